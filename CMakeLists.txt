@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.18)
+project(shardfit VERSION 0.1.0 LANGUAGES C)
+
+option(BUILD_TESTING "Build the tests (needs cmocka)" ON)
+option(SHARDFIT_WERROR "Treat warnings as errors" OFF)
+option(SHARDFIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+include(tools/cmake/Flags.cmake)
+include(tools/cmake/Dependencies.cmake)
+include(tools/cmake/Kernels.cmake)
+
+file(GLOB library_sources CONFIGURE_DEPENDS lib/*/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/lib/kernels/[^/]*$")
+add_library(shardfit_library STATIC ${library_sources} ${kernel_sources})
+target_include_directories(shardfit_library PUBLIC lib)
+target_compile_definitions(shardfit_library PUBLIC SF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(shardfit_library PUBLIC shardfit_dependencies)
+
+file(GLOB app_sources CONFIGURE_DEPENDS app/*.c)
+add_executable(shardfit ${app_sources})
+target_link_libraries(shardfit PRIVATE shardfit_library)
+
+include(GNUInstallDirs)
+install(TARGETS shardfit)
+install(DIRECTORY jobs configs DESTINATION ${CMAKE_INSTALL_DATADIR}/shardfit USE_SOURCE_PERMISSIONS)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,74 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "command.h"
+#include "core/log.h"
+#include "runtime/team.h"
+
+static const sf_command *const commands[] = {
+    NULL,
+};
+
+static void print_overview(void)
+{
+    printf("Usage: shardfit COMMAND [arguments]\n\n"
+           "Describes and models a table that is too big for one machine.\n\n");
+    for (const sf_command *const *command = commands; *command; command++)
+        printf("  %-10s %s\n", (*command)->name, (*command)->summary);
+    printf("\nEvery command has --help. Exit status: 0 done; 75 stopped with a checkpoint, run\n"
+           "again; 2 the command, job file or input is wrong; 1 anything else.\n");
+}
+
+static const sf_command *find_command(const char *name, sf_error *error)
+{
+    for (const sf_command *const *command = commands; *command; command++)
+        if (strcmp((*command)->name, name) == 0) return *command;
+
+    sf_strings names = {0};
+    for (const sf_command *const *command = commands; *command; command++)
+        sf_strings_add(&names, (*command)->name);
+    sf_fail(error, SF_INVALID, "there is no command '%s'; did you mean '%s'?", name,
+            sf_strings_nearest(&names, name));
+    sf_strings_clear(&names);
+    return NULL;
+}
+
+static void run_command(const sf_command *command, int argc, char **argv, const sf_team *team,
+                        sf_error *error)
+{
+    sf_arguments arguments;
+    if (sf_arguments_parse(command, argc, argv, &arguments, error) == SF_OK) {
+        if (arguments.help) {
+            if (!team || team->rank == 0) sf_command_print_help(command);
+        } else if (team) {
+            command->run_parallel(&arguments, team, error);
+        } else {
+            command->run(&arguments, error);
+        }
+    }
+    sf_arguments_clear(&arguments);
+}
+
+int main(int argc, char **argv)
+{
+    sf_error error = {0};
+    sf_team *team = NULL;
+    if (argc < 2) {
+        sf_fail(&error, SF_INVALID, "no command was given; see 'shardfit --help'");
+    } else if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_overview();
+    } else if (!strcmp(argv[1], "--version")) {
+        puts("shardfit " SF_VERSION);
+    } else {
+        const sf_command *command = find_command(argv[1], &error);
+        /* MPI starts before parsing, so that a wrong argument is reported by one rank only. */
+        if (command && command->run_parallel) sf_team_start(&team, &error);
+        if (command && !error.status) run_command(command, argc - 1, argv + 1, team, &error);
+    }
+    if (fflush(stdout) || ferror(stdout))
+        sf_fail(&error, SF_FAILED, "cannot write to standard output: %s", strerror(errno));
+    if (error.status) sf_log_error(&error);
+    sf_team_stop(team);
+    return (int)error.status;
+}

@@ -1,0 +1,28 @@
+/* Failures: a status, which is also the exit status, and one message for the user. */
+#ifndef SF_CORE_ERROR_H
+#define SF_CORE_ERROR_H
+
+#define SF_PRINTF(format_index, first_index)                                                       \
+    __attribute__((format(printf, format_index, first_index)))
+
+typedef enum {
+    SF_OK = 0,
+    SF_FAILED = 1,  /* the machine let us down */
+    SF_INVALID = 2, /* the command, the job file or the input is wrong */
+    SF_STOPPED = 75 /* stopped with a checkpoint; run again */
+} sf_status;
+
+/* Starts as {0}. A function that takes one returns the status that it leaves there. */
+typedef struct {
+    sf_status status;
+    char message[2048];
+} sf_error;
+
+/* Records a failure, unless one is recorded already, and returns the recorded status. The message
+ * names the file, the dataset or line, the cause and the remedy, with no final stop. */
+sf_status sf_fail(sf_error *error, sf_status status, const char *format, ...) SF_PRINTF(3, 4);
+
+/* Puts "PLACE: " before the recorded message, if there is one, and returns the status. */
+sf_status sf_error_locate(sf_error *error, const char *format, ...) SF_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,65 @@
+#include "core/memory.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "core/error.h"
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+static _Noreturn void out_of_memory(void)
+{
+    fputs("shardfit: out of memory; give the job more memory or more nodes\n", stderr);
+    _Exit(SF_FAILED);
+}
+
+static size_t byte_count(size_t count, size_t size)
+{
+    if (size > 0 && count > (size_t)PTRDIFF_MAX / size) out_of_memory();
+    return sf_max(count * size, 1);
+}
+
+void *sf_allocated(void *pointer)
+{
+    if (!pointer) out_of_memory();
+    return pointer;
+}
+
+void *sf_alloc(size_t count, size_t size)
+{
+    return sf_allocated(calloc(byte_count(count, size), 1));
+}
+
+void *sf_alloc_aligned(size_t count, size_t size)
+{
+    const size_t bytes = sf_round_up(byte_count(count, size), CACHE_LINE);
+    return memset(sf_allocated(aligned_alloc(CACHE_LINE, bytes)), 0, bytes);
+}
+
+void *sf_alloc_pages(size_t bytes)
+{
+    bytes = sf_round_up(byte_count(bytes, 1), HUGE_PAGE);
+    void *pages = sf_allocated(aligned_alloc(HUGE_PAGE, bytes));
+    (void)madvise(pages, bytes, MADV_HUGEPAGE); /* a hint: refusal costs only speed */
+    return pages;
+}
+
+void *sf_copy(const void *items, size_t count, size_t size)
+{
+    void *copy = sf_resize(NULL, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+void *sf_resize(void *items, size_t count, size_t size)
+{
+    return sf_allocated(realloc(items, byte_count(count, size)));
+}
+
+void *sf_grow(void *items, size_t count, size_t size)
+{
+    const int full = (count & (count - 1)) == 0;
+    return full ? sf_resize(items, sf_max(2 * count, 1), size) : items;
+}

@@ -1,0 +1,164 @@
+/* Starting and stopping a team: MPI, the launcher, and this rank's place on its host. */
+#include "runtime/team.h"
+
+#include <limits.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "runtime/placement.h"
+
+/* What each launcher tells its tasks. An inner launcher comes before one that it can run under. */
+static const struct {
+    const char *name, *size_variable, *rank_variable;
+} launchers[] = {
+    {"Open MPI's mpiexec", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+    {"the launcher", "PMI_SIZE", "PMI_RANK"},
+    {"srun", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
+};
+
+/* The number that a variable starts with, or 0. */
+static size_t environment_count(const char *name)
+{
+    const char *text = getenv(name);
+    const long count = text ? strtol(text, NULL, 10) : 0;
+    return count > 0 ? (size_t)count : 0;
+}
+
+/* Under a launcher that MPI cannot talk to, each task believes that it is the whole job. */
+static sf_status check_launcher(const sf_team *team, sf_error *error)
+{
+    for (size_t i = 0; team->size == 1 && i < SF_COUNT(launchers); i++) {
+        const size_t tasks = environment_count(launchers[i].size_variable);
+        if (tasks == 1) break;
+        if (tasks == 0) continue;
+        if (environment_count(launchers[i].rank_variable) > 0) {
+            sf_log_silence();
+            sleep(1); /* the first exit ends all tasks, so let the one that reports go first */
+        }
+        return sf_fail(error, SF_INVALID,
+                       "%s started %zu tasks, but MPI sees only 1; start shardfit with the "
+                       "launcher of the MPI that it was built with: for MPICH, mpiexec.mpich or "
+                       "srun --mpi=pmi2",
+                       launchers[i].name, tasks);
+    }
+    return SF_OK;
+}
+
+static uint64_t hash_text(const char *text)
+{
+    return XXH3_64bits(text, strlen(text));
+}
+
+static int compare_hashes(const void *a, const void *b)
+{
+    const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
+/* Collective. Counts the hosts, and finds the ranks with which this one must share `granted`. */
+static sf_placement_request meet_neighbours(sf_team *team, hwloc_const_cpuset_t granted)
+{
+    char host[HOST_NAME_MAX + 1] = "", *cpus = NULL;
+    gethostname(host, sizeof host - 1);
+    hwloc_bitmap_asprintf(&cpus, granted);
+    uint64_t *hosts = sf_alloc(2 * team->size, sizeof *hosts), *grants = hosts + team->size;
+    hosts[team->rank] = hash_text(host);
+    grants[team->rank] = hash_text(sf_allocated(cpus));
+    sf_team_max(team, hosts, 2 * team->size);
+
+    sf_placement_request request = {0};
+    for (size_t rank = 0; rank < team->size; rank++) {
+        if (hosts[rank] != hosts[team->rank] || grants[rank] != grants[team->rank]) continue;
+        request.ranks++;
+        request.index += rank < team->rank;
+    }
+    qsort(hosts, team->size, sizeof *hosts, compare_hashes);
+    for (size_t rank = 0; rank < team->size; rank++)
+        team->host_count += rank == 0 || hosts[rank] != hosts[rank - 1];
+    free(hosts);
+    free(cpus);
+    return request;
+}
+
+/* The CPUs that Slurm, the launcher or the user left to this process. */
+static hwloc_cpuset_t granted_cpus(hwloc_topology_t topology)
+{
+    hwloc_cpuset_t granted = sf_allocated(hwloc_bitmap_alloc());
+    hwloc_const_cpuset_t allowed = hwloc_topology_get_allowed_cpuset(topology);
+    /* With places, OpenMP has already narrowed the main thread to the first of them. */
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        const int count = omp_get_place_num_procs(place);
+        int *ids = sf_alloc((size_t)count, sizeof *ids);
+        omp_get_place_proc_ids(place, ids);
+        for (int i = 0; i < count; i++) hwloc_bitmap_set(granted, (unsigned)ids[i]);
+        free(ids);
+    }
+    if (hwloc_bitmap_iszero(granted)) hwloc_get_cpubind(topology, granted, HWLOC_CPUBIND_THREAD);
+    hwloc_bitmap_and(granted, granted, allowed);
+    if (hwloc_bitmap_iszero(granted)) hwloc_bitmap_copy(granted, allowed);
+    return granted;
+}
+
+/* Collective. */
+static void place_threads(sf_team *team, hwloc_topology_t topology)
+{
+    hwloc_cpuset_t granted = granted_cpus(topology);
+    sf_placement_request request = meet_neighbours(team, granted);
+    request.threads = environment_count("OMP_NUM_THREADS");
+    sf_placement placement = sf_placement_plan(topology, granted, request);
+
+    /* A site that does not bind tasks still counts their CPUs. */
+    const size_t task_cpus = environment_count("SLURM_CPUS_PER_TASK");
+    size_t most = (size_t)omp_get_thread_limit();
+    if (!request.threads && task_cpus) most = sf_min(most, task_cpus);
+    if (placement.threads > most) {
+        sf_placement_clear(&placement);
+        request.threads = most;
+        placement = sf_placement_plan(topology, granted, request);
+    }
+
+    const bool user_binds = getenv("OMP_PROC_BIND") || omp_get_num_places() > 0;
+    const bool bound = !user_binds && sf_placement_apply(topology, &placement);
+    int64_t counts[] = {!(bound && placement.pinned), placement.oversubscribed};
+    sf_team_sum(team, counts, SF_COUNT(counts));
+    team->threads = placement.threads;
+    team->pinned = counts[0] == 0;
+    team->oversubscribed = counts[1] > 0;
+    sf_placement_clear(&placement);
+    hwloc_bitmap_free(granted);
+}
+
+sf_status sf_team_start(sf_team **team, sf_error *error)
+{
+    /* Worker threads reach MPI through parallel HDF5, one at a time. */
+    int level, rank, size;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    *team = sf_alloc(1, sizeof **team);
+    **team = (sf_team){.rank = (size_t)rank, .size = (size_t)size, .comm = MPI_COMM_WORLD};
+    if (rank != 0) sf_log_silence();
+    if (check_launcher(*team, error)) return error->status;
+    if (level < MPI_THREAD_SERIALIZED)
+        sf_fail(error, SF_FAILED, "this MPI was built without support for threads");
+
+    hwloc_topology_t topology = NULL;
+    if (hwloc_topology_init(&topology) || hwloc_topology_load(topology))
+        sf_fail(error, SF_FAILED, "hwloc cannot read this machine's topology");
+    omp_set_dynamic(0);
+    if (sf_team_agree(*team, error) == SF_OK) place_threads(*team, topology);
+    if (topology) hwloc_topology_destroy(topology);
+    return error->status;
+}
+
+void sf_team_stop(sf_team *team)
+{
+    if (!team) return;
+    MPI_Finalize();
+    free(team);
+}

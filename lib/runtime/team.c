@@ -1,0 +1,167 @@
+#include "runtime/team.h"
+
+#include <assert.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+/* Keeps counts inside an int, and bounds the buffers that MPI allocates for a reduction. */
+enum { MESSAGE_BYTES = 16 << 20 };
+
+/* MPI's own wait spins, which costs a whole time slice when ranks share a core. */
+static void await(MPI_Request *request)
+{
+    for (int done = 0; MPI_Test(request, &done, MPI_STATUS_IGNORE), !done;) sched_yield();
+}
+
+static int narrow(size_t count)
+{
+    assert(count <= INT_MAX);
+    return (int)count;
+}
+
+static void broadcast_from(const sf_team *team, size_t root, void *data, size_t bytes)
+{
+    for (size_t done = 0; team->size > 1 && done < bytes; done += MESSAGE_BYTES) {
+        MPI_Request request;
+        MPI_Ibcast((char *)data + done, narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE,
+                   narrow(root), team->comm, &request);
+        await(&request);
+    }
+}
+
+static void reduce(const sf_team *team, void *items, size_t count, size_t size, MPI_Datatype type,
+                   MPI_Op operation)
+{
+    const size_t step = sf_max(MESSAGE_BYTES / size, 1);
+    for (size_t done = 0; team->size > 1 && done < count; done += step) {
+        MPI_Request request;
+        MPI_Iallreduce(MPI_IN_PLACE, (char *)items + done * size,
+                       narrow(sf_min(count - done, step)), type, operation, team->comm, &request);
+        await(&request);
+    }
+}
+
+sf_status sf_team_agree(const sf_team *team, sf_error *error)
+{
+    int first = narrow(error->status ? team->rank : team->size);
+    reduce(team, &first, 1, sizeof first, MPI_INT, MPI_MIN);
+    if ((size_t)first < team->size) broadcast_from(team, (size_t)first, error, sizeof *error);
+    return error->status;
+}
+
+void sf_team_broadcast(const sf_team *team, void *data, size_t bytes)
+{
+    broadcast_from(team, 0, data, bytes);
+}
+
+void sf_team_broadcast_new(const sf_team *team, void **data, size_t *bytes)
+{
+    sf_team_broadcast(team, bytes, sizeof *bytes);
+    if (team->rank != 0) *data = sf_resize(*data, *bytes, 1);
+    sf_team_broadcast(team, *data, *bytes);
+}
+
+void sf_team_sum(const sf_team *team, int64_t *values, size_t count)
+{
+    reduce(team, values, count, sizeof *values, MPI_UINT64_T, MPI_SUM);
+}
+
+void sf_team_max(const sf_team *team, uint64_t *values, size_t count)
+{
+    /* Compared as signed numbers, since some MPI releases get MPI_MAX of unsigned ones wrong. */
+    if (team->size == 1) return;
+    for (size_t i = 0; i < count; i++) values[i] ^= UINT64_C(1) << 63;
+    reduce(team, values, count, sizeof *values, MPI_INT64_T, MPI_MAX);
+    for (size_t i = 0; i < count; i++) values[i] ^= UINT64_C(1) << 63;
+}
+
+void sf_team_sum_doubles(const sf_team *team, double *values, size_t count)
+{
+    reduce(team, values, count, sizeof *values, MPI_DOUBLE, MPI_SUM);
+}
+
+/* An MPI operation takes no argument of ours, so the reduction in flight leaves its own here. */
+static struct {
+    sf_combine *combine;
+    size_t size;
+} in_flight;
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's */
+static void combine_items(void *from, void *into, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (size_t i = 0; i < (size_t)*count; i++)
+        in_flight.combine((char *)into + i * in_flight.size, (char *)from + i * in_flight.size);
+}
+
+void sf_team_combine(const sf_team *team, void *items, size_t count, size_t size,
+                     sf_combine *combine)
+{
+    if (team->size == 1) return;
+    MPI_Datatype type;
+    MPI_Op operation;
+    MPI_Type_contiguous(narrow(size), MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    MPI_Op_create(combine_items, 1, &operation);
+    in_flight.combine = combine;
+    in_flight.size = size;
+    reduce(team, items, count, size, type, operation);
+    MPI_Op_free(&operation);
+    MPI_Type_free(&type);
+}
+
+void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *starts)
+{
+    if (team->size == 1) return;
+    int *counts = sf_alloc(team->size, sizeof *counts);
+    for (size_t rank = 0; rank < team->size; rank++)
+        counts[rank] = narrow(starts[rank + 1] - starts[rank]);
+    MPI_Request request;
+    MPI_Ireduce_scatter(MPI_IN_PLACE, values, counts, MPI_INT64_T, MPI_SUM, team->comm, &request);
+    await(&request);
+    free(counts);
+}
+
+static void send_bytes(const sf_team *team, size_t rank, const void *data, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += MESSAGE_BYTES) {
+        MPI_Request request;
+        MPI_Isend((const char *)data + done, narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE,
+                  narrow(rank), 0, team->comm, &request);
+        await(&request);
+    }
+}
+
+static void receive_bytes(const sf_team *team, size_t rank, void *data, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += MESSAGE_BYTES) {
+        MPI_Request request;
+        MPI_Irecv((char *)data + done, narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE,
+                  narrow(rank), 0, team->comm, &request);
+        await(&request);
+    }
+}
+
+void sf_team_merge(const sf_team *team, void *state, const sf_merger *merger)
+{
+    for (size_t distance = 1; distance < team->size; distance *= 2) {
+        size_t bytes = 0;
+        if (team->rank & distance) {
+            void *data = merger->pack(state, &bytes);
+            send_bytes(team, team->rank - distance, &bytes, sizeof bytes);
+            send_bytes(team, team->rank - distance, data, bytes);
+            free(data);
+            return;
+        }
+        if (team->rank + distance < team->size) {
+            receive_bytes(team, team->rank + distance, &bytes, sizeof bytes);
+            void *data = sf_alloc(bytes, 1);
+            receive_bytes(team, team->rank + distance, data, bytes);
+            merger->absorb(state, data, bytes);
+            free(data);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+/* The ranks of a job and what they do together.
+ *
+ * Every function here is collective unless it says otherwise, and is called from the main thread.
+ * Arrays may be of any length. A waiting rank yields its core. */
+#ifndef SF_RUNTIME_TEAM_H
+#define SF_RUNTIME_TEAM_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/error.h"
+
+typedef struct {
+    size_t rank, size;
+    size_t threads;      /* of this rank; other ranks may have another number */
+    size_t host_count;   /* distinct host names */
+    bool pinned;         /* on every rank, each thread has its own core or hardware thread */
+    bool oversubscribed; /* on some host, threads outnumber hardware threads */
+    MPI_Comm comm;       /* for libraries that need one */
+} sf_team;
+
+/* Starts MPI, places the threads, and silences the log on all ranks but the first. Refuses a
+ * launcher that MPI does not understand. `*team` must be stopped even after a failure. */
+sf_status sf_team_start(sf_team **team, sf_error *error);
+
+/* Accepts null. */
+void sf_team_stop(sf_team *team);
+
+/* Gives every rank the failure of the lowest rank that has one. After any step that can fail on
+ * some ranks only, call this before the next collective. */
+sf_status sf_team_agree(const sf_team *team, sf_error *error);
+
+/* From rank 0. */
+void sf_team_broadcast(const sf_team *team, void *data, size_t bytes);
+
+/* The same when only rank 0 knows the size: the others' `*data` is reallocated. */
+void sf_team_broadcast_new(const sf_team *team, void **data, size_t *bytes);
+
+/* Element-wise, in place, with the result on every rank. Integer sums wrap. */
+void sf_team_sum(const sf_team *team, int64_t *values, size_t count);
+void sf_team_max(const sf_team *team, uint64_t *values, size_t count);
+
+/* Rounding makes this one depend on the layout. */
+void sf_team_sum_doubles(const sf_team *team, double *values, size_t count);
+
+/* The same for items of `size` bytes. `combine` must be commutative and associative. */
+typedef void sf_combine(void *into, const void *from);
+void sf_team_combine(const sf_team *team, void *items, size_t count, size_t size,
+                     sf_combine *combine);
+
+/* Sums values[0 .. starts[size]) and leaves each rank with its own part, starts[rank] up to
+ * starts[rank + 1], at the front of `values`. The total is below 2³¹. */
+void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *starts);
+
+/* Merges states of any size into rank 0, along a binary tree. Each other rank calls `pack` once,
+ * after its last `absorb`; what `pack` returns is freed. */
+typedef struct {
+    void *(*pack)(void *state, size_t *bytes);
+    void (*absorb)(void *state, const void *data, size_t bytes);
+} sf_merger;
+void sf_team_merge(const sf_team *team, void *state, const sf_merger *merger);
+
+#endif

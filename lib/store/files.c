@@ -1,0 +1,129 @@
+#include "store/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+#include "core/text.h"
+
+char *sf_path_folder(const char *path)
+{
+    char *copy = sf_text_copy(path), *folder = sf_text_copy(dirname(copy));
+    free(copy);
+    return folder;
+}
+
+bool sf_path_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool sf_paths_are_same(const char *a, const char *b)
+{
+    struct stat x, y;
+    return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+sf_status sf_folder_create(const char *path, sf_error *error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0) {
+        if (S_ISDIR(status.st_mode)) return SF_OK;
+        return sf_fail(error, SF_INVALID, "%s is a file, where a folder is needed", path);
+    }
+    char *parent = sf_path_folder(path);
+    if (strcmp(parent, path) == 0 || sf_folder_create(parent, error) == SF_OK) {
+        if (mkdir(path, 0777) == 0)
+            sf_path_sync(parent, error);
+        else if (errno != EEXIST)
+            sf_fail(error,
+                    errno == ENOSPC || errno == EIO || errno == EDQUOT ? SF_FAILED : SF_INVALID,
+                    "cannot create the folder %s: %s", path, strerror(errno));
+    }
+    free(parent);
+    return error->status;
+}
+
+sf_status sf_path_sync(const char *path, sf_error *error)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    /* EINVAL: this file system has no such operation, as some have none for folders. */
+    if (file < 0 || (fsync(file) && errno != EINVAL))
+        sf_fail(error, SF_FAILED, "cannot sync %s: %s", path, strerror(errno));
+    if (file >= 0) close(file);
+    return error->status;
+}
+
+static sf_status rename_durably(const char *draft, const char *path, sf_error *error)
+{
+    if (rename(draft, path))
+        return sf_fail(error, SF_FAILED, "cannot rename %s to %s: %s", draft, path,
+                       strerror(errno));
+    char *folder = sf_path_folder(path);
+    sf_path_sync(folder, error);
+    free(folder);
+    return error->status;
+}
+
+sf_status sf_path_publish(const char *draft, const char *path, sf_error *error)
+{
+    return sf_path_sync(draft, error) ? error->status : rename_durably(draft, path, error);
+}
+
+static bool write_all(int file, const char *data, size_t bytes)
+{
+    while (bytes > 0) {
+        const ssize_t written = write(file, data, bytes);
+        if (written < 0) return false;
+        data += written;
+        bytes -= (size_t)written;
+    }
+    return true;
+}
+
+sf_status sf_file_write(const char *path, const void *data, size_t bytes, sf_error *error)
+{
+    char *draft = sf_format("%s.partial", path);
+    unlink(draft); /* left by a kill; never write through it, as it may be a link */
+    const int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int cause = file < 0 || !write_all(file, data, bytes) || fsync(file) ? errno : 0;
+    if (file >= 0 && close(file) && !cause) cause = errno;
+    if (cause)
+        sf_fail(error, SF_FAILED, "cannot write %s: %s", path, strerror(cause));
+    else
+        rename_durably(draft, path, error);
+    if (error->status) unlink(draft);
+    free(draft);
+    return error->status;
+}
+
+sf_status sf_file_read(const char *path, size_t limit, void **data, size_t *bytes, sf_error *error)
+{
+    *data = NULL;
+    *bytes = 0;
+    FILE *stream = fopen(path, "rbe");
+    if (!stream) return sf_fail(error, SF_INVALID, "cannot open %s: %s", path, strerror(errno));
+    char *contents = NULL;
+    size_t capacity = 1 << 15;
+    do {
+        capacity *= 2;
+        contents = sf_resize(contents, capacity + 1, 1);
+        *bytes += fread(contents + *bytes, 1, capacity - *bytes, stream);
+    } while (*bytes == capacity && *bytes <= limit);
+    contents[*bytes] = '\0';
+    *data = contents;
+
+    if (ferror(stream))
+        sf_fail(error, errno == EISDIR ? SF_INVALID : SF_FAILED, "cannot read %s: %s", path,
+                strerror(errno));
+    else if (*bytes > limit)
+        sf_fail(error, SF_INVALID, "%s is over the limit of %zu bytes", path, limit);
+    fclose(stream);
+    return error->status;
+}

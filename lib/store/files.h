@@ -1,0 +1,34 @@
+/* Files that are whole or absent, and on disk when a call returns. Nothing here is collective. */
+#ifndef SF_STORE_FILES_H
+#define SF_STORE_FILES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "core/error.h"
+
+/* The folder that holds `path`. The caller frees it. */
+char *sf_path_folder(const char *path);
+
+bool sf_path_exists(const char *path);
+
+/* Whether both exist and are one file, by whatever links. */
+bool sf_paths_are_same(const char *a, const char *b);
+
+/* Creates the folder and any missing parents. A path that cannot be one is SF_INVALID. */
+sf_status sf_folder_create(const char *path, sf_error *error);
+
+/* Syncs a file or a folder. */
+sf_status sf_path_sync(const char *path, sf_error *error);
+
+/* Syncs the file or folder `draft`, renames it to `path`, and syncs the folder that holds it. */
+sf_status sf_path_publish(const char *draft, const char *path, sf_error *error);
+
+/* Replaces `path` in one step, by way of the draft PATH.partial. */
+sf_status sf_file_write(const char *path, const void *data, size_t bytes, sf_error *error);
+
+/* Reads a whole file, of at most `limit` bytes, and appends a zero byte. The caller frees `*data`.
+ */
+sf_status sf_file_read(const char *path, size_t limit, void **data, size_t *bytes, sf_error *error);
+
+#endif

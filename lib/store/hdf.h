@@ -1,0 +1,39 @@
+/* What every user of the HDF5 library shares. Nothing here is collective.
+ *
+ * Parallel HDF5 is not thread-safe: inside an OpenMP region, call it, and these, only within
+ * `#pragma omp critical(hdf5)`. */
+#ifndef SF_STORE_HDF_H
+#define SF_STORE_HDF_H
+
+#include <hdf5.h>
+#include <stdbool.h>
+
+#include "core/error.h"
+#include "core/text.h"
+
+/* Call before any other use of HDF5; later calls cost nothing. */
+void sf_hdf_start(void);
+
+/* Records "MESSAGE (HDF5's own account of the call that just failed)". */
+sf_status sf_hdf_fail(sf_error *error, sf_status status, const char *format, ...) SF_PRINTF(3, 4);
+
+/* Opens a file to read, without locking it. Returns a negative id, with SF_INVALID, if it cannot.
+ */
+hid_t sf_hdf_open(const char *path, sf_error *error);
+
+/* Releases an id of any kind, and keeps the account of an earlier failure. Accepts invalid ids.
+ * A file that was written needs H5Fclose instead, with its result checked. */
+void sf_hdf_close(hid_t id);
+
+/* New types, for the caller to close: UTF-8 text of `width` bytes, or of any length for 0; and the
+ * FALSE/TRUE enum of one byte that h5py uses. */
+hid_t sf_hdf_text_type(size_t width);
+hid_t sf_hdf_boolean_type(void);
+
+/* Attributes. Reading returns false if there is none of that name and kind. */
+bool sf_hdf_read_texts(hid_t object, const char *name, sf_strings *texts);
+bool sf_hdf_read_numbers(hid_t object, const char *name, double **numbers, size_t *count);
+bool sf_hdf_write_text(hid_t object, const char *name, const char *text);
+bool sf_hdf_write_integer(hid_t object, const char *name, int64_t value);
+
+#endif

@@ -1,0 +1,57 @@
+# Defines the target shardfit_dependencies. A site's modules are found through PATH and
+# CMAKE_PREFIX_PATH; each library can also be named with -D<NAME>_LIBRARY and -D<NAME>_INCLUDE_DIR.
+
+add_library(shardfit_dependencies INTERFACE)
+
+function(shardfit_require target name header)
+  find_path(${name}_INCLUDE_DIR ${header} HINTS ENV CPATH REQUIRED)
+  find_library(${name}_LIBRARY NAMES ${ARGN} HINTS ENV LIBRARY_PATH REQUIRED)
+  target_include_directories(${target} SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
+  target_link_libraries(${target} INTERFACE ${${name}_LIBRARY})
+endfunction()
+
+# Debian installs several MPIs side by side, and plain `mpicc` may be Open MPI's. Take its MPICH
+# builds of everything, unless the user or a loaded module has put another MPI first.
+find_program(first_mpicc NAMES mpicc.mpich mpicc NAMES_PER_DIR)
+if(NOT MPI_C_COMPILER)
+  set(MPI_C_COMPILER ${first_mpicc} CACHE FILEPATH "MPI compiler wrapper" FORCE)
+endif()
+if(MPI_C_COMPILER MATCHES "\\.mpich$")
+  set(MPI_EXECUTABLE_SUFFIX .mpich)
+  find_program(HDF5_C_COMPILER_EXECUTABLE h5pcc.mpich)
+  set(HDF5_NO_FIND_PACKAGE_CONFIG_FILE ON)
+endif()
+find_package(MPI REQUIRED COMPONENTS C)
+# Debian's wrapper passes on the link-time optimisation flags that MPICH itself was built with.
+set_property(TARGET MPI::MPI_C PROPERTY INTERFACE_COMPILE_OPTIONS "")
+
+set(HDF5_PREFER_PARALLEL ON)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+if(NOT HDF5_IS_PARALLEL AND NOT HDF5_PROVIDES_PARALLEL)
+  message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial. Load a parallel build, made "
+                      "with the same MPI, or name it with -DHDF5_ROOT.")
+endif()
+
+find_library(SCALAPACK_LIBRARY NAMES scalapack-mpich scalapack
+             NAMES_PER_DIR HINTS ENV LIBRARY_PATH REQUIRED)
+find_package(LAPACK REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(ZLIB REQUIRED)
+
+target_link_libraries(shardfit_dependencies INTERFACE
+  HDF5::HDF5 ${SCALAPACK_LIBRARY} LAPACK::LAPACK MPI::MPI_C OpenMP::OpenMP_C ZLIB::ZLIB m)
+shardfit_require(shardfit_dependencies HWLOC hwloc.h hwloc)
+shardfit_require(shardfit_dependencies INIH ini.h inih)
+shardfit_require(shardfit_dependencies XXHASH xxhash.h xxhash)
+shardfit_require(shardfit_dependencies DEFLATE libdeflate.h deflate)
+shardfit_require(shardfit_dependencies CSV csv.h csv)
+shardfit_require(shardfit_dependencies JANSSON jansson.h jansson)
+
+# Debian's inih takes its line limit at run time; upstream's is fixed when it is built.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_INCLUDES ${INIH_INCLUDE_DIR})
+set(CMAKE_REQUIRED_LIBRARIES ${INIH_LIBRARY})
+check_symbol_exists(ini_max_line ini.h inih_is_configurable)
+if(inih_is_configurable)
+  target_compile_definitions(shardfit_dependencies INTERFACE SF_INIH_IS_CONFIGURABLE)
+endif()
