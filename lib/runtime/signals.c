@@ -16,7 +16,8 @@ static atomic_int caught;
 
 static void note_signal(int number)
 {
-    caught = number;
+    int none = 0;
+    atomic_compare_exchange_strong(&caught, &none, number);
 }
 
 void sf_signals_catch(void)

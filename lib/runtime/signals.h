@@ -6,7 +6,7 @@
  * may install handlers of its own. */
 void sf_signals_catch(void);
 
-/* The last of them that this process received, or 0. */
+/* The first of them that this process received, or 0. */
 int sf_signals_caught(void);
 
 const char *sf_signal_name(int number);

@@ -145,23 +145,22 @@ static void receive_bytes(const sf_team *team, size_t rank, void *data, size_t b
     }
 }
 
-void sf_team_merge(const sf_team *team, void *state, const sf_merger *merger)
+void *sf_team_merge(const sf_team *team, void *state, sf_merger merger, size_t *bytes)
 {
-    for (size_t distance = 1; distance < team->size; distance *= 2) {
-        size_t bytes = 0;
-        if (team->rank & distance) {
-            void *data = merger->pack(state, &bytes);
-            send_bytes(team, team->rank - distance, &bytes, sizeof bytes);
-            send_bytes(team, team->rank - distance, data, bytes);
-            free(data);
-            return;
-        }
-        if (team->rank + distance < team->size) {
-            receive_bytes(team, team->rank + distance, &bytes, sizeof bytes);
-            void *data = sf_alloc(bytes, 1);
-            receive_bytes(team, team->rank + distance, data, bytes);
-            merger->absorb(state, data, bytes);
-            free(data);
-        }
+    size_t distance = 1;
+    for (; distance < team->size && !(team->rank & distance); distance *= 2) {
+        if (team->rank + distance >= team->size) continue;
+        receive_bytes(team, team->rank + distance, bytes, sizeof *bytes);
+        void *part = sf_alloc(*bytes, 1);
+        receive_bytes(team, team->rank + distance, part, *bytes);
+        merger.absorb(state, part, *bytes);
+        free(part);
     }
+    void *data = merger.pack(state, bytes);
+    if (team->rank != 0) {
+        send_bytes(team, team->rank - distance, bytes, sizeof *bytes);
+        send_bytes(team, team->rank - distance, data, *bytes);
+    }
+    sf_team_broadcast_new(team, &data, bytes);
+    return data;
 }

@@ -54,12 +54,12 @@ void sf_team_combine(const sf_team *team, void *items, size_t count, size_t size
  * starts[rank + 1], at the front of `values`. The total is below 2³¹. */
 void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *starts);
 
-/* Merges states of any size into rank 0, along a binary tree. Each other rank calls `pack` once,
- * after its last `absorb`; what `pack` returns is freed. */
+/* Merges states of any size along a binary tree, and returns the merged state, packed, on every
+ * rank. The states themselves are left holding parts of it. Free what it returns. */
 typedef struct {
     void *(*pack)(void *state, size_t *bytes);
     void (*absorb)(void *state, const void *data, size_t bytes);
 } sf_merger;
-void sf_team_merge(const sf_team *team, void *state, const sf_merger *merger);
+void *sf_team_merge(const sf_team *team, void *state, sf_merger merger, size_t *bytes);
 
 #endif

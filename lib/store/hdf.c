@@ -75,6 +75,34 @@ void sf_hdf_close(hid_t id)
     H5Eset_current_stack(account);
 }
 
+static herr_t note_name(hid_t group, const char *name, const H5L_info_t *link, void *names)
+{
+    (void)group, (void)link;
+    sf_strings_add(names, name);
+    return 0;
+}
+
+bool sf_hdf_list(hid_t group, sf_strings *names)
+{
+    if (H5Literate(group, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, note_name, names) >= 0)
+        return true;
+    sf_strings_clear(names);
+    if (H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_name, names) < 0) return false;
+    sf_strings_sort(names);
+    return true;
+}
+
+bool sf_hdf_read_chunk(hid_t dataset, const hsize_t *start, uint32_t *skipped_filters, void *data,
+                       size_t bytes)
+{
+#if H5_VERS_MAJOR >= 2
+    return H5Dread_chunk2(dataset, H5P_DEFAULT, start, skipped_filters, data, &bytes) >= 0;
+#else
+    (void)bytes;
+    return H5Dread_chunk(dataset, H5P_DEFAULT, start, skipped_filters, data) >= 0;
+#endif
+}
+
 hid_t sf_hdf_text_type(size_t width)
 {
     const hid_t type = H5Tcopy(H5T_C_S1);

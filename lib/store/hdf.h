@@ -25,6 +25,14 @@ hid_t sf_hdf_open(const char *path, sf_error *error);
  * A file that was written needs H5Fclose instead, with its result checked. */
 void sf_hdf_close(hid_t id);
 
+/* The names in a group: in the order of their creation if the group keeps it, else in natural
+ * order. */
+bool sf_hdf_list(hid_t group, sf_strings *names);
+
+/* H5Dread_chunk, whose arguments changed in HDF5 2. */
+bool sf_hdf_read_chunk(hid_t dataset, const hsize_t *start, uint32_t *skipped_filters, void *data,
+                       size_t bytes);
+
 /* New types, for the caller to close: UTF-8 text of `width` bytes, or of any length for 0; and the
  * FALSE/TRUE enum of one byte that h5py uses. */
 hid_t sf_hdf_text_type(size_t width);

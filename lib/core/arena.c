@@ -1,0 +1,29 @@
+#include "core/arena.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+enum { CACHE_LINE = 64, FIRST_CHUNK = 2 << 20, LARGEST_CHUNK = 64 << 20 };
+
+void *sf_arena_alloc(sf_arena *arena, size_t count, size_t size)
+{
+    const size_t bytes = sf_round_up(count * size, CACHE_LINE);
+    if (arena->used + bytes + CACHE_LINE > arena->capacity) {
+        const size_t usual = sf_min(sf_max(2 * arena->capacity, FIRST_CHUNK), LARGEST_CHUNK);
+        arena->capacity = sf_max(usual, bytes + CACHE_LINE);
+        arena->chunks = sf_grow(arena->chunks, arena->chunk_count, sizeof *arena->chunks);
+        arena->chunks[arena->chunk_count++] = sf_alloc_pages(arena->capacity);
+        arena->used = 0;
+    }
+    void *array = arena->chunks[arena->chunk_count - 1] + arena->used;
+    arena->used += bytes;
+    return array;
+}
+
+void sf_arena_clear(sf_arena *arena)
+{
+    for (size_t i = 0; i < arena->chunk_count; i++) free(arena->chunks[i]);
+    free(arena->chunks);
+    *arena = (sf_arena){0};
+}

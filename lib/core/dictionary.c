@@ -1,0 +1,80 @@
+#include "core/dictionary.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "core/memory.h"
+
+struct sf_dictionary_entry {
+    uint64_t hash;
+    size_t offset, length;
+};
+
+sf_word sf_word_of(const void *bytes, size_t length)
+{
+    return (sf_word){bytes, length, XXH3_64bits(bytes, length)};
+}
+
+sf_word sf_word_of_text(const char *text)
+{
+    return sf_word_of(text, strlen(text));
+}
+
+sf_word sf_dictionary_word(const sf_dictionary *dictionary, size_t number)
+{
+    const struct sf_dictionary_entry *entry = &dictionary->entries[number];
+    return (sf_word){dictionary->pool.data + entry->offset, entry->length, entry->hash};
+}
+
+/* The slot that holds the word, or the empty one where it belongs. */
+static uint32_t *find_slot(const sf_dictionary *dictionary, sf_word word)
+{
+    for (size_t place = word.hash;; place++) {
+        uint32_t *slot = &dictionary->slots[place & (dictionary->slot_count - 1)];
+        if (!*slot) return slot;
+        const sf_word held = sf_dictionary_word(dictionary, *slot - 1);
+        if (held.hash == word.hash && held.length == word.length &&
+            memcmp(held.bytes, word.bytes, word.length) == 0)
+            return slot;
+    }
+}
+
+size_t sf_dictionary_find(const sf_dictionary *dictionary, sf_word word)
+{
+    const uint32_t slot = dictionary->count ? *find_slot(dictionary, word) : 0;
+    return slot ? slot - 1 : SF_NOT_FOUND;
+}
+
+static void double_slots(sf_dictionary *dictionary)
+{
+    free(dictionary->slots);
+    dictionary->slot_count = sf_max(2 * dictionary->slot_count, 64);
+    dictionary->slots = sf_alloc(dictionary->slot_count, sizeof *dictionary->slots);
+    for (size_t number = 0; number < dictionary->count; number++)
+        *find_slot(dictionary, sf_dictionary_word(dictionary, number)) = (uint32_t)number + 1;
+}
+
+size_t sf_dictionary_add(sf_dictionary *dictionary, sf_word word)
+{
+    if (2 * dictionary->count >= dictionary->slot_count) double_slots(dictionary);
+    uint32_t *slot = find_slot(dictionary, word);
+    if (!*slot) {
+        dictionary->entries =
+            sf_grow(dictionary->entries, dictionary->count, sizeof *dictionary->entries);
+        dictionary->entries[dictionary->count++] =
+            (struct sf_dictionary_entry){word.hash, dictionary->pool.size, word.length};
+        sf_buffer_put(&dictionary->pool, word.bytes, word.length);
+        sf_buffer_put_text(&dictionary->pool, "");
+        *slot = (uint32_t)dictionary->count;
+    }
+    return *slot - 1;
+}
+
+void sf_dictionary_clear(sf_dictionary *dictionary)
+{
+    free(dictionary->entries);
+    free(dictionary->slots);
+    free(dictionary->pool.data);
+    *dictionary = (sf_dictionary){0};
+}

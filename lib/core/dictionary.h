@@ -1,0 +1,40 @@
+/* Numbers distinct byte strings 0, 1, 2… in the order that they were added. */
+#ifndef SF_CORE_DICTIONARY_H
+#define SF_CORE_DICTIONARY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/buffer.h"
+#include "core/text.h"
+
+/* Borrowed bytes and their hash. */
+typedef struct {
+    const char *bytes;
+    size_t length;
+    uint64_t hash;
+} sf_word;
+
+sf_word sf_word_of(const void *bytes, size_t length);
+sf_word sf_word_of_text(const char *text);
+
+/* Starts as {0}. Any number of threads may read one that nobody changes. */
+typedef struct {
+    size_t count, slot_count;
+    struct sf_dictionary_entry *entries;
+    uint32_t *slots; /* an entry's number + 1, or 0 */
+    sf_buffer pool;
+} sf_dictionary;
+
+/* The word's number, or SF_NOT_FOUND. */
+size_t sf_dictionary_find(const sf_dictionary *dictionary, sf_word word);
+
+/* The word's number, after adding it if it is new. */
+size_t sf_dictionary_add(sf_dictionary *dictionary, sf_word word);
+
+/* Its bytes end in a zero, and move when a word is added. */
+sf_word sf_dictionary_word(const sf_dictionary *dictionary, size_t number);
+
+void sf_dictionary_clear(sf_dictionary *dictionary);
+
+#endif

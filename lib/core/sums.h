@@ -1,0 +1,43 @@
+/* Sums that give the same bits in any order and any grouping: binned sums, after Demmel and Nguyen,
+ * in integers.
+ *
+ * Each term is cut at fixed multiples of 32 bits, and each piece is added to the 64-bit bin of its
+ * weight. A sum keeps only its `bins` highest bins. Nothing carries between bins, so dropping a bin
+ * early or late comes to the same. It keeps at least 32·(bins − 1) bits below the top bit of its
+ * largest term, and holds 2³¹ terms. */
+#ifndef SF_CORE_SUMS_H
+#define SF_CORE_SUMS_H
+
+#include <stddef.h>
+
+#include "core/wide.h"
+
+/* `words` is [count][1 + bins]: the weight of the highest bin, then the bins. Zeros are empty sums.
+ * Checkpoints store it as it is. */
+typedef struct {
+    size_t count, bins;
+    int64_t *words;
+} sf_sums;
+
+sf_sums sf_sums_create(size_t count, size_t bins);
+void sf_sums_free(sf_sums *sums);
+void sf_sums_reset(sf_sums *sums);
+size_t sf_sums_word_count(const sf_sums *sums);
+
+/* `value` is finite. */
+void sf_sums_add(sf_sums *sums, size_t index, double value);
+void sf_sums_add_wide(sf_sums *sums, size_t index, sf_wide value);
+
+/* Adds a·b without rounding it. */
+void sf_sums_add_product(sf_sums *sums, size_t index, double a, double b);
+
+/* Adds each of `from` to its twin. */
+void sf_sums_merge(sf_sums *into, const sf_sums *from);
+
+/* For merging by a reduction: sums raised to a common top add bin by bin. */
+int64_t sf_sums_top(const sf_sums *sums, size_t index);
+void sf_sums_raise(sf_sums *sums, size_t index, int64_t top);
+
+sf_wide sf_sums_get(const sf_sums *sums, size_t index);
+
+#endif

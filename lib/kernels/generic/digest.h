@@ -1,0 +1,20 @@
+#ifndef SF_KERNELS_GENERIC_DIGEST_H
+#define SF_KERNELS_GENERIC_DIGEST_H
+
+#include <math.h>
+
+#include "core/bits.h"
+#include "kernels/kernels.h"
+
+/* The NH hash of UMAC, plus the word itself so that a zero factor hides no change. */
+static inline uint64_t generic_digest(const double *values, const uint64_t *keys, size_t count)
+{
+    uint64_t sum = 0;
+    for (size_t r = 0; r < count; r++) {
+        const uint64_t word = sf_bits_of(isnan(values[r]) ? NAN : values[r]) ^ keys[r];
+        sum += (word & UINT32_MAX) * (word >> 32) + (word << 32 | word >> 32);
+    }
+    return sum;
+}
+
+#endif

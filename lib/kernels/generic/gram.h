@@ -1,0 +1,48 @@
+#ifndef SF_KERNELS_GENERIC_GRAM_H
+#define SF_KERNELS_GENERIC_GRAM_H
+
+#include <math.h>
+
+#include "kernels/kernels.h"
+
+static inline void generic_track_largest(const double *values, size_t padded,
+                                         double *restrict largest)
+{
+    for (size_t r = 0; r < padded; r++) {
+        const double size = isnan(values[r]) ? INFINITY : fabs(values[r]);
+        largest[r] = size > largest[r] ? size : largest[r];
+    }
+}
+
+static inline void generic_centre(const double *values, const double *factors, size_t padded,
+                                  double shift, double *out)
+{
+#pragma omp simd
+    for (size_t r = 0; r < padded; r++) {
+        const double centred = (values[r] - shift) * factors[r];
+        out[r] = factors[r] == 0 ? 0 : centred;
+    }
+}
+
+/* Two doubles: the width of SSE2 and NEON. */
+typedef double gram_vector __attribute__((vector_size(16), aligned(8), may_alias));
+
+static inline void generic_gram(const double *panel, size_t stride, size_t padded, size_t columns,
+                                double *gram)
+{
+    for (size_t i = 0; i < columns; i += 2) {
+        for (size_t j = 0; j <= i; j += SF_GRAM_BLOCK) {
+            gram_vector sums[2][SF_GRAM_BLOCK] = {0};
+            for (size_t r = 0; r < padded; r += 2)
+                for (size_t a = 0; a < 2; a++)
+                    for (size_t b = 0; b < SF_GRAM_BLOCK; b++)
+                        sums[a][b] += *(const gram_vector *)&panel[(i + a) * stride + r] *
+                                      *(const gram_vector *)&panel[(j + b) * stride + r];
+            for (size_t a = 0; a < 2; a++)
+                for (size_t b = 0; b < SF_GRAM_BLOCK; b++)
+                    gram[(i + a) * columns + j + b] += sums[a][b][0] + sums[a][b][1];
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* Every kernel in portable C. Each file that includes this gets a copy for its own instruction set.
+ */
+#ifndef SF_KERNELS_GENERIC_SET_H
+#define SF_KERNELS_GENERIC_SET_H
+
+#include "kernels/generic/bin.h"
+#include "kernels/generic/digest.h"
+#include "kernels/generic/gradients.h"
+#include "kernels/generic/gram.h"
+#include "kernels/generic/histogram.h"
+#include "kernels/generic/moments.h"
+#include "kernels/generic/partition.h"
+#include "kernels/generic/splits.h"
+#include "kernels/generic/transpose.h"
+#include "kernels/generic/walk.h"
+
+static inline sf_kernels generic_set(void)
+{
+    return (sf_kernels){
+        .transpose_f64 = generic_transpose_f64,
+        .transpose_f32 = generic_transpose_f32,
+        .digest = generic_digest,
+        .moments = generic_moments,
+        .track_largest = generic_track_largest,
+        .centre = generic_centre,
+        .gram = generic_gram,
+        .bin = generic_bin,
+        .gradients[SF_LOSS_SQUARED] = generic_squared_gradients,
+        .gradients[SF_LOSS_LOGISTIC] = generic_logistic_gradients,
+        .stage_rows = generic_stage_rows,
+        .histogram = generic_histogram,
+        .scan_splits = generic_scan_splits,
+        .partition = generic_partition,
+        .settle = generic_settle,
+        .walk = generic_walk,
+    };
+}
+
+#endif

@@ -1,0 +1,11 @@
+#include "kernels/generic/set.h"
+#include "kernels/sets.h"
+
+sf_kernels sf_kernels_avx2(void)
+{
+    sf_kernels set = generic_set();
+    set.transpose_f64 = sf_transpose_f64_avx2;
+    set.transpose_f32 = sf_transpose_f32_avx2;
+    set.gram = sf_gram_avx2;
+    return set;
+}

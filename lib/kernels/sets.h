@@ -1,0 +1,23 @@
+/* The parts from which sf_kernels_select builds a set. */
+#ifndef SF_KERNELS_SETS_H
+#define SF_KERNELS_SETS_H
+
+#include "kernels/kernels.h"
+
+sf_kernels sf_kernels_portable(void);
+sf_kernels sf_kernels_avx2(void);
+sf_kernels sf_kernels_avx512(void);
+
+sf_transpose_kernel sf_transpose_f64_avx2, sf_transpose_f32_avx2;
+
+void sf_gram_avx2(const double *panel, size_t stride, size_t padded, size_t columns, double *gram);
+void sf_gram_avx512(const double *panel, size_t stride, size_t padded, size_t columns,
+                    double *gram);
+
+void sf_bin_avx512(const double *values, size_t padded, const double *cuts, uint8_t *bins);
+
+size_t sf_partition_avx512(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
+                           uint16_t *indices, sf_gradient *gradients, uint16_t *spare_indices,
+                           sf_gradient *spare_gradients);
+
+#endif

@@ -1,0 +1,29 @@
+/* The columns of a linear model: each numeric feature, and an indicator for every level of the
+ * others. The target follows them, as the last column. Nothing here is collective. */
+#ifndef SF_LINEAR_DESIGN_H
+#define SF_LINEAR_DESIGN_H
+
+#include "stage/stage.h"
+
+typedef struct {
+    const sf_levels *levels;
+    size_t feature_count;
+    size_t count;     /* of model columns, without the target */
+    size_t *starts;   /* [feature_count + 2] each feature's first column, then the target's */
+    size_t *features; /* [count + 1] the feature behind each column */
+} sf_design;
+
+sf_design sf_design_create(const sf_levels *levels);
+void sf_design_free(sf_design *design);
+
+bool sf_design_is_level(const sf_design *design, size_t column);
+
+/* "name", or "name=level". The caller frees it. */
+char *sf_design_name(const sf_design *design, size_t column);
+
+/* One column for a tile, either the tile's own or built in `space`, [padded]. Where the feature is
+ * missing it holds `fill`; a NaN there stands for "do not care", and saves the copy. */
+const double *sf_design_column(const sf_design *design, const sf_tile *tile, size_t column,
+                               double fill, double *space);
+
+#endif

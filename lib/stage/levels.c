@@ -1,0 +1,95 @@
+#include "stage/levels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+static const char *kind_name(const sf_column *column)
+{
+    if (column->kind == SF_TEXT) return "text";
+    if (column->has_levels) return "category";
+    return column->kind == SF_BOOLEAN ? "boolean" : "number";
+}
+
+static char *level_name(const sf_column *column, sf_word word)
+{
+    if (column->kind == SF_TEXT) return sf_text_copy(word.bytes);
+    double value;
+    memcpy(&value, word.bytes, sizeof value);
+    return sf_format_double(value);
+}
+
+void sf_levels_save(const sf_schema *schema, const sf_dictionary *sorted, int64_t *const *counts,
+                    sf_record *group)
+{
+    const size_t count = schema->feature_count + 1, ends = count + 1;
+    char **columns = sf_record_array(group, "columns", SF_TEXTS, 1, &count)->texts;
+    char **kinds = sf_record_array(group, "kinds", SF_TEXTS, 1, &count)->texts;
+    int64_t *starts = sf_record_array(group, "starts", SF_INTEGERS, 1, &ends)->integers;
+    for (size_t c = 0; c < count; c++) {
+        columns[c] = sf_text_copy(schema->columns[c].name);
+        kinds[c] = sf_text_copy(kind_name(&schema->columns[c]));
+        starts[c + 1] = starts[c] + (int64_t)sorted[c].count;
+    }
+
+    const size_t total = (size_t)starts[count];
+    char **names = sf_record_array(group, "names", SF_TEXTS, 1, &total)->texts;
+    int64_t *rows = sf_record_array(group, "counts", SF_INTEGERS, 1, &total)->integers;
+    for (size_t c = 0; c < count; c++) {
+        for (size_t level = 0; level < sorted[c].count; level++) {
+            *names++ = level_name(&schema->columns[c], sf_dictionary_word(&sorted[c], level));
+            *rows++ = counts[c][level];
+        }
+    }
+}
+
+bool sf_levels_are_text(const sf_levels *levels, size_t column)
+{
+    return strcmp(levels->kinds.items[column], "text") == 0;
+}
+
+bool sf_levels_apply_to(const sf_levels *levels, size_t column)
+{
+    return sf_levels_are_text(levels, column) ||
+           strcmp(levels->kinds.items[column], "category") == 0;
+}
+
+static bool fill_dictionary(sf_levels *levels, size_t column)
+{
+    for (size_t level = 0; level < sf_levels_count(levels, column); level++) {
+        const char *name = sf_levels_name(levels, column, level);
+        const double value = strtod(name, NULL);
+        const sf_word word = sf_levels_are_text(levels, column) ? sf_word_of_text(name)
+                                                                : sf_word_of(&value, sizeof value);
+        if (sf_dictionary_add(&levels->dictionaries[column], word) != level) return false;
+    }
+    return true;
+}
+
+sf_status sf_levels_load(const sf_record *group, sf_levels *levels, sf_error *error)
+{
+    *levels = (sf_levels){.columns = sf_record_texts(group, "columns", error),
+                          .kinds = sf_record_texts(group, "kinds", error),
+                          .names = sf_record_texts(group, "names", error)};
+    const size_t count = levels->columns.count;
+    const sf_record *counts =
+        sf_record_get(group, "counts", SF_INTEGERS, levels->names.count, error);
+    levels->starts = sf_record_starts(group, "starts", count, levels->names.count, error);
+    if (!counts || !levels->starts || count == 0 || levels->kinds.count != count)
+        return sf_record_reject("levels", error);
+    levels->counts = counts->integers;
+
+    levels->dictionaries = sf_alloc(count, sizeof *levels->dictionaries);
+    for (size_t c = 0; c < count; c++)
+        if (!fill_dictionary(levels, c)) return sf_record_reject("levels/names", error);
+    return SF_OK;
+}
+
+void sf_levels_clear(sf_levels *levels)
+{
+    for (size_t c = 0; levels->dictionaries && c < levels->columns.count; c++)
+        sf_dictionary_clear(&levels->dictionaries[c]);
+    free(levels->dictionaries);
+    *levels = (sf_levels){0};
+}

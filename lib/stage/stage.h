@@ -1,0 +1,90 @@
+/* What the driver knows of a stage.
+ *
+ * A stage says what it needs next, and the driver provides it and then calls `advance`, until the
+ * stage needs nothing. Stages that need a pass share one. All ranks hold the same state whenever
+ * no pass is under way, and after `merge`. */
+#ifndef SF_STAGE_STAGE_H
+#define SF_STAGE_STAGE_H
+
+#include "stage/levels.h"
+#include "stage/pass.h"
+
+typedef struct {
+    const sf_team *team;
+    const sf_kernels *kernels;
+    sf_table *table;
+    const sf_levels *levels; /* for models */
+    bool has_validation;
+} sf_context;
+
+/* A setting that is a list of numbers. */
+typedef struct {
+    double *items;
+    size_t count;
+} sf_numbers;
+
+typedef enum {
+    SF_NEEDS_PASS, /* every tile; a checkpoint can hold a part of the pass */
+    SF_NEEDS_LOAD, /* every tile, to keep in memory; a resumed job starts it again */
+    SF_NEEDS_STEP, /* only `advance` */
+    SF_NEEDS_NOTHING
+} sf_need;
+
+/* The functions marked collective return the same status on all ranks. */
+typedef struct {
+    const char *name; /* of its group in the results and in a checkpoint's /state */
+    bool is_model;    /* it needs levels, weighed rows and the validation files */
+
+    /* Fails alike on all ranks. `*stage` is set, and must be destroyed, whatever the outcome. */
+    sf_status (*create)(const sf_context *context, const void *settings, void **stage,
+                        sf_error *error);
+    void (*destroy)(void *stage);
+
+    sf_need (*need)(const void *stage);
+    sf_fold *fold;
+
+    /* Collective. Gathers what was folded, before `save` and at the end of a pass. */
+    void (*merge)(void *stage);
+
+    /* Collective. */
+    sf_status (*advance)(void *stage, sf_error *error);
+
+    /* `restore` follows `create`, and takes what `save` wrote on any layout. */
+    void (*save)(const void *stage, sf_record *state);
+    sf_status (*restore)(void *stage, const sf_record *state, sf_error *error);
+
+    /* Once it needs nothing. Also logs what the user should know of the results. */
+    void (*write)(const void *stage, sf_record *results);
+
+    /* Optional. For a stage that needs steps: the fraction done, and a few words on its state. */
+    double (*progress)(const void *stage, char *detail, size_t size);
+
+    /* Optional. Whether the next `advance` may take long, and so wants a checkpoint before it. */
+    bool (*is_slow)(const void *stage);
+
+    /* Optional. An estimate of its peak bytes on each of `ranks` ranks; it needs no stage. Before
+     * the levels are known it is a lower bound. */
+    double (*memory)(const sf_context *context, const void *settings, size_t ranks);
+} sf_stage_type;
+
+/* A finished model, loaded from its results. Nothing here is collective. */
+typedef struct {
+    /* `*model` is set, and must be destroyed, whatever the outcome. */
+    sf_status (*load)(const sf_record *results, const sf_levels *levels, void **model,
+                      sf_error *error);
+    void (*destroy)(void *model);
+
+    /* The tile's first columns are the features; `predictions` is [padded]. Threads may call it at
+     * once. */
+    void (*predict)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
+                    double *predictions);
+} sf_model_type;
+
+/* The features, the target and the weight, but for those with levels. The caller frees the list. */
+size_t *sf_numeric_columns(const sf_schema *schema, size_t *count);
+
+/* Writes the names of those columns. */
+void sf_put_column_names(sf_record *group, const char *path, const sf_schema *schema,
+                         const size_t *columns, size_t count);
+
+#endif

@@ -1,0 +1,116 @@
+#include "stage/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+/* Added to each array, so that small lanes of different threads share no cache line. */
+enum { PADDING = 16 };
+
+static sf_tally create_tally(sf_summary_shape shape)
+{
+    sf_tally tally = {sf_alloc(shape.counts + PADDING, sizeof(int64_t)),
+                      sf_alloc(shape.maxima + PADDING, sizeof(uint64_t)),
+                      sf_sums_create(shape.sums + PADDING, shape.sum_bins)};
+    tally.sums.count = shape.sums;
+    return tally;
+}
+
+static void free_tally(sf_tally *tally)
+{
+    free(tally->counts);
+    free(tally->maxima);
+    sf_sums_free(&tally->sums);
+}
+
+/* Empties `from`. Writes only where there is something to move, so untouched pages stay so. */
+static void move_tally(sf_summary_shape shape, sf_tally *into, sf_tally *from)
+{
+    for (size_t i = 0; i < shape.counts; i++) {
+        if (!from->counts[i]) continue;
+        into->counts[i] += from->counts[i];
+        from->counts[i] = 0;
+    }
+    for (size_t i = 0; i < shape.maxima; i++) {
+        if (!from->maxima[i]) continue;
+        if (from->maxima[i] > into->maxima[i]) into->maxima[i] = from->maxima[i];
+        from->maxima[i] = 0;
+    }
+    sf_sums_merge(&into->sums, &from->sums);
+    sf_sums_reset(&from->sums);
+}
+
+sf_summary sf_summary_create(sf_summary_shape shape, size_t lane_count)
+{
+    sf_summary summary = {shape, create_tally(shape), sf_alloc(lane_count, sizeof(sf_tally)),
+                          lane_count};
+    for (size_t i = 0; i < lane_count; i++) summary.lanes[i] = create_tally(shape);
+    return summary;
+}
+
+double sf_summary_bytes(sf_summary_shape shape, size_t lane_count)
+{
+    const size_t words = shape.counts + shape.maxima + shape.sums * (1 + shape.sum_bins);
+    return (double)(words * sizeof(int64_t) * (lane_count + 1));
+}
+
+void sf_summary_free(sf_summary *summary)
+{
+    for (size_t i = 0; i < summary->lane_count; i++) free_tally(&summary->lanes[i]);
+    free_tally(&summary->total);
+    free(summary->lanes);
+    *summary = (sf_summary){0};
+}
+
+/* Once all ranks have raised each sum to a common top, the bins are plain integers. */
+static void reduce_sums(const sf_team *team, sf_sums *sums)
+{
+    uint64_t *tops = sf_alloc(sums->count, sizeof *tops);
+    for (size_t i = 0; i < sums->count; i++) tops[i] = (uint64_t)sf_sums_top(sums, i);
+    sf_team_max(team, tops, sums->count);
+    for (size_t i = 0; i < sums->count; i++) sf_sums_raise(sums, i, (int64_t)tops[i]);
+    sf_team_sum(team, sums->words, sf_sums_word_count(sums));
+    for (size_t i = 0; i < sums->count; i++) sums->words[i * (1 + sums->bins)] = (int64_t)tops[i];
+    free(tops);
+}
+
+void sf_summary_merge(sf_summary *summary, const sf_team *team)
+{
+    sf_tally *news = summary->lanes;
+    for (size_t i = 1; i < summary->lane_count; i++)
+        move_tally(summary->shape, news, &summary->lanes[i]);
+    if (team->size > 1) {
+        sf_team_sum(team, news->counts, summary->shape.counts);
+        sf_team_max(team, news->maxima, summary->shape.maxima);
+        reduce_sums(team, &news->sums);
+    }
+    move_tally(summary->shape, &summary->total, news);
+}
+
+void sf_summary_reset(sf_summary *summary)
+{
+    memset(summary->total.counts, 0, summary->shape.counts * sizeof(int64_t));
+    memset(summary->total.maxima, 0, summary->shape.maxima * sizeof(uint64_t));
+    sf_sums_reset(&summary->total.sums);
+}
+
+void sf_summary_save(const sf_summary *summary, sf_record *state, const char *name)
+{
+    const sf_tally *total = &summary->total;
+    sf_record *group = sf_record_group(state, name);
+    sf_record_put_integers(group, "counts", total->counts, summary->shape.counts);
+    sf_record_put_integers(group, "maxima", total->maxima, summary->shape.maxima);
+    sf_record_put_integers(group, "sums", total->sums.words, sf_sums_word_count(&total->sums));
+}
+
+sf_status sf_summary_restore(sf_summary *summary, const sf_record *state, const char *name,
+                             sf_error *error)
+{
+    sf_tally *total = &summary->total;
+    const sf_record *group = sf_record_find(state, name);
+    sf_record_read(group, "counts", SF_INTEGERS, total->counts, summary->shape.counts, error);
+    sf_record_read(group, "maxima", SF_INTEGERS, total->maxima, summary->shape.maxima, error);
+    return sf_record_read(group, "sums", SF_INTEGERS, total->sums.words,
+                          sf_sums_word_count(&total->sums), error);
+}

@@ -1,0 +1,159 @@
+#include "stats/stats.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "stage/summary.h"
+
+/* After these, one count for each feature: the tiles in which it does not rise in whole numbers. */
+enum { TRAINING, VALIDATION, WITHOUT_TARGET, WITHOUT_WEIGHT, TILES, FIRST_FEATURE };
+
+/* In fewer rows than this, a real feature could pass for an identifier by chance. */
+enum { FEWEST_ROWS = 20 };
+
+typedef struct {
+    const sf_context *context;
+    sf_summary summary;
+    bool finished;
+} audit;
+
+static sf_status create(const sf_context *context, const void *settings, void **stage,
+                        sf_error *error)
+{
+    (void)settings, (void)error;
+    const sf_summary_shape shape = {.counts = FIRST_FEATURE + context->table->schema.feature_count};
+    audit *self = *stage = sf_alloc(1, sizeof *self);
+    *self =
+        (audit){.context = context, .summary = sf_summary_create(shape, context->team->threads)};
+    return SF_OK;
+}
+
+static void destroy(void *stage)
+{
+    sf_summary_free(&((audit *)stage)->summary);
+    free(stage);
+}
+
+static sf_need need(const void *stage)
+{
+    return ((const audit *)stage)->finished ? SF_NEEDS_NOTHING : SF_NEEDS_PASS;
+}
+
+static bool counts_upward(const double *values, size_t count)
+{
+    for (size_t r = 1; r < count; r++)
+        if (!(values[r] > values[r - 1]) || values[r] != floor(values[r])) return false;
+    return true;
+}
+
+static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
+{
+    (void)error;
+    const audit *self = stage;
+    const sf_schema *schema = &self->context->table->schema;
+    const double *targets = sf_tile_column(rows->tile, schema->target);
+    int64_t *counts = self->summary.lanes[rows->thread].counts;
+    int64_t training = 0, validation = 0, without_target = 0;
+    for (size_t r = 0; r < rows->tile->rows; r++) {
+        training += rows->training[r] > 0;
+        validation += rows->validation[r] > 0;
+        without_target += isnan(targets[r]) != 0;
+    }
+    counts[TRAINING] += training;
+    counts[VALIDATION] += validation;
+    counts[WITHOUT_TARGET] += without_target;
+    counts[WITHOUT_WEIGHT] += (int64_t)rows->tile->rows - training - validation - without_target;
+    counts[TILES]++;
+    for (size_t c = 0; c < schema->feature_count; c++)
+        counts[FIRST_FEATURE + c] +=
+            !counts_upward(sf_tile_column(rows->tile, c), rows->tile->rows);
+    return SF_OK;
+}
+
+static void merge(void *stage)
+{
+    audit *self = stage;
+    sf_summary_merge(&self->summary, self->context->team);
+}
+
+static sf_status advance(void *stage, sf_error *error)
+{
+    audit *self = stage;
+    const sf_schema *schema = &self->context->table->schema;
+    const int64_t *counts = self->summary.total.counts;
+    self->finished = true;
+    if (counts[TRAINING] == 0)
+        return sf_fail(error, SF_INVALID,
+                       "no row is left to fit to: %" PRId64 " have no '%s', %" PRId64
+                       " weigh 0 and %" PRId64 " are for validation",
+                       counts[WITHOUT_TARGET], schema->columns[schema->target].name,
+                       counts[WITHOUT_WEIGHT], counts[VALIDATION]);
+    if (counts[VALIDATION] == 0 && self->context->has_validation)
+        return sf_fail(
+            error, SF_INVALID,
+            "[validation] holds no row with a target and a weight; enlarge it or remove it");
+    return SF_OK;
+}
+
+static void save(const void *stage, sf_record *state)
+{
+    sf_summary_save(&((const audit *)stage)->summary, state, "summary");
+}
+
+static sf_status restore(void *stage, const sf_record *state, sf_error *error)
+{
+    return sf_summary_restore(&((audit *)stage)->summary, state, "summary", error);
+}
+
+/* Nearly a level for each row, or whole numbers that rise from row to row nearly everywhere. */
+static bool looks_like_identifier(const audit *self, size_t column)
+{
+    const int64_t *counts = self->summary.total.counts;
+    const sf_levels *levels = self->context->levels;
+    if (counts[TRAINING] < FEWEST_ROWS) return false;
+    if (sf_levels_apply_to(levels, column))
+        return (double)sf_levels_count(levels, column) > 0.9 * (double)counts[TRAINING];
+    return 4 * counts[FIRST_FEATURE + column] < counts[TILES];
+}
+
+static void write(const void *stage, sf_record *results)
+{
+    const audit *self = stage;
+    const sf_schema *schema = &self->context->table->schema;
+    const int64_t *counts = self->summary.total.counts;
+    sf_record_put_integer(results, "training", counts[TRAINING]);
+    sf_record_put_integer(results, "validation", counts[VALIDATION]);
+    sf_record_put_integer(results, "without_target", counts[WITHOUT_TARGET]);
+    sf_record_put_integer(results, "zero_weight", counts[WITHOUT_WEIGHT]);
+    sf_log("rows: %" PRId64 " for training, %" PRId64 " for validation, %" PRId64
+           " without a target, %" PRId64 " of weight 0",
+           counts[TRAINING], counts[VALIDATION], counts[WITHOUT_TARGET], counts[WITHOUT_WEIGHT]);
+
+    sf_strings suspects = {0};
+    for (size_t c = 0; c < schema->feature_count; c++) {
+        if (!looks_like_identifier(self, c)) continue;
+        sf_strings_add(&suspects, schema->columns[c].name);
+        sf_log("warning: the feature '%s' looks like a row identifier; if it is one, list it under "
+               "[input] id",
+               schema->columns[c].name);
+    }
+    if (suspects.count) sf_record_put_texts(results, "identifier_like", &suspects);
+    sf_strings_clear(&suspects);
+}
+
+const sf_stage_type sf_audit_stage = {
+    .name = "rows",
+    .is_model = true,
+    .create = create,
+    .destroy = destroy,
+    .need = need,
+    .fold = fold,
+    .merge = merge,
+    .advance = advance,
+    .save = save,
+    .restore = restore,
+    .write = write,
+};

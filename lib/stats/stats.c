@@ -1,0 +1,271 @@
+/* A block sums the powers of x − c, for a value c near its mean. Wide arithmetic brings those sums
+ * to the origin 0, where they merge, and centres them at the end; it is wide enough that a column
+ * whose values differ only in their last bit keeps every digit of its fourth moment. */
+#include "stats/stats.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "stage/summary.h"
+
+enum { COUNT, ZEROS, COUNTS_PER_COLUMN };
+enum { POWERS = 4, MAGNITUDE = POWERS, SUMS_PER_COLUMN, SUM_BINS = 12 };
+
+/* One column of the block that a thread is in. */
+typedef struct {
+    sf_moments moments;
+    double shift;
+} open_block;
+
+typedef struct {
+    const sf_context *context;
+    size_t *columns, count;
+    sf_summary summary;
+    open_block *blocks; /* [threads][count] */
+    bool finished;
+} stats;
+
+static sf_summary_shape shape_of(size_t count)
+{
+    return (sf_summary_shape){COUNTS_PER_COLUMN * count, 2 * count, SUMS_PER_COLUMN * count,
+                              SUM_BINS};
+}
+
+static sf_status create(const sf_context *context, const void *settings, void **stage,
+                        sf_error *error)
+{
+    (void)settings, (void)error;
+    stats *self = *stage = sf_alloc(1, sizeof *self);
+    self->context = context;
+    self->columns = sf_numeric_columns(&context->table->schema, &self->count);
+    self->summary = sf_summary_create(shape_of(self->count), context->team->threads);
+    self->blocks = sf_alloc(context->team->threads * self->count, sizeof *self->blocks);
+    return SF_OK;
+}
+
+static void destroy(void *stage)
+{
+    stats *self = stage;
+    sf_summary_free(&self->summary);
+    free(self->blocks);
+    free(self->columns);
+    free(self);
+}
+
+static sf_need need(const void *stage)
+{
+    return ((const stats *)stage)->finished ? SF_NEEDS_NOTHING : SF_NEEDS_PASS;
+}
+
+/* From sums[k] = Σxᵏ to Σ(x + step)ᵏ, by synthetic division. */
+static void move_origin(sf_wide sums[POWERS + 1], sf_wide step)
+{
+    for (size_t first = 1; first <= POWERS; first++)
+        for (size_t k = POWERS; k >= first; k--)
+            sums[k] = sf_wide_add(sums[k], sf_wide_multiply(step, sums[k - 1]));
+}
+
+/* Adds a block whose values were divided by 2^exponent. */
+static void deposit(sf_tally *lane, size_t index, const open_block *block, int exponent)
+{
+    sf_wide sums[POWERS + 1] = {sf_wide_of(block->moments.count)};
+    for (int k = 1; k <= POWERS; k++)
+        sums[k] = sf_wide_scaled(block->moments.power[k - 1], k * exponent);
+    move_origin(sums, sf_wide_scaled(block->shift, exponent));
+    for (size_t k = 0; k < POWERS; k++)
+        sf_sums_add_wide(&lane->sums, SUMS_PER_COLUMN * index + k, sums[k + 1]);
+    sf_sums_add_wide(&lane->sums, SUMS_PER_COLUMN * index + MAGNITUDE,
+                     sf_wide_scaled(block->moments.magnitude_sum, exponent));
+}
+
+/* Shifts by the value nearest the mean: differences from a value of the column itself are exact in
+ * a column of whole numbers, or of one number. */
+static open_block start_block(const sf_kernels *kernels, const double *values, size_t padded)
+{
+    const sf_moments plain = kernels->moments(values, padded, 0);
+    const double mean = plain.power[0] / plain.count;
+    double shift = plain.min;
+    for (size_t r = 0; r < padded; r++)
+        if (fabs(values[r] - mean) < fabs(shift - mean)) shift = values[r];
+    return (open_block){kernels->moments(values, padded, shift), shift};
+}
+
+/* For a tile whose fourth powers would overflow or underflow. */
+static void fold_rescaled(const stats *self, sf_tally *lane, size_t index, const double *values,
+                          size_t padded, double largest)
+{
+    int exponent;
+    frexp(largest, &exponent);
+    double *scaled = sf_alloc(padded, sizeof *scaled);
+    for (size_t r = 0; r < padded; r++) scaled[r] = ldexp(values[r], -exponent);
+    const open_block block = start_block(self->context->kernels, scaled, padded);
+    deposit(lane, index, &block, exponent);
+    free(scaled);
+}
+
+static void fold_column(const stats *self, sf_tally *lane, size_t index, open_block *block,
+                        const double *values, size_t padded)
+{
+    const sf_kernels *kernels = self->context->kernels;
+    const sf_moments tile = kernels->moments(values, padded, block->shift);
+    if (tile.count == 0) return;
+    lane->counts[COUNTS_PER_COLUMN * index + COUNT] += (int64_t)tile.count;
+    lane->counts[COUNTS_PER_COLUMN * index + ZEROS] += (int64_t)tile.zeros;
+    sf_extremes_note(&lane->maxima[2 * index], sf_key_of(tile.min));
+    sf_extremes_note(&lane->maxima[2 * index], sf_key_of(tile.max));
+
+    const double largest = fmax(fabs(tile.min), fabs(tile.max));
+    if (isinf(largest)) return; /* the extremes then decide every result */
+    if (largest > 0x1p200 || (largest < 0x1p-150 && largest > 0)) {
+        fold_rescaled(self, lane, index, values, padded, largest);
+    } else if (block->moments.count == 0) {
+        *block = start_block(kernels, values, padded);
+    } else {
+        block->moments.count += tile.count;
+        block->moments.magnitude_sum += tile.magnitude_sum;
+        for (size_t k = 0; k < POWERS; k++) block->moments.power[k] += tile.power[k];
+    }
+}
+
+static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
+{
+    (void)error;
+    const stats *self = stage;
+    sf_tally *lane = &self->summary.lanes[rows->thread];
+    for (size_t i = 0; i < self->count; i++) {
+        open_block *block = &self->blocks[rows->thread * self->count + i];
+        fold_column(self, lane, i, block, sf_tile_column(rows->tile, self->columns[i]),
+                    rows->tile->padded);
+        if (!rows->closes_block) continue;
+        deposit(lane, i, block, 0);
+        *block = (open_block){0};
+    }
+    return SF_OK;
+}
+
+static void merge(void *stage)
+{
+    stats *self = stage;
+    sf_summary_merge(&self->summary, self->context->team);
+}
+
+static sf_status advance(void *stage, sf_error *error)
+{
+    (void)error;
+    ((stats *)stage)->finished = true;
+    return SF_OK;
+}
+
+static void save(const void *stage, sf_record *state)
+{
+    sf_summary_save(&((const stats *)stage)->summary, state, "summary");
+}
+
+static sf_status restore(void *stage, const sf_record *state, sf_error *error)
+{
+    return sf_summary_restore(&((stats *)stage)->summary, state, "summary", error);
+}
+
+enum { SUM, MEAN, VARIANCE, STD, MIN, MAX, NORM_L1, NORM_L2, SKEWNESS, KURTOSIS, FIGURES };
+static const char *const figure_names[FIGURES] = {
+    "sum", "mean", "variance", "std", "min", "max", "norm_l1", "norm_l2", "skewness", "kurtosis"};
+
+/* For a column of finite values that are not all equal. */
+static void describe_spread(const sf_wide raw[POWERS + 1], double figures[FIGURES])
+{
+    /* Sums of powers of n·x − Σx, which is n·(x − mean) without a division. */
+    const sf_wide n = raw[0];
+    sf_wide central[POWERS + 1], factor = sf_wide_of(1);
+    for (size_t k = 0; k <= POWERS; k++, factor = sf_wide_multiply(factor, n))
+        central[k] = sf_wide_multiply(raw[k], factor);
+    move_origin(central, sf_wide_subtract(sf_wide_of(0), raw[1]));
+
+    const sf_wide divisor =
+        sf_wide_multiply(sf_wide_multiply(n, n), sf_wide_subtract(n, sf_wide_of(1)));
+    figures[VARIANCE] = sf_wide_ratio(central[2], divisor);
+    figures[STD] = sf_wide_root_ratio(central[2], divisor);
+
+    const sf_wide square = sf_wide_multiply(central[2], central[2]);
+    const double skewness =
+        sf_wide_root_ratio(sf_wide_multiply(n, sf_wide_multiply(central[3], central[3])),
+                           sf_wide_multiply(square, central[2]));
+    figures[SKEWNESS] = central[3].digit[0] < 0 ? -skewness : skewness;
+    figures[KURTOSIS] = sf_wide_ratio(
+        sf_wide_subtract(sf_wide_multiply(n, central[4]), sf_wide_multiply(sf_wide_of(3), square)),
+        square);
+}
+
+static void describe(const sf_tally *total, size_t index, double figures[FIGURES])
+{
+    const int64_t count = total->counts[COUNTS_PER_COLUMN * index + COUNT];
+    for (size_t i = 0; i < FIGURES; i++) figures[i] = NAN;
+    figures[SUM] = figures[NORM_L1] = figures[NORM_L2] = 0;
+    if (count == 0) return;
+
+    const double min = figures[MIN] = sf_value_of(sf_extremes_least(&total->maxima[2 * index]));
+    const double max = figures[MAX] = sf_value_of(sf_extremes_greatest(&total->maxima[2 * index]));
+    if (isinf(min) || isinf(max)) {
+        figures[SUM] = figures[MEAN] = isinf(min) && isinf(max) && min != max ? NAN
+                                       : isinf(min)                           ? min
+                                                                              : max;
+        figures[NORM_L1] = figures[NORM_L2] = INFINITY;
+        return;
+    }
+
+    sf_wide raw[POWERS + 1] = {sf_wide_of_integer(count)};
+    for (size_t k = 0; k < POWERS; k++)
+        raw[k + 1] = sf_sums_get(&total->sums, SUMS_PER_COLUMN * index + k);
+    figures[SUM] = sf_wide_value(raw[1]);
+    figures[MEAN] = sf_wide_ratio(raw[1], raw[0]);
+    figures[NORM_L1] =
+        sf_wide_value(sf_sums_get(&total->sums, SUMS_PER_COLUMN * index + MAGNITUDE));
+    figures[NORM_L2] = sf_wide_root_ratio(raw[2], sf_wide_of(1));
+    if (min < max)
+        describe_spread(raw, figures);
+    else if (count > 1)
+        figures[VARIANCE] = figures[STD] = 0;
+}
+
+static void write(const void *stage, sf_record *results)
+{
+    const stats *self = stage;
+    const sf_table *table = self->context->table;
+    const sf_tally *total = &self->summary.total;
+    sf_put_column_names(results, "columns", &table->schema, self->columns, self->count);
+    int64_t *count = sf_record_array(results, "count", SF_INTEGERS, 1, &self->count)->integers;
+    int64_t *missing = sf_record_array(results, "missing", SF_INTEGERS, 1, &self->count)->integers;
+    int64_t *zeros = sf_record_array(results, "zeros", SF_INTEGERS, 1, &self->count)->integers;
+    double *arrays[FIGURES];
+    for (size_t f = 0; f < FIGURES; f++)
+        arrays[f] = sf_record_array(results, figure_names[f], SF_DOUBLES, 1, &self->count)->doubles;
+
+    for (size_t i = 0; i < self->count; i++) {
+        count[i] = total->counts[COUNTS_PER_COLUMN * i + COUNT];
+        missing[i] = table->rows[SF_INPUT].end - count[i];
+        zeros[i] = total->counts[COUNTS_PER_COLUMN * i + ZEROS];
+        double figures[FIGURES];
+        describe(total, i, figures);
+        for (size_t f = 0; f < FIGURES; f++) arrays[f][i] = figures[f];
+    }
+}
+
+static double memory(const sf_context *context, const void *settings, size_t ranks)
+{
+    (void)settings, (void)ranks;
+    return sf_summary_bytes(shape_of(context->table->schema.count), context->team->threads);
+}
+
+const sf_stage_type sf_stats_stage = {
+    .name = "stats",
+    .create = create,
+    .destroy = destroy,
+    .need = need,
+    .fold = fold,
+    .merge = merge,
+    .advance = advance,
+    .save = save,
+    .restore = restore,
+    .write = write,
+    .memory = memory,
+};

@@ -1,0 +1,31 @@
+/* Records as HDF5 files. The root's attributes say what a file holds, and in which format. */
+#ifndef SF_STORE_ARCHIVE_H
+#define SF_STORE_ARCHIVE_H
+
+#include <hdf5.h>
+
+#include "runtime/team.h"
+#include "store/record.h"
+
+enum { SF_FORMAT_VERSION = 1 };
+
+typedef enum { SF_FOREIGN, SF_RESULTS, SF_CHECKPOINT, SF_PREDICTIONS } sf_content;
+
+/* Not collective. What the file at `path` holds; SF_FOREIGN if it is not shardfit's, or unreadable.
+ */
+sf_content sf_archive_content(const char *path);
+
+/* Not collective. Replaces `path` in one step. A checkpoint ends in a checksum of all its bytes,
+ * after the part that HDF5 reads. */
+sf_status sf_archive_write(const char *path, sf_content content, const sf_record *record,
+                           sf_error *error);
+
+/* Collective: rank 0 reads the file for all. With a null `team`, for one process alone.
+ * A damaged checkpoint is SF_FAILED; any other unsuitable file is SF_INVALID. */
+sf_status sf_archive_read(const sf_team *team, const char *path, sf_content content,
+                          sf_record **record, sf_error *error);
+
+/* Writes the root's attributes and `record` to an open file. Under MPI-IO this is collective. */
+bool sf_archive_put(hid_t file, sf_content content, const sf_record *record);
+
+#endif

@@ -1,0 +1,103 @@
+#include "store/checkpoints.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "store/archive.h"
+#include "store/files.h"
+
+#define PREFIX "checkpoint-"
+
+/* The number in a checkpoint's name, or in that of its draft if `drafts`; else 0. */
+static int64_t number_of(const char *name, bool drafts)
+{
+    if (strncmp(name, PREFIX, strlen(PREFIX)) != 0) return 0;
+    const char *digits = name + strlen(PREFIX), *ending = digits + strspn(digits, "0123456789");
+    const bool ours = !strcmp(ending, ".h5") || (drafts && !strcmp(ending, ".h5.partial"));
+    return ours && ending - digits < 18 ? strtoll(digits, NULL, 10) : 0;
+}
+
+/* Their paths, the oldest first. A folder that does not exist holds none. */
+static sf_status list_checkpoints(const char *folder, bool drafts, sf_strings *paths,
+                                  sf_error *error)
+{
+    DIR *entries = opendir(folder);
+    if (!entries && errno == ENOENT) return SF_OK;
+    if (!entries)
+        return sf_fail(error, SF_INVALID, "cannot open the checkpoint folder %s: %s", folder,
+                       strerror(errno));
+    for (const struct dirent *entry; (errno = 0, entry = readdir(entries));)
+        if (number_of(entry->d_name, drafts))
+            sf_strings_take(paths, sf_format("%s/%s", folder, entry->d_name));
+    if (errno) sf_fail(error, SF_FAILED, "cannot list %s: %s", folder, strerror(errno));
+    closedir(entries);
+    sf_strings_sort(paths);
+    return error->status;
+}
+
+sf_status sf_checkpoints_load(const sf_team *team, const char *folder, sf_record **record,
+                              char **path, sf_error *error)
+{
+    *record = NULL;
+    *path = NULL;
+    sf_strings paths = {0};
+    if (!team || team->rank == 0) list_checkpoints(folder, false, &paths, error);
+    size_t count = paths.count;
+    if (team && sf_team_agree(team, error) == SF_OK) sf_team_broadcast(team, &count, sizeof count);
+
+    for (size_t i = count; !error->status && !*record && i-- > 0;) {
+        const char *candidate = paths.count ? paths.items[i] : folder;
+        if (sf_archive_read(team, candidate, SF_CHECKPOINT, record, error) == SF_OK)
+            *path = sf_text_copy(candidate);
+        if (error->status != SF_FAILED) continue;
+        sf_log("%s%s", error->message, i > 0 ? "; trying the one before" : "");
+        *error = (sf_error){0};
+    }
+    if (count > 0 && !*record)
+        sf_fail(error, SF_INVALID, "no checkpoint in %s is usable; start over with --fresh",
+                folder);
+    sf_strings_clear(&paths);
+    return error->status;
+}
+
+static sf_status remove_file(const char *path, sf_error *error)
+{
+    if (unlink(path) == 0 || errno == ENOENT) return SF_OK;
+    return sf_fail(error, SF_FAILED, "cannot remove %s: %s", path, strerror(errno));
+}
+
+sf_status sf_checkpoints_commit(const char *folder, const sf_record *record, char **last,
+                                sf_error *error)
+{
+    sf_strings older = {0};
+    if (sf_folder_create(folder, error) || list_checkpoints(folder, true, &older, error)) {
+        sf_strings_clear(&older);
+        return error->status;
+    }
+    const int64_t newest =
+        older.count ? number_of(older.items[older.count - 1] + strlen(folder) + 1, true) : 0;
+    char *path = sf_format("%s/" PREFIX "%08" PRId64 ".h5", folder, newest + 1);
+    sf_archive_write(path, SF_CHECKPOINT, record, error);
+    for (size_t i = 0; !error->status && i < older.count; i++)
+        if (!*last || strcmp(older.items[i], *last) != 0) remove_file(older.items[i], error);
+    free(*last);
+    *last = path;
+    sf_strings_clear(&older);
+    return error->status;
+}
+
+sf_status sf_checkpoints_remove(const char *folder, sf_error *error)
+{
+    /* The oldest go first, so that a kill on the way leaves the best one. */
+    sf_strings paths = {0};
+    list_checkpoints(folder, true, &paths, error);
+    for (size_t i = 0; !error->status && i < paths.count; i++) remove_file(paths.items[i], error);
+    sf_strings_clear(&paths);
+    (void)rmdir(folder); /* it stays if the user keeps other things there */
+    return error->status;
+}

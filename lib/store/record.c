@@ -1,0 +1,214 @@
+#include "store/record.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+/* Doubles, integers and pointers to text alike. */
+enum { ELEMENT_BYTES = 8 };
+_Static_assert(sizeof(char *) == ELEMENT_BYTES, "shardfit needs a 64-bit platform");
+
+sf_record *sf_record_create(void)
+{
+    return sf_alloc(1, sizeof(sf_record));
+}
+
+static void empty(sf_record *record)
+{
+    for (size_t i = 0; i < record->count && record->kind == SF_GROUP; i++)
+        sf_record_destroy(record->members[i]);
+    for (size_t i = 0; i < record->count && record->kind == SF_TEXTS; i++) free(record->texts[i]);
+    free(record->data);
+    *record = (sf_record){.name = record->name};
+}
+
+void sf_record_destroy(sf_record *record)
+{
+    if (!record) return;
+    empty(record);
+    free(record->name);
+    free(record);
+}
+
+static size_t find_member(const sf_record *group, const char *name, size_t length)
+{
+    for (size_t i = 0; group->kind == SF_GROUP && i < group->count; i++) {
+        const char *candidate = group->members[i]->name;
+        if (strncmp(candidate, name, length) == 0 && !candidate[length]) return i;
+    }
+    return SF_NOT_FOUND;
+}
+
+const sf_record *sf_record_find(const sf_record *group, const char *path)
+{
+    if (!group) return NULL;
+    const size_t length = strcspn(path, "/"), index = find_member(group, path, length);
+    if (index == SF_NOT_FOUND) return NULL;
+    const sf_record *member = group->members[index];
+    return path[length] ? sf_record_find(member, path + length + 1) : member;
+}
+
+/* What is at `path`, or else a new group there. */
+static sf_record *reach(sf_record *group, const char *path)
+{
+    if (group->kind != SF_GROUP) empty(group);
+    const size_t length = strcspn(path, "/");
+    size_t index = find_member(group, path, length);
+    if (index == SF_NOT_FOUND) {
+        index = group->count++;
+        group->members = sf_resize(group->members, group->count, sizeof(sf_record *));
+        group->members[index] = sf_record_create();
+        group->members[index]->name = sf_format("%.*s", (int)length, path);
+    }
+    return path[length] ? reach(group->members[index], path + length + 1) : group->members[index];
+}
+
+sf_record *sf_record_group(sf_record *group, const char *path)
+{
+    sf_record *record = reach(group, path);
+    if (record->kind != SF_GROUP) empty(record);
+    return record;
+}
+
+sf_record *sf_record_array(sf_record *group, const char *path, sf_record_kind kind, size_t rank,
+                           const size_t *shape)
+{
+    sf_record *array = reach(group, path);
+    empty(array);
+    array->kind = kind;
+    array->rank = rank;
+    array->count = 1;
+    for (size_t axis = 0; axis < rank; axis++) array->count *= array->shape[axis] = shape[axis];
+    array->data = sf_alloc(array->count, ELEMENT_BYTES);
+    return array;
+}
+
+static void fill(sf_record *array, const void *values)
+{
+    if (array->kind == SF_TEXTS) {
+        for (size_t i = 0; i < array->count; i++)
+            array->texts[i] = sf_text_copy(((const char *const *)values)[i]);
+    } else if (array->count) {
+        memcpy(array->data, values, array->count * ELEMENT_BYTES);
+    }
+}
+
+void sf_record_put_double(sf_record *group, const char *path, double value)
+{
+    *sf_record_array(group, path, SF_DOUBLES, 0, NULL)->doubles = value;
+}
+
+void sf_record_put_integer(sf_record *group, const char *path, int64_t value)
+{
+    *sf_record_array(group, path, SF_INTEGERS, 0, NULL)->integers = value;
+}
+
+void sf_record_put_text(sf_record *group, const char *path, const char *text)
+{
+    *sf_record_array(group, path, SF_TEXTS, 0, NULL)->texts = sf_text_copy(text);
+}
+
+void sf_record_put_doubles(sf_record *group, const char *path, const double *values, size_t count)
+{
+    fill(sf_record_array(group, path, SF_DOUBLES, 1, &count), values);
+}
+
+void sf_record_put_integers(sf_record *group, const char *path, const void *values, size_t count)
+{
+    fill(sf_record_array(group, path, SF_INTEGERS, 1, &count), values);
+}
+
+void sf_record_put_texts(sf_record *group, const char *path, const sf_strings *texts)
+{
+    fill(sf_record_array(group, path, SF_TEXTS, 1, &texts->count), texts->items);
+}
+
+void sf_record_put_copy(sf_record *group, const char *path, const sf_record *original)
+{
+    if (original->kind != SF_GROUP) {
+        fill(sf_record_array(group, path, original->kind, original->rank, original->shape),
+             original->data);
+        return;
+    }
+    sf_record *copy = reach(group, path);
+    empty(copy);
+    sf_record_put_members(copy, original);
+}
+
+void sf_record_put_members(sf_record *group, const sf_record *original)
+{
+    for (size_t i = 0; i < original->count; i++)
+        sf_record_put_copy(group, original->members[i]->name, original->members[i]);
+}
+
+void sf_record_remove(sf_record *group, const char *name)
+{
+    const size_t index = find_member(group, name, strlen(name));
+    if (index == SF_NOT_FOUND) return;
+    sf_record_destroy(group->members[index]);
+    group->count--;
+    for (size_t i = index; i < group->count; i++) group->members[i] = group->members[i + 1];
+}
+
+sf_status sf_record_reject(const char *path, sf_error *error)
+{
+    return sf_fail(error, SF_INVALID, "'%s' is absent or malformed; the file was edited or damaged",
+                   path);
+}
+
+const sf_record *sf_record_get(const sf_record *group, const char *path, sf_record_kind kind,
+                               size_t count, sf_error *error)
+{
+    const sf_record *record = sf_record_find(group, path);
+    if (record && record->kind == kind && (count == SF_ANY_COUNT || record->count == count))
+        return record;
+    sf_record_reject(path, error);
+    return NULL;
+}
+
+sf_status sf_record_read(const sf_record *group, const char *path, sf_record_kind kind,
+                         void *values, size_t count, sf_error *error)
+{
+    const sf_record *array = sf_record_get(group, path, kind, count, error);
+    if (array && count) memcpy(values, array->data, count * ELEMENT_BYTES);
+    return error->status;
+}
+
+double sf_record_double(const sf_record *group, const char *path, sf_error *error)
+{
+    double value = 0;
+    sf_record_read(group, path, SF_DOUBLES, &value, 1, error);
+    return value;
+}
+
+int64_t sf_record_integer(const sf_record *group, const char *path, sf_error *error)
+{
+    int64_t value = 0;
+    sf_record_read(group, path, SF_INTEGERS, &value, 1, error);
+    return value;
+}
+
+const char *sf_record_text(const sf_record *group, const char *path, sf_error *error)
+{
+    const sf_record *array = sf_record_get(group, path, SF_TEXTS, 1, error);
+    return array ? *array->texts : "";
+}
+
+sf_strings sf_record_texts(const sf_record *group, const char *path, sf_error *error)
+{
+    const sf_record *array = sf_record_get(group, path, SF_TEXTS, SF_ANY_COUNT, error);
+    return array ? (sf_strings){array->texts, array->count} : (sf_strings){0};
+}
+
+const int64_t *sf_record_starts(const sf_record *group, const char *path, size_t count,
+                                size_t total, sf_error *error)
+{
+    const sf_record *starts = sf_record_get(group, path, SF_INTEGERS, count + 1, error);
+    bool sound = starts && starts->integers[0] == 0 && starts->integers[count] == (int64_t)total;
+    for (size_t i = 0; sound && i < count; i++)
+        sound = starts->integers[i] <= starts->integers[i + 1];
+    if (sound) return starts->integers;
+    sf_record_reject(path, error);
+    return NULL;
+}

@@ -1,0 +1,83 @@
+/* The contents of a results file or a checkpoint, in memory: groups of named arrays.
+ * Stages fill and read records; only store/archive.c knows how they look in HDF5.
+ * Nothing here is collective. A path may pass through groups, as in "history/train". */
+#ifndef SF_STORE_RECORD_H
+#define SF_STORE_RECORD_H
+
+#include "core/error.h"
+#include "core/text.h"
+
+enum { SF_MAX_RANK = 3 };
+
+/* As an expected count: any. */
+#define SF_ANY_COUNT SIZE_MAX
+
+typedef enum { SF_GROUP, SF_DOUBLES, SF_INTEGERS, SF_TEXTS } sf_record_kind;
+
+typedef struct sf_record {
+    char *name;
+    sf_record_kind kind;
+    size_t count; /* members or elements */
+    size_t rank, shape[SF_MAX_RANK];
+    union {
+        struct sf_record **members;
+        double *doubles;
+        int64_t *integers;
+        char **texts;
+        void *data;
+    };
+} sf_record;
+
+/* An empty group. */
+sf_record *sf_record_create(void);
+
+/* Accepts null. */
+void sf_record_destroy(sf_record *record);
+
+/* What is at `path`, or null. Accepts a null `group`. */
+const sf_record *sf_record_find(const sf_record *group, const char *path);
+
+/* Writing copies the values, creates groups on the way, and replaces what was there. */
+
+/* Keeps a group that exists. */
+sf_record *sf_record_group(sf_record *group, const char *path);
+
+/* Zeroed, for the caller to fill; texts are null until then, and owned by the record after. */
+sf_record *sf_record_array(sf_record *group, const char *path, sf_record_kind kind, size_t rank,
+                           const size_t *shape);
+
+void sf_record_put_double(sf_record *group, const char *path, double value);
+void sf_record_put_integer(sf_record *group, const char *path, int64_t value);
+void sf_record_put_text(sf_record *group, const char *path, const char *text);
+void sf_record_put_doubles(sf_record *group, const char *path, const double *values, size_t count);
+void sf_record_put_integers(sf_record *group, const char *path, const void *values, size_t count);
+void sf_record_put_texts(sf_record *group, const char *path, const sf_strings *texts);
+void sf_record_put_copy(sf_record *group, const char *path, const sf_record *original);
+
+/* Copies each member of the group `original`. */
+void sf_record_put_members(sf_record *group, const sf_record *original);
+
+void sf_record_remove(sf_record *group, const char *name);
+
+/* Reading checks kind and count. On a mismatch it records SF_INVALID and gives null, zero or
+ * nothing, so a caller can read several things and then test `error` once. Results are borrowed. */
+
+const sf_record *sf_record_get(const sf_record *group, const char *path, sf_record_kind kind,
+                               size_t count, sf_error *error);
+double sf_record_double(const sf_record *group, const char *path, sf_error *error);
+int64_t sf_record_integer(const sf_record *group, const char *path, sf_error *error);
+const char *sf_record_text(const sf_record *group, const char *path, sf_error *error);
+sf_strings sf_record_texts(const sf_record *group, const char *path, sf_error *error);
+
+/* Copies `count` doubles or integers to `values`. */
+sf_status sf_record_read(const sf_record *group, const char *path, sf_record_kind kind,
+                         void *values, size_t count, sf_error *error);
+
+/* The `count` + 1 boundaries that cut an array of `total` items into `count` lists. */
+const int64_t *sf_record_starts(const sf_record *group, const char *path, size_t count,
+                                size_t total, sf_error *error);
+
+/* Records that the values at `path` make no sense. */
+sf_status sf_record_reject(const char *path, sf_error *error);
+
+#endif

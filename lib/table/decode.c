@@ -1,0 +1,162 @@
+#include "table/decode.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/bits.h"
+
+static const char *cell_at(const sf_decoding *decoding, size_t r)
+{
+    return decoding->rows + r * decoding->field->dataset->row_bytes + decoding->field->offset;
+}
+
+static bool is_masked(const sf_decoding *decoding, size_t r)
+{
+    const sf_field *field = decoding->field;
+    return field->mask_offset != SF_NOT_FOUND &&
+           decoding->rows[r * field->dataset->row_bytes + field->mask_offset];
+}
+
+/* A marker such as -999.9 is compared as the file's type would hold it. */
+static void blank(const sf_decoding *decoding, const double *markers, size_t count, bool narrow)
+{
+    for (size_t i = 0; i < count; i++) {
+        const double marker =
+            narrow && fabs(markers[i]) <= FLT_MAX ? (float)markers[i] : markers[i];
+        for (size_t r = 0; r < decoding->count; r++)
+            decoding->values[r] = decoding->values[r] == marker ? NAN : decoding->values[r];
+    }
+}
+
+static void unpack(const sf_decoding *decoding)
+{
+    const sf_dataset *dataset = decoding->field->dataset;
+    if (dataset->scale == 1 && dataset->shift == 0) return;
+    for (size_t r = 0; r < decoding->count; r++)
+        decoding->values[r] = decoding->values[r] * dataset->scale + dataset->shift;
+}
+
+static double level_of(const sf_decoding *decoding, sf_word word, sf_error *error)
+{
+    if (!decoding->levels) return SF_UNKNOWN_LEVEL;
+    const size_t level = decoding->learns ? sf_dictionary_add(decoding->levels, word)
+                                          : sf_dictionary_find(decoding->levels, word);
+    if (level == SF_NOT_FOUND) return SF_UNKNOWN_LEVEL;
+    if (level >= SF_MAX_LEVELS)
+        sf_fail(error, SF_INVALID, "over %d levels; list the column under [input] id or exclude",
+                SF_MAX_LEVELS);
+    return (double)level;
+}
+
+static size_t number_levels(const sf_decoding *decoding, sf_error *error)
+{
+    const bool integer = sf_storage_is_integer(decoding->field->member->cell.storage);
+    for (size_t r = 0; r < decoding->count; r++) {
+        const double value = decoding->values[r] + 0.0; /* −0 and 0 are one level */
+        if (isnan(value)) continue;
+        if (integer && fabs(value) >= 0x1p53)
+            sf_fail(error, SF_INVALID,
+                    "levels this large cannot be told apart; store them as text");
+        decoding->values[r] = level_of(decoding, sf_word_of(&value, sizeof value), error);
+        if (error->status) return r;
+    }
+    return decoding->count;
+}
+
+/* The column's type is the field's own, or else the widest of its family. */
+static size_t copy_numbers(const sf_decoding *decoding, sf_error *error)
+{
+    const sf_storage from = decoding->field->member->cell.storage, to = decoding->column->storage;
+    const size_t size = decoding->column->size;
+    for (size_t r = 0; r < decoding->count; r++) {
+        const int64_t integer =
+            sf_storage_is_integer(from) ? sf_cell_integer(from, cell_at(decoding, r)) : 0;
+        const bool lost = to == SF_FLOAT64
+                              ? sf_storage_is_integer(from) && fabs(decoding->values[r]) >= 0x1p53
+                              : to == SF_UINT64 && from != to && integer < 0;
+        if (lost) {
+            sf_fail(error, SF_INVALID,
+                    "no type holds this value and those of the other partitions");
+            return r;
+        }
+        const void *value = to == SF_FLOAT64 ? (const void *)&decoding->values[r]
+                            : to == from     ? (const void *)cell_at(decoding, r)
+                                             : (const void *)&integer;
+        memcpy(decoding->cells + r * size, value, size);
+    }
+    return decoding->count;
+}
+
+static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kernels, uint64_t *hash,
+                             sf_error *error)
+{
+    const sf_field *field = decoding->field;
+    const sf_column *column = decoding->column;
+    const sf_storage storage = field->member->cell.storage;
+    if (sf_storage_is_integer(storage))
+        sf_cells_to_doubles(storage, cell_at(decoding, 0), field->dataset->row_bytes,
+                            decoding->count, decoding->values);
+    blank(decoding, field->dataset->fills, field->dataset->fill_count, storage == SF_FLOAT32);
+    unpack(decoding);
+    if (decoding->cells) return copy_numbers(decoding, error);
+
+    blank(decoding, column->missing_numbers, column->missing_number_count, storage == SF_FLOAT32);
+    for (size_t r = 0; field->mask_offset != SF_NOT_FOUND && r < decoding->count; r++)
+        if (is_masked(decoding, r)) decoding->values[r] = NAN;
+    if (decoding->row_keys)
+        *hash = kernels->digest(decoding->values, decoding->row_keys, decoding->count);
+    return column->has_levels ? number_levels(decoding, error) : decoding->count;
+}
+
+static bool is_listed(const sf_strings *list, const char *text, size_t length)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strncmp(list->items[i], text, length) == 0 && !list->items[i][length]) return true;
+    return false;
+}
+
+static bool is_enum_fill(const sf_decoding *decoding, size_t r)
+{
+    const sf_dataset *dataset = decoding->field->dataset;
+    const sf_storage storage = decoding->field->member->cell.storage;
+    for (size_t i = 0; sf_storage_is_integer(storage) && i < dataset->fill_count; i++)
+        if ((double)sf_cell_integer(storage, cell_at(decoding, r)) == dataset->fills[i])
+            return true;
+    return false;
+}
+
+static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error *error)
+{
+    const sf_column *column = decoding->column;
+    for (size_t r = 0; r < decoding->count; r++) {
+        size_t length = 0;
+        const char *text =
+            is_masked(decoding, r) || is_enum_fill(decoding, r)
+                ? ""
+                : sf_cell_text(&decoding->field->member->cell, cell_at(decoding, r), &length);
+        if (!text) {
+            sf_fail(error, SF_INVALID, "the value is no member of its enum");
+        } else if (decoding->cells) {
+            decoding->values[r] = (double)length;
+            char *cell = memset(decoding->cells + r * column->size, 0, column->size);
+            if (length <= column->size) memcpy(cell, text, length);
+        } else if (length == 0 || is_listed(&column->missing_texts, text, length) ||
+                   is_listed(&decoding->field->dataset->fill_texts, text, length)) {
+            decoding->values[r] = NAN;
+        } else {
+            const sf_word word = sf_word_of(text, length);
+            if (decoding->row_keys) *hash += sf_mix(word.hash ^ decoding->row_keys[r]);
+            decoding->values[r] = level_of(decoding, word, error);
+        }
+        if (error->status) return r;
+    }
+    return decoding->count;
+}
+
+size_t sf_decode(const sf_decoding *decoding, const sf_kernels *kernels, uint64_t *hash,
+                 sf_error *error)
+{
+    return decoding->column->kind == SF_TEXT ? decode_texts(decoding, hash, error)
+                                             : decode_numbers(decoding, kernels, hash, error);
+}

@@ -1,0 +1,45 @@
+/* The columns that a job uses, and in which role. Nothing here is collective. */
+#ifndef SF_TABLE_SCHEMA_H
+#define SF_TABLE_SCHEMA_H
+
+#include "table/source.h"
+
+/* What the user asked for. Lists hold names or globs; a column's exact name is never a glob. */
+typedef struct {
+    char *path;
+    sf_strings target, weight, id, features, exclude, categorical, missing;
+    sf_strings keep;
+    /* For predictions: `features` and `categorical` are a model's exact names, ids and `keep` are
+     * copied, and other settings may name columns that these files lack. */
+    bool predicting;
+} sf_selection;
+
+typedef struct {
+    char *name;
+    sf_kind kind;
+    bool has_levels; /* text, or numbers that are to be treated as levels */
+    bool is_copied;  /* it goes to the predictions as it is stored */
+    sf_strings missing_texts;
+    double *missing_numbers;
+    size_t missing_number_count;
+
+    /* Over all partitions: the coarsest precision, and a type that holds every value. The size of
+     * text is that of the widest fixed cell, and 0 if some partition has no fixed width. */
+    double epsilon;
+    sf_storage storage;
+    size_t size;
+} sf_column;
+
+typedef struct {
+    sf_column *columns; /* the features, then the target, the weight, and the copied columns */
+    size_t count, feature_count;
+    size_t target, weight; /* indices, or SF_NOT_FOUND */
+} sf_schema;
+
+/* Applies the selection to one partition. Clear the schema afterwards, whatever the outcome. */
+sf_status sf_schema_select(const sf_source *source, const sf_selection *selection,
+                           sf_schema *schema, sf_error *error);
+
+void sf_schema_clear(sf_schema *schema);
+
+#endif

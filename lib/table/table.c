@@ -1,0 +1,329 @@
+#include "table/table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/bits.h"
+#include "core/log.h"
+#include "core/memory.h"
+#include "table/paths.h"
+
+/* Results depend on these through rounding, and checkpoints through the numbers of blocks. */
+enum { TILE_CELLS = 40 << 10, MIN_TILE_ROWS = 256, TILES_PER_BLOCK = 16 };
+
+/* What the partitions hold in one column. */
+typedef struct {
+    double epsilon;
+    size_t widest;
+    uint64_t storages; /* one bit for each sf_storage */
+} column_survey;
+
+static sf_status expand_section(const sf_strings *items, const char *ignored, bool distinct,
+                                sf_strings *all, sf_error *error)
+{
+    sf_strings paths = {0};
+    if (!sf_paths_expand(items, ignored, &paths, error) && distinct)
+        sf_paths_check_distinct(&paths, error);
+    sf_strings_extend(all, &paths);
+    sf_strings_clear(&paths);
+    return error->status;
+}
+
+static void note_shared_files(const sf_strings *paths)
+{
+    sf_error shared = {0};
+    if (sf_paths_check_distinct(paths, &shared))
+        sf_log("warning: the models will be scored on rows that they were fitted to: %s",
+               shared.message);
+}
+
+/* Collective. One rank lists the folders, so all see the same files. */
+static sf_status list_files(const sf_team *team, sf_table_files files, sf_table *table,
+                            sf_error *error)
+{
+    const bool distinct = !table->selection->predicting;
+    sf_buffer list = {0};
+    if (team->rank == 0) {
+        expand_section(files.files, files.ignored, distinct, &table->paths, error);
+        table->input_count = table->paths.count;
+        if (!error->status && files.validation_files && files.validation_files->count &&
+            !expand_section(files.validation_files, files.ignored, distinct, &table->paths, error))
+            note_shared_files(&table->paths);
+        for (size_t i = 0; i < table->paths.count; i++)
+            sf_buffer_put_text(&list, table->paths.items[i]);
+    }
+    if (sf_team_agree(team, error) == SF_OK) {
+        sf_team_broadcast(team, &table->input_count, sizeof table->input_count);
+        sf_team_broadcast_new(team, (void **)&list.data, &list.size);
+        for (const char *next = list.data; team->rank != 0 && next < list.data + list.size;)
+            sf_strings_add(&table->paths, sf_buffer_get_text(&next));
+    }
+    free(list.data);
+    return error->status;
+}
+
+static sf_status refuse_lengths(const sf_source *source, sf_error *error)
+{
+    sf_strings lengths = {0};
+    for (size_t i = 0; i < source->dataset_count; i++) {
+        const sf_dataset *dataset = &source->datasets[i];
+        const bool like_last = i > 0 && dataset->row_count == dataset[-1].row_count;
+        if (!dataset->obstacle && (lengths.count < 16 || !like_last))
+            sf_strings_take(&lengths,
+                            sf_format("%s has %" PRId64, dataset->name, dataset->row_count));
+    }
+    char *listed = sf_strings_join(&lengths, 32);
+    sf_fail(error, SF_INVALID,
+            "the datasets differ in their rows: %s; choose columns of one length "
+            "with [input] features or exclude",
+            listed);
+    free(listed);
+    sf_strings_clear(&lengths);
+    return error->status;
+}
+
+/* Finds the schema's columns in a partition, and gives their length and the partition's stamp. */
+static sf_status measure(const sf_table *table, const sf_source *source, sf_row *row_count,
+                         uint64_t *stamp, sf_error *error)
+{
+    *stamp = 0;
+    for (size_t c = 0; c < table->schema.count; c++) {
+        const sf_column *column = &table->schema.columns[c];
+        const sf_field *field = sf_source_find(source, column->name);
+        if (!field || field->obstacle)
+            return sf_fail(error, SF_INVALID, "it has no readable column '%s', as %s has%s%s",
+                           column->name, *table->paths.items, field ? ": " : "",
+                           field ? field->obstacle : "");
+        if (c > 0 && field->dataset->row_count != *row_count) return refuse_lengths(source, error);
+        *row_count = field->dataset->row_count;
+        *stamp = sf_random(*stamp, field->dataset->stamp);
+        const bool text = field->member->cell.kind == SF_TEXT;
+        if (text != (column->kind == SF_TEXT) && *row_count > 0)
+            return sf_fail(
+                error, SF_INVALID,
+                "the column '%s' is %s here, but %s in other partitions; make them agree "
+                "(for CSV, with 'shardfit import --like')",
+                column->name, text ? "text" : "numeric", text ? "numeric" : "text");
+    }
+    if (*row_count <= SF_MAX_ROWS) return SF_OK;
+    return sf_fail(error, SF_INVALID, "it is over the limit of %" PRId64 " rows", SF_MAX_ROWS);
+}
+
+/* A column that the job would use, but that the first partition lacks, must not vanish in silence.
+ */
+static sf_status check_no_extras(const sf_table *table, const sf_source *source, sf_error *error)
+{
+    sf_schema own;
+    if (!sf_schema_select(source, table->selection, &own, error) &&
+        own.count > table->schema.count) {
+        sf_dictionary known = {0};
+        for (size_t c = 0; c < table->schema.count; c++)
+            sf_dictionary_add(&known, sf_word_of_text(table->schema.columns[c].name));
+        for (size_t c = 0; c < own.count; c++)
+            if (sf_dictionary_find(&known, sf_word_of_text(own.columns[c].name)) == SF_NOT_FOUND)
+                sf_fail(error, SF_INVALID,
+                        "it has a column '%s', which %s lacks; name the columns "
+                        "to use under [input] features",
+                        own.columns[c].name, *table->paths.items);
+        sf_dictionary_clear(&known);
+    }
+    sf_schema_clear(&own);
+    return error->status;
+}
+
+static void combine_surveys(void *into, const void *from)
+{
+    column_survey *a = into;
+    const column_survey *b = from;
+    if (b->epsilon > a->epsilon) a->epsilon = b->epsilon;
+    a->widest = sf_max(a->widest, b->widest);
+    a->storages |= b->storages;
+}
+
+static void survey_columns(const sf_schema *schema, const sf_source *source, column_survey *surveys)
+{
+    for (size_t c = 0; c < schema->count; c++) {
+        const sf_field *field = sf_source_find(source, schema->columns[c].name);
+        const sf_cell_type *cell = &field->member->cell;
+        const bool packed = field->dataset->scale != 1 || field->dataset->shift != 0;
+        const sf_storage storage = packed && cell->kind != SF_TEXT ? SF_FLOAT64 : cell->storage;
+        combine_surveys(&surveys[c],
+                        &(column_survey){cell->epsilon, cell->size, UINT64_C(1) << storage});
+    }
+}
+
+static void settle_type(sf_column *column, column_survey survey)
+{
+    column->epsilon = survey.epsilon;
+    if (column->kind == SF_TEXT) {
+        column->storage = SF_FIXED_TEXT;
+        column->size = survey.storages == 1U << SF_FIXED_TEXT ? survey.widest : 0;
+        return;
+    }
+    const bool mixed = survey.storages & (survey.storages - 1);
+    column->storage = !mixed                          ? (sf_storage)__builtin_ctzll(survey.storages)
+                      : survey.storages >> SF_FLOAT32 ? SF_FLOAT64
+                      : survey.storages >> SF_UINT64  ? SF_UINT64
+                                                      : SF_INT64;
+    column->size = sf_storage_size(column->storage);
+}
+
+/* From the first partition. An empty one may have been saved with any types, so the first with rows
+ * is preferred. */
+static sf_status choose_schema(sf_table *table, sf_error *error)
+{
+    for (size_t i = 0; i < table->input_count; i++) {
+        sf_source *source;
+        const char *path = table->paths.items[i];
+        if (sf_source_open(path, table->selection->path, &source, error)) return error->status;
+        sf_schema_clear(&table->schema);
+        const bool has_rows =
+            !sf_schema_select(source, table->selection, &table->schema, error) &&
+            sf_source_find(source, table->schema.columns->name)->dataset->row_count > 0;
+        sf_source_close(source);
+        if (error->status || has_rows) return sf_error_locate(error, "%s", path);
+    }
+    return sf_fail(error, SF_INVALID, "the input has no rows: %s%s empty", *table->paths.items,
+                   table->input_count > 1 ? " and all other partitions are" : " is");
+}
+
+/* Collective. `facts` is [partitions][2]: rows and stamp. */
+static sf_status examine_partitions(const sf_team *team, sf_table *table, int64_t *facts,
+                                    sf_error *error)
+{
+    const size_t count = table->paths.count;
+    column_survey *surveys = sf_alloc(table->schema.count, sizeof *surveys);
+    /* Consecutive shares, so that the lowest rank that fails names the first bad file. */
+    for (size_t i = count * team->rank / team->size;
+         !error->status && i < count * (team->rank + 1) / team->size; i++) {
+        sf_source *source;
+        if (sf_source_open(table->paths.items[i], table->selection->path, &source, error)) break;
+        if (!measure(table, source, &facts[2 * i], (uint64_t *)&facts[2 * i + 1], error) &&
+            !check_no_extras(table, source, error) && facts[2 * i] > 0)
+            survey_columns(&table->schema, source, surveys);
+        sf_source_close(source);
+        sf_error_locate(error, "%s", table->paths.items[i]);
+    }
+    if (sf_team_agree(team, error) == SF_OK) {
+        sf_team_sum(team, facts, 2 * count);
+        sf_team_combine(team, surveys, table->schema.count, sizeof *surveys, combine_surveys);
+        for (size_t c = 0; c < table->schema.count; c++)
+            settle_type(&table->schema.columns[c], surveys[c]);
+    }
+    free(surveys);
+    return error->status;
+}
+
+static sf_status number_rows(sf_table *table, const int64_t *facts, sf_error *error)
+{
+    table->tile_rows = SF_MAX_TILE_ROWS;
+    while (table->tile_rows > MIN_TILE_ROWS && table->tile_rows * table->schema.count > TILE_CELLS)
+        table->tile_rows /= 2;
+    table->block_rows = sf_min(table->tile_rows * TILES_PER_BLOCK, SF_MAX_BLOCK_ROWS);
+
+    const sf_row block_rows = (sf_row)table->block_rows;
+    const size_t ends[SF_SECTION_COUNT] = {table->input_count, table->paths.count};
+    table->partitions = sf_alloc(table->paths.count, sizeof *table->partitions);
+    sf_block block = 0;
+    for (size_t section = 0, i = 0; section < SF_SECTION_COUNT; section++) {
+        sf_range rows = {block * block_rows, block * block_rows};
+        for (; i < ends[section] && rows.end <= SF_MAX_ROWS; rows.end += facts[2 * i++])
+            table->partitions[i] = (sf_partition){.path = table->paths.items[i],
+                                                  .first_row = rows.end,
+                                                  .row_count = facts[2 * i],
+                                                  .stamp = (uint64_t)facts[2 * i + 1]};
+        if (rows.end > SF_MAX_ROWS)
+            return sf_fail(error, SF_INVALID, "the table is over the limit of %" PRId64 " rows",
+                           SF_MAX_ROWS);
+        table->rows[section] = rows;
+        table->blocks[section] = (sf_range){block, (rows.end + block_rows - 1) / block_rows};
+        block = table->blocks[section].end;
+    }
+    return SF_OK;
+}
+
+sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_selection *selection,
+                        sf_table **table, sf_error *error)
+{
+    sf_table *opened = sf_alloc(1, sizeof *opened);
+    opened->selection = selection;
+    if (list_files(team, files, opened, error) == SF_OK) choose_schema(opened, error);
+    int64_t *facts = sf_alloc(2 * opened->paths.count, sizeof *facts);
+    if (!sf_team_agree(team, error) && !examine_partitions(team, opened, facts, error))
+        number_rows(opened, facts, error);
+    free(facts);
+    if (error->status) sf_table_close(opened);
+    *table = error->status ? NULL : opened;
+    return error->status;
+}
+
+void sf_table_close(sf_table *table)
+{
+    if (!table) return;
+    sf_schema_clear(&table->schema);
+    sf_strings_clear(&table->paths);
+    free(table->partitions);
+    free(table);
+}
+
+sf_range sf_table_block_rows(const sf_table *table, sf_block block)
+{
+    const sf_row end =
+        table->rows[block < table->blocks[SF_INPUT].end ? SF_INPUT : SF_VALIDATION].end;
+    const sf_row first = block * (sf_row)table->block_rows,
+                 full = first + (sf_row)table->block_rows;
+    return (sf_range){first, full < end ? full : end};
+}
+
+size_t sf_table_partition_of(const sf_table *table, sf_row row)
+{
+    /* The last that starts at or before the row, which passes over the empty ones. */
+    size_t low = 0, high = table->paths.count;
+    while (high - low > 1) {
+        const size_t middle = (low + high) / 2;
+        *(table->partitions[middle].first_row <= row ? &low : &high) = middle;
+    }
+    return low;
+}
+
+sf_status sf_table_blame(const sf_table *table, size_t column, sf_row row, sf_error *error)
+{
+    const sf_partition *partition = &table->partitions[sf_table_partition_of(table, row)];
+    return sf_error_locate(error, "%s, column '%s', row %" PRId64 " (from 0)", partition->path,
+                           table->schema.columns[column].name, row - partition->first_row);
+}
+
+static sf_status reopen(const sf_table *table, sf_partition *partition, sf_error *error)
+{
+    sf_row row_count = 0;
+    uint64_t stamp;
+    if (sf_source_open(partition->path, table->selection->path, &partition->source, error))
+        return error->status;
+    if (!measure(table, partition->source, &row_count, &stamp, error) &&
+        row_count == partition->row_count && stamp == partition->stamp)
+        return SF_OK;
+    sf_source_close(partition->source);
+    partition->source = NULL;
+    sf_fail(error, SF_INVALID,
+            "it changed while the job ran; run the job again once it is at rest");
+    return sf_error_locate(error, "%s", partition->path);
+}
+
+sf_status sf_table_acquire(sf_table *table, size_t index, sf_error *error)
+{
+    sf_partition *partition = &table->partitions[index];
+#pragma omp critical(hdf5)
+    if (partition->readers > 0 || reopen(table, partition, error) == SF_OK) partition->readers++;
+    return error->status;
+}
+
+void sf_table_release(sf_table *table, size_t index)
+{
+    sf_partition *partition = &table->partitions[index];
+#pragma omp critical(hdf5)
+    if (--partition->readers == 0) {
+        sf_source_close(partition->source);
+        partition->source = NULL;
+    }
+}

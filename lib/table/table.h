@@ -1,0 +1,69 @@
+/* Partitions as one table of numbered rows, cut into blocks and tiles.
+ *
+ * A block is the unit of work, of checkpoints and of order-free summation. A tile is the part of a
+ * block that is in cache at one time. The sizes of both follow from the number of columns alone, so
+ * files, ranks and threads cannot change the arithmetic. The rows of validation files come after
+ * all others, from the start of a new block. */
+#ifndef SF_TABLE_TABLE_H
+#define SF_TABLE_TABLE_H
+
+#include "core/ranges.h"
+#include "runtime/team.h"
+#include "table/schema.h"
+
+/* Global row and block numbers. Counts within a block or a rank are size_t. */
+typedef int64_t sf_row;
+typedef int64_t sf_block;
+
+#define SF_MAX_ROWS (INT64_C(1) << 40)
+enum { SF_MAX_BLOCK_ROWS = 16384, SF_MAX_TILE_ROWS = 2048 };
+
+typedef enum { SF_INPUT, SF_VALIDATION, SF_SECTION_COUNT } sf_section;
+
+typedef struct {
+    const char *path;
+    sf_row first_row, row_count;
+    uint64_t stamp;    /* changes with the size or the modification time */
+    sf_source *source; /* open while it has readers */
+    size_t readers;
+} sf_partition;
+
+typedef struct {
+    const sf_selection *selection;
+    sf_schema schema;
+    sf_strings paths;
+    sf_partition *partitions; /* [paths.count] */
+    size_t input_count;       /* the rest are validation files */
+    size_t block_rows, tile_rows;
+    sf_range rows[SF_SECTION_COUNT], blocks[SF_SECTION_COUNT];
+} sf_table;
+
+typedef struct {
+    const sf_strings *files, *validation_files; /* see sf_paths_expand; the second may be null */
+    const char *ignored;
+} sf_table_files;
+
+/* Collective. Examines every partition, each on one rank, and reads no rows. `selection` must
+ * outlive the table. */
+sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_selection *selection,
+                        sf_table **table, sf_error *error);
+
+/* The rest is not collective. */
+
+/* Accepts null. */
+void sf_table_close(sf_table *table);
+
+sf_range sf_table_block_rows(const sf_table *table, sf_block block);
+
+/* The index of the partition that holds a row. */
+size_t sf_table_partition_of(const sf_table *table, sf_row row);
+
+/* Puts "FILE, column 'NAME', row N" before the recorded message. */
+sf_status sf_table_blame(const sf_table *table, size_t column, sf_row row, sf_error *error);
+
+/* Opens a partition for one more reader, and refuses it if it has changed since it was examined.
+ * Threads may call these two at once. */
+sf_status sf_table_acquire(sf_table *table, size_t index, sf_error *error);
+void sf_table_release(sf_table *table, size_t index);
+
+#endif

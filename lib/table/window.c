@@ -1,0 +1,198 @@
+#include "table/window.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+#include "store/hdf.h"
+
+/* A direct read stays in the second-level cache. H5Dread costs more to call, so it fetches more
+ * rows, within a limit that suits a table of thousands of datasets. */
+enum { DIRECT_BYTES = 256 << 10, LIBRARY_BYTES = 1 << 20, LIBRARY_ROWS = 8192 };
+
+static char *reserve(sf_scratch *scratch, size_t bytes)
+{
+    if (bytes > scratch->capacity) {
+        free(scratch->data);
+        scratch->data = sf_alloc_aligned(bytes, 1);
+        scratch->capacity = bytes;
+    }
+    return scratch->data;
+}
+
+static const char *read_direct(const sf_dataset *dataset, sf_scratch *scratch, int64_t first,
+                               size_t *count, sf_error *error)
+{
+    *count = sf_min(*count, sf_round_up(DIRECT_BYTES / dataset->row_bytes + 1, 8));
+    const size_t bytes = *count * dataset->row_bytes;
+    const size_t offset = dataset->file_offset + (size_t)first * dataset->row_bytes;
+    char *rows = reserve(scratch, bytes);
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t got =
+            pread(dataset->descriptor, rows + done, bytes - done, (off_t)(offset + done));
+        if (got <= 0) {
+            sf_fail(error, got < 0 ? SF_FAILED : SF_INVALID, "cannot read the dataset %s: %s",
+                    dataset->name, got < 0 ? strerror(errno) : "the file is cut short");
+            return NULL;
+        }
+        done += (size_t)got;
+    }
+    return rows;
+}
+
+/* Frees the strings that H5Dread allocated. The caller holds the lock. */
+static void release_texts(sf_window *window)
+{
+    const sf_dataset *dataset = window->dataset;
+    for (size_t m = 0; window->count > 0 && m < dataset->member_count; m++) {
+        const sf_member *member = &dataset->members[m];
+        if (member->obstacle || member->cell.storage != SF_VARIABLE_TEXT) continue;
+        for (size_t i = 0; i < window->count * dataset->width; i++) {
+            const char *cells = window->rows.data + i * dataset->element_bytes + member->offset;
+            for (size_t k = 0; k < member->count; k++) {
+                void *text;
+                memcpy(&text, cells + k * sizeof text, sizeof text);
+                H5free_memory(text);
+            }
+        }
+    }
+    window->count = 0;
+}
+
+/* The caller holds the lock. */
+static void read_by_library(sf_window *window, size_t count, sf_error *error)
+{
+    const sf_dataset *dataset = window->dataset;
+    release_texts(window);
+    char *rows = reserve(&window->rows, count * dataset->row_bytes);
+    /* HDF5 leaves the buffer as it is where a chunk was never written and has no fill value. */
+    memset(rows, 0, count * dataset->row_bytes);
+    const hsize_t start[] = {(hsize_t)window->first, 0}, extent[] = {count, dataset->width};
+    const hid_t stored = H5Dget_space(dataset->id);
+    const hid_t memory = H5Screate_simple(dataset->rank, extent, NULL);
+    errno = 0;
+    if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, extent, NULL) < 0 ||
+        H5Dread(dataset->id, dataset->memory_type, memory, stored, H5P_DEFAULT, rows) < 0)
+        sf_hdf_fail(error, errno == EIO ? SF_FAILED : SF_INVALID,
+                    "cannot read the dataset %s from row %" PRId64, dataset->name, window->first);
+    else
+        window->count = count;
+    sf_hdf_close(memory);
+    sf_hdf_close(stored);
+}
+
+static void unshuffle(const char *planes, size_t count, size_t size, char *restrict elements)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t byte = 0; byte < size; byte++)
+            elements[i * size + byte] = planes[byte * count + i];
+}
+
+/* One whole chunk, or null if it is not there or not as usual. */
+static const char *inflate_chunk(const sf_dataset *dataset, const hsize_t start[2],
+                                 sf_window_workspace *workspace)
+{
+    hsize_t packed_bytes = 0;
+    uint32_t skipped_filters = 0;
+    bool fetched;
+#pragma omp critical(hdf5)
+    fetched = H5Dget_chunk_storage_size(dataset->id, start, &packed_bytes) >= 0 &&
+              packed_bytes > 0 &&
+              sf_hdf_read_chunk(dataset->id, start, &skipped_filters,
+                                reserve(&workspace->packed, packed_bytes), packed_bytes);
+    if (!fetched || skipped_filters) return NULL;
+
+    const size_t count = dataset->chunk_rows * dataset->chunk_width, size = dataset->element_bytes;
+    char *inflated = reserve(&workspace->inflated, count * size);
+    if (!workspace->inflater) workspace->inflater = sf_allocated(libdeflate_alloc_decompressor());
+    if (libdeflate_zlib_decompress(workspace->inflater, workspace->packed.data, packed_bytes,
+                                   inflated, count * size, NULL) != LIBDEFLATE_SUCCESS)
+        return NULL;
+    if (!dataset->shuffled) return inflated;
+
+    char *elements = reserve(&workspace->unshuffled, count * size);
+    switch (size) { /* with a constant size the loop vectorises */
+    case 4: unshuffle(inflated, count, 4, elements); break;
+    case 8: unshuffle(inflated, count, 8, elements); break;
+    default: unshuffle(inflated, count, size, elements); break;
+    }
+    return elements;
+}
+
+/* Assembles whole rows from the chunks that lie side by side. */
+static bool read_chunks(sf_window *window, size_t count, sf_window_workspace *workspace)
+{
+    const sf_dataset *dataset = window->dataset;
+    const size_t size = dataset->element_bytes, chunk_row_bytes = dataset->chunk_width * size;
+    char *rows = reserve(&window->rows, count * dataset->row_bytes);
+    window->count = 0;
+    for (size_t column = 0; column < dataset->width; column += dataset->chunk_width) {
+        const char *chunk =
+            inflate_chunk(dataset, (hsize_t[]){(hsize_t)window->first, column}, workspace);
+        if (!chunk) return false;
+        if (dataset->chunk_width == dataset->width) {
+            memcpy(rows, chunk, count * chunk_row_bytes);
+            break;
+        }
+        const size_t bytes = sf_min(dataset->chunk_width, dataset->width - column) * size;
+        for (size_t r = 0; r < count; r++)
+            memcpy(rows + r * dataset->row_bytes + column * size, chunk + r * chunk_row_bytes,
+                   bytes);
+    }
+    window->count = count;
+    return true;
+}
+
+static void move_window(sf_window *window, sf_window_workspace *workspace, int64_t row,
+                        sf_error *error)
+{
+    const sf_dataset *dataset = window->dataset;
+    size_t count = sf_min(LIBRARY_BYTES / dataset->row_bytes + 1, LIBRARY_ROWS);
+    window->first = row;
+    if (dataset->chunk_rows) { /* a filtered chunk is decoded whole, so it is kept whole */
+        window->first -= row % (int64_t)dataset->chunk_rows;
+        count = dataset->access == SF_ACCESS_CHUNKS ? dataset->chunk_rows
+                                                    : sf_round_up(count, dataset->chunk_rows);
+    }
+    count = sf_min(count, (size_t)(dataset->row_count - window->first));
+    if (dataset->access == SF_ACCESS_CHUNKS && read_chunks(window, count, workspace)) return;
+#pragma omp critical(hdf5)
+    read_by_library(window, count, error);
+}
+
+const char *sf_window_read(sf_window *window, const sf_dataset *dataset,
+                           sf_window_workspace *workspace, int64_t first, size_t *count,
+                           sf_error *error)
+{
+    if (dataset->access == SF_ACCESS_DIRECT)
+        return read_direct(dataset, &workspace->direct, first, count, error);
+    window->dataset = dataset;
+    if (first < window->first || first >= window->first + (int64_t)window->count)
+        move_window(window, workspace, first, error);
+    if (error->status) return NULL;
+    const size_t skipped = (size_t)(first - window->first);
+    *count = sf_min(*count, window->count - skipped);
+    return window->rows.data + skipped * dataset->row_bytes;
+}
+
+void sf_window_clear(sf_window *window)
+{
+#pragma omp critical(hdf5)
+    release_texts(window);
+    free(window->rows.data);
+    *window = (sf_window){0};
+}
+
+void sf_window_workspace_clear(sf_window_workspace *workspace)
+{
+    free(workspace->direct.data);
+    free(workspace->packed.data);
+    free(workspace->inflated.data);
+    free(workspace->unshuffled.data);
+    libdeflate_free_decompressor(workspace->inflater);
+    *workspace = (sf_window_workspace){0};
+}

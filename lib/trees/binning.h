@@ -1,0 +1,38 @@
+/* From feature values to bins of one byte. Bin 0 holds missing values and unknown levels.
+ * Nothing here is collective. */
+#ifndef SF_TREES_BINNING_H
+#define SF_TREES_BINNING_H
+
+#include "stage/stage.h"
+
+typedef struct {
+    size_t bin_count; /* with the missing bin; at least 2 */
+    bool has_levels;
+    double *cuts; /* [SF_MAX_BINS] as the `bin` kernel takes them; bin k + 2 starts at cuts[k] */
+    uint8_t *level_bins; /* [levels] */
+} sf_feature_bins;
+
+typedef struct {
+    const sf_levels *levels;
+    size_t count;
+    sf_feature_bins *features;
+} sf_binning;
+
+/* Numeric features start without cuts. The max_bins − 2 most frequent levels of the others get a
+ * bin each, and the rest share one. */
+sf_binning sf_binning_create(const sf_levels *levels, size_t max_bins);
+
+/* Accepts {0}. */
+void sf_binning_free(sf_binning *binning);
+
+/* Above those that the feature has, which are fewer than SF_MAX_BINS − 2. */
+void sf_binning_add_cut(sf_binning *binning, size_t feature, double cut);
+
+/* Fills bins[feature·stride + r] for the padded rows of the tile. */
+void sf_binning_apply(const sf_binning *binning, const sf_kernels *kernels, const sf_tile *tile,
+                      uint8_t *bins, size_t stride);
+
+void sf_binning_save(const sf_binning *binning, sf_record *group);
+sf_status sf_binning_restore(sf_binning *binning, const sf_record *group, sf_error *error);
+
+#endif

@@ -1,0 +1,120 @@
+#include "trees/cuts.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/bits.h"
+#include "core/memory.h"
+
+/* Distinct keys in order, and how often each occurs. */
+typedef struct {
+    uint64_t *keys, *counts;
+    size_t count, total;
+} frequencies;
+
+/* By bytes from the lowest, passing over any that all keys share, as float32 data's low ones do. */
+static void sort_keys(uint64_t *keys, uint64_t *spare, size_t count)
+{
+    uint64_t *from = keys, *to = spare, varying = 0;
+    for (size_t i = 0; i < count; i++) varying |= keys[i] ^ keys[0];
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        if (!(varying >> shift & 0xff)) continue;
+        size_t starts[257] = {0};
+        for (size_t i = 0; i < count; i++) starts[(from[i] >> shift & 0xff) + 1]++;
+        for (size_t byte = 0; byte < 256; byte++) starts[byte + 1] += starts[byte];
+        for (size_t i = 0; i < count; i++) to[starts[from[i] >> shift & 0xff]++] = from[i];
+        uint64_t *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    if (from != keys) memcpy(keys, from, count * sizeof *keys);
+}
+
+static void append_keys(frequencies *values, const uint64_t *keys, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (keys[i]) values->keys[values->total++] = keys[i];
+}
+
+static void count_keys(frequencies *values)
+{
+    sort_keys(values->keys, values->counts, values->total);
+    for (size_t i = 0; i < values->total; i++) {
+        if (i == 0 || values->keys[i] != values->keys[values->count - 1]) {
+            values->keys[values->count] = values->keys[i];
+            values->counts[values->count++] = 0;
+        }
+        values->counts[values->count - 1]++;
+    }
+}
+
+/* Halfway, where there is a number between the two. */
+static double cut_between(uint64_t low_key, uint64_t high_key)
+{
+    const double low = sf_value_of(low_key), high = sf_value_of(high_key),
+                 middle = low / 2 + high / 2;
+    return middle > low && middle <= high ? middle : high;
+}
+
+/* The rows and bins that are left for values that do not fill a bin by themselves. */
+typedef struct {
+    uint64_t rows, bins;
+} share;
+
+/* Setting a dominant value aside lowers the others' share, which may make more of them dominant. */
+static share mark_dominant(const frequencies *values, size_t bin_count, bool *dominant)
+{
+    share rest = {values->total, bin_count};
+    for (bool again = true; again;) {
+        again = false;
+        for (size_t i = 0; i < values->count && rest.bins > 1; i++) {
+            if (dominant[i] || values->counts[i] * rest.bins < rest.rows) continue;
+            dominant[i] = again = true;
+            rest = (share){rest.rows - values->counts[i], rest.bins - 1};
+        }
+    }
+    return rest;
+}
+
+static size_t cut_evenly(const frequencies *values, size_t bin_count, double *cuts)
+{
+    bool *dominant = sf_alloc(values->count, sizeof *dominant);
+    share rest = mark_dominant(values, bin_count, dominant);
+    uint64_t rows = 0; /* in the open bin */
+    size_t made = 0;
+    for (size_t i = 0; i + 1 < values->count && made + 1 < bin_count; i++) {
+        if (!dominant[i]) {
+            rows += values->counts[i];
+            const bool full =
+                dominant[i + 1] || (2 * rows + values->counts[i + 1]) * rest.bins >= 2 * rest.rows;
+            const bool affordable = rest.bins > 1 || rows == rest.rows;
+            if (!full || !affordable) continue;
+            rest.bins--;
+        }
+        cuts[made++] = cut_between(values->keys[i], values->keys[i + 1]);
+        rest.rows -= rows;
+        rows = 0;
+    }
+    free(dominant);
+    return made;
+}
+
+size_t sf_cuts_choose(const uint64_t *sample, size_t sample_count, const uint64_t *distinct,
+                      size_t distinct_count, size_t bin_count, double *cuts)
+{
+    frequencies values = {.keys = sf_alloc(sample_count + distinct_count, sizeof(uint64_t)),
+                          .counts = sf_alloc(sample_count + distinct_count, sizeof(uint64_t))};
+    append_keys(&values, sample, sample_count);
+    append_keys(&values, distinct, distinct_count);
+    count_keys(&values);
+    size_t made = 0;
+    if (values.count > bin_count)
+        made = cut_evenly(&values, bin_count, cuts);
+    else
+        for (; made + 1 < values.count; made++)
+            cuts[made] = cut_between(values.keys[made], values.keys[made + 1]);
+    free(values.keys);
+    free(values.counts);
+    return made;
+}

@@ -1,0 +1,196 @@
+#include "trees/shards.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arena.h"
+#include "core/memory.h"
+
+/* A thread's open block, with all its rows, and the memory of the shards that it has made. */
+struct sf_shard_builder {
+    sf_arena arena;
+    sf_row first_row;
+    size_t count;
+    uint8_t *bins; /* [features][block_stride] */
+    double *targets, *weights[SF_USE_COUNT];
+    uint16_t *chosen;
+};
+typedef struct sf_shard_builder builder;
+
+/* Not a power of two, which would make the columns alias in the cache. */
+static size_t stride_for(size_t rows)
+{
+    return sf_round_up(rows, 64) | 64;
+}
+
+/* Slabs of nearly equal width. A row is padded where a little makes it fit cache lines. */
+static size_t plan_slabs(size_t features, sf_slab **slabs)
+{
+    const size_t count = (features + SF_SLAB_WIDTH - 1) / SF_SLAB_WIDTH;
+    *slabs = sf_alloc(count + 1, sizeof **slabs);
+    for (size_t s = 0; s < count; s++) {
+        sf_slab *slab = &(*slabs)[s];
+        slab->first = features * s / count;
+        slab->width = features * (s + 1) / count - slab->first;
+        size_t aligned = 1;
+        while (aligned < slab->width) aligned *= 2;
+        slab->row_bytes = 5 * aligned <= 6 * slab->width ? aligned : slab->width;
+        slab[1].offset =
+            slab->offset + slab->row_bytes; /* the entry past the last holds the total */
+    }
+    return count;
+}
+
+sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *model)
+{
+    sf_shards *shards = sf_alloc(1, sizeof *shards);
+    *shards = (sf_shards){.context = context,
+                          .model = model,
+                          .builders = sf_alloc(context->team->threads, sizeof(builder))};
+    shards->slab_count = plan_slabs(model->binning.count, &shards->slabs);
+    return shards;
+}
+
+static void close_builder(builder *self)
+{
+    free(self->bins);
+    free(self->targets);
+    free(self->chosen);
+    for (size_t use = 0; use < SF_USE_COUNT; use++) free(self->weights[use]);
+    *self = (builder){.arena = self->arena};
+}
+
+void sf_shards_destroy(sf_shards *shards)
+{
+    if (!shards) return;
+    for (size_t thread = 0; thread < shards->context->team->threads; thread++) {
+        close_builder(&shards->builders[thread]);
+        sf_arena_clear(&shards->builders[thread].arena);
+    }
+    for (size_t use = 0; use < SF_USE_COUNT; use++) free(shards->lists[use].items);
+    free(shards->builders);
+    free(shards->slabs);
+    free(shards);
+}
+
+double sf_shards_bytes(const sf_context *context, double rows)
+{
+    const sf_schema *schema = &context->table->schema;
+    sf_slab *slabs;
+    const size_t count = plan_slabs(schema->feature_count, &slabs);
+    const size_t doubles = schema->weight == SF_NOT_FOUND ? 2 : 3;
+    const size_t row_bytes = schema->feature_count + slabs[count].offset +
+                             doubles * sizeof(double) + sizeof(uint16_t) + sizeof(sf_gradient);
+    free(slabs);
+    return (double)row_bytes *
+           (rows + (double)(context->team->threads * context->table->block_rows));
+}
+
+static double *pick_doubles(builder *self, const double *values, size_t count)
+{
+    double *picked = sf_arena_alloc(&self->arena, count, sizeof *picked);
+    for (size_t i = 0; i < count; i++) picked[i] = values[self->chosen[i]];
+    return picked;
+}
+
+static void add_training_arrays(const sf_shards *shards, builder *self, sf_shard *shard)
+{
+    enum { RUN = 64 }; /* rows at a time, so that those being filled stay in cache */
+    shard->indices = sf_arena_alloc(&self->arena, shard->count, sizeof *shard->indices);
+    shard->gradients = sf_arena_alloc(&self->arena, shard->count, sizeof *shard->gradients);
+    shard->rows =
+        sf_arena_alloc(&self->arena, shard->stride, shards->slabs[shards->slab_count].offset);
+    for (size_t s = 0; s < shards->slab_count; s++) {
+        const sf_slab slab = shards->slabs[s];
+        const size_t count = shard->count, stride = shard->stride;
+        uint8_t *rows = shard->rows + slab.offset * stride;
+        const uint8_t *columns = shard->columns + slab.first * stride;
+        for (size_t first = 0; first < count; first += RUN)
+            for (size_t f = 0; f < slab.width; f++)
+                for (size_t r = first; r < sf_min(first + RUN, count); r++)
+                    rows[r * slab.row_bytes + f] = columns[f * stride + r];
+    }
+}
+
+static void reset_margins(const sf_shards *shards, sf_shard *shard)
+{
+    for (size_t r = 0; r < shard->count; r++) shard->margins[r] = shards->model->base_margin;
+}
+
+static void build_shard(sf_shards *shards, builder *self, sf_use use)
+{
+    const sf_table *table = shards->context->table;
+    size_t count = 0;
+    for (size_t r = 0; r < self->count; r++)
+        if (self->weights[use][r] > 0) self->chosen[count++] = (uint16_t)r;
+    if (count == 0) return;
+
+    sf_shard shard = {.first_row = self->first_row, .count = count, .stride = stride_for(count)};
+    shard.columns = sf_arena_alloc(&self->arena, table->schema.feature_count, shard.stride);
+    for (size_t f = 0; f < table->schema.feature_count; f++) {
+        const uint8_t *from = self->bins + f * stride_for(table->block_rows);
+        const uint16_t *chosen = self->chosen;
+        uint8_t *to = shard.columns + f * shard.stride;
+        if (count == self->count)
+            memcpy(to, from, count);
+        else
+            for (size_t i = 0; i < count; i++) to[i] = from[chosen[i]];
+    }
+    shard.targets = pick_doubles(self, self->targets, count);
+    if (table->schema.weight != SF_NOT_FOUND)
+        shard.weights = pick_doubles(self, self->weights[use], count);
+    shard.margins = sf_arena_alloc(&self->arena, count, sizeof *shard.margins);
+    reset_margins(shards, &shard);
+    sf_forest_walk(&shards->model->forest, 0, shards->context->kernels, shard.columns, shard.stride,
+                   count, shard.margins);
+    if (use == SF_TRAINING) add_training_arrays(shards, self, &shard);
+
+    sf_shard_list *list = &shards->lists[use];
+#pragma omp critical(shards)
+    {
+        list->items = sf_grow(list->items, list->count, sizeof shard);
+        list->items[list->count++] = shard;
+    }
+}
+
+void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *targets)
+{
+    const sf_tile *tile = rows->tile;
+    const size_t block_rows = shards->context->table->block_rows;
+    builder *self = &shards->builders[rows->thread];
+    if (!self->bins) {
+        self->bins = sf_alloc(shards->model->binning.count, stride_for(block_rows));
+        self->targets = sf_alloc(block_rows, sizeof(double));
+        self->chosen = sf_alloc(block_rows, sizeof *self->chosen);
+        for (size_t use = 0; use < SF_USE_COUNT; use++)
+            self->weights[use] = sf_alloc(block_rows, sizeof(double));
+    }
+    if (rows->opens_block) self->first_row = tile->first_row, self->count = 0;
+
+    const size_t bytes = tile->rows * sizeof(double);
+    sf_binning_apply(&shards->model->binning, shards->context->kernels, tile,
+                     self->bins + self->count, stride_for(block_rows));
+    memcpy(self->targets + self->count, targets, bytes);
+    memcpy(self->weights[SF_TRAINING] + self->count, rows->training, bytes);
+    memcpy(self->weights[SF_HELD_OUT] + self->count, rows->validation, bytes);
+    self->count += tile->rows;
+    for (sf_use use = SF_TRAINING; rows->closes_block && use < SF_USE_COUNT; use++)
+        build_shard(shards, self, use);
+}
+
+static int compare_shards(const void *a, const void *b)
+{
+    return ((const sf_shard *)a)->first_row < ((const sf_shard *)b)->first_row ? -1 : 1;
+}
+
+void sf_shards_seal(sf_shards *shards)
+{
+    for (size_t thread = 0; thread < shards->context->team->threads; thread++)
+        close_builder(&shards->builders[thread]);
+    for (sf_shard_list *list = shards->lists; list < shards->lists + SF_USE_COUNT; list++) {
+        /* Neighbouring blocks were mostly read by one thread, and so lie in one part of memory. */
+        if (list->count) qsort(list->items, list->count, sizeof *list->items, compare_shards);
+        for (size_t i = 0; shards->model->forest.count == 0 && i < list->count; i++)
+            reset_margins(shards, &list->items[i]);
+    }
+}

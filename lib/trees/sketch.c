@@ -1,0 +1,221 @@
+#include "trees/sketch.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "stage/summary.h"
+#include "trees/cuts.h"
+
+/* The sample has the most rows that fit these bounds. Results depend on them. */
+enum { MOST_SAMPLE_ROWS = 1 << 17, FEWEST_SAMPLE_ROWS = 1 << 12, SAMPLE_CELLS = 1 << 23 };
+
+enum { KEPT = SF_MAX_BINS, SLOTS = 4 * KEPT };
+
+/* Keys in the order of their hashes, then zeros. */
+typedef struct {
+    uint64_t keys[KEPT];
+} distinct_list;
+
+/* A thread's open-addressed set of keys. Those that hash above `bound` can no longer be kept. */
+typedef struct {
+    uint64_t slots[SLOTS], bound;
+    size_t count;
+} distinct_set;
+
+struct sf_sketch {
+    const sf_context *context;
+    size_t features;
+    sf_row stride; /* one row is drawn from each run of this many */
+    size_t sample_rows;
+    sf_summary sample;       /* keys as counts, [features][sample_rows]; each has one writer */
+    distinct_list *distinct; /* [features] */
+    distinct_set **sets;     /* [threads][features] */
+};
+
+static sf_row sample_stride(const sf_table *table)
+{
+    const size_t affordable = SAMPLE_CELLS / table->schema.feature_count;
+    const sf_row most = (sf_row)sf_max(sf_min(affordable, MOST_SAMPLE_ROWS), FEWEST_SAMPLE_ROWS);
+    return (table->rows[SF_INPUT].end + most - 1) / most;
+}
+
+static size_t sample_rows(const sf_table *table)
+{
+    return (size_t)((table->rows[SF_INPUT].end - 1) / sample_stride(table) + 1);
+}
+
+sf_sketch *sf_sketch_create(const sf_context *context)
+{
+    const sf_table *table = context->table;
+    const size_t features = table->schema.feature_count;
+    sf_sketch *sketch = sf_alloc(1, sizeof *sketch);
+    *sketch = (sf_sketch){
+        context,
+        features,
+        sample_stride(table),
+        sample_rows(table),
+        sf_summary_create((sf_summary_shape){.counts = features * sample_rows(table)}, 1),
+        sf_alloc(features, sizeof(distinct_list)),
+        sf_alloc(context->team->threads, sizeof(distinct_set *))};
+    return sketch;
+}
+
+void sf_sketch_destroy(sf_sketch *sketch)
+{
+    if (!sketch) return;
+    for (size_t thread = 0; thread < sketch->context->team->threads; thread++)
+        free(sketch->sets[thread]);
+    sf_summary_free(&sketch->sample);
+    free(sketch->sets);
+    free(sketch->distinct);
+    free(sketch);
+}
+
+double sf_sketch_bytes(const sf_context *context)
+{
+    const size_t each = 2 * sample_rows(context->table) * sizeof(uint64_t) +
+                        context->team->threads * sizeof(distinct_set);
+    return (double)(context->table->schema.feature_count * each);
+}
+
+/* Of keys, with 0 last. */
+static int compare_hashes(const void *a, const void *b)
+{
+    const uint64_t x = sf_mix(*(const uint64_t *)a) - 1, y = sf_mix(*(const uint64_t *)b) - 1;
+    return (x > y) - (x < y);
+}
+
+static void unite(void *into, const void *from)
+{
+    const distinct_list a = *(distinct_list *)into, *b = from;
+    for (size_t k = 0, i = 0, j = 0; k < KEPT; k++) {
+        const int order = compare_hashes(&a.keys[i], &b->keys[j]);
+        ((distinct_list *)into)->keys[k] = order <= 0 ? a.keys[i] : b->keys[j];
+        i += order <= 0;
+        j += order >= 0;
+    }
+}
+
+static distinct_list list_of(const distinct_set *set)
+{
+    uint64_t keys[SLOTS] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < SLOTS; i++)
+        if (set->slots[i]) keys[count++] = set->slots[i];
+    qsort(keys, count, sizeof *keys, compare_hashes);
+    distinct_list list;
+    memcpy(list.keys, keys, sizeof list.keys);
+    return list;
+}
+
+static inline void insert(distinct_set *set, uint64_t key, uint64_t hash)
+{
+    for (size_t slot = hash % SLOTS; set->slots[slot] != key; slot = (slot + 1) % SLOTS) {
+        if (set->slots[slot]) continue;
+        set->slots[slot] = key;
+        set->count++;
+        return;
+    }
+}
+
+static void prune(distinct_set *set)
+{
+    const distinct_list kept = list_of(set);
+    *set = (distinct_set){.bound = sf_mix(kept.keys[KEPT - 1])};
+    for (size_t k = 0; k < KEPT; k++) insert(set, kept.keys[k], sf_mix(kept.keys[k]));
+}
+
+static void fold_distinct(distinct_set *set, const double *values, const double *weights,
+                          size_t count)
+{
+    for (size_t r = 0; r < count; r++) {
+        const uint64_t key = sf_key_of(values[r]), hash = sf_mix(key);
+        if (hash > set->bound || isnan(values[r]) || weights[r] == 0) continue;
+        insert(set, key, hash);
+        if (set->count == SLOTS / 2) prune(set);
+    }
+}
+
+static void fold_sample(sf_sketch *sketch, const sf_rows *rows)
+{
+    const sf_tile *tile = rows->tile;
+    const sf_column *columns = sketch->context->table->schema.columns;
+    uint64_t *keys = (uint64_t *)sketch->sample.lanes->counts;
+    for (sf_row run = tile->first_row / sketch->stride;
+         run * sketch->stride < tile->first_row + (sf_row)tile->rows; run++) {
+        const sf_row offset =
+            (sf_row)(sf_random(UINT64_MAX, (uint64_t)run) % (uint64_t)sketch->stride);
+        const size_t r =
+            (size_t)(run * sketch->stride + offset - tile->first_row); /* wraps if before */
+        if (r >= tile->rows || rows->training[r] == 0) continue;
+        for (size_t f = 0; f < sketch->features; f++) {
+            const double value = sf_tile_column(tile, f)[r];
+            if (!columns[f].has_levels && !isnan(value))
+                keys[f * sketch->sample_rows + (size_t)run] = sf_key_of(value);
+        }
+    }
+}
+
+void sf_sketch_fold(sf_sketch *sketch, const sf_rows *rows)
+{
+    distinct_set *sets = sketch->sets[rows->thread];
+    if (!sets) {
+        sets = sketch->sets[rows->thread] = sf_alloc(sketch->features, sizeof *sets);
+        for (size_t f = 0; f < sketch->features; f++) sets[f].bound = UINT64_MAX;
+    }
+    for (size_t f = 0; f < sketch->features; f++)
+        if (!sketch->context->table->schema.columns[f].has_levels)
+            fold_distinct(&sets[f], sf_tile_column(rows->tile, f), rows->training,
+                          rows->tile->rows);
+    fold_sample(sketch, rows);
+}
+
+void sf_sketch_merge(sf_sketch *sketch)
+{
+    const sf_team *team = sketch->context->team;
+    sf_summary_merge(&sketch->sample, team);
+#pragma omp parallel for num_threads(team->threads)
+    for (size_t f = 0; f < sketch->features; f++) {
+        for (size_t thread = 0; thread < team->threads; thread++) {
+            if (!sketch->sets[thread]) continue;
+            const distinct_list own = list_of(&sketch->sets[thread][f]);
+            unite(&sketch->distinct[f], &own);
+        }
+    }
+    sf_team_combine(team, sketch->distinct, sketch->features, sizeof(distinct_list), unite);
+}
+
+/* Each rank cuts some features. The cuts then travel as keys, which are never 0. */
+void sf_sketch_cut(const sf_sketch *sketch, size_t max_bins, sf_binning *binning)
+{
+    const sf_team *team = sketch->context->team;
+    uint64_t *keys = sf_alloc(sketch->features * SF_MAX_BINS, sizeof *keys);
+#pragma omp parallel for num_threads(team->threads) schedule(dynamic)
+    for (size_t f = team->rank; f < sketch->features; f += team->size) {
+        double cuts[SF_MAX_BINS];
+        const size_t count =
+            sf_cuts_choose((const uint64_t *)sketch->sample.total.counts + f * sketch->sample_rows,
+                           sketch->sample_rows, sketch->distinct[f].keys, KEPT, max_bins - 1, cuts);
+        for (size_t k = 0; k < count; k++) keys[f * SF_MAX_BINS + k] = sf_key_of(cuts[k]);
+    }
+    sf_team_max(team, keys, sketch->features * SF_MAX_BINS);
+    for (size_t f = 0; f < sketch->features; f++)
+        for (const uint64_t *key = keys + f * SF_MAX_BINS; *key; key++)
+            sf_binning_add_cut(binning, f, sf_value_of(*key));
+    free(keys);
+}
+
+void sf_sketch_save(const sf_sketch *sketch, sf_record *state)
+{
+    sf_summary_save(&sketch->sample, state, "sample");
+    sf_record_put_integers(state, "distinct", sketch->distinct, sketch->features * KEPT);
+}
+
+sf_status sf_sketch_restore(sf_sketch *sketch, const sf_record *state, sf_error *error)
+{
+    sf_summary_restore(&sketch->sample, state, "sample", error);
+    return sf_record_read(state, "distinct", SF_INTEGERS, sketch->distinct, sketch->features * KEPT,
+                          error);
+}

@@ -1,0 +1,20 @@
+/* /trees: gradient-boosted trees, grown from histograms. */
+#ifndef SF_TREES_TREES_H
+#define SF_TREES_TREES_H
+
+#include "stage/stage.h"
+
+enum { SF_MAX_DEPTH = 64, SF_MAX_ROUNDS = 1000000 };
+
+/* Each means what XGBoost's setting means. */
+typedef struct {
+    int objective; /* an index into sf_objectives, or −1 to follow the target's type */
+    int64_t rounds, max_depth, bins;
+    double learning_rate, l2, l1, min_child_weight, min_gain;
+} sf_tree_settings;
+
+/* Its results are also a state that `restore` takes, so a finished model can gain rounds. */
+extern const sf_stage_type sf_trees_stage;
+extern const sf_model_type sf_trees_model_type;
+
+#endif
