@@ -1,0 +1,57 @@
+#include <strings.h>
+
+#include "command.h"
+#include "ingest/generate.h"
+#include "table/writer.h"
+
+enum { OUTPUT, ROWS, COLUMNS, PARTITIONS, SEED, TYPE, MODEL, TARGET };
+
+static const int64_t most_rows = INT64_C(1) << 40, most_columns = 1000000;
+
+/* Whether an option with two choices names the one that is not its default. */
+static bool chose(const sf_arguments *arguments, size_t index, const char *usual, const char *other,
+                  sf_error *error)
+{
+    const char *text = sf_argument(arguments, index);
+    if (!text || strcasecmp(text, usual) == 0) return false;
+    if (strcasecmp(text, other) != 0)
+        sf_fail(error, SF_INVALID, "--%s is '%s'; it takes %s or %s",
+                arguments->command->options[index].name, text, usual, other);
+    return true;
+}
+
+static sf_status run(const sf_arguments *arguments, sf_error *error)
+{
+    int64_t rows = 0, columns = 0, partitions = 0, seed = 0;
+    sf_argument_integer(arguments, ROWS, 1, most_rows, &rows, error);
+    sf_argument_integer(arguments, COLUMNS, 1, most_columns, &columns, error);
+    sf_argument_integer(arguments, PARTITIONS, 1, SF_MAX_PARTITIONS, &partitions, error);
+    sf_argument_integer(arguments, SEED, 0, INT64_MAX, &seed, error);
+    sf_generate_settings settings = {.folder = sf_argument(arguments, OUTPUT),
+                                     .row_count = (uint64_t)rows,
+                                     .seed = (uint64_t)seed,
+                                     .column_count = (size_t)columns,
+                                     .partition_count = (size_t)partitions};
+    settings.float32 = chose(arguments, TYPE, "float64", "float32", error);
+    settings.nonlinear = chose(arguments, MODEL, "linear", "nonlinear", error);
+    settings.binary = chose(arguments, TARGET, "real", "binary", error);
+    return error->status ? error->status : sf_generate(&settings, error);
+}
+
+const sf_command sf_generate_command = {
+    .name = "generate",
+    .operands = "",
+    .summary = "Write a seeded synthetic table with a known model",
+    .options =
+        {
+            [OUTPUT] = {"output", "DIR", "The folder to create", 'o', true},
+            [ROWS] = {"rows", "N", "Rows in all", 0, true},
+            [COLUMNS] = {"columns", "P", "Features, named X_0, X_1...; the target is y", 0, true},
+            [PARTITIONS] = {"partitions", "N", "Files to write (default: one for each 256 MiB)"},
+            [SEED] = {"seed", "S", "Another seed gives other rows of the same model (default: 0)"},
+            [TYPE] = {"type", "float64|float32", "How values are stored (default: float64)"},
+            [MODEL] = {"model", "linear|nonlinear", "How y depends on X (default: linear)"},
+            [TARGET] = {"target", "real|binary", "A noisy number, or 0 and 1 (default: real)"},
+        },
+    .run = run,
+};
