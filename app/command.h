@@ -50,6 +50,7 @@ sf_status sf_argument_integer(const sf_arguments *arguments, size_t index, int64
 
 void sf_command_print_help(const sf_command *command);
 
+extern const sf_command sf_import_command;
 extern const sf_command sf_generate_command;
 
 #endif

@@ -7,6 +7,7 @@
 #include "runtime/team.h"
 
 static const sf_command *const commands[] = {
+    &sf_import_command,
     &sf_generate_command,
     NULL,
 };

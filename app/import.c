@@ -1,0 +1,135 @@
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+#include "ingest/import.h"
+#include "table/writer.h"
+
+enum {
+    OUTPUT,
+    PARTITIONS,
+    LIKE,
+    TEXT,
+    FLOAT,
+    MISSING,
+    DECIMAL,
+    DATE_ORDER,
+    SEPARATOR,
+    QUOTE,
+    ENCODING,
+    SKIP,
+    HEADER,
+    TOTALS
+};
+
+/* Lists of these end with a null word and the value for an option that was not given. */
+typedef struct {
+    const char *word;
+    int value;
+} choice;
+
+static const choice marks[] = {{"point", '.'}, {"comma", ','}, {".", '.'}, {",", ','}, {NULL, 0}};
+static const choice orders[] = {{"dmy", SF_DAY_FIRST},
+                                {"mdy", SF_MONTH_FIRST},
+                                {"ymd", SF_YEAR_FIRST},
+                                {NULL, SF_ORDER_UNKNOWN}};
+static const choice separators[] = {{"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {NULL, 0}};
+static const choice quotes[] = {{"none", 0}, {NULL, '"'}};
+static const choice headers[] = {{"yes", SF_YES}, {"no", SF_NO}, {NULL, SF_UNSAID}};
+static const choice totals[] = {{"drop", SF_YES}, {"keep", SF_NO}, {NULL, SF_UNSAID}};
+
+static int choose(const sf_arguments *arguments, size_t index, const choice *choices,
+                  sf_error *error)
+{
+    const char *text = sf_argument(arguments, index);
+    while (choices->word && !(text && strcasecmp(text, choices->word) == 0)) choices++;
+    const sf_option *option = &arguments->command->options[index];
+    if (text && !choices->word)
+        sf_fail(error, SF_INVALID, "--%s is '%s'; it takes %s", option->name, text, option->value);
+    return choices->value;
+}
+
+static char choose_character(const sf_arguments *arguments, size_t index, const choice *choices,
+                             sf_error *error)
+{
+    const char *text = sf_argument(arguments, index);
+    if (text && strlen(text) == 1 &&
+        (ispunct((unsigned char)*text) || isblank((unsigned char)*text)))
+        return *text;
+    return (char)choose(arguments, index, choices, error);
+}
+
+/* The items of every use of a comma-separated option. */
+static sf_strings gather(const sf_arguments *arguments, size_t index)
+{
+    sf_strings all = {0};
+    for (size_t i = 0; i < arguments->values[index].count; i++) {
+        sf_strings items = sf_strings_split(arguments->values[index].items[i]);
+        sf_strings_extend(&all, &items);
+        sf_strings_clear(&items);
+    }
+    return all;
+}
+
+static sf_rows_settings read_layout(const sf_arguments *arguments, sf_error *error)
+{
+    int64_t skip = 0;
+    sf_argument_integer(arguments, SKIP, 0, INT32_MAX, &skip, error);
+    const char *encoding = sf_argument(arguments, ENCODING);
+    return (sf_rows_settings){.encoding = encoding ? encoding : "UTF-8",
+                              .syntax = {choose_character(arguments, SEPARATOR, separators, error),
+                                         choose_character(arguments, QUOTE, quotes, error),
+                                         (uint64_t)skip},
+                              .find_titles = !sf_argument(arguments, SKIP),
+                              .has_header = (sf_answer)choose(arguments, HEADER, headers, error),
+                              .drop_totals = (sf_answer)choose(arguments, TOTALS, totals, error)};
+}
+
+static sf_status run(const sf_arguments *arguments, sf_error *error)
+{
+    int64_t partitions = 0;
+    sf_argument_integer(arguments, PARTITIONS, 1, SF_MAX_PARTITIONS, &partitions, error);
+    sf_import_settings settings = {
+        .paths = arguments->operands,
+        .folder = sf_argument(arguments, OUTPUT),
+        .partition_count = (size_t)partitions,
+        .like = sf_argument(arguments, LIKE),
+        .rows = read_layout(arguments, error),
+        .notation = {(char)choose(arguments, DECIMAL, marks, error),
+                     (sf_date_order)choose(arguments, DATE_ORDER, orders, error),
+                     gather(arguments, MISSING)},
+        .text_columns = gather(arguments, TEXT),
+        .float_columns = gather(arguments, FLOAT)};
+    if (!error->status) sf_import(&settings, error);
+    sf_strings_clear(&settings.notation.missing);
+    sf_strings_clear(&settings.text_columns);
+    sf_strings_clear(&settings.float_columns);
+    return error->status;
+}
+
+const sf_command sf_import_command = {
+    .name = "import",
+    .operands = "TABLE.csv...",
+    .summary = "Convert CSV files, plain or gzip, or - for standard input, to HDF5 partitions",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .options =
+        {
+            [OUTPUT] = {"output", "DIR", "The folder to create", 'o', true},
+            [PARTITIONS] = {"partitions", "N", "Files to write (default: one for each 256 MiB)"},
+            [LIKE] = {"like", "PART.h5", "Keep the columns and types of an earlier import"},
+            [TEXT] = {"text", "COLUMNS", "Store these as text, as written; names or globs"},
+            [FLOAT] = {"float", "COLUMNS", "Store these as float64; names or globs"},
+            [MISSING] = {"missing", "WORDS", "Further words for a missing value"},
+            [DECIMAL] = {"decimal", "point|comma", "The decimal mark (default: from the cells)"},
+            [DATE_ORDER] = {"date-order", "dmy|mdy|ymd", "How to read 3/4/2020 and 3/4/20"},
+            [SEPARATOR] = {"separator", "CHAR|tab|space", "Between cells (default: , ; tab or |)"},
+            [QUOTE] = {"quote", "CHAR|none", "Around cells (default: \")"},
+            [ENCODING] = {"encoding", "NAME", "Such as windows-1252 or UTF-16 (default: UTF-8)"},
+            [SKIP] = {"skip", "N", "Lines above the header (default: any titles)"},
+            [HEADER] = {"header", "yes|no", "Whether the first row names the columns"},
+            [TOTALS] = {"totals", "drop|keep", "What to do with rows that start with Total"},
+        },
+    .run = run,
+};

@@ -1,0 +1,101 @@
+#include "ingest/cells.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "ingest/numbers.h"
+
+static const char *const missing_words[] = {"na", "n/a", "nan", "-nan", "null", "?", "#n/a"};
+
+bool sf_cell_is_missing(const char *text, const sf_notation *notation, bool literal)
+{
+    if (!*text) return true;
+    for (size_t i = 0; i < notation->missing.count; i++)
+        if (strcasecmp(text, notation->missing.items[i]) == 0) return true;
+    if (literal || isdigit((unsigned char)text[*text == '-'])) return false;
+    const int initial = tolower((unsigned char)*text);
+    for (size_t i = 0; i < SF_COUNT(missing_words); i++)
+        if (initial == *missing_words[i] && strcasecmp(text, missing_words[i]) == 0) return true;
+    return false;
+}
+
+bool sf_cell_read_boolean(const char *text, bool *value)
+{
+    *value = strcasecmp(text, "true") == 0;
+    return *value || strcasecmp(text, "false") == 0;
+}
+
+static unsigned trait_if(bool holds, sf_cell_trait trait)
+{
+    return (unsigned)holds << trait;
+}
+
+static sf_cell cell_of(sf_cell_trait kind, unsigned traits)
+{
+    return (sf_cell){kind, traits | 1U << kind};
+}
+
+/* 0 unless `text` is a number with this mark. */
+static unsigned number_traits(const char *text, char mark)
+{
+    sf_number number;
+    if (!sf_number_read(text, mark, &number)) return 0;
+    const bool fraction = !number.whole && !number.identifier;
+    return 1U << SF_CELL_NUMBER | trait_if(number.identifier, SF_CELL_IDENTIFIER) |
+           trait_if(number.whole && llabs(number.integer) > INT64_C(1) << 53, SF_CELL_LARGE) |
+           trait_if(fraction, mark == '.' ? SF_CELL_POINT_FRACTION : SF_CELL_COMMA_FRACTION);
+}
+
+static unsigned examine_number(const char *text, char mark)
+{
+    if (mark) return number_traits(text, mark);
+    const unsigned point = number_traits(text, '.');
+    const char *sign = strpbrk(text, ".,");
+    if (!sign) return point | trait_if(point >> SF_CELL_POINT_FRACTION & 1, SF_CELL_COMMA_FRACTION);
+    const unsigned comma = number_traits(text, ',');
+    if (point && comma)
+        return point | comma |
+               1U << (*sign == '.' ? SF_CELL_DOUBTFUL_POINT : SF_CELL_DOUBTFUL_COMMA);
+    return point | comma | trait_if(point, SF_CELL_NEEDS_POINT) |
+           trait_if(comma, SF_CELL_NEEDS_COMMA);
+}
+
+/* 0 unless `text` is a date. Parts of a second count as a fraction under either mark. */
+static unsigned examine_date(const char *text, sf_date_order order)
+{
+    double seconds, other = 0;
+    const bool first = sf_date_read(text, order ? order : SF_DAY_FIRST, order, &seconds);
+    const bool second = !order && sf_date_read(text, SF_MONTH_FIRST, false, &other);
+    if (!first && !second) return 0;
+    if (!first) seconds = other;
+    const bool fraction = seconds != floor(seconds);
+    return 1U << SF_CELL_DATE | trait_if(fraction, SF_CELL_POINT_FRACTION) |
+           trait_if(fraction, SF_CELL_COMMA_FRACTION) |
+           trait_if(!order && !second, SF_CELL_NEEDS_DAY_FIRST) |
+           trait_if(!first, SF_CELL_NEEDS_MONTH_FIRST) |
+           trait_if(second && seconds != other, SF_CELL_DOUBTFUL_ORDER);
+}
+
+static bool is_date_in_some_order(const char *text)
+{
+    double seconds;
+    for (sf_date_order order = SF_DAY_FIRST; order <= SF_YEAR_FIRST; order++)
+        if (sf_date_read(text, order, true, &seconds)) return true;
+    return false;
+}
+
+sf_cell sf_cell_examine(const char *text, const sf_notation *notation)
+{
+    if (sf_cell_is_missing(text, notation, false)) return cell_of(SF_CELL_MISSING, 0);
+    unsigned traits = examine_number(text, notation->decimal_mark);
+    if (traits) return cell_of(SF_CELL_NUMBER, traits);
+    bool value;
+    if (sf_cell_read_boolean(text, &value)) return cell_of(SF_CELL_BOOLEAN, 0);
+    if (!strpbrk(text, "0123456789")) return cell_of(SF_CELL_WORD, 0);
+    if ((traits = examine_date(text, notation->date_order))) return cell_of(SF_CELL_DATE, traits);
+    if (is_date_in_some_order(text)) return cell_of(SF_CELL_UNREAD_DATE, 0);
+    return cell_of(sf_number_is_dressed(text) ? SF_CELL_DRESSED_NUMBER : SF_CELL_WORD, 0);
+}

@@ -1,0 +1,236 @@
+#include "ingest/import.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "ingest/batch.h"
+#include "ingest/notation.h"
+#include "table/like.h"
+
+/* Rows between reports of progress hold about this many cells. */
+enum { PROGRESS_CELLS = 1 << 16 };
+
+typedef struct {
+    const sf_import_settings *settings;
+    sf_notation notation;
+    sf_csv_file *files;
+    size_t file_count;
+    sf_like like;
+    sf_strings names;
+    sf_column *columns; /* one for each name */
+    uint64_t row_count;
+
+    sf_progress progress;
+    uint64_t total_bytes, read_bytes; /* of both passes */
+
+    sf_batch batch;
+    sf_writer *writer;
+    uint64_t rows_left;
+} importer;
+
+/* What a pass does with a row, whose cells are in the order of the table's columns. */
+typedef void row_action(importer *import, const char *const *row, const char *file, uint64_t line,
+                        sf_error *error);
+
+static sf_status open_files(importer *import, sf_error *error)
+{
+    const sf_strings *paths = &import->settings->paths;
+    import->files = sf_alloc(paths->count, sizeof *import->files);
+    for (size_t i = 0; i < paths->count; i++) {
+        sf_csv_file *file = &import->files[import->file_count++];
+        if (sf_csv_file_open(paths->items[i], &import->settings->rows, file, error)) break;
+        import->total_bytes += 2 * file->source.bytes;
+        if (file->dialect.title_count)
+            sf_log("%s: the table starts on line %" PRIu64 "; what is above it is left out",
+                   file->source.name, file->dialect.syntax.skip + 1);
+    }
+    return error->status;
+}
+
+static sf_status choose_columns(importer *import, const sf_strings *patterns, bool as_text,
+                                sf_error *error)
+{
+    for (size_t p = 0; p < patterns->count; p++) {
+        const char *pattern = patterns->items[p];
+        const size_t named = sf_strings_find(&import->names, pattern);
+        bool found = false;
+        for (size_t c = 0; c < import->names.count; c++) {
+            sf_column *column = &import->columns[c];
+            if (named != SF_NOT_FOUND ? c != named : fnmatch(pattern, column->name, 0) != 0)
+                continue;
+            column->as_text = as_text;
+            column->as_float = !as_text;
+            found = true;
+        }
+        if (!found)
+            return sf_fail(error, SF_INVALID, "--%s: there is no column '%s'; did you mean '%s'?",
+                           as_text ? "text" : "float", pattern,
+                           sf_strings_nearest(&import->names, pattern));
+    }
+    return SF_OK;
+}
+
+/* The columns are those of the earlier import, or else of the first file. */
+static sf_status create_columns(importer *import, sf_error *error)
+{
+    const sf_import_settings *settings = import->settings;
+    if (settings->like) {
+        sf_like_read(settings->like, SF_DATE_UNITS, &import->like, error);
+        sf_strings_extend(&import->names, &import->like.names);
+    } else {
+        sf_rows rows;
+        sf_rows_open(&import->files[0], &rows, error);
+        sf_strings_extend(&import->names, &rows.names);
+        sf_rows_close(&rows);
+    }
+    import->columns = sf_alloc(import->names.count, sizeof *import->columns);
+    for (size_t c = 0; c < import->names.count; c++) {
+        import->columns[c].name = import->names.items[c];
+        if (settings->like) import->columns[c].like = &import->like.datasets[c];
+    }
+    if (error->status || choose_columns(import, &settings->float_columns, false, error))
+        return error->status;
+    return choose_columns(import, &settings->text_columns, true, error);
+}
+
+/* Looks at `likely` first, since files mostly agree in order, and at letter case last. */
+static size_t find_name(const sf_strings *names, const char *name, size_t likely)
+{
+    if (likely < names->count && strcmp(names->items[likely], name) == 0) return likely;
+    size_t index = sf_strings_find(names, name);
+    for (size_t i = 0; index == SF_NOT_FOUND && i < names->count; i++)
+        if (strcasecmp(names->items[i], name) == 0) index = i;
+    return index;
+}
+
+/* Fills `places` with the table's column for each of the file's. */
+static sf_status match_columns(const importer *import, const sf_rows *rows, size_t *places,
+                               sf_error *error)
+{
+    const char *origin =
+        import->settings->like ? import->settings->like : import->files[0].source.name;
+    bool *matched = sf_alloc(import->names.count, sizeof *matched);
+    for (size_t i = 0; i < rows->names.count && !error->status; i++) {
+        const size_t place = find_name(&import->names, rows->names.items[i], i);
+        if (place == SF_NOT_FOUND || matched[place])
+            sf_fail(error, SF_INVALID, "the column '%s' is not in %s; all need the same columns",
+                    rows->names.items[i], origin);
+        else
+            matched[places[i] = place] = true;
+    }
+    for (size_t c = 0; c < import->names.count && !error->status; c++)
+        if (!matched[c])
+            sf_fail(error, SF_INVALID, "the column '%s' of %s is absent; all need the same columns",
+                    import->names.items[c], origin);
+    free(matched);
+    return sf_error_locate(error, "%s, line %" PRIu64, rows->file->source.name,
+                           rows->file->dialect.syntax.skip + 1);
+}
+
+static sf_status read_file(importer *import, const sf_csv_file *file, row_action *act,
+                           sf_error *error)
+{
+    const size_t count = import->names.count, report_rows = PROGRESS_CELLS / (count + 1) + 1;
+    size_t *places = sf_alloc(count, sizeof *places);
+    const char **row = sf_alloc(count, sizeof *row);
+    sf_rows rows;
+    if (!sf_rows_open(file, &rows, error)) match_columns(import, &rows, places, error);
+    const sf_record *record;
+    for (uint64_t n = 0; !error->status && (record = sf_rows_next(&rows, error)); n++) {
+        for (size_t i = 0; i < count; i++) row[places[i]] = record->cells[i];
+        act(import, row, file->source.name, record->line, error);
+        if (n % report_rows) continue;
+        const uint64_t bytes = import->read_bytes + sf_records_offset(rows.records);
+        sf_progress_update(&import->progress, (double)bytes / (double)import->total_bytes,
+                           import->writer ? "writing" : "finding the types");
+    }
+    import->read_bytes += file->source.bytes;
+    sf_rows_close(&rows);
+    free(row);
+    free(places);
+    return error->status ? error->status : sf_source_check_unchanged(&file->source, error);
+}
+
+static sf_status read_files(importer *import, row_action *act, sf_error *error)
+{
+    for (size_t i = 0; i < import->file_count && !error->status; i++)
+        read_file(import, &import->files[i], act, error);
+    return error->status;
+}
+
+static void observe_row(importer *import, const char *const *row, const char *file, uint64_t line,
+                        sf_error *error)
+{
+    (void)error;
+    for (size_t c = 0; c < import->names.count; c++)
+        sf_column_observe(&import->columns[c], row[c], &import->notation, file, line);
+    import->row_count++;
+}
+
+static sf_status decide_types(importer *import, sf_error *error)
+{
+    if (read_files(import, observe_row, error)) return error->status;
+    if (!import->row_count && !import->settings->like)
+        return sf_fail(error, SF_INVALID,
+                       "%s has a header but no rows, so its types are unknown; give --like",
+                       import->files[0].source.name);
+    bool semicolons = false;
+    for (size_t i = 0; i < import->file_count; i++)
+        semicolons |= import->files[i].dialect.syntax.separator == ';';
+    sf_notation_settle(&import->notation, import->columns, import->names.count, semicolons, error);
+    for (size_t c = 0; c < import->names.count && !error->status; c++)
+        sf_column_decide(&import->columns[c], &import->notation, error);
+    return error->status;
+}
+
+static void write_row(importer *import, const char *const *row, const char *file, uint64_t line,
+                      sf_error *error)
+{
+    sf_batch *batch = &import->batch;
+    if (!import->rows_left || !sf_batch_add(batch, row)) {
+        sf_fail(error, SF_INVALID, "%s, line %" PRIu64 ": the file changed while it was read", file,
+                line);
+    } else if (--import->rows_left == 0 || sf_batch_is_full(batch)) {
+        sf_writer_append(import->writer, batch->cells, batch->row_count, error);
+        sf_batch_empty(batch);
+    }
+}
+
+static sf_status write_table(importer *import, sf_error *error)
+{
+    const size_t count = import->names.count;
+    sf_stored_dataset *datasets = sf_alloc(count, sizeof *datasets);
+    for (size_t c = 0; c < count; c++) datasets[c] = import->columns[c].stored;
+    const sf_stored_table table = {datasets, count, import->row_count,
+                                   import->settings->partition_count};
+    import->writer = sf_writer_start(import->settings->folder, &table, error);
+    import->batch = sf_batch_create(import->columns, count, &import->notation);
+    import->rows_left = import->row_count;
+    if (!read_files(import, write_row, error) && import->rows_left)
+        sf_fail(error, SF_INVALID, "the input changed while it was read");
+    sf_batch_destroy(&import->batch);
+    sf_writer_finish(import->writer, error);
+    free(datasets);
+    return error->status;
+}
+
+sf_status sf_import(const sf_import_settings *settings, sf_error *error)
+{
+    importer import = {settings, .notation = settings->notation};
+    if (!sf_writer_check_folder(settings->folder, error) && !open_files(&import, error) &&
+        !create_columns(&import, error)) {
+        import.progress = sf_progress_start("importing", 0);
+        if (!decide_types(&import, error)) write_table(&import, error);
+    }
+    for (size_t c = 0; c < import.names.count; c++) sf_column_clear(&import.columns[c]);
+    for (size_t i = 0; i < import.file_count; i++) sf_source_close(&import.files[i].source);
+    sf_strings_clear(&import.names);
+    sf_like_clear(&import.like);
+    free(import.columns);
+    free(import.files);
+    return error->status;
+}

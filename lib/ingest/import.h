@@ -1,0 +1,21 @@
+/* CSV files to a folder of partitions; docs/import.md gives the rules. */
+#ifndef SF_INGEST_IMPORT_H
+#define SF_INGEST_IMPORT_H
+
+#include "ingest/cells.h"
+#include "ingest/rows.h"
+
+typedef struct {
+    sf_strings paths; /* at least one; "-" is standard input */
+    const char *folder;
+    size_t partition_count; /* 0: chosen by size */
+    const char *like;       /* a partition whose columns and types to keep, or null */
+    sf_rows_settings rows;
+    sf_notation notation;
+    sf_strings text_columns, float_columns; /* names or globs */
+} sf_import_settings;
+
+/* Reads the files twice: to decide the types, and to write. Not collective. */
+sf_status sf_import(const sf_import_settings *settings, sf_error *error);
+
+#endif

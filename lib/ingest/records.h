@@ -1,0 +1,34 @@
+/* The records of a CSV file, one at a time, with their line numbers. */
+#ifndef SF_INGEST_RECORDS_H
+#define SF_INGEST_RECORDS_H
+
+#include "ingest/source.h"
+
+enum { SF_CSV_MAX_COLUMNS = 100000, SF_CSV_MAX_CELL = 1 << 20, SF_CSV_MAX_RECORD = 64 << 20 };
+
+typedef struct {
+    char separator; /* a space stands for any run of spaces */
+    char quote;     /* or 0 for none */
+    uint64_t skip;  /* lines at the top that are not read */
+} sf_syntax;
+
+typedef struct {
+    const char **cells; /* [count], without quotes or surrounding blanks */
+    size_t count;
+    size_t extent;            /* cells up to the last that is not empty; at least 1 */
+    uint64_t line, last_line; /* from 1; they differ if a cell holds a line break */
+} sf_record;
+
+typedef struct sf_records sf_records;
+
+/* Null on failure. The source must outlive the result. */
+sf_records *sf_records_open(const sf_source *source, const sf_syntax *syntax, sf_error *error);
+void sf_records_close(sf_records *records);
+
+/* The next record that holds anything, valid until the next call; null at the end or on failure. */
+const sf_record *sf_records_next(sf_records *records, sf_error *error);
+
+/* How far into the source's bytes the reading is. */
+uint64_t sf_records_offset(const sf_records *records);
+
+#endif

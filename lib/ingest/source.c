@@ -1,0 +1,166 @@
+#include "ingest/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "core/memory.h"
+#include "core/text.h"
+
+enum { STRETCH = 1 << 16 };
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct sf_stream {
+    const char *encoding;
+    gzFile file;
+    iconv_t converter;
+    bool started;
+    const char *fault; /* what follows the text that was last returned */
+    size_t pending;    /* bytes of `raw` that are not converted yet */
+    char raw[STRETCH], text[STRETCH + 1];
+};
+
+static sf_status spool(int input, sf_source *source, sf_error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder) folder = "/tmp";
+    char *path = sf_format("%s/shardfit-XXXXXX", folder), bytes[STRETCH];
+    source->spool = mkstemp(path);
+    bool written = source->spool >= 0 && unlink(path) == 0;
+    ssize_t count = 0;
+    while (written && (count = read(input, bytes, sizeof bytes)) > 0) {
+        errno = ENOSPC; /* what a short write means */
+        written = write(source->spool, bytes, (size_t)count) == count;
+        source->bytes += (uint64_t)count;
+    }
+    if (!written)
+        sf_fail(error, SF_FAILED, "cannot copy %s to %s: %s; set TMPDIR to a folder with room",
+                source->name, folder, strerror(errno));
+    if (count < 0) sf_fail(error, SF_INVALID, "cannot read %s: %s", source->name, strerror(errno));
+    free(path);
+    return error->status;
+}
+
+sf_status sf_source_open(const char *path, const char *encoding, sf_source *source, sf_error *error)
+{
+    const bool standard = strcmp(path, "-") == 0;
+    *source = (sf_source){standard ? "standard input" : path, encoding, .spool = -1};
+    if (standard) return spool(STDIN_FILENO, source, error);
+
+    struct stat status;
+    const int input = open(path, O_RDONLY | O_CLOEXEC);
+    if (input < 0 || fstat(input, &status)) {
+        sf_fail(error, SF_INVALID, "cannot open %s: %s", path, strerror(errno));
+    } else if (S_ISREG(status.st_mode)) {
+        source->bytes = (uint64_t)status.st_size;
+        source->modified = status.st_mtim;
+    } else {
+        spool(input, source, error);
+    }
+    if (input >= 0) close(input);
+    return error->status;
+}
+
+void sf_source_close(sf_source *source)
+{
+    if (source->spool >= 0) close(source->spool);
+    source->spool = -1;
+}
+
+sf_status sf_source_check_unchanged(const sf_source *source, sf_error *error)
+{
+    struct stat status;
+    if (source->spool >= 0 ||
+        (stat(source->name, &status) == 0 && (uint64_t)status.st_size == source->bytes &&
+         status.st_mtim.tv_sec == source->modified.tv_sec &&
+         status.st_mtim.tv_nsec == source->modified.tv_nsec))
+        return SF_OK;
+    return sf_fail(error, SF_INVALID, "%s changed while it was read; import it when it is whole",
+                   source->name);
+}
+
+sf_stream *sf_stream_open(const sf_source *source, sf_error *error)
+{
+    iconv_t converter = iconv_open("UTF-8", source->encoding);
+    if ((intptr_t)converter == -1) {
+        sf_fail(error, SF_INVALID, "there is no encoding '%s'; 'iconv --list' names them",
+                source->encoding);
+        return NULL;
+    }
+    sf_stream *stream = sf_alloc(1, sizeof *stream);
+    stream->encoding = source->encoding;
+    stream->converter = converter;
+    if (source->spool < 0)
+        stream->file = gzopen(source->name, "rbe");
+    else if (lseek(source->spool, 0, SEEK_SET) == 0)
+        stream->file = gzdopen(dup(source->spool), "rb");
+    if (stream->file) return stream;
+    sf_fail(error, SF_INVALID, "cannot open %s: %s", source->name, strerror(errno));
+    sf_stream_close(stream);
+    return NULL;
+}
+
+void sf_stream_close(sf_stream *stream)
+{
+    if (!stream) return;
+    if (stream->file) gzclose(stream->file);
+    iconv_close(stream->converter);
+    free(stream);
+}
+
+/* Returns whether there are bytes left to convert. */
+static bool read_raw(sf_stream *stream, bool *ended, sf_error *error)
+{
+    const size_t room = STRETCH - stream->pending;
+    const int count = gzread(stream->file, stream->raw + stream->pending, (unsigned)room);
+    int code;
+    gzerror(stream->file, &code);
+    *ended = count <= 0;
+    if (count > 0) stream->pending += (size_t)count;
+    if (code == Z_ERRNO)
+        sf_fail(error, SF_FAILED, "cannot read on: %s", strerror(errno));
+    else if (code != Z_OK && *ended)
+        sf_fail(error, SF_INVALID, "the gzip data is %s; fetch the file again",
+                code == Z_BUF_ERROR ? "cut short" : "damaged");
+    return !error->status && stream->pending > 0;
+}
+
+const char *sf_stream_read(sf_stream *stream, sf_error *error)
+{
+    if (stream->fault) {
+        sf_fail(error, SF_INVALID,
+                "%s is not %s text; remove it, or name the file's encoding, as in --encoding "
+                "windows-1252 or --encoding UTF-16",
+                stream->fault, stream->encoding);
+        return NULL;
+    }
+    bool ended;
+    if (!read_raw(stream, &ended, error)) return NULL;
+
+    char *from = stream->raw, *to = stream->text;
+    size_t room = STRETCH;
+    if (iconv(stream->converter, &from, &stream->pending, &to, &room) == (size_t)-1 &&
+        (errno == EILSEQ || (errno == EINVAL && ended)))
+        stream->fault = "a byte";
+    memmove(stream->raw, from, stream->pending);
+    *to = '\0';
+    /* A zero byte is valid UTF-8, but no text holds one, and it would cut a cell short. */
+    if (stream->text + strlen(stream->text) != to) stream->fault = "a zero byte";
+
+    const size_t mark = strlen(BYTE_ORDER_MARK);
+    const bool marked = !stream->started && strncmp(stream->text, BYTE_ORDER_MARK, mark) == 0;
+    stream->started = true;
+    return stream->text + (marked ? mark : 0);
+}
+
+uint64_t sf_stream_offset(const sf_stream *stream)
+{
+    return (uint64_t)gzoffset(stream->file);
+}
