@@ -1,0 +1,1 @@
+"""Times shardfit beside other libraries, on the same cores and files."""
