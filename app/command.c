@@ -97,6 +97,28 @@ sf_status sf_argument_integer(const sf_arguments *arguments, size_t index, int64
                    arguments->command->options[index].name, text, lowest, highest);
 }
 
+int sf_argument_choice(const sf_arguments *arguments, size_t index, const sf_choice *choices,
+                       sf_error *error)
+{
+    const char *text = sf_argument(arguments, index);
+    while (choices->word && !(text && strcasecmp(text, choices->word) == 0)) choices++;
+    const sf_option *option = &arguments->command->options[index];
+    if (text && !choices->word)
+        sf_fail(error, SF_INVALID, "--%s is '%s'; it takes %s", option->name, text, option->value);
+    return choices->value;
+}
+
+sf_strings sf_argument_list(const sf_arguments *arguments, size_t index)
+{
+    sf_strings all = {0};
+    for (size_t i = 0; i < arguments->values[index].count; i++) {
+        sf_strings items = sf_strings_split(arguments->values[index].items[i]);
+        sf_strings_extend(&all, &items);
+        sf_strings_clear(&items);
+    }
+    return all;
+}
+
 void sf_command_print_help(const sf_command *command)
 {
     const size_t count = option_count(command);

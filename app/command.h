@@ -18,6 +18,12 @@ typedef struct {
     bool required;
 } sf_option;
 
+/* For the commands that take a job file. */
+#define SF_SET_OPTION                                                                              \
+    {                                                                                              \
+        "set", "SECTION.KEY=VALUE", "Overrule the job file; may be given many times"               \
+    }
+
 typedef struct sf_arguments sf_arguments;
 
 typedef struct {
@@ -48,8 +54,21 @@ const char *sf_argument(const sf_arguments *arguments, size_t index);
 sf_status sf_argument_integer(const sf_arguments *arguments, size_t index, int64_t lowest,
                               int64_t highest, int64_t *value, sf_error *error);
 
+/* A list of these ends with a null word, whose value is the default. */
+typedef struct {
+    const char *word;
+    int value;
+} sf_choice;
+
+int sf_argument_choice(const sf_arguments *arguments, size_t index, const sf_choice *choices,
+                       sf_error *error);
+
+/* The items of every use of a comma-separated option, for the caller to clear. */
+sf_strings sf_argument_list(const sf_arguments *arguments, size_t index);
+
 void sf_command_print_help(const sf_command *command);
 
+extern const sf_command sf_run_command, sf_check_command, sf_predict_command, sf_show_command;
 extern const sf_command sf_import_command;
 extern const sf_command sf_generate_command;
 

@@ -1,24 +1,17 @@
-#include <strings.h>
 
-#include "command.h"
+
 #include "ingest/generate.h"
+#include "command.h"
+#include "table/table.h"
 #include "table/writer.h"
 
 enum { OUTPUT, ROWS, COLUMNS, PARTITIONS, SEED, TYPE, MODEL, TARGET };
 
-static const int64_t most_rows = INT64_C(1) << 40, most_columns = 1000000;
+static const int64_t most_rows = SF_MAX_ROWS, most_columns = SF_MAX_COLUMNS - 1;
 
-/* Whether an option with two choices names the one that is not its default. */
-static bool chose(const sf_arguments *arguments, size_t index, const char *usual, const char *other,
-                  sf_error *error)
-{
-    const char *text = sf_argument(arguments, index);
-    if (!text || strcasecmp(text, usual) == 0) return false;
-    if (strcasecmp(text, other) != 0)
-        sf_fail(error, SF_INVALID, "--%s is '%s'; it takes %s or %s",
-                arguments->command->options[index].name, text, usual, other);
-    return true;
-}
+static const sf_choice types[] = {{"float64", false}, {"float32", true}, {NULL, false}};
+static const sf_choice models[] = {{"linear", false}, {"nonlinear", true}, {NULL, false}};
+static const sf_choice targets[] = {{"real", false}, {"binary", true}, {NULL, false}};
 
 static sf_status run(const sf_arguments *arguments, sf_error *error)
 {
@@ -32,9 +25,9 @@ static sf_status run(const sf_arguments *arguments, sf_error *error)
                                      .seed = (uint64_t)seed,
                                      .column_count = (size_t)columns,
                                      .partition_count = (size_t)partitions};
-    settings.float32 = chose(arguments, TYPE, "float64", "float32", error);
-    settings.nonlinear = chose(arguments, MODEL, "linear", "nonlinear", error);
-    settings.binary = chose(arguments, TARGET, "real", "binary", error);
+    settings.float32 = sf_argument_choice(arguments, TYPE, types, error);
+    settings.nonlinear = sf_argument_choice(arguments, MODEL, models, error);
+    settings.binary = sf_argument_choice(arguments, TARGET, targets, error);
     return error->status ? error->status : sf_generate(&settings, error);
 }
 

@@ -23,53 +23,25 @@ enum {
     TOTALS
 };
 
-/* Lists of these end with a null word and the value for an option that was not given. */
-typedef struct {
-    const char *word;
-    int value;
-} choice;
+static const sf_choice marks[] = {
+    {"point", '.'}, {"comma", ','}, {".", '.'}, {",", ','}, {NULL, 0}};
+static const sf_choice orders[] = {{"dmy", SF_DAY_FIRST},
+                                   {"mdy", SF_MONTH_FIRST},
+                                   {"ymd", SF_YEAR_FIRST},
+                                   {NULL, SF_ORDER_UNKNOWN}};
+static const sf_choice separators[] = {{"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {NULL, 0}};
+static const sf_choice quotes[] = {{"none", 0}, {NULL, '"'}};
+static const sf_choice headers[] = {{"yes", SF_YES}, {"no", SF_NO}, {NULL, SF_UNSAID}};
+static const sf_choice totals[] = {{"drop", SF_YES}, {"keep", SF_NO}, {NULL, SF_UNSAID}};
 
-static const choice marks[] = {{"point", '.'}, {"comma", ','}, {".", '.'}, {",", ','}, {NULL, 0}};
-static const choice orders[] = {{"dmy", SF_DAY_FIRST},
-                                {"mdy", SF_MONTH_FIRST},
-                                {"ymd", SF_YEAR_FIRST},
-                                {NULL, SF_ORDER_UNKNOWN}};
-static const choice separators[] = {{"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {NULL, 0}};
-static const choice quotes[] = {{"none", 0}, {NULL, '"'}};
-static const choice headers[] = {{"yes", SF_YES}, {"no", SF_NO}, {NULL, SF_UNSAID}};
-static const choice totals[] = {{"drop", SF_YES}, {"keep", SF_NO}, {NULL, SF_UNSAID}};
-
-static int choose(const sf_arguments *arguments, size_t index, const choice *choices,
-                  sf_error *error)
-{
-    const char *text = sf_argument(arguments, index);
-    while (choices->word && !(text && strcasecmp(text, choices->word) == 0)) choices++;
-    const sf_option *option = &arguments->command->options[index];
-    if (text && !choices->word)
-        sf_fail(error, SF_INVALID, "--%s is '%s'; it takes %s", option->name, text, option->value);
-    return choices->value;
-}
-
-static char choose_character(const sf_arguments *arguments, size_t index, const choice *choices,
+static char choose_character(const sf_arguments *arguments, size_t index, const sf_choice *choices,
                              sf_error *error)
 {
     const char *text = sf_argument(arguments, index);
     if (text && strlen(text) == 1 &&
         (ispunct((unsigned char)*text) || isblank((unsigned char)*text)))
         return *text;
-    return (char)choose(arguments, index, choices, error);
-}
-
-/* The items of every use of a comma-separated option. */
-static sf_strings gather(const sf_arguments *arguments, size_t index)
-{
-    sf_strings all = {0};
-    for (size_t i = 0; i < arguments->values[index].count; i++) {
-        sf_strings items = sf_strings_split(arguments->values[index].items[i]);
-        sf_strings_extend(&all, &items);
-        sf_strings_clear(&items);
-    }
-    return all;
+    return (char)sf_argument_choice(arguments, index, choices, error);
 }
 
 static sf_rows_settings read_layout(const sf_arguments *arguments, sf_error *error)
@@ -77,13 +49,13 @@ static sf_rows_settings read_layout(const sf_arguments *arguments, sf_error *err
     int64_t skip = 0;
     sf_argument_integer(arguments, SKIP, 0, INT32_MAX, &skip, error);
     const char *encoding = sf_argument(arguments, ENCODING);
-    return (sf_rows_settings){.encoding = encoding ? encoding : "UTF-8",
-                              .syntax = {choose_character(arguments, SEPARATOR, separators, error),
-                                         choose_character(arguments, QUOTE, quotes, error),
-                                         (uint64_t)skip},
-                              .find_titles = !sf_argument(arguments, SKIP),
-                              .has_header = (sf_answer)choose(arguments, HEADER, headers, error),
-                              .drop_totals = (sf_answer)choose(arguments, TOTALS, totals, error)};
+    return (sf_rows_settings){
+        .encoding = encoding ? encoding : "UTF-8",
+        .syntax = {choose_character(arguments, SEPARATOR, separators, error),
+                   choose_character(arguments, QUOTE, quotes, error), (uint64_t)skip},
+        .find_titles = !sf_argument(arguments, SKIP),
+        .has_header = (sf_answer)sf_argument_choice(arguments, HEADER, headers, error),
+        .drop_totals = (sf_answer)sf_argument_choice(arguments, TOTALS, totals, error)};
 }
 
 static sf_status run(const sf_arguments *arguments, sf_error *error)
@@ -96,11 +68,11 @@ static sf_status run(const sf_arguments *arguments, sf_error *error)
         .partition_count = (size_t)partitions,
         .like = sf_argument(arguments, LIKE),
         .rows = read_layout(arguments, error),
-        .notation = {(char)choose(arguments, DECIMAL, marks, error),
-                     (sf_date_order)choose(arguments, DATE_ORDER, orders, error),
-                     gather(arguments, MISSING)},
-        .text_columns = gather(arguments, TEXT),
-        .float_columns = gather(arguments, FLOAT)};
+        .notation = {(char)sf_argument_choice(arguments, DECIMAL, marks, error),
+                     (sf_date_order)sf_argument_choice(arguments, DATE_ORDER, orders, error),
+                     sf_argument_list(arguments, MISSING)},
+        .text_columns = sf_argument_list(arguments, TEXT),
+        .float_columns = sf_argument_list(arguments, FLOAT)};
     if (!error->status) sf_import(&settings, error);
     sf_strings_clear(&settings.notation.missing);
     sf_strings_clear(&settings.text_columns);

@@ -7,6 +7,10 @@
 #include "runtime/team.h"
 
 static const sf_command *const commands[] = {
+    &sf_run_command,
+    &sf_check_command,
+    &sf_predict_command,
+    &sf_show_command,
     &sf_import_command,
     &sf_generate_command,
     NULL,

@@ -35,6 +35,19 @@ char *sf_format_double(double value)
     return sf_text_copy(text);
 }
 
+char *sf_format_bytes(double bytes)
+{
+    return bytes < 1e9 ? sf_format("%.0f MB", ceil(bytes / 1e6))
+                       : sf_format("%.1f GB", bytes / 1e9);
+}
+
+char *sf_text_trim(char *text)
+{
+    for (size_t end = strlen(text); end > 0 && isblank((unsigned char)text[end - 1]);)
+        text[--end] = '\0';
+    return text + strspn(text, " \t");
+}
+
 /* The bytes in the printable UTF-8 character at `text`, or 0. */
 static size_t printable_length(const unsigned char *text)
 {

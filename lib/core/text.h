@@ -16,6 +16,12 @@ char *sf_format(const char *format, ...) SF_PRINTF(1, 2);
 /* The shortest of 15 to 17 digits that reads back as the same double. */
 char *sf_format_double(double value);
 
+/* Such as "340 MB" or "1.5 GB". */
+char *sf_format_bytes(double bytes);
+
+/* Cuts spaces and tabs from the end, and returns the place after those at the start. */
+char *sf_text_trim(char *text);
+
 /* A copy that is safe to print: control characters and invalid UTF-8 become \xNN. */
 char *sf_text_printable(const char *text);
 

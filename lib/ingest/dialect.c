@@ -42,7 +42,8 @@ static void find_usual_cells(sample *taken)
     }
 }
 
-static void take_sample(const sf_source *source, sf_syntax syntax, char separator, sample *taken)
+static void take_sample(const sf_csv_source *source, sf_syntax syntax, char separator,
+                        sample *taken)
 {
     *taken = (sample){.separator = separator};
     syntax.separator = separator;
@@ -64,8 +65,8 @@ static size_t fit(const sample *taken)
     return taken->usual_cells > 1 ? taken->agreeing : 0;
 }
 
-static sf_status refuse_separators(const sf_source *source, const sample *taken, const char *one,
-                                   const char *other, sf_error *error)
+static sf_status refuse_separators(const sf_csv_source *source, const sample *taken,
+                                   const char *one, const char *other, sf_error *error)
 {
     return sf_fail(error, SF_INVALID,
                    "%s, line %" PRIu64 ": the separator is in doubt; give --separator %s or "
@@ -73,7 +74,7 @@ static sf_status refuse_separators(const sf_source *source, const sample *taken,
                    source->name, taken->shapes[0].line, one, other);
 }
 
-static sf_status choose_separator(const sf_source *source, const sf_syntax *given, sample *best,
+static sf_status choose_separator(const sf_csv_source *source, const sf_syntax *given, sample *best,
                                   sf_error *error)
 {
     sample other;
@@ -117,7 +118,7 @@ static size_t count_titles(const sample *taken)
     return first;
 }
 
-sf_status sf_dialect_find(const sf_source *source, const sf_syntax *given, bool find_titles,
+sf_status sf_dialect_find(const sf_csv_source *source, const sf_syntax *given, bool find_titles,
                           sf_dialect *dialect, sf_error *error)
 {
     sample taken;

@@ -15,7 +15,7 @@ typedef struct {
 
 /* Starts from `given`, whose separator may be 0. Looks for titles only if `find_titles`.
  * A file that is empty, or that two separators fit equally well, is SF_INVALID. */
-sf_status sf_dialect_find(const sf_source *source, const sf_syntax *given, bool find_titles,
+sf_status sf_dialect_find(const sf_csv_source *source, const sf_syntax *given, bool find_titles,
                           sf_dialect *dialect, sf_error *error);
 
 #endif

@@ -152,7 +152,7 @@ static sf_status read_file(importer *import, const sf_csv_file *file, row_action
     sf_rows_close(&rows);
     free(row);
     free(places);
-    return error->status ? error->status : sf_source_check_unchanged(&file->source, error);
+    return error->status ? error->status : sf_csv_source_check_unchanged(&file->source, error);
 }
 
 static sf_status read_files(importer *import, row_action *act, sf_error *error)
@@ -227,7 +227,7 @@ sf_status sf_import(const sf_import_settings *settings, sf_error *error)
         if (!decide_types(&import, error)) write_table(&import, error);
     }
     for (size_t c = 0; c < import.names.count; c++) sf_column_clear(&import.columns[c]);
-    for (size_t i = 0; i < import.file_count; i++) sf_source_close(&import.files[i].source);
+    for (size_t i = 0; i < import.file_count; i++) sf_csv_source_close(&import.files[i].source);
     sf_strings_clear(&import.names);
     sf_like_clear(&import.like);
     free(import.columns);

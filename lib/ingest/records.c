@@ -25,7 +25,7 @@ struct sf_records {
     size_t *starts; /* [SF_CSV_MAX_COLUMNS] in `text`, which moves as it grows */
 };
 
-sf_records *sf_records_open(const sf_source *source, const sf_syntax *syntax, sf_error *error)
+sf_records *sf_records_open(const sf_csv_source *source, const sf_syntax *syntax, sf_error *error)
 {
     sf_stream *stream = sf_stream_open(source, error);
     if (!stream) return NULL;

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct sf_records sf_records;
 
 /* Null on failure. The source must outlive the result. */
-sf_records *sf_records_open(const sf_source *source, const sf_syntax *syntax, sf_error *error);
+sf_records *sf_records_open(const sf_csv_source *source, const sf_syntax *syntax, sf_error *error);
 void sf_records_close(sf_records *records);
 
 /* The next record that holds anything, valid until the next call; null at the end or on failure. */

@@ -18,7 +18,7 @@ sf_status sf_csv_file_open(const char *path, const sf_rows_settings *settings, s
                            sf_error *error)
 {
     file->settings = *settings;
-    if (sf_source_open(path, settings->encoding, &file->source, error)) return error->status;
+    if (sf_csv_source_open(path, settings->encoding, &file->source, error)) return error->status;
     /* Without a header, a title cannot be told from a first row that is nearly empty. */
     const bool find_titles = settings->find_titles && settings->has_header != SF_NO;
     return sf_dialect_find(&file->source, &settings->syntax, find_titles, &file->dialect, error);

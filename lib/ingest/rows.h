@@ -16,7 +16,7 @@ typedef struct {
 } sf_rows_settings;
 
 typedef struct {
-    sf_source source;
+    sf_csv_source source;
     sf_dialect dialect;
     sf_rows_settings settings;
 } sf_csv_file;

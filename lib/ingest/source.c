@@ -27,7 +27,7 @@ struct sf_stream {
     char raw[STRETCH], text[STRETCH + 1];
 };
 
-static sf_status spool(int input, sf_source *source, sf_error *error)
+static sf_status spool(int input, sf_csv_source *source, sf_error *error)
 {
     const char *folder = getenv("TMPDIR");
     if (!folder || !*folder) folder = "/tmp";
@@ -48,10 +48,11 @@ static sf_status spool(int input, sf_source *source, sf_error *error)
     return error->status;
 }
 
-sf_status sf_source_open(const char *path, const char *encoding, sf_source *source, sf_error *error)
+sf_status sf_csv_source_open(const char *path, const char *encoding, sf_csv_source *source,
+                             sf_error *error)
 {
     const bool standard = strcmp(path, "-") == 0;
-    *source = (sf_source){standard ? "standard input" : path, encoding, .spool = -1};
+    *source = (sf_csv_source){standard ? "standard input" : path, encoding, .spool = -1};
     if (standard) return spool(STDIN_FILENO, source, error);
 
     struct stat status;
@@ -68,13 +69,13 @@ sf_status sf_source_open(const char *path, const char *encoding, sf_source *sour
     return error->status;
 }
 
-void sf_source_close(sf_source *source)
+void sf_csv_source_close(sf_csv_source *source)
 {
     if (source->spool >= 0) close(source->spool);
     source->spool = -1;
 }
 
-sf_status sf_source_check_unchanged(const sf_source *source, sf_error *error)
+sf_status sf_csv_source_check_unchanged(const sf_csv_source *source, sf_error *error)
 {
     struct stat status;
     if (source->spool >= 0 ||
@@ -86,7 +87,7 @@ sf_status sf_source_check_unchanged(const sf_source *source, sf_error *error)
                    source->name);
 }
 
-sf_stream *sf_stream_open(const sf_source *source, sf_error *error)
+sf_stream *sf_stream_open(const sf_csv_source *source, sf_error *error)
 {
     iconv_t converter = iconv_open("UTF-8", source->encoding);
     if ((intptr_t)converter == -1) {

@@ -14,21 +14,21 @@ typedef struct {
     int spool;            /* a nameless copy of what can be read only once, or -1 */
     uint64_t bytes;
     struct timespec modified;
-} sf_source;
+} sf_csv_source;
 
 /* "-" is standard input. Keeps both strings. Close the source whatever the outcome. */
-sf_status sf_source_open(const char *path, const char *encoding, sf_source *source,
-                         sf_error *error);
-void sf_source_close(sf_source *source);
+sf_status sf_csv_source_open(const char *path, const char *encoding, sf_csv_source *source,
+                             sf_error *error);
+void sf_csv_source_close(sf_csv_source *source);
 
 /* SF_INVALID if the file has been written to since it was opened. */
-sf_status sf_source_check_unchanged(const sf_source *source, sf_error *error);
+sf_status sf_csv_source_check_unchanged(const sf_csv_source *source, sf_error *error);
 
 /* One reading from the start. A source has one at a time. */
 typedef struct sf_stream sf_stream;
 
 /* Null on failure. */
-sf_stream *sf_stream_open(const sf_source *source, sf_error *error);
+sf_stream *sf_stream_open(const sf_csv_source *source, sf_error *error);
 void sf_stream_close(sf_stream *stream);
 
 /* The next stretch of text, valid until the next call; null at the end or on failure. All that

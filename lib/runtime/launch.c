@@ -73,6 +73,7 @@ static sf_placement_request meet_neighbours(sf_team *team, hwloc_const_cpuset_t 
 
     sf_placement_request request = {0};
     for (size_t rank = 0; rank < team->size; rank++) {
+        team->host_ranks += hosts[rank] == hosts[team->rank];
         if (hosts[rank] != hosts[team->rank] || grants[rank] != grants[team->rank]) continue;
         request.ranks++;
         request.index += rank < team->rank;
@@ -126,6 +127,10 @@ static void place_threads(sf_team *team, hwloc_topology_t topology)
     const bool bound = !user_binds && sf_placement_apply(topology, &placement);
     int64_t counts[] = {!(bound && placement.pinned), placement.oversubscribed};
     sf_team_sum(team, counts, SF_COUNT(counts));
+    hwloc_bitmap_zero(granted);
+    for (size_t thread = 0; thread < placement.threads; thread++)
+        hwloc_bitmap_or(granted, granted, placement.cpus[thread]);
+    hwloc_bitmap_list_asprintf(&team->cpus, granted);
     team->threads = placement.threads;
     team->pinned = counts[0] == 0;
     team->oversubscribed = counts[1] > 0;
@@ -135,13 +140,17 @@ static void place_threads(sf_team *team, hwloc_topology_t topology)
 
 sf_status sf_team_start(sf_team **team, sf_error *error)
 {
+    const double start_time = sf_clock();
     /* Worker threads reach MPI through parallel HDF5, one at a time. */
     int level, rank, size;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     *team = sf_alloc(1, sizeof **team);
-    **team = (sf_team){.rank = (size_t)rank, .size = (size_t)size, .comm = MPI_COMM_WORLD};
+    **team = (sf_team){.rank = (size_t)rank,
+                       .size = (size_t)size,
+                       .start_time = start_time,
+                       .comm = MPI_COMM_WORLD};
     if (rank != 0) sf_log_silence();
     if (check_launcher(*team, error)) return error->status;
     if (level < MPI_THREAD_SERIALIZED)
@@ -160,5 +169,6 @@ void sf_team_stop(sf_team *team)
 {
     if (!team) return;
     MPI_Finalize();
+    free(team->cpus);
     free(team);
 }

@@ -32,7 +32,7 @@ static unit_list list_units(hwloc_topology_t topology, hwloc_const_cpuset_t with
 static hwloc_cpuset_t divide(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, size_t parts,
                              size_t index)
 {
-    if (weight(cpus) < parts) return sf_allocated(hwloc_bitmap_dup(cpus));
+    if (parts <= 1 || weight(cpus) < parts) return sf_allocated(hwloc_bitmap_dup(cpus));
     unit_list units = list_units(topology, cpus, HWLOC_OBJ_CORE);
     if (units.count < parts) {
         free(units.items);

@@ -15,6 +15,9 @@
 typedef struct {
     size_t rank, size;
     size_t threads;      /* of this rank; other ranks may have another number */
+    size_t host_ranks;   /* on this host */
+    char *cpus;          /* that this rank runs on, as in 0-3,8 */
+    double start_time;   /* by sf_clock */
     size_t host_count;   /* distinct host names */
     bool pinned;         /* on every rank, each thread has its own core or hardware thread */
     bool oversubscribed; /* on some host, threads outnumber hardware threads */

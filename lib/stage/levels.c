@@ -5,13 +5,6 @@
 
 #include "core/memory.h"
 
-static const char *kind_name(const sf_column *column)
-{
-    if (column->kind == SF_TEXT) return "text";
-    if (column->has_levels) return "category";
-    return column->kind == SF_BOOLEAN ? "boolean" : "number";
-}
-
 static char *level_name(const sf_column *column, sf_word word)
 {
     if (column->kind == SF_TEXT) return sf_text_copy(word.bytes);
@@ -29,7 +22,7 @@ void sf_levels_save(const sf_schema *schema, const sf_dictionary *sorted, int64_
     int64_t *starts = sf_record_array(group, "starts", SF_INTEGERS, 1, &ends)->integers;
     for (size_t c = 0; c < count; c++) {
         columns[c] = sf_text_copy(schema->columns[c].name);
-        kinds[c] = sf_text_copy(kind_name(&schema->columns[c]));
+        kinds[c] = sf_text_copy(sf_column_kind_name(&schema->columns[c]));
         starts[c + 1] = starts[c] + (int64_t)sorted[c].count;
     }
 

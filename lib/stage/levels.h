@@ -10,7 +10,7 @@
  */
 typedef struct {
     sf_strings columns; /* borrowed from the record, like the four below */
-    sf_strings kinds;   /* "number", "boolean", "text", or "category" for numbers as levels */
+    sf_strings kinds;   /* see sf_column_kind_name */
     sf_strings names;
     const int64_t *starts;
     const int64_t *counts;       /* of training rows */

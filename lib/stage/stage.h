@@ -62,8 +62,8 @@ typedef struct {
     /* Optional. Whether the next `advance` may take long, and so wants a checkpoint before it. */
     bool (*is_slow)(const void *stage);
 
-    /* Optional. An estimate of its peak bytes on each of `ranks` ranks; it needs no stage. Before
-     * the levels are known it is a lower bound. */
+    /* For the stages that a user asks for: an estimate of the peak bytes on each of `ranks` ranks.
+     */
     double (*memory)(const sf_context *context, const void *settings, size_t ranks);
 } sf_stage_type;
 

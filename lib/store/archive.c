@@ -15,6 +15,11 @@ enum { SEAL_BYTES = 32, MAX_DEPTH = 8, IMAGE_STEP = 1 << 20 };
 
 static const char *const content_names[] = {"", "results", "checkpoint", "predictions"};
 
+const char *sf_content_name(sf_content content)
+{
+    return content_names[content];
+}
+
 static void make_seal(const void *image, size_t bytes, char seal[SEAL_BYTES + 1])
 {
     snprintf(seal, SEAL_BYTES + 1, "\nshardfit xxh3 %016" PRIx64 "\n",

@@ -11,6 +11,8 @@ enum { SF_FORMAT_VERSION = 1 };
 
 typedef enum { SF_FOREIGN, SF_RESULTS, SF_CHECKPOINT, SF_PREDICTIONS } sf_content;
 
+const char *sf_content_name(sf_content content);
+
 /* Not collective. What the file at `path` holds; SF_FOREIGN if it is not shardfit's, or unreadable.
  */
 sf_content sf_archive_content(const char *path);
@@ -25,7 +27,8 @@ sf_status sf_archive_write(const char *path, sf_content content, const sf_record
 sf_status sf_archive_read(const sf_team *team, const char *path, sf_content content,
                           sf_record **record, sf_error *error);
 
-/* Writes the root's attributes and `record` to an open file. Under MPI-IO this is collective. */
+/* Writes the root's attributes and `record` to an open file. Under MPI-IO this is collective, and
+ * every rank gives the same record. */
 bool sf_archive_put(hid_t file, sf_content content, const sf_record *record);
 
 #endif

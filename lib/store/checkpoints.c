@@ -71,6 +71,22 @@ static sf_status remove_file(const char *path, sf_error *error)
     return sf_fail(error, SF_FAILED, "cannot remove %s: %s", path, strerror(errno));
 }
 
+sf_status sf_checkpoints_check(const char *folder, sf_error *error)
+{
+    char *nearest = sf_text_copy(folder);
+    while (!sf_path_exists(nearest) && strcmp(nearest, ".") != 0) {
+        char *parent = sf_path_folder(nearest);
+        free(nearest);
+        nearest = parent;
+    }
+    if (!sf_path_is_folder(nearest) || access(nearest, W_OK | X_OK))
+        sf_fail(error, SF_INVALID,
+                "cannot keep checkpoints in %s: %s is not a folder that can be written", folder,
+                nearest);
+    free(nearest);
+    return error->status;
+}
+
 sf_status sf_checkpoints_commit(const char *folder, const sf_record *record, char **last,
                                 sf_error *error)
 {

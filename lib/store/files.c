@@ -24,6 +24,12 @@ bool sf_path_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+bool sf_path_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 bool sf_paths_are_same(const char *a, const char *b)
 {
     struct stat x, y;
@@ -32,11 +38,9 @@ bool sf_paths_are_same(const char *a, const char *b)
 
 sf_status sf_folder_create(const char *path, sf_error *error)
 {
-    struct stat status;
-    if (stat(path, &status) == 0) {
-        if (S_ISDIR(status.st_mode)) return SF_OK;
+    if (sf_path_is_folder(path)) return SF_OK;
+    if (sf_path_exists(path))
         return sf_fail(error, SF_INVALID, "%s is a file, where a folder is needed", path);
-    }
     char *parent = sf_path_folder(path);
     if (strcmp(parent, path) == 0 || sf_folder_create(parent, error) == SF_OK) {
         if (mkdir(path, 0777) == 0)

@@ -11,6 +11,7 @@
 char *sf_path_folder(const char *path);
 
 bool sf_path_exists(const char *path);
+bool sf_path_is_folder(const char *path);
 
 /* Whether both exist and are one file, by whatever links. */
 bool sf_paths_are_same(const char *a, const char *b);

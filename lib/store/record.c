@@ -124,6 +124,11 @@ void sf_record_put_texts(sf_record *group, const char *path, const sf_strings *t
     fill(sf_record_array(group, path, SF_TEXTS, 1, &texts->count), texts->items);
 }
 
+void sf_record_put_ranges(sf_record *group, const char *path, const sf_ranges *set)
+{
+    fill(sf_record_array(group, path, SF_INTEGERS, 2, (size_t[]){set->count, 2}), set->items);
+}
+
 void sf_record_put_copy(sf_record *group, const char *path, const sf_record *original)
 {
     if (original->kind != SF_GROUP) {
@@ -142,13 +147,19 @@ void sf_record_put_members(sf_record *group, const sf_record *original)
         sf_record_put_copy(group, original->members[i]->name, original->members[i]);
 }
 
-void sf_record_remove(sf_record *group, const char *name)
+sf_record *sf_record_take(sf_record *group, const char *name)
 {
     const size_t index = find_member(group, name, strlen(name));
-    if (index == SF_NOT_FOUND) return;
-    sf_record_destroy(group->members[index]);
+    if (index == SF_NOT_FOUND) return NULL;
+    sf_record *member = group->members[index];
     group->count--;
     for (size_t i = index; i < group->count; i++) group->members[i] = group->members[i + 1];
+    return member;
+}
+
+void sf_record_remove(sf_record *group, const char *name)
+{
+    sf_record_destroy(sf_record_take(group, name));
 }
 
 sf_status sf_record_reject(const char *path, sf_error *error)
@@ -211,4 +222,13 @@ const int64_t *sf_record_starts(const sf_record *group, const char *path, size_t
     if (sound) return starts->integers;
     sf_record_reject(path, error);
     return NULL;
+}
+
+sf_status sf_record_ranges(const sf_record *group, const char *path, sf_ranges *set,
+                           sf_error *error)
+{
+    const sf_record *bounds = sf_record_get(group, path, SF_INTEGERS, SF_ANY_COUNT, error);
+    for (size_t i = 0; bounds && i + 1 < bounds->count; i += 2)
+        sf_ranges_add(set, (sf_range){bounds->integers[i], bounds->integers[i + 1]});
+    return error->status;
 }

@@ -5,6 +5,7 @@
 #define SF_STORE_RECORD_H
 
 #include "core/error.h"
+#include "core/ranges.h"
 #include "core/text.h"
 
 enum { SF_MAX_RANK = 3 };
@@ -52,11 +53,14 @@ void sf_record_put_text(sf_record *group, const char *path, const char *text);
 void sf_record_put_doubles(sf_record *group, const char *path, const double *values, size_t count);
 void sf_record_put_integers(sf_record *group, const char *path, const void *values, size_t count);
 void sf_record_put_texts(sf_record *group, const char *path, const sf_strings *texts);
+void sf_record_put_ranges(sf_record *group, const char *path, const sf_ranges *set);
 void sf_record_put_copy(sf_record *group, const char *path, const sf_record *original);
 
 /* Copies each member of the group `original`. */
 void sf_record_put_members(sf_record *group, const sf_record *original);
 
+/* Detaches a member and hands it to the caller; null if there is none. */
+sf_record *sf_record_take(sf_record *group, const char *name);
 void sf_record_remove(sf_record *group, const char *name);
 
 /* Reading checks kind and count. On a mismatch it records SF_INVALID and gives null, zero or
@@ -72,6 +76,10 @@ sf_strings sf_record_texts(const sf_record *group, const char *path, sf_error *e
 /* Copies `count` doubles or integers to `values`. */
 sf_status sf_record_read(const sf_record *group, const char *path, sf_record_kind kind,
                          void *values, size_t count, sf_error *error);
+
+/* Adds the stored ranges to `set`. */
+sf_status sf_record_ranges(const sf_record *group, const char *path, sf_ranges *set,
+                           sf_error *error);
 
 /* The `count` + 1 boundaries that cut an array of `total` items into `count` lists. */
 const int64_t *sf_record_starts(const sf_record *group, const char *path, size_t count,

@@ -5,7 +5,6 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/dictionary.h"
 #include "core/memory.h"
@@ -18,12 +17,6 @@ static bool is_named_as_hdf5(const char *name)
     for (size_t i = 0; ending && *name != '.' && i < SF_COUNT(endings); i++)
         if (strcasecmp(ending, endings[i]) == 0) return true;
     return false;
-}
-
-static bool is_folder(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 static sf_status add_folder(const char *folder, const char *ignored, sf_strings *paths,
@@ -72,7 +65,7 @@ static sf_status add_matches(const char *pattern, const char *ignored, sf_string
     sf_strings_sort(&found);
     const size_t before = paths->count;
     for (size_t i = 0; !error->status && i < found.count; i++) {
-        if (is_folder(found.items[i]))
+        if (sf_path_is_folder(found.items[i]))
             add_folder(found.items[i], ignored, paths, error);
         else if (!ignored || !sf_paths_are_same(found.items[i], ignored))
             sf_strings_add(paths, found.items[i]);
@@ -89,7 +82,7 @@ sf_status sf_paths_expand(const sf_strings *items, const char *ignored, sf_strin
 {
     for (size_t i = 0; !error->status && i < items->count; i++) {
         const char *item = items->items[i];
-        if (is_folder(item))
+        if (sf_path_is_folder(item))
             add_folder(item, ignored, paths, error);
         else if (sf_path_exists(item))
             sf_strings_add(paths, item);

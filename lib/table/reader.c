@@ -47,6 +47,12 @@ sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_
     return reader;
 }
 
+double sf_reader_bytes(const sf_table *table)
+{
+    return (double)(table->schema.count * sf_tile_stride(table) * sizeof(double)) +
+           (double)table->window_bytes;
+}
+
 static void leave_partition(sf_reader *reader)
 {
     if (reader->partition == SF_NOT_FOUND) return;

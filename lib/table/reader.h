@@ -48,6 +48,9 @@ typedef struct sf_reader sf_reader;
 
 sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_plan plan);
 
+/* An estimate of one reader's memory. */
+double sf_reader_bytes(const sf_table *table);
+
 /* Accepts null. */
 void sf_reader_destroy(sf_reader *reader);
 

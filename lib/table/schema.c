@@ -216,3 +216,10 @@ void sf_schema_clear(sf_schema *schema)
     free(schema->columns);
     *schema = (sf_schema){0};
 }
+
+const char *sf_column_kind_name(const sf_column *column)
+{
+    if (column->kind == SF_TEXT) return "text";
+    if (column->has_levels) return "category";
+    return column->kind == SF_BOOLEAN ? "boolean" : "number";
+}

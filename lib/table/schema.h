@@ -8,7 +8,7 @@
 typedef struct {
     char *path;
     sf_strings target, weight, id, features, exclude, categorical, missing;
-    sf_strings keep;
+    sf_strings keep; /* borrowed */
     /* For predictions: `features` and `categorical` are a model's exact names, ids and `keep` are
      * copied, and other settings may name columns that these files lack. */
     bool predicting;
@@ -41,5 +41,8 @@ sf_status sf_schema_select(const sf_source *source, const sf_selection *selectio
                            sf_schema *schema, sf_error *error);
 
 void sf_schema_clear(sf_schema *schema);
+
+/* "number", "boolean", "text", or "category" for numbers as levels. */
+const char *sf_column_kind_name(const sf_column *column);
 
 #endif

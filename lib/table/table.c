@@ -8,6 +8,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "table/paths.h"
+#include "table/window.h"
 
 /* Results depend on these through rounding, and checkpoints through the numbers of blocks. */
 enum { TILE_CELLS = 40 << 10, MIN_TILE_ROWS = 256, TILES_PER_BLOCK = 16 };
@@ -141,16 +142,24 @@ static void combine_surveys(void *into, const void *from)
     a->storages |= b->storages;
 }
 
-static void survey_columns(const sf_schema *schema, const sf_source *source, column_survey *surveys)
+static void survey_partition(sf_table *table, const sf_source *source, column_survey *surveys)
 {
+    const sf_schema *schema = &table->schema;
+    bool *counted = sf_alloc(source->dataset_count, sizeof *counted);
+    size_t window_bytes = 0;
     for (size_t c = 0; c < schema->count; c++) {
         const sf_field *field = sf_source_find(source, schema->columns[c].name);
+        if (!counted[field->dataset - source->datasets])
+            window_bytes += sf_window_bytes(field->dataset);
+        counted[field->dataset - source->datasets] = true;
         const sf_cell_type *cell = &field->member->cell;
         const bool packed = field->dataset->scale != 1 || field->dataset->shift != 0;
         const sf_storage storage = packed && cell->kind != SF_TEXT ? SF_FLOAT64 : cell->storage;
         combine_surveys(&surveys[c],
                         &(column_survey){cell->epsilon, cell->size, UINT64_C(1) << storage});
     }
+    table->window_bytes = sf_max(table->window_bytes, window_bytes);
+    free(counted);
 }
 
 static void settle_type(sf_column *column, column_survey survey)
@@ -201,12 +210,13 @@ static sf_status examine_partitions(const sf_team *team, sf_table *table, int64_
         if (sf_source_open(table->paths.items[i], table->selection->path, &source, error)) break;
         if (!measure(table, source, &facts[2 * i], (uint64_t *)&facts[2 * i + 1], error) &&
             !check_no_extras(table, source, error) && facts[2 * i] > 0)
-            survey_columns(&table->schema, source, surveys);
+            survey_partition(table, source, surveys);
         sf_source_close(source);
         sf_error_locate(error, "%s", table->paths.items[i]);
     }
     if (sf_team_agree(team, error) == SF_OK) {
         sf_team_sum(team, facts, 2 * count);
+        sf_team_max(team, &table->window_bytes, 1);
         sf_team_combine(team, surveys, table->schema.count, sizeof *surveys, combine_surveys);
         for (size_t c = 0; c < table->schema.count; c++)
             settle_type(&table->schema.columns[c], surveys[c]);

@@ -35,6 +35,7 @@ typedef struct {
     sf_partition *partitions; /* [paths.count] */
     size_t input_count;       /* the rest are validation files */
     size_t block_rows, tile_rows;
+    uint64_t window_bytes; /* that a reader keeps of the partition that needs the most */
     sf_range rows[SF_SECTION_COUNT], blocks[SF_SECTION_COUNT];
 } sf_table;
 

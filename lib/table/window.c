@@ -147,18 +147,26 @@ static bool read_chunks(sf_window *window, size_t count, sf_window_workspace *wo
     return true;
 }
 
+/* A filtered chunk is decoded whole, so it is kept whole. */
+static size_t window_rows(const sf_dataset *dataset)
+{
+    if (dataset->access == SF_ACCESS_CHUNKS) return dataset->chunk_rows;
+    const size_t count = sf_min(LIBRARY_BYTES / dataset->row_bytes + 1, LIBRARY_ROWS);
+    return dataset->chunk_rows ? sf_round_up(count, dataset->chunk_rows) : count;
+}
+
+size_t sf_window_bytes(const sf_dataset *dataset)
+{
+    if (dataset->access == SF_ACCESS_DIRECT) return 0;
+    return sf_min(window_rows(dataset), (size_t)dataset->row_count) * dataset->row_bytes;
+}
+
 static void move_window(sf_window *window, sf_window_workspace *workspace, int64_t row,
                         sf_error *error)
 {
     const sf_dataset *dataset = window->dataset;
-    size_t count = sf_min(LIBRARY_BYTES / dataset->row_bytes + 1, LIBRARY_ROWS);
-    window->first = row;
-    if (dataset->chunk_rows) { /* a filtered chunk is decoded whole, so it is kept whole */
-        window->first -= row % (int64_t)dataset->chunk_rows;
-        count = dataset->access == SF_ACCESS_CHUNKS ? dataset->chunk_rows
-                                                    : sf_round_up(count, dataset->chunk_rows);
-    }
-    count = sf_min(count, (size_t)(dataset->row_count - window->first));
+    window->first = dataset->chunk_rows ? row - row % (int64_t)dataset->chunk_rows : row;
+    const size_t count = sf_min(window_rows(dataset), (size_t)(dataset->row_count - window->first));
     if (dataset->access == SF_ACCESS_CHUNKS && read_chunks(window, count, workspace)) return;
 #pragma omp critical(hdf5)
     read_by_library(window, count, error);

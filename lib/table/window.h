@@ -30,6 +30,9 @@ const char *sf_window_read(sf_window *window, const sf_dataset *dataset,
                            sf_window_workspace *workspace, int64_t first, size_t *count,
                            sf_error *error);
 
+/* The memory that a window on the dataset keeps. */
+size_t sf_window_bytes(const sf_dataset *dataset);
+
 void sf_window_clear(sf_window *window);
 void sf_window_workspace_clear(sf_window_workspace *workspace);
 

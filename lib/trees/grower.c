@@ -218,7 +218,7 @@ static void search(sf_grower *grower, open_node *nodes, size_t count, size_t per
 /* Divides the parents' rows, and returns their children with their best splits: [count][2]. */
 static open_node *open_children(sf_grower *grower, const open_node *parents, size_t count)
 {
-    sf_division divisions[LARGEST_BATCH];
+    sf_division divisions[LARGEST_BATCH] = {0};
     int64_t surplus[LARGEST_BATCH];
     size_t smaller_slots[LARGEST_BATCH];
     for (size_t i = 0; i < count; i++)

@@ -1,0 +1,36 @@
+#include "job/predict.h"
+
+#include "command.h"
+
+enum { OUTPUT, PATH, KEEP };
+
+static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_error *error)
+{
+    const sf_strings *operands = &arguments->operands;
+    sf_predict_request request = {
+        .results = *operands->items,
+        .output = sf_argument(arguments, OUTPUT),
+        .files = {operands->items + 1, operands->count - 1},
+        .path = sf_argument(arguments, PATH),
+        .keep = sf_argument_list(arguments, KEEP),
+    };
+    sf_predict(team, &request, error);
+    sf_strings_clear(&request.keep);
+    return error->status;
+}
+
+const sf_command sf_predict_command = {
+    .name = "predict",
+    .operands = "RESULTS.h5 FILE...",
+    .summary = "Score partitions with the models of a results file",
+    .min_operands = 2,
+    .max_operands = SIZE_MAX,
+    .options =
+        {
+            [OUTPUT] = {"output", "OUT.h5", "The file to write", 'o', true},
+            [PATH] = {"path", "PATH",
+                      "The group or dataset that holds the table (default: the job's)"},
+            [KEEP] = {"keep", "COLUMNS", "Names or globs of columns to copy, beside the ids"},
+        },
+    .run_parallel = run,
+};

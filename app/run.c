@@ -1,0 +1,39 @@
+#include <math.h>
+
+#include "command.h"
+#include "job/run.h"
+#include "job/values.h"
+
+enum { SET, TIME_LIMIT, FRESH };
+
+static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_error *error)
+{
+    sf_run_options options = {.fresh = sf_argument(arguments, FRESH) != NULL};
+    const char *limit = sf_argument(arguments, TIME_LIMIT);
+    if (limit && sf_parse_duration(limit, &options.time_limit, error))
+        return sf_error_locate(error, "--time-limit is '%s'", limit);
+    if (options.time_limit == 0) options.time_limit = INFINITY; /* as for Slurm */
+
+    sf_job job;
+    if (sf_job_read(team, *arguments->operands.items, &arguments->values[SET], &job, error) ==
+        SF_OK)
+        sf_job_run(team, &job, options, error);
+    sf_job_clear(&job);
+    return error->status;
+}
+
+const sf_command sf_run_command = {
+    .name = "run",
+    .operands = "JOB.ini",
+    .summary = "Run a job, or resume it from its checkpoint",
+    .min_operands = 1,
+    .max_operands = 1,
+    .options =
+        {
+            [SET] = SF_SET_OPTION,
+            [TIME_LIMIT] = {"time-limit", "TIME",
+                            "Checkpoint and exit 75 within this time, such as 3h50m"},
+            [FRESH] = {"fresh", NULL, "Start over; old results stay until the new ones are whole"},
+        },
+    .run_parallel = run,
+};

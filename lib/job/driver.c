@@ -1,0 +1,327 @@
+#include "job/driver.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "job/budget.h"
+#include "runtime/signals.h"
+#include "stats/stats.h"
+#include "store/checkpoints.h"
+
+/* Attempts in a row that may run out of time with nothing to show. */
+enum { MOST_STALLS = 2 };
+
+enum { MOST_STAGES = 16 };
+
+typedef struct {
+    const sf_stage_type *type;
+    void *stage;
+    bool in_pass;
+} running_stage;
+
+typedef struct {
+    sf_attempt *attempt;
+    const sf_team *team;
+    running_stage stages[MOST_STAGES];
+    size_t count;
+
+    sf_pass *pass; /* while one is under way */
+    sf_need pass_need;
+    sf_reading reading;
+    sf_ranges done; /* of a pass that checkpoints can hold */
+
+    char activity[128];
+    bool gained;  /* this attempt has done work that a checkpoint keeps */
+    bool unsaved; /* some of that is in no checkpoint yet */
+    int64_t stalls;
+} driver;
+
+static sf_status fold_stages(void *context, const sf_rows *rows, sf_error *error)
+{
+    const driver *self = context;
+    for (const running_stage *each = self->stages; each < self->stages + self->count; each++)
+        if (each->in_pass && (each->type->is_model || rows->section == SF_INPUT) &&
+            each->type->fold(each->stage, rows, error))
+            break;
+    return error->status;
+}
+
+/* Collective. */
+static void merge_pass(driver *self)
+{
+    if (self->pass_need == SF_NEEDS_PASS) {
+        sf_pass_collect(self->pass, &self->done);
+        sf_ledger_merge(&self->attempt->ledger, self->reading, &self->done);
+    }
+    for (size_t i = 0; i < self->count; i++)
+        if (self->stages[i].in_pass) self->stages[i].type->merge(self->stages[i].stage);
+}
+
+static void save_state(const driver *self, sf_record *state)
+{
+    sf_record_put_text(state, "activity", self->activity);
+    sf_record_put_integer(state, "stalls", self->stalls);
+    sf_record_put_integer(state, "reading", self->reading);
+    sf_record_put_ranges(state, "done", &self->done);
+    for (const running_stage *each = self->stages; each < self->stages + self->count; each++)
+        each->type->save(each->stage, sf_record_group(state, each->type->name));
+}
+
+/* Collective. */
+static sf_status take_checkpoint(driver *self, sf_error *error)
+{
+    sf_attempt *attempt = self->attempt;
+    if (self->pass && self->pass_need == SF_NEEDS_PASS) merge_pass(self);
+    if (self->team->rank == 0) {
+        sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
+        save_state(self, sf_record_group(attempt->record, "state"));
+        sf_checkpoints_commit(attempt->settings->checkpoint_folder, attempt->record,
+                              &attempt->last_checkpoint, error);
+        sf_record_remove(attempt->record, "state");
+    }
+    self->unsaved = false;
+    sf_team_agree(self->team, error);
+    sf_pacer_note_checkpoint(&attempt->pacer);
+    return error->status;
+}
+
+/* Collective. Only the end of an allocation counts as a stall: it will end the next attempt too. */
+static sf_status stop(driver *self, int signal, sf_error *error)
+{
+    const bool out_of_time = signal == 0 || (signal == SIGUSR1 && getenv("SLURM_JOB_ID"));
+    self->stalls += out_of_time && !self->gained;
+    if (take_checkpoint(self, error)) return error->status;
+    if (out_of_time && self->stalls >= MOST_STALLS)
+        return sf_fail(error, SF_FAILED,
+                       "time ran out again before the rows were back in memory, so the job cannot "
+                       "advance; run it with more time or more ranks. Its checkpoint is kept");
+    return sf_fail(error, SF_STOPPED,
+                   "stopped by %s, with a checkpoint in %s; run the same command to carry on",
+                   signal ? sf_signal_name(signal) : "the time limit",
+                   self->attempt->settings->checkpoint_folder);
+}
+
+static void note_gain(driver *self)
+{
+    self->gained = self->unsaved = true;
+    self->stalls = 0;
+}
+
+/* Collective. */
+static sf_status safe_point(driver *self, bool insist, sf_error *error)
+{
+    const sf_verdict verdict = sf_pacer_decide(&self->attempt->pacer, self->team);
+    if (verdict.stop) return stop(self, verdict.signal, error);
+    return (verdict.checkpoint || insist) && self->unsaved ? take_checkpoint(self, error) : SF_OK;
+}
+
+/* Writes the results of the stages that have finished, and frees their memory. */
+static void retire_stages(driver *self)
+{
+    size_t kept = 0;
+    for (const running_stage *each = self->stages; each < self->stages + self->count; each++) {
+        if (each->type->need(each->stage) != SF_NEEDS_NOTHING) {
+            self->stages[kept++] = *each;
+            continue;
+        }
+        each->type->write(each->stage, sf_record_group(self->attempt->record, each->type->name));
+        each->type->destroy(each->stage);
+    }
+    self->count = kept;
+}
+
+/* Enrols the stages that have the need, and returns the pass's label. */
+static char *enrol_stages(driver *self, sf_need need, bool *for_model, bool *slow)
+{
+    sf_strings names = {0};
+    for (running_stage *each = self->stages; each < self->stages + self->count; each++) {
+        each->in_pass = each->type->need(each->stage) == need;
+        if (!each->in_pass) continue;
+        sf_strings_add(&names, each->type->name);
+        *for_model = *for_model || each->type->is_model;
+        *slow = *slow || (each->type->is_slow && each->type->is_slow(each->stage));
+    }
+    char *listed = sf_strings_join(&names, MOST_STAGES);
+    char *label = sf_format("%s %s", need == SF_NEEDS_LOAD ? "loading for" : "reading for", listed);
+    free(listed);
+    sf_strings_clear(&names);
+    return label;
+}
+
+static sf_pass_plan plan_pass(driver *self, const bool *wanted, bool for_model)
+{
+    const sf_levels *levels = self->attempt->context.levels;
+    const bool scanning = self->reading == SF_SCAN_READING;
+    return (sf_pass_plan){
+        .reading = {.wanted = wanted,
+                    .levels = scanning ? sf_scan_dictionaries(self->stages->stage)
+                              : levels ? levels->dictionaries
+                                       : NULL,
+                    .learns = scanning,
+                    .digests =
+                        self->reading == SF_LATER_READING ? NULL : self->attempt->ledger.fresh},
+        .holdout = for_model ? &self->attempt->settings->holdout : NULL,
+        .fold = fold_stages,
+        .context = self,
+    };
+}
+
+/* Collective. Folds the blocks that are left of `total`. */
+static sf_status fold_blocks(driver *self, const char *label, int64_t total, bool slow,
+                             sf_error *error)
+{
+    sf_progress progress =
+        sf_progress_start(label, 1 - (double)sf_pass_remaining(self->pass) / (double)total);
+    while (sf_pass_remaining(self->pass) > 0 && sf_pass_work(self->pass, error) == SF_OK) {
+        const int64_t left = sf_pass_remaining(self->pass);
+        const double fraction = 1 - (double)left / (double)total;
+        sf_progress_update(&progress, fraction, NULL);
+        snprintf(self->activity, sizeof self->activity, "%s: %d%%", label, (int)(100 * fraction));
+        if (self->pass_need == SF_NEEDS_PASS) note_gain(self);
+        /* A stop just after a load would waste it, so its end is no safe point. */
+        if ((left > 0 || self->pass_need == SF_NEEDS_PASS) &&
+            safe_point(self, slow && left == 0, error))
+            break;
+    }
+    if (!error->status) merge_pass(self);
+    return error->status;
+}
+
+/* Collective. */
+static sf_status run_pass(driver *self, sf_need need, sf_error *error)
+{
+    const sf_context *context = &self->attempt->context;
+    bool for_model = false, slow = false;
+    char *label = enrol_stages(self, need, &for_model, &slow);
+    bool *wanted = sf_wanted_columns(&context->table->schema, self->reading, for_model);
+    const sf_range all = {0, context->table->blocks[for_model ? SF_VALIDATION : SF_INPUT].end};
+    sf_ranges blocks = sf_ranges_complement(&self->done, all);
+    self->pass = sf_pass_create(self->team, context->table, context->kernels,
+                                plan_pass(self, wanted, for_model), &blocks);
+    self->pass_need = need;
+    sf_log("%s", label);
+    fold_blocks(self, label, all.end, slow, error);
+    sf_pass_destroy(self->pass);
+    self->pass = NULL;
+    sf_ranges_clear(&blocks);
+    free(wanted);
+    free(label);
+
+    for (size_t i = 0; !error->status && i < self->count; i++)
+        if (self->stages[i].in_pass) self->stages[i].type->advance(self->stages[i].stage, error);
+    sf_ranges_clear(&self->done);
+    if (self->reading != SF_LATER_READING) self->reading++;
+    if (need == SF_NEEDS_PASS) note_gain(self);
+    return error->status;
+}
+
+/* Collective. */
+static sf_status run_steps(driver *self, const running_stage *runner, sf_error *error)
+{
+    const sf_stage_type *type = runner->type;
+    char detail[64];
+    sf_progress progress =
+        sf_progress_start(type->name, type->progress(runner->stage, detail, sizeof detail));
+    while (type->advance(runner->stage, error) == SF_OK) {
+        note_gain(self);
+        const double fraction = type->progress(runner->stage, detail, sizeof detail);
+        if (type->need(runner->stage) != SF_NEEDS_STEP) {
+            sf_log("%s: %s", type->name, detail);
+            break;
+        }
+        sf_progress_update(&progress, fraction, detail);
+        snprintf(self->activity, sizeof self->activity, "%s: %d%%; %s", type->name,
+                 (int)(100 * fraction), detail);
+        if (safe_point(self, false, error)) break;
+    }
+    return error->status;
+}
+
+/* Collective. Passes come first, so that they are shared and done before memory fills with a load.
+ */
+static sf_status run_stages(driver *self, sf_error *error)
+{
+    if (self->attempt->supersedes && take_checkpoint(self, error)) return error->status;
+    self->attempt->supersedes = false;
+    for (retire_stages(self); self->count > 0; retire_stages(self)) {
+        const running_stage *first = self->stages;
+        for (const running_stage *each = first; each < self->stages + self->count; each++)
+            if (each->type->need(each->stage) < first->type->need(first->stage)) first = each;
+        const sf_need need = first->type->need(first->stage);
+        /* The passes before a load are saved now: a checkpoint that is due would else wait for it.
+         */
+        if (need == SF_NEEDS_LOAD && self->unsaved && safe_point(self, false, error)) break;
+        if (need == SF_NEEDS_STEP ? run_steps(self, first, error) : run_pass(self, need, error))
+            break;
+    }
+    return error->status;
+}
+
+/* Starts a stage, from `state` if that holds it, unless its results are there already. */
+static sf_status start_stage(driver *self, const sf_stage_type *type, const void *settings,
+                             const sf_record *state, sf_error *error)
+{
+    if (error->status || sf_record_find(self->attempt->record, type->name)) return error->status;
+    running_stage *added = &self->stages[self->count++];
+    *added = (running_stage){.type = type};
+    const sf_record *own = sf_record_find(state, type->name);
+    if (type->create(&self->attempt->context, settings, &added->stage, error) == SF_OK && own)
+        type->restore(added->stage, own, error);
+    return error->status;
+}
+
+static sf_status find_levels(driver *self, const sf_record *state, sf_levels *levels,
+                             sf_error *error)
+{
+    sf_attempt *attempt = self->attempt;
+    if (start_stage(self, &sf_scan_stage, NULL, state, error)) return error->status;
+    if (self->count > 0 && run_stages(self, error)) return error->status;
+    if (sf_levels_load(sf_record_find(attempt->record, sf_scan_stage.name), levels, error))
+        return error->status;
+    attempt->context.levels = levels;
+    return sf_budget_check(&attempt->context, attempt->settings, error);
+}
+
+/* Moves /state out of the record. Without one, or with results alone, parts of it are absent. */
+static sf_record *take_state(driver *self, sf_error *error)
+{
+    sf_record *state = sf_record_take(self->attempt->record, "state");
+    if (!sf_record_find(state, "reading")) {
+        self->reading = state ? SF_LATER_READING : SF_SCAN_READING;
+        return state;
+    }
+    self->reading =
+        (sf_reading)sf_min((size_t)sf_record_integer(state, "reading", error), SF_LATER_READING);
+    self->stalls = sf_record_integer(state, "stalls", error);
+    snprintf(self->activity, sizeof self->activity, "%s", sf_record_text(state, "activity", error));
+    sf_record_ranges(state, "done", &self->done, error);
+    return state;
+}
+
+sf_status sf_driver_run(sf_attempt *attempt, sf_error *error)
+{
+    const sf_settings *settings = attempt->settings;
+    driver self = {.attempt = attempt, .team = attempt->context.team, .activity = "starting"};
+    sf_levels levels = {0};
+    sf_record *state = take_state(&self, error);
+    if (sf_settings_have_model(settings) && find_levels(&self, state, &levels, error) == SF_OK)
+        start_stage(&self, &sf_audit_stage, NULL, state, error);
+    if (self.reading == SF_SCAN_READING)
+        self.reading = SF_FIRST_READING; /* there were no levels to scan */
+    for (size_t i = 0; i < sf_job_stage_count; i++)
+        if (settings->stages >> i & 1)
+            start_stage(&self, sf_job_stages[i].type,
+                        (const char *)settings + sf_job_stages[i].settings_offset, state, error);
+    sf_record_destroy(state);
+    if (!error->status) run_stages(&self, error);
+
+    for (size_t i = 0; i < self.count; i++) self.stages[i].type->destroy(self.stages[i].stage);
+    sf_ranges_clear(&self.done);
+    sf_levels_clear(&levels);
+    attempt->context.levels = NULL;
+    sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
+    return error->status;
+}

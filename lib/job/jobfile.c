@@ -1,0 +1,154 @@
+#include "job/jobfile.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/files.h"
+
+enum { LARGEST_FILE = 4 << 20 };
+
+/* inih reports neither lines nor empty sections, and takes any indented line to continue a value.
+ * So it is fed line by line, and a value is applied once it is whole. */
+typedef struct {
+    const char *next;
+    size_t line;
+    bool continues; /* the line just fed adds to the value before */
+    sf_settings *settings;
+    sf_strings seen;
+    char *section, *key, *value; /* not yet applied */
+    size_t value_line, error_line;
+    sf_error *error;
+} parser;
+
+static void note_line(parser *self, size_t line)
+{
+    if (self->error->status && !self->error_line) self->error_line = line;
+}
+
+static void apply_value(parser *self)
+{
+    if (self->key && !self->error->status)
+        sf_settings_set(self->settings, self->section, self->key, self->value, self->error);
+    note_line(self, self->value_line);
+    free(self->section);
+    free(self->key);
+    free(self->value);
+    self->section = self->key = self->value = NULL;
+}
+
+/* Whether a line starts with a word and an equals sign. */
+static bool is_assignment(const char *line)
+{
+    while (isalnum((unsigned char)*line) || *line == '_') line++;
+    return line[strspn(line, " \t")] == '=';
+}
+
+static char *feed_line(char *line, int size, void *state)
+{
+    parser *self = state;
+    if (!*self->next || self->error->status) return NULL;
+    const char *start = self->next, *end = start + strcspn(start, "\r\n");
+    self->next = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
+    self->line++;
+
+    const char *text = start + strspn(start, " \t");
+    const bool remark = text == end || *text == ';' || *text == '#';
+    self->continues = self->key && text > start && *text != '[' && !is_assignment(text);
+    if (!remark && !self->continues) apply_value(self);
+    if (end - text > size - 4)
+        sf_fail(self->error, SF_INVALID,
+                "the line is over %d characters; continue it on indented lines", size - 4);
+    if (*text == '[' && memchr(text, ']', (size_t)(end - text))) {
+        char *section = sf_format("%.*s", (int)strcspn(text + 1, "]"), text + 1);
+        sf_settings_check_section(sf_text_trim(section), self->error);
+        free(section);
+    }
+    note_line(self, self->line);
+    if (self->error->status) return NULL;
+
+    /* A continuation goes in as the value of a nameless key, and so loses its comment like any
+     * other. */
+    const char *prefix = self->continues && !remark ? "=" : "";
+    *(char *)mempcpy(stpcpy(line, prefix), text, (size_t)(end - text)) = '\0';
+    return line;
+}
+
+static int take_value(void *state, const char *section, const char *key, const char *value)
+{
+    parser *self = state;
+    if (self->continues) {
+        char *longer = sf_format("%s%s%s", self->value, *self->value ? ", " : "", value);
+        free(self->value);
+        self->value = longer;
+        return 1;
+    }
+    char *copy = sf_text_copy(section);
+    self->section = sf_text_copy(sf_text_trim(copy));
+    free(copy);
+    self->key = sf_text_copy(key);
+    self->value = sf_text_copy(value);
+    self->value_line = self->line;
+
+    char *name = sf_format("[%s] %s", self->section, key);
+    for (char *letter = name; *letter; letter++) *letter = (char)tolower((unsigned char)*letter);
+    if (!*section)
+        sf_fail(self->error, SF_INVALID,
+                "'%.60s' comes before any [section]; a remark starts with #", key);
+    if (sf_strings_find(&self->seen, name) != SF_NOT_FOUND)
+        sf_fail(self->error, SF_INVALID, "%s is set twice", name);
+    sf_strings_take(&self->seen, name);
+    note_line(self, self->line);
+    return 1;
+}
+
+sf_status sf_job_parse(const char *name, const char *text, sf_settings *settings, sf_error *error)
+{
+#ifdef SF_INIH_IS_CONFIGURABLE
+    static char comment_starts[] = ";#";
+    ini_use_stack = false;
+    ini_initial_alloc = ini_max_line = LARGEST_FILE + 4;
+    ini_inline_comment_prefixes = comment_starts;
+#endif
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    parser self = {.next = text, .settings = settings, .error = error};
+    if (strstr(text, byte_order_mark) == text) self.next += strlen(byte_order_mark);
+    const int bad_line = ini_parse_stream(feed_line, &self, take_value, &self);
+    apply_value(&self);
+    sf_strings_clear(&self.seen);
+    if (bad_line > 0 && (!error->status || (size_t)bad_line < self.error_line)) {
+        *error = (sf_error){0};
+        sf_fail(error, SF_INVALID,
+                "this is neither [section] nor key = value; a remark starts with #");
+        self.error_line = (size_t)bad_line;
+    }
+    if (bad_line < 0) sf_fail(error, SF_FAILED, "out of memory");
+    return sf_error_locate(error, "%s, line %zu", name, self.error_line);
+}
+
+sf_status sf_job_read(const sf_team *team, const char *path, const sf_strings *assignments,
+                      sf_job *job, sf_error *error)
+{
+    *job = (sf_job){.settings = sf_settings_defaults()};
+    size_t bytes = 0;
+    if (team->rank == 0 && !sf_file_read(path, LARGEST_FILE, (void **)&job->text, &bytes, error) &&
+        strlen(job->text) != bytes++)
+        sf_fail(error, SF_INVALID,
+                "%s is not a job file in UTF-8: it is binary, or saved as UTF-16", path);
+    if (sf_team_agree(team, error)) return error->status;
+    sf_team_broadcast_new(team, (void **)&job->text, &bytes);
+
+    if (sf_job_parse(path, job->text, &job->settings, error)) return error->status;
+    for (size_t i = 0; i < assignments->count; i++)
+        if (sf_settings_assign(&job->settings, assignments->items[i], error))
+            return sf_error_locate(error, "--set");
+    sf_settings_complete(&job->settings, error);
+    return sf_error_locate(error, "%s", path);
+}
+
+void sf_job_clear(sf_job *job)
+{
+    sf_settings_clear(&job->settings);
+    free(job->text);
+}

@@ -1,0 +1,201 @@
+#include "job/ledger.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/log.h"
+#include "core/memory.h"
+
+static const char *const block_paths[] = {"scan/blocks", "pass/blocks"};
+static const char *const digest_paths[] = {"scan/digests", "pass/digests"};
+
+sf_ledger sf_ledger_create(const sf_context *context, bool has_model)
+{
+    const size_t count = context->table->paths.count;
+    sf_ledger ledger = {
+        .context = context, .has_model = has_model, .fresh = sf_alloc(count, sizeof(uint64_t))};
+    for (size_t i = 0; i < SF_HASHED_READINGS; i++)
+        ledger.digests[i] = sf_alloc(count, sizeof(uint64_t));
+    return ledger;
+}
+
+void sf_ledger_free(sf_ledger *ledger)
+{
+    for (size_t i = 0; i < SF_HASHED_READINGS; i++) {
+        sf_ranges_clear(&ledger->blocks[i]);
+        free(ledger->digests[i]);
+    }
+    free(ledger->fresh);
+    *ledger = (sf_ledger){0};
+}
+
+bool *sf_wanted_columns(const sf_schema *schema, sf_reading reading, bool for_model)
+{
+    bool *wanted = sf_alloc(schema->count, sizeof *wanted);
+    for (size_t c = 0; c < schema->count; c++)
+        wanted[c] = schema->columns[c].has_levels
+                        ? for_model
+                        : reading != SF_SCAN_READING || c >= schema->feature_count;
+    return wanted;
+}
+
+void sf_ledger_merge(sf_ledger *ledger, sf_reading reading, const sf_ranges *done)
+{
+    if (reading == SF_LATER_READING) return;
+    const size_t count = ledger->context->table->paths.count;
+    sf_team_sum(ledger->context->team, (int64_t *)ledger->fresh, count);
+    for (size_t i = 0; i < count; i++) ledger->digests[reading][i] += ledger->fresh[i];
+    memset(ledger->fresh, 0, count * sizeof *ledger->fresh);
+    for (size_t i = 0; i < done->count; i++)
+        sf_ranges_add(&ledger->blocks[reading], done->items[i]);
+}
+
+static sf_strings describe_columns(const sf_schema *schema)
+{
+    sf_strings columns = {0};
+    for (size_t c = 0; c < schema->count; c++)
+        sf_strings_take(&columns, sf_format("%s (%s)", schema->columns[c].name,
+                                            sf_column_kind_name(&schema->columns[c])));
+    return columns;
+}
+
+void sf_ledger_save(const sf_ledger *ledger, sf_record *group)
+{
+    const sf_table *table = ledger->context->table;
+    const size_t count = table->paths.count;
+    sf_strings columns = describe_columns(&table->schema);
+    sf_record_put_texts(group, "columns", &columns);
+    sf_strings_clear(&columns);
+    sf_record_put_texts(group, "files", &table->paths);
+    sf_record_put_integer(group, "validation_files", (int64_t)(count - table->input_count));
+    sf_record_put_integer(group, "block_rows", (int64_t)table->block_rows);
+    int64_t *rows = sf_record_array(group, "rows", SF_INTEGERS, 1, &count)->integers;
+    int64_t *stamps = sf_record_array(group, "stamps", SF_INTEGERS, 1, &count)->integers;
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = table->partitions[i].row_count;
+        stamps[i] = (int64_t)table->partitions[i].stamp;
+    }
+    for (size_t i = 0; i < SF_HASHED_READINGS; i++) {
+        sf_record_put_ranges(group, block_paths[i], &ledger->blocks[i]);
+        sf_record_put_integers(group, digest_paths[i], ledger->digests[i], count);
+    }
+}
+
+static sf_status compare_columns(const sf_schema *schema, const sf_record *group, sf_error *error)
+{
+    const sf_strings before = sf_record_texts(group, "columns", error);
+    sf_strings now = describe_columns(schema);
+    for (size_t c = 0; !error->status && c < sf_max(before.count, now.count); c++) {
+        const char *old = c < before.count ? before.items[c] : "nothing",
+                   *new = c < now.count ? now.items[c] : "nothing";
+        if (strcmp(old, new) != 0)
+            sf_fail(error, SF_INVALID, "the input had the column %s where it now has %s", old, new);
+    }
+    sf_strings_clear(&now);
+    return error->status;
+}
+
+/* Names the first file that only one of two lists has, or else the first that one has too many. */
+static sf_status refuse_files(const sf_strings *before, const sf_strings *now, sf_error *error)
+{
+    const bool more = now->count > before->count;
+    const sf_strings *longer = more ? now : before, *shorter = more ? before : now;
+    size_t first = 0;
+    while (first < shorter->count && strcmp(longer->items[first], shorter->items[first]) == 0)
+        first++;
+    return sf_fail(error, SF_INVALID, "the job had %zu files and now has %zu: %s is %s",
+                   before->count, now->count, longer->items[first], more ? "new" : "gone");
+}
+
+/* Marks the partitions that cannot be trusted. */
+static sf_status compare_files(const sf_table *table, const sf_record *group, bool *doubtful,
+                               sf_error *error)
+{
+    const size_t count = table->paths.count;
+    const sf_strings paths = sf_record_texts(group, "files", error);
+    if (!error->status && paths.count != count) return refuse_files(&paths, &table->paths, error);
+    if (sf_record_integer(group, "validation_files", error) !=
+        (int64_t)(count - table->input_count))
+        return sf_fail(error, SF_INVALID, "other files were used for validation");
+    if (sf_record_integer(group, "block_rows", error) != (int64_t)table->block_rows)
+        return sf_record_reject("block_rows", error);
+    const sf_record *rows = sf_record_get(group, "rows", SF_INTEGERS, count, error);
+    const sf_record *stamps = sf_record_get(group, "stamps", SF_INTEGERS, count, error);
+    for (size_t i = 0; rows && stamps && i < count; i++) {
+        const sf_partition *partition = &table->partitions[i];
+        if (rows->integers[i] != partition->row_count)
+            return sf_fail(error, SF_INVALID, "%s had %" PRId64 " rows and now has %" PRId64,
+                           partition->path, rows->integers[i], partition->row_count);
+        doubtful[i] = (uint64_t)stamps->integers[i] != partition->stamp ||
+                      strcmp(paths.items[i], partition->path) != 0;
+    }
+    return error->status;
+}
+
+static sf_ranges doubtful_blocks(const sf_table *table, const sf_ranges *hashed,
+                                 const bool *doubtful)
+{
+    sf_ranges blocks = {0};
+    const sf_row size = (sf_row)table->block_rows;
+    for (size_t i = 0; i < table->paths.count; i++) {
+        const sf_partition *partition = &table->partitions[i];
+        if (!doubtful[i] || partition->row_count == 0) continue;
+        const sf_range own = {partition->first_row / size,
+                              (partition->first_row + partition->row_count - 1) / size + 1};
+        sf_ranges common = sf_ranges_within(hashed, own);
+        for (size_t k = 0; k < common.count; k++) sf_ranges_add(&blocks, common.items[k]);
+        sf_ranges_clear(&common);
+    }
+    return blocks;
+}
+
+static sf_status hash_again(const sf_ledger *ledger, sf_reading reading, const bool *doubtful,
+                            sf_pacer *pacer, sf_error *error)
+{
+    const sf_context *context = ledger->context;
+    sf_table *table = context->table;
+    sf_ranges blocks = doubtful_blocks(table, &ledger->blocks[reading], doubtful);
+    bool *wanted = sf_wanted_columns(&table->schema, reading, ledger->has_model);
+    uint64_t *digests = sf_alloc(table->paths.count, sizeof *digests);
+    sf_pass *pass =
+        sf_pass_create(context->team, table, context->kernels,
+                       (sf_pass_plan){.reading = {.wanted = wanted, .digests = digests}}, &blocks);
+    sf_progress progress = sf_progress_start("checking moved or touched files", 0);
+    while (sf_pass_remaining(pass) > 0 && sf_pass_work(pass, error) == SF_OK) {
+        sf_progress_update(
+            &progress, 1 - (double)sf_pass_remaining(pass) / (double)sf_ranges_size(&blocks), NULL);
+        if (sf_pass_remaining(pass) > 0 && sf_pacer_decide(pacer, context->team).stop) {
+            sf_fail(error, SF_STOPPED, "stopped while checking moved or touched files");
+            break;
+        }
+    }
+    sf_pass_destroy(pass);
+
+    sf_team_sum(context->team, (int64_t *)digests, table->paths.count);
+    for (size_t i = 0; i < table->paths.count; i++)
+        if (doubtful[i] && digests[i] != ledger->digests[reading][i])
+            sf_fail(error, SF_INVALID, "the rows of %s have changed", table->paths.items[i]);
+    free(digests);
+    free(wanted);
+    sf_ranges_clear(&blocks);
+    return error->status;
+}
+
+sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *pacer,
+                           sf_error *error)
+{
+    const sf_table *table = ledger->context->table;
+    bool *doubtful = sf_alloc(table->paths.count, sizeof *doubtful);
+    if (compare_columns(&table->schema, group, error) == SF_OK)
+        compare_files(table, group, doubtful, error);
+    for (sf_reading reading = SF_SCAN_READING; !error->status && reading < SF_LATER_READING;
+         reading++) {
+        sf_record_read(group, digest_paths[reading], SF_INTEGERS, ledger->digests[reading],
+                       table->paths.count, error);
+        if (sf_record_ranges(group, block_paths[reading], &ledger->blocks[reading], error) == SF_OK)
+            hash_again(ledger, reading, doubtful, pacer, error);
+    }
+    free(doubtful);
+    return error->status;
+}

@@ -1,0 +1,40 @@
+/* What a job has read, so that a later attempt can tell whether its input is the same.
+ *
+ * The scan for levels and the first pass after it each hash the cells that they read, partition by
+ * partition. A later attempt trusts a partition whose path, size and modification time are as they
+ * were, and hashes any other again. */
+#ifndef SF_JOB_LEDGER_H
+#define SF_JOB_LEDGER_H
+
+#include "job/pacer.h"
+#include "stage/stage.h"
+
+/* Which columns a pass reads. The first two are hashed. */
+typedef enum { SF_SCAN_READING, SF_FIRST_READING, SF_LATER_READING } sf_reading;
+enum { SF_HASHED_READINGS = SF_LATER_READING };
+
+typedef struct {
+    const sf_context *context;
+    bool has_model;
+    sf_ranges blocks[SF_HASHED_READINGS];  /* that have been hashed */
+    uint64_t *digests[SF_HASHED_READINGS]; /* [partitions], of those blocks */
+    uint64_t *fresh;                       /* [partitions], of this rank's blocks since */
+} sf_ledger;
+
+/* These four are not collective. */
+sf_ledger sf_ledger_create(const sf_context *context, bool has_model);
+void sf_ledger_free(sf_ledger *ledger);
+void sf_ledger_save(const sf_ledger *ledger, sf_record *group);
+
+/* [columns], for the caller to free. Levels are read only for models. */
+bool *sf_wanted_columns(const sf_schema *schema, sf_reading reading, bool for_model);
+
+/* Collective. Takes in `fresh`; `done` is all that the pass has folded. */
+void sf_ledger_merge(sf_ledger *ledger, sf_reading reading, const sf_ranges *done);
+
+/* Collective. Takes over what an earlier attempt saved, or refuses with SF_INVALID, naming what has
+ * changed. SF_STOPPED if the pacer says so while partitions are hashed. */
+sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *pacer,
+                           sf_error *error);
+
+#endif

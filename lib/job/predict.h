@@ -1,0 +1,17 @@
+/* Scoring partitions with the models of a results file. */
+#ifndef SF_JOB_PREDICT_H
+#define SF_JOB_PREDICT_H
+
+#include "core/text.h"
+#include "runtime/team.h"
+
+typedef struct {
+    const char *results, *output;
+    sf_strings files, keep;
+    const char *path; /* of the table, or null for the job's */
+} sf_predict_request;
+
+/* Collective. */
+sf_status sf_predict(const sf_team *team, const sf_predict_request *request, sf_error *error);
+
+#endif

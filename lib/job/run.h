@@ -1,0 +1,20 @@
+/* Running a job: starting it, resuming it, or finding that it is done. */
+#ifndef SF_JOB_RUN_H
+#define SF_JOB_RUN_H
+
+#include "job/jobfile.h"
+
+typedef struct {
+    bool fresh;        /* ignore checkpoints and results */
+    double time_limit; /* seconds from the start of the team; may be infinite */
+} sf_run_options;
+
+/* Collective. */
+sf_status sf_job_run(const sf_team *team, const sf_job *job, sf_run_options options,
+                     sf_error *error);
+
+/* Not collective. The settings of the job that wrote a results file or a checkpoint. Clear them
+ * afterwards, whatever the outcome. */
+sf_status sf_job_recorded_settings(const sf_record *record, sf_settings *settings, sf_error *error);
+
+#endif

@@ -1,0 +1,268 @@
+#include "job/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "job/values.h"
+#include "stats/stats.h"
+#include "trees/objective.h"
+
+#define AT(member) offsetof(sf_settings, member)
+
+const sf_job_stage sf_job_stages[] = {
+    {&sf_stats_stage, NULL, 0},
+    {&sf_quantiles_stage, NULL, AT(quantiles)},
+    {&sf_linear_stage, &sf_linear_model_type, AT(linear)},
+    {&sf_trees_stage, &sf_trees_model_type, AT(trees)},
+};
+const size_t sf_job_stage_count = SF_COUNT(sf_job_stages);
+
+static const char *stage_name(size_t index)
+{
+    return index < sf_job_stage_count ? sf_job_stages[index].type->name : NULL;
+}
+
+static const char *method_name(size_t index)
+{
+    return (const char *[]){[SF_METHOD_LINEAR] = "linear", NULL}[index];
+}
+
+static const char *incomplete_name(size_t index)
+{
+    return (const char *[]){[SF_INCOMPLETE_DROP] = "drop",
+                            [SF_INCOMPLETE_MEAN] = "mean",
+                            [SF_INCOMPLETE_ERROR] = "error",
+                            NULL}[index];
+}
+
+/* What a change to a setting means for a job that has begun. */
+typedef enum { FIXED, MAY_RISE, FREE } freedom;
+
+typedef struct {
+    const char *section, *key, *otherwise;
+    const sf_value_type *type;
+    size_t offset;
+    freedom change;
+    sf_domain domain;
+} setting;
+
+/* clang-format off */
+#define ANY {.choice = NULL}
+
+static const setting table[] = {
+    {"job", "stages", "", &sf_choices_setting, AT(stages), FIXED, {.choice = stage_name}},
+
+    {"input", "files",       "",  &sf_list_setting, AT(files),                 FREE,  ANY},
+    {"input", "path",        "/", &sf_text_setting, AT(selection.path),        FIXED, ANY},
+    {"input", "target",      "",  &sf_list_setting, AT(selection.target),      FIXED, ANY},
+    {"input", "weight",      "",  &sf_list_setting, AT(selection.weight),      FIXED, ANY},
+    {"input", "id",          "",  &sf_list_setting, AT(selection.id),          FIXED, ANY},
+    {"input", "features",    "*", &sf_list_setting, AT(selection.features),    FIXED, ANY},
+    {"input", "exclude",     "",  &sf_list_setting, AT(selection.exclude),     FIXED, ANY},
+    {"input", "categorical", "",  &sf_list_setting, AT(selection.categorical), FIXED, ANY},
+    {"input", "missing",     "",  &sf_list_setting, AT(selection.missing),     FIXED, ANY},
+
+    {"validation", "files",    "",  &sf_list_setting,    AT(validation_files), FREE, ANY},
+    {"validation", "fraction", "0", &sf_number_setting,  AT(holdout.fraction), FIXED,
+     {.highest = 1, .excludes_highest = true}},
+    {"validation", "seed",     "0", &sf_integer_setting, AT(holdout.seed),     FIXED,
+     {.highest = 0x1p63}},
+
+    {"quantiles", "probabilities", "0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99",
+     &sf_numbers_setting, AT(quantiles.probabilities), FIXED, {.highest = 1}},
+    {"quantiles", "method", "linear",
+     &sf_choice_setting,  AT(quantiles.method),        FIXED, {.choice = method_name}},
+
+    {"linear", "ridge",       "0",     &sf_number_setting,  AT(linear.ridge),       FIXED,
+     {.highest = 1e30}},
+    {"linear", "intercept",   "true",  &sf_boolean_setting, AT(linear.intercept),   FIXED, ANY},
+    {"linear", "standardize", "false", &sf_boolean_setting, AT(linear.standardize), FIXED, ANY},
+    {"linear", "incomplete",  "drop",  &sf_choice_setting,  AT(linear.incomplete),  FIXED,
+     {.choice = incomplete_name}},
+    {"linear", "grid",        "",      &sf_grid_setting,    AT(linear.grid),        FREE,
+     {.lowest = 1, .highest = 1024}},
+
+    {"trees", "objective",        "",    &sf_choice_setting,  AT(trees.objective),        FIXED,
+     {.choice = sf_objective_name}},
+    {"trees", "rounds",           "100", &sf_integer_setting, AT(trees.rounds),           MAY_RISE,
+     {.lowest = 1, .highest = SF_MAX_ROUNDS}},
+    {"trees", "learning_rate",    "0.1", &sf_number_setting,  AT(trees.learning_rate),    FIXED,
+     {.excludes_lowest = true, .highest = 1}},
+    {"trees", "max_depth",        "6",   &sf_integer_setting, AT(trees.max_depth),        FIXED,
+     {.lowest = 1, .highest = SF_MAX_DEPTH}},
+    {"trees", "bins",             "256", &sf_integer_setting, AT(trees.bins),             FIXED,
+     {.lowest = 3, .highest = SF_MAX_BINS}},
+    {"trees", "l2",               "1",   &sf_number_setting,  AT(trees.l2),               FIXED,
+     {.highest = 1e100}},
+    {"trees", "l1",               "0",   &sf_number_setting,  AT(trees.l1),               FIXED,
+     {.highest = 1e100}},
+    {"trees", "min_child_weight", "1",   &sf_number_setting,  AT(trees.min_child_weight), FIXED,
+     {.highest = 1e100}},
+    {"trees", "min_gain",         "0",   &sf_number_setting,  AT(trees.min_gain),         FIXED,
+     {.highest = 1e100}},
+
+    {"output",     "file",      "",    &sf_text_setting,     AT(output),              FREE, ANY},
+    {"checkpoint", "directory", "",    &sf_text_setting,     AT(checkpoint_folder),   FREE, ANY},
+    {"checkpoint", "interval",  "10m", &sf_duration_setting, AT(checkpoint_interval), FREE, ANY},
+};
+/* clang-format on */
+
+static void *value_of(sf_settings *settings, const setting *row)
+{
+    return (char *)settings + row->offset;
+}
+
+sf_settings sf_settings_defaults(void)
+{
+    sf_settings settings = {0};
+    for (const setting *row = table; row < table + SF_COUNT(table); row++)
+        row->type->parse(row->otherwise, &row->domain, value_of(&settings, row), &(sf_error){0});
+    return settings;
+}
+
+void sf_settings_clear(sf_settings *settings)
+{
+    for (const setting *row = table; row < table + SF_COUNT(table); row++)
+        if (row->type->clear) row->type->clear(value_of(settings, row));
+    *settings = (sf_settings){0};
+}
+
+sf_status sf_settings_check_section(const char *section, sf_error *error)
+{
+    sf_strings sections = {0};
+    for (size_t i = 0; i < SF_COUNT(table); i++) sf_strings_add(&sections, table[i].section);
+    for (size_t i = 0; i < sf_job_stage_count; i++) sf_strings_add(&sections, stage_name(i));
+    const char *nearest = sf_strings_nearest(&sections, section);
+    if (strcasecmp(nearest, section) != 0)
+        sf_fail(error, SF_INVALID, "there is no section [%s]; the nearest is [%s]", section,
+                nearest);
+    sf_strings_clear(&sections);
+    return error->status;
+}
+
+static sf_status refuse_key(const char *section, const char *key, sf_error *error)
+{
+    sf_strings keys = {0};
+    const char *home = NULL;
+    for (const setting *row = table; row < table + SF_COUNT(table); row++) {
+        if (strcasecmp(row->section, section) == 0) sf_strings_add(&keys, row->key);
+        if (!home && strcasecmp(row->key, key) == 0) home = row->section;
+    }
+    char *listed = sf_strings_join(&keys, SIZE_MAX);
+    if (keys.count)
+        sf_fail(error, SF_INVALID, "[%s] has no key '%s'%s%s%s; the nearest is '%s', among %s",
+                section, key, home ? " (but [" : "", home ? home : "", home ? "] has)" : "",
+                sf_strings_nearest(&keys, key), listed);
+    else
+        sf_fail(error, SF_INVALID, "[%s] has no key '%s'; it takes none", section, key);
+    free(listed);
+    sf_strings_clear(&keys);
+    return error->status;
+}
+
+/* Quotes around a whole value are dropped. In a list of names they belong to its one item. */
+static char *unquoted(const char *value, const setting *row)
+{
+    const size_t length = strlen(value);
+    const bool quoted =
+        length >= 2 && strchr("\"'", *value) && strchr(value + 1, *value) == value + length - 1;
+    if (!quoted || (row->type == &sf_list_setting && length > 2)) return sf_text_copy(value);
+    return sf_format("%.*s", (int)length - 2, value + 1);
+}
+
+sf_status sf_settings_set(sf_settings *settings, const char *section, const char *key,
+                          const char *value, sf_error *error)
+{
+    if (sf_settings_check_section(section, error)) return error->status;
+    for (const setting *row = table; row < table + SF_COUNT(table); row++) {
+        if (strcasecmp(row->section, section) != 0 || strcasecmp(row->key, key) != 0) continue;
+        char *text = unquoted(value, row);
+        if (row->type->clear) row->type->clear(value_of(settings, row));
+        row->type->parse(*text ? text : row->otherwise, &row->domain, value_of(settings, row),
+                         error);
+        free(text);
+        return sf_error_locate(error, "[%s] %s is '%.200s'", row->section, row->key, value);
+    }
+    return refuse_key(section, key, error);
+}
+
+sf_status sf_settings_assign(sf_settings *settings, const char *assignment, sf_error *error)
+{
+    char *section = sf_text_copy(assignment), *value = strchr(section, '='),
+         *key = strchr(section, '.');
+    if (!value || !key || key > value) {
+        sf_fail(error, SF_INVALID, "'%s' is not of the form SECTION.KEY=VALUE", assignment);
+    } else {
+        *key++ = *value++ = '\0';
+        sf_settings_set(settings, sf_text_trim(section), sf_text_trim(key), sf_text_trim(value),
+                        error);
+    }
+    free(section);
+    return error->status;
+}
+
+bool sf_settings_have_model(const sf_settings *settings)
+{
+    for (size_t i = 0; i < sf_job_stage_count; i++)
+        if (settings->stages >> i & 1 && sf_job_stages[i].model) return true;
+    return false;
+}
+
+sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
+{
+    if (!settings->stages)
+        return sf_fail(error, SF_INVALID,
+                       "[job] stages is required: any of stats, quantiles, linear, trees");
+    if (!settings->files.count) return sf_fail(error, SF_INVALID, "[input] files is required");
+    if (!settings->output) return sf_fail(error, SF_INVALID, "[output] file is required");
+    if (sf_settings_have_model(settings) && !settings->selection.target.count)
+        return sf_fail(error, SF_INVALID, "[input] target is required for a model");
+    if (settings->validation_files.count && settings->holdout.fraction > 0)
+        return sf_fail(error, SF_INVALID, "[validation] takes files or fraction, not both");
+    if (!sf_settings_have_model(settings)) sf_strings_clear(&settings->validation_files);
+    if (!settings->checkpoint_folder)
+        settings->checkpoint_folder = sf_format("%s.ckpt", settings->output);
+    return SF_OK;
+}
+
+/* The section of a stage that does not run has no effect, and nor has validation without a model.
+ */
+static bool shapes_results(const sf_settings *settings, const setting *row)
+{
+    for (size_t i = 0; i < sf_job_stage_count; i++)
+        if (strcmp(row->section, stage_name(i)) == 0 && !(settings->stages >> i & 1)) return false;
+    return row->change != FREE &&
+           (strcmp(row->section, "validation") != 0 || sf_settings_have_model(settings));
+}
+
+static char *format_value(const sf_settings *settings, const setting *row)
+{
+    return row->type->format((const char *)settings + row->offset, &row->domain);
+}
+
+sf_strings sf_settings_describe(const sf_settings *settings)
+{
+    sf_strings assignments = {0};
+    for (const setting *row = table; row < table + SF_COUNT(table); row++) {
+        if (!shapes_results(settings, row)) continue;
+        char *value = format_value(settings, row);
+        sf_strings_take(&assignments, sf_format("%s.%s=%s", row->section, row->key, value));
+        free(value);
+    }
+    return assignments;
+}
+
+sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now, sf_error *error)
+{
+    for (const setting *row = table; !error->status && row < table + SF_COUNT(table); row++) {
+        if (!shapes_results(now, row)) continue;
+        char *old = format_value(before, row), *new = format_value(now, row);
+        if (row->change == MAY_RISE ? sf_compare_natural(old, new) > 0 : strcmp(old, new) != 0)
+            sf_fail(error, SF_INVALID, "[%s] %s was '%.400s' and is now '%.400s'", row->section,
+                    row->key, old, new);
+        free(old);
+        free(new);
+    }
+    return error->status;
+}

@@ -1,0 +1,54 @@
+/* What a job file can say. Each setting is one row of a table, from which parsing, defaults, limits
+ * and the comparison of two jobs all follow. Nothing here is collective. */
+#ifndef SF_JOB_SETTINGS_H
+#define SF_JOB_SETTINGS_H
+
+#include "linear/linear.h"
+#include "quantiles/quantiles.h"
+#include "trees/trees.h"
+
+typedef struct {
+    unsigned stages; /* a bit for each of sf_job_stages */
+    sf_strings files, validation_files;
+    sf_selection selection;
+    sf_holdout holdout;
+    sf_quantile_settings quantiles;
+    sf_linear_settings linear;
+    sf_tree_settings trees;
+    char *output, *checkpoint_folder;
+    double checkpoint_interval; /* seconds */
+} sf_settings;
+
+/* The stages that a user can ask for, in the order of the results. */
+typedef struct {
+    const sf_stage_type *type;
+    const sf_model_type *model; /* or null */
+    size_t settings_offset;
+} sf_job_stage;
+
+extern const sf_job_stage sf_job_stages[];
+extern const size_t sf_job_stage_count;
+
+sf_settings sf_settings_defaults(void);
+void sf_settings_clear(sf_settings *settings);
+
+/* Names are in any letter case. An empty value stands for the default. */
+sf_status sf_settings_check_section(const char *section, sf_error *error);
+sf_status sf_settings_set(sf_settings *settings, const char *section, const char *key,
+                          const char *value, sf_error *error);
+
+/* Takes SECTION.KEY=VALUE. */
+sf_status sf_settings_assign(sf_settings *settings, const char *assignment, sf_error *error);
+
+/* After the last value: checks what is required and what conflicts, and derives the rest. */
+sf_status sf_settings_complete(sf_settings *settings, sf_error *error);
+
+bool sf_settings_have_model(const sf_settings *settings);
+
+/* The settings that the results depend on, as SECTION.KEY=VALUE in one spelling. */
+sf_strings sf_settings_describe(const sf_settings *settings);
+
+/* Refuses, naming it, a setting by which `now` differs from `before`, other than more rounds. */
+sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now, sf_error *error);
+
+#endif

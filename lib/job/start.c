@@ -1,0 +1,96 @@
+#include "job/start.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "store/files.h"
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+sf_status sf_start_kernels(const sf_team *team, sf_kernels *kernels, sf_error *error)
+{
+    sf_kernels_select(getenv("SHARDFIT_KERNELS"), kernels, error);
+    if (sf_team_agree(team, error)) return error->status;
+    sf_log("shardfit " SF_VERSION
+           ": %zu rank%s on %zu host%s; rank 0 has %zu %s thread%s on CPUs %s, and %s kernels",
+           team->size, plural(team->size), team->host_count, plural(team->host_count),
+           team->threads, team->pinned ? "pinned" : "unpinned", plural(team->threads), team->cpus,
+           kernels->name);
+    if (team->oversubscribed)
+        sf_log(
+            "warning: there are more threads than CPUs; use fewer ranks or OMP_NUM_THREADS, or set "
+            "OMP_WAIT_POLICY=passive");
+    return SF_OK;
+}
+
+sf_status sf_start_table(const sf_team *team, const sf_settings *settings, sf_table **table,
+                         sf_error *error)
+{
+    /* A glob such as *.h5 comes to match the job's own results. */
+    const bool has_results = team->rank == 0 && sf_archive_content(settings->output) == SF_RESULTS;
+    const sf_table_files files = {&settings->files, &settings->validation_files,
+                                  has_results ? settings->output : NULL};
+    if (sf_table_open(team, files, &settings->selection, table, error)) return error->status;
+    const sf_table *opened = *table;
+    sf_log("input: %" PRId64 " rows in %zu file%s, %zu feature%s", opened->rows[SF_INPUT].end,
+           opened->input_count, plural(opened->input_count), opened->schema.feature_count,
+           plural(opened->schema.feature_count));
+    return SF_OK;
+}
+
+sf_status sf_start_check_output(const sf_team *team, const sf_table *table, const char *path,
+                                sf_content content, sf_error *error)
+{
+    if (team->rank == 0 && sf_path_exists(path)) {
+        for (size_t i = 0; i < table->paths.count; i++)
+            if (sf_paths_are_same(path, table->paths.items[i]))
+                sf_fail(error, SF_INVALID,
+                        "the output %s is one of the inputs; choose another path", path);
+        if (sf_archive_content(path) != content)
+            sf_fail(error, SF_INVALID,
+                    "the output %s exists and does not hold shardfit's %s; move it away, or choose "
+                    "another path",
+                    path, sf_content_name(content));
+    }
+    return sf_team_agree(team, error);
+}
+
+sf_status sf_start_claim(const sf_team *team, const char *path, sf_claim **claim, sf_error *error)
+{
+    *claim = NULL;
+    char *folder = sf_path_folder(path);
+    if (team->rank == 0 && sf_folder_create(folder, error) == SF_OK)
+        sf_claim_take(path, claim, error);
+    free(folder);
+    return sf_team_agree(team, error);
+}
+
+void sf_start_describe(const sf_team *team, const sf_kernels *kernels, sf_record *run)
+{
+    struct {
+        char host[HOST_NAME_MAX + 1], date[32], kernels[16];
+        size_t threads;
+    } first = {.threads = team->threads};
+    gethostname(first.host, sizeof first.host - 1);
+    snprintf(first.kernels, sizeof first.kernels, "%s", kernels->name);
+    const time_t now = time(NULL);
+    struct tm parts;
+    if (gmtime_r(&now, &parts)) strftime(first.date, sizeof first.date, "%FT%TZ", &parts);
+    sf_team_broadcast(team, &first, sizeof first);
+
+    sf_record_put_text(run, "version", SF_VERSION);
+    sf_record_put_text(run, "started", first.date);
+    sf_record_put_text(run, "host", first.host);
+    sf_record_put_text(run, "kernels", first.kernels);
+    sf_record_put_integer(run, "hosts", (int64_t)team->host_count);
+    sf_record_put_integer(run, "ranks", (int64_t)team->size);
+    sf_record_put_integer(run, "threads", (int64_t)first.threads);
+}

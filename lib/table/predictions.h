@@ -1,0 +1,25 @@
+/* The file of predictions for a table, written by all ranks at once, and whole or absent. */
+#ifndef SF_TABLE_PREDICTIONS_H
+#define SF_TABLE_PREDICTIONS_H
+
+#include "store/record.h"
+#include "table/reader.h"
+
+typedef struct sf_predictions sf_predictions;
+
+/* Collective. Starts a draft with `description`, a dataset of doubles at each of `outputs`, and one
+ * under /columns for each copied column. `*predictions` must be finished, whatever the outcome. */
+sf_status sf_predictions_start(const sf_team *team, const char *path, const sf_table *table,
+                               const sf_strings *outputs, const sf_record *description,
+                               sf_predictions **predictions, sf_error *error);
+
+/* Not collective; threads may call it at once. Takes a tile's copied cells and values[output][row].
+ * A thread's tiles follow each other until one is `last`, and make at most a block. */
+sf_status sf_predictions_add(sf_predictions *predictions, size_t thread, const sf_tile *tile,
+                             const double *const *values, bool last, sf_error *error);
+
+/* Collective. Publishes the file or, if `error` holds the ranks' common failure, removes the draft.
+ */
+sf_status sf_predictions_finish(sf_predictions *predictions, sf_error *error);
+
+#endif
