@@ -8,10 +8,10 @@ enum { CACHE_LINE = 64, FIRST_CHUNK = 2 << 20, LARGEST_CHUNK = 64 << 20 };
 
 void *sf_arena_alloc(sf_arena *arena, size_t count, size_t size)
 {
-    const size_t bytes = sf_round_up(count * size, CACHE_LINE);
-    if (arena->used + bytes + CACHE_LINE > arena->capacity) {
+    const size_t bytes = sf_round_up(sf_max(count * size, 1), CACHE_LINE);
+    if (arena->used + bytes > arena->capacity) {
         const size_t usual = sf_min(sf_max(2 * arena->capacity, FIRST_CHUNK), LARGEST_CHUNK);
-        arena->capacity = sf_max(usual, bytes + CACHE_LINE);
+        arena->capacity = sf_max(usual, bytes);
         arena->chunks = sf_grow(arena->chunks, arena->chunk_count, sizeof *arena->chunks);
         arena->chunks[arena->chunk_count++] = sf_alloc_pages(arena->capacity);
         arena->used = 0;

@@ -11,7 +11,7 @@ typedef struct {
     size_t chunk_count, used, capacity;
 } sf_arena;
 
-/* Uninitialised and aligned to a cache line. A vector load may run up to 64 bytes past the end. */
+/* Uninitialised, and aligned to a cache line. */
 void *sf_arena_alloc(sf_arena *arena, size_t count, size_t size);
 
 void sf_arena_clear(sf_arena *arena);

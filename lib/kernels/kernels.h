@@ -116,19 +116,16 @@ typedef struct {
                           const sf_split_rules *rules, size_t *best);
 
     /* Moves the rows whose column[index] is in `goes_left` to the front, keeping their order, and
-     * returns how many they are. `column` can be read 3 bytes past its end. The spares hold
-     * count + 16 items. */
+     * returns how many they are. The spares hold count + 16 items. */
     size_t (*partition)(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
                         uint16_t *indices, sf_gradient *gradients, uint16_t *spare_indices,
                         sf_gradient *spare_gradients);
 
-    /* margins[index] += values[0] if column[index] is in `goes_left`, and else values[1]. `column`
-     * can be read 3 bytes past its end. */
+    /* margins[index] += values[0] if column[index] is in `goes_left`, and else values[1]. */
     void (*settle)(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
                    const uint16_t *indices, const double values[2], double *margins);
 
-    /* margins[r] += the value of the leaf that row r reaches. `columns` is [features][stride], and
-     * can be read 3 bytes past its end. */
+    /* margins[r] += the value of the leaf that row r reaches. `columns` is [features][stride]. */
     void (*walk)(const sf_branch *branches, const double *values, size_t depth,
                  const uint8_t *columns, size_t stride, size_t count, double *margins);
 } sf_kernels;

@@ -70,6 +70,11 @@ static span *spans_of(const sf_backend *backend, size_t slot)
     return backend->spans + slot * backend->shard_count;
 }
 
+static size_t span_rows(span rows)
+{
+    return (size_t)(rows.end - rows.begin);
+}
+
 static scratch *own_scratch(const sf_backend *backend)
 {
     return backend->scratches[omp_get_thread_num()];
@@ -115,8 +120,7 @@ static size_t slot_rows(const sf_backend *backend, size_t slot)
 {
     const span *spans = spans_of(backend, slot);
     size_t rows = 0;
-    for (size_t s = 0; s < backend->shard_count; s++)
-        rows += (size_t)(spans[s].end - spans[s].begin);
+    for (size_t s = 0; s < backend->shard_count; s++) rows += span_rows(spans[s]);
     return rows;
 }
 
@@ -135,7 +139,7 @@ static histogram_task *plan_tasks(const sf_backend *backend, const size_t *slots
         for (size_t first = 0, end = 0; first < backend->shard_count; first = end) {
             size_t rows = 0;
             for (; end < backend->shard_count && rows < task_rows; end++)
-                rows += (size_t)(spans[end].end - spans[end].begin);
+                rows += span_rows(spans[end]);
             for (size_t slab = 0; rows > 0 && slab < slabs; slab++) {
                 tasks = sf_grow(tasks, *task_count, sizeof *tasks);
                 tasks[(*task_count)++] = (histogram_task){node, slab, first, end};
@@ -224,10 +228,11 @@ void sf_backend_divide(sf_backend *backend, const sf_division *divisions, size_t
         scratch *own = own_scratch(backend);
         for (const sf_division *division = divisions; division < divisions + count; division++) {
             span *left = &spans_of(backend, division->slot)[s];
+
             const size_t kept = backend->kernels->partition(
                 shard->columns + division->feature * shard->stride, &division->goes_left,
-                (size_t)(left->end - left->begin), shard->indices + left->begin,
-                shard->gradients + left->begin, own->spare_indices, own->spare_gradients);
+                span_rows(*left), shard->indices + left->begin, shard->gradients + left->begin,
+                own->spare_indices, own->spare_gradients);
             const uint16_t middle = (uint16_t)(left->begin + kept);
             spans_of(backend, division->right_slot)[s] = (span){middle, left->end};
             left->end = middle;
@@ -243,11 +248,13 @@ void sf_backend_settle(sf_backend *backend, const sf_settlement *settlements, si
 #pragma omp parallel for num_threads(backend->threads) schedule(guided)
     for (size_t s = 0; s < backend->shard_count; s++) {
         const sf_shard *shard = &backend->training[s];
+
         for (const sf_settlement *leaf = settlements; leaf < settlements + count; leaf++) {
             const span rows = spans_of(backend, leaf->slot)[s];
+
             backend->kernels->settle(shard->columns + leaf->feature * shard->stride,
-                                     &leaf->goes_left, (size_t)(rows.end - rows.begin),
-                                     shard->indices + rows.begin, leaf->values, shard->margins);
+                                     &leaf->goes_left, span_rows(rows), shard->indices + rows.begin,
+                                     leaf->values, shard->margins);
         }
     }
 }

@@ -60,7 +60,7 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
                     double *predictions)
 {
     const sf_boosted_model *model = loaded;
-    uint8_t *bins = sf_alloc(model->binning.count + 1, tile->stride);
+    uint8_t *bins = sf_alloc(model->binning.count, tile->stride);
     sf_binning_apply(&model->binning, kernels, tile, bins, tile->stride);
     for (size_t r = 0; r < tile->rows; r++) predictions[r] = model->base_margin;
     sf_forest_walk(&model->forest, 0, kernels, bins, tile->stride, tile->rows, predictions);

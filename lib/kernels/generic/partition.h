@@ -5,14 +5,15 @@
 
 #include "kernels/kernels.h"
 
-/* Writes each row to both sides and advances one, since a branch here would be unpredictable. */
-static inline size_t generic_partition(const uint8_t *column, const sf_bin_set *goes_left,
-                                       size_t count, uint16_t *indices, sf_gradient *gradients,
-                                       uint16_t *restrict spare_indices,
-                                       sf_gradient *restrict spare_gradients)
+/* Partitions the rows from `first` on. Of those before, `left` are in place and the rest in the
+ * spares. Writes each row to both sides and advances one, since a branch here would be
+ * unpredictable. */
+static inline size_t finish_partition(const uint8_t *column, const sf_bin_set *goes_left,
+                                      size_t first, size_t left, size_t count, uint16_t *indices,
+                                      sf_gradient *gradients, uint16_t *restrict spare_indices,
+                                      sf_gradient *restrict spare_gradients)
 {
-    size_t left = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = first; i < count; i++) {
         const uint16_t index = indices[i];
         const sf_gradient gradient = gradients[i];
         indices[left] = spare_indices[i - left] = index;
@@ -22,6 +23,14 @@ static inline size_t generic_partition(const uint8_t *column, const sf_bin_set *
     memcpy(indices + left, spare_indices, (count - left) * sizeof *indices);
     memcpy(gradients + left, spare_gradients, (count - left) * sizeof *gradients);
     return left;
+}
+
+static inline size_t generic_partition(const uint8_t *column, const sf_bin_set *goes_left,
+                                       size_t count, uint16_t *indices, sf_gradient *gradients,
+                                       uint16_t *spare_indices, sf_gradient *spare_gradients)
+{
+    return finish_partition(column, goes_left, 0, 0, count, indices, gradients, spare_indices,
+                            spare_gradients);
 }
 
 static inline void generic_settle(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
