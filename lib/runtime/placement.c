@@ -10,45 +10,61 @@ static size_t weight(hwloc_const_cpuset_t cpus)
     return (size_t)hwloc_bitmap_weight(cpus);
 }
 
-/* The objects of one type that have CPUs in `within`. */
 typedef struct {
     hwloc_obj_t *items;
     size_t count;
-} unit_list;
+} core_list;
 
-static unit_list list_units(hwloc_topology_t topology, hwloc_const_cpuset_t within,
-                            hwloc_obj_type_t type)
+/* Those that have CPUs in `within`. Where the machine shows no cores, each CPU counts as one. */
+static core_list list_cores(hwloc_topology_t topology, hwloc_const_cpuset_t within)
 {
-    unit_list units = {sf_alloc(weight(within), sizeof(hwloc_obj_t)), 0};
-    const int depth = hwloc_get_type_or_below_depth(topology, type);
-    for (hwloc_obj_t unit = NULL;
-         (unit = hwloc_get_next_obj_covering_cpuset_by_depth(topology, within, depth, unit));)
-        units.items[units.count++] = unit;
-    return units;
+    core_list cores = {sf_alloc(weight(within), sizeof(hwloc_obj_t)), 0};
+    const int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
+    for (hwloc_obj_t core = NULL;
+         (core = hwloc_get_next_obj_covering_cpuset_by_depth(topology, within, depth, core));)
+        cores.items[cores.count++] = core;
+    return cores;
 }
 
-/* Part `index` of `parts` of `cpus`: whole cores if there are enough, else hardware threads, and
- * all of them if even those are too few. */
+/* For more parts than cores: deals the parts out to the cores in turn, as far as each has hardware
+ * threads, and gives part `index` one hardware thread. */
+static void pick_hardware_thread(core_list cores, hwloc_const_cpuset_t cpus, size_t parts,
+                                 size_t index, hwloc_cpuset_t part)
+{
+    size_t *quotas = sf_alloc(cores.count, sizeof *quotas), core = 0;
+    for (; parts > 0; core = core + 1 < cores.count ? core + 1 : 0) {
+        hwloc_bitmap_and(part, cores.items[core]->cpuset, cpus);
+        if (quotas[core] < weight(part)) quotas[core]++, parts--;
+    }
+    for (core = 0; index >= quotas[core]; core++) index -= quotas[core];
+    hwloc_bitmap_and(part, cores.items[core]->cpuset, cpus);
+    for (; index > 0; index--) hwloc_bitmap_clr(part, (unsigned)hwloc_bitmap_first(part));
+    hwloc_bitmap_singlify(part);
+    free(quotas);
+}
+
+/* Part `index` of `parts` of `cpus`: whole cores if there are enough, else a hardware thread, and
+ * all of `cpus` if even those are too few. */
 static hwloc_cpuset_t divide(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, size_t parts,
                              size_t index)
 {
     if (parts <= 1 || weight(cpus) < parts) return sf_allocated(hwloc_bitmap_dup(cpus));
-    unit_list units = list_units(topology, cpus, HWLOC_OBJ_CORE);
-    if (units.count < parts) {
-        free(units.items);
-        units = list_units(topology, cpus, HWLOC_OBJ_PU);
-    }
+    const core_list cores = list_cores(topology, cpus);
     hwloc_cpuset_t part = sf_allocated(hwloc_bitmap_alloc());
-    for (size_t i = units.count * index / parts; i < units.count * (index + 1) / parts; i++)
-        hwloc_bitmap_or(part, part, units.items[i]->cpuset);
-    hwloc_bitmap_and(part, part, cpus);
-    free(units.items);
+    if (cores.count < parts) {
+        pick_hardware_thread(cores, cpus, parts, index, part);
+    } else {
+        for (size_t i = cores.count * index / parts; i < cores.count * (index + 1) / parts; i++)
+            hwloc_bitmap_or(part, part, cores.items[i]->cpuset);
+        hwloc_bitmap_and(part, part, cpus);
+    }
+    free(cores.items);
     return part;
 }
 
 static size_t core_count(hwloc_topology_t topology, hwloc_const_cpuset_t cpus)
 {
-    const unit_list cores = list_units(topology, cpus, HWLOC_OBJ_CORE);
+    const core_list cores = list_cores(topology, cpus);
     free(cores.items);
     return cores.count;
 }
