@@ -104,6 +104,13 @@ static void fold_rescaled(const stats *self, sf_tally *lane, size_t index, const
     free(scaled);
 }
 
+/* Whether a tile lies some eight of its deviations from the shift, so that centring would cancel.
+ */
+static bool strays(const sf_moments *tile)
+{
+    return 64 * tile->power[0] * tile->power[0] > 63 * tile->count * tile->power[1];
+}
+
 static void fold_column(const stats *self, sf_tally *lane, size_t index, open_block *block,
                         const double *values, size_t padded)
 {
@@ -119,7 +126,8 @@ static void fold_column(const stats *self, sf_tally *lane, size_t index, open_bl
     if (isinf(largest)) return; /* the extremes then decide every result */
     if (largest > 0x1p200 || (largest < 0x1p-150 && largest > 0)) {
         fold_rescaled(self, lane, index, values, padded, largest);
-    } else if (block->moments.count == 0) {
+    } else if (block->moments.count == 0 || strays(&tile)) {
+        if (block->moments.count > 0) deposit(lane, index, block, 0);
         *block = start_block(kernels, values, padded);
     } else {
         block->moments.count += tile.count;
