@@ -15,14 +15,15 @@ enum { SUM_BINS = 7 };
 /* Threads share one matrix, and lock this many of its rows at a time. */
 enum { ORDER_FREE_STRIPE = 16, PLAIN_STRIPE = 256 };
 
-/* A block's shift is the mean of its first rows. */
-enum { SHIFT_ROWS = 32 };
+/* A block's shift is the mean of its first heavy rows: light ones may lie anywhere. A row is light
+ * beside one whose weight has a root over ROOT_RATIO times its own. */
+enum { SHIFT_ROWS = 32, ROOT_RATIO = 4 };
 
 typedef struct {
     double *panel;    /* [padded_order][stride] */
     double *products; /* [padded_order][padded_order] of the open block, if order-free */
     double *shifts;   /* [order] */
-    bool has_rows;
+    double heaviest;  /* root of a weight where the shifts were chosen; 0 before any row */
 } gram_lane;
 
 /* The matrix has one more column than the caller's, of ones, which gives the sums and the weight.
@@ -130,16 +131,14 @@ static double choose_shift(const double *values, const size_t *rows, size_t coun
     return fabs(mean) * (double)count <= spread ? 0 : mean;
 }
 
-/* Returns false if the tile has no rows to choose from. */
-static bool choose_shifts(const sf_gram *gram, gram_lane *lane, const double *const *columns,
+static void choose_shifts(const sf_gram *gram, gram_lane *lane, const double *const *columns,
                           const double *roots, size_t padded)
 {
     size_t rows[SHIFT_ROWS], count = 0;
     for (size_t r = 0; r < padded && count < SHIFT_ROWS; r++)
-        if (roots[r] != 0) rows[count++] = r;
-    for (size_t c = 0; count > 0 && gram->shifts_vary && c < gram->count; c++)
+        if (ROOT_RATIO * roots[r] >= lane->heaviest) rows[count++] = r;
+    for (size_t c = 0; count > 0 && c < gram->count; c++)
         lane->shifts[c] = choose_shift(columns[c], rows, count);
-    return count > 0;
 }
 
 /* With d = x − c: Σw·xᵢxⱼ = Σw·dᵢdⱼ + cᵢ·Σw·dⱼ + cⱼ·Σw·dᵢ + cᵢcⱼ·Σw. */
@@ -182,6 +181,15 @@ static void add_to_shared(sf_gram *gram, size_t thread, size_t padded)
     }
 }
 
+static void empty_lane(sf_gram *gram, size_t thread, size_t padded)
+{
+    gram_lane *lane = &gram->lanes[thread];
+    add_to_shared(gram, thread, padded);
+    if (gram->order_free)
+        memset(lane->products, 0, gram->padded_order * gram->padded_order * sizeof(double));
+    lane->heaviest = 0;
+}
+
 void sf_gram_fold(sf_gram *gram, const sf_rows *rows, const double *const *columns,
                   const double *roots)
 {
@@ -189,20 +197,22 @@ void sf_gram_fold(sf_gram *gram, const sf_rows *rows, const double *const *colum
     const size_t padded = rows->tile->padded;
     double *panel = sf_gram_panel(gram, rows->thread);
     gram_lane *lane = &gram->lanes[rows->thread];
-    lane->has_rows = lane->has_rows || choose_shifts(gram, lane, columns, roots, padded);
-    if (!lane->has_rows) return;
+    double heaviest = 0;
+    for (size_t r = 0; r < padded; r++) heaviest = roots[r] > heaviest ? roots[r] : heaviest;
+    if (lane->heaviest > 0 && heaviest > ROOT_RATIO * lane->heaviest)
+        empty_lane(gram, rows->thread, padded);
+    if (lane->heaviest == 0) {
+        if (heaviest == 0) return;
+        lane->heaviest = heaviest;
+        if (gram->shifts_vary) choose_shifts(gram, lane, columns, roots, padded);
+    }
 
     for (size_t c = 0; c < gram->count; c++)
         kernels->centre(columns[c], roots, padded, lane->shifts[c], panel + c * gram->stride);
     memcpy(panel + gram->count * gram->stride, roots, padded * sizeof *roots);
     if (gram->order_free)
         kernels->gram(panel, gram->stride, padded, gram->padded_order, lane->products);
-    if (gram->order_free && !rows->closes_block) return;
-
-    add_to_shared(gram, rows->thread, padded);
-    if (gram->order_free)
-        memset(lane->products, 0, gram->padded_order * gram->padded_order * sizeof(double));
-    lane->has_rows = false;
+    if (!gram->order_free || rows->closes_block) empty_lane(gram, rows->thread, padded);
 }
 
 void sf_gram_merge(sf_gram *gram)
