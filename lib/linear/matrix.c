@@ -1,7 +1,9 @@
 #include "linear/matrix.h"
 
+#include <math.h>
 #include <stdlib.h>
 
+#include "core/bits.h"
 #include "core/memory.h"
 
 /* ScaLAPACK has no C header. Its Fortran routines take the lengths of their strings last. */
@@ -11,15 +13,9 @@ void Cblacs_gridinit(int *, const char *, int, int);
 void Cblacs_gridinfo(int, int *, int *, int *, int *);
 void Cblacs_gridexit(int);
 int numroc_(in, in, in, in, in);
-double pdlansy_(const char *, const char *, in, const double *, in, in, in, double *, size_t,
-                size_t);
 void pdpotrf_(const char *, in, double *, in, in, in, int *, size_t);
 void pdpotrs_(const char *, in, in, const double *, in, in, in, double *, in, in, in, int *,
               size_t);
-void pdpocon_(const char *, in, const double *, in, in, in, const double *, double *, double *, in,
-              int *, in, int *, size_t);
-void pdtrcon_(const char *, const char *, const char *, in, const double *, in, in, in, double *,
-              double *, in, int *, in, int *, size_t, size_t, size_t);
 void pdgeqpf_(in, in, double *, in, in, in, int *, double *, double *, in, int *);
 void pdormqr_(const char *, const char *, in, in, in, double *, in, in, in, const double *,
               double *, in, in, in, double *, in, int *, size_t, size_t);
@@ -148,40 +144,15 @@ static void expect_accepted(int info)
     if (info < 0) abort();
 }
 
-static double from_first_rank(const sf_matrix *a, double value)
-{
-    sf_team_broadcast(a->grid->team, &value, sizeof value);
-    return value;
-}
-
-bool sf_matrix_cholesky(sf_matrix *a, double *norm)
+bool sf_matrix_cholesky(sf_matrix *a)
 {
     int info = 0;
-    double size = 0;
     if (takes_part(a)) {
-        workspace work = create_workspace(a);
-        size = pdlansy_("1", "U", &a->rows, a->entries, &first, &first, a->descriptor, work.reals,
-                        1, 1);
-        free_workspace(&work);
         pdpotrf_("U", &a->rows, a->entries, &first, &first, a->descriptor, &info, 1);
         expect_accepted(info);
     }
-    if (norm) *norm = from_first_rank(a, size);
-    return from_first_rank(a, info) == 0;
-}
-
-double sf_matrix_inverse_norm(const sf_matrix *r)
-{
-    double reciprocal = 0;
-    if (takes_part(r)) {
-        int info;
-        workspace work = create_workspace(r);
-        pdpocon_("U", &r->rows, r->entries, &first, &first, r->descriptor, &(double){1},
-                 &reciprocal, work.reals, &work.size, work.integers, &work.size, &info, 1);
-        expect_accepted(info);
-        free_workspace(&work);
-    }
-    return 1 / from_first_rank(r, reciprocal);
+    sf_team_broadcast(a->grid->team, &info, sizeof info);
+    return info == 0;
 }
 
 void sf_matrix_cholesky_solve(const sf_matrix *r, sf_matrix *b)
@@ -193,35 +164,62 @@ void sf_matrix_cholesky_solve(const sf_matrix *r, sf_matrix *b)
     expect_accepted(info);
 }
 
-static void apply_upper(triangular_routine *routine, const sf_matrix *r, sf_matrix *b)
+static void apply_upper(triangular_routine *routine, const char *transposed, const sf_matrix *r,
+                        sf_matrix *b)
 {
     if (takes_part(r))
-        routine("L", "U", "N", "N", &b->rows, &b->columns, &(double){1}, r->entries, &first, &first,
-                r->descriptor, b->entries, &first, &first, b->descriptor);
+        routine("L", "U", transposed, "N", &b->rows, &b->columns, &(double){1}, r->entries, &first,
+                &first, r->descriptor, b->entries, &first, &first, b->descriptor);
 }
 
 void sf_matrix_multiply_upper(const sf_matrix *r, sf_matrix *b)
 {
-    apply_upper(pdtrmm_, r, b);
+    apply_upper(pdtrmm_, "N", r, b);
 }
 
 void sf_matrix_divide_upper(const sf_matrix *r, sf_matrix *b)
 {
-    apply_upper(pdtrsm_, r, b);
+    apply_upper(pdtrsm_, "N", r, b);
 }
 
-double sf_matrix_upper_condition(const sf_matrix *r, size_t order)
+/* Returns the length that it had. */
+static double normalise(double *vector, size_t count)
 {
-    double reciprocal = 0;
-    if (takes_part(r)) {
-        int info;
-        workspace work = create_workspace(r);
-        pdtrcon_("1", "U", "N", &(int){(int)order}, r->entries, &first, &first, r->descriptor,
-                 &reciprocal, work.reals, &work.size, work.integers, &work.size, &info, 1, 1, 1);
-        expect_accepted(info);
-        free_workspace(&work);
+    double length = 0;
+    for (size_t i = 0; i < count; i++) length = hypot(length, vector[i]);
+    for (size_t i = 0; i < count; i++) vector[i] /= length;
+    return length;
+}
+
+/* Power iteration from a fixed random vector. ScaLAPACK's own estimates, pdpocon and pdtrcon, can
+ * be short by a factor of hundreds on columns as ordinary as four powers of x. */
+static double estimate_norm(triangular_routine *routine, const sf_matrix *r, size_t order)
+{
+    enum { STEPS = 4 };
+    double *vector = sf_alloc(order, sizeof *vector), growth = 0;
+    for (size_t i = 0; i < order; i++) vector[i] = sf_random_uniform(0, i) - 0.5;
+    normalise(vector, order);
+    for (int step = 0; step < STEPS; step++) {
+        sf_matrix x = sf_matrix_scatter(r->grid, order, 1, vector, order);
+        apply_upper(routine, "T", r, &x);
+        apply_upper(routine, "N", r, &x);
+        free(vector);
+        vector = sf_matrix_gather(&x, false);
+        sf_matrix_free(&x);
+        growth = normalise(vector, order);
     }
-    return 1 / from_first_rank(r, reciprocal);
+    free(vector);
+    return isnan(growth) ? INFINITY : sqrt(growth);
+}
+
+double sf_matrix_upper_norm(const sf_matrix *r, size_t order)
+{
+    return estimate_norm(pdtrmm_, r, order);
+}
+
+double sf_matrix_inverse_norm(const sf_matrix *r, size_t order)
+{
+    return estimate_norm(pdtrsm_, r, order);
 }
 
 size_t *sf_matrix_pivoted_qr(sf_matrix *a, sf_matrix *b)

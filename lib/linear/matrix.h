@@ -40,11 +40,8 @@ sf_matrix sf_matrix_scatter(const sf_grid *grid, size_t rows, size_t columns, co
 double *sf_matrix_gather(const sf_matrix *matrix, bool upper);
 
 /* Replaces the upper triangle of a symmetric A by R, with RᵀR = A. Returns false if A is not
- * positive definite. `norm`, if given, receives A's 1-norm. */
-bool sf_matrix_cholesky(sf_matrix *a, double *norm);
-
-/* An estimate of ‖A⁻¹‖₁, from that R. */
-double sf_matrix_inverse_norm(const sf_matrix *r);
+ * positive definite. */
+bool sf_matrix_cholesky(sf_matrix *a);
 
 /* B = (RᵀR)⁻¹·B. */
 void sf_matrix_cholesky_solve(const sf_matrix *r, sf_matrix *b);
@@ -53,8 +50,9 @@ void sf_matrix_cholesky_solve(const sf_matrix *r, sf_matrix *b);
 void sf_matrix_multiply_upper(const sf_matrix *r, sf_matrix *b);
 void sf_matrix_divide_upper(const sf_matrix *r, sf_matrix *b);
 
-/* An estimate of the condition in the 1-norm of R's leading `order` columns. */
-double sf_matrix_upper_condition(const sf_matrix *r, size_t order);
+/* Estimates of ‖R‖₂ and ‖R⁻¹‖₂, from below, for the upper triangle of R's first `order` columns. */
+double sf_matrix_upper_norm(const sf_matrix *r, size_t order);
+double sf_matrix_inverse_norm(const sf_matrix *r, size_t order);
 
 /* A·P = Q·R, for rows ≥ columns. Leaves R in A's upper triangle and Qᵀ·B in B, and returns the
  * column of A that each column of R stands for. */

@@ -59,15 +59,16 @@ bool sf_solve_directly(const sf_grid *grid, const sf_problem *problem, sf_soluti
     sf_matrix a =
         sf_matrix_create(grid, count, count, shifted_entry,
                          &(shifted_gram){.problem = problem, .penalties = problem->penalties});
-    double norm;
-    const double inverse_norm =
-        sf_matrix_cholesky(&a, &norm) ? sf_matrix_inverse_norm(&a) : INFINITY;
-    /* No column is nearer to the span of the others than 1 / √‖A⁻¹‖. */
-    bool safe = norm * inverse_norm * problem->rounding <= worst_growth &&
-                10 * largest(problem->tolerances, count) * sqrt(inverse_norm) < 1;
+    bool safe = sf_matrix_cholesky(&a);
+    if (safe) {
+        const double inverse_norm = sf_matrix_inverse_norm(&a, count);
+        solution->condition = sf_matrix_upper_norm(&a, count) * inverse_norm;
+        /* No column is nearer to the span of the others than 1 / ‖R⁻¹‖. */
+        safe = solution->condition * solution->condition * problem->rounding <= worst_growth &&
+               10 * largest(problem->tolerances, count) * inverse_norm < 1;
+    }
     if (safe) {
         solve_normal_equations(&a, problem, solution);
-        solution->condition = sqrt(norm * inverse_norm);
         const double size = fmax(1, largest(solution->coefficients, count));
         safe = size * size * problem->rounding <= worst_growth * solution->residual;
     }
@@ -82,7 +83,7 @@ static sf_matrix factor_shifted(const sf_grid *grid, shifted_gram gram)
     for (;; gram.relative *= 100, gram.absolute *= 100) {
         const size_t order = gram.problem->count + 1;
         sf_matrix r = sf_matrix_create(grid, order, order, shifted_entry, &gram);
-        if (sf_matrix_cholesky(&r, NULL)) return r;
+        if (sf_matrix_cholesky(&r)) return r;
         sf_matrix_free(&r);
     }
 }
@@ -186,7 +187,8 @@ static void solve_reduced(const sf_grid *grid, const sf_problem *problem,
     const size_t count = problem->count;
     sf_matrix r = sf_matrix_scatter(grid, reduced->rank, count, reduced->r, reduced->stride);
     sf_matrix b = sf_matrix_scatter(grid, count, 1, reduced->target, reduced->stride);
-    solution->condition = sf_matrix_upper_condition(&r, reduced->rank);
+    solution->condition =
+        sf_matrix_upper_norm(&r, reduced->rank) * sf_matrix_inverse_norm(&r, reduced->rank);
     if (reduced->rank == count) {
         sf_matrix_divide_upper(&r, &b);
     } else {
