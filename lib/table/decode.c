@@ -1,6 +1,5 @@
 #include "table/decode.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -19,11 +18,17 @@ static bool is_masked(const sf_decoding *decoding, size_t r)
 }
 
 /* A marker such as -999.9 is compared as the file's type would hold it. */
-static void blank(const sf_decoding *decoding, const double *markers, size_t count, bool narrow)
+static double as_stored(double marker, const sf_cell_type *cell)
+{
+    int exponent;
+    const double step = cell->epsilon / 2, fraction = frexp(marker, &exponent);
+    return ldexp(rint(fraction / step) * step, exponent);
+}
+
+static void blank(const sf_decoding *decoding, const double *markers, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const double marker =
-            narrow && fabs(markers[i]) <= FLT_MAX ? (float)markers[i] : markers[i];
+        const double marker = as_stored(markers[i], &decoding->field->member->cell);
         for (size_t r = 0; r < decoding->count; r++)
             decoding->values[r] = decoding->values[r] == marker ? NAN : decoding->values[r];
     }
@@ -97,11 +102,11 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
     if (sf_storage_is_integer(storage))
         sf_cells_to_doubles(storage, cell_at(decoding, 0), field->dataset->row_bytes,
                             decoding->count, decoding->values);
-    blank(decoding, field->dataset->fills, field->dataset->fill_count, storage == SF_FLOAT32);
+    blank(decoding, field->dataset->fills, field->dataset->fill_count);
     unpack(decoding);
     if (decoding->cells) return copy_numbers(decoding, error);
 
-    blank(decoding, column->missing_numbers, column->missing_number_count, storage == SF_FLOAT32);
+    blank(decoding, column->missing_numbers, column->missing_number_count);
     for (size_t r = 0; field->mask_offset != SF_NOT_FOUND && r < decoding->count; r++)
         if (is_masked(decoding, r)) decoding->values[r] = NAN;
     if (decoding->row_keys)
