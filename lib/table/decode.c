@@ -85,9 +85,11 @@ static size_t copy_numbers(const sf_decoding *decoding, sf_error *error)
                     "no type holds this value and those of the other partitions");
             return r;
         }
-        const void *value = to == SF_FLOAT64 ? (const void *)&decoding->values[r]
-                            : to == from     ? (const void *)cell_at(decoding, r)
-                                             : (const void *)&integer;
+        const float single = to == SF_FLOAT32 ? (float)decoding->values[r] : 0;
+        const void *value = to == SF_FLOAT64   ? (const void *)&decoding->values[r]
+                            : to == SF_FLOAT32 ? (const void *)&single
+                            : to == from       ? (const void *)cell_at(decoding, r)
+                                               : (const void *)&integer;
         memcpy(decoding->cells + r * size, value, size);
     }
     return decoding->count;
@@ -104,11 +106,11 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
                             decoding->count, decoding->values);
     blank(decoding, field->dataset->fills, field->dataset->fill_count);
     unpack(decoding);
+    for (size_t r = 0; field->mask_offset != SF_NOT_FOUND && r < decoding->count; r++)
+        if (is_masked(decoding, r)) decoding->values[r] = NAN;
     if (decoding->cells) return copy_numbers(decoding, error);
 
     blank(decoding, column->missing_numbers, column->missing_number_count);
-    for (size_t r = 0; field->mask_offset != SF_NOT_FOUND && r < decoding->count; r++)
-        if (is_masked(decoding, r)) decoding->values[r] = NAN;
     if (decoding->row_keys)
         *hash = kernels->digest(decoding->values, decoding->row_keys, decoding->count);
     return column->has_levels ? number_levels(decoding, error) : decoding->count;
