@@ -32,16 +32,16 @@ typedef struct {
     size_t bin;
 } ranked_bin;
 
-/* Lists the levels that the node holds by their leaf values. The best set is a prefix of that
- * order. */
-static size_t order_levels(const sf_split_rules *rules, const sf_pair *bins, size_t bin_count,
-                           ranked_bin *order, sf_pair *ordered)
+/* Lists the levels that the node holds by their unpenalised leaf values. A score is convex in its
+ * sums whatever l1 and l2 are, so the best set is a prefix of that order. */
+static size_t order_levels(const sf_pair *bins, size_t bin_count, ranked_bin *order,
+                           sf_pair *ordered)
 {
     size_t count = 0;
     for (size_t bin = 1; bin < bin_count; bin++) {
         if (is_empty(bins[bin])) continue;
-        const sf_pair weighed = {bins[bin].g, bins[bin].h > 0 ? bins[bin].h : 1};
-        const ranked_bin level = {sf_leaf_weight(weighed, rules), bin};
+        const double hessian = bins[bin].h > 0 ? (double)bins[bin].h : 1;
+        const ranked_bin level = {-(double)bins[bin].g / hessian, bin};
         size_t place = count++;
         for (; place > 0 && order[place - 1].key > level.key; place--)
             order[place] = order[place - 1];
@@ -71,8 +71,7 @@ sf_split sf_split_find(const sf_kernels *kernels, const sf_split_rules *rules,
 
     ranked_bin order[SF_MAX_BINS];
     sf_pair levels[SF_MAX_BINS];
-    const size_t count =
-        has_levels ? order_levels(rules, bins, bin_count, order, levels) : bin_count - 1;
+    const size_t count = has_levels ? order_levels(bins, bin_count, order, levels) : bin_count - 1;
     const sf_pair *ordered = has_levels ? levels : bins + 1;
     prefix best = best_prefix(kernels, rules, ordered, count, bins[0], total);
     if (best.score == 0) return split;
