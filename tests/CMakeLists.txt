@@ -13,6 +13,10 @@ add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC shardfit_library test_dependencies)
 
+# Preloaded into the program by the scripts that make its system calls fail.
+add_library(faults MODULE faults/faults.c)
+target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+
 set(SHARDFIT_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with NumPy, h5py and XGBoost")
 
 function(shardfit_add_test label name)

@@ -4,12 +4,14 @@
 set -euo pipefail
 
 test_data=${SHARDFIT_TEST_DATA:-$SHARDFIT_SOURCE/../shared/data}
-scratch=$(mktemp -d)
+chosen=("$@")
+scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
+# A test that loops can say where it is in `situation`.
 fail() {
-    echo "FAILED: $*" >&2
+    echo "FAILED${situation:+ ($situation)}: $*" >&2
     exit 1
 }
 
@@ -45,10 +47,35 @@ refused() {
     said "$text" message.txt
 }
 
+# eventually COMMAND...: waits, for a bounded time, until it succeeds.
+eventually() {
+    local deadline=$((SECONDS + 150))
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "still not true: $*"
+        sleep 0.02
+    done
+}
+
 # same_results A.h5 B.h5 [h5diff options]: the same bits outside /run.
 same_results() {
-    # h5diff exits 0 when objects differ in shape or type, but never does so in silence.
-    if ! h5diff --exclude-path /run "${@:3}" "$1" "$2" >diff.txt 2>&1 || [[ -s diff.txt ]]; then
-        fail "$1 and $2 differ:"$'\n'"$(head -n 20 diff.txt)"
-    fi
+    local datasets
+    h5diff --verbose --exclude-path /run "${@:3}" "$1" "$2" >compared.txt 2>&1 ||
+        fail "$1 and $2 differ:"$'\n'"$(h5diff --exclude-path /run "${@:3}" "$1" "$2" 2>&1 | head)"
+    # h5diff exits 0 when datasets differ in shape or type, when one is empty, and when it has
+    # compared nothing.
+    mapfile -t datasets < <(sed -n 's/^dataset: <\(.*\)> and <.*/--dataset=\1/p' compared.txt)
+    ((${#datasets[@]})) || fail "$1 and $2 have nothing to compare"
+    diff <(h5dump --header "${datasets[@]}" "$1" | tail -n +2) \
+        <(h5dump --header "${datasets[@]}" "$2" | tail -n +2) >diff.txt ||
+        fail "$1 and $2 differ in shapes or types:"$'\n'"$(head -n 20 diff.txt)"
+}
+
+# check_all FUNCTION...: names and runs each, or only those that the script was given.
+check_all() {
+    local behaviour
+    for behaviour; do
+        [[ ${#chosen[@]} == 0 || " ${chosen[*]} " == *" $behaviour "* ]] || continue
+        echo "[${SECONDS}s] $behaviour"
+        "$behaviour"
+    done
 }
