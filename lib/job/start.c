@@ -54,7 +54,11 @@ sf_status sf_start_check_output(const sf_team *team, const sf_table *table, cons
             if (sf_paths_are_same(path, table->paths.items[i]))
                 sf_fail(error, SF_INVALID,
                         "the output %s is one of the inputs; choose another path", path);
-        if (sf_archive_content(path) != content)
+        sf_content found;
+        sf_error own = {0};
+        if (sf_archive_identify(path, &found, &own) == SF_FAILED)
+            sf_fail(error, SF_FAILED, "%s", own.message);
+        if (found != content)
             sf_fail(error, SF_INVALID,
                     "the output %s exists and does not hold shardfit's %s; move it away, or choose "
                     "another path",

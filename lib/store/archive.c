@@ -125,12 +125,19 @@ static sf_content content_of(hid_t file)
     return content;
 }
 
+sf_status sf_archive_identify(const char *path, sf_content *content, sf_error *error)
+{
+    const hid_t file = sf_hdf_open(path, error);
+    *content = file < 0 ? SF_FOREIGN : content_of(file);
+    if (file >= 0 && sf_hdf_check_reads(error)) sf_error_locate(error, "%s", path);
+    sf_hdf_close(file);
+    return error->status;
+}
+
 sf_content sf_archive_content(const char *path)
 {
-    sf_error ignored = {0};
-    const hid_t file = sf_hdf_open(path, &ignored);
-    const sf_content content = file < 0 ? SF_FOREIGN : content_of(file);
-    sf_hdf_close(file);
+    sf_content content;
+    sf_archive_identify(path, &content, &(sf_error){0});
     return content;
 }
 
@@ -225,13 +232,9 @@ static sf_status parse_image(const char *path, void *image, size_t bytes, sf_rec
 static sf_status load_image(const char *path, sf_content content, void **image, size_t *bytes,
                             sf_error *error)
 {
-    if (content != SF_CHECKPOINT) {
-        const hid_t file = sf_hdf_open(path, error);
-        if (file >= 0 && content_of(file) != content)
-            sf_fail(error, SF_INVALID, "%s is not a shardfit %s file", path,
-                    content_names[content]);
-        sf_hdf_close(file);
-    }
+    sf_content found;
+    if (content != SF_CHECKPOINT && !sf_archive_identify(path, &found, error) && found != content)
+        sf_fail(error, SF_INVALID, "%s is not a shardfit %s file", path, content_names[content]);
     if (error->status || sf_file_read(path, SIZE_MAX, image, bytes, error)) return error->status;
     if (content != SF_CHECKPOINT) return SF_OK;
 

@@ -13,8 +13,10 @@ typedef enum { SF_FOREIGN, SF_RESULTS, SF_CHECKPOINT, SF_PREDICTIONS } sf_conten
 
 const char *sf_content_name(sf_content content);
 
-/* Not collective. What the file at `path` holds; SF_FOREIGN if it is not shardfit's, or unreadable.
- */
+/* Not collective. What the file at `path` holds; SF_FOREIGN if it is not shardfit's. */
+sf_status sf_archive_identify(const char *path, sf_content *content, sf_error *error);
+
+/* The same, with SF_FOREIGN for any failure. */
 sf_content sf_archive_content(const char *path);
 
 /* Not collective. Replaces `path` in one step. A checkpoint ends in a checksum of all its bytes,

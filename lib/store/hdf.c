@@ -12,22 +12,45 @@
 
 enum { ACCOUNT_SIZE = 256 };
 
-void sf_hdf_start(void)
-{
-    /* At exit HDF5 would try again to close a file that it could not write, and crash. */
-    H5dont_atexit();
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-}
+/* A failed system call is described at length; its own message is the useful part. */
+static const char marker[] = "error message = '";
+
+/* Why the system refused a read since a file was last opened, or empty. */
+static char read_failure[ACCOUNT_SIZE];
 
 static herr_t note_innermost(unsigned depth, const H5E_error2_t *entry, void *account)
 {
     if (depth > 0 || !entry->desc) return 0;
-    /* A failed system call is described at length; its own message is the useful part. */
-    static const char marker[] = "error message = '";
     const char *system = strstr(entry->desc, marker);
     const char *text = system ? system + strlen(marker) : entry->desc;
     snprintf(account, ACCOUNT_SIZE, "%.*s", (int)strcspn(text, system ? "'" : "\n"), text);
     return 0;
+}
+
+static herr_t note_read_failure(unsigned depth, const H5E_error2_t *entry, void *account)
+{
+    const bool refused =
+        entry->min_num == H5E_READERROR && entry->desc && strstr(entry->desc, marker);
+    return refused ? note_innermost(depth, entry, account) : 0;
+}
+
+static herr_t watch_failures(hid_t stack, void *account)
+{
+    return H5Ewalk2(stack, H5E_WALK_UPWARD, note_read_failure, account);
+}
+
+void sf_hdf_start(void)
+{
+    /* At exit HDF5 would try again to close a file that it could not write, and crash. */
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, watch_failures, read_failure);
+}
+
+sf_status sf_hdf_check_reads(sf_error *error)
+{
+    if (!*read_failure) return error->status;
+    *error = (sf_error){0};
+    return sf_fail(error, SF_FAILED, "cannot read it: %s", read_failure);
 }
 
 sf_status sf_hdf_fail(sf_error *error, sf_status status, const char *format, ...)
@@ -45,6 +68,7 @@ sf_status sf_hdf_fail(sf_error *error, sf_status status, const char *format, ...
 hid_t sf_hdf_open(const char *path, sf_error *error)
 {
     sf_hdf_start();
+    *read_failure = '\0';
     struct stat status;
     if (stat(path, &status) || access(path, R_OK)) {
         sf_fail(error, SF_INVALID, "cannot open %s: %s", path, strerror(errno));
@@ -58,7 +82,9 @@ hid_t sf_hdf_open(const char *path, sf_error *error)
     const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_file_locking(properties, false, true);
     const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, properties);
-    if (file < 0)
+    if (file < 0 && sf_hdf_check_reads(error))
+        sf_error_locate(error, "%s", path);
+    else if (file < 0)
         sf_hdf_fail(error, SF_INVALID,
                     "cannot open %s: it is damaged, still being written, or from an HDF5 newer "
                     "than %d.%d",

@@ -17,9 +17,13 @@ void sf_hdf_start(void);
 /* Records "MESSAGE (HDF5's own account of the call that just failed)". */
 sf_status sf_hdf_fail(sf_error *error, sf_status status, const char *format, ...) SF_PRINTF(3, 4);
 
-/* Opens a file to read, without locking it. Returns a negative id, with SF_INVALID, if it cannot.
- */
+/* Opens a file to read, without locking it. Returns a negative id if it cannot. */
 hid_t sf_hdf_open(const char *path, sf_error *error);
+
+/* A read that the system refuses makes a sound file look damaged, or as if it lacked a dataset or
+ * an attribute. If one was refused since sf_hdf_open, this puts SF_FAILED in the place of whatever
+ * was concluded. The caller names the file. */
+sf_status sf_hdf_check_reads(sf_error *error);
 
 /* Releases an id of any kind, and keeps the account of an earlier failure. Accepts invalid ids.
  * A file that was written needs H5Fclose instead, with its result checked. */
