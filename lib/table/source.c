@@ -156,7 +156,7 @@ sf_status sf_source_open(const char *path, const char *table_path, sf_source **s
     open_datasets(opened, table_path, error);
     for (size_t i = 0; !error->status && i < opened->dataset_count; i++)
         add_fields(opened, &opened->datasets[i], error);
-    if (error->status)
+    if (sf_hdf_check_reads(error))
         sf_source_close(opened);
     else
         *source = opened;
