@@ -5,6 +5,7 @@
 #include "command.h"
 #include "core/log.h"
 #include "runtime/team.h"
+#include "store/hdf.h"
 
 static const sf_command *const commands[] = {
     &sf_run_command,
@@ -60,6 +61,7 @@ int main(int argc, char **argv)
 {
     sf_error error = {0};
     sf_team *team = NULL;
+    sf_hdf_start();
     if (argc < 2) {
         sf_fail(&error, SF_INVALID, "no command was given; see 'shardfit --help'");
     } else if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {

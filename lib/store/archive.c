@@ -52,9 +52,13 @@ static bool put_array(hid_t group, const sf_record *array, bool fixed_texts)
         array->rank ? H5Screate_simple((int)array->rank, shape, NULL) : H5Screate(H5S_SCALAR);
     const hid_t dataset =
         H5Dcreate2(group, array->name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    const bool written = dataset >= 0 && H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
-                                                  cells ? cells : array->data) >= 0;
-    sf_hdf_close(dataset);
+    bool written = dataset >= 0 && H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                                            cells ? cells : array->data) >= 0;
+    /* HDF5 holds small data back until the dataset is closed. */
+    if (written)
+        written = H5Dclose(dataset) >= 0;
+    else
+        sf_hdf_close(dataset);
     sf_hdf_close(space);
     sf_hdf_close(type);
     free(cells);
