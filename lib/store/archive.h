@@ -29,8 +29,7 @@ sf_status sf_archive_write(const char *path, sf_content content, const sf_record
 sf_status sf_archive_read(const sf_team *team, const char *path, sf_content content,
                           sf_record **record, sf_error *error);
 
-/* Writes the root's attributes and `record` to an open file. Under MPI-IO this is collective, and
- * every rank gives the same record. */
+/* Not collective. Writes the root's attributes and `record` to an open file. */
 bool sf_archive_put(hid_t file, sf_content content, const sf_record *record);
 
 #endif

@@ -1,5 +1,9 @@
+/* One rank lays the file out, and then all write their rows straight into it. Under HDF5's MPI-IO
+ * driver, a write that fails on one rank while the file is flushed leaves the others waiting. */
 #include "table/predictions.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,8 +15,7 @@
 #include "store/hdf.h"
 
 typedef struct {
-    hid_t id, type;
-    size_t size;
+    size_t offset, size; /* of its first cell in the file, and of each cell */
     size_t column; /* that it copies, or SF_NOT_FOUND */
 } output_dataset;
 
@@ -20,7 +23,7 @@ struct sf_predictions {
     const sf_team *team;
     const char *path;
     char *draft;
-    hid_t file;
+    int file;
     output_dataset *datasets; /* the models' outputs, and then the copies */
     size_t count;
     sf_buffer *pending; /* [threads][count] */
@@ -48,80 +51,86 @@ static char *copied_path(const char *name)
 }
 
 /* Takes over `type`. */
-static void add_dataset(sf_predictions *self, const char *path, hid_t type, size_t column,
-                        sf_row rows, sf_error *error)
+static void add_dataset(sf_predictions *self, hid_t file, const char *path, hid_t type,
+                        size_t column, sf_row rows, sf_error *error)
 {
     const hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)rows}, NULL);
     const hid_t links = H5Pcreate(H5P_LINK_CREATE), layout = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_create_intermediate_group(links, true);
     H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);
-    const hid_t id = H5Dcreate2(self->file, path, type, space, links, layout, H5P_DEFAULT);
+    H5Pset_alloc_time(layout, H5D_ALLOC_TIME_EARLY);
+    const hid_t id = H5Dcreate2(file, path, type, space, links, layout, H5P_DEFAULT);
     if (id < 0) sf_hdf_fail(error, SF_FAILED, "cannot create %s in %s", path, self->path);
-    self->datasets[self->count++] = (output_dataset){id, type, H5Tget_size(type), column};
+    self->datasets[self->count++] = (output_dataset){H5Dget_offset(id), H5Tget_size(type), column};
+    sf_hdf_close(id);
     sf_hdf_close(layout);
     sf_hdf_close(links);
     sf_hdf_close(space);
+    sf_hdf_close(type);
 }
 
-/* Collective. One rank has no use for MPI-IO. */
-static sf_status create_draft(sf_predictions *self, sf_error *error)
+static void lay_out(sf_predictions *self, const sf_table *table, const sf_strings *outputs,
+                    const sf_record *description, sf_error *error)
 {
-    const sf_team *team = self->team;
-    if (team->size > 1 && strchr(self->path, ':'))
-        return sf_fail(error, SF_INVALID,
-                       "MPI-IO cannot write %s, since it has a colon; choose another path",
-                       self->path);
-    if (team->rank == 0) unlink(self->draft); /* left by a kill */
-    sf_team_agree(team, error);
+    unlink(self->draft); /* left by a kill */
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_file_locking(access, false, true);
-    if (team->size > 1) H5Pset_fapl_mpio(access, team->comm, MPI_INFO_NULL);
-    self->file = H5Fcreate(self->draft, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    if (self->file < 0) sf_hdf_fail(error, SF_FAILED, "cannot create %s", self->path);
+    const hid_t file = H5Fcreate(self->draft, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     sf_hdf_close(access);
-    return sf_team_agree(team, error);
+    if (file < 0 || !sf_archive_put(file, SF_PREDICTIONS, description))
+        sf_hdf_fail(error, SF_FAILED, "cannot write %s", self->path);
+
+    const sf_schema *schema = &table->schema;
+    const sf_row rows = table->rows[SF_INPUT].end;
+    for (size_t i = 0; !error->status && i < outputs->count; i++)
+        add_dataset(self, file, outputs->items[i], H5Tcopy(H5T_NATIVE_DOUBLE), SF_NOT_FOUND, rows,
+                    error);
+    for (size_t c = schema->feature_count; !error->status && c < schema->count; c++) {
+        char *name = copied_path(schema->columns[c].name);
+        add_dataset(self, file, name, copied_type(&schema->columns[c]), c, rows, error);
+        free(name);
+    }
+    if (file >= 0 && H5Fclose(file) < 0)
+        sf_hdf_fail(error, SF_FAILED, "cannot write %s", self->path);
+}
+
+static sf_status report_errno(const sf_predictions *self, sf_error *error)
+{
+    return sf_fail(error, SF_FAILED, "cannot write %s: %s", self->path, strerror(errno));
 }
 
 sf_status sf_predictions_start(const sf_team *team, const char *path, const sf_table *table,
                                const sf_strings *outputs, const sf_record *description,
                                sf_predictions **predictions, sf_error *error)
 {
-    const sf_schema *schema = &table->schema;
-    const size_t most = outputs->count + schema->count - schema->feature_count;
+    const size_t count = outputs->count + table->schema.count - table->schema.feature_count;
     sf_predictions *self = *predictions = sf_alloc(1, sizeof *self);
     *self = (sf_predictions){team,
                              path,
                              sf_format("%s.partial", path),
-                             H5I_INVALID_HID,
-                             sf_alloc(most, sizeof(output_dataset)),
+                             -1,
+                             sf_alloc(count, sizeof(output_dataset)),
                              0,
-                             sf_alloc(team->threads * most, sizeof(sf_buffer))};
-    if (create_draft(self, error)) return error->status;
-
-    const sf_row rows = table->rows[SF_INPUT].end;
-    if (!sf_archive_put(self->file, SF_PREDICTIONS, description))
-        sf_hdf_fail(error, SF_FAILED, "cannot write %s", path);
-    for (size_t i = 0; i < outputs->count; i++)
-        add_dataset(self, outputs->items[i], H5Tcopy(H5T_NATIVE_DOUBLE), SF_NOT_FOUND, rows, error);
-    for (size_t c = schema->feature_count; c < schema->count; c++) {
-        char *name = copied_path(schema->columns[c].name);
-        add_dataset(self, name, copied_type(&schema->columns[c]), c, rows, error);
-        free(name);
-    }
+                             sf_alloc(team->threads * count, sizeof(sf_buffer))};
+    if (team->rank == 0) lay_out(self, table, outputs, description, error);
+    if (sf_team_agree(team, error)) return error->status;
+    self->count = count;
+    sf_team_broadcast(team, self->datasets, count * sizeof *self->datasets);
+    self->file = open(self->draft, O_WRONLY | O_CLOEXEC);
+    if (self->file < 0) report_errno(self, error);
     return sf_team_agree(team, error);
 }
 
-/* The caller holds the HDF5 lock. */
 static void write_rows(const sf_predictions *self, const output_dataset *dataset, sf_row end,
                        const sf_buffer *cells, sf_error *error)
 {
-    const hsize_t count = cells->size / dataset->size, start = (hsize_t)end - count;
-    const hid_t stored = H5Dget_space(dataset->id), memory = H5Screate_simple(1, &count, NULL);
-    if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, &start, NULL, &count, NULL) < 0 ||
-        H5Dwrite(dataset->id, dataset->type, memory, stored, H5P_DEFAULT, cells->data) < 0)
-        sf_hdf_fail(error, SF_FAILED, "cannot write %s", self->path);
-    sf_hdf_close(memory);
-    sf_hdf_close(stored);
+    const size_t start = dataset->offset + (size_t)end * dataset->size - cells->size;
+    for (size_t done = 0; !error->status && done < cells->size;) {
+        const ssize_t written =
+            pwrite(self->file, cells->data + done, cells->size - done, (off_t)(start + done));
+        if (written < 0) report_errno(self, error);
+        done += (size_t)written;
+    }
 }
 
 sf_status sf_predictions_add(sf_predictions *predictions, size_t thread, const sf_tile *tile,
@@ -135,7 +144,6 @@ sf_status sf_predictions_add(sf_predictions *predictions, size_t thread, const s
                                                       : tile->cells[dataset->column],
                       tile->rows * dataset->size);
         if (!last) continue;
-#pragma omp critical(hdf5)
         write_rows(predictions, dataset, tile->first_row + (sf_row)tile->rows, cells, error);
         cells->size = 0;
     }
@@ -145,16 +153,9 @@ sf_status sf_predictions_add(sf_predictions *predictions, size_t thread, const s
 sf_status sf_predictions_finish(sf_predictions *predictions, sf_error *error)
 {
     const sf_team *team = predictions->team;
-    /* Under MPI-IO the flush makes every rank sync what it wrote. */
-    bool closed = predictions->file < 0 || error->status ||
-                  H5Fflush(predictions->file, H5F_SCOPE_GLOBAL) >= 0;
-    for (size_t i = 0; i < predictions->count; i++) {
-        closed = (predictions->datasets[i].id < 0 || H5Dclose(predictions->datasets[i].id) >= 0) &&
-                 closed;
-        sf_hdf_close(predictions->datasets[i].type);
-    }
-    if ((predictions->file >= 0 && H5Fclose(predictions->file) < 0) || !closed)
-        sf_hdf_fail(error, SF_FAILED, "cannot write %s", predictions->path);
+    /* Each host has a cache of its own, so every rank syncs. */
+    if (!error->status && fsync(predictions->file)) report_errno(predictions, error);
+    if (predictions->file >= 0 && close(predictions->file)) report_errno(predictions, error);
     if (sf_team_agree(team, error) == SF_OK && team->rank == 0)
         sf_path_publish(predictions->draft, predictions->path, error);
     if (error->status && team->rank == 0) unlink(predictions->draft);
