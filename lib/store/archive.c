@@ -232,7 +232,7 @@ static sf_status parse_image(const char *path, void *image, size_t bytes, sf_rec
 }
 
 /* Nothing reaches HDF5 from a checkpoint before its seal is checked, and a file of results is
- * recognised before it is read whole. */
+ * recognised before it is read whole. A checkpoint whose seal is broken has no bytes. */
 static sf_status load_image(const char *path, sf_content content, void **image, size_t *bytes,
                             sf_error *error)
 {
@@ -248,7 +248,8 @@ static sf_status load_image(const char *path, sf_content content, void **image, 
         make_seal(*image, *bytes, seal);
         if (memcmp((char *)*image + *bytes, seal, SEAL_BYTES) == 0) return SF_OK;
     }
-    return sf_fail(error, SF_FAILED, "%s is damaged: its checksum does not match", path);
+    *bytes = 0;
+    return SF_OK;
 }
 
 sf_status sf_archive_read(const sf_team *team, const char *path, sf_content content,
@@ -259,10 +260,11 @@ sf_status sf_archive_read(const sf_team *team, const char *path, sf_content cont
     *record = sf_record_create();
     if (!team || team->rank == 0) load_image(path, content, &image, &bytes, error);
     if (team && sf_team_agree(team, error) == SF_OK) sf_team_broadcast_new(team, &image, &bytes);
-    if (!error->status) parse_image(path, image, bytes, *record, error);
+    const bool damaged = content == SF_CHECKPOINT && bytes == 0;
+    if (!error->status && !damaged) parse_image(path, image, bytes, *record, error);
     free(image);
     if (team) sf_team_agree(team, error);
-    if (error->status) {
+    if (error->status || damaged) {
         sf_record_destroy(*record);
         *record = NULL;
     }

@@ -25,7 +25,8 @@ sf_status sf_archive_write(const char *path, sf_content content, const sf_record
                            sf_error *error);
 
 /* Collective: rank 0 reads the file for all. With a null `team`, for one process alone.
- * A damaged checkpoint is SF_FAILED; any other unsuitable file is SF_INVALID. */
+ * A damaged checkpoint gives a null record and no error; any other unsuitable file is SF_INVALID.
+ */
 sf_status sf_archive_read(const sf_team *team, const char *path, sf_content content,
                           sf_record **record, sf_error *error);
 

@@ -52,11 +52,12 @@ sf_status sf_checkpoints_load(const sf_team *team, const char *folder, sf_record
 
     for (size_t i = count; !error->status && !*record && i-- > 0;) {
         const char *candidate = paths.count ? paths.items[i] : folder;
-        if (sf_archive_read(team, candidate, SF_CHECKPOINT, record, error) == SF_OK)
+        if (sf_archive_read(team, candidate, SF_CHECKPOINT, record, error)) break;
+        if (*record)
             *path = sf_text_copy(candidate);
-        if (error->status != SF_FAILED) continue;
-        sf_log("%s%s", error->message, i > 0 ? "; trying the one before" : "");
-        *error = (sf_error){0};
+        else
+            sf_log("%s is damaged: its checksum does not match%s", candidate,
+                   i > 0 ? "; trying the one before" : "");
     }
     if (count > 0 && !*record)
         sf_fail(error, SF_INVALID, "no checkpoint in %s is usable; start over with --fresh",

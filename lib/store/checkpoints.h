@@ -7,7 +7,8 @@
 
 /* Collective, or with a null `team` for one process alone. Reads the newest checkpoint that is
  * whole, and logs those that it passes over. `*record` is null if the folder holds none, and
- * SF_INVALID means that all are damaged. The caller frees `*path`. */
+ * SF_INVALID means that all are damaged. An I/O error may pass, so it is a failure and not damage.
+ * The caller frees `*path`. */
 sf_status sf_checkpoints_load(const sf_team *team, const char *folder, sf_record **record,
                               char **path, sf_error *error);
 
