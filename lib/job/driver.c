@@ -1,6 +1,5 @@
 #include "job/driver.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -89,18 +88,17 @@ static sf_status take_checkpoint(driver *self, sf_error *error)
 }
 
 /* Collective. Only the end of an allocation counts as a stall: it will end the next attempt too. */
-static sf_status stop(driver *self, int signal, sf_error *error)
+static sf_status stop(driver *self, sf_verdict verdict, sf_error *error)
 {
-    const bool out_of_time = signal == 0 || (signal == SIGUSR1 && getenv("SLURM_JOB_ID"));
-    self->stalls += out_of_time && !self->gained;
+    self->stalls += verdict.out_of_time && !self->gained;
     if (take_checkpoint(self, error)) return error->status;
-    if (out_of_time && self->stalls >= MOST_STALLS)
+    if (verdict.out_of_time && self->stalls >= MOST_STALLS)
         return sf_fail(error, SF_FAILED,
                        "time ran out again before the rows were back in memory, so the job cannot "
                        "advance; run it with more time or more ranks. Its checkpoint is kept");
     return sf_fail(error, SF_STOPPED,
                    "stopped by %s, with a checkpoint in %s; run the same command to carry on",
-                   signal ? sf_signal_name(signal) : "the time limit",
+                   verdict.signal ? sf_signal_name(verdict.signal) : "the time limit",
                    self->attempt->settings->checkpoint_folder);
 }
 
@@ -114,7 +112,7 @@ static void note_gain(driver *self)
 static sf_status safe_point(driver *self, bool insist, sf_error *error)
 {
     const sf_verdict verdict = sf_pacer_decide(&self->attempt->pacer, self->team);
-    if (verdict.stop) return stop(self, verdict.signal, error);
+    if (verdict.stop) return stop(self, verdict, error);
     return (verdict.checkpoint || insist) && self->unsaved ? take_checkpoint(self, error) : SF_OK;
 }
 

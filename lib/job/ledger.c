@@ -150,6 +150,20 @@ static sf_ranges doubtful_blocks(const sf_table *table, const sf_ranges *hashed,
     return blocks;
 }
 
+/* Collective. No checkpoint holds a part of the check, so the next attempt would get no further. */
+static sf_status safe_point(sf_pacer *pacer, const sf_team *team, sf_error *error)
+{
+    const sf_verdict verdict = sf_pacer_decide(pacer, team);
+    if (verdict.out_of_time)
+        return sf_fail(error, SF_FAILED,
+                       "time ran out while moved or touched files were checked, so the job cannot "
+                       "advance; run it with more time or more ranks. Its earlier work is kept");
+    if (!verdict.stop) return SF_OK;
+    return sf_fail(error, SF_STOPPED,
+                   "stopped while moved or touched files were checked; run the same command to "
+                   "carry on");
+}
+
 static sf_status hash_again(const sf_ledger *ledger, sf_reading reading, const bool *doubtful,
                             sf_pacer *pacer, sf_error *error)
 {
@@ -165,10 +179,7 @@ static sf_status hash_again(const sf_ledger *ledger, sf_reading reading, const b
     while (sf_pass_remaining(pass) > 0 && sf_pass_work(pass, error) == SF_OK) {
         sf_progress_update(
             &progress, 1 - (double)sf_pass_remaining(pass) / (double)sf_ranges_size(&blocks), NULL);
-        if (sf_pass_remaining(pass) > 0 && sf_pacer_decide(pacer, context->team).stop) {
-            sf_fail(error, SF_STOPPED, "stopped while checking moved or touched files");
-            break;
-        }
+        if (sf_pass_remaining(pass) > 0 && safe_point(pacer, context->team, error)) break;
     }
     sf_pass_destroy(pass);
 

@@ -33,7 +33,7 @@ bool *sf_wanted_columns(const sf_schema *schema, sf_reading reading, bool for_mo
 void sf_ledger_merge(sf_ledger *ledger, sf_reading reading, const sf_ranges *done);
 
 /* Collective. Takes over what an earlier attempt saved, or refuses with SF_INVALID, naming what has
- * changed. SF_STOPPED if the pacer says so while partitions are hashed. */
+ * changed. While partitions are hashed, a signal is SF_STOPPED and the time limit SF_FAILED. */
 sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *pacer,
                            sf_error *error);
 

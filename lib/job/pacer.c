@@ -1,6 +1,8 @@
 #include "job/pacer.h"
 
 #include <math.h>
+#include <signal.h>
+#include <stdlib.h>
 
 #include "core/log.h"
 #include "core/memory.h"
@@ -40,7 +42,9 @@ sf_verdict sf_pacer_decide(sf_pacer *pacer, const sf_team *team)
     };
     sf_team_max(team, votes, SF_COUNT(votes));
     const bool stop = votes[SIGNAL] || votes[LATE];
-    return (sf_verdict){stop || votes[DUE], stop, (int)votes[SIGNAL]};
+    const int signal = (int)votes[SIGNAL];
+    const bool out_of_time = signal ? signal == SIGUSR1 && getenv("SLURM_JOB_ID") : stop;
+    return (sf_verdict){stop || votes[DUE], stop, signal, out_of_time};
 }
 
 void sf_pacer_note_checkpoint(sf_pacer *pacer)

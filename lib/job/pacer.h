@@ -12,7 +12,8 @@ typedef struct {
 
 typedef struct {
     bool checkpoint, stop;
-    int signal; /* why to stop; 0 for the time limit */
+    int signal;       /* why to stop; 0 for the time limit */
+    bool out_of_time; /* the allocation ends, as the next one will too */
 } sf_verdict;
 
 /* Not collective. `start_time` is by sf_clock. */
