@@ -96,13 +96,15 @@ static sf_status compare_columns(const sf_schema *schema, const sf_record *group
     return error->status;
 }
 
-/* Names the first file that only one of two lists has, or else the first that one has too many. */
+/* Names the first file that only one of two lists has, or else the first that one has too many.
+ * The folders may differ. */
 static sf_status refuse_files(const sf_strings *before, const sf_strings *now, sf_error *error)
 {
     const bool more = now->count > before->count;
     const sf_strings *longer = more ? now : before, *shorter = more ? before : now;
     size_t first = 0;
-    while (first < shorter->count && strcmp(longer->items[first], shorter->items[first]) == 0)
+    while (first < shorter->count &&
+           strcmp(basename(longer->items[first]), basename(shorter->items[first])) == 0)
         first++;
     return sf_fail(error, SF_INVALID, "the job had %zu files and now has %zu: %s is %s",
                    before->count, now->count, longer->items[first], more ? "new" : "gone");
