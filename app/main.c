@@ -32,6 +32,7 @@ static const sf_command *find_command(const char *name, sf_error *error)
     for (const sf_command *const *command = commands; *command; command++)
         if (strcmp((*command)->name, name) == 0) return *command;
 
+    if (!*name) sf_fail(error, SF_INVALID, "no command was given; see 'shardfit --help'");
     sf_strings names = {0};
     for (const sf_command *const *command = commands; *command; command++)
         sf_strings_add(&names, (*command)->name);
@@ -62,16 +63,15 @@ int main(int argc, char **argv)
     sf_error error = {0};
     sf_team *team = NULL;
     sf_hdf_start();
-    if (argc < 2) {
-        sf_fail(&error, SF_INVALID, "no command was given; see 'shardfit --help'");
-    } else if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+    const char *word = argc > 1 ? argv[1] : "";
+    if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
         print_overview();
-    } else if (!strcmp(argv[1], "--version")) {
+    } else if (!strcmp(word, "--version")) {
         puts("shardfit " SF_VERSION);
     } else {
-        const sf_command *command = find_command(argv[1], &error);
-        /* MPI starts before parsing, so that a wrong argument is reported by one rank only. */
-        if (command && command->run_parallel) sf_team_start(&team, &error);
+        const sf_command *command = find_command(word, &error);
+        /* MPI starts before any complaint, so that one rank only makes it. */
+        if (!command || command->run_parallel) sf_team_start(&team, &error);
         if (command && !error.status) run_command(command, argc - 1, argv + 1, team, &error);
     }
     if (fflush(stdout) || ferror(stdout))
