@@ -252,8 +252,10 @@ static void fold_refinement(const linear *self, const sf_rows *rows, workspace *
     sf_gram_fold(self->gram, rows, work->columns, work->roots);
 }
 
-static void fold_validation(const linear *self, const sf_rows *rows, workspace *work)
+static void fold_validation(const linear *self, const sf_rows *rows, workspace *work,
+                            sf_error *error)
 {
+    const double largest_miss = 1e130; /* whose weighted squares can still be summed */
     sf_tally *lane = &self->summary.lanes[rows->thread];
     const double *targets = sf_tile_column(rows->tile, self->model.design.feature_count);
     sf_linear_model_predict(&self->model, rows->tile, work->space);
@@ -265,6 +267,15 @@ static void fold_validation(const linear *self, const sf_rows *rows, workspace *
                      constant_miss = targets[r] - self->target_mean;
         lane->counts[isnan(miss) ? UNSCORED : SCORED]++;
         if (isnan(miss)) continue;
+        if (fabs(miss) > largest_miss) {
+            sf_fail(error, SF_INVALID,
+                    "the linear model misses it by %g, which is too much to score; look for a "
+                    "stray value in that row",
+                    miss);
+            sf_table_blame(self->context->table, self->model.design.feature_count,
+                           rows->tile->first_row + (sf_row)r, error);
+            return;
+        }
         sums[SCORED_WEIGHT] += weight;
         sums[SQUARED_ERROR] += weight * miss * miss;
         sums[CONSTANT_ERROR] += weight * constant_miss * constant_miss;
@@ -284,9 +295,9 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     case MEANS: fold_means(self, rows, work); break;
     case GRAM: fold_gram(self, rows, work, dropped); break;
     case REFINE: fold_refinement(self, rows, work); break;
-    default: fold_validation(self, rows, work); break;
+    default: fold_validation(self, rows, work, error); break;
     }
-    return SF_OK;
+    return error->status;
 }
 
 static void merge(void *stage)
