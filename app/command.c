@@ -2,9 +2,12 @@
 
 #include <getopt.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "job/values.h"
 
 /* getopt_long's code for the option at index 0; codes below it are letters. */
 enum { FIRST_CODE = 256 };
@@ -139,4 +142,15 @@ void sf_command_print_help(const sf_command *command)
         free(form);
     }
     printf("  -h, %-26s %s\n", "--help", "Print this help");
+}
+
+sf_status sf_argument_time_limit(const sf_arguments *arguments, size_t index, double *seconds,
+                                 sf_error *error)
+{
+    const char *limit = sf_argument(arguments, index);
+    *seconds = 0;
+    if (limit && sf_parse_duration(limit, seconds, error))
+        return sf_error_locate(error, "--time-limit is '%s'", limit);
+    if (*seconds == 0) *seconds = INFINITY;
+    return SF_OK;
 }

@@ -24,6 +24,11 @@ typedef struct {
         "set", "SECTION.KEY=VALUE", "Overrule the job file; may be given many times"               \
     }
 
+#define SF_TIME_LIMIT_OPTION                                                                       \
+    {                                                                                              \
+        "time-limit", "TIME", "Checkpoint and exit 75 within this time, such as 3h50m"             \
+    }
+
 typedef struct sf_arguments sf_arguments;
 
 typedef struct {
@@ -54,6 +59,10 @@ const char *sf_argument(const sf_arguments *arguments, size_t index);
 sf_status sf_argument_integer(const sf_arguments *arguments, size_t index, int64_t lowest,
                               int64_t highest, int64_t *value, sf_error *error);
 
+/* Infinite if the option is absent or, as for Slurm, 0. */
+sf_status sf_argument_time_limit(const sf_arguments *arguments, size_t index, double *seconds,
+                                 sf_error *error);
+
 /* A list of these ends with a null word, whose value is the default. */
 typedef struct {
     const char *word;
@@ -68,8 +77,7 @@ sf_strings sf_argument_list(const sf_arguments *arguments, size_t index);
 
 void sf_command_print_help(const sf_command *command);
 
-extern const sf_command sf_run_command, sf_check_command, sf_predict_command, sf_show_command;
-extern const sf_command sf_import_command;
-extern const sf_command sf_generate_command;
+extern const sf_command sf_run_command, sf_check_command, sf_update_command, sf_merge_command,
+    sf_predict_command, sf_show_command, sf_import_command, sf_generate_command;
 
 #endif

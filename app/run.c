@@ -1,18 +1,13 @@
-#include <math.h>
-
-#include "command.h"
 #include "job/run.h"
-#include "job/values.h"
+#include "command.h"
 
 enum { SET, TIME_LIMIT, FRESH };
 
 static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_error *error)
 {
     sf_run_options options = {.fresh = sf_argument(arguments, FRESH) != NULL};
-    const char *limit = sf_argument(arguments, TIME_LIMIT);
-    if (limit && sf_parse_duration(limit, &options.time_limit, error))
-        return sf_error_locate(error, "--time-limit is '%s'", limit);
-    if (options.time_limit == 0) options.time_limit = INFINITY; /* as for Slurm */
+    if (sf_argument_time_limit(arguments, TIME_LIMIT, &options.time_limit, error))
+        return error->status;
 
     sf_job job;
     if (sf_job_read(team, *arguments->operands.items, &arguments->values[SET], &job, error) ==
@@ -31,8 +26,7 @@ const sf_command sf_run_command = {
     .options =
         {
             [SET] = SF_SET_OPTION,
-            [TIME_LIMIT] = {"time-limit", "TIME",
-                            "Checkpoint and exit 75 within this time, such as 3h50m"},
+            [TIME_LIMIT] = SF_TIME_LIMIT_OPTION,
             [FRESH] = {"fresh", NULL, "Start over; old results stay until the new ones are whole"},
         },
     .run_parallel = run,

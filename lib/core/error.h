@@ -9,6 +9,7 @@ typedef enum {
     SF_OK = 0,
     SF_FAILED = 1,  /* the machine let us down */
     SF_INVALID = 2, /* the command, the job file or the input is wrong */
+    SF_DAMAGED = 3, /* of a checkpoint, which gives way to the one before; no exit status */
     SF_STOPPED = 75 /* stopped with a checkpoint; run again */
 } sf_status;
 

@@ -80,12 +80,16 @@ void sf_sums_add_product(sf_sums *sums, size_t index, double a, double b)
     sf_sums_add(sums, index, fma(a, b, -product));
 }
 
+void sf_sums_merge_one(sf_sums *into, size_t index, const sf_sums *from, size_t from_index)
+{
+    const int64_t *words = words_of(from, from_index);
+    if (words[0] > 0) add_parts(into, index, words + 1, from->bins, words[0]);
+}
+
 void sf_sums_merge(sf_sums *into, const sf_sums *from)
 {
-    for (size_t index = 0; index < from->count; index++) {
-        const int64_t *words = words_of(from, index);
-        if (words[0]) add_parts(into, index, words + 1, from->bins, words[0]);
-    }
+    for (size_t index = 0; index < from->count; index++)
+        sf_sums_merge_one(into, index, from, index);
 }
 
 sf_wide sf_sums_get(const sf_sums *sums, size_t index)

@@ -33,6 +33,7 @@ void sf_sums_add_product(sf_sums *sums, size_t index, double a, double b);
 
 /* Adds each of `from` to its twin. */
 void sf_sums_merge(sf_sums *into, const sf_sums *from);
+void sf_sums_merge_one(sf_sums *into, size_t index, const sf_sums *from, size_t from_index);
 
 /* For merging by a reduction: sums raised to a common top add bin by bin. */
 int64_t sf_sums_top(const sf_sums *sums, size_t index);

@@ -15,9 +15,9 @@ static void print_columns(const sf_schema *schema)
     for (size_t c = 0; c < schema->count; c++) {
         sf_text_grid_add(&grid, "%s", schema->columns[c].name);
         sf_text_grid_add(&grid, "%s",
-                         c == schema->target   ? "target"
-                         : c == schema->weight ? "weight"
-                                               : "feature");
+                         c < schema->feature_count ? "feature"
+                         : c == schema->weight     ? "weight"
+                                                   : "target");
         sf_text_grid_add(&grid, "%s", sf_column_kind_name(&schema->columns[c]));
     }
     sf_text_grid_print(&grid);
@@ -33,13 +33,12 @@ static void print_sizes(const sf_context *context, const sf_settings *settings, 
                table->rows[SF_VALIDATION].end - table->rows[SF_VALIDATION].begin,
                table->paths.count - table->input_count);
 
-    bool has_levels = false;
-    for (size_t c = 0; c < table->schema.count; c++)
-        has_levels = has_levels || table->schema.columns[c].has_levels;
     char *need = sf_format_bytes(sf_budget_need(context, settings, ranks));
     printf("Memory: %s %s a rank, on %zu ranks of %zu threads\n",
-           has_levels && sf_settings_have_model(settings) ? "before levels, about" : "about", need,
-           ranks, context->team->threads);
+           sf_has_level_columns(&table->schema) && sf_settings_have_model(settings)
+               ? "before levels, about"
+               : "about",
+           need, ranks, context->team->threads);
     free(need);
 }
 

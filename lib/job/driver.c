@@ -19,6 +19,7 @@ typedef struct {
     const sf_stage_type *type;
     void *stage;
     bool in_pass;
+    bool is_spent; /* it has its sums, and nothing more is wanted */
 } running_stage;
 
 typedef struct {
@@ -59,6 +60,7 @@ static void merge_pass(driver *self)
         if (self->stages[i].in_pass) self->stages[i].type->merge(self->stages[i].stage);
 }
 
+/* Collective. */
 static void save_state(const driver *self, sf_record *state)
 {
     sf_record_put_text(state, "activity", self->activity);
@@ -74,15 +76,12 @@ static sf_status take_checkpoint(driver *self, sf_error *error)
 {
     sf_attempt *attempt = self->attempt;
     if (self->pass && self->pass_need == SF_NEEDS_PASS) merge_pass(self);
-    if (self->team->rank == 0) {
-        sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
-        save_state(self, sf_record_group(attempt->record, "state"));
-        sf_checkpoints_commit(attempt->settings->checkpoint_folder, attempt->record,
-                              &attempt->last_checkpoint, error);
-        sf_record_remove(attempt->record, "state");
-    }
+    sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
+    save_state(self, sf_record_group(attempt->record, "state"));
+    sf_checkpoints_commit(self->team, attempt->settings->checkpoint_folder, attempt->record,
+                          &attempt->last_checkpoint, error);
+    sf_record_remove(attempt->record, "state");
     self->unsaved = false;
-    sf_team_agree(self->team, error);
     sf_pacer_note_checkpoint(&attempt->pacer);
     return error->status;
 }
@@ -116,16 +115,27 @@ static sf_status safe_point(driver *self, bool insist, sf_error *error)
     return (verdict.checkpoint || insist) && self->unsaved ? take_checkpoint(self, error) : SF_OK;
 }
 
-/* Writes the results of the stages that have finished, and frees their memory. */
+void sf_keep_stage(const sf_stage_type *type, const void *stage, sf_record *results)
+{
+    (type->keep ? type->keep : type->save)(
+        stage, sf_record_group(sf_record_group(results, SF_KEPT_PATH), type->name));
+}
+
+/* Collective. Writes the results of the stages that have finished, and frees their memory. */
 static void retire_stages(driver *self)
 {
+    sf_record *results = self->attempt->record;
+    const bool mergeable =
+        sf_settings_check_mergeable(self->attempt->settings, &(sf_error){0}) == SF_OK;
     size_t kept = 0;
     for (const running_stage *each = self->stages; each < self->stages + self->count; each++) {
-        if (each->type->need(each->stage) != SF_NEEDS_NOTHING) {
+        if (!each->is_spent && each->type->need(each->stage) != SF_NEEDS_NOTHING) {
             self->stages[kept++] = *each;
             continue;
         }
-        each->type->write(each->stage, sf_record_group(self->attempt->record, each->type->name));
+        if (mergeable) sf_keep_stage(each->type, each->stage, results);
+        if (!each->is_spent)
+            each->type->write(each->stage, sf_record_group(results, each->type->name));
         each->type->destroy(each->stage);
     }
     self->count = kept;
@@ -149,18 +159,16 @@ static char *enrol_stages(driver *self, sf_need need, bool *for_model, bool *slo
     return label;
 }
 
-static sf_pass_plan plan_pass(driver *self, const bool *wanted, bool for_model)
+static sf_pass_plan plan_pass(driver *self, const bool *wanted, bool for_model, bool slow)
 {
     const sf_levels *levels = self->attempt->context.levels;
-    const bool scanning = self->reading == SF_SCAN_READING;
     return (sf_pass_plan){
         .reading = {.wanted = wanted,
-                    .levels = scanning ? sf_scan_dictionaries(self->stages->stage)
-                              : levels ? levels->dictionaries
-                                       : NULL,
-                    .learns = scanning,
+                    .levels = levels ? levels->dictionaries : NULL,
+                    .learns = self->reading == SF_SCAN_READING,
                     .digests =
                         self->reading == SF_LATER_READING ? NULL : self->attempt->ledger.fresh},
+        .short_slices = slow,
         .holdout = for_model ? &self->attempt->settings->holdout : NULL,
         .fold = fold_stages,
         .context = self,
@@ -174,6 +182,8 @@ static sf_status fold_blocks(driver *self, const char *label, int64_t total, boo
     sf_progress progress =
         sf_progress_start(label, 1 - (double)sf_pass_remaining(self->pass) / (double)total);
     while (sf_pass_remaining(self->pass) > 0 && sf_pass_work(self->pass, error) == SF_OK) {
+        for (const running_stage *each = self->stages; each < self->stages + self->count; each++)
+            if (each->in_pass && each->type->flush) each->type->flush(each->stage);
         const int64_t left = sf_pass_remaining(self->pass);
         const double fraction = 1 - (double)left / (double)total;
         sf_progress_update(&progress, fraction, NULL);
@@ -198,7 +208,7 @@ static sf_status run_pass(driver *self, sf_need need, sf_error *error)
     const sf_range all = {0, context->table->blocks[for_model ? SF_VALIDATION : SF_INPUT].end};
     sf_ranges blocks = sf_ranges_complement(&self->done, all);
     self->pass = sf_pass_create(self->team, context->table, context->kernels,
-                                plan_pass(self, wanted, for_model), &blocks);
+                                plan_pass(self, wanted, for_model, slow), &blocks);
     self->pass_need = need;
     sf_log("%s", label);
     fold_blocks(self, label, all.end, slow, error);
@@ -208,8 +218,11 @@ static sf_status run_pass(driver *self, sf_need need, sf_error *error)
     free(wanted);
     free(label);
 
-    for (size_t i = 0; !error->status && i < self->count; i++)
-        if (self->stages[i].in_pass) self->stages[i].type->advance(self->stages[i].stage, error);
+    for (running_stage *each = self->stages; !error->status && each < self->stages + self->count;
+         each++) {
+        each->is_spent = self->attempt->sums_only && self->reading == SF_FIRST_READING;
+        if (each->in_pass && !each->is_spent) each->type->advance(each->stage, error);
+    }
     sf_ranges_clear(&self->done);
     if (self->reading != SF_LATER_READING) self->reading++;
     if (need == SF_NEEDS_PASS) note_gain(self);
@@ -275,8 +288,11 @@ static sf_status find_levels(driver *self, const sf_record *state, sf_levels *le
                              sf_error *error)
 {
     sf_attempt *attempt = self->attempt;
-    if (start_stage(self, &sf_scan_stage, NULL, state, error)) return error->status;
-    if (self->count > 0 && run_stages(self, error)) return error->status;
+    if (attempt->ledger.has_model) start_stage(self, &sf_scan_stage, NULL, state, error);
+    if (attempt->ledger.has_scan && sf_settings_have_stage(attempt->settings, &sf_stats_stage))
+        start_stage(self, &sf_level_counts_stage, NULL, state, error);
+    if (error->status || (self->count > 0 && run_stages(self, error)) || !attempt->ledger.has_model)
+        return error->status;
     if (sf_levels_load(sf_record_find(attempt->record, sf_scan_stage.name), levels, error))
         return error->status;
     attempt->context.levels = levels;
@@ -304,8 +320,12 @@ sf_status sf_driver_run(sf_attempt *attempt, sf_error *error)
     const sf_settings *settings = attempt->settings;
     driver self = {.attempt = attempt, .team = attempt->context.team, .activity = "starting"};
     sf_levels levels = {0};
+    /* A folder that cannot be written should show now, and not at the first checkpoint. */
+    if (self.team->rank == 0) sf_checkpoints_check(settings->checkpoint_folder, error);
+    if (sf_team_agree(self.team, error) || sf_budget_check(&attempt->context, settings, error))
+        return error->status;
     sf_record *state = take_state(&self, error);
-    if (sf_settings_have_model(settings) && find_levels(&self, state, &levels, error) == SF_OK)
+    if (find_levels(&self, state, &levels, error) == SF_OK && attempt->ledger.has_model)
         start_stage(&self, &sf_audit_stage, NULL, state, error);
     if (self.reading == SF_SCAN_READING)
         self.reading = SF_FIRST_READING; /* there were no levels to scan */

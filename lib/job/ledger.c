@@ -6,17 +6,52 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "stats/stats.h"
 
 static const char *const block_paths[] = {"scan/blocks", "pass/blocks"};
 static const char *const digest_paths[] = {"scan/digests", "pass/digests"};
 
-sf_ledger sf_ledger_create(const sf_context *context, bool has_model)
+static sf_ledger create_ledger(const sf_context *context, const sf_settings *settings)
 {
     const size_t count = context->table->paths.count;
-    sf_ledger ledger = {
-        .context = context, .has_model = has_model, .fresh = sf_alloc(count, sizeof(uint64_t))};
+    const bool has_model = sf_settings_have_model(settings);
+    sf_ledger ledger = {.context = context,
+                        .has_model = has_model,
+                        .has_scan =
+                            sf_has_level_columns(&context->table->schema) &&
+                            (has_model || sf_settings_have_stage(settings, &sf_stats_stage)),
+                        .fresh = sf_alloc(count, sizeof(uint64_t))};
     for (size_t i = 0; i < SF_HASHED_READINGS; i++)
         ledger.digests[i] = sf_alloc(count, sizeof(uint64_t));
+    return ledger;
+}
+
+sf_ledger sf_ledger_create(const sf_context *context, const sf_settings *settings)
+{
+    sf_ledger ledger = create_ledger(context, settings);
+    const sf_strings *paths = &context->table->paths;
+    for (size_t i = 0; i < paths->count; i++) {
+        char *location = context->team->rank == 0 ? realpath(paths->items[i], NULL) : NULL;
+        sf_strings_take(&ledger.locations, location ? location : sf_text_copy(paths->items[i]));
+    }
+    return ledger;
+}
+
+static sf_reading first_reading(const sf_ledger *ledger)
+{
+    return ledger->has_scan ? SF_SCAN_READING : SF_FIRST_READING;
+}
+
+sf_ledger sf_ledger_recall(const sf_context *context, const sf_settings *settings,
+                           const sf_holdings *holdings)
+{
+    sf_ledger ledger = create_ledger(context, settings);
+    sf_strings_extend(&ledger.locations, &holdings->locations);
+    for (sf_reading reading = first_reading(&ledger); reading < SF_LATER_READING; reading++) {
+        sf_ranges_add(&ledger.blocks[reading], context->table->blocks[SF_INPUT]);
+        for (size_t i = 0; i < holdings->paths.count; i++)
+            ledger.digests[reading][i] = holdings->fingerprints[i].digests[reading];
+    }
     return ledger;
 }
 
@@ -26,6 +61,7 @@ void sf_ledger_free(sf_ledger *ledger)
         sf_ranges_clear(&ledger->blocks[i]);
         free(ledger->digests[i]);
     }
+    sf_strings_clear(&ledger->locations);
     free(ledger->fresh);
     *ledger = (sf_ledger){0};
 }
@@ -35,7 +71,7 @@ bool *sf_wanted_columns(const sf_schema *schema, sf_reading reading, bool for_mo
     bool *wanted = sf_alloc(schema->count, sizeof *wanted);
     for (size_t c = 0; c < schema->count; c++)
         wanted[c] = schema->columns[c].has_levels
-                        ? for_model
+                        ? for_model || reading == SF_SCAN_READING
                         : reading != SF_SCAN_READING || c >= schema->feature_count;
     return wanted;
 }
@@ -51,22 +87,12 @@ void sf_ledger_merge(sf_ledger *ledger, sf_reading reading, const sf_ranges *don
         sf_ranges_add(&ledger->blocks[reading], done->items[i]);
 }
 
-static sf_strings describe_columns(const sf_schema *schema)
-{
-    sf_strings columns = {0};
-    for (size_t c = 0; c < schema->count; c++)
-        sf_strings_take(&columns, sf_format("%s (%s)", schema->columns[c].name,
-                                            sf_column_kind_name(&schema->columns[c])));
-    return columns;
-}
-
 void sf_ledger_save(const sf_ledger *ledger, sf_record *group)
 {
     const sf_table *table = ledger->context->table;
     const size_t count = table->paths.count;
-    sf_strings columns = describe_columns(&table->schema);
-    sf_record_put_texts(group, "columns", &columns);
-    sf_strings_clear(&columns);
+    sf_schema_save(&table->schema, sf_record_group(group, "columns"));
+    sf_record_put_texts(group, "locations", &ledger->locations);
     sf_record_put_texts(group, "files", &table->paths);
     sf_record_put_integer(group, "validation_files", (int64_t)(count - table->input_count));
     sf_record_put_integer(group, "block_rows", (int64_t)table->block_rows);
@@ -82,17 +108,48 @@ void sf_ledger_save(const sf_ledger *ledger, sf_record *group)
     }
 }
 
+sf_status sf_holdings_add(sf_holdings *holdings, const sf_record *results, sf_error *error)
+{
+    const sf_record *group = sf_record_find(results, "run/input");
+    const sf_strings paths = sf_record_texts(group, "files", error);
+    const sf_record *locations = sf_record_get(group, "locations", SF_TEXTS, paths.count, error),
+                    *rows = sf_record_get(group, "rows", SF_INTEGERS, paths.count, error),
+                    *stamps = sf_record_get(group, "stamps", SF_INTEGERS, paths.count, error),
+                    *scan = sf_record_get(group, digest_paths[0], SF_INTEGERS, paths.count, error),
+                    *pass = sf_record_get(group, digest_paths[1], SF_INTEGERS, paths.count, error);
+    const size_t inputs = paths.count - (size_t)sf_record_integer(group, "validation_files", error);
+    if (!locations || !rows || !stamps || !scan || !pass || inputs == 0 || inputs > paths.count)
+        return sf_record_reject("run/input", error);
+    for (size_t i = 0; i < inputs; i++) {
+        if (rows->integers[i] < 0 || rows->integers[i] > SF_MAX_ROWS)
+            return sf_record_reject("run/input/rows", error);
+        const size_t next = holdings->paths.count;
+        holdings->fingerprints = sf_grow(holdings->fingerprints, next, sizeof(sf_fingerprint));
+        holdings->fingerprints[next] = (sf_fingerprint){
+            rows->integers[i], {(uint64_t)scan->integers[i], (uint64_t)pass->integers[i]}};
+        holdings->stamps = sf_grow(holdings->stamps, next, sizeof(uint64_t));
+        holdings->stamps[next] = (uint64_t)stamps->integers[i];
+        sf_strings_add(&holdings->paths, paths.items[i]);
+        sf_strings_add(&holdings->locations, locations->texts[i]);
+    }
+    return error->status;
+}
+
+void sf_holdings_clear(sf_holdings *holdings)
+{
+    sf_strings_clear(&holdings->paths);
+    sf_strings_clear(&holdings->locations);
+    free(holdings->fingerprints);
+    free(holdings->stamps);
+    *holdings = (sf_holdings){0};
+}
+
 static sf_status compare_columns(const sf_schema *schema, const sf_record *group, sf_error *error)
 {
-    const sf_strings before = sf_record_texts(group, "columns", error);
-    sf_strings now = describe_columns(schema);
-    for (size_t c = 0; !error->status && c < sf_max(before.count, now.count); c++) {
-        const char *old = c < before.count ? before.items[c] : "nothing",
-                   *new = c < now.count ? now.items[c] : "nothing";
-        if (strcmp(old, new) != 0)
-            sf_fail(error, SF_INVALID, "the input had the column %s where it now has %s", old, new);
-    }
-    sf_strings_clear(&now);
+    sf_schema before;
+    if (sf_schema_load(sf_record_find(group, "columns"), &before, error) == SF_OK)
+        sf_schema_compare(&before, schema, true, error);
+    sf_schema_clear(&before);
     return error->status;
 }
 
@@ -166,12 +223,14 @@ static sf_status safe_point(sf_pacer *pacer, const sf_team *team, sf_error *erro
                    "carry on");
 }
 
-static sf_status hash_again(const sf_ledger *ledger, sf_reading reading, const bool *doubtful,
-                            sf_pacer *pacer, sf_error *error)
+/* Collective. [partitions], for the caller to free; right for the doubtful ones. */
+static uint64_t *hash_partitions(const sf_ledger *ledger, sf_reading reading,
+                                 const sf_ranges *within, const bool *doubtful, sf_pacer *pacer,
+                                 sf_error *error)
 {
     const sf_context *context = ledger->context;
     sf_table *table = context->table;
-    sf_ranges blocks = doubtful_blocks(table, &ledger->blocks[reading], doubtful);
+    sf_ranges blocks = doubtful_blocks(table, within, doubtful);
     bool *wanted = sf_wanted_columns(&table->schema, reading, ledger->has_model);
     uint64_t *digests = sf_alloc(table->paths.count, sizeof *digests);
     sf_pass *pass =
@@ -186,13 +245,39 @@ static sf_status hash_again(const sf_ledger *ledger, sf_reading reading, const b
     sf_pass_destroy(pass);
 
     sf_team_sum(context->team, (int64_t *)digests, table->paths.count);
-    for (size_t i = 0; i < table->paths.count; i++)
-        if (doubtful[i] && digests[i] != ledger->digests[reading][i])
-            sf_fail(error, SF_INVALID, "the rows of %s have changed", table->paths.items[i]);
-    free(digests);
     free(wanted);
     sf_ranges_clear(&blocks);
+    return digests;
+}
+
+sf_status sf_ledger_identify(const sf_ledger *ledger, const bool *chosen, sf_pacer *pacer,
+                             sf_fingerprint *fingerprints, sf_error *error)
+{
+    const sf_table *table = ledger->context->table;
+    sf_range input = table->blocks[SF_INPUT];
+    for (sf_reading reading = first_reading(ledger); !error->status && reading < SF_LATER_READING;
+         reading++) {
+        uint64_t *digests =
+            hash_partitions(ledger, reading, &(sf_ranges){&input, 1}, chosen, pacer, error);
+        for (size_t i = 0; i < table->paths.count; i++) {
+            fingerprints[i].rows = table->partitions[i].row_count;
+            fingerprints[i].digests[reading] = digests[i];
+        }
+        free(digests);
+    }
     return error->status;
+}
+
+static void hash_again(const sf_ledger *ledger, sf_reading reading, const bool *doubtful,
+                       sf_pacer *pacer, sf_error *error)
+{
+    const sf_strings *paths = &ledger->context->table->paths;
+    uint64_t *digests =
+        hash_partitions(ledger, reading, &ledger->blocks[reading], doubtful, pacer, error);
+    for (size_t i = 0; i < paths->count; i++)
+        if (doubtful[i] && digests[i] != ledger->digests[reading][i])
+            sf_fail(error, SF_INVALID, "the rows of %s have changed", paths->items[i]);
+    free(digests);
 }
 
 sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *pacer,

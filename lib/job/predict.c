@@ -6,7 +6,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "job/run.h"
+
 #include "job/start.h"
 #include "runtime/signals.h"
 #include "table/predictions.h"
@@ -40,9 +40,11 @@ static sf_status load_models(predictor *self, sf_error *error)
             self->stages[self->model_count++] = stage;
     if (self->model_count == 0)
         return sf_fail(error, SF_INVALID, "it holds no model; add linear or trees to [job] stages");
-    if (sf_job_recorded_settings(self->results, &self->settings, error) ||
+    if (sf_settings_recall(self->results, &self->settings, error) ||
         sf_levels_load(sf_record_find(self->results, "levels"), &self->levels, error))
         return error->status;
+    if (self->levels.feature_count == self->levels.columns.count)
+        return sf_record_reject("levels/features", error);
     for (size_t i = 0; !error->status && i < self->model_count; i++)
         self->stages[i]->model->load(sf_record_find(self->results, self->stages[i]->type->name),
                                      &self->levels, &self->models[i], error);
@@ -158,14 +160,16 @@ static sf_status measure_texts(predictor *self, sf_error *error)
 static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *error)
 {
     const predictor *self = context;
-    double values[MOST_MODELS][SF_MAX_TILE_ROWS];
-    const double *outputs[MOST_MODELS];
+    double *outputs[MOST_MODELS] = {0};
     for (size_t i = 0; i < self->model_count; i++) {
-        self->stages[i]->model->predict(self->models[i], &self->kernels, rows->tile, values[i]);
-        outputs[i] = values[i];
+        const sf_model_type *type = self->stages[i]->model;
+        outputs[i] = sf_alloc(rows->tile->rows * type->outputs(self->models[i]), sizeof(double));
+        type->predict(self->models[i], &self->kernels, rows->tile, outputs[i]);
     }
-    return sf_predictions_add(self->output, rows->thread, rows->tile, outputs, rows->closes_block,
-                              error);
+    sf_predictions_add(self->output, rows->thread, rows->tile, (const double *const *)outputs,
+                       rows->closes_block, error);
+    for (size_t i = 0; i < self->model_count; i++) free(outputs[i]);
+    return error->status;
 }
 
 /* Collective. */
@@ -179,8 +183,10 @@ static sf_record *describe_output(const predictor *self, const sf_predict_reques
     int64_t *first_rows =
         sf_record_array(run, "first_row", SF_INTEGERS, 1, &table->paths.count)->integers;
     for (size_t i = 0; i < table->paths.count; i++) first_rows[i] = table->partitions[i].first_row;
-    const sf_record *classes = sf_record_find(self->results, "trees/classes");
-    if (classes) sf_record_put_copy(record, "trees/classes", classes);
+    static const char *const copied[] = {"trees/classes", "linear/targets"};
+    for (size_t i = 0; i < SF_COUNT(copied); i++)
+        if (sf_record_find(self->results, copied[i]))
+            sf_record_put_copy(record, copied[i], sf_record_find(self->results, copied[i]));
     return record;
 }
 
@@ -188,21 +194,22 @@ static sf_record *describe_output(const predictor *self, const sf_predict_reques
 static sf_status write_predictions(predictor *self, const sf_predict_request *request,
                                    sf_error *error)
 {
-    sf_strings paths = {0};
+    sf_prediction_shape shapes[MOST_MODELS];
     for (size_t i = 0; i < self->model_count; i++)
-        sf_strings_take(&paths, sf_format("%s/prediction", self->stages[i]->type->name));
+        shapes[i] = (sf_prediction_shape){sf_format("%s/prediction", self->stages[i]->type->name),
+                                          self->stages[i]->model->outputs(self->models[i])};
     bool *wanted = sf_alloc(self->table->schema.count, sizeof *wanted);
     memset(wanted, true, self->table->schema.count);
     sf_record *description = describe_output(self, request);
 
     sf_signals_catch();
-    if (sf_predictions_start(self->team, request->output, self->table, &paths, description,
-                             &self->output, error) == SF_OK)
+    if (sf_predictions_start(self->team, request->output, self->table, shapes, self->model_count,
+                             description, &self->output, error) == SF_OK)
         read_table(self, "predicting", wanted, fold_predictions, error);
     if (sf_predictions_finish(self->output, error) == SF_OK)
         sf_log("wrote %" PRId64 " rows to %s", self->table->rows[SF_INPUT].end, request->output);
     sf_record_destroy(description);
-    sf_strings_clear(&paths);
+    for (size_t i = 0; i < self->model_count; i++) free(shapes[i].path);
     free(wanted);
     return error->status;
 }

@@ -13,8 +13,4 @@ typedef struct {
 sf_status sf_job_run(const sf_team *team, const sf_job *job, sf_run_options options,
                      sf_error *error);
 
-/* Not collective. The settings of the job that wrote a results file or a checkpoint. Clear them
- * afterwards, whatever the outcome. */
-sf_status sf_job_recorded_settings(const sf_record *record, sf_settings *settings, sf_error *error);
-
 #endif

@@ -13,6 +13,7 @@
 const sf_job_stage sf_job_stages[] = {
     {&sf_stats_stage, NULL, 0},
     {&sf_quantiles_stage, NULL, AT(quantiles)},
+    {&sf_covariance_stage, NULL, AT(covariance)},
     {&sf_linear_stage, &sf_linear_model_type, AT(linear)},
     {&sf_trees_stage, &sf_trees_model_type, AT(trees)},
 };
@@ -37,7 +38,7 @@ static const char *incomplete_name(size_t index)
 }
 
 /* What a change to a setting means for a job that has begun. */
-typedef enum { FIXED, MAY_RISE, FREE } freedom;
+typedef enum { FIXED, MAY_RISE, AFRESH /* it acts on the sums, not on the rows */, FREE } freedom;
 
 typedef struct {
     const char *section, *key, *otherwise;
@@ -74,10 +75,15 @@ static const setting table[] = {
     {"quantiles", "method", "linear",
      &sf_choice_setting,  AT(quantiles.method),        FIXED, {.choice = method_name}},
 
-    {"linear", "ridge",       "0",     &sf_number_setting,  AT(linear.ridge),       FIXED,
+    {"covariance", "components",  "0",     &sf_integer_setting, AT(covariance.components),  AFRESH,
+     {.highest = SF_MAX_MODEL_COLUMNS}},
+    {"covariance", "standardize", "false", &sf_boolean_setting, AT(covariance.standardize), AFRESH,
+     ANY},
+
+    {"linear", "ridge",       "0",     &sf_numbers_setting, AT(linear.ridges),      AFRESH,
      {.highest = 1e30}},
-    {"linear", "intercept",   "true",  &sf_boolean_setting, AT(linear.intercept),   FIXED, ANY},
-    {"linear", "standardize", "false", &sf_boolean_setting, AT(linear.standardize), FIXED, ANY},
+    {"linear", "intercept",   "true",  &sf_boolean_setting, AT(linear.intercept),   FIXED,  ANY},
+    {"linear", "standardize", "false", &sf_boolean_setting, AT(linear.standardize), AFRESH, ANY},
     {"linear", "incomplete",  "drop",  &sf_choice_setting,  AT(linear.incomplete),  FIXED,
      {.choice = incomplete_name}},
     {"linear", "grid",        "",      &sf_grid_setting,    AT(linear.grid),        FREE,
@@ -209,11 +215,43 @@ bool sf_settings_have_model(const sf_settings *settings)
     return false;
 }
 
+bool sf_settings_have_stage(const sf_settings *settings, const sf_stage_type *type)
+{
+    for (size_t i = 0; i < sf_job_stage_count; i++)
+        if (settings->stages >> i & 1 && sf_job_stages[i].type == type) return true;
+    return false;
+}
+
+bool sf_settings_have_validation(const sf_settings *settings)
+{
+    return sf_settings_have_model(settings) &&
+           (settings->validation_files.count || settings->holdout.fraction > 0);
+}
+
+sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *error)
+{
+    for (size_t i = 0; i < sf_job_stage_count; i++)
+        if (settings->stages >> i & 1 && !sf_job_stages[i].type->is_mergeable)
+            return sf_fail(error, SF_INVALID,
+                           "%s cannot take in more rows exactly, as they need all rows at once; "
+                           "give them a job of their own, for 'shardfit run'",
+                           stage_name(i));
+    if (sf_settings_have_validation(settings))
+        return sf_fail(error, SF_INVALID,
+                       "[validation] needs the old rows; remove it, or use 'shardfit run'");
+    if (sf_settings_have_model(settings) && settings->linear.incomplete == SF_INCOMPLETE_MEAN)
+        return sf_fail(error, SF_INVALID,
+                       "[linear] incomplete = mean needs the old rows; choose drop or error, or "
+                       "use 'shardfit run'");
+    return SF_OK;
+}
+
 sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
 {
     if (!settings->stages)
-        return sf_fail(error, SF_INVALID,
-                       "[job] stages is required: any of stats, quantiles, linear, trees");
+        return sf_fail(
+            error, SF_INVALID,
+            "[job] stages is required: any of stats, quantiles, covariance, linear, trees");
     if (!settings->files.count) return sf_fail(error, SF_INVALID, "[input] files is required");
     if (!settings->output) return sf_fail(error, SF_INVALID, "[output] file is required");
     if (sf_settings_have_model(settings) && !settings->selection.target.count)
@@ -253,10 +291,11 @@ sf_strings sf_settings_describe(const sf_settings *settings)
     return assignments;
 }
 
-sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now, sf_error *error)
+sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now,
+                              bool finished_afresh, sf_error *error)
 {
     for (const setting *row = table; !error->status && row < table + SF_COUNT(table); row++) {
-        if (!shapes_results(now, row)) continue;
+        if (!shapes_results(now, row) || (finished_afresh && row->change == AFRESH)) continue;
         char *old = format_value(before, row), *new = format_value(now, row);
         if (row->change == MAY_RISE ? sf_compare_natural(old, new) > 0 : strcmp(old, new) != 0)
             sf_fail(error, SF_INVALID, "[%s] %s was '%.400s' and is now '%.400s'", row->section,
@@ -264,5 +303,14 @@ sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now,
         free(old);
         free(new);
     }
+    return error->status;
+}
+
+sf_status sf_settings_recall(const sf_record *record, sf_settings *settings, sf_error *error)
+{
+    *settings = sf_settings_defaults();
+    const sf_strings assignments = sf_record_texts(record, "run/settings", error);
+    for (size_t i = 0; !error->status && i < assignments.count; i++)
+        sf_settings_assign(settings, assignments.items[i], error);
     return error->status;
 }

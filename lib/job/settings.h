@@ -13,6 +13,7 @@ typedef struct {
     sf_selection selection;
     sf_holdout holdout;
     sf_quantile_settings quantiles;
+    sf_covariance_settings covariance;
     sf_linear_settings linear;
     sf_tree_settings trees;
     char *output, *checkpoint_folder;
@@ -43,12 +44,23 @@ sf_status sf_settings_assign(sf_settings *settings, const char *assignment, sf_e
 /* After the last value: checks what is required and what conflicts, and derives the rest. */
 sf_status sf_settings_complete(sf_settings *settings, sf_error *error);
 
+bool sf_settings_have_stage(const sf_settings *settings, const sf_stage_type *type);
 bool sf_settings_have_model(const sf_settings *settings);
+bool sf_settings_have_validation(const sf_settings *settings);
 
 /* The settings that the results depend on, as SECTION.KEY=VALUE in one spelling. */
 sf_strings sf_settings_describe(const sf_settings *settings);
 
-/* Refuses, naming it, a setting by which `now` differs from `before`, other than more rounds. */
-sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now, sf_error *error);
+/* Refuses, naming it, a setting by which `now` differs from `before`. Rounds may rise. If the sums
+ * are to be `finished_afresh`, settings that act only on the sums may differ too. */
+sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now,
+                              bool finished_afresh, sf_error *error);
+
+/* Refuses, with the reason, settings whose results cannot take in more rows later. */
+sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *error);
+
+/* The settings of the job that wrote a results file or a checkpoint. Clear them afterwards,
+ * whatever the outcome. */
+sf_status sf_settings_recall(const sf_record *record, sf_settings *settings, sf_error *error);
 
 #endif

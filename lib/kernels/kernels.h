@@ -25,6 +25,11 @@ typedef struct {
     double count, zeros, min, max, magnitude_sum, power[4];
 } sf_moments;
 
+/* Stands for high + low. */
+typedef struct {
+    double high, low;
+} sf_double_double;
+
 /* A row's gradient and hessian, each times a power of two that keeps it in a float's range. */
 typedef struct {
     float g, h;
@@ -91,6 +96,14 @@ typedef struct {
 
     /* gram[i·columns + j] += panel column i · panel column j, for j ≤ i and some j just above. */
     void (*gram)(const double *panel, size_t stride, size_t padded, size_t columns, double *gram);
+
+    /* high[r] + low[r] += values[r]·factor, with twice a double's precision. */
+    void (*add_multiple)(const double *values, double factor, size_t padded, double *high,
+                         double *low);
+
+    /* Σ values[r]·(high[r] + low[r]), likewise. */
+    sf_double_double (*long_dot)(const double *values, const double *high, const double *low,
+                                 size_t padded);
 
     /* bins[r] = 1 + the number of cuts ≤ values[r], or 0 for NaN. `cuts` is [SF_MAX_BINS]: at most
      * SF_MAX_BINS − 2 in rising order, then NaN. */

@@ -2,14 +2,14 @@
 #ifndef SF_LINEAR_BLAS_H
 #define SF_LINEAR_BLAS_H
 
-#include <stddef.h>
+#include "runtime/team.h"
 
-/* For calls outside a parallel region. More than one thread changes the rounding. */
-void sf_blas_use_threads(size_t count);
+/* Lets calls outside a parallel region use the rank's threads, or keeps them to one. Threads change
+ * the rounding. */
+void sf_blas_share(const sf_team *team, bool threaded);
 
-/* C[m × n] += AᵀB, for A[k × m] and B[k × n] with one stride. */
-void sf_blas_add_products(size_t m, size_t n, size_t k, const double *a, const double *b,
-                          size_t stride, double *c, size_t c_stride);
+/* The upper triangle of C[n × n] += AᵀA, for A[k × n]. */
+void sf_blas_add_products(size_t k, size_t n, const double *a, size_t stride, double *c);
 
 /* B[m × n] = B·R⁻¹, for an upper triangular R[n × n]. */
 void sf_blas_divide_right(size_t m, size_t n, const double *r, double *b, size_t stride);

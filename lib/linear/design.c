@@ -7,16 +7,16 @@
 
 sf_design sf_design_create(const sf_levels *levels)
 {
-    const size_t features = sf_levels_feature_count(levels);
-    size_t *starts = sf_alloc(features + 2, sizeof *starts);
-    for (size_t f = 0; f < features; f++)
+    const size_t features = sf_levels_feature_count(levels), all = levels->columns.count;
+    size_t *starts = sf_alloc(all + 1, sizeof *starts);
+    for (size_t f = 0; f < all; f++)
         starts[f + 1] =
-            starts[f] + (sf_levels_apply_to(levels, f) ? sf_levels_count(levels, f) : 1);
-    starts[features + 1] = starts[features] + 1;
+            starts[f] +
+            (f < features && sf_levels_apply_to(levels, f) ? sf_levels_count(levels, f) : 1);
 
-    const sf_design design = {levels, features, starts[features], starts,
-                              sf_alloc(starts[features + 1], sizeof(size_t))};
-    for (size_t f = 0; f <= features; f++)
+    const sf_design design = {levels,         features, starts[features],
+                              all - features, starts,   sf_alloc(starts[all], sizeof(size_t))};
+    for (size_t f = 0; f < all; f++)
         for (size_t column = starts[f]; column < starts[f + 1]; column++)
             design.features[column] = f;
     return design;
@@ -40,6 +40,22 @@ char *sf_design_name(const sf_design *design, size_t column)
     if (!sf_design_is_level(design, column)) return sf_text_copy(name);
     return sf_format("%s=%s", name,
                      sf_levels_name(design->levels, feature, column - design->starts[feature]));
+}
+
+size_t *sf_design_origins(const sf_design *design, const sf_design *part)
+{
+    size_t *origins = sf_alloc(design->count + design->target_count, sizeof *origins);
+    for (size_t c = 0; c < design->count + design->target_count; c++) {
+        const size_t f = design->features[c];
+        const size_t level =
+            !sf_design_is_level(design, c)
+                ? 0
+                : sf_dictionary_find(
+                      &part->levels->dictionaries[f],
+                      sf_dictionary_word(&design->levels->dictionaries[f], c - design->starts[f]));
+        origins[c] = level == SF_NOT_FOUND ? level : part->starts[f] + level;
+    }
+    return origins;
 }
 
 const double *sf_design_column(const sf_design *design, const sf_tile *tile, size_t column,

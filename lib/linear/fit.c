@@ -5,249 +5,352 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "core/wide.h"
-#include "linear/blas.h"
-#include "linear/solve.h"
+#include "linear/factor.h"
+#include "linear/usable.h"
 
-/* A stored value may be off by a few units in its last place, and the solve adds noise of its own.
- */
-static const double stored_ulps = 4, solver_noise = 1e-13;
+/* A stored value may be off by a few units in its last place. */
+static const double stored_ulps = 4;
 
-/* By default a rank joins the grid for each square of this side. */
-enum { COLUMNS_PER_PROCESS = 512 };
+/* How much a Gram matrix may magnify rounding: for coefficients to be good as they are; for a
+ * residual to be; for one polish to recover them, and standard errors to keep 6 digits; and where
+ * rows are gone. */
+static const double good_growth = 1e4, good_residual_growth = 1e6, polishable_growth = 1e9,
+                    fewest_digits = 6;
+
+static double *add_doubles(sf_fit *fit, const char *name, size_t count)
+{
+    return sf_record_array(fit->data, name, SF_DOUBLES, 1, &count)->doubles;
+}
+
+static int64_t *add_integers(sf_fit *fit, const char *name, size_t count)
+{
+    return sf_record_array(fit->data, name, SF_INTEGERS, 1, &count)->integers;
+}
 
 sf_fit sf_fit_create(const sf_context *context, const sf_linear_settings *settings,
-                     sf_linear_model *model)
+                     const sf_linear_terms *terms)
 {
-    const size_t most = model->design.count + 1;
-    return (sf_fit){.context = context,
-                    .settings = settings,
-                    .model = model,
-                    .columns = sf_alloc(most, sizeof(int64_t)),
-                    .centres = sf_alloc(most, sizeof(double)),
-                    .scales = sf_alloc(most, sizeof(double)),
-                    .penalties = sf_alloc(most, sizeof(double)),
-                    .tolerances = sf_alloc(most, sizeof(double)),
-                    .report = sf_record_create()};
+    const size_t columns = terms->design.count, targets = terms->design.target_count,
+                 ridges = settings->ridges.count;
+    sf_fit fit = {.context = context,
+                  .settings = settings,
+                  .terms = terms,
+                  .columns = columns,
+                  .targets = targets,
+                  .ridges = ridges,
+                  .data = sf_record_create()};
+    fit.weight = add_doubles(&fit, "weight", 1);
+    fit.rounding = add_doubles(&fit, "rounding", 1);
+    fit.means = add_doubles(&fit, "means", columns + targets);
+    fit.centres = add_doubles(&fit, "centres", columns + targets);
+    fit.lengths = add_doubles(&fit, "lengths", columns + targets);
+    fit.factors = add_doubles(&fit, "factors", columns + targets);
+    fit.variances = add_doubles(&fit, "variances", columns + targets);
+    fit.tolerances = add_doubles(&fit, "tolerances", columns);
+    fit.coefficients = add_doubles(&fit, "coefficients", ridges * targets * columns);
+    fit.intercepts = add_doubles(&fit, "intercepts", ridges * targets);
+    fit.residuals = add_doubles(&fit, "residuals", ridges * targets);
+    fit.conditions = add_doubles(&fit, "conditions", ridges);
+    fit.digits = add_doubles(&fit, "digits", ridges);
+    fit.freedoms = add_doubles(&fit, "freedoms", ridges);
+    fit.ranks = add_integers(&fit, "ranks", ridges);
+    fit.rough = add_integers(&fit, "rough", ridges);
+    fit.dependent = add_integers(&fit, "dependent", ridges * columns);
+    fit.inverse = add_doubles(&fit, "inverse", columns + 1);
+    return fit;
 }
 
 void sf_fit_free(sf_fit *fit)
 {
-    free(fit->columns);
-    free(fit->centres);
-    free(fit->scales);
-    free(fit->penalties);
-    free(fit->tolerances);
-    free(fit->preconditioner);
-    sf_record_destroy(fit->report);
+    sf_matrix_release(fit->preconditioner);
+    sf_matrix_release(fit->rows);
+    sf_record_destroy(fit->data);
 }
 
-/* Describes a design column in the next free place. Returns false if it is constant within the
- * precision of its stored type. */
-static bool scale_column(sf_fit *fit, const sf_gram *gram, size_t column, sf_error *error)
+/* A column is left out if no row has it, or if it is constant within the precision of its type. */
+static void measure_column(sf_fit *fit, const sf_gram_margins *margins, size_t c, sf_error *error)
 {
-    const sf_design *design = &fit->model->design;
-    const sf_column *source = &fit->context->table->schema.columns[design->features[column]];
-    const bool is_target = column == design->count;
-    const double weight = sf_gram_weight(gram), mean = sf_gram_mean(gram, column);
-    const double centre = fit->settings->intercept ? mean : 0;
-    const double square = fmax(sf_gram_product(gram, column, column), 0);
-    const double size = sqrt(square + weight * centre * centre);
-    if ((size > 0 || mean != 0) && size < sqrt(weight) / SF_LARGEST_VALUE)
-        sf_fail(error, SF_INVALID,
-                "the values of '%s' are below the %g that a model takes; rescale the column",
-                source->name, 1 / SF_LARGEST_VALUE);
+    const sf_column *source = &fit->context->table->schema.columns[fit->terms->design.features[c]];
+    const double mean = fit->means[c] = margins->means[c], square = margins->squares[c];
+    const double centre = fit->centres[c] = fit->settings->intercept ? mean : 0;
+    const double mean_square = square / margins->weight + centre * centre;
+    sf_check_not_tiny(source->name, mean, mean_square, error);
+    fit->lengths[c] = sqrt(square);
+    fit->variances[c] = fmax(square / margins->weight - (mean - centre) * (mean - centre), 0);
 
-    const double variance = fmax(square / weight - (mean - centre) * (mean - centre), 0);
-    const double ridge =
-        is_target ? 0 : fit->settings->ridge * (fit->settings->standardize ? variance : 1);
-    const double noise =
-        is_target ? 0 : stored_ulps * (source->has_levels ? DBL_EPSILON : source->epsilon) * size;
-    const size_t place = fit->count;
-    fit->columns[place] = (int64_t)column;
-    fit->centres[place] = centre;
-    fit->scales[place] = sqrt(square + ridge);
-    if (sqrt(square) <= noise) return false;
-    fit->penalties[place] = ridge / (square + ridge);
-    fit->tolerances[place] = noise / fit->scales[place] + solver_noise;
-    return true;
+    const double epsilon = c >= fit->columns    ? 0
+                           : source->has_levels ? DBL_EPSILON
+                                                : source->epsilon;
+    const double noise = stored_ulps * epsilon * sqrt(mean_square * margins->weight);
+    if (fit->lengths[c] <= noise || (c < fit->columns && fit->terms->roles[c] == SF_UNSEEN)) return;
+    fit->factors[c] = 1 / fit->lengths[c];
+    if (c < fit->columns) fit->tolerances[c] = noise / fit->lengths[c];
+    *fit->rounding = fmax(*fit->rounding, margins->rounded_squares[c] / square);
 }
 
-/* Any scale suits a constant target, whose centred values are all 0. */
-static double divisor(const sf_fit *fit, size_t place)
+static double scale_entry(const void *context, size_t row, size_t column, double entry)
 {
-    return fit->scales[place] > 0 ? fit->scales[place] : 1;
+    const sf_fit *fit = context;
+    return entry * fit->factors[row] * fit->factors[column];
 }
 
-typedef struct {
-    const sf_fit *fit;
-    const sf_gram *gram;
-} gram_view;
-
-static double scaled_entry(const void *context, size_t row, size_t column)
+static sf_matrix *scaled_gram(const sf_fit *fit, const sf_gram *gram)
 {
-    const sf_fit *fit = ((const gram_view *)context)->fit;
-    return sf_gram_product(((const gram_view *)context)->gram, (size_t)fit->columns[row],
-                           (size_t)fit->columns[column]) /
-           divisor(fit, row) / divisor(fit, column);
+    sf_matrix *matrix = sf_gram_products(gram);
+    sf_matrix_map(matrix, scale_entry, fit);
+    return matrix;
 }
 
-static double preconditioned_entry(const void *context, size_t row, size_t column)
+/* The penalty on a coefficient in the data's own units. */
+static double penalty_of(const sf_fit *fit, size_t ridge, size_t c)
 {
-    return sf_gram_product(context, row, column);
+    return fit->settings->ridges.items[ridge] *
+           (fit->settings->standardize ? fit->variances[c] : 1);
 }
 
-/* Also sets BLAS's threads: one, wherever the results promise the same bits. */
-static sf_grid open_grid(const sf_fit *fit)
+static sf_system create_system(const sf_fit *fit, size_t ridge)
 {
-    const sf_team *team = fit->context->team;
-    const bool wide = fit->model->design.count + 1 > SF_ORDER_FREE_COLUMNS;
-    sf_blas_use_threads(wide && !team->oversubscribed ? team->threads : 1);
-    const sf_grid_shape chosen = fit->settings->grid;
-    if (chosen.rows) return sf_grid_create(team, (size_t)chosen.rows, (size_t)chosen.columns);
-    const size_t side = wide ? fit->count / COLUMNS_PER_PROCESS + 1 : 1;
-    const size_t processes = sf_min(team->size, side * side),
-                 rows = (size_t)sqrt((double)processes);
-    return sf_grid_create(team, rows, processes / rows);
-}
-
-static void close_grid(sf_grid *grid)
-{
-    sf_grid_destroy(grid);
-    sf_blas_use_threads(1);
-}
-
-static sf_solution create_solution(size_t count)
-{
-    return (sf_solution){sf_alloc(count, sizeof(double)), sf_alloc(count, sizeof(bool)), 1, 1, 0};
-}
-
-static void free_solution(sf_solution *solution)
-{
-    free(solution->coefficients);
-    free(solution->dependent);
-}
-
-/* Constant columns count as dependent: on the intercept, or on nothing. */
-static void name_dependent(const sf_fit *fit, const sf_solution *solution)
-{
-    const sf_linear_model *model = fit->model;
-    sf_strings names = {0};
-    for (size_t column = 0, place = 0; column < model->design.count; column++) {
-        const bool solved = (size_t)fit->columns[place] == column;
-        if (solved ? solution->dependent[place] : model->roles[column] == SF_FITTED)
-            sf_strings_take(&names, sf_design_name(&model->design, column));
-        place += solved;
+    const sf_system system = {fit->columns, fit->targets, sf_alloc(fit->columns, sizeof(double)),
+                              fit->tolerances, sf_alloc(fit->columns, sizeof(bool))};
+    for (size_t c = 0; c < fit->columns; c++) {
+        system.penalties[c] = penalty_of(fit, ridge, c) * fit->factors[c] * fit->factors[c];
+        system.masked[c] = fit->factors[c] == 0 || (fit->terms->roles[c] == SF_REFERENCE &&
+                                                    fit->settings->ridges.items[ridge] == 0);
     }
-    if (names.count) sf_record_put_texts(fit->report, "dependent", &names);
-    sf_strings_clear(&names);
+    return system;
 }
 
-static void complete_model(sf_fit *fit, const sf_solution *solution, double weight)
+static sf_factor create_factor(const sf_fit *fit, const sf_system *system, const sf_gram *gram)
 {
-    const double target_scale = fit->scales[fit->count];
-    sf_wide intercept = sf_wide_of(fit->centres[fit->count]);
-    for (size_t place = 0; place < fit->count; place++) {
-        const double coefficient =
-            solution->coefficients[place] * target_scale / fit->scales[place];
-        fit->model->coefficients[fit->columns[place]] = coefficient;
-        intercept = sf_wide_subtract(
-            intercept, sf_wide_multiply(sf_wide_of(coefficient), sf_wide_of(fit->centres[place])));
-    }
-    fit->model->intercept = sf_wide_value(intercept);
+    return fit->rows ? sf_factor_from_rows(system, fit->rows)
+                     : sf_factor_from_gram(system, scaled_gram(fit, gram));
+}
 
-    sf_record_put_double(fit->report, "r2", target_scale > 0 ? 1 - solution->residual : NAN);
-    sf_record_put_double(fit->report, "rmse", target_scale * sqrt(solution->residual / weight));
-    sf_record_put_integer(fit->report, "rank", (int64_t)solution->rank);
-    sf_record_put_double(fit->report, "condition", solution->condition);
-    sf_record_put_double(fit->report, "ridge", fit->settings->ridge);
-    name_dependent(fit, solution);
+static void free_both(sf_system *system, sf_factor *factor)
+{
+    sf_factor_free(factor);
+    free(system->penalties);
+    free(system->masked);
+}
+
+/* `start` − Σ coefficients·centres, without cancellation. */
+static double intercept_of(const sf_fit *fit, sf_wide start, const double *coefficients)
+{
+    for (size_t c = 0; c < fit->columns; c++)
+        start = sf_wide_subtract(
+            start, sf_wide_multiply(sf_wide_of(coefficients[c]), sf_wide_of(fit->centres[c])));
+    return sf_wide_value(start);
+}
+
+/* The variance of the intercept, and of the coefficients, for the ridge 0; the freedoms, for a
+ * path. */
+static void invert(sf_fit *fit, size_t ridge, sf_factor *factor)
+{
+    const bool plain = fit->settings->ridges.items[ridge] == 0;
+    fit->freedoms[ridge] = (double)fit->ranks[ridge];
+    if (!plain && fit->ridges == 1) return;
+    if (plain) {
+        double *solved = sf_alloc(fit->columns, sizeof *solved), variance = 1 / *fit->weight;
+        for (size_t c = 0; c < fit->columns; c++) solved[c] = fit->centres[c] * fit->factors[c];
+        sf_factor_solve(factor, solved, 1);
+        for (size_t c = 0; c < fit->columns; c++)
+            variance += solved[c] * fit->centres[c] * fit->factors[c];
+        fit->inverse[fit->columns] = variance;
+        free(solved);
+    }
+    double *diagonal = sf_factor_inverse_diagonal(factor);
+    for (size_t c = 0; c < fit->columns; c++) {
+        if (plain) fit->inverse[c] = diagonal[c] * fit->factors[c] * fit->factors[c];
+        fit->freedoms[ridge] -= diagonal[c] * factor->system->penalties[c];
+    }
+    free(diagonal);
+}
+
+/* Brings the factor's solutions to the data's own units. Returns by how much the least accurate of
+ * their residuals magnifies the rounding of a Gram matrix. */
+static double take_solutions(sf_fit *fit, size_t ridge, const sf_factor *factor)
+{
+    double growth = 0;
+    for (size_t t = 0; t < fit->targets; t++) {
+        const size_t candidate = ridge * fit->targets + t;
+        const double *solution = factor->solutions + t * fit->columns,
+                     length = fit->lengths[fit->columns + t];
+        double *coefficients = fit->coefficients + candidate * fit->columns, size = 1;
+        for (size_t c = 0; c < fit->columns; c++) {
+            coefficients[c] = solution[c] * length * fit->factors[c] + 0.0;
+            size = fmax(size, fabs(solution[c]));
+        }
+        fit->intercepts[candidate] =
+            intercept_of(fit, sf_wide_of(fit->centres[fit->columns + t]), coefficients);
+        fit->residuals[candidate] = factor->residuals[t] * length * length;
+        if (length > 0) growth = fmax(growth, size * size * *fit->rounding / factor->residuals[t]);
+    }
+
+    fit->conditions[ridge] = factor->condition;
+    fit->ranks[ridge] = (int64_t)factor->rank;
+    for (size_t c = 0; c < fit->columns; c++) {
+        fit->ranks[ridge] -= factor->system->masked[c];
+        const bool constant = fit->factors[c] == 0 && fit->terms->roles[c] != SF_UNSEEN;
+        fit->dependent[ridge * fit->columns + c] = factor->dependent[c] || constant;
+    }
+    return growth;
+}
+
+static double digits_of(double growth)
+{
+    return fmax(-log10(fmax(growth, 1) * DBL_EPSILON), 0);
+}
+
+static sf_status refuse_digits(const sf_fit *fit, sf_factor *factor, double digits, sf_error *error)
+{
+    size_t worst = factor->rank;
+    if (worst == fit->columns) {
+        double *diagonal = sf_factor_inverse_diagonal(factor);
+        for (size_t c = worst = 0; c < fit->columns; c++)
+            if (diagonal[c] >= diagonal[worst]) worst = c;
+        free(diagonal);
+    }
+    char *name = sf_design_name(&fit->terms->design, worst);
+    sf_fail(error, SF_INVALID,
+            "without a second pass over the old rows only %.0f digits of the linear model could be "
+            "trusted, as '%s' "
+            "nearly depends on other columns; set a [linear] ridge, or use 'shardfit run' "
+            "on all the rows",
+            floor(digits), name);
+    free(name);
+    return error->status;
+}
+
+/* Returns false if the Gram matrix will not do. */
+static bool solve_ridge(sf_fit *fit, size_t ridge, const sf_gram *gram, sf_error *error)
+{
+    sf_system system = create_system(fit, ridge);
+    sf_factor factor = create_factor(fit, &system, gram);
+    const double growth =
+        fit->rows ? factor.condition : factor.condition * factor.condition * *fit->rounding;
+    const bool has_rows = !fit->context->rows_are_gone;
+    fit->digits[ridge] = digits_of(growth);
+    const bool solved =
+        fit->rows || (has_rows ? growth <= polishable_growth : fit->digits[ridge] >= fewest_digits);
+    if (solved) {
+        const double residual_growth = take_solutions(fit, ridge, &factor);
+        const bool rough = fit->rows
+                               ? factor.rank == fit->columns
+                               : growth > good_growth || residual_growth > good_residual_growth;
+        fit->rough[ridge] = rough && has_rows;
+        invert(fit, ridge, &factor);
+        /* Standard errors would be made of the rounding of a nearly perfect fit. */
+        if (!has_rows && fit->settings->ridges.items[ridge] == 0 &&
+            digits_of(residual_growth) < fewest_digits)
+            for (size_t c = 0; c <= fit->columns; c++) fit->inverse[c] = NAN;
+    } else if (!has_rows) {
+        refuse_digits(fit, &factor, fit->digits[ridge], error);
+    }
+    free_both(&system, &factor);
+    return solved;
 }
 
 sf_status sf_fit_first(sf_fit *fit, const sf_gram *gram, sf_error *error)
 {
-    const sf_linear_model *model = fit->model;
-    for (size_t column = 0; column < model->design.count; column++)
-        if (model->roles[column] == SF_FITTED) fit->count += scale_column(fit, gram, column, error);
-    scale_column(fit, gram, model->design.count, error);
-    if (error->status) return error->status;
+    sf_gram_margins margins = sf_gram_margins_of(gram);
+    *fit->weight = margins.weight;
+    *fit->rounding = 1;
+    for (size_t c = 0; c < fit->columns + fit->targets; c++)
+        measure_column(fit, &margins, c, error);
+    sf_gram_margins_free(&margins);
 
-    const gram_view view = {fit, gram};
-    sf_problem problem = {fit->count, fit->penalties, fit->tolerances, scaled_entry, &view, 1};
-    for (size_t place = 0; place <= fit->count; place++)
-        problem.rounding =
-            fmax(problem.rounding, sf_gram_rounded_square(gram, (size_t)fit->columns[place]) /
-                                       divisor(fit, place) / divisor(fit, place));
-    sf_solution solution = create_solution(fit->count);
-    if (fit->count > 0) {
-        sf_grid grid = open_grid(fit);
-        if (!sf_solve_directly(&grid, &problem, &solution))
-            fit->preconditioner = sf_solve_preconditioner(&grid, &problem);
-        close_grid(&grid);
-    }
-    if (!fit->preconditioner) complete_model(fit, &solution, sf_gram_weight(gram));
-    free_solution(&solution);
-    return SF_OK;
+    for (size_t ridge = 0; ridge < fit->ridges && !error->status && !fit->preconditioner; ridge++)
+        if (!solve_ridge(fit, ridge, gram, error) && !error->status)
+            fit->preconditioner = sf_factor_preconditioner(scaled_gram(fit, gram));
+    return error->status;
 }
 
-void sf_fit_precondition(const sf_fit *fit, const sf_tile *tile, const double *used, double *panel)
+void sf_fit_second(sf_fit *fit, const sf_gram *second)
 {
-    const sf_linear_model *model = fit->model;
-    for (size_t place = 0; place <= fit->count; place++) {
-        const size_t column = (size_t)fit->columns[place];
-        double *out = panel + place * tile->stride;
-        const double fill = place < fit->count ? model->fills[column] : NAN;
-        const double *values = sf_design_column(&model->design, tile, column, fill, out);
-        fit->context->kernels->centre(values, used, tile->padded, fit->centres[place], out);
-        const double factor = 1 / divisor(fit, place);
-        for (size_t r = 0; r < tile->padded; r++) out[r] *= factor;
-    }
-    sf_blas_divide_right(tile->padded, fit->count + 1, fit->preconditioner, panel, tile->stride);
-}
-
-void sf_fit_second(sf_fit *fit, const sf_gram *gram)
-{
-    const sf_problem problem = {fit->count,           fit->penalties, fit->tolerances,
-                                preconditioned_entry, gram,           1};
-    sf_solution solution = create_solution(fit->count);
-    sf_grid grid = open_grid(fit);
-    sf_solve_carefully(&grid, &problem, fit->preconditioner, &solution);
-    close_grid(&grid);
-    free(fit->preconditioner);
+    fit->rows = sf_factor_rows(sf_gram_products(second), fit->preconditioner);
     fit->preconditioner = NULL;
-    complete_model(fit, &solution, sf_gram_weight(gram));
-    free_solution(&solution);
+    for (size_t ridge = 0; ridge < fit->ridges; ridge++)
+        solve_ridge(fit, ridge, NULL, &(sf_error){0});
+}
+
+size_t sf_fit_rough_count(const sf_fit *fit)
+{
+    size_t count = 0;
+    for (size_t ridge = 0; ridge < fit->ridges; ridge++) count += fit->rough[ridge] != 0;
+    return count;
+}
+
+/* One step of iterative refinement, for the candidate whose sums start at `first`. */
+static void polish_candidate(sf_fit *fit, size_t ridge, size_t target, const sf_factor *factor,
+                             const sf_sums *sums, size_t first)
+{
+    const size_t count = fit->columns, candidate = ridge * fit->targets + target;
+    double *coefficients = fit->coefficients + candidate * count;
+    double *gradient = sf_alloc(count, sizeof *gradient), *steps = sf_alloc(count, sizeof *steps);
+    const sf_wide total = sf_sums_get(sums, first + count);
+    for (size_t c = 0; c < count; c++) {
+        const sf_wide centred = sf_wide_subtract(
+            sf_sums_get(sums, first + c), sf_wide_multiply(sf_wide_of(fit->centres[c]), total));
+        gradient[c] = sf_wide_value(
+            sf_wide_subtract(centred, sf_wide_multiply(sf_wide_of(penalty_of(fit, ridge, c)),
+                                                       sf_wide_of(coefficients[c]))));
+        steps[c] = gradient[c] * fit->factors[c];
+    }
+    sf_factor_solve(factor, steps, 1);
+
+    const double lift = fit->settings->intercept ? sf_wide_value(total) / *fit->weight : 0;
+    double gain = lift * lift * *fit->weight;
+    for (size_t c = 0; c < count; c++) {
+        steps[c] *= fit->factors[c];
+        gain +=
+            steps[c] * (gradient[c] + penalty_of(fit, ridge, c) * (2 * coefficients[c] + steps[c]));
+        coefficients[c] += steps[c];
+    }
+    fit->intercepts[candidate] = intercept_of(
+        fit, sf_wide_add(sf_wide_of(fit->intercepts[candidate]), sf_wide_of(lift)), steps);
+    fit->residuals[candidate] = fmax(sf_wide_value(sf_sums_get(sums, first + count + 1)) - gain, 0);
+    free(gradient);
+    free(steps);
+}
+
+void sf_fit_polish(sf_fit *fit, const sf_gram *gram, const sf_sums *sums)
+{
+    for (size_t ridge = 0, first = 0; ridge < fit->ridges; ridge++) {
+        if (!fit->rough[ridge]) continue;
+        sf_system system = create_system(fit, ridge);
+        sf_factor factor = create_factor(fit, &system, gram);
+        for (size_t t = 0; t < fit->targets; t++, first += fit->columns + 2)
+            polish_candidate(fit, ridge, t, &factor, sums, first);
+        free_both(&system, &factor);
+        fit->digits[ridge] = fmin(2 * fit->digits[ridge], digits_of(1));
+        fit->rough[ridge] = false;
+    }
 }
 
 void sf_fit_save(const sf_fit *fit, sf_record *state)
 {
-    sf_record_put_copy(state, "report", fit->report);
-    if (!fit->preconditioner) return;
-    const size_t order = fit->count + 1;
-    sf_record_put_integers(state, "columns", fit->columns, order);
-    sf_record_put_doubles(state, "centres", fit->centres, order);
-    sf_record_put_doubles(state, "scales", fit->scales, order);
-    sf_record_put_doubles(state, "penalties", fit->penalties, order);
-    sf_record_put_doubles(state, "tolerances", fit->tolerances, order);
-    sf_record_put_doubles(state, "preconditioner", fit->preconditioner, order * order);
+    sf_record_put_members(state, fit->data);
+    if (fit->preconditioner) sf_matrix_save(fit->preconditioner, SF_UPPER, state, "preconditioner");
+    if (fit->rows) sf_matrix_save(fit->rows, SF_UPPER, state, "rows");
 }
 
-sf_status sf_fit_restore(sf_fit *fit, const sf_record *state, sf_error *error)
+static sf_matrix *restore_matrix(const sf_fit *fit, sf_grid *grid, const sf_record *state,
+                                 const char *name, sf_error *error)
 {
-    const sf_record *report = sf_record_get(state, "report", SF_GROUP, SF_ANY_COUNT, error);
-    if (report) sf_record_put_members(fit->report, report);
-    const sf_record *columns = sf_record_find(state, "columns");
-    if (!columns) return error->status;
-    const size_t order = columns->count;
-    if (order < 2 || order > fit->model->design.count + 1)
-        return sf_record_reject("columns", error);
-    fit->count = order - 1;
-    fit->preconditioner = sf_alloc_aligned(order * order, sizeof(double));
-    sf_record_read(state, "columns", SF_INTEGERS, fit->columns, order, error);
-    sf_record_read(state, "centres", SF_DOUBLES, fit->centres, order, error);
-    sf_record_read(state, "scales", SF_DOUBLES, fit->scales, order, error);
-    sf_record_read(state, "penalties", SF_DOUBLES, fit->penalties, order, error);
-    sf_record_read(state, "tolerances", SF_DOUBLES, fit->tolerances, order, error);
-    return sf_record_read(state, "preconditioner", SF_DOUBLES, fit->preconditioner, order * order,
-                          error);
+    if (error->status || !sf_record_find(state, name)) return NULL;
+    const size_t order = fit->columns + fit->targets;
+    sf_matrix *matrix = sf_matrix_create(grid, order, order);
+    sf_matrix_add_saved(matrix, state, name, order, NULL, error);
+    return matrix;
+}
+
+sf_status sf_fit_restore(sf_fit *fit, sf_grid *grid, const sf_record *state, sf_error *error)
+{
+    for (size_t i = 0; i < fit->data->count; i++) {
+        const sf_record *array = fit->data->members[i];
+        sf_record_read(state, array->name, array->kind, array->data, array->count, error);
+    }
+    fit->preconditioner = restore_matrix(fit, grid, state, "preconditioner", error);
+    fit->rows = restore_matrix(fit, grid, state, "rows", error);
+    return error->status;
 }

@@ -1,50 +1,82 @@
 /* Weighted sums of products of columns, over all rows on all ranks.
  *
- * Up to SF_ORDER_FREE_COLUMNS they do not depend on the layout: each block sums the products of its
- * shifted columns, and adds them, without rounding, to order-free sums about the origin. Wider,
- * they are plain doubles, summed by BLAS about one shift. */
+ * Up to SF_ORDER_FREE_COLUMNS model columns they do not depend on the layout: see gram_exact.c.
+ * Wider, they are plain doubles in a block-cyclic matrix: see gram_wide.c. Functions are collective
+ * unless they say otherwise. */
 #ifndef SF_LINEAR_GRAM_H
 #define SF_LINEAR_GRAM_H
 
+#include "linear/matrix.h"
 #include "stage/stage.h"
 
-/* 1,024 model columns and the target. */
-enum { SF_ORDER_FREE_COLUMNS = 1025 };
+enum { SF_ORDER_FREE_COLUMNS = 1024 };
+
+/* Gives one column for a tile: the tile's own, or one that it builds in `space`, [padded]. */
+typedef const double *sf_gram_column(const void *context, const sf_tile *tile, size_t column,
+                                     double *space);
+
+/* Its arrays outlive the matrix. */
+typedef struct {
+    size_t count;
+    bool wide;    /* see sf_gram_is_wide */
+    bool centred; /* products are about the columns' means, not about zero */
+    sf_grid *grid;
+    sf_gram_column *column;
+    const void *context;
+
+    /* For a second pass, and else null: a row x counts as ((x − shifts) ∘ factors)·divisor⁻¹. */
+    const double *shifts, *factors;
+    const sf_matrix *divisor;
+} sf_gram_plan;
+
+/* These three are not collective. `columns` counts no target. */
+static inline bool sf_gram_is_wide(size_t columns)
+{
+    return columns > SF_ORDER_FREE_COLUMNS;
+}
+
+/* The default grid: one rank until the matrix is wide, and then growing with it. */
+void sf_gram_grid_shape(size_t columns, size_t ranks, size_t *grid_rows, size_t *grid_columns);
+
+/* A rank's bytes for a Gram matrix, and for `copies` more matrices on its default grid. */
+double sf_gram_bytes(const sf_context *context, size_t columns, size_t ranks, double copies);
 
 typedef struct sf_gram sf_gram;
 
-/* With `centred`, products are taken about the columns' means, and else about zero. `shifts` is
- * [count], near those means, and is copied; if it is null each block finds its own, which only an
- * order-free matrix can do. */
-sf_gram *sf_gram_create(const sf_context *context, size_t count, bool centred,
-                        const double *shifts);
+sf_gram *sf_gram_create(const sf_context *context, sf_gram_plan plan);
+void sf_gram_destroy(sf_gram *gram); /* accepts null */
 
-/* Accepts null. */
-void sf_gram_destroy(sf_gram *gram);
+/* Not collective; threads may call it at once. `roots` is [padded]: the square roots of the
+ * weights. Where one is 0 the values may be anything. A wide matrix keeps a copy of the tile until
+ * the flush. */
+void sf_gram_fold(sf_gram *gram, const sf_rows *rows, const double *roots);
 
-double sf_gram_bytes(const sf_context *context, size_t count);
-
-/* A thread's [count][tile stride] values, in which it may build the columns that it folds next. */
-double *sf_gram_panel(sf_gram *gram, size_t thread);
-
-/* `roots` is [padded]: the square roots of the weights. Where one is 0 the values may be anything.
- */
-void sf_gram_fold(sf_gram *gram, const sf_rows *rows, const double *const *columns,
-                  const double *roots);
-
-/* Collective. */
+void sf_gram_flush(sf_gram *gram);
 void sf_gram_merge(sf_gram *gram);
 
+/* The rest concerns what has been merged. */
+
 void sf_gram_save(const sf_gram *gram, sf_record *state);
-sf_status sf_gram_restore(sf_gram *gram, const sf_record *state, sf_error *error);
 
-/* Of what has been merged. Threads may call these at once. */
-double sf_gram_weight(const sf_gram *gram);
-double sf_gram_mean(const sf_gram *gram, size_t column);
-double sf_gram_product(const sf_gram *gram, size_t i, size_t j);
+/* Adds a saved matrix of `count` columns. Column c here is origins[c] there, or SF_NOT_FOUND if it
+ * is 0 in all those rows; null if they are the same. The columns keep their order. */
+sf_status sf_gram_absorb(sf_gram *gram, const sf_record *state, size_t count, const size_t *origins,
+                         sf_error *error);
 
-/* The sum of squares as it was rounded, about the shifts. Where it far exceeds the column's product
- * with itself, the shifts were poor and that many digits are lost. */
-double sf_gram_rounded_square(const sf_gram *gram, size_t column);
+/* Arrays are [count]. */
+typedef struct {
+    double weight;
+    double *means;
+    double *squares; /* each column's product with itself */
+    /* The same as it was summed, about the shifts. Where it far exceeds the square, the shifts were
+     * poor, and that many digits are lost. */
+    double *rounded_squares;
+} sf_gram_margins;
+
+sf_gram_margins sf_gram_margins_of(const sf_gram *gram);
+void sf_gram_margins_free(sf_gram_margins *margins); /* not collective */
+
+/* A new matrix with the products in its upper triangle, and zeros below. */
+sf_matrix *sf_gram_products(const sf_gram *gram);
 
 #endif

@@ -1,4 +1,4 @@
-/* Block-cyclic matrices, and ScaLAPACK on them.
+/* Block-cyclic matrices on a grid of ranks.
  *
  * Every function is collective over the whole team, and gives every rank the same result. A rank
  * outside the grid holds no entries. Dense arrays are column-major, and the caller frees them. */
@@ -6,60 +6,69 @@
 #define SF_LINEAR_MATRIX_H
 
 #include "runtime/team.h"
+#include "store/record.h"
 
 enum { SF_MATRIX_BLOCK = 64 };
 
+/* Grids and matrices are shared: each lasts until its last holder has released it. */
 typedef struct {
     const sf_team *team;
     int context, rows, columns;
     int row, column; /* this rank's, or −1 */
+    size_t holders;
 } sf_grid;
 
 /* On the first rows × columns ranks. */
-sf_grid sf_grid_create(const sf_team *team, size_t rows, size_t columns);
-void sf_grid_destroy(sf_grid *grid);
+sf_grid *sf_grid_create(const sf_team *team, size_t rows, size_t columns);
+void sf_grid_release(sf_grid *grid); /* accepts null */
 
 typedef struct {
-    const sf_grid *grid;
+    sf_grid *grid;
     int rows, columns, local_rows, local_columns;
     int descriptor[9];
-    double *entries;
+    double *entries; /* [local_columns][local_rows] */
+    size_t holders;
 } sf_matrix;
 
-/* Each rank asks `entry` for those that it holds. */
-typedef double sf_entry(const void *context, size_t row, size_t column);
-sf_matrix sf_matrix_create(const sf_grid *grid, size_t rows, size_t columns, sf_entry *entry,
-                           const void *context);
-void sf_matrix_free(sf_matrix *matrix);
+/* Of zeros. */
+sf_matrix *sf_matrix_create(sf_grid *grid, size_t rows, size_t columns);
+void sf_matrix_release(sf_matrix *matrix); /* accepts null */
 
-/* From a dense array whose columns are `stride` apart. */
-sf_matrix sf_matrix_scatter(const sf_grid *grid, size_t rows, size_t columns, const double *dense,
-                            size_t stride);
+/* A copy, cut off or filled with zeros to the new shape. */
+sf_matrix *sf_matrix_copy(const sf_matrix *matrix, size_t rows, size_t columns);
 
-/* With `upper`, what lies below the diagonal is given as 0. */
-double *sf_matrix_gather(const sf_matrix *matrix, bool upper);
+/* From a dense array with `rows` rows. */
+sf_matrix *sf_matrix_scatter(sf_grid *grid, size_t rows, size_t columns, const double *dense);
 
-/* Replaces the upper triangle of a symmetric A by R, with RᵀR = A. Returns false if A is not
- * positive definite. */
-bool sf_matrix_cholesky(sf_matrix *a);
+/* Replaces each entry by what `map` makes of it. Threads call `map` at once. */
+typedef double sf_entry_map(const void *context, size_t row, size_t column, double entry);
+void sf_matrix_map(sf_matrix *matrix, sf_entry_map *map, const void *context);
 
-/* B = (RᵀR)⁻¹·B. */
-void sf_matrix_cholesky_solve(const sf_matrix *r, sf_matrix *b);
+/* [rows] The sum, over each row, of what `map` makes of its entries. */
+double *sf_matrix_row_sums(const sf_matrix *matrix, sf_entry_map *map, const void *context);
 
-/* B = R·B and B = R⁻¹·B, for the upper triangle in as many of R's first rows as B has. */
-void sf_matrix_multiply_upper(const sf_matrix *r, sf_matrix *b);
-void sf_matrix_divide_upper(const sf_matrix *r, sf_matrix *b);
+/* What the entries below the diagonal stand for. */
+typedef enum { SF_GENERAL, SF_UPPER, SF_SYMMETRIC } sf_matrix_form;
 
-/* Estimates of ‖R‖₂ and ‖R⁻¹‖₂, from below, for the upper triangle of R's first `order` columns. */
-double sf_matrix_upper_norm(const sf_matrix *r, size_t order);
-double sf_matrix_inverse_norm(const sf_matrix *r, size_t order);
+/* [count][rows] from the column `first`. */
+double *sf_matrix_columns(const sf_matrix *matrix, sf_matrix_form form, size_t first, size_t count);
+double *sf_matrix_diagonal(const sf_matrix *matrix);
 
-/* A·P = Q·R, for rows ≥ columns. Leaves R in A's upper triangle and Qᵀ·B in B, and returns the
- * column of A that each column of R stands for. */
-size_t *sf_matrix_pivoted_qr(sf_matrix *a, sf_matrix *b);
+/* Stores a square matrix, a column in each row of the dataset. A large one is not copied: the
+ * record holds it, and fetches it piece by piece when it is written. */
+void sf_matrix_save(sf_matrix *matrix, sf_matrix_form form, sf_record *group, const char *path);
 
-/* The shortest X with A·X = B, for A of full rank and rows ≤ columns. B has as many rows as A has
- * columns, and receives X. Destroys A. */
-void sf_matrix_shortest_solution(sf_matrix *a, sf_matrix *b);
+/* Adds a stored matrix of the given order, from any grid. Entry (i, j) gains the stored entry
+ * (origins[i], origins[j]), unless either is SF_NOT_FOUND; null `origins` stand for i and j. */
+sf_status sf_matrix_add_saved(sf_matrix *matrix, const sf_record *group, const char *path,
+                              size_t order, const size_t *origins, sf_error *error);
+
+/* Not collective. */
+static inline size_t sf_global_index(int local, int process, int processes)
+{
+    return ((size_t)(local / SF_MATRIX_BLOCK) * (size_t)processes + (size_t)process) *
+               SF_MATRIX_BLOCK +
+           (size_t)(local % SF_MATRIX_BLOCK);
+}
 
 #endif

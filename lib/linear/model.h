@@ -7,27 +7,26 @@
 /* The part that a design column plays. Checkpoints and results store these numbers. */
 typedef enum {
     SF_FITTED = 0,
-    SF_REFERENCE = 1, /* the level that the intercept stands for */
+    SF_REFERENCE = 1, /* the level that the intercept stands for, when there is no ridge */
     SF_UNSEEN = 2     /* a level that only dropped rows had: it counts as missing */
 } sf_column_role;
 
+/* All but the coefficients. Arrays are [design.count]. */
 typedef struct {
     sf_design design;
-    int64_t *roles;       /* [design.count] */
-    double *coefficients; /* [design.count], 0 unless fitted */
-    double *fills;        /* [design.count] what stands in for a missing value, or NaN */
-    double intercept;
-} sf_linear_model;
+    int64_t *roles;
+    double *fills; /* what stands in for a missing value, or NaN */
+} sf_linear_terms;
 
-/* All coefficients 0, and no fills. */
-sf_linear_model sf_linear_model_create(const sf_levels *levels);
-void sf_linear_model_free(sf_linear_model *model);
+/* All fitted, and no fills. */
+sf_linear_terms sf_linear_terms_create(const sf_levels *levels);
+void sf_linear_terms_free(sf_linear_terms *terms);
 
-void sf_linear_model_save(const sf_linear_model *model, sf_record *group);
-sf_status sf_linear_model_restore(sf_linear_model *model, const sf_record *group, sf_error *error);
+void sf_linear_terms_save(const sf_linear_terms *terms, sf_record *group);
+sf_status sf_linear_terms_restore(sf_linear_terms *terms, const sf_record *group, sf_error *error);
 
 /* `predictions` is [padded]: NaN for a row that lacks a feature and has no fill for it. */
-void sf_linear_model_predict(const sf_linear_model *model, const sf_tile *tile,
-                             double *predictions);
+void sf_linear_predict(const sf_linear_terms *terms, const double *coefficients, double intercept,
+                       const sf_tile *tile, double *predictions);
 
 #endif

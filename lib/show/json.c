@@ -38,7 +38,8 @@ static json_t *to_json(const sf_record *record)
     json_t *object = sf_allocated(json_object());
     for (size_t i = 0; i < record->count; i++) {
         const sf_record *member = record->members[i];
-        if (strcmp(member->name, "nodes") != 0 && strcmp(member->name, "bins") != 0)
+        if (member->kind != SF_BULK && strcmp(member->name, "mergeable") != 0 &&
+            strcmp(member->name, "nodes") != 0 && strcmp(member->name, "bins") != 0)
             json_object_set_new(object, member->name, to_json(member));
     }
     return object;

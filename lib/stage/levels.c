@@ -16,7 +16,8 @@ static char *level_name(const sf_column *column, sf_word word)
 void sf_levels_save(const sf_schema *schema, const sf_dictionary *sorted, int64_t *const *counts,
                     sf_record *group)
 {
-    const size_t count = schema->feature_count + 1, ends = count + 1;
+    const size_t count = schema->feature_count + schema->target_count, ends = count + 1;
+    sf_record_put_integer(group, "features", (int64_t)schema->feature_count);
     char **columns = sf_record_array(group, "columns", SF_TEXTS, 1, &count)->texts;
     char **kinds = sf_record_array(group, "kinds", SF_TEXTS, 1, &count)->texts;
     int64_t *starts = sf_record_array(group, "starts", SF_INTEGERS, 1, &ends)->integers;
@@ -48,6 +49,14 @@ bool sf_levels_apply_to(const sf_levels *levels, size_t column)
            strcmp(levels->kinds.items[column], "category") == 0;
 }
 
+size_t sf_levels_most(const sf_levels *levels)
+{
+    size_t most = 0;
+    for (size_t c = 0; c < levels->columns.count; c++)
+        if (sf_levels_count(levels, c) > sf_levels_count(levels, most)) most = c;
+    return most;
+}
+
 static bool fill_dictionary(sf_levels *levels, size_t column)
 {
     for (size_t level = 0; level < sf_levels_count(levels, column); level++) {
@@ -69,7 +78,8 @@ sf_status sf_levels_load(const sf_record *group, sf_levels *levels, sf_error *er
     const sf_record *counts =
         sf_record_get(group, "counts", SF_INTEGERS, levels->names.count, error);
     levels->starts = sf_record_starts(group, "starts", count, levels->names.count, error);
-    if (!counts || !levels->starts || count == 0 || levels->kinds.count != count)
+    levels->feature_count = (size_t)sf_record_integer(group, "features", error);
+    if (!counts || !levels->starts || levels->feature_count > count || levels->kinds.count != count)
         return sf_record_reject("levels", error);
     levels->counts = counts->integers;
 

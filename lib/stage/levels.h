@@ -5,7 +5,7 @@
 #include "store/record.h"
 #include "table/schema.h"
 
-/* Covers the features and then the target. Column c has the levels from starts[c] up to
+/* Covers the features and then the targets. Column c has the levels from starts[c] up to
  * starts[c + 1] in `names` and `counts`, sorted; a level's number counts from its column's start.
  */
 typedef struct {
@@ -13,6 +13,7 @@ typedef struct {
     sf_strings kinds;   /* see sf_column_kind_name */
     sf_strings names;
     const int64_t *starts;
+    size_t feature_count;
     const int64_t *counts;       /* of training rows */
     sf_dictionary *dictionaries; /* for the reader */
 } sf_levels;
@@ -27,8 +28,11 @@ void sf_levels_clear(sf_levels *levels);
 
 static inline size_t sf_levels_feature_count(const sf_levels *levels)
 {
-    return levels->columns.count - 1;
+    return levels->feature_count;
 }
+
+/* The column with the most levels. */
+size_t sf_levels_most(const sf_levels *levels);
 
 bool sf_levels_apply_to(const sf_levels *levels, size_t column);
 bool sf_levels_are_text(const sf_levels *levels, size_t column);

@@ -12,7 +12,8 @@ static const double slice_seconds = 0.5;
 typedef struct {
     sf_range share; /* consecutive blocks, so that a file or a chunk is opened by few threads */
     sf_reader *reader;
-    double *weights; /* [2][tile_rows] */
+    sf_dictionary *learned; /* [columns] */
+    double *weights;        /* [2][tile_rows] */
     sf_error error;
     sf_block failed_block;
 } worker;
@@ -54,6 +55,9 @@ void sf_pass_destroy(sf_pass *pass)
     for (size_t thread = 0; thread < pass->team->threads; thread++) {
         sf_reader_destroy(pass->workers[thread].reader);
         free(pass->workers[thread].weights);
+        for (size_t c = 0; pass->workers[thread].learned && c < pass->table->schema.count; c++)
+            sf_dictionary_clear(&pass->workers[thread].learned[c]);
+        free(pass->workers[thread].learned);
     }
     sf_ranges_clear(&pass->unclaimed);
     sf_ranges_clear(&pass->folded);
@@ -84,10 +88,11 @@ static bool claim_block(sf_pass *pass, worker *self, sf_block *block)
 }
 
 /* On the thread itself, so that its buffers lie in the memory nearest to it. */
-static void equip(const sf_pass *pass, worker *self, size_t thread)
+static void equip(const sf_pass *pass, worker *self)
 {
     sf_read_plan reading = pass->plan.reading;
-    if (reading.learns) reading.levels += thread * pass->table->schema.count;
+    if (reading.learns)
+        reading.levels = self->learned = sf_alloc(pass->table->schema.count, sizeof(sf_dictionary));
     self->reader = sf_reader_create(pass->table, pass->kernels, reading);
     self->weights = sf_alloc_aligned(2 * pass->table->tile_rows, sizeof *self->weights);
 }
@@ -97,7 +102,7 @@ static sf_status fold_block(const sf_pass *pass, worker *self, size_t thread, sf
     const sf_table *table = pass->table;
     const sf_pass_plan *plan = &pass->plan;
     const sf_range all = sf_table_block_rows(table, block);
-    if (!self->reader) equip(pass, self, thread);
+    if (!self->reader) equip(pass, self);
     double *training = self->weights, *validation = training + table->tile_rows;
     for (sf_range part = {all.begin, all.begin}; part.end < all.end; part.begin = part.end) {
         part.end += (sf_row)sf_min(table->tile_rows, (size_t)(all.end - part.begin));
@@ -107,6 +112,7 @@ static sf_status fold_block(const sf_pass *pass, worker *self, size_t thread, sf
             .section = block < table->blocks[SF_INPUT].end ? SF_INPUT : SF_VALIDATION,
             .opens_block = part.begin == all.begin,
             .closes_block = part.end == all.end,
+            .learned = self->learned,
             .training = training,
             .validation = validation,
         };
@@ -140,7 +146,8 @@ static int64_t fold_slice(sf_pass *pass)
             folded++;
         }
     }
-    if (allowance < 0 && sf_clock() < deadline && pass->slice_blocks < pass->remaining)
+    if (!pass->plan.short_slices && allowance < 0 && sf_clock() < deadline &&
+        pass->slice_blocks < pass->remaining)
         pass->slice_blocks *= 4;
     return folded;
 }

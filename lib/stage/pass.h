@@ -11,8 +11,8 @@
 typedef sf_status sf_fold(void *context, const sf_rows *rows, sf_error *error);
 
 typedef struct {
-    /* If it learns, its levels are [threads][columns]. */
-    sf_read_plan reading;
+    sf_read_plan reading;      /* if it learns, the pass provides the dictionaries */
+    bool short_slices;         /* of one block for each thread */
     const sf_holdout *holdout; /* null unless rows are to be weighed */
     sf_fold *fold;             /* null to read only */
     void *context;

@@ -25,21 +25,30 @@ static sf_status refuse_weight(const sf_table *table, double weight, sf_row row,
     return sf_table_blame(table, table->schema.weight, row, error);
 }
 
+bool sf_rows_lack_target(const sf_schema *schema, const sf_tile *tile, size_t r)
+{
+    for (size_t t = 0; t < schema->target_count; t++)
+        if (isnan(sf_tile_column(tile, schema->target + t)[r])) return true;
+    return false;
+}
+
 sf_status sf_rows_weigh(const sf_table *table, const sf_holdout *holdout, const sf_tile *tile,
                         double *training, double *validation, sf_error *error)
 {
     const sf_schema *schema = &table->schema;
-    const double *targets = sf_tile_column(tile, schema->target);
+
     const double *weights =
         schema->weight == SF_NOT_FOUND ? NULL : sf_tile_column(tile, schema->weight);
     const bool held_file = tile->first_row >= table->rows[SF_INPUT].end;
     for (size_t r = 0; r < tile->padded; r++) {
         const sf_row row = tile->first_row + (sf_row)r;
-        const double weight = isnan(targets[r]) ? 0 : weights ? weights[r] : 1;
+        const double weight = sf_rows_lack_target(schema, tile, r) ? 0 : weights ? weights[r] : 1;
         if (weight != 0 && !(weight >= 1 / SF_LARGEST_WEIGHT && weight <= SF_LARGEST_WEIGHT))
             return refuse_weight(table, weight, row, error);
-        if (weight != 0 && fabs(targets[r]) > SF_LARGEST_VALUE)
-            return sf_rows_refuse_size(table, tile, schema->target, r, error);
+        for (size_t c = schema->target; weight != 0 && c < schema->target + schema->target_count;
+             c++)
+            if (fabs(sf_tile_column(tile, c)[r]) > SF_LARGEST_VALUE)
+                return sf_rows_refuse_size(table, tile, c, r, error);
         const bool held = held_file || (holdout->fraction > 0 &&
                                         sf_random_uniform((uint64_t)holdout->seed, (uint64_t)row) <
                                             holdout->fraction);

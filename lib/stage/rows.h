@@ -15,8 +15,12 @@ typedef struct {
     sf_section section;
     bool opens_block, closes_block; /* one thread sees a block's tiles, in order */
 
-    /* [padded] A row's weight if it is for training, or for validation, and else 0. A row with no
-     * target is for neither. Set only in a pass that has a holdout. */
+    /* [columns] In a pass that learns levels: this thread's numbers for them, until the pass ends.
+     */
+    sf_dictionary *learned;
+
+    /* [padded] A row's weight if it is for training, or for validation, and else 0. A row that
+     * lacks a target is for neither. Set only in a pass that has a holdout. */
     const double *training, *validation;
 } sf_rows;
 
@@ -25,6 +29,8 @@ typedef struct {
     double fraction;
     int64_t seed;
 } sf_holdout;
+
+bool sf_rows_lack_target(const sf_schema *schema, const sf_tile *tile, size_t r);
 
 /* Computes the two arrays of sf_rows, and refuses weights and targets that no model can take.
  * Not collective. */

@@ -15,6 +15,7 @@ typedef struct {
     sf_table *table;
     const sf_levels *levels; /* for models */
     bool has_validation;
+    bool rows_are_gone; /* results are being merged: there will be no pass */
 } sf_context;
 
 /* A setting that is a list of numbers. */
@@ -35,6 +36,9 @@ typedef struct {
     const char *name; /* of its group in the results and in a checkpoint's /state */
     bool is_model;    /* it needs levels, weighed rows and the validation files */
 
+    /* Its first pass is all that it needs, and separate jobs' passes add up: see `keep`. */
+    bool is_mergeable;
+
     /* Fails alike on all ranks. `*stage` is set, and must be destroyed, whatever the outcome. */
     sf_status (*create)(const sf_context *context, const void *settings, void **stage,
                         sf_error *error);
@@ -43,15 +47,25 @@ typedef struct {
     sf_need (*need)(const void *stage);
     sf_fold *fold;
 
+    /* Collective, optional. After each slice of a pass, for work that `fold` put off. */
+    void (*flush)(void *stage);
+
     /* Collective. Gathers what was folded, before `save` and at the end of a pass. */
     void (*merge)(void *stage);
 
     /* Collective. */
     sf_status (*advance)(void *stage, sf_error *error);
 
-    /* `restore` follows `create`, and takes what `save` wrote on any layout. */
+    /* Collective. `restore` follows `create`, and takes what `save` wrote on any layout. */
     void (*save)(const void *stage, sf_record *state);
     sf_status (*restore)(void *stage, const sf_record *state, sf_error *error);
+
+    /* Collective, for a mergeable stage; `save` and `restore` stand in where these are null. `keep`
+     * writes what its first pass found. `absorb` adds what a job with those `levels` kept; after
+     * the last such call, one `advance` finishes the stage. */
+    void (*keep)(const void *stage, sf_record *state);
+    sf_status (*absorb)(void *stage, const sf_record *state, const sf_levels *levels,
+                        sf_error *error);
 
     /* Once it needs nothing. Also logs what the user should know of the results. */
     void (*write)(const void *stage, sf_record *results);
@@ -59,7 +73,8 @@ typedef struct {
     /* Optional. For a stage that needs steps: the fraction done, and a few words on its state. */
     double (*progress)(const void *stage, char *detail, size_t size);
 
-    /* Optional. Whether the next `advance` may take long, and so wants a checkpoint before it. */
+    /* Optional. Whether the next pass is so heavy that its slices should be as short as can be, and
+     * its `advance` so long that it wants a checkpoint before it. */
     bool (*is_slow)(const void *stage);
 
     /* For the stages that a user asks for: an estimate of the peak bytes on each of `ranks` ranks.
@@ -74,8 +89,10 @@ typedef struct {
                       sf_error *error);
     void (*destroy)(void *model);
 
-    /* The tile's first columns are the features; `predictions` is [padded]. Threads may call it at
-     * once. */
+    size_t (*outputs)(const void *model);
+
+    /* The tile's first columns are the features; `predictions` is [rows][outputs]. Threads may call
+     * it at once. */
     void (*predict)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
                     double *predictions);
 } sf_model_type;
@@ -83,7 +100,9 @@ typedef struct {
 /* The features, the target and the weight, but for those with levels. The caller frees the list. */
 size_t *sf_numeric_columns(const sf_schema *schema, size_t *count);
 
-/* Writes the names of those columns. */
+bool sf_has_level_columns(const sf_schema *schema);
+
+/* Writes the names of some columns. */
 void sf_put_column_names(sf_record *group, const char *path, const sf_schema *schema,
                          const size_t *columns, size_t count);
 

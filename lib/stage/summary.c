@@ -107,10 +107,13 @@ void sf_summary_save(const sf_summary *summary, sf_record *state, const char *na
 sf_status sf_summary_restore(sf_summary *summary, const sf_record *state, const char *name,
                              sf_error *error)
 {
-    sf_tally *total = &summary->total;
     const sf_record *group = sf_record_find(state, name);
-    sf_record_read(group, "counts", SF_INTEGERS, total->counts, summary->shape.counts, error);
-    sf_record_read(group, "maxima", SF_INTEGERS, total->maxima, summary->shape.maxima, error);
-    return sf_record_read(group, "sums", SF_INTEGERS, total->sums.words,
-                          sf_sums_word_count(&total->sums), error);
+    sf_tally saved = create_tally(summary->shape);
+    sf_record_read(group, "counts", SF_INTEGERS, saved.counts, summary->shape.counts, error);
+    sf_record_read(group, "maxima", SF_INTEGERS, saved.maxima, summary->shape.maxima, error);
+    sf_record_read(group, "sums", SF_INTEGERS, saved.sums.words, sf_sums_word_count(&saved.sums),
+                   error);
+    move_tally(summary->shape, &summary->total, &saved);
+    free_tally(&saved);
+    return error->status;
 }

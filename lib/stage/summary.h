@@ -41,7 +41,7 @@ void sf_summary_free(sf_summary *summary);
 /* Collective. */
 void sf_summary_merge(sf_summary *summary, const sf_team *team);
 
-/* These three act on the total, and are not collective. */
+/* These three act on the total, and are not collective. Restoring adds to what it holds. */
 void sf_summary_reset(sf_summary *summary);
 void sf_summary_save(const sf_summary *summary, sf_record *state, const char *name);
 sf_status sf_summary_restore(sf_summary *summary, const sf_record *state, const char *name,

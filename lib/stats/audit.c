@@ -54,13 +54,14 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     (void)error;
     const audit *self = stage;
     const sf_schema *schema = &self->context->table->schema;
-    const double *targets = sf_tile_column(rows->tile, schema->target);
+
     int64_t *counts = self->summary.lanes[rows->thread].counts;
     int64_t training = 0, validation = 0, without_target = 0;
     for (size_t r = 0; r < rows->tile->rows; r++) {
         training += rows->training[r] > 0;
         validation += rows->validation[r] > 0;
-        without_target += isnan(targets[r]) != 0;
+        without_target += rows->training[r] + rows->validation[r] == 0 &&
+                          sf_rows_lack_target(schema, rows->tile, r);
     }
     counts[TRAINING] += training;
     counts[VALIDATION] += validation;
@@ -147,6 +148,7 @@ static void write(const void *stage, sf_record *results)
 const sf_stage_type sf_audit_stage = {
     .name = "rows",
     .is_model = true,
+    .is_mergeable = true,
     .create = create,
     .destroy = destroy,
     .need = need,

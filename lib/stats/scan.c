@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     const sf_context *context;
     census total;
-    census *lanes;               /* [threads] */
-    sf_dictionary *dictionaries; /* those of the lanes, side by side */
+    census *lanes;        /* [threads]; their words are the pass's */
+    bool counts_all_rows; /* not only those for training */
     bool finished;
 } scan;
 
@@ -35,18 +35,16 @@ static census create_own_census(size_t column_count)
 
 static void free_census(census *self)
 {
-    for (size_t c = 0; c < self->column_count; c++) {
-        sf_dictionary_clear(&self->words[c]);
-        free(self->counts[c]);
-    }
+    for (size_t c = 0; c < self->column_count; c++) free(self->counts[c]);
     free(self->counts);
     free(self->lengths);
 }
 
 static void free_own_census(census *self)
 {
-    free_census(self);
+    for (size_t c = 0; c < self->column_count; c++) sf_dictionary_clear(&self->words[c]);
     free(self->words);
+    free_census(self);
 }
 
 static int64_t *counts_of(census *self, size_t column)
@@ -69,7 +67,7 @@ typedef struct {
     int64_t rows;
 } packed_level;
 
-/* Also sets the counts to zero. Levels that no training row held are left out. */
+/* Also sets the counts to zero. Levels that no counted row held are left out. */
 static void *pack_census(void *state, size_t *bytes)
 {
     census *self = state;
@@ -106,13 +104,19 @@ static sf_status create(const sf_context *context, const void *settings, void **
     const size_t threads = context->team->threads;
     scan *self = *stage = sf_alloc(1, sizeof *self);
     *self = (scan){context, create_own_census(schema->count), sf_alloc(threads, sizeof(census)),
-                   sf_alloc(threads * schema->count, sizeof(sf_dictionary)), true};
+                   false, !sf_has_level_columns(schema)};
     for (size_t thread = 0; thread < threads; thread++)
-        self->lanes[thread] =
-            create_census(schema->count, self->dictionaries + thread * schema->count);
-    for (size_t c = 0; c < schema->count; c++)
-        if (schema->columns[c].has_levels) self->finished = false;
+        self->lanes[thread] = create_census(schema->count, NULL);
+
     return SF_OK;
+}
+
+static sf_status create_for_all_rows(const sf_context *context, const void *settings, void **stage,
+                                     sf_error *error)
+{
+    create(context, settings, stage, error);
+    ((scan *)*stage)->counts_all_rows = true;
+    return error->status;
 }
 
 static void destroy(void *stage)
@@ -121,14 +125,9 @@ static void destroy(void *stage)
     for (size_t thread = 0; thread < self->context->team->threads; thread++)
         free_census(&self->lanes[thread]);
     free_own_census(&self->total);
-    free(self->dictionaries);
+
     free(self->lanes);
     free(self);
-}
-
-sf_dictionary *sf_scan_dictionaries(void *stage)
-{
-    return ((scan *)stage)->dictionaries;
 }
 
 static sf_need need(const void *stage)
@@ -139,13 +138,16 @@ static sf_need need(const void *stage)
 static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
 {
     (void)error;
-    census *lane = &((scan *)stage)->lanes[rows->thread];
+    const scan *self = stage;
+    census *lane = &self->lanes[rows->thread];
+    lane->words = rows->learned;
     for (size_t c = 0; c < lane->column_count; c++) {
         if (lane->words[c].count == 0) continue;
         int64_t *counts = counts_of(lane, c);
         const double *levels = sf_tile_column(rows->tile, c);
         for (size_t r = 0; r < rows->tile->rows; r++)
-            if (rows->training[r] > 0 && !isnan(levels[r])) counts[(size_t)levels[r]]++;
+            if ((self->counts_all_rows || rows->training[r] > 0) && !isnan(levels[r]))
+                counts[(size_t)levels[r]]++;
     }
     return SF_OK;
 }
@@ -232,7 +234,22 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
 const sf_stage_type sf_scan_stage = {
     .name = "levels",
     .is_model = true,
+    .is_mergeable = true,
     .create = create,
+    .destroy = destroy,
+    .need = need,
+    .fold = fold,
+    .merge = merge,
+    .advance = advance,
+    .save = write,
+    .restore = restore,
+    .write = write,
+};
+
+const sf_stage_type sf_level_counts_stage = {
+    .name = "level_counts",
+    .is_mergeable = true,
+    .create = create_for_all_rows,
     .destroy = destroy,
     .need = need,
     .fold = fold,

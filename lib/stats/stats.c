@@ -266,6 +266,7 @@ static double memory(const sf_context *context, const void *settings, size_t ran
 
 const sf_stage_type sf_stats_stage = {
     .name = "stats",
+    .is_mergeable = true,
     .create = create,
     .destroy = destroy,
     .need = need,

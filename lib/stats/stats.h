@@ -7,12 +7,10 @@
 /* /stats: counts, extremes and moments of the numeric columns, in one pass. */
 extern const sf_stage_type sf_stats_stage;
 
-/* /levels: the levels that training rows hold. It has a pass of its own, before the models exist.
- */
-extern const sf_stage_type sf_scan_stage;
-
-/* The dictionaries, [threads][columns], in which the reader numbers levels for a scan. */
-sf_dictionary *sf_scan_dictionaries(void *stage);
+/* /levels: the levels that training rows hold, and /level_counts: those of all rows of the input.
+ * They share a pass of their own, in which the reader learns levels, before the models exist. Their
+ * results are also their state. */
+extern const sf_stage_type sf_scan_stage, sf_level_counts_stage;
 
 /* /rows: how many rows played which part in the models, and features that look like row numbers. */
 extern const sf_stage_type sf_audit_stage;

@@ -9,6 +9,9 @@
 
 enum { SF_FORMAT_VERSION = 1 };
 
+/* The attribute of a dataset that is to be read piece by piece. */
+#define SF_BULK_MARK "bulk"
+
 typedef enum { SF_FOREIGN, SF_RESULTS, SF_CHECKPOINT, SF_PREDICTIONS } sf_content;
 
 const char *sf_content_name(sf_content content);
@@ -19,14 +22,13 @@ sf_status sf_archive_identify(const char *path, sf_content *content, sf_error *e
 /* The same, with SF_FOREIGN for any failure. */
 sf_content sf_archive_content(const char *path);
 
-/* Not collective. Replaces `path` in one step. A checkpoint ends in a checksum of all its bytes,
- * after the part that HDF5 reads. */
-sf_status sf_archive_write(const char *path, sf_content content, const sf_record *record,
-                           sf_error *error);
+/* Collective; rank 0 writes its own record, whose bulk arrays all ranks hold. Replaces `path` in
+ * one step. A checkpoint is sealed. */
+sf_status sf_archive_write(const sf_team *team, const char *path, sf_content content,
+                           const sf_record *record, sf_error *error);
 
 /* Collective: rank 0 reads the file for all. With a null `team`, for one process alone.
- * A damaged checkpoint gives a null record and no error; any other unsuitable file is SF_INVALID.
- */
+ * A checkpoint whose seal is broken is SF_DAMAGED. */
 sf_status sf_archive_read(const sf_team *team, const char *path, sf_content content,
                           sf_record **record, sf_error *error);
 

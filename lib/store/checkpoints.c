@@ -53,11 +53,10 @@ sf_status sf_checkpoints_load(const sf_team *team, const char *folder, sf_record
     for (size_t i = count; !error->status && !*record && i-- > 0;) {
         const char *candidate = paths.count ? paths.items[i] : folder;
         if (sf_archive_read(team, candidate, SF_CHECKPOINT, record, error)) break;
-        if (*record)
-            *path = sf_text_copy(candidate);
-        else
-            sf_log("%s is damaged: its checksum does not match%s", candidate,
-                   i > 0 ? "; trying the one before" : "");
+        if (*record) *path = sf_text_copy(candidate);
+        if (error->status != SF_DAMAGED) continue;
+        sf_log("%s%s", error->message, i > 0 ? "; trying the one before" : "");
+        *error = (sf_error){0};
     }
     if (count > 0 && !*record)
         sf_fail(error, SF_INVALID, "no checkpoint in %s is usable; start over with --fresh",
@@ -88,24 +87,23 @@ sf_status sf_checkpoints_check(const char *folder, sf_error *error)
     return error->status;
 }
 
-sf_status sf_checkpoints_commit(const char *folder, const sf_record *record, char **last,
-                                sf_error *error)
+sf_status sf_checkpoints_commit(const sf_team *team, const char *folder, const sf_record *record,
+                                char **last, sf_error *error)
 {
     sf_strings older = {0};
-    if (sf_folder_create(folder, error) || list_checkpoints(folder, true, &older, error)) {
-        sf_strings_clear(&older);
-        return error->status;
-    }
+    if (team->rank == 0 && sf_folder_create(folder, error) == SF_OK)
+        list_checkpoints(folder, true, &older, error);
     const int64_t newest =
         older.count ? number_of(older.items[older.count - 1] + strlen(folder) + 1, true) : 0;
     char *path = sf_format("%s/" PREFIX "%08" PRId64 ".h5", folder, newest + 1);
-    sf_archive_write(path, SF_CHECKPOINT, record, error);
+    if (sf_team_agree(team, error) == SF_OK)
+        sf_archive_write(team, path, SF_CHECKPOINT, record, error);
     for (size_t i = 0; !error->status && i < older.count; i++)
         if (!*last || strcmp(older.items[i], *last) != 0) remove_file(older.items[i], error);
     free(*last);
     *last = path;
     sf_strings_clear(&older);
-    return error->status;
+    return sf_team_agree(team, error);
 }
 
 sf_status sf_checkpoints_remove(const char *folder, sf_error *error)

@@ -15,10 +15,10 @@ sf_status sf_checkpoints_load(const sf_team *team, const char *folder, sf_record
 /* Not collective. Refuses a folder that could not be created or written. Creates nothing. */
 sf_status sf_checkpoints_check(const char *folder, sf_error *error);
 
-/* Not collective. Adds a checkpoint, and then removes all others but the one at `*last`, which is
+/* Collective. Adds a checkpoint, and then removes all others but the one at `*last`, which is
  * known to be whole and may be null. `*last` becomes the new one's path. */
-sf_status sf_checkpoints_commit(const char *folder, const sf_record *record, char **last,
-                                sf_error *error);
+sf_status sf_checkpoints_commit(const sf_team *team, const char *folder, const sf_record *record,
+                                char **last, sf_error *error);
 
 /* Not collective. Removes the checkpoints, and the folder if it holds nothing else. */
 sf_status sf_checkpoints_remove(const char *folder, sf_error *error);

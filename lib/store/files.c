@@ -64,8 +64,9 @@ sf_status sf_path_sync(const char *path, sf_error *error)
     return error->status;
 }
 
-static sf_status rename_durably(const char *draft, const char *path, sf_error *error)
+sf_status sf_path_publish(const char *draft, const char *path, sf_error *error)
 {
+    if (sf_path_sync(draft, error)) return error->status;
     if (rename(draft, path))
         return sf_fail(error, SF_FAILED, "cannot rename %s to %s: %s", draft, path,
                        strerror(errno));
@@ -73,11 +74,6 @@ static sf_status rename_durably(const char *draft, const char *path, sf_error *e
     sf_path_sync(folder, error);
     free(folder);
     return error->status;
-}
-
-sf_status sf_path_publish(const char *draft, const char *path, sf_error *error)
-{
-    return sf_path_sync(draft, error) ? error->status : rename_durably(draft, path, error);
 }
 
 static bool write_all(int file, const char *data, size_t bytes)
@@ -91,20 +87,15 @@ static bool write_all(int file, const char *data, size_t bytes)
     return true;
 }
 
-sf_status sf_file_write(const char *path, const void *data, size_t bytes, sf_error *error)
+sf_status sf_file_write(const char *path, bool append, const void *data, size_t bytes,
+                        sf_error *error)
 {
-    char *draft = sf_format("%s.partial", path);
-    unlink(draft); /* left by a kill; never write through it, as it may be a link */
-    const int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    int cause = file < 0 || !write_all(file, data, bytes) || fsync(file) ? errno : 0;
+    if (!append) unlink(path); /* never write through an old one, as it may be a link */
+    const int file =
+        open(path, O_WRONLY | O_CLOEXEC | (append ? O_APPEND : O_CREAT | O_EXCL), 0666);
+    int cause = file < 0 || !write_all(file, data, bytes) ? errno : 0;
     if (file >= 0 && close(file) && !cause) cause = errno;
-    if (cause)
-        sf_fail(error, SF_FAILED, "cannot write %s: %s", path, strerror(cause));
-    else
-        rename_durably(draft, path, error);
-    if (error->status) unlink(draft);
-    free(draft);
-    return error->status;
+    return cause ? sf_fail(error, SF_FAILED, "cannot write %s: %s", path, strerror(cause)) : SF_OK;
 }
 
 sf_status sf_file_read(const char *path, size_t limit, void **data, size_t *bytes, sf_error *error)

@@ -25,8 +25,9 @@ sf_status sf_path_sync(const char *path, sf_error *error);
 /* Syncs the file or folder `draft`, renames it to `path`, and syncs the folder that holds it. */
 sf_status sf_path_publish(const char *draft, const char *path, sf_error *error);
 
-/* Replaces `path` in one step, by way of the draft PATH.partial. */
-sf_status sf_file_write(const char *path, const void *data, size_t bytes, sf_error *error);
+/* Creates the file, or with `append` adds to it. The bytes are on disk once it is published. */
+sf_status sf_file_write(const char *path, bool append, const void *data, size_t bytes,
+                        sf_error *error);
 
 /* Reads a whole file, of at most `limit` bytes, and appends a zero byte. The caller frees `*data`.
  */

@@ -146,6 +146,28 @@ hid_t sf_hdf_boolean_type(void)
     return type;
 }
 
+hid_t sf_hdf_number_type(bool floating)
+{
+    return H5Tcopy(floating ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64);
+}
+
+bool sf_hdf_move_rows(hid_t dataset, hid_t type, size_t first, size_t count, void *rows,
+                      bool writing)
+{
+    hsize_t start[H5S_MAX_RANK] = {first}, extent[H5S_MAX_RANK];
+    const hid_t stored = H5Dget_space(dataset);
+    const int rank = H5Sget_simple_extent_dims(stored, extent, NULL);
+    extent[0] = count;
+    const hid_t memory = H5Screate_simple(rank, extent, NULL);
+    const bool moved =
+        H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, extent, NULL) >= 0 &&
+        (writing ? H5Dwrite(dataset, type, memory, stored, H5P_DEFAULT, rows)
+                 : H5Dread(dataset, type, memory, stored, H5P_DEFAULT, rows)) >= 0;
+    sf_hdf_close(memory);
+    sf_hdf_close(stored);
+    return moved;
+}
+
 /* Opens an attribute, if it exists, and gives its number of elements. */
 static hid_t open_attribute(hid_t object, const char *name, size_t *count)
 {

@@ -43,6 +43,13 @@ bool sf_hdf_read_chunk(hid_t dataset, const hsize_t *start, uint32_t *skipped_fi
 hid_t sf_hdf_text_type(size_t width);
 hid_t sf_hdf_boolean_type(void);
 
+/* Likewise: float64, or int64. */
+hid_t sf_hdf_number_type(bool floating);
+
+/* Reads or writes whole rows of a dataset of 1 or 2 dimensions. */
+bool sf_hdf_move_rows(hid_t dataset, hid_t type, size_t first, size_t count, void *rows,
+                      bool writing);
+
 /* Attributes. Reading returns false if there is none of that name and kind. */
 bool sf_hdf_read_texts(hid_t object, const char *name, sf_strings *texts);
 bool sf_hdf_read_numbers(hid_t object, const char *name, double **numbers, size_t *count);

@@ -19,7 +19,10 @@ static void empty(sf_record *record)
     for (size_t i = 0; i < record->count && record->kind == SF_GROUP; i++)
         sf_record_destroy(record->members[i]);
     for (size_t i = 0; i < record->count && record->kind == SF_TEXTS; i++) free(record->texts[i]);
-    free(record->data);
+    if (record->kind != SF_BULK)
+        free(record->data);
+    else if (--record->bulk->holders == 0)
+        record->bulk->destroy(record->bulk);
     *record = (sf_record){.name = record->name};
 }
 
@@ -129,8 +132,27 @@ void sf_record_put_ranges(sf_record *group, const char *path, const sf_ranges *s
     fill(sf_record_array(group, path, SF_INTEGERS, 2, (size_t[]){set->count, 2}), set->items);
 }
 
+void sf_record_put_bulk(sf_record *group, const char *path, size_t rows, size_t columns,
+                        sf_bulk *bulk)
+{
+    sf_record *array = reach(group, path);
+    bulk->holders++;
+    empty(array);
+    *array = (sf_record){array->name, SF_BULK, rows * columns, 2, {rows, columns}, {.bulk = bulk}};
+}
+
+size_t sf_bulk_step(const sf_record *array, size_t first)
+{
+    enum { STEP_BYTES = 16 << 20 };
+    return sf_min(STEP_BYTES / ELEMENT_BYTES / array->shape[1] + 1, array->shape[0] - first);
+}
+
 void sf_record_put_copy(sf_record *group, const char *path, const sf_record *original)
 {
+    if (original->kind == SF_BULK) {
+        sf_record_put_bulk(group, path, original->shape[0], original->shape[1], original->bulk);
+        return;
+    }
     if (original->kind != SF_GROUP) {
         fill(sf_record_array(group, path, original->kind, original->rank, original->shape),
              original->data);
@@ -171,7 +193,11 @@ sf_status sf_record_reject(const char *path, sf_error *error)
 const sf_record *sf_record_get(const sf_record *group, const char *path, sf_record_kind kind,
                                size_t count, sf_error *error)
 {
+    static int64_t nothing;
+    static const sf_record absent = {.kind = SF_INTEGERS, .rank = 1, .data = &nothing};
     const sf_record *record = sf_record_find(group, path);
+    if (!record && group && kind != SF_GROUP && (count == 0 || count == SF_ANY_COUNT))
+        return &absent;
     if (record && record->kind == kind && (count == SF_ANY_COUNT || record->count == count))
         return record;
     sf_record_reject(path, error);

@@ -1,6 +1,7 @@
 /* The contents of a results file or a checkpoint, in memory: groups of named arrays.
  * Stages fill and read records; only store/archive.c knows how they look in HDF5.
- * Nothing here is collective. A path may pass through groups, as in "history/train". */
+ * Nothing here is collective, but that all ranks must free a bulk array together. A path may pass
+ * through groups, as in "history/train". */
 #ifndef SF_STORE_RECORD_H
 #define SF_STORE_RECORD_H
 
@@ -13,7 +14,16 @@ enum { SF_MAX_RANK = 3 };
 /* As an expected count: any. */
 #define SF_ANY_COUNT SIZE_MAX
 
-typedef enum { SF_GROUP, SF_DOUBLES, SF_INTEGERS, SF_TEXTS } sf_record_kind;
+typedef enum { SF_GROUP, SF_DOUBLES, SF_INTEGERS, SF_TEXTS, SF_BULK } sf_record_kind;
+
+/* A 2-D array of doubles too large for one rank, which stays in a distributed matrix or in a file.
+ * It is the first member of its provider's own structure. */
+typedef struct sf_bulk {
+    /* Collective. Some rows, for the caller to free; their values are right on rank 0. */
+    double *(*fetch)(struct sf_bulk *bulk, size_t first, size_t count, sf_error *error);
+    void (*destroy)(struct sf_bulk *bulk); /* collective */
+    size_t holders;
+} sf_bulk;
 
 typedef struct sf_record {
     char *name;
@@ -25,6 +35,7 @@ typedef struct sf_record {
         double *doubles;
         int64_t *integers;
         char **texts;
+        sf_bulk *bulk;
         void *data;
     };
 } sf_record;
@@ -37,6 +48,9 @@ void sf_record_destroy(sf_record *record);
 
 /* What is at `path`, or null. Accepts a null `group`. */
 const sf_record *sf_record_find(const sf_record *group, const char *path);
+
+/* How many rows of a bulk array to fetch from `first`. */
+size_t sf_bulk_step(const sf_record *array, size_t first);
 
 /* Writing copies the values, creates groups on the way, and replaces what was there. */
 
@@ -54,6 +68,8 @@ void sf_record_put_doubles(sf_record *group, const char *path, const double *val
 void sf_record_put_integers(sf_record *group, const char *path, const void *values, size_t count);
 void sf_record_put_texts(sf_record *group, const char *path, const sf_strings *texts);
 void sf_record_put_ranges(sf_record *group, const char *path, const sf_ranges *set);
+void sf_record_put_bulk(sf_record *group, const char *path, size_t rows, size_t columns,
+                        sf_bulk *bulk);
 void sf_record_put_copy(sf_record *group, const char *path, const sf_record *original);
 
 /* Copies each member of the group `original`. */
@@ -64,7 +80,8 @@ sf_record *sf_record_take(sf_record *group, const char *name);
 void sf_record_remove(sf_record *group, const char *name);
 
 /* Reading checks kind and count. On a mismatch it records SF_INVALID and gives null, zero or
- * nothing, so a caller can read several things and then test `error` once. Results are borrowed. */
+ * nothing, so a caller can read several things and then test `error` once. Results are borrowed.
+ * Files leave out empty arrays, so one that is absent from its group reads as empty. */
 
 const sf_record *sf_record_get(const sf_record *group, const char *path, sf_record_kind kind,
                                size_t count, sf_error *error);

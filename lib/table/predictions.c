@@ -15,8 +15,8 @@
 #include "store/hdf.h"
 
 typedef struct {
-    size_t offset, size; /* of its first cell in the file, and of each cell */
-    size_t column; /* that it copies, or SF_NOT_FOUND */
+    size_t offset, size; /* of its first cell in the file, and of each row */
+    size_t column;       /* that it copies, or SF_NOT_FOUND */
 } output_dataset;
 
 struct sf_predictions {
@@ -52,16 +52,17 @@ static char *copied_path(const char *name)
 
 /* Takes over `type`. */
 static void add_dataset(sf_predictions *self, hid_t file, const char *path, hid_t type,
-                        size_t column, sf_row rows, sf_error *error)
+                        size_t column, const hsize_t shape[2], sf_error *error)
 {
-    const hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)rows}, NULL);
+    const hid_t space = H5Screate_simple(shape[1] > 1 ? 2 : 1, shape, NULL);
     const hid_t links = H5Pcreate(H5P_LINK_CREATE), layout = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_create_intermediate_group(links, true);
     H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);
     H5Pset_alloc_time(layout, H5D_ALLOC_TIME_EARLY);
     const hid_t id = H5Dcreate2(file, path, type, space, links, layout, H5P_DEFAULT);
     if (id < 0) sf_hdf_fail(error, SF_FAILED, "cannot create %s in %s", path, self->path);
-    self->datasets[self->count++] = (output_dataset){H5Dget_offset(id), H5Tget_size(type), column};
+    self->datasets[self->count++] =
+        (output_dataset){H5Dget_offset(id), H5Tget_size(type) * shape[1], column};
     sf_hdf_close(id);
     sf_hdf_close(layout);
     sf_hdf_close(links);
@@ -69,8 +70,8 @@ static void add_dataset(sf_predictions *self, hid_t file, const char *path, hid_
     sf_hdf_close(type);
 }
 
-static void lay_out(sf_predictions *self, const sf_table *table, const sf_strings *outputs,
-                    const sf_record *description, sf_error *error)
+static void lay_out(sf_predictions *self, const sf_table *table, const sf_prediction_shape *outputs,
+                    size_t output_count, const sf_record *description, sf_error *error)
 {
     unlink(self->draft); /* left by a kill */
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
@@ -81,13 +82,14 @@ static void lay_out(sf_predictions *self, const sf_table *table, const sf_string
         sf_hdf_fail(error, SF_FAILED, "cannot write %s", self->path);
 
     const sf_schema *schema = &table->schema;
-    const sf_row rows = table->rows[SF_INPUT].end;
-    for (size_t i = 0; !error->status && i < outputs->count; i++)
-        add_dataset(self, file, outputs->items[i], H5Tcopy(H5T_NATIVE_DOUBLE), SF_NOT_FOUND, rows,
-                    error);
+    const hsize_t rows = (hsize_t)table->rows[SF_INPUT].end;
+    for (size_t i = 0; !error->status && i < output_count; i++)
+        add_dataset(self, file, outputs[i].path, H5Tcopy(H5T_NATIVE_DOUBLE), SF_NOT_FOUND,
+                    (hsize_t[]){rows, outputs[i].width}, error);
     for (size_t c = schema->feature_count; !error->status && c < schema->count; c++) {
         char *name = copied_path(schema->columns[c].name);
-        add_dataset(self, file, name, copied_type(&schema->columns[c]), c, rows, error);
+        add_dataset(self, file, name, copied_type(&schema->columns[c]), c, (hsize_t[]){rows, 1},
+                    error);
         free(name);
     }
     if (file >= 0 && H5Fclose(file) < 0)
@@ -100,10 +102,11 @@ static sf_status report_errno(const sf_predictions *self, sf_error *error)
 }
 
 sf_status sf_predictions_start(const sf_team *team, const char *path, const sf_table *table,
-                               const sf_strings *outputs, const sf_record *description,
-                               sf_predictions **predictions, sf_error *error)
+                               const sf_prediction_shape *outputs, size_t output_count,
+                               const sf_record *description, sf_predictions **predictions,
+                               sf_error *error)
 {
-    const size_t count = outputs->count + table->schema.count - table->schema.feature_count;
+    const size_t count = output_count + table->schema.count - table->schema.feature_count;
     sf_predictions *self = *predictions = sf_alloc(1, sizeof *self);
     *self = (sf_predictions){team,
                              path,
@@ -112,7 +115,7 @@ sf_status sf_predictions_start(const sf_team *team, const char *path, const sf_t
                              sf_alloc(count, sizeof(output_dataset)),
                              0,
                              sf_alloc(team->threads * count, sizeof(sf_buffer))};
-    if (team->rank == 0) lay_out(self, table, outputs, description, error);
+    if (team->rank == 0) lay_out(self, table, outputs, output_count, description, error);
     if (sf_team_agree(team, error)) return error->status;
     self->count = count;
     sf_team_broadcast(team, self->datasets, count * sizeof *self->datasets);

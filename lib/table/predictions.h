@@ -7,11 +7,18 @@
 
 typedef struct sf_predictions sf_predictions;
 
-/* Collective. Starts a draft with `description`, a dataset of doubles at each of `outputs`, and one
+/* A dataset of doubles: [rows], or [rows][width] if that is over 1. */
+typedef struct {
+    char *path;
+    size_t width;
+} sf_prediction_shape;
+
+/* Collective. Starts a draft with `description`, a dataset for each of `outputs`, and one
  * under /columns for each copied column. `*predictions` must be finished, whatever the outcome. */
 sf_status sf_predictions_start(const sf_team *team, const char *path, const sf_table *table,
-                               const sf_strings *outputs, const sf_record *description,
-                               sf_predictions **predictions, sf_error *error);
+                               const sf_prediction_shape *outputs, size_t output_count,
+                               const sf_record *description, sf_predictions **predictions,
+                               sf_error *error);
 
 /* Not collective; threads may call it at once. Takes a tile's copied cells and values[output][row].
  * A thread's tiles follow each other until one is `last`, and make at most a block. */

@@ -181,23 +181,29 @@ sf_status sf_schema_select(const sf_source *source, const sf_selection *selectio
 {
     *schema = (sf_schema){0};
     chooser choice = {source, sf_alloc(source->names.count, sizeof(unsigned))};
-    const size_t target = mark_one(&choice, &selection->target, TARGET, "[input] target", error);
+    const index_list targets =
+        mark_matches(&choice, &selection->target, GLOBS, TARGET, "[input] target", error);
     const size_t weight = mark_one(&choice, &selection->weight, WEIGHT, "[input] weight", error);
     mark_ids(&choice, selection, error);
     free(mark_matches(&choice, &selection->keep, GLOBS, KEPT, "--keep", error).items);
 
     add_features(schema, &choice, selection, error);
-    schema->target = add_column(schema, &choice, target, false, error);
+    for (size_t i = 0; i < targets.count; i++)
+        add_column(schema, &choice, targets.items[i], false, error);
+    schema->target_count = schema->count - schema->feature_count;
+    schema->target = schema->target_count ? schema->feature_count : SF_NOT_FOUND;
     schema->weight = add_column(schema, &choice, weight, false, error);
     for (size_t i = 0; selection->predicting && i < source->names.count; i++)
         if (choice.marks[i] & (ID | KEPT)) add_column(schema, &choice, i, true, error);
     for (size_t i = 0; i < selection->missing.count; i++)
         apply_missing(schema, source, selection->missing.items[i], !selection->predicting, error);
+    const bool weight_is_target = weight != SF_NOT_FOUND && choice.marks[weight] & TARGET;
+    free(targets.items);
     free(choice.marks);
 
     if (schema->count == 0)
         sf_fail(error, SF_INVALID, "no column is left to read; see [input] features and exclude");
-    if (weight != SF_NOT_FOUND && weight == target)
+    if (weight_is_target)
         sf_fail(error, SF_INVALID, "the column '%s' is both the target and the weight",
                 source->names.items[weight]);
     if (schema->weight != SF_NOT_FOUND && schema->columns[schema->weight].kind == SF_TEXT)

@@ -2,6 +2,7 @@
 #ifndef SF_TABLE_SCHEMA_H
 #define SF_TABLE_SCHEMA_H
 
+#include "store/record.h"
 #include "table/source.h"
 
 /* What the user asked for. Lists hold names or globs; a column's exact name is never a glob. */
@@ -31,9 +32,9 @@ typedef struct {
 } sf_column;
 
 typedef struct {
-    sf_column *columns; /* the features, then the target, the weight, and the copied columns */
-    size_t count, feature_count;
-    size_t target, weight; /* indices, or SF_NOT_FOUND */
+    sf_column *columns; /* the features, then the targets, the weight, and the copied columns */
+    size_t count, feature_count, target_count;
+    size_t target, weight; /* the first target's index and the weight's, or SF_NOT_FOUND */
 } sf_schema;
 
 /* Applies the selection to one partition. Clear the schema afterwards, whatever the outcome. */
@@ -41,6 +42,16 @@ sf_status sf_schema_select(const sf_source *source, const sf_selection *selectio
                            sf_schema *schema, sf_error *error);
 
 void sf_schema_clear(sf_schema *schema);
+
+/* Names, kinds, precisions and roles: all that stages need of a table that is gone. Clear a loaded
+ * schema afterwards, whatever the outcome. */
+void sf_schema_save(const sf_schema *schema, sf_record *group);
+sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *error);
+
+/* Refuses, naming the column, unless both have the same columns in the same roles. Booleans may
+ * stand for numbers unless it is `exact`. */
+sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool exact,
+                            sf_error *error);
 
 /* "number", "boolean", "text", or "category" for numbers as levels. */
 const char *sf_column_kind_name(const sf_column *column);

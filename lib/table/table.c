@@ -11,7 +11,7 @@
 #include "table/window.h"
 
 /* Results depend on these through rounding, and checkpoints through the numbers of blocks. */
-enum { TILE_CELLS = 40 << 10, MIN_TILE_ROWS = 256, TILES_PER_BLOCK = 16 };
+enum { TILE_CELLS = 40 << 10, MIN_TILE_ROWS = 256, TILES_PER_BLOCK = 16, BLOCK_CELLS = 5 << 20 };
 
 /* What the partitions hold in one column. */
 typedef struct {
@@ -231,6 +231,9 @@ static sf_status number_rows(sf_table *table, const int64_t *facts, sf_error *er
     while (table->tile_rows > MIN_TILE_ROWS && table->tile_rows * table->schema.count > TILE_CELLS)
         table->tile_rows /= 2;
     table->block_rows = sf_min(table->tile_rows * TILES_PER_BLOCK, SF_MAX_BLOCK_ROWS);
+    while (table->block_rows > table->tile_rows &&
+           table->block_rows * table->schema.count > BLOCK_CELLS)
+        table->block_rows /= 2;
 
     const sf_row block_rows = (sf_row)table->block_rows;
     const size_t ends[SF_SECTION_COUNT] = {table->input_count, table->paths.count};
@@ -266,6 +269,14 @@ sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_sele
     if (error->status) sf_table_close(opened);
     *table = error->status ? NULL : opened;
     return error->status;
+}
+
+sf_status sf_table_recall(sf_schema schema, sf_strings paths, const int64_t *facts,
+                          sf_table **table, sf_error *error)
+{
+    *table = sf_alloc(1, sizeof **table);
+    **table = (sf_table){.schema = schema, .paths = paths, .input_count = paths.count};
+    return number_rows(*table, facts, error);
 }
 
 void sf_table_close(sf_table *table)

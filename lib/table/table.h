@@ -51,6 +51,11 @@ sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_sele
 
 /* The rest is not collective. */
 
+/* A table that cannot be read, from what was recorded of it. Takes over the schema and the paths;
+ * `facts` is [paths][2]: rows and stamp. Close it whatever the outcome. */
+sf_status sf_table_recall(sf_schema schema, sf_strings paths, const int64_t *facts,
+                          sf_table **table, sf_error *error);
+
 /* Accepts null. */
 void sf_table_close(sf_table *table);
 

@@ -71,18 +71,13 @@ static void read_by_library(sf_window *window, size_t count, sf_error *error)
     char *rows = reserve(&window->rows, count * dataset->row_bytes);
     /* HDF5 leaves the buffer as it is where a chunk was never written and has no fill value. */
     memset(rows, 0, count * dataset->row_bytes);
-    const hsize_t start[] = {(hsize_t)window->first, 0}, extent[] = {count, dataset->width};
-    const hid_t stored = H5Dget_space(dataset->id);
-    const hid_t memory = H5Screate_simple(dataset->rank, extent, NULL);
     errno = 0;
-    if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, extent, NULL) < 0 ||
-        H5Dread(dataset->id, dataset->memory_type, memory, stored, H5P_DEFAULT, rows) < 0)
+    if (!sf_hdf_move_rows(dataset->id, dataset->memory_type, (size_t)window->first, count, rows,
+                          false))
         sf_hdf_fail(error, errno == EIO ? SF_FAILED : SF_INVALID,
                     "cannot read the dataset %s from row %" PRId64, dataset->name, window->first);
     else
         window->count = count;
-    sf_hdf_close(memory);
-    sf_hdf_close(stored);
 }
 
 static void unshuffle(const char *planes, size_t count, size_t size, char *restrict elements)

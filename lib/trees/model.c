@@ -55,6 +55,12 @@ static void destroy(void *model)
     free(model);
 }
 
+static size_t outputs(const void *model)
+{
+    (void)model;
+    return 1;
+}
+
 /* Through the same bins and the same walk as in training, so the margins are the same. */
 static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
                     double *predictions)
@@ -69,4 +75,4 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
     free(bins);
 }
 
-const sf_model_type sf_trees_model_type = {load, destroy, predict};
+const sf_model_type sf_trees_model_type = {load, destroy, outputs, predict};

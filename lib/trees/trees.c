@@ -38,6 +38,11 @@ static sf_status create(const sf_context *context, const void *settings, void **
     *self = (trees){.context = context, .settings = settings};
     if (context->table->schema.feature_count == 0)
         return sf_fail(error, SF_INVALID, "trees need at least one feature; see [input] features");
+    if (context->table->schema.target_count > 1)
+        return sf_fail(
+            error, SF_INVALID,
+            "trees take one target, and [input] target names %zu; only linear takes several",
+            context->table->schema.target_count);
     self->model.binning = sf_binning_create(context->levels, (size_t)self->settings->bins);
     self->sketch = sf_sketch_create(context);
     self->loaded = sf_summary_create(

@@ -22,7 +22,7 @@ static const char *difference(const char *before, const char *now, sf_error *err
     *error = (sf_error){0};
     sf_settings old = parse(before, error), new = parse(now, error);
     assert_string_equal(error->message, "");
-    sf_settings_compare(&old, &new, error);
+    sf_settings_compare(&old, &new, false, error);
     sf_settings_clear(&old);
     sf_settings_clear(&new);
     return error->message;
@@ -130,7 +130,7 @@ static void recorded_settings_read_back_the_same(void **state)
     sf_strings recorded = sf_settings_describe(&settings);
     for (size_t i = 0; i < recorded.count; i++)
         sf_settings_assign(&copy, recorded.items[i], &error);
-    assert_int_equal(sf_settings_compare(&copy, &settings, &error), SF_OK);
+    assert_int_equal(sf_settings_compare(&copy, &settings, false, &error), SF_OK);
     assert_int_equal(copy.selection.features.count, 3);
     assert_string_equal(copy.selection.features.items[2], "say \"d\", e");
     assert_close(copy.trees.l1, 0.1 + 0.2, 0);

@@ -17,7 +17,7 @@ static void put_file(const char *root, const char *name, const char *text)
     char *path = sf_format("%s/%s", root, name), *folder = sf_path_folder(path);
     sf_error error = {0};
     assert_int_equal(sf_folder_create(folder, &error), SF_OK);
-    assert_int_equal(sf_file_write(path, text, strlen(text), &error), SF_OK);
+    assert_int_equal(sf_file_write(path, false, text, strlen(text), &error), SF_OK);
     free(folder);
     free(path);
 }

@@ -5,6 +5,7 @@
 
 #include "kernels/generic/bin.h"
 #include "kernels/generic/digest.h"
+#include "kernels/generic/extended.h"
 #include "kernels/generic/gradients.h"
 #include "kernels/generic/gram.h"
 #include "kernels/generic/histogram.h"
@@ -24,6 +25,8 @@ static inline sf_kernels generic_set(void)
         .track_largest = generic_track_largest,
         .centre = generic_centre,
         .gram = generic_gram,
+        .add_multiple = generic_add_multiple,
+        .long_dot = generic_long_dot,
         .bin = generic_bin,
         .gradients[SF_LOSS_SQUARED] = generic_squared_gradients,
         .gradients[SF_LOSS_LOGISTIC] = generic_logistic_gradients,

@@ -1,0 +1,104 @@
+#include "job/attempt.h"
+
+#include <stdlib.h>
+
+#include "core/log.h"
+#include "job/start.h"
+#include "store/checkpoints.h"
+#include "store/files.h"
+
+sf_status sf_attempt_begin(sf_attempt *attempt, const sf_team *team, const sf_settings *settings,
+                           double time_limit, sf_error *error)
+{
+    *attempt = (sf_attempt){
+        .settings = settings,
+        .context = {.team = team,
+                    .kernels = &attempt->kernels,
+                    .has_validation = sf_settings_have_validation(settings)},
+        .pacer = sf_pacer_create(team->start_time, time_limit, settings->checkpoint_interval),
+    };
+    return sf_start_kernels(team, &attempt->kernels, error);
+}
+
+static void close_table(sf_attempt *attempt)
+{
+    sf_ledger_free(&attempt->ledger);
+    sf_table_close(attempt->context.table);
+    attempt->context.table = NULL;
+}
+
+void sf_attempt_end(sf_attempt *attempt)
+{
+    sf_claim_release(attempt->claim);
+    sf_record_destroy(attempt->record);
+    close_table(attempt);
+    free(attempt->last_checkpoint);
+}
+
+sf_status sf_attempt_open(sf_attempt *attempt, sf_error *error)
+{
+    sf_context *context = &attempt->context;
+    close_table(attempt);
+    if (sf_start_table(context->team, attempt->settings, &context->table, error))
+        return error->status;
+    attempt->ledger = sf_ledger_create(context, attempt->settings);
+    return sf_start_check_output(context->team, context->table, attempt->settings->output,
+                                 SF_RESULTS, error);
+}
+
+sf_status sf_attempt_adopt(sf_attempt *attempt, sf_record *earlier, sf_error *error)
+{
+    sf_settings before;
+    sf_ledger ledger = sf_ledger_create(&attempt->context, attempt->settings);
+    if (!sf_settings_recall(earlier, &before, error) &&
+        !sf_settings_compare(&before, attempt->settings, false, error) &&
+        !sf_ledger_resume(&ledger, sf_record_find(earlier, "run/input"), &attempt->pacer, error)) {
+        const sf_record *trees = sf_record_find(earlier, sf_trees_stage.name);
+        if (trees && before.trees.rounds < attempt->settings->trees.rounds) {
+            sf_record_put_copy(sf_record_group(earlier, "state"), sf_trees_stage.name, trees);
+            sf_record_remove(earlier, sf_trees_stage.name);
+        }
+        sf_ledger_free(&attempt->ledger);
+        attempt->ledger = ledger;
+        attempt->record = earlier;
+    } else {
+        sf_ledger_free(&ledger);
+        sf_record_destroy(earlier);
+    }
+    sf_settings_clear(&before);
+    return error->status;
+}
+
+void sf_attempt_describe(sf_attempt *attempt, const char *job_text)
+{
+    if (!attempt->record) attempt->record = sf_record_create();
+    sf_record *run = sf_record_group(attempt->record, "run");
+    const sf_record *restarts = sf_record_find(run, "restarts");
+    const bool resumed = restarts && restarts->kind == SF_INTEGERS && restarts->count == 1;
+    sf_record_put_integer(run, "restarts", resumed ? *restarts->integers + 1 : 0);
+    sf_record_put_text(run, "job", job_text);
+    sf_strings settings = sf_settings_describe(attempt->settings);
+    sf_record_put_texts(run, "settings", &settings);
+    sf_strings_clear(&settings);
+    sf_start_describe(attempt->context.team, &attempt->kernels, run);
+}
+
+sf_status sf_attempt_publish(const sf_attempt *attempt, sf_error *error)
+{
+    const sf_team *team = attempt->context.team;
+    const sf_settings *settings = attempt->settings;
+    sf_record_put_double(attempt->record, "run/seconds", sf_clock() - team->start_time);
+    if (sf_archive_write(team, settings->output, SF_RESULTS, attempt->record, error) == SF_OK &&
+        team->rank == 0 && settings->checkpoint_folder)
+        sf_checkpoints_remove(settings->checkpoint_folder, error);
+    if (sf_team_agree(team, error) == SF_OK)
+        sf_log("wrote %s in %.1f s", settings->output, sf_clock() - team->start_time);
+    return error->status;
+}
+
+bool sf_attempt_finds(const sf_attempt *attempt, const char *path)
+{
+    bool found = attempt->context.team->rank == 0 && sf_path_exists(path);
+    sf_team_broadcast(attempt->context.team, &found, sizeof found);
+    return found;
+}

@@ -1,0 +1,305 @@
+#include "job/merge.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "job/budget.h"
+#include "job/driver.h"
+#include "job/start.h"
+#include "stats/stats.h"
+#include "store/files.h"
+
+enum { MOST_STAGES = 8 };
+
+typedef struct {
+    sf_attempt *attempt;
+    const sf_part *parts;
+    size_t count;
+
+    sf_schema schema;
+    sf_holdings holdings;
+    sf_dictionary seen; /* the fingerprints of the holdings */
+    size_t *holders;    /* [seen.count] the part that has each */
+
+    const sf_stage_type *types[MOST_STAGES];
+    void *stages[MOST_STAGES];
+    size_t stage_count;
+} merger;
+
+typedef sf_status part_visit(merger *self, size_t part, const sf_record *results, sf_error *error);
+
+static sf_status visit_parts(merger *self, part_visit *visit, sf_error *error)
+{
+    for (size_t i = 0; !error->status && i < self->count; i++) {
+        const sf_part *part = &self->parts[i];
+        sf_record *read = NULL;
+        if (!part->record &&
+            sf_archive_read(self->attempt->context.team, part->path, SF_RESULTS, &read, error))
+            break;
+        visit(self, i, read ? read : part->record, error);
+        sf_error_locate(error, "%s", part->path);
+        sf_record_destroy(read);
+    }
+    return error->status;
+}
+
+sf_status sf_merge_check_part(const sf_record *results, const sf_settings *settings,
+                              sf_error *error)
+{
+    sf_settings own;
+    if (!sf_settings_recall(results, &own, error) && !sf_settings_check_mergeable(&own, error) &&
+        !sf_record_find(results, SF_KEPT_PATH))
+        sf_fail(error, SF_INVALID,
+                "it keeps no sums to add to, as when its job had validation files; run that job "
+                "again without them");
+    sf_error difference = {0};
+    if (!error->status && sf_settings_compare(&own, settings, true, &difference))
+        sf_fail(error, SF_INVALID,
+                "it is from another job: %s. Sums add up only under the same settings",
+                difference.message);
+    sf_settings_clear(&own);
+    return error->status;
+}
+
+static sf_status take_schema(merger *self, size_t part, const sf_record *results, sf_error *error)
+{
+    const sf_record *columns = sf_record_find(results, "run/input/columns");
+    if (part == 0) return sf_schema_load(columns, &self->schema, error);
+    sf_schema own;
+    sf_error difference = {0};
+    if (!sf_schema_load(columns, &own, error) &&
+        sf_schema_compare(&self->schema, &own, false, &difference))
+        sf_fail(error, SF_INVALID,
+                "its columns are not those of %s: %s. Name the same ones, in order, under [input] "
+                "features",
+                self->parts->path, difference.message);
+    for (size_t c = 0; !error->status && c < own.count; c++) {
+        sf_column *column = &self->schema.columns[c];
+        column->epsilon = fmax(column->epsilon, own.columns[c].epsilon);
+        if (column->kind != own.columns[c].kind) column->kind = SF_NUMBER;
+    }
+    sf_schema_clear(&own);
+    return error->status;
+}
+
+static sf_status take_partitions(merger *self, size_t part, const sf_record *results,
+                                 sf_error *error)
+{
+    const size_t first = self->holdings.paths.count;
+    if (take_schema(self, part, results, error) || sf_holdings_add(&self->holdings, results, error))
+        return error->status;
+    for (size_t i = first; i < self->holdings.paths.count; i++) {
+        const sf_fingerprint *own = &self->holdings.fingerprints[i];
+        const size_t known = self->seen.count,
+                     number = sf_dictionary_add(&self->seen, sf_word_of(own, sizeof *own));
+        if (number == known) {
+            self->holders = sf_grow(self->holders, known, sizeof *self->holders);
+            self->holders[number] = part;
+        } else if (own->rows > 0 && self->holders[number] != part) {
+            return sf_fail(error, SF_INVALID,
+                           "it holds the rows of %s, which %s holds too, and they would count "
+                           "twice; leave one of the two out",
+                           self->holdings.paths.items[i], self->parts[self->holders[number]].path);
+        }
+    }
+    return SF_OK;
+}
+
+static sf_status recall_table(merger *self, sf_error *error)
+{
+    sf_attempt *attempt = self->attempt;
+    const sf_holdings *holdings = &self->holdings;
+    sf_strings paths = {0};
+    sf_strings_extend(&paths, &holdings->paths);
+    int64_t *facts = sf_alloc(2 * paths.count, sizeof *facts);
+    for (size_t i = 0; i < paths.count; i++) {
+        facts[2 * i] = holdings->fingerprints[i].rows;
+        facts[2 * i + 1] = (int64_t)holdings->stamps[i];
+    }
+    sf_ledger_free(&attempt->ledger);
+    sf_table_close(attempt->context.table);
+    attempt->context.rows_are_gone = true;
+    if (sf_table_recall(self->schema, paths, facts, &attempt->context.table, error) == SF_OK) {
+        attempt->ledger = sf_ledger_recall(&attempt->context, attempt->settings, holdings);
+        sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
+    }
+    self->schema = (sf_schema){0};
+    free(facts);
+    return error->status;
+}
+
+static void start_stage(merger *self, const sf_stage_type *type, const void *settings,
+                        sf_error *error)
+{
+    if (error->status) return;
+    self->types[self->stage_count] = type;
+    type->create(&self->attempt->context, settings, &self->stages[self->stage_count++], error);
+}
+
+static sf_status absorb_part(merger *self, size_t part, const sf_record *results, sf_error *error)
+{
+    (void)part;
+    sf_levels levels = {0};
+    const sf_levels *all = self->attempt->context.levels;
+    if (all && !sf_levels_load(sf_record_find(results, sf_scan_stage.name), &levels, error) &&
+        (levels.columns.count != all->columns.count || levels.feature_count != all->feature_count))
+        sf_record_reject(sf_scan_stage.name, error);
+    for (size_t i = 0; !error->status && i < self->stage_count; i++) {
+        const sf_stage_type *type = self->types[i];
+        const sf_record *kept = sf_record_get(sf_record_find(results, SF_KEPT_PATH), type->name,
+                                              SF_GROUP, SF_ANY_COUNT, error);
+        if (kept && type->absorb) type->absorb(self->stages[i], kept, &levels, error);
+        if (kept && !type->absorb) type->restore(self->stages[i], kept, error);
+    }
+    sf_levels_clear(&levels);
+    return error->status;
+}
+
+/* Adds all parts to the stages that were started, writes their results, and ends them. */
+static sf_status finish_stages(merger *self, sf_error *error)
+{
+    sf_record *results = self->attempt->record;
+    if (self->stage_count > 0) visit_parts(self, absorb_part, error);
+    for (size_t i = 0; i < self->stage_count; i++) {
+        const sf_stage_type *type = self->types[i];
+        if (!error->status && type->advance(self->stages[i], error) == SF_OK) {
+            sf_keep_stage(type, self->stages[i], results);
+            type->write(self->stages[i], sf_record_group(results, type->name));
+        }
+        type->destroy(self->stages[i]);
+    }
+    self->stage_count = 0;
+    return error->status;
+}
+
+/* As in a run, the levels must be known before the models exist. */
+static void merge_stages(merger *self, sf_error *error)
+{
+    sf_attempt *attempt = self->attempt;
+    const sf_settings *settings = attempt->settings;
+    sf_levels levels = {0};
+    if (attempt->ledger.has_model) start_stage(self, &sf_scan_stage, NULL, error);
+    if (attempt->ledger.has_scan && sf_settings_have_stage(settings, &sf_stats_stage))
+        start_stage(self, &sf_level_counts_stage, NULL, error);
+    if (!finish_stages(self, error) && attempt->ledger.has_model &&
+        !sf_levels_load(sf_record_find(attempt->record, sf_scan_stage.name), &levels, error)) {
+        attempt->context.levels = &levels;
+        start_stage(self, &sf_audit_stage, NULL, error);
+    }
+    if (!error->status) sf_budget_check(&attempt->context, settings, error);
+    for (size_t i = 0; i < sf_job_stage_count; i++)
+        if (settings->stages >> i & 1)
+            start_stage(self, sf_job_stages[i].type,
+                        (const char *)settings + sf_job_stages[i].settings_offset, error);
+    finish_stages(self, error);
+    attempt->context.levels = NULL;
+    sf_levels_clear(&levels);
+}
+
+static void free_merger(merger *self)
+{
+    sf_schema_clear(&self->schema);
+    sf_holdings_clear(&self->holdings);
+    sf_dictionary_clear(&self->seen);
+    free(self->holders);
+}
+
+sf_status sf_merge_parts(sf_attempt *attempt, const sf_part *parts, size_t count, sf_error *error)
+{
+    merger self = {.attempt = attempt, .parts = parts, .count = count};
+    if (!visit_parts(&self, take_partitions, error) && !recall_table(&self, error))
+        merge_stages(&self, error);
+    free_merger(&self);
+    return error->status;
+}
+
+/* Sets `settings` from the first part, and checks the others against them. */
+static sf_status agree_on_settings(const sf_team *team, const sf_strings *paths,
+                                   const sf_strings *assignments, sf_settings *settings,
+                                   sf_error *error)
+{
+    for (size_t i = 0; !error->status && i < paths->count; i++) {
+        sf_record *results;
+        sf_settings own;
+        sf_error difference = {0};
+        if (sf_archive_read(team, paths->items[i], SF_RESULTS, &results, error)) break;
+        sf_settings_recall(results, i ? &own : settings, error);
+        for (size_t k = 0; !error->status && k < assignments->count; k++)
+            sf_settings_assign(i ? &own : settings, assignments->items[k], error);
+        if (!error->status && !sf_merge_check_part(results, settings, error) && i > 0 &&
+            sf_settings_compare(&own, settings, false, &difference))
+            sf_fail(error, SF_INVALID, "it differs from %s: %s. Choose one with --set",
+                    *paths->items, difference.message);
+        sf_error_locate(error, "%s", paths->items[i]);
+        if (i > 0) sf_settings_clear(&own);
+        sf_record_destroy(results);
+    }
+    return error->status;
+}
+
+/* On rank 0. Results give way only to others that hold all their rows. */
+static void protect_output(const sf_attempt *attempt, sf_error *error)
+{
+    const char *output = attempt->settings->output;
+    sf_record *old;
+    sf_holdings before = {0}, now = {0};
+    sf_dictionary held = {0};
+    if (sf_archive_read(NULL, output, SF_RESULTS, &old, error) == SF_OK &&
+        sf_holdings_add(&before, old, error))
+        sf_error_locate(error, "%s", output);
+    sf_holdings_add(&now, attempt->record, error);
+    for (size_t i = 0; i < now.paths.count; i++)
+        sf_dictionary_add(&held, sf_word_of(&now.fingerprints[i], sizeof(sf_fingerprint)));
+    for (size_t i = 0; !error->status && i < before.paths.count; i++)
+        if (before.fingerprints[i].rows > 0 &&
+            sf_dictionary_find(
+                &held, sf_word_of(&before.fingerprints[i], sizeof(sf_fingerprint))) == SF_NOT_FOUND)
+            sf_fail(error, SF_INVALID,
+                    "the output %s holds the rows of %s, which would be lost; merge it too, or "
+                    "choose another output",
+                    output, before.paths.items[i]);
+    if (!error->status && !sf_record_find(old, SF_KEPT_PATH))
+        sf_fail(
+            error, SF_INVALID,
+            "the output %s is from another job, whose results would be lost; choose another output",
+            output);
+    sf_dictionary_clear(&held);
+    sf_holdings_clear(&now);
+    sf_holdings_clear(&before);
+    sf_record_destroy(old);
+}
+
+static sf_status merge_and_publish(sf_attempt *attempt, const sf_strings *paths, sf_error *error)
+{
+    const sf_team *team = attempt->context.team;
+    sf_part *parts = sf_alloc(paths->count, sizeof *parts);
+    for (size_t i = 0; i < paths->count; i++) parts[i].path = paths->items[i];
+    sf_attempt_describe(attempt, "");
+    sf_record_put_texts(attempt->record, "run/merged", paths);
+    if (sf_merge_parts(attempt, parts, paths->count, error) == SF_OK && team->rank == 0 &&
+        sf_path_exists(attempt->settings->output))
+        protect_output(attempt, error);
+    free(parts);
+    return sf_team_agree(team, error) ? error->status : sf_attempt_publish(attempt, error);
+}
+
+sf_status sf_merge_files(const sf_team *team, const sf_strings *paths,
+                         const sf_strings *assignments, const char *output, sf_error *error)
+{
+    sf_settings settings = sf_settings_defaults();
+    sf_attempt attempt;
+    if (!sf_attempt_begin(&attempt, team, &settings, INFINITY, error) &&
+        !sf_start_check_output(team, &(sf_table){0}, output, SF_RESULTS, error) &&
+        !sf_start_claim(team, output, &attempt.claim, error)) {
+        sf_settings_clear(&settings);
+        if (agree_on_settings(team, paths, assignments, &settings, error) == SF_OK) {
+            free(settings.output);
+            settings.output = sf_text_copy(output);
+            merge_and_publish(&attempt, paths, error);
+        }
+    }
+    sf_attempt_end(&attempt);
+    sf_settings_clear(&settings);
+    return error->status;
+}

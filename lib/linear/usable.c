@@ -1,0 +1,63 @@
+#include "linear/usable.h"
+
+#include <math.h>
+
+/* Looks at a row that has a missing or a huge value, and returns whether it can be used. */
+static bool inspect_row(const sf_table *table, const sf_row_demands *demands, const sf_tile *tile,
+                        size_t r, sf_error *error)
+{
+    bool complete = true;
+    for (size_t i = 0; i < demands->count && !error->status; i++) {
+        const size_t column = demands->columns[i];
+        const double value = sf_tile_column(tile, column)[r];
+        if (fabs(value) > SF_LARGEST_VALUE) sf_rows_refuse_size(table, tile, column, r, error);
+        if (!isnan(value)) continue;
+        complete = false;
+        if (demands->lacking) demands->lacking[i]++;
+        if (demands->incomplete != SF_INCOMPLETE_ERROR) continue;
+        sf_fail(error, SF_INVALID, "the value is missing, and [linear] incomplete is 'error'");
+        sf_table_blame(table, column, tile->first_row + (sf_row)r, error);
+    }
+    return complete || demands->incomplete == SF_INCOMPLETE_MEAN;
+}
+
+sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *demands,
+                             const sf_tile *tile, const double *weights, double *roots,
+                             sf_error *error)
+{
+    double largest[SF_MAX_TILE_ROWS];
+    for (size_t r = 0; r < tile->padded; r++) {
+        largest[r] = 0;
+        roots[r] = !weights ? r < tile->rows : weights[r] == 1 ? 1 : sqrt(weights[r]);
+    }
+    for (size_t i = 0; i < demands->count; i++)
+        context->kernels->track_largest(sf_tile_column(tile, demands->columns[i]), tile->padded,
+                                        largest);
+
+    sf_row_counts counts = {0};
+    for (size_t r = 0; r < tile->rows && !error->status; r++) {
+        if (roots[r] == 0) continue;
+        const bool usable =
+            largest[r] <= SF_LARGEST_VALUE || inspect_row(context->table, demands, tile, r, error);
+        if (!usable) roots[r] = 0;
+        counts.used += usable;
+        counts.dropped += !usable;
+    }
+    return counts;
+}
+
+sf_status sf_check_not_tiny(const char *name, double mean, double square, sf_error *error)
+{
+    if ((square == 0 && mean == 0) || sqrt(square) >= 1 / SF_LARGEST_VALUE) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "the values of '%s' are below the %g that a model takes; rescale the column",
+                   name, 1 / SF_LARGEST_VALUE);
+}
+
+size_t sf_greatest_count(const int64_t *counts, size_t count)
+{
+    size_t greatest = 0;
+    for (size_t i = 0; i < count; i++)
+        if (counts[i] > counts[greatest]) greatest = i;
+    return greatest;
+}

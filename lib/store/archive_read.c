@@ -1,0 +1,225 @@
+#include "store/archive.h"
+
+#include <stdlib.h>
+
+#include "core/buffer.h"
+#include "core/memory.h"
+#include "store/hdf.h"
+#include "store/seal.h"
+
+enum { MAX_DEPTH = 8 };
+
+const char *sf_content_name(sf_content content)
+{
+    return (const char *[]){"", "results", "checkpoint", "predictions"}[content];
+}
+
+static sf_content content_of(hid_t file)
+{
+    sf_strings names = {0};
+    sf_content content = SF_FOREIGN;
+    if (H5Aexists(file, "format_version") > 0 && sf_hdf_read_texts(file, "content", &names))
+        for (sf_content c = SF_RESULTS; c <= SF_PREDICTIONS; c++)
+            if (sf_strings_find(&names, sf_content_name(c)) == 0) content = c;
+    sf_strings_clear(&names);
+    return content;
+}
+
+sf_status sf_archive_identify(const char *path, sf_content *content, sf_error *error)
+{
+    const hid_t file = sf_hdf_open(path, error);
+    *content = file < 0 ? SF_FOREIGN : content_of(file);
+    if (file >= 0 && sf_hdf_check_reads(error)) sf_error_locate(error, "%s", path);
+    sf_hdf_close(file);
+    return error->status;
+}
+
+sf_content sf_archive_content(const char *path)
+{
+    sf_content content;
+    sf_archive_identify(path, &content, &(sf_error){0});
+    return content;
+}
+
+/* A bulk array in a file, which stays open on rank 0 even if it is replaced or removed. */
+typedef struct {
+    sf_bulk bulk;
+    hid_t dataset; /* invalid on the other ranks */
+    size_t columns;
+} stored_bulk;
+
+static double *fetch_rows(sf_bulk *bulk, size_t first, size_t count, sf_error *error)
+{
+    const stored_bulk *stored = (stored_bulk *)bulk;
+    double *rows = sf_alloc(count * stored->columns, sizeof *rows);
+    if (stored->dataset >= 0 &&
+        !sf_hdf_move_rows(stored->dataset, H5T_NATIVE_DOUBLE, first, count, rows, false))
+        sf_hdf_fail(error, SF_FAILED, "cannot read a stored matrix");
+    return rows;
+}
+
+static void close_bulk(sf_bulk *bulk)
+{
+    sf_hdf_close(((stored_bulk *)bulk)->dataset);
+    free(bulk);
+}
+
+static void put_stored_bulk(sf_record *group, const char *name, const size_t shape[2],
+                            hid_t dataset)
+{
+    const stored_bulk stored = {{fetch_rows, close_bulk, 0}, dataset, shape[1]};
+    sf_record_put_bulk(group, name, shape[0], shape[1], sf_copy(&stored, 1, sizeof stored));
+}
+
+static bool get_values(hid_t dataset, hid_t stored_type, sf_record *array)
+{
+    const hid_t type = array->kind == SF_TEXTS ? H5Tcopy(stored_type)
+                                               : sf_hdf_number_type(array->kind == SF_DOUBLES);
+    const bool read = H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->data) >= 0;
+    sf_hdf_close(type);
+    for (size_t i = 0; array->kind == SF_TEXTS && i < array->count; i++) {
+        char *text = read ? array->texts[i] : NULL;
+        array->texts[i] = sf_text_copy(text ? text : "");
+        H5free_memory(text);
+    }
+    return read;
+}
+
+/* Passes over datasets that no record could have held: users may add their own to a results file.
+ */
+static bool get_array(hid_t dataset, const char *name, sf_record *group, size_t file_bytes)
+{
+    const hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
+    const H5T_class_t class = H5Tget_class(type);
+    hsize_t extent[H5S_MAX_RANK] = {0};
+    const int rank = H5Sget_simple_extent_dims(space, extent, NULL);
+    const size_t shape[SF_MAX_RANK] = {extent[0], extent[1], extent[2]};
+    const hssize_t count = H5Sget_simple_extent_npoints(space);
+    const bool suits =
+        (class == H5T_FLOAT || class == H5T_INTEGER || H5Tis_variable_str(type) > 0) && rank >= 0 &&
+        rank <= SF_MAX_RANK && count > 0 &&
+        (size_t)count / 1024 <= file_bytes; /* even if h5repack compressed it */
+    const sf_record_kind kind = class == H5T_FLOAT     ? SF_DOUBLES
+                                : class == H5T_INTEGER ? SF_INTEGERS
+                                                       : SF_TEXTS;
+    bool read = true;
+    if (suits && rank == 2 && H5Aexists(dataset, SF_BULK_MARK) > 0 && H5Iinc_ref(dataset) > 0)
+        put_stored_bulk(group, name, shape, dataset);
+    else if (suits)
+        read = get_values(dataset, type, sf_record_array(group, name, kind, (size_t)rank, shape));
+    sf_hdf_close(space);
+    sf_hdf_close(type);
+    return read;
+}
+
+static bool get_members(hid_t group, sf_record *record, size_t depth, size_t file_bytes)
+{
+    sf_strings names = {0};
+    bool read = sf_hdf_list(group, &names);
+    for (size_t i = 0; read && i < names.count; i++) {
+        const char *name = names.items[i];
+        const hid_t object = H5Oopen(group, name, H5P_DEFAULT);
+        const H5I_type_t kind = object < 0 ? H5I_BADID : H5Iget_type(object);
+        if (kind == H5I_DATASET) read = get_array(object, name, record, file_bytes);
+        if (kind == H5I_GROUP && depth < MAX_DEPTH)
+            read = get_members(object, sf_record_group(record, name), depth + 1, file_bytes);
+        sf_hdf_close(object);
+    }
+    sf_strings_clear(&names);
+    return read;
+}
+
+static sf_status check_version(hid_t file, const char *path, sf_error *error)
+{
+    double *version;
+    size_t count;
+    if (!sf_hdf_read_numbers(file, "format_version", &version, &count))
+        sf_fail(error, SF_INVALID, "%s has no format_version; it was edited or damaged", path);
+    else if (*version != SF_FORMAT_VERSION)
+        sf_fail(error, SF_INVALID,
+                "%s is in format %g, and this shardfit reads format %d; use a newer shardfit", path,
+                *version, SF_FORMAT_VERSION);
+    free(version);
+    return error->status;
+}
+
+/* Nothing reaches HDF5 from a checkpoint before its seal is checked. */
+static sf_status read_file(const char *path, sf_content content, sf_record *record, sf_error *error)
+{
+    bool whole = true;
+    if (content == SF_CHECKPOINT && sf_seal_check(path, &whole, error)) return error->status;
+    if (!whole)
+        return sf_fail(error, SF_DAMAGED, "%s is damaged: its checksum does not match", path);
+
+    const hid_t file = sf_hdf_open(path, error);
+    if (file < 0) return error->status;
+    hsize_t bytes = 0;
+    H5Fget_filesize(file, &bytes);
+    if (content_of(file) != content)
+        sf_fail(error, SF_INVALID, "%s is not a shardfit %s file", path, sf_content_name(content));
+    else if (!check_version(file, path, error) && !get_members(file, record, 0, bytes))
+        sf_hdf_fail(error, SF_INVALID, "cannot read %s", path);
+    sf_error reads = {0};
+    if (sf_hdf_check_reads(&reads) && sf_error_locate(&reads, "%s", path)) *error = reads;
+    sf_hdf_close(file);
+    return error->status;
+}
+
+static void pack_members(const sf_record *group, sf_buffer *buffer)
+{
+    for (size_t i = 0; i < group->count; i++) {
+        const sf_record *member = group->members[i];
+        sf_buffer_put(buffer, member, sizeof *member);
+        sf_buffer_put_text(buffer, member->name);
+        if (member->kind == SF_GROUP) pack_members(member, buffer);
+        for (size_t k = 0; member->kind == SF_TEXTS && k < member->count; k++)
+            sf_buffer_put_text(buffer, member->texts[k]);
+        if (member->kind == SF_DOUBLES || member->kind == SF_INTEGERS)
+            sf_buffer_put(buffer, member->data, member->count * sizeof(double));
+    }
+}
+
+static void unpack_members(const char **cursor, size_t count, sf_record *group)
+{
+    for (size_t i = 0; i < count; i++) {
+        sf_record form; /* its pointers are another rank's */
+        sf_buffer_get(cursor, &form, sizeof form);
+        const char *name = sf_buffer_get_text(cursor);
+        if (form.kind == SF_GROUP) {
+            unpack_members(cursor, form.count, sf_record_group(group, name));
+        } else if (form.kind == SF_BULK) {
+            put_stored_bulk(group, name, form.shape, H5I_INVALID_HID);
+        } else {
+            sf_record *array = sf_record_array(group, name, form.kind, form.rank, form.shape);
+            for (size_t k = 0; form.kind == SF_TEXTS && k < form.count; k++)
+                array->texts[k] = sf_text_copy(sf_buffer_get_text(cursor));
+            if (form.kind != SF_TEXTS)
+                sf_buffer_get(cursor, array->data, form.count * sizeof(double));
+        }
+    }
+}
+
+/* Collective. */
+static void share_record(const sf_team *team, sf_record *record)
+{
+    sf_buffer buffer = {0};
+    size_t count = record->count;
+    pack_members(record, &buffer);
+    sf_team_broadcast(team, &count, sizeof count);
+    sf_team_broadcast_new(team, (void **)&buffer.data, &buffer.size);
+    if (team->rank != 0) unpack_members(&(const char *){buffer.data}, count, record);
+    free(buffer.data);
+}
+
+sf_status sf_archive_read(const sf_team *team, const char *path, sf_content content,
+                          sf_record **record, sf_error *error)
+{
+    *record = sf_record_create();
+    if (!team || team->rank == 0) read_file(path, content, *record, error);
+    if (team && sf_team_agree(team, error) == SF_OK && team->size > 1) share_record(team, *record);
+    if (error->status) {
+        sf_record_destroy(*record);
+        *record = NULL;
+    }
+    return error->status;
+}

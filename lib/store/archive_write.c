@@ -1,0 +1,160 @@
+#include "store/archive.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+#include "store/files.h"
+#include "store/hdf.h"
+#include "store/seal.h"
+
+enum { IMAGE_STEP = 1 << 20 };
+
+/* The texts of an array as cells of one width, the only kind that parallel HDF5 writes. */
+static char *pack_texts(const sf_record *array, size_t *width)
+{
+    *width = 1;
+    for (size_t i = 0; i < array->count; i++) *width = sf_max(*width, strlen(array->texts[i]));
+    char *cells = sf_alloc(array->count, *width);
+    for (size_t i = 0; i < array->count; i++) strncpy(cells + i * *width, array->texts[i], *width);
+    return cells;
+}
+
+static bool put_array(hid_t group, const sf_record *array, bool fixed_texts)
+{
+    size_t width = 0;
+    char *cells = array->kind == SF_TEXTS && fixed_texts ? pack_texts(array, &width) : NULL;
+    hsize_t shape[SF_MAX_RANK];
+    for (size_t axis = 0; axis < array->rank; axis++) shape[axis] = array->shape[axis];
+    const hid_t type = array->kind == SF_TEXTS ? sf_hdf_text_type(width)
+                                               : sf_hdf_number_type(array->kind == SF_DOUBLES);
+    const hid_t space =
+        array->rank ? H5Screate_simple((int)array->rank, shape, NULL) : H5Screate(H5S_SCALAR);
+    const hid_t dataset =
+        H5Dcreate2(group, array->name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    bool written = dataset >= 0 && H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                                            cells ? cells : array->data) >= 0;
+    /* HDF5 holds small data back until the dataset is closed. */
+    if (written)
+        written = H5Dclose(dataset) >= 0;
+    else
+        sf_hdf_close(dataset);
+    sf_hdf_close(space);
+    sf_hdf_close(type);
+    free(cells);
+    return written;
+}
+
+static bool put_members(hid_t group, const sf_record *record, bool fixed_texts)
+{
+    bool written = group >= 0;
+    for (size_t i = 0; written && i < record->count; i++) {
+        const sf_record *member = record->members[i];
+        if (member->kind == SF_GROUP) {
+            const hid_t inner =
+                H5Gcreate2(group, member->name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+            written = put_members(inner, member, fixed_texts);
+            sf_hdf_close(inner);
+        } else if (member->kind != SF_BULK &&
+                   member->count > 0) { /* h5diff cannot compare empty datasets */
+            written = put_array(group, member, fixed_texts);
+        }
+    }
+    return written;
+}
+
+bool sf_archive_put(hid_t file, sf_content content, const sf_record *record)
+{
+    return sf_hdf_write_integer(file, "format_version", SF_FORMAT_VERSION) &&
+           sf_hdf_write_text(file, "content", sf_content_name(content)) &&
+           put_members(file, record, content == SF_PREDICTIONS);
+}
+
+/* All but the bulk arrays are built in memory, and reach the disk in one write of our own. */
+static sf_status write_image(const char *draft, sf_content content, const sf_record *record,
+                             sf_error *error)
+{
+    sf_hdf_start();
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fapl_core(access, IMAGE_STEP, false);
+    /* HDF5 looks for a file of this name even so; a name under /dev/null cannot exist. */
+    const hid_t file = H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    const bool built =
+        file >= 0 && sf_archive_put(file, content, record) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
+    const ssize_t size = built ? H5Fget_file_image(file, NULL, 0) : -1;
+    const size_t bytes = size > 0 ? (size_t)size : 0;
+    char *image = sf_alloc(bytes, 1);
+    if (size <= 0 || H5Fget_file_image(file, image, bytes) < 0)
+        sf_hdf_fail(error, SF_FAILED, "cannot build %s", draft);
+    sf_hdf_close(file);
+    sf_hdf_close(access);
+    if (!error->status) sf_file_write(draft, false, image, bytes, error);
+    free(image);
+    return error->status;
+}
+
+static hid_t create_bulk(const char *draft, const char *path, const sf_record *array, hid_t *file)
+{
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_file_locking(access, false, true);
+    *file = H5Fopen(draft, H5F_ACC_RDWR, access);
+    sf_hdf_close(access);
+    if (*file < 0) return H5I_INVALID_HID;
+    const hid_t space = H5Screate_simple(2, (hsize_t[]){array->shape[0], array->shape[1]}, NULL);
+    const hid_t dataset =
+        H5Dcreate2(*file, path, H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    sf_hdf_close(space);
+    return dataset;
+}
+
+/* Collective. */
+static void add_bulk(const sf_team *team, const char *draft, const char *path,
+                     const sf_record *array, sf_error *error)
+{
+    hid_t file = H5I_INVALID_HID;
+    const hid_t dataset =
+        team->rank == 0 ? create_bulk(draft, path, array, &file) : H5I_INVALID_HID;
+    if (team->rank == 0 && (dataset < 0 || !sf_hdf_write_integer(dataset, SF_BULK_MARK, 1)))
+        sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
+    for (size_t first = 0, count; sf_team_agree(team, error) == SF_OK && first < array->shape[0];
+         first += count) {
+        count = sf_bulk_step(array, first);
+        double *rows = array->bulk->fetch(array->bulk, first, count, error);
+        if (team->rank == 0 &&
+            !sf_hdf_move_rows(dataset, H5T_NATIVE_DOUBLE, first, count, rows, true))
+            sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
+        free(rows);
+    }
+    if (dataset >= 0 && H5Dclose(dataset) < 0)
+        sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
+    if (file >= 0 && H5Fclose(file) < 0) sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
+}
+
+/* Collective. */
+static void add_bulks(const sf_team *team, const char *draft, const char *path,
+                      const sf_record *group, sf_error *error)
+{
+    for (size_t i = 0; i < group->count; i++) {
+        const sf_record *member = group->members[i];
+        char *inner = sf_format("%s/%s", path, member->name);
+        if (member->kind == SF_GROUP) add_bulks(team, draft, inner, member, error);
+        if (member->kind == SF_BULK && sf_team_agree(team, error) == SF_OK)
+            add_bulk(team, draft, inner, member, error);
+        free(inner);
+    }
+}
+
+sf_status sf_archive_write(const sf_team *team, const char *path, sf_content content,
+                           const sf_record *record, sf_error *error)
+{
+    char *draft = sf_format("%s.partial", path);
+    if (team->rank == 0) write_image(draft, content, record, error);
+    add_bulks(team, draft, "", record, error);
+    if (team->rank == 0) {
+        if (!error->status && content == SF_CHECKPOINT) sf_seal_add(draft, error);
+        if (error->status || sf_path_publish(draft, path, error)) unlink(draft);
+    }
+    free(draft);
+    return sf_team_agree(team, error);
+}

@@ -1,0 +1,73 @@
+/* A schema as results and checkpoints hold it. */
+#include <string.h>
+
+#include "core/memory.h"
+#include "table/schema.h"
+
+void sf_schema_save(const sf_schema *schema, sf_record *group)
+{
+    char **names = sf_record_array(group, "names", SF_TEXTS, 1, &schema->count)->texts;
+    char **kinds = sf_record_array(group, "kinds", SF_TEXTS, 1, &schema->count)->texts;
+    double *epsilons = sf_record_array(group, "epsilons", SF_DOUBLES, 1, &schema->count)->doubles;
+    for (size_t c = 0; c < schema->count; c++) {
+        names[c] = sf_text_copy(schema->columns[c].name);
+        kinds[c] = sf_text_copy(sf_column_kind_name(&schema->columns[c]));
+        epsilons[c] = schema->columns[c].epsilon;
+    }
+    sf_record_put_integer(group, "features", (int64_t)schema->feature_count);
+    sf_record_put_integer(group, "targets", (int64_t)schema->target_count);
+}
+
+sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *error)
+{
+    *schema = (sf_schema){0};
+    const sf_strings names = sf_record_texts(group, "names", error);
+    const sf_record *kinds = sf_record_get(group, "kinds", SF_TEXTS, names.count, error);
+    const sf_record *epsilons = sf_record_get(group, "epsilons", SF_DOUBLES, names.count, error);
+    const size_t features = (size_t)sf_record_integer(group, "features", error),
+                 targets = (size_t)sf_record_integer(group, "targets", error);
+    if (!kinds || !epsilons || !names.count || features > names.count ||
+        targets > names.count - features || names.count - features - targets > 1)
+        return sf_record_reject("columns", error);
+
+    *schema = (sf_schema){sf_alloc(names.count, sizeof(sf_column)),
+                          names.count,
+                          features,
+                          targets,
+                          targets ? features : SF_NOT_FOUND,
+                          features + targets < names.count ? features + targets : SF_NOT_FOUND};
+    for (size_t c = 0; c < names.count; c++) {
+        const char *kind = kinds->texts[c];
+        const bool text = strcmp(kind, "text") == 0;
+        schema->columns[c] = (sf_column){.name = sf_text_copy(names.items[c]),
+                                         .epsilon = epsilons->doubles[c],
+                                         .kind = text                           ? SF_TEXT
+                                                 : strcmp(kind, "boolean") == 0 ? SF_BOOLEAN
+                                                                                : SF_NUMBER,
+                                         .has_levels = text || strcmp(kind, "category") == 0};
+    }
+    return error->status;
+}
+
+sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool exact,
+                            sf_error *error)
+{
+    for (size_t c = 0; c < sf_max(before->count, now->count); c++) {
+        if (c == before->count || c == now->count)
+            return sf_fail(error, SF_INVALID, "the column '%s' is %s",
+                           (c == now->count ? before : now)->columns[c].name,
+                           c == now->count ? "gone" : "new");
+        const sf_column *old = &before->columns[c], *new = &now->columns[c];
+        const bool alike = exact || old->has_levels || new->has_levels
+                               ? strcmp(sf_column_kind_name(old), sf_column_kind_name(new)) == 0
+                               : true;
+        if (!alike || strcmp(old->name, new->name) != 0)
+            return sf_fail(error, SF_INVALID,
+                           "the input had the column %s (%s) where it now has %s (%s)", old->name,
+                           sf_column_kind_name(old), new->name, sf_column_kind_name(new));
+    }
+    if (before->feature_count == now->feature_count && before->target_count == now->target_count)
+        return SF_OK;
+    return sf_fail(error, SF_INVALID, "the input had %zu targets and now has %zu",
+                   before->target_count, now->target_count);
+}
