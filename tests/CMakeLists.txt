@@ -26,6 +26,8 @@ function(shardfit_add_test label name)
     SHARDFIT_SOURCE=${PROJECT_SOURCE_DIR}
     SHARDFIT_BUILD=${PROJECT_BINARY_DIR}
     MPIEXEC=${MPIEXEC_EXECUTABLE}
+    PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support
+    PYTHONDONTWRITEBYTECODE=1
     OMP_WAIT_POLICY=passive)
   set_tests_properties(${label}/${name} PROPERTIES
     LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT "${environment}")
