@@ -39,7 +39,8 @@ sf_status sf_attempt_open(sf_attempt *attempt, sf_error *error)
 {
     sf_context *context = &attempt->context;
     close_table(attempt);
-    if (sf_start_table(context->team, attempt->settings, &context->table, error))
+    if (sf_start_table(context->team, attempt->settings, &context->table, error) ||
+        sf_start_check_stages(context, attempt->settings, error))
         return error->status;
     attempt->ledger = sf_ledger_create(context, attempt->settings);
     return sf_start_check_output(context->team, context->table, attempt->settings->output,

@@ -45,8 +45,9 @@ static void print_sizes(const sf_context *context, const sf_settings *settings, 
 sf_status sf_job_check(const sf_team *team, const sf_settings *settings, size_t ranks,
                        sf_error *error)
 {
-    sf_context context = {.team = team};
+    sf_context context = {.team = team, .has_validation = sf_settings_have_validation(settings)};
     if (!sf_start_table(team, settings, &context.table, error) &&
+        !sf_start_check_stages(&context, settings, error) &&
         !sf_start_check_output(team, context.table, settings->output, SF_RESULTS, error) &&
         team->rank == 0) {
         print_columns(&context.table->schema);

@@ -265,6 +265,10 @@ static sf_status run_stages(driver *self, sf_error *error)
         /* The passes before a load are saved now: a checkpoint that is due would else wait for it.
          */
         if (need == SF_NEEDS_LOAD && self->unsaved && safe_point(self, false, error)) break;
+        if (need == SF_NEEDS_LOAD) {
+            self->attempt->context.outputs = first->type->outputs(first->stage);
+            if (sf_budget_check(&self->attempt->context, self->attempt->settings, error)) break;
+        }
         if (need == SF_NEEDS_STEP ? run_steps(self, first, error) : run_pass(self, need, error))
             break;
     }

@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "job/values.h"
 #include "stats/stats.h"
+#include "trees/metrics.h"
 #include "trees/objective.h"
 
 #define AT(member) offsetof(sf_settings, member)
@@ -91,12 +92,20 @@ static const setting table[] = {
 
     {"trees", "objective",        "",    &sf_choice_setting,  AT(trees.objective),        FIXED,
      {.choice = sf_objective_name}},
+    {"trees", "alpha",            "0.5", &sf_number_setting,  AT(trees.alpha),            FIXED,
+     {.excludes_lowest = true, .highest = 1, .excludes_highest = true}},
+    {"trees", "delta",            "1",   &sf_number_setting,  AT(trees.delta),            FIXED,
+     {.lowest = 1e-100, .highest = 1e100}},
+    {"trees", "power",            "1.5", &sf_number_setting,  AT(trees.power),            FIXED,
+     {.lowest = 1.001, .highest = 1.999}},
     {"trees", "rounds",           "100", &sf_integer_setting, AT(trees.rounds),           MAY_RISE,
      {.lowest = 1, .highest = SF_MAX_ROUNDS}},
     {"trees", "learning_rate",    "0.1", &sf_number_setting,  AT(trees.learning_rate),    FIXED,
      {.excludes_lowest = true, .highest = 1}},
     {"trees", "max_depth",        "6",   &sf_integer_setting, AT(trees.max_depth),        FIXED,
-     {.lowest = 1, .highest = SF_MAX_DEPTH}},
+     {.highest = SF_MAX_DEPTH}},
+    {"trees", "max_leaves",       "0",   &sf_integer_setting, AT(trees.max_leaves),       FIXED,
+     {.highest = SF_MAX_LEAVES}},
     {"trees", "bins",             "256", &sf_integer_setting, AT(trees.bins),             FIXED,
      {.lowest = 3, .highest = SF_MAX_BINS}},
     {"trees", "l2",               "1",   &sf_number_setting,  AT(trees.l2),               FIXED,
@@ -107,6 +116,17 @@ static const setting table[] = {
      {.highest = 1e100}},
     {"trees", "min_gain",         "0",   &sf_number_setting,  AT(trees.min_gain),         FIXED,
      {.highest = 1e100}},
+    {"trees", "subsample",        "1",   &sf_number_setting,  AT(trees.subsample),        FIXED,
+     {.excludes_lowest = true, .highest = 1}},
+    {"trees", "colsample",        "1",   &sf_number_setting,  AT(trees.colsample),        FIXED,
+     {.excludes_lowest = true, .highest = 1}},
+    {"trees", "seed",             "0",   &sf_integer_setting, AT(trees.seed),             FIXED,
+     {.highest = 0x1p63}},
+    {"trees", "metrics",          "",    &sf_choices_setting, AT(trees.metrics),          FIXED,
+     {.choice = sf_metric_name}},
+    {"trees", "early_stopping",   "0",   &sf_integer_setting, AT(trees.early_stopping),   FIXED,
+     {.highest = SF_MAX_ROUNDS}},
+    {"trees", "monotone",         "",    &sf_list_setting,    AT(trees.monotone),         FIXED, ANY},
 
     {"output",     "file",      "",    &sf_text_setting,     AT(output),              FREE, ANY},
     {"checkpoint", "directory", "",    &sf_text_setting,     AT(checkpoint_folder),   FREE, ANY},

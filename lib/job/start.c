@@ -46,6 +46,16 @@ sf_status sf_start_table(const sf_team *team, const sf_settings *settings, sf_ta
     return SF_OK;
 }
 
+sf_status sf_start_check_stages(const sf_context *context, const sf_settings *settings,
+                                sf_error *error)
+{
+    for (size_t i = 0; !error->status && i < sf_job_stage_count; i++)
+        if (settings->stages >> i & 1 && sf_job_stages[i].type->check)
+            sf_job_stages[i].type->check(
+                context, (const char *)settings + sf_job_stages[i].settings_offset, error);
+    return error->status;
+}
+
 sf_status sf_start_check_output(const sf_team *team, const sf_table *table, const char *path,
                                 sf_content content, sf_error *error)
 {

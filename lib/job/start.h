@@ -13,6 +13,10 @@ sf_status sf_start_kernels(const sf_team *team, sf_kernels *kernels, sf_error *e
 sf_status sf_start_table(const sf_team *team, const sf_settings *settings, sf_table **table,
                          sf_error *error);
 
+/* Not collective. Has each stage check its settings against the table. */
+sf_status sf_start_check_stages(const sf_context *context, const sf_settings *settings,
+                                sf_error *error);
+
 /* Refuses an output that is one of the table's files, or that exists with other content. */
 sf_status sf_start_check_output(const sf_team *team, const sf_table *table, const char *path,
                                 sf_content content, sf_error *error);

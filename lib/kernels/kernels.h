@@ -10,13 +10,14 @@
 #include <stdint.h>
 
 #include "core/error.h"
+#include "kernels/tree_types.h"
 
 enum {
     SF_LANES = 8,        /* a floating-point sum keeps this many partial sums, on every set */
     SF_GRAM_BLOCK = 4,   /* columns of a Gram panel come in multiples of this */
-    SF_MAX_BINS = 256,   /* a bin fits a byte; bin 0 is for missing values */
     SF_BIN_STRIDE = 260, /* between features' histograms; 256 would alias in the cache */
     SF_SLAB_WIDTH = 32,  /* the most features in one call of `histogram` */
+    SF_LABEL_RUN = 64,   /* rows that `label` takes at a time */
     SF_LOOKAHEAD = 24    /* rows that `histogram` fetches ahead */
 };
 
@@ -30,52 +31,40 @@ typedef struct {
     double high, low;
 } sf_double_double;
 
-/* A row's gradient and hessian, each times a power of two that keeps it in a float's range. */
+/* Some rows for an objective. Without `weights`, every row weighs 1. */
 typedef struct {
-    float g, h;
-} sf_gradient;
+    sf_loss loss;
+    double parameter; /* see losses.h */
+    size_t count, outputs, stride;
+    const double *margins; /* [outputs][stride] */
+    const double *targets, *weights;
+} sf_scored_rows;
 
-/* Gradients and hessians in fixed point, so that their sums are exact. */
+/* Rows gathered for a histogram: where each one's bins are, and what it adds to them. `rows` has
+ * SF_LOOKAHEAD more entries, of any value. */
 typedef struct {
-    int64_t g, h;
-} sf_pair;
+    const uint8_t **rows;
+    union {
+        uint64_t *words; /* packed */
+        sf_pair *pairs;  /* aligned to 16 bytes */
+    };
+} sf_staged_rows;
 
-/* A factor for each of the two. */
+/* One split of a tree, for many rows at once. Rows start with the label 0, and step number i gives
+ * the label i + 1 to those that have its `label` and go right. */
 typedef struct {
-    double g, h;
-} sf_scale;
+    uint32_t feature;
+    uint8_t label;
+    uint8_t first,
+        span; /* the bins that go right, if they are a run modulo 256; else a span of 0 */
+    uint8_t right[2][16]; /* bin b goes right if bit b / 16 % 8 of right[b / 128][b % 16] is set */
+} sf_step;
 
-/* Σ weight·loss, and Σ|g| and Σh of the scaled gradients. */
-typedef struct {
-    double loss, g, h;
-} sf_loss_sums;
-
-typedef struct {
-    uint32_t words[SF_MAX_BINS / 32];
-} sf_bin_set;
-
-typedef struct {
-    sf_scale unit; /* what 1 in an sf_pair stands for */
-    double l1, l2, min_child_weight;
-} sf_split_rules;
-
-/* A row whose bin is in `goes_left` moves to node `left`, any other to `left` + 1. A leaf sends
- * every bin to itself. */
-typedef struct {
-    uint32_t feature, left;
-    sf_bin_set goes_left;
-} sf_branch;
+enum { SF_MAX_STEPS = 255 };
 
 /* columns[c][r] = element c of row r, for rows that are `row_bytes` apart and of any alignment. */
 typedef void sf_transpose_kernel(const char *rows, size_t row_bytes, size_t row_count,
                                  size_t column_count, double *columns, size_t column_stride);
-
-/* Without `weights`, every row weighs 1. */
-typedef sf_loss_sums sf_gradient_kernel(const double *margins, const double *targets,
-                                        const double *weights, size_t count, sf_scale scale,
-                                        sf_gradient *gradients);
-
-typedef enum { SF_LOSS_SQUARED, SF_LOSS_LOGISTIC, SF_LOSS_COUNT } sf_loss;
 
 typedef struct {
     const char *name;
@@ -109,61 +98,52 @@ typedef struct {
      * SF_MAX_BINS − 2 in rising order, then NaN. */
     void (*bin)(const double *values, size_t padded, const double *cuts, uint8_t *bins);
 
-    sf_gradient_kernel *gradients[SF_LOSS_COUNT];
+    /* Returns Σ weight·loss. With `gradients`, [outputs][stride], also fills those, times `scales`,
+     * and their `sizes` before scaling; both are [outputs]. */
+    double (*evaluate)(const sf_scored_rows *rows, const sf_scale *scales, sf_gradient *gradients,
+                       sf_gradient_sizes *sizes);
 
-    /* Prepares rows for `histogram`: rows[i] = slab + indices[i]·row_bytes, and pairs[i] =
-     * gradients[i]·scale, truncated. */
-    void (*stage_rows)(const uint8_t *slab, size_t row_bytes, const uint16_t *indices,
-                       const sf_gradient *gradients, size_t count, sf_scale scale,
-                       const uint8_t **rows, sf_pair *pairs);
+    /* entries[r] = row r, with gradients[r]·scale packed. */
+    void (*enter_rows)(const sf_gradient *gradients, size_t count, sf_scale scale,
+                       sf_entry *entries);
 
-    /* bins[f·SF_BIN_STRIDE + rows[i][f]] += pairs[i] for f < width. `rows` has SF_LOOKAHEAD more
-     * entries, of any value. `pairs` and `bins` are aligned to 16 bytes. */
-    void (*histogram)(const uint8_t *const *rows, const sf_pair *pairs, size_t count, size_t width,
-                      sf_pair *bins);
+    /* These stage the entries' rows of a slab. The first takes their packed gradients, and the
+     * second gradients[index]·scale, truncated. */
+    void (*stage_packed)(const uint8_t *slab, size_t row_bytes, const sf_entry *entries,
+                         size_t count, sf_staged_rows staged);
+    void (*stage_wide)(const uint8_t *slab, size_t row_bytes, const sf_entry *entries, size_t count,
+                       const sf_gradient *gradients, sf_scale scale, sf_staged_rows staged);
+
+    /* For each row and f < width, adds its word or pair to bins[f·SF_BIN_STRIDE + row[f]]. Packed
+     * bins hold SF_PACKED_ROWS rows; the others are aligned to 16 bytes. */
+    void (*histogram_packed)(sf_staged_rows staged, size_t count, size_t width, uint64_t *bins);
+    void (*histogram_wide)(sf_staged_rows staged, size_t count, size_t width, sf_pair *bins);
+
+    /* Adds packed bins to `sums`, and empties them. */
+    void (*unpack)(uint64_t *bins, size_t count, sf_pair *sums);
 
     /* Tries `start` + bins[0 .. k) on the left and the rest of `total` on the right, for every
-     * k < count. Returns the highest sum of the two sides' scores, or 0 if the rules allow none,
-     * and sets `*best` to the first k that reaches it. */
+     * k < count. Returns the highest sf_split_score, and sets `*best` to the first k that reaches
+     * it. */
     double (*scan_splits)(const sf_pair *bins, size_t count, sf_pair start, sf_pair total,
                           const sf_split_rules *rules, size_t *best);
 
     /* Moves the rows whose column[index] is in `goes_left` to the front, keeping their order, and
-     * returns how many they are. The spares hold count + 16 items. */
+     * returns how many they are. `spares` holds count + 16 entries. */
     size_t (*partition)(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
-                        uint16_t *indices, sf_gradient *gradients, uint16_t *spare_indices,
-                        sf_gradient *spare_gradients);
+                        sf_entry *entries, sf_entry *spares);
 
-    /* margins[index] += values[0] if column[index] is in `goes_left`, and else values[1]. */
-    void (*settle)(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
-                   const uint16_t *indices, const double values[2], double *margins);
+    /* Takes rows through the steps. `columns` is [features][stride], and `count` a multiple of
+     * SF_LABEL_RUN. */
+    void (*label)(const sf_step *steps, size_t step_count, const uint8_t *columns, size_t stride,
+                  size_t count, uint8_t *labels);
 
-    /* margins[r] += the value of the leaf that row r reaches. `columns` is [features][stride]. */
-    void (*walk)(const sf_branch *branches, const double *values, size_t depth,
-                 const uint8_t *columns, size_t stride, size_t count, double *margins);
+    /* Moves each row `depth` levels down from nodes[r]. */
+    void (*descend)(const sf_branch *branches, size_t depth, const uint8_t *columns, size_t stride,
+                    size_t count, uint32_t *nodes);
 } sf_kernels;
 
 /* The set called `name`, or for null or "" the best that this CPU runs. */
 sf_status sf_kernels_select(const char *name, sf_kernels *kernels, sf_error *error);
-
-static inline bool sf_bin_set_has(const sf_bin_set *set, size_t bin)
-{
-    return set->words[bin / 32] >> (bin % 32) & 1;
-}
-
-static inline void sf_bin_set_add(sf_bin_set *set, size_t bin)
-{
-    set->words[bin / 32] |= UINT32_C(1) << (bin % 32);
-}
-
-static inline sf_pair sf_pair_add(sf_pair a, sf_pair b)
-{
-    return (sf_pair){a.g + b.g, a.h + b.h};
-}
-
-static inline sf_pair sf_pair_subtract(sf_pair a, sf_pair b)
-{
-    return (sf_pair){a.g - b.g, a.h - b.h};
-}
 
 #endif

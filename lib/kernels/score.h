@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "kernels/kernels.h"
+#include "kernels/tree_types.h"
 
 /* The gradient sum, moved toward zero by l1. */
 static inline double sf_shrunk_gradient(int64_t g, const sf_split_rules *rules)
@@ -18,16 +18,44 @@ static inline double sf_hessian(int64_t h, const sf_split_rules *rules)
     return (double)h * rules->unit.h;
 }
 
-/* These two need h > 0 or l2 > 0. */
-static inline double sf_leaf_score(sf_pair sum, const sf_split_rules *rules)
+static inline bool sf_rules_are_free(const sf_split_rules *rules)
 {
-    const double g = sf_shrunk_gradient(sum.g, rules);
-    return g * g / (sf_hessian(sum.h, rules) + rules->l2);
+    return rules->direction == 0 && rules->bounds.lowest == -INFINITY &&
+           rules->bounds.highest == INFINITY;
 }
 
 static inline double sf_leaf_weight(sf_pair sum, const sf_split_rules *rules)
 {
-    return -sf_shrunk_gradient(sum.g, rules) / (sf_hessian(sum.h, rules) + rules->l2);
+    const double curvature = sf_hessian(sum.h, rules) + rules->l2;
+    const double weight = curvature > 0 ? -sf_shrunk_gradient(sum.g, rules) / curvature : 0;
+    return weight < rules->bounds.lowest    ? rules->bounds.lowest
+           : weight > rules->bounds.highest ? rules->bounds.highest
+                                            : weight;
+}
+
+/* Twice the loss that a leaf saves. `free` is sf_rules_are_free, which allows a shorter formula. */
+static inline double sf_leaf_score(sf_pair sum, const sf_split_rules *rules, bool free)
+{
+    const double curvature = sf_hessian(sum.h, rules) + rules->l2;
+    if (free) {
+        const double g = sf_shrunk_gradient(sum.g, rules);
+        return g * g / curvature;
+    }
+    const double weight = sf_leaf_weight(sum, rules);
+    return -weight * (2 * (double)sum.g * rules->unit.g + curvature * weight) -
+           2 * rules->l1 * fabs(weight);
+}
+
+/* Of both sides, or −∞ if the rules forbid the split. */
+static inline double sf_split_score(sf_pair left, sf_pair right, const sf_split_rules *rules,
+                                    bool free)
+{
+    const double lighter = sf_hessian(left.h < right.h ? left.h : right.h, rules);
+    const double score = sf_leaf_score(left, rules, free) + sf_leaf_score(right, rules, free);
+    const bool in_order =
+        free ||
+        rules->direction * (sf_leaf_weight(right, rules) - sf_leaf_weight(left, rules)) >= 0;
+    return (lighter > 0) & (lighter >= rules->min_child_weight) & in_order ? score : -INFINITY;
 }
 
 #endif

@@ -17,7 +17,9 @@ void sf_gram_avx512(const double *panel, size_t stride, size_t padded, size_t co
 void sf_bin_avx512(const double *values, size_t padded, const double *cuts, uint8_t *bins);
 
 size_t sf_partition_avx512(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
-                           uint16_t *indices, sf_gradient *gradients, uint16_t *spare_indices,
-                           sf_gradient *spare_gradients);
+                           sf_entry *entries, sf_entry *spares);
+
+void sf_label_avx2(const sf_step *steps, size_t step_count, const uint8_t *columns, size_t stride,
+                   size_t count, uint8_t *labels);
 
 #endif

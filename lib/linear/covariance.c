@@ -40,22 +40,31 @@ static const double *column_of(const void *context, const sf_tile *tile, size_t 
     return sf_tile_column(tile, ((const covariance *)context)->columns[column]);
 }
 
+static sf_status check(const sf_context *context, const void *settings, sf_error *error)
+{
+    const int64_t components = ((const sf_covariance_settings *)settings)->components;
+    size_t count;
+    free(numeric_features(&context->table->schema, &count));
+    if (count == 0 || count > SF_MAX_MODEL_COLUMNS)
+        return sf_fail(error, SF_INVALID,
+                       "covariance takes from 1 to %d numeric features, and the job has %zu; see "
+                       "[input] features",
+                       SF_MAX_MODEL_COLUMNS, count);
+    if ((size_t)components > count)
+        return sf_fail(error, SF_INVALID,
+                       "[covariance] components is %" PRId64
+                       ", and there are only %zu numeric features",
+                       components, count);
+    return SF_OK;
+}
+
 static sf_status create(const sf_context *context, const void *settings, void **stage,
                         sf_error *error)
 {
     covariance *self = *stage = sf_alloc(1, sizeof *self);
     *self = (covariance){.context = context, .settings = settings};
     self->columns = numeric_features(&context->table->schema, &self->count);
-    if (self->count == 0 || self->count > SF_MAX_MODEL_COLUMNS)
-        return sf_fail(error, SF_INVALID,
-                       "covariance takes from 1 to %d numeric features, and the job has %zu; see "
-                       "[input] features",
-                       SF_MAX_MODEL_COLUMNS, self->count);
-    if ((size_t)self->settings->components > self->count)
-        return sf_fail(error, SF_INVALID,
-                       "[covariance] components is %" PRId64
-                       ", and there are only %zu numeric features",
-                       self->settings->components, self->count);
+    if (check(context, settings, error)) return error->status;
 
     size_t grid_rows, grid_columns;
     sf_gram_grid_shape(self->count, context->team->size, &grid_rows, &grid_columns);
@@ -284,6 +293,7 @@ static double memory(const sf_context *context, const void *settings, size_t ran
 const sf_stage_type sf_covariance_stage = {
     .name = "covariance",
     .is_mergeable = true,
+    .check = check,
     .create = create,
     .destroy = destroy,
     .need = need,

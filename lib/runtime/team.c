@@ -125,6 +125,34 @@ void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *sta
     free(counts);
 }
 
+void *sf_team_exchange(const sf_team *team, const void *items, size_t size, const size_t *starts,
+                       size_t *count)
+{
+    int *sent = sf_alloc(4 * team->size, sizeof *sent), *sent_at = sent + team->size,
+        *received = sent_at + team->size, *received_at = received + team->size;
+    for (size_t rank = 0; rank < team->size; rank++) {
+        sent[rank] = narrow(starts[rank + 1] - starts[rank]);
+        sent_at[rank] = narrow(starts[rank]);
+    }
+    MPI_Request request;
+    MPI_Ialltoall(sent, 1, MPI_INT, received, 1, MPI_INT, team->comm, &request);
+    await(&request);
+    *count = 0;
+    for (size_t rank = 0; rank < team->size; *count += (size_t)received[rank++])
+        received_at[rank] = narrow(*count);
+
+    void *all = sf_alloc(*count, size);
+    MPI_Datatype type;
+    MPI_Type_contiguous(narrow(size), MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    MPI_Ialltoallv(items, sent, sent_at, type, all, received, received_at, type, team->comm,
+                   &request);
+    await(&request);
+    MPI_Type_free(&type);
+    free(sent);
+    return all;
+}
+
 static void send_bytes(const sf_team *team, size_t rank, const void *data, size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += MESSAGE_BYTES) {

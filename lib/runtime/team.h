@@ -57,6 +57,11 @@ void sf_team_combine(const sf_team *team, void *items, size_t count, size_t size
  * starts[rank + 1], at the front of `values`. The total is below 2³¹. */
 void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *starts);
 
+/* Sends each rank its part of `items`, from starts[rank] up to starts[rank + 1], and returns what
+ * all have sent here, for the caller to free. A rank sends and receives fewer than 2³¹ items. */
+void *sf_team_exchange(const sf_team *team, const void *items, size_t size, const size_t *starts,
+                       size_t *count);
+
 /* Merges states of any size along a binary tree, and returns the merged state, packed, on every
  * rank. The states themselves are left holding parts of it. Free what it returns. */
 typedef struct {

@@ -14,6 +14,7 @@ typedef struct {
     const sf_kernels *kernels;
     sf_table *table;
     const sf_levels *levels; /* for models */
+    size_t outputs;          /* of a model that is about to load rows; 0 until it knows */
     bool has_validation;
     bool rows_are_gone; /* results are being merged: there will be no pass */
 } sf_context;
@@ -38,6 +39,10 @@ typedef struct {
 
     /* Its first pass is all that it needs, and separate jobs' passes add up: see `keep`. */
     bool is_mergeable;
+
+    /* Optional. Refuses what is wrong on the face of the settings and the schema, before any row is
+     * read. */
+    sf_status (*check)(const sf_context *context, const void *settings, sf_error *error);
 
     /* Fails alike on all ranks. `*stage` is set, and must be destroyed, whatever the outcome. */
     sf_status (*create)(const sf_context *context, const void *settings, void **stage,
@@ -72,6 +77,9 @@ typedef struct {
 
     /* Optional. For a stage that needs steps: the fraction done, and a few words on its state. */
     double (*progress)(const void *stage, char *detail, size_t size);
+
+    /* For a stage that needs a load, when it does. */
+    size_t (*outputs)(const void *stage);
 
     /* Optional. Whether the next pass is so heavy that its slices should be as short as can be, and
      * its `advance` so long that it wants a checkpoint before it. */

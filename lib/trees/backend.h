@@ -1,15 +1,51 @@
-/* All that the grower does to rows. Each call takes a whole batch of nodes, and acts on this rank's
- * rows alone; nothing here is collective.
+/* All that boosting does to rows and to histograms. Each call takes a whole batch of nodes, and
+ * acts on this rank alone; nothing here is collective.
  *
- * The rows of an open node are known by a slot: a number below the count given at creation. */
+ * The rows of an open node are known by a slot, and its histogram, of the features that this rank
+ * searches, by a store. Both are small numbers that the grower hands out. */
 #ifndef SF_TREES_BACKEND_H
 #define SF_TREES_BACKEND_H
 
 #include "stage/summary.h"
 #include "trees/shards.h"
+#include "trees/splits.h"
 
-/* The sums that sf_backend_evaluate adds to each thread's lane. */
-enum { SF_TRAINING_LOSS, SF_GRADIENT_MASS, SF_HESSIAN_MASS, SF_VALIDATION_LOSS, SF_ROUND_SUMS };
+/* What `evaluate` adds to each thread's lane. The sums are the loss of each use, and then for each
+ * output the masses of g and h. The maxima are the bits of each output's largest g and h. */
+static inline sf_summary_shape sf_evaluation_shape(size_t outputs)
+{
+    return (sf_summary_shape){
+        .maxima = 2 * outputs, .sums = SF_USE_COUNT + 2 * outputs, .sum_bins = SF_PLAIN_SUM_BINS};
+}
+
+/* Its arrays outlive the back end. */
+typedef struct {
+    const size_t *bin_starts;          /* [features + 1] the running total of their bins */
+    size_t first_feature, end_feature; /* that this rank searches */
+    const double *directions;          /* [features] see sf_split_rules */
+    size_t slots, stores, batch;       /* the most in use at once, and in one call */
+} sf_backend_plan;
+
+/* A random share of the training rows. */
+typedef struct {
+    uint64_t key;
+    double share;
+} sf_row_sample;
+
+static inline bool sf_is_sampled(sf_row_sample sample, sf_row first_row, size_t r)
+{
+    return sample.share == 1 ||
+           sf_random_uniform(sample.key, (uint64_t)first_row + r) < sample.share;
+}
+
+typedef struct {
+    size_t output;
+    bool packed; /* gradients are rounded as by sf_entry_of, and not truncated as by sf_pair_of */
+    sf_scale scale;       /* from the floats to fixed point */
+    sf_split_rules rules; /* with the root's bounds, and no direction */
+    sf_row_sample sample;
+    const bool *features; /* [features] that it may split on */
+} sf_tree_plan;
 
 /* Divides the rows of `slot`. Those that go left keep it, and the others get `right_slot`. */
 typedef struct {
@@ -17,37 +53,49 @@ typedef struct {
     sf_bin_set goes_left;
 } sf_division;
 
-/* Ends a slot: its rows' margins gain values[0], or values[1] if their bin is not in `goes_left`.
- */
+/* A node whose histogram was just built, and perhaps its sibling. The first goes to its store,
+ * unless that is SF_NOT_FOUND. The second's store holds their parent's, and is left with the
+ * difference. */
 typedef struct {
-    size_t slot, feature;
-    sf_bin_set goes_left;
-    double values[2];
-} sf_settlement;
+    size_t count;
+    size_t stores[2];
+    sf_bounds bounds[2];
+} sf_family;
 
 typedef struct sf_backend sf_backend;
 
-/* `bin_starts` is [features + 1], the running total of their bins. Both arguments outlive it. */
-sf_backend *sf_backend_create(sf_shards *shards, const size_t *bin_starts, size_t slot_count);
+/* The first member of each back end's own structure. */
+struct sf_backend {
+    void (*destroy)(sf_backend *backend);
 
-/* Accepts null. */
-void sf_backend_destroy(sf_backend *backend);
+    /* Computes losses and gradients at the present margins. `scales` is [outputs]: the powers of
+     * two that the floats are to carry. */
+    void (*evaluate)(sf_backend *backend, const sf_scale *scales, sf_summary *sums);
 
-/* Computes losses and gradients at the present margins, and gives all training rows the slot 0. */
-void sf_backend_evaluate(sf_backend *backend, sf_scale scale, sf_summary *sums);
+    /* Gives the sampled rows the slot 0. The plan lasts as long as the tree grows. */
+    void (*begin_tree)(sf_backend *backend, const sf_tree_plan *plan);
 
-/* Fills the histograms of `count` slots, with gradients times `scale` in fixed point. Feature f of
- * the i-th slot starts at bin_starts[f]·count + i·(its bins). */
-void sf_backend_histograms(sf_backend *backend, const size_t *slots, size_t count, sf_scale scale,
-                           sf_pair *histograms);
+    /* Sets surplus[i] to the rows that went left less those that went right. */
+    void (*divide)(sf_backend *backend, const sf_division *divisions, size_t count,
+                   int64_t *surplus);
 
-/* Sets surplus[i] to the rows that went left less those that went right. */
-void sf_backend_divide(sf_backend *backend, const sf_division *divisions, size_t count,
-                       int64_t *surplus);
+    /* Builds the histograms of `count` slots; feature f of the i-th starts at bin_starts[f]·count +
+     * i·(its bins). With several ranks, the caller then replaces the front of the returned array by
+     * the sums for this rank's features. */
+    sf_pair *(*build)(sf_backend *backend, const size_t *slots, size_t count);
 
-void sf_backend_settle(sf_backend *backend, const sf_settlement *settlements, size_t count);
+    /* With a family for each of those histograms, finds the best `splits`, [count][2], among this
+     * rank's features. */
+    void (*search)(sf_backend *backend, const sf_family *families, size_t count, sf_split *splits);
 
-/* Adds the newest tree to the margins of the validation rows. */
-void sf_backend_follow_tree(sf_backend *backend);
+    /* Adds a finished tree to the margins of all rows. */
+    void (*add_tree)(sf_backend *backend, const sf_tree *tree, size_t output);
+
+    /* Brings the shards' own margins up to date; null if they always are. */
+    void (*fetch_margins)(sf_backend *backend);
+};
+
+/* Starts from the shards' margins. */
+sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan);
 
 #endif

@@ -28,6 +28,13 @@ void sf_binning_free(sf_binning *binning);
 /* Above those that the feature has, which are fewer than SF_MAX_BINS − 2. */
 void sf_binning_add_cut(sf_binning *binning, size_t feature, double cut);
 
+/* Between the columns of so many binned rows: an odd number of cache lines, so that they do not
+ * alias. */
+static inline size_t sf_bin_stride(size_t rows)
+{
+    return (rows + SF_LABEL_RUN - 1) / SF_LABEL_RUN * SF_LABEL_RUN | SF_LABEL_RUN;
+}
+
 /* Fills bins[feature·stride + r] for the padded rows of the tile. */
 void sf_binning_apply(const sf_binning *binning, const sf_kernels *kernels, const sf_tile *tile,
                       uint8_t *bins, size_t stride);

@@ -2,25 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/memory.h"
 #include "trees/trees.h"
-
-size_t sf_tree_add_leaf(sf_tree *tree, double value, double cover)
-{
-    const size_t node = tree->node_count++;
-    tree->branches = sf_grow(tree->branches, node, sizeof *tree->branches);
-    tree->values = sf_grow(tree->values, node, sizeof(double));
-    tree->gains = sf_grow(tree->gains, node, sizeof(double));
-    tree->covers = sf_grow(tree->covers, node, sizeof(double));
-    tree->branches[node] = (sf_branch){.left = (uint32_t)node};
-    memset(&tree->branches[node].goes_left, 0xff, sizeof(sf_bin_set));
-    tree->values[node] = value;
-    tree->gains[node] = 0;
-    tree->covers[node] = cover;
-    return node;
-}
 
 sf_tree *sf_forest_add(sf_forest *forest)
 {
@@ -29,25 +13,16 @@ sf_tree *sf_forest_add(sf_forest *forest)
     return &forest->trees[forest->count++];
 }
 
-void sf_forest_free(sf_forest *forest)
+void sf_forest_cut(sf_forest *forest, size_t count)
 {
-    for (sf_tree *tree = forest->trees; forest->count > 0; forest->count--, tree++) {
-        free(tree->branches);
-        free(tree->values);
-        free(tree->gains);
-        free(tree->covers);
-    }
-    free(forest->trees);
-    forest->trees = NULL;
+    while (forest->count > count) sf_tree_free(&forest->trees[--forest->count]);
 }
 
-void sf_forest_walk(const sf_forest *forest, size_t first, const sf_kernels *kernels,
-                    const uint8_t *bins, size_t stride, size_t count, double *margins)
+void sf_forest_free(sf_forest *forest)
 {
-    for (size_t t = first; t < forest->count; t++) {
-        const sf_tree *tree = &forest->trees[t];
-        kernels->walk(tree->branches, tree->values, tree->depth, bins, stride, count, margins);
-    }
+    sf_forest_cut(forest, 0);
+    free(forest->trees);
+    forest->trees = NULL;
 }
 
 /* The stored arrays, with one entry for each node of every tree. */
@@ -138,8 +113,9 @@ static bool restore_tree(sf_tree *tree, const sf_binning *binning, const node_ar
     bool sound = count > 0 && count < UINT32_MAX;
     for (size_t node = 0, at = first; sound && node < count; node++, at++) {
         sf_tree_add_leaf(tree, in->value[at], in->cover[at]);
-        tree->depth = sf_max(tree->depth, depths[node]);
-        if (in->feature[at] == -1) continue;
+
+        sound = node == 0 || depths[node] > 0;
+        if (!sound || in->feature[at] == -1) continue;
         const size_t feature = (size_t)in->feature[at], left = (size_t)in->left[at];
         tree->gains[node] = in->gain[at];
         tree->branches[node] = (sf_branch){.feature = (uint32_t)feature, .left = (uint32_t)left};
@@ -148,6 +124,7 @@ static bool restore_tree(sf_tree *tree, const sf_binning *binning, const node_ar
                 restore_split(&tree->branches[node], &binning->features[feature], in, at);
         if (sound) depths[left] = depths[left + 1] = depths[node] + 1;
     }
+    if (sound) sf_tree_finish(tree);
     free(depths);
     return sound;
 }

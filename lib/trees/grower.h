@@ -1,36 +1,35 @@
-/* Grows trees level by level, over the rows of all ranks.
+/* Grows a tree over the rows of all ranks, level by level or the best leaf first.
  *
  * For a batch of splits it builds the histograms of the children with fewer rows, sums them across
  * ranks so that each rank receives those of its own features, subtracts them from the parents' for
  * the siblings, searches, and agrees on the best splits. That is three collectives, whose sizes do
- * not depend on the rows. Batches are taken depth first, which bounds the memory for histograms. */
+ * not depend on the rows. The memory for histograms is bounded: batches of a level are taken depth
+ * first, and a leaf that waits its turn may have to give its histogram up. */
 #ifndef SF_TREES_GROWER_H
 #define SF_TREES_GROWER_H
 
-#include "trees/shards.h"
-#include "trees/trees.h"
+#include "trees/backend.h"
 
 typedef struct sf_grower sf_grower;
 
-/* Not collective. Gradients times `scale` must fit a float; its factors are powers of two. */
-sf_grower *sf_grower_create(sf_shards *shards, const sf_tree_settings *settings, sf_scale scale);
+/* These are not collective. `directions` is [features]. */
+sf_grower *sf_grower_create(const sf_team *team, const sf_binning *binning,
+                            const sf_tree_settings *settings, const double *directions);
+void sf_grower_destroy(sf_grower *grower); /* accepts null */
 
-/* Not collective. Accepts null. */
-void sf_grower_destroy(sf_grower *grower);
+/* What it will ask of a back end. */
+sf_backend_plan sf_grower_needs(const sf_grower *grower);
 
-/* Not collective. An upper bound on a rank's histograms. */
-double sf_grower_bytes(size_t features, const sf_tree_settings *settings, size_t ranks);
+/* An upper bound on a rank's histograms, and on its slots for so many shards. */
+double sf_grower_bytes(size_t features, const sf_tree_settings *settings, size_t ranks,
+                       double shards);
 
-/* Collective. Gives Σw·loss at the present margins, and prepares the gradients for the next tree.
- */
-void sf_grower_evaluate(sf_grower *grower, sf_wide losses[SF_USE_COUNT]);
+/* Collective. Fills and finishes an empty `tree`. */
+void sf_grower_grow(sf_grower *grower, sf_backend *backend, const sf_tree_plan *plan,
+                    sf_tree *tree);
 
-/* Collective. Follows an evaluation. Fills `tree`, the model's newest, and adds it to all margins.
- */
-void sf_grower_grow(sf_grower *grower, sf_tree *tree);
-
-/* Not collective. The power of two that brings numbers whose magnitudes add up to `mass` to
- * integers whose every sum fits 64 bits, however many they are. */
-double sf_fixed_point_scale(sf_wide mass);
+/* Not collective. Divides a node's bounds between its children, whose weights are within them. */
+void sf_bounds_divide(sf_bounds bounds, double direction, const double weights[2],
+                      sf_bounds children[2]);
 
 #endif

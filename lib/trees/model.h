@@ -7,10 +7,25 @@
 
 typedef struct {
     const sf_objective *objective;
+    double parameter; /* of its loss */
     sf_binning binning;
-    sf_forest forest;
-    double base_margin;
+    size_t outputs;
+    double *base_margins; /* [outputs] */
+    sf_forest forest;     /* tree t adds to output t % outputs */
 } sf_boosted_model;
+
+static inline size_t sf_boosted_model_rounds(const sf_boosted_model *model)
+{
+    return model->outputs ? model->forest.count / model->outputs : 0;
+}
+
+/* Sets `margins`, [outputs][stride], to those after the first `rounds`. */
+void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
+                              const sf_kernels *kernels, sf_binned_rows rows, double *margins);
+
+/* From those margins to `responses`, [count][outputs]. */
+void sf_boosted_model_respond(const sf_boosted_model *model, const double *margins, size_t stride,
+                              size_t count, double *responses);
 
 void sf_boosted_model_free(sf_boosted_model *model);
 void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group);

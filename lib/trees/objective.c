@@ -2,39 +2,84 @@
 
 #include <string.h>
 
-#include "core/elementary.h"
-#include "core/memory.h"
+#include "kernels/losses.h"
 
-static double mean(sf_wide weight, sf_wide target)
+static void to_probability(double *row, size_t outputs, double parameter)
 {
-    return sf_wide_ratio(target, weight);
+    (void)outputs, (void)parameter;
+    *row = sf_sigmoid(*row);
 }
 
-/* Weights may be so uneven that one class is lost in the rounding of the other's. */
-static double log_odds(sf_wide weight, sf_wide target)
+static void to_probabilities(double *row, size_t outputs, double parameter)
 {
-    const double odds = sf_wide_ratio(target, sf_wide_subtract(weight, target));
-    return sf_logarithm(odds < 1e-16 && odds >= 0 ? 1e-16 : odds >= 0 && odds < 1e16 ? odds : 1e16);
+    (void)parameter;
+    double highest = -INFINITY, total = 0;
+    for (size_t k = 0; k < outputs; k++) highest = sf_at_least(row[k], highest);
+    for (size_t k = 0; k < outputs; k++) total += row[k] = sf_exp(row[k] - highest);
+    for (size_t k = 0; k < outputs; k++) row[k] /= total;
 }
 
-static double identity(double margin)
+static void to_mean(double *row, size_t outputs, double parameter)
 {
-    return margin;
+    (void)outputs, (void)parameter;
+    *row = sf_exp(sf_log_mean(*row));
 }
 
-const sf_objective sf_objectives[] = {
-    {"squared", "rmse", SF_LOSS_SQUARED, false, mean, sf_wide_root_ratio, identity},
-    {"logistic", "logloss", SF_LOSS_LOGISTIC, true, log_odds, sf_wide_ratio, sf_sigmoid},
+static void to_normal(double *row, size_t outputs, double parameter)
+{
+    (void)outputs;
+    row[1] = sf_exp(sf_log_deviation(row[1], parameter));
+}
+
+/* A Newton step on a logarithm can overshoot without limit, hence the longest steps. That of
+ * `poisson` is XGBoost's. */
+/* clang-format off */
+const sf_objective sf_objectives[SF_LOSS_COUNT] = {
+    {"squared",  "rmse",     SF_LOSS_SQUARED,  SF_ANY_NUMBERS,      SF_START_MEAN,       {0},    NULL},
+    {"absolute", "mae",      SF_LOSS_ABSOLUTE, SF_ANY_NUMBERS,      SF_START_QUANTILE,   {0},    NULL},
+    {"huber",    "huber",    SF_LOSS_HUBER,    SF_ANY_NUMBERS,      SF_START_HUBER,      {0},    NULL},
+    {"quantile", "pinball",  SF_LOSS_QUANTILE, SF_ANY_NUMBERS,      SF_START_QUANTILE,   {0},    NULL},
+    {"logistic", "logloss",  SF_LOSS_LOGISTIC, SF_TWO_CLASSES,      SF_START_LOG_ODDS,   {0},    to_probability},
+    {"softmax",  "logloss",  SF_LOSS_SOFTMAX,  SF_CLASSES,          SF_START_LOG_SHARES, {0},    to_probabilities},
+    {"poisson",  "deviance", SF_LOSS_POISSON,  SF_COUNTS,           SF_START_LOG_MEAN,   {0.7},  to_mean},
+    {"gamma",    "deviance", SF_LOSS_GAMMA,    SF_POSITIVE_NUMBERS, SF_START_LOG_MEAN,   {4},    to_mean},
+    {"tweedie",  "deviance", SF_LOSS_TWEEDIE,  SF_COUNTS,           SF_START_LOG_MEAN,   {4},    to_mean},
+    {"gaussian", "nll",      SF_LOSS_GAUSSIAN, SF_VARIED_NUMBERS,   SF_START_NORMAL,     {0, 2}, to_normal},
 };
+/* clang-format on */
 
 const char *sf_objective_name(size_t index)
 {
-    return index < SF_COUNT(sf_objectives) ? sf_objectives[index].name : NULL;
+    return index < SF_LOSS_COUNT ? sf_objectives[index].name : NULL;
 }
 
 const sf_objective *sf_objective_find(const char *name)
 {
-    for (size_t i = 0; i < SF_COUNT(sf_objectives); i++)
+    for (size_t i = 0; i < SF_LOSS_COUNT; i++)
         if (strcmp(sf_objectives[i].name, name) == 0) return &sf_objectives[i];
     return NULL;
+}
+
+size_t sf_objective_outputs(const sf_objective *objective, size_t class_count)
+{
+    return objective->target == SF_CLASSES       ? class_count
+           : objective->start == SF_START_NORMAL ? 2
+                                                 : 1;
+}
+
+double sf_objective_parameter(const sf_objective *objective, const sf_tree_settings *settings)
+{
+    switch (objective->loss) {
+    case SF_LOSS_ABSOLUTE: return 0.5;
+    case SF_LOSS_QUANTILE: return settings->alpha;
+    case SF_LOSS_HUBER: return settings->delta;
+    case SF_LOSS_TWEEDIE: return settings->power;
+    default: return 0;
+    }
+}
+
+double sf_objective_score(const sf_objective *objective, sf_wide loss, sf_wide weight)
+{
+    return objective->loss == SF_LOSS_SQUARED ? sf_wide_root_ratio(loss, weight)
+                                              : sf_wide_ratio(loss, weight);
 }

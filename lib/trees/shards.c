@@ -1,10 +1,13 @@
 #include "trees/shards.h"
 
+#include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/arena.h"
 #include "core/memory.h"
+#include "stage/summary.h"
 
 /* A thread's open block, with all its rows, and the memory of the shards that it has made. */
 struct sf_shard_builder {
@@ -17,11 +20,7 @@ struct sf_shard_builder {
 };
 typedef struct sf_shard_builder builder;
 
-/* Not a power of two, which would make the columns alias in the cache. */
-static size_t stride_for(size_t rows)
-{
-    return sf_round_up(rows, 64) | 64;
-}
+_Static_assert((int)SF_MAX_BLOCK_ROWS <= (int)SF_PACKED_ROWS, "an entry holds a row's index");
 
 /* Slabs of nearly equal width. A row is padded where a little makes it fit cache lines. */
 static size_t plan_slabs(size_t features, sf_slab **slabs)
@@ -73,14 +72,15 @@ void sf_shards_destroy(sf_shards *shards)
     free(shards);
 }
 
-double sf_shards_bytes(const sf_context *context, double rows)
+double sf_shards_bytes(const sf_context *context, double rows, size_t outputs)
 {
     const sf_schema *schema = &context->table->schema;
     sf_slab *slabs;
     const size_t count = plan_slabs(schema->feature_count, &slabs);
-    const size_t doubles = schema->weight == SF_NOT_FOUND ? 2 : 3;
+    const size_t doubles = outputs + (schema->weight == SF_NOT_FOUND ? 1 : 2);
     const size_t row_bytes = schema->feature_count + slabs[count].offset +
-                             doubles * sizeof(double) + sizeof(uint16_t) + sizeof(sf_gradient);
+                             doubles * sizeof(double) + sizeof(sf_entry) +
+                             outputs * sizeof(sf_gradient);
     free(slabs);
     return (double)row_bytes *
            (rows + (double)(context->team->threads * context->table->block_rows));
@@ -93,11 +93,9 @@ static double *pick_doubles(builder *self, const double *values, size_t count)
     return picked;
 }
 
-static void add_training_arrays(const sf_shards *shards, builder *self, sf_shard *shard)
+static void add_rows(const sf_shards *shards, builder *self, sf_shard *shard)
 {
     enum { RUN = 64 }; /* rows at a time, so that those being filled stay in cache */
-    shard->indices = sf_arena_alloc(&self->arena, shard->count, sizeof *shard->indices);
-    shard->gradients = sf_arena_alloc(&self->arena, shard->count, sizeof *shard->gradients);
     shard->rows =
         sf_arena_alloc(&self->arena, shard->stride, shards->slabs[shards->slab_count].offset);
     for (size_t s = 0; s < shards->slab_count; s++) {
@@ -112,11 +110,6 @@ static void add_training_arrays(const sf_shards *shards, builder *self, sf_shard
     }
 }
 
-static void reset_margins(const sf_shards *shards, sf_shard *shard)
-{
-    for (size_t r = 0; r < shard->count; r++) shard->margins[r] = shards->model->base_margin;
-}
-
 static void build_shard(sf_shards *shards, builder *self, sf_use use)
 {
     const sf_table *table = shards->context->table;
@@ -125,10 +118,10 @@ static void build_shard(sf_shards *shards, builder *self, sf_use use)
         if (self->weights[use][r] > 0) self->chosen[count++] = (uint16_t)r;
     if (count == 0) return;
 
-    sf_shard shard = {.first_row = self->first_row, .count = count, .stride = stride_for(count)};
+    sf_shard shard = {.first_row = self->first_row, .count = count, .stride = sf_bin_stride(count)};
     shard.columns = sf_arena_alloc(&self->arena, table->schema.feature_count, shard.stride);
     for (size_t f = 0; f < table->schema.feature_count; f++) {
-        const uint8_t *from = self->bins + f * stride_for(table->block_rows);
+        const uint8_t *from = self->bins + f * sf_bin_stride(table->block_rows);
         const uint16_t *chosen = self->chosen;
         uint8_t *to = shard.columns + f * shard.stride;
         if (count == self->count)
@@ -139,11 +132,11 @@ static void build_shard(sf_shards *shards, builder *self, sf_use use)
     shard.targets = pick_doubles(self, self->targets, count);
     if (table->schema.weight != SF_NOT_FOUND)
         shard.weights = pick_doubles(self, self->weights[use], count);
-    shard.margins = sf_arena_alloc(&self->arena, count, sizeof *shard.margins);
-    reset_margins(shards, &shard);
-    sf_forest_walk(&shards->model->forest, 0, shards->context->kernels, shard.columns, shard.stride,
-                   count, shard.margins);
-    if (use == SF_TRAINING) add_training_arrays(shards, self, &shard);
+    const sf_boosted_model *model = shards->model;
+    shard.margins = sf_arena_alloc(&self->arena, model->outputs * shard.stride, sizeof(double));
+    sf_boosted_model_margins(model, sf_boosted_model_rounds(model), shards->context->kernels,
+                             sf_shard_bins(&shard), shard.margins);
+    if (use == SF_TRAINING) add_rows(shards, self, &shard);
 
     sf_shard_list *list = &shards->lists[use];
 #pragma omp critical(shards)
@@ -159,7 +152,7 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
     const size_t block_rows = shards->context->table->block_rows;
     builder *self = &shards->builders[rows->thread];
     if (!self->bins) {
-        self->bins = sf_alloc(shards->model->binning.count, stride_for(block_rows));
+        self->bins = sf_alloc(shards->model->binning.count, sf_bin_stride(block_rows));
         self->targets = sf_alloc(block_rows, sizeof(double));
         self->chosen = sf_alloc(block_rows, sizeof *self->chosen);
         for (size_t use = 0; use < SF_USE_COUNT; use++)
@@ -169,7 +162,7 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
 
     const size_t bytes = tile->rows * sizeof(double);
     sf_binning_apply(&shards->model->binning, shards->context->kernels, tile,
-                     self->bins + self->count, stride_for(block_rows));
+                     self->bins + self->count, sf_bin_stride(block_rows));
     memcpy(self->targets + self->count, targets, bytes);
     memcpy(self->weights[SF_TRAINING] + self->count, rows->training, bytes);
     memcpy(self->weights[SF_HELD_OUT] + self->count, rows->validation, bytes);
@@ -190,7 +183,57 @@ void sf_shards_seal(sf_shards *shards)
     for (sf_shard_list *list = shards->lists; list < shards->lists + SF_USE_COUNT; list++) {
         /* Neighbouring blocks were mostly read by one thread, and so lie in one part of memory. */
         if (list->count) qsort(list->items, list->count, sizeof *list->items, compare_shards);
-        for (size_t i = 0; shards->model->forest.count == 0 && i < list->count; i++)
-            reset_margins(shards, &list->items[i]);
     }
+}
+
+void sf_shards_replay(const sf_shards *shards, size_t rounds)
+{
+    for (const sf_shard_list *list = shards->lists; list < shards->lists + SF_USE_COUNT; list++) {
+#pragma omp parallel for num_threads(shards->context->team->threads)
+        for (size_t s = 0; s < list->count; s++)
+            sf_boosted_model_margins(shards->model, rounds, shards->context->kernels,
+                                     sf_shard_bins(&list->items[s]), list->items[s].margins);
+    }
+}
+
+void sf_shards_sum(const sf_shards *shards, sf_use use, sf_shard_measure *measure,
+                   const void *context, sf_wide *totals, size_t count)
+{
+    const sf_team *team = shards->context->team;
+    const sf_shard_list *list = &shards->lists[use];
+    sf_summary summary = sf_summary_create(
+        (sf_summary_shape){.sums = count, .sum_bins = SF_PLAIN_SUM_BINS}, team->threads);
+#pragma omp parallel for num_threads(team->threads)
+    for (size_t s = 0; s < list->count; s++) {
+        double *sums = sf_alloc(count, sizeof *sums);
+        measure(context, &list->items[s], sums);
+        for (size_t i = 0; i < count; i++)
+            sf_sums_add(&summary.lanes[omp_get_thread_num()].sums, i, sums[i]);
+        free(sums);
+    }
+    sf_summary_merge(&summary, team);
+    for (size_t i = 0; i < count; i++) totals[i] = sf_sums_get(&summary.total.sums, i);
+    sf_summary_free(&summary);
+}
+
+static void measure_weight(const void *context, const sf_shard *shard, double *sums)
+{
+    (void)context;
+    for (size_t r = 0; r < shard->count; r++) *sums += sf_shard_weight(shard, r);
+}
+
+sf_wide sf_shards_weight(const sf_shards *shards, sf_use use)
+{
+    sf_wide weight;
+    sf_shards_sum(shards, use, measure_weight, NULL, &weight, 1);
+    return weight;
+}
+
+/* Scaling by the sum, not by the largest term, leaves a typical row 61 − log₂(rows) bits. The two
+ * bits to spare cover the rounding of the sum and of the terms. */
+double sf_fixed_point_scale(sf_wide mass)
+{
+    enum { BITS = 61, LEAST_EXPONENT = -800 };
+    const int exponent = sf_wide_exponent(mass);
+    return ldexp(1, BITS - (exponent > LEAST_EXPONENT ? exponent : LEAST_EXPONENT));
 }

@@ -1,6 +1,6 @@
 /* A rank's rows in memory, as bins. The rows of one block make a shard for training and one for
- * validation, so a row's index fits 16 bits and a shard's sums do not depend on the layout.
- * Nothing here is collective. */
+ * validation, so a row's index fits an sf_entry and a shard's sums do not depend on the layout.
+ * Functions are collective only if they say so. */
 #ifndef SF_TREES_SHARDS_H
 #define SF_TREES_SHARDS_H
 
@@ -9,14 +9,12 @@
 typedef struct {
     sf_row first_row; /* of its block */
     size_t count, stride;
-    uint8_t *columns; /* [features][stride], for following splits */
-    double *targets, *margins;
-    double *weights; /* null if all are 1 */
+    uint8_t *columns;          /* [features][stride], for following splits */
+    double *margins;           /* [outputs][stride] */
+    double *targets, *weights; /* the second is null if all are 1 */
 
-    /* Training only. The rows of each open node lie together in the last two. */
-    uint8_t *rows; /* for histograms: each slab's [stride][row_bytes], at offset·stride */
-    uint16_t *indices;
-    sf_gradient *gradients;
+    /* Training only. For histograms: each slab's [stride][row_bytes], at offset·stride. */
+    uint8_t *rows;
 } sf_shard;
 
 /* Neighbouring features whose bins lie together, row by row. */
@@ -46,13 +44,46 @@ sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *m
 void sf_shards_destroy(sf_shards *shards);
 
 /* For `rows` rows, were they all for training. */
-double sf_shards_bytes(const sf_context *context, double rows);
+double sf_shards_bytes(const sf_context *context, double rows, size_t outputs);
 
 /* Takes in a tile, with `targets` as the gradient kernel wants them, and gives its rows the margins
  * of the model so far. Threads may call this at once. */
 void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *targets);
 
-/* After the last tile. If the model has no trees yet, the margins are set anew to its base. */
+/* After the last tile. */
 void sf_shards_seal(sf_shards *shards);
+
+/* Sets the margins to those after the model's first `rounds`. */
+void sf_shards_replay(const sf_shards *shards, size_t rounds);
+
+static inline sf_binned_rows sf_shard_bins(const sf_shard *shard)
+{
+    return (sf_binned_rows){shard->columns, shard->stride, shard->count};
+}
+
+static inline sf_scored_rows sf_shard_scored(const sf_shard *shard, const sf_boosted_model *model)
+{
+    return (sf_scored_rows){model->objective->loss, model->parameter, shard->count,
+                            model->outputs,         shard->stride,    shard->margins,
+                            shard->targets,         shard->weights};
+}
+
+static inline double sf_shard_weight(const sf_shard *shard, size_t r)
+{
+    return shard->weights ? shard->weights[r] : 1;
+}
+
+/* Collective. Sums `count` numbers over the shards of one use, on all ranks, without regard to
+ * order. `measure` adds one shard's to an array of zeros; threads call it at once. */
+typedef void sf_shard_measure(const void *context, const sf_shard *shard, double *sums);
+void sf_shards_sum(const sf_shards *shards, sf_use use, sf_shard_measure *measure,
+                   const void *context, sf_wide *totals, size_t count);
+
+/* Collective. */
+sf_wide sf_shards_weight(const sf_shards *shards, sf_use use);
+
+/* The power of two that brings numbers whose magnitudes add up to `mass` to integers whose every
+ * sum fits 64 bits, however many they are. */
+double sf_fixed_point_scale(sf_wide mass);
 
 #endif

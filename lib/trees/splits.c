@@ -20,7 +20,7 @@ static bool is_empty(sf_pair bin)
 static prefix best_prefix(const sf_kernels *kernels, const sf_split_rules *rules,
                           const sf_pair *bins, size_t count, sf_pair missing, sf_pair total)
 {
-    prefix best = {0}, other = {.missing_left = true};
+    prefix best = {0}, other = {.score = -INFINITY, .missing_left = true};
     best.score = kernels->scan_splits(bins, count, (sf_pair){0}, total, rules, &best.count);
     if (!is_empty(missing))
         other.score = kernels->scan_splits(bins, count, missing, total, rules, &other.count);
@@ -60,42 +60,45 @@ static size_t centre_cut(const sf_pair *bins, size_t count, size_t cut)
     return cut == 0 ? 0 : (cut + end) / 2;
 }
 
-sf_split sf_split_find(const sf_kernels *kernels, const sf_split_rules *rules,
-                       const sf_binning *binning, size_t feature, const sf_pair *bins)
+static bool beats(double gain, size_t feature, const sf_split *other)
 {
-    const size_t bin_count = binning->features[feature].bin_count;
-    const bool has_levels = binning->features[feature].has_levels;
+    return gain > other->gain || (gain == other->gain && feature < other->feature);
+}
+
+void sf_split_improve(sf_split *best, const sf_kernels *kernels, const sf_split_rules *rules,
+                      const sf_feature_bins *kind, size_t feature, const sf_pair *bins)
+{
+    const size_t bin_count = kind->bin_count;
+    const bool has_levels = kind->has_levels;
     sf_pair total = {0};
     for (size_t bin = 0; bin < bin_count; bin++) total = sf_pair_add(total, bins[bin]);
-    sf_split split = {.feature = feature, .right = total};
+    if (beats(0, feature, best)) *best = (sf_split){.feature = feature, .right = total};
 
     ranked_bin order[SF_MAX_BINS];
     sf_pair levels[SF_MAX_BINS];
     const size_t count = has_levels ? order_levels(bins, bin_count, order, levels) : bin_count - 1;
     const sf_pair *ordered = has_levels ? levels : bins + 1;
-    prefix best = best_prefix(kernels, rules, ordered, count, bins[0], total);
-    if (best.score == 0) return split;
-    const double gain = best.score - sf_leaf_score(total, rules);
-    if (!(gain > least_relative_gain * best.score)) return split;
+    prefix cut = best_prefix(kernels, rules, ordered, count, bins[0], total);
+    if (cut.score == -INFINITY) return;
+    const double gain = cut.score - sf_leaf_score(total, rules, sf_rules_are_free(rules));
+    if (!(gain > least_relative_gain * fabs(cut.score)) || !beats(gain, feature, best)) return;
 
-    if (!has_levels) best.count = centre_cut(ordered, count, best.count);
-    split.gain = gain;
-    split.left = best.missing_left ? bins[0] : (sf_pair){0};
-    for (size_t i = 0; i < best.count; i++) {
-        split.left = sf_pair_add(split.left, ordered[i]);
-        sf_bin_set_add(&split.goes_left, has_levels ? order[i].bin : i + 1);
+    if (!has_levels) cut.count = centre_cut(ordered, count, cut.count);
+    *best = (sf_split){
+        .gain = gain, .feature = feature, .left = cut.missing_left ? bins[0] : (sf_pair){0}};
+    for (size_t i = 0; i < cut.count; i++) {
+        best->left = sf_pair_add(best->left, ordered[i]);
+        sf_bin_set_add(&best->goes_left, has_levels ? order[i].bin : i + 1);
     }
-    split.right = sf_pair_subtract(total, split.left);
+    best->right = sf_pair_subtract(total, best->left);
 
-    const bool unseen_left = is_empty(bins[0]) ? split.left.h > split.right.h : best.missing_left;
+    const bool unseen_left = is_empty(bins[0]) ? best->left.h > best->right.h : cut.missing_left;
     for (size_t bin = 0; unseen_left && bin < (has_levels ? bin_count : 1); bin++)
-        if (bin == 0 || is_empty(bins[bin])) sf_bin_set_add(&split.goes_left, bin);
-    return split;
+        if (bin == 0 || is_empty(bins[bin])) sf_bin_set_add(&best->goes_left, bin);
 }
 
 void sf_split_keep_better(void *best, const void *other)
 {
-    sf_split *a = best;
-    const sf_split *b = other;
-    if (b->gain > a->gain || (b->gain == a->gain && b->feature < a->feature)) *a = *b;
+    const sf_split *rival = other;
+    if (beats(rival->gain, rival->feature, best)) *(sf_split *)best = *rival;
 }

@@ -12,13 +12,15 @@ typedef struct {
     sf_bin_set goes_left;
 } sf_split;
 
-/* Loses to any that sf_split_find returns. */
+/* Loses to that of any feature. */
 #define SF_NO_SPLIT ((sf_split){.feature = SIZE_MAX})
 
-/* Missing values go to the side that gains more. Where the node has none, they, and levels that it
+/* Replaces `best` if the feature's own best split is better.
+ *
+ * Missing values go to the side that gains more. Where the node has none, they, and levels that it
  * lacks, go to the heavier side. */
-sf_split sf_split_find(const sf_kernels *kernels, const sf_split_rules *rules,
-                       const sf_binning *binning, size_t feature, const sf_pair *bins);
+void sf_split_improve(sf_split *best, const sf_kernels *kernels, const sf_split_rules *rules,
+                      const sf_feature_bins *kind, size_t feature, const sf_pair *bins);
 
 /* Keeps the higher gain, and of equal ones the lower feature. */
 void sf_split_keep_better(void *best, const void *other);

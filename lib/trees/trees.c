@@ -5,91 +5,105 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/log.h"
 #include "core/memory.h"
+#include "trees/booster.h"
 #include "trees/grower.h"
+#include "trees/metrics.h"
+#include "trees/monotone.h"
+#include "trees/refit.h"
 #include "trees/sketch.h"
+#include "trees/start.h"
 #include "trees/target.h"
 
-/* Of the loaded rows. */
-enum { TRAINING_WEIGHT = SF_TRAINING, VALIDATION_WEIGHT = SF_HELD_OUT, TARGET_SUM, LOAD_SUMS };
-enum { LARGEST_WEIGHT, LARGEST_TARGET, LOAD_MAXIMA };
+static const char *const history_names[SF_USE_COUNT] = {"train", "validation"};
 
-static const char *const history_paths[SF_USE_COUNT] = {"history/train", "history/validation"};
-
-/* The sketch exists in the first phase, the shards from the second, and the grower in the third. */
+/* The sketch exists in the first phase, the shards from the second, the booster in the third, and
+ * the scores at the end. */
 typedef struct {
     const sf_context *context;
     const sf_tree_settings *settings;
+    double *directions; /* [features] */
     sf_boosted_model model;
     sf_target target;
     sf_sketch *sketch;
     sf_shards *shards;
-    sf_summary loaded;
-    sf_grower *grower;
+    sf_booster *booster;
+    sf_record *scores;
+
     double *history[SF_USE_COUNT]; /* [rounds] */
-    double constant_score;         /* on the validation rows */
+    size_t rounds, best_round;     /* the model may keep fewer than were grown */
 } trees;
+
+static sf_status check(const sf_context *context, const void *own_settings, sf_error *error)
+{
+    const sf_tree_settings *settings = own_settings;
+    const sf_schema *schema = &context->table->schema;
+    if (schema->feature_count == 0)
+        return sf_fail(error, SF_INVALID, "trees need at least one feature; see [input] features");
+    if (schema->target_count > 1)
+        return sf_fail(
+            error, SF_INVALID,
+            "trees take one target, and [input] target names %zu; only linear takes several",
+            schema->target_count);
+    if (settings->early_stopping > 0 && !context->has_validation)
+        return sf_fail(error, SF_INVALID,
+                       "[trees] early_stopping needs rows to score on; add [validation]");
+    if (settings->max_depth == 0 && settings->max_leaves == 0)
+        return sf_fail(error, SF_INVALID,
+                       "[trees] max_depth is 0, for no limit, which needs max_leaves");
+    double *directions = sf_alloc(schema->feature_count, sizeof *directions);
+    sf_monotone_directions(&settings->monotone, schema, directions, error);
+    free(directions);
+    return error->status;
+}
 
 static sf_status create(const sf_context *context, const void *settings, void **stage,
                         sf_error *error)
 {
     trees *self = *stage = sf_alloc(1, sizeof *self);
-    *self = (trees){.context = context, .settings = settings};
-    if (context->table->schema.feature_count == 0)
-        return sf_fail(error, SF_INVALID, "trees need at least one feature; see [input] features");
-    if (context->table->schema.target_count > 1)
-        return sf_fail(
-            error, SF_INVALID,
-            "trees take one target, and [input] target names %zu; only linear takes several",
-            context->table->schema.target_count);
+    const sf_schema *schema = &context->table->schema;
+    *self = (trees){.context = context,
+                    .settings = settings,
+                    .directions = sf_alloc(schema->feature_count, sizeof(double))};
     self->model.binning = sf_binning_create(context->levels, (size_t)self->settings->bins);
     self->sketch = sf_sketch_create(context);
-    self->loaded = sf_summary_create(
-        (sf_summary_shape){.maxima = LOAD_MAXIMA, .sums = LOAD_SUMS, .sum_bins = SF_PLAIN_SUM_BINS},
-        context->team->threads);
     for (size_t use = 0; use < SF_USE_COUNT; use++)
         self->history[use] = sf_alloc((size_t)self->settings->rounds, sizeof(double));
-    sf_target_create(context, self->settings->objective, &self->target, error);
-    self->model.objective = self->target.objective;
-    return error->status;
+    if (sf_monotone_directions(&self->settings->monotone, schema, self->directions, error) ||
+        sf_target_create(context, self->settings->objective, &self->target, error))
+        return error->status;
+    const sf_objective *objective = self->model.objective = self->target.objective;
+    if (self->settings->monotone.count && objective->target == SF_CLASSES)
+        return sf_fail(
+            error, SF_INVALID,
+            "[trees] monotone cannot hold for every class of softmax at once; remove it");
+    return sf_metrics_check(self->settings->metrics, objective, error);
 }
 
 static void destroy(void *stage)
 {
     trees *self = stage;
-    sf_grower_destroy(self->grower);
+    sf_record_destroy(self->scores);
+    sf_booster_destroy(self->booster);
     sf_shards_destroy(self->shards);
     sf_sketch_destroy(self->sketch);
-    sf_summary_free(&self->loaded);
     sf_target_free(&self->target);
     sf_boosted_model_free(&self->model);
     for (size_t use = 0; use < SF_USE_COUNT; use++) free(self->history[use]);
+    free(self->directions);
     free(self);
 }
 
 static sf_need need(const void *stage)
 {
     const trees *self = stage;
-    if (self->model.forest.count == (size_t)self->settings->rounds) return SF_NEEDS_NOTHING;
-    return self->sketch ? SF_NEEDS_PASS : self->grower ? SF_NEEDS_STEP : SF_NEEDS_LOAD;
-}
-
-static void note_loaded(sf_tally *lane, const sf_rows *rows, const double *targets)
-{
-    double sums[LOAD_SUMS] = {0};
-    for (size_t r = 0; r < rows->tile->rows; r++) {
-        const double weight = rows->training[r] + rows->validation[r];
-        if (weight == 0) continue;
-        sums[TRAINING_WEIGHT] += rows->training[r];
-        sums[VALIDATION_WEIGHT] += rows->validation[r];
-        if (rows->training[r] == 0) continue;
-        sums[TARGET_SUM] += weight * targets[r];
-        lane->maxima[LARGEST_WEIGHT] = sf_max(lane->maxima[LARGEST_WEIGHT], sf_key_of(weight));
-        lane->maxima[LARGEST_TARGET] =
-            sf_max(lane->maxima[LARGEST_TARGET], sf_key_of(fabs(targets[r])));
-    }
-    for (size_t i = 0; i < LOAD_SUMS; i++) sf_sums_add(&lane->sums, i, sums[i]);
+    return self->scores    ? SF_NEEDS_NOTHING
+           : self->sketch  ? SF_NEEDS_PASS
+           : self->booster ? SF_NEEDS_STEP
+                           : SF_NEEDS_LOAD;
 }
 
 static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
@@ -101,21 +115,17 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
         return SF_OK;
     }
     double targets[SF_MAX_TILE_ROWS];
-    if (sf_target_encode(&self->target, rows, targets, error)) return error->status;
-    note_loaded(&self->loaded.lanes[rows->thread], rows, targets);
-    sf_shards_fold(self->shards, rows, targets);
-    return SF_OK;
+    if (sf_target_encode(&self->target, rows, targets, error) == SF_OK)
+        sf_shards_fold(self->shards, rows, targets);
+    return error->status;
 }
 
 static void merge(void *stage)
 {
     trees *self = stage;
-    if (self->sketch) {
-        sf_sketch_merge(self->sketch);
-        sf_summary_merge(&self->target.extremes, self->context->team);
-    } else if (!self->grower) {
-        sf_summary_merge(&self->loaded, self->context->team);
-    }
+    if (!self->sketch) return;
+    sf_sketch_merge(self->sketch);
+    sf_target_merge(&self->target);
 }
 
 static void begin_load(trees *self)
@@ -125,95 +135,90 @@ static void begin_load(trees *self)
     self->shards = sf_shards_create(self->context, &self->model);
 }
 
+static void finish_survey(trees *self)
+{
+    sf_boosted_model *model = &self->model;
+    sf_sketch_cut(self->sketch, (size_t)self->settings->bins, &model->binning);
+    model->parameter = sf_objective_parameter(model->objective, self->settings);
+    model->outputs = sf_objective_outputs(model->objective, (size_t)self->target.classes->count);
+    model->base_margins = sf_alloc(model->outputs, sizeof(double));
+    begin_load(self);
+}
+
+/* The rows that the model is judged on. */
+static sf_use judged_use(const trees *self)
+{
+    return self->context->has_validation ? SF_HELD_OUT : SF_TRAINING;
+}
+
+static void count_round(trees *self)
+{
+    const double *scores = self->history[SF_HELD_OUT];
+    if (!self->context->has_validation || scores[self->rounds] < scores[self->best_round])
+        self->best_round = self->rounds;
+    self->rounds++;
+}
+
+static bool has_stopped_early(const trees *self)
+{
+    return self->settings->early_stopping > 0 &&
+           self->rounds > self->best_round + (size_t)self->settings->early_stopping;
+}
+
 /* Collective. */
-static void evaluate(trees *self, double scores[SF_USE_COUNT])
+static void finish_model(trees *self)
 {
-    sf_wide losses[SF_USE_COUNT];
-    sf_grower_evaluate(self->grower, losses);
-    for (size_t use = 0; use < SF_USE_COUNT; use++)
-        scores[use] =
-            self->model.objective->score(losses[use], sf_sums_get(&self->loaded.total.sums, use));
-}
-
-/* The power of two that brings a positive number to about 1. */
-static double normaliser(double value)
-{
-    return ldexp(1, -sf_wide_exponent(sf_wide_of(value)));
-}
-
-static void finish_load(trees *self)
-{
-    const sf_tally *loaded = &self->loaded.total;
-    const bool fresh = self->model.forest.count == 0;
-    if (fresh)
-        self->model.base_margin = self->model.objective->base_margin(
-            sf_sums_get(&loaded->sums, TRAINING_WEIGHT), sf_sums_get(&loaded->sums, TARGET_SUM));
-    sf_shards_seal(self->shards);
-    const double weight_scale = normaliser(sf_value_of(loaded->maxima[LARGEST_WEIGHT]));
-    const double target_scale = normaliser(sf_value_of(loaded->maxima[LARGEST_TARGET]));
-    self->grower = sf_grower_create(self->shards, self->settings,
-                                    (sf_scale){weight_scale * target_scale, weight_scale});
-
-    double scores[SF_USE_COUNT];
-    evaluate(self, scores);
-    if (fresh) self->constant_score = scores[SF_HELD_OUT];
-}
-
-static void grow_round(trees *self)
-{
-    const size_t round = self->model.forest.count;
-    sf_grower_grow(self->grower, sf_forest_add(&self->model.forest));
-    double scores[SF_USE_COUNT];
-    evaluate(self, scores);
-    for (size_t use = 0; use < SF_USE_COUNT; use++) self->history[use][round] = scores[use];
+    sf_booster_destroy(self->booster);
+    self->booster = NULL;
+    if (self->settings->early_stopping > 0 && self->best_round + 1 < self->rounds) {
+        sf_forest_cut(&self->model.forest, (self->best_round + 1) * self->model.outputs);
+        sf_shards_replay(self->shards, self->best_round + 1);
+        sf_log("trees: keeping the first %zu of %zu rounds, which scored best",
+               self->best_round + 1, self->rounds);
+    }
+    self->scores = sf_record_create();
+    sf_record *group =
+        sf_record_group(self->scores, self->context->has_validation ? "validation" : "training");
+    sf_metrics_write(self->shards, judged_use(self), self->settings->metrics, "", group);
+    sf_shards_replay(self->shards, 0);
+    sf_metrics_write(self->shards, judged_use(self), self->settings->metrics, "constant_", group);
 }
 
 static sf_status advance(void *stage, sf_error *error)
 {
     trees *self = stage;
-    if (self->grower) {
-        grow_round(self);
-    } else if (self->shards) {
-        finish_load(self);
-    } else if (sf_target_settle(&self->target, error) == SF_OK) {
-        sf_sketch_cut(self->sketch, (size_t)self->settings->bins, &self->model.binning);
-        begin_load(self);
+    if (self->sketch) {
+        if (sf_target_settle(&self->target, error) == SF_OK) finish_survey(self);
+        return error->status;
     }
-    return error->status;
-}
-
-static size_t use_count(const trees *self)
-{
-    return self->context->has_validation ? SF_USE_COUNT : 1;
-}
-
-static void write_validation(const trees *self, sf_record *results)
-{
-    const char *metric = self->model.objective->metric;
-    const size_t rounds = self->model.forest.count;
-    char *constant = sf_format("constant_%s", metric);
-    sf_record *scores = sf_record_group(results, "validation");
-    sf_record_put_double(scores, metric,
-                         rounds ? self->history[SF_HELD_OUT][rounds - 1] : self->constant_score);
-    sf_record_put_double(scores, constant, self->constant_score);
-    free(constant);
+    if (self->booster) {
+        double scores[SF_USE_COUNT];
+        sf_booster_advance(self->booster, scores);
+        for (size_t use = 0; use < SF_USE_COUNT; use++)
+            self->history[use][self->rounds] = scores[use];
+        count_round(self);
+    } else {
+        sf_shards_seal(self->shards);
+        if (self->rounds == 0) sf_start_model(self->shards, &self->model);
+        self->booster =
+            sf_booster_create(self->shards, &self->model, self->settings, self->directions);
+    }
+    if (self->rounds == (size_t)self->settings->rounds || has_stopped_early(self))
+        finish_model(self);
+    return SF_OK;
 }
 
 static void write(const void *stage, sf_record *results)
 {
     const trees *self = stage;
-    const size_t rounds = self->model.forest.count;
     sf_boosted_model_save(&self->model, results);
     sf_target_save(&self->target, results);
     sf_record_put_text(results, "metric", self->model.objective->metric);
-    for (size_t use = 0; use < use_count(self); use++)
-        sf_record_put_doubles(results, history_paths[use], self->history[use], rounds);
-    if (self->context->has_validation) write_validation(self, results);
-
-    size_t best = rounds ? rounds - 1 : 0;
-    for (size_t round = best; self->context->has_validation && round-- > 0;)
-        if (self->history[SF_HELD_OUT][round] <= self->history[SF_HELD_OUT][best]) best = round;
-    sf_record_put_integer(results, "best_round", (int64_t)best);
+    for (size_t use = 0; use <= judged_use(self); use++)
+        sf_record_put_doubles(sf_record_group(results, "history"), history_names[use],
+                              self->history[use], self->rounds);
+    sf_record_put_integer(results, "best_round", (int64_t)self->best_round);
+    if (self->scores) sf_record_put_members(results, self->scores);
 }
 
 static void save(const void *stage, sf_record *state)
@@ -221,60 +226,75 @@ static void save(const void *stage, sf_record *state)
     const trees *self = stage;
     if (self->sketch) {
         sf_sketch_save(self->sketch, sf_record_group(state, "sketch"));
-        sf_summary_save(&self->target.extremes, state, "target");
+        sf_target_save_survey(&self->target, state);
     } else {
         write(stage, state);
     }
 }
 
+/* Rounds that early stopping took off a finished model are simply grown again. */
 static sf_status restore(void *stage, const sf_record *state, sf_error *error)
 {
     trees *self = stage;
     const sf_record *sketch = sf_record_find(state, "sketch");
     if (sketch) {
         sf_sketch_restore(self->sketch, sketch, error);
-        return sf_summary_restore(&self->target.extremes, state, "target", error);
+        return sf_target_restore_survey(&self->target, state, error);
     }
     if (sf_boosted_model_restore(&self->model, state, error) ||
         sf_target_restore(&self->target, state, error))
         return error->status;
-    const size_t rounds = self->model.forest.count;
-    if (rounds > (size_t)self->settings->rounds)
+    const size_t rounds = sf_boosted_model_rounds(&self->model);
+    if (rounds > (size_t)self->settings->rounds || self->model.objective != self->target.objective)
         return sf_record_reject("nodes/tree_starts", error);
-    for (size_t use = 0; use < use_count(self); use++)
-        sf_record_read(state, history_paths[use], SF_DOUBLES, self->history[use], rounds, error);
-    char *constant = sf_format("validation/constant_%s", self->model.objective->metric);
-    if (self->context->has_validation)
-        self->constant_score = sf_record_double(state, constant, error);
-    free(constant);
+    for (size_t use = 0; use <= judged_use(self); use++) {
+        const sf_record *scores = sf_record_get(
+            sf_record_find(state, "history"), history_names[use], SF_DOUBLES, SF_ANY_COUNT, error);
+        if (!scores || scores->count < rounds) return sf_record_reject("history", error);
+        memcpy(self->history[use], scores->doubles, rounds * sizeof(double));
+    }
+    while (self->rounds < rounds) count_round(self);
+    if (rounds == 0) memset(self->model.base_margins, 0, self->model.outputs * sizeof(double));
     begin_load(self);
-    return error->status;
+    return SF_OK;
 }
 
 static double progress(const void *stage, char *detail, size_t size)
 {
     const trees *self = stage;
-    const size_t done = self->model.forest.count, use = use_count(self) - 1;
+    const size_t done = self->rounds, use = judged_use(self);
     snprintf(detail, size, "round %zu, %s %s %.6g", done, use ? "validation" : "training",
              self->model.objective->metric, done ? self->history[use][done - 1] : NAN);
     return (double)done / (double)self->settings->rounds;
 }
 
-static double memory(const sf_context *context, const void *settings, size_t ranks)
+static size_t outputs(const void *stage)
 {
+    return ((const trees *)stage)->model.outputs;
+}
+
+static double memory(const sf_context *context, const void *own_settings, size_t ranks)
+{
+    const sf_tree_settings *settings = own_settings;
     const sf_table *table = context->table;
-    if (table->schema.feature_count == 0) return 0;
+    const sf_objective *objective = sf_target_objective(context, settings->objective);
+    const size_t classes =
+        sf_max(context->levels ? sf_levels_count(context->levels, table->schema.target) : 0, 2);
+    const size_t count =
+        sf_max(sf_objective_outputs(objective, sf_min(classes, SF_MAX_CLASSES)), context->outputs);
     const double blocks = ceil((double)table->blocks[SF_VALIDATION].end / (double)ranks);
     const double rows =
         fmin(blocks * (double)table->block_rows, (double)table->rows[SF_VALIDATION].end);
+    const double extra = sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES : 0;
     return fmax(sf_sketch_bytes(context),
-                sf_shards_bytes(context, rows) +
-                    sf_grower_bytes(table->schema.feature_count, settings, ranks));
+                sf_shards_bytes(context, rows, count) + extra * rows +
+                    sf_grower_bytes(table->schema.feature_count, settings, ranks, blocks));
 }
 
 const sf_stage_type sf_trees_stage = {
     .name = "trees",
     .is_model = true,
+    .check = check,
     .create = create,
     .destroy = destroy,
     .need = need,
@@ -285,5 +305,6 @@ const sf_stage_type sf_trees_stage = {
     .restore = restore,
     .write = write,
     .progress = progress,
+    .outputs = outputs,
     .memory = memory,
 };

@@ -4,13 +4,17 @@
 
 #include "stage/stage.h"
 
-enum { SF_MAX_DEPTH = 64, SF_MAX_ROUNDS = 1000000 };
+enum { SF_MAX_DEPTH = 64, SF_MAX_LEAVES = 16384, SF_MAX_ROUNDS = 1000000, SF_MAX_CLASSES = 1024 };
 
 /* Each means what XGBoost's setting means. */
 typedef struct {
     int objective; /* an index into sf_objectives, or −1 to follow the target's type */
-    int64_t rounds, max_depth, bins;
-    double learning_rate, l2, l1, min_child_weight, min_gain;
+    double alpha, delta, power; /* for quantile, huber and tweedie */
+    int64_t rounds, early_stopping, bins, seed;
+    int64_t max_depth, max_leaves; /* 0 for no limit */
+    double learning_rate, l2, l1, min_child_weight, min_gain, subsample, colsample;
+    unsigned metrics; /* a bit for each sf_metric_name */
+    sf_strings monotone;
 } sf_tree_settings;
 
 /* Its results are also a state that `restore` takes, so a finished model can gain rounds. */

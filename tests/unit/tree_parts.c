@@ -7,6 +7,7 @@
 #include "core/bits.h"
 #include "core/memory.h"
 #include "kernels/score.h"
+#include "trees/classes.h"
 #include "trees/cuts.h"
 #include "trees/grower.h"
 #include "trees/splits.h"
@@ -80,16 +81,16 @@ static sf_split find(const sf_split_rules *rules, const sf_pair *bins, size_t bi
 {
     sf_kernels kernels;
     assert_int_equal(sf_kernels_select(NULL, &kernels, &(sf_error){0}), SF_OK);
-    const sf_binning binning = {
-        .count = 1,
-        .features = &(sf_feature_bins){.bin_count = bin_count, .has_levels = has_levels}};
-    return sf_split_find(&kernels, rules, &binning, 0, bins);
+    sf_split best = SF_NO_SPLIT;
+    sf_split_improve(&best, &kernels, rules,
+                     &(sf_feature_bins){.bin_count = bin_count, .has_levels = has_levels}, 0, bins);
+    return best;
 }
 
 static void missing_values_go_where_they_gain_most(void **state)
 {
     (void)state;
-    const sf_split_rules rules = {.unit = {1, 1}};
+    const sf_split_rules rules = {.bounds = {-INFINITY, INFINITY}, .unit = {1, 1}};
     assert_int_equal(
         *find(&rules, (sf_pair[]){{-9, 9}, {-5, 5}, {20, 20}}, 3, false).goes_left.words, 0x3);
     assert_int_equal(
@@ -101,7 +102,7 @@ static void missing_values_go_where_they_gain_most(void **state)
 static void what_a_node_never_saw_goes_to_its_heavier_side(void **state)
 {
     (void)state;
-    const sf_split_rules rules = {.unit = {1, 1}};
+    const sf_split_rules rules = {.bounds = {-INFINITY, INFINITY}, .unit = {1, 1}};
     assert_int_equal(
         *find(&rules, (sf_pair[]){{0}, {9, 9}, {-5, 5}, {0}, {7, 7}}, 5, true).goes_left.words,
         0x1b);
@@ -113,7 +114,7 @@ static void what_a_node_never_saw_goes_to_its_heavier_side(void **state)
 static void a_pure_node_is_not_split_for_rounding(void **state)
 {
     (void)state;
-    const sf_split_rules rules = {.unit = {0.1, 0.3}};
+    const sf_split_rules rules = {.bounds = {-INFINITY, INFINITY}, .unit = {0.1, 0.3}};
     for (int64_t n = 1; n < 200; n++)
         assert_close(
             find(&rules, (sf_pair[]){{0}, {7 * n, n}, {7 * 13, 13}, {7 * 3, 3}}, 4, false).gain, 0,
@@ -126,21 +127,20 @@ static void sums_over_more_than_two_to_the_thirty_one_rows_neither_overflow_nor_
 {
     (void)state;
     const sf_gradient gradients[] = {{-0.7F, 0.21F}, {0.3F, 0.21F}};
-    sf_kernels kernels;
-    assert_int_equal(sf_kernels_select(NULL, &kernels, &(sf_error){0}), SF_OK);
     for (int64_t rows = (INT64_C(1) << 31) + 1; rows < SF_MAX_ROWS / 2; rows *= 3) {
         const double n = (double)rows;
         const sf_scale scale = {sf_fixed_point_scale(sf_wide_of(n)),
                                 sf_fixed_point_scale(sf_wide_of(2 * n * 0.21))};
         sf_pair bins[3] = {0};
-        const uint8_t slab[2] = {0}, *staged[2];
-        kernels.stage_rows(slab, 1, (uint16_t[]){0, 1}, gradients, 2, scale, staged, bins + 1);
         for (size_t bin = 1; bin < 3; bin++) {
+            bins[bin] = sf_pair_of(gradients[bin - 1], scale);
             assert_false(__builtin_mul_overflow(bins[bin].g, rows, &bins[bin].g));
             assert_false(__builtin_mul_overflow(bins[bin].h, rows, &bins[bin].h));
         }
-        const sf_split_rules rules = {
-            .unit = {1 / scale.g, 1 / scale.h}, .l2 = 1, .min_child_weight = 1};
+        const sf_split_rules rules = {.bounds = {-INFINITY, INFINITY},
+                                      .unit = {1 / scale.g, 1 / scale.h},
+                                      .l2 = 1,
+                                      .min_child_weight = 1};
         const sf_split split = find(&rules, bins, 3, false);
         assert_close(sf_leaf_weight(split.left, &rules), 0.7 / 0.21, 1e-5);
         assert_close(sf_leaf_weight(split.right, &rules), -0.3 / 0.21, 1e-5);
@@ -149,9 +149,32 @@ static void sums_over_more_than_two_to_the_thirty_one_rows_neither_overflow_nor_
     }
 }
 
+static void the_first_classes_do_not_depend_on_the_order_of_rows(void **state)
+{
+    (void)state;
+    enum { ROWS = 300 };
+    static sf_class_list parts[4];
+    for (uint64_t trial = 0; trial < 50; trial++) {
+        for (size_t i = 0; i < SF_COUNT(parts); i++) parts[i] = (sf_class_list){.room = 6};
+        uint64_t first_keys[6] = {0};
+        for (size_t row = 0, found = 0; row < ROWS; row++) {
+            const size_t shuffled = row * 77 % ROWS;
+            sf_classes_note(&parts[row % 4], 1 + sf_random(trial, shuffled) % 20, (sf_row)shuffled);
+            size_t known = 0;
+            while (known < found && first_keys[known] != 1 + sf_random(trial, row) % 20) known++;
+            if (known == found && found < 6) first_keys[found++] = 1 + sf_random(trial, row) % 20;
+        }
+        for (size_t i = 1; i < SF_COUNT(parts); i++) sf_classes_unite(parts, &parts[i]);
+        for (size_t i = 0; i < 6; i++)
+            assert_int_not_equal(sf_classes_find(parts, first_keys[i]), SF_NOT_FOUND);
+        assert_int_equal(parts->items[parts->latest].key, first_keys[5]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_first_classes_do_not_depend_on_the_order_of_rows),
         cmocka_unit_test(few_values_get_a_bin_each),
         cmocka_unit_test(a_value_that_the_sample_missed_gets_a_bin),
         cmocka_unit_test(continuous_values_fill_the_bins_evenly),

@@ -1,77 +1,145 @@
 #ifndef SF_KERNELS_GENERIC_GRADIENTS_H
 #define SF_KERNELS_GENERIC_GRADIENTS_H
 
-#include "core/elementary.h"
 #include "kernels/generic/lanes.h"
+#include "kernels/losses.h"
 
-/* One row's loss and its first two derivatives by the margin. */
+enum { LOSS_RUN = 256 };
+
+/* Some rows, and their losses for one output. */
 typedef struct {
-    double loss, g, h;
-} row_loss;
+    size_t first, count;
+    const double *margins, *targets, *weights;
+    double loss[LOSS_RUN], g[LOSS_RUN], h[LOSS_RUN];
+    double highest[LOSS_RUN], total[LOSS_RUN], log_total[LOSS_RUN]; /* for softmax */
+} loss_run;
 
-/* The loss is the squared error; the derivatives are of half that, as in XGBoost. */
-SF_SPECIALISED row_loss squared_loss(double margin, double target)
+SF_SPECIALISED void note_loss(loss_run *run, size_t r, sf_row_loss row)
 {
-    const double residual = margin - target;
-    return (row_loss){residual * residual, residual, 1};
+    run->loss[r] = row.loss * run->weights[r];
+    run->g[r] = row.g * run->weights[r];
+    run->h[r] = row.h * run->weights[r];
 }
 
-SF_SPECIALISED row_loss logistic_loss(double margin, double target)
+SF_SPECIALISED void single_losses(sf_row_loss (*loss_of)(double, double, double), double parameter,
+                                  loss_run *run)
 {
-    /* Everything comes from the smaller of the two probabilities, so nothing cancels. */
-    const double tail = sf_exp(-fabs(margin)), larger = 1 / (1 + tail), smaller = tail * larger;
-    const double sign = 1 - 2 * target, against = sign * margin;
-    const double miss = against > 0 ? larger : smaller;
-    const double curvature = larger * smaller, least = 1e-16; /* XGBoost's floor */
-    return (row_loss){sf_log1p_unit(tail) + (against > 0 ? against : 0), sign * miss,
-                      curvature > least ? curvature : least};
-}
-
-SF_SPECIALISED sf_loss_sums gradients_of(row_loss (*loss_of)(double, double), const double *margins,
-                                         const double *targets, const double *weights, size_t count,
-                                         sf_scale scale, sf_gradient *restrict gradients)
-{
-    enum { RUN = 256 };
-    double ones[RUN], loss[RUN], g[RUN], h[RUN];
-    double loss_sum[SF_LANES] = {0}, g_sum[SF_LANES] = {0}, h_sum[SF_LANES] = {0};
-    for (size_t r = 0; r < RUN; r++) ones[r] = 1;
-
-    for (size_t first = 0; first < count; first += RUN) {
-        const size_t run = count - first < RUN ? count - first : RUN;
-        const double *weight = weights ? weights + first : ones;
-        for (size_t r = 0; r < run; r++) {
-            const row_loss row = loss_of(margins[first + r], targets[first + r]);
-            loss[r] = row.loss * weight[r];
-            g[r] = row.g * weight[r] * scale.g;
-            h[r] = row.h * weight[r] * scale.h;
-        }
-        for (size_t r = 0; r < run; r++)
-            gradients[first + r] = (sf_gradient){(float)g[r], (float)h[r]};
-        for (size_t r = run; r % SF_LANES; r++) loss[r] = g[r] = h[r] = 0;
-        for (size_t r = 0; r < run; r += SF_LANES) {
 #pragma omp simd
-            for (size_t lane = 0; lane < SF_LANES; lane++) {
-                loss_sum[lane] += loss[r + lane];
-                g_sum[lane] += fabs(g[r + lane]);
-                h_sum[lane] += h[r + lane];
-            }
+    for (size_t r = 0; r < run->count; r++)
+        note_loss(run, r, loss_of(run->margins[r], run->targets[r], parameter));
+}
+
+SF_SPECIALISED void gaussian_losses(sf_row_loss (*loss_of)(double, double, double, double),
+                                    const sf_scored_rows *rows, loss_run *run)
+{
+    const double *log_deviations = run->margins + rows->stride, reference = rows->parameter;
+#pragma omp simd
+    for (size_t r = 0; r < run->count; r++)
+        note_loss(run, r, loss_of(run->margins[r], log_deviations[r], run->targets[r], reference));
+}
+
+static inline void prepare_softmax(const sf_scored_rows *rows, loss_run *restrict run)
+{
+    for (size_t r = 0; r < run->count; r++) run->highest[r] = -INFINITY, run->total[r] = 0;
+    for (size_t k = 0; k < rows->outputs; k++) {
+        const double *restrict margins = run->margins + k * rows->stride;
+        for (size_t r = 0; r < run->count; r++)
+            run->highest[r] = sf_at_least(margins[r], run->highest[r]);
+    }
+    for (size_t k = 0; k < rows->outputs; k++) {
+        const double *restrict margins = run->margins + k * rows->stride;
+        for (size_t r = 0; r < run->count; r++)
+            run->total[r] += sf_exp(margins[r] - run->highest[r]);
+    }
+    for (size_t r = 0; r < run->count; r++) run->log_total[r] = sf_logarithm(run->total[r]);
+}
+
+static inline void softmax_losses(const sf_scored_rows *rows, size_t output, loss_run *run)
+{
+    if (output == 0) prepare_softmax(rows, run);
+    const double *margins = run->margins + output * rows->stride, class = (double)output;
+#pragma omp simd
+    for (size_t r = 0; r < run->count; r++)
+        note_loss(run, r,
+                  sf_softmax_loss(margins[r] - run->highest[r], run->total[r], run->log_total[r],
+                                  run->targets[r] == class));
+}
+
+static inline void run_losses(const sf_scored_rows *rows, size_t output, loss_run *run)
+{
+    const double parameter = rows->parameter;
+    switch (rows->loss) {
+    case SF_LOSS_SQUARED: single_losses(sf_squared_loss, parameter, run); break;
+    case SF_LOSS_ABSOLUTE: single_losses(sf_absolute_loss, parameter, run); break;
+    case SF_LOSS_HUBER: single_losses(sf_huber_loss, parameter, run); break;
+    case SF_LOSS_QUANTILE: single_losses(sf_quantile_loss, parameter, run); break;
+    case SF_LOSS_LOGISTIC: single_losses(sf_logistic_loss, parameter, run); break;
+    case SF_LOSS_POISSON: single_losses(sf_poisson_loss, parameter, run); break;
+    case SF_LOSS_GAMMA: single_losses(sf_gamma_loss, parameter, run); break;
+    case SF_LOSS_TWEEDIE: single_losses(sf_tweedie_loss, parameter, run); break;
+    case SF_LOSS_SOFTMAX: softmax_losses(rows, output, run); break;
+    default:
+        if (output == 0)
+            gaussian_losses(sf_gaussian_mean_loss, rows, run);
+        else
+            gaussian_losses(sf_gaussian_deviation_loss, rows, run);
+    }
+    for (size_t r = run->count; r % SF_LANES; r++) run->loss[r] = run->g[r] = run->h[r] = 0;
+}
+
+static inline double sum_run(const double *values, size_t count)
+{
+    double sums[SF_LANES] = {0};
+    for (size_t r = 0; r < count; r += SF_LANES)
+#pragma omp simd
+        for (size_t lane = 0; lane < SF_LANES; lane++) sums[lane] += values[r + lane];
+    return sum_lanes(sums);
+}
+
+static inline void measure_run(const double *values, size_t count, double *mass, double *largest)
+{
+    double sums[SF_LANES] = {0}, highest[SF_LANES] = {0};
+    for (size_t r = 0; r < count; r += SF_LANES) {
+#pragma omp simd
+        for (size_t lane = 0; lane < SF_LANES; lane++) {
+            sums[lane] += fabs(values[r + lane]);
+            highest[lane] = sf_at_least(fabs(values[r + lane]), highest[lane]);
         }
     }
-    return (sf_loss_sums){sum_lanes(loss_sum), sum_lanes(g_sum), sum_lanes(h_sum)};
+    *mass += sum_lanes(sums);
+    for (size_t lane = 0; lane < SF_LANES; lane++) *largest = sf_at_least(highest[lane], *largest);
 }
 
-static inline sf_loss_sums generic_squared_gradients(const double *margins, const double *targets,
-                                                     const double *weights, size_t count,
-                                                     sf_scale scale, sf_gradient *gradients)
+static inline void keep_run(const loss_run *run, sf_scale scale, sf_gradient *restrict gradients,
+                            sf_gradient_sizes *sizes)
 {
-    return gradients_of(squared_loss, margins, targets, weights, count, scale, gradients);
+    for (size_t r = 0; r < run->count; r++)
+        gradients[r] = (sf_gradient){(float)(run->g[r] * scale.g), (float)(run->h[r] * scale.h)};
+    measure_run(run->g, run->count, &sizes->mass.g, &sizes->largest.g);
+    measure_run(run->h, run->count, &sizes->mass.h, &sizes->largest.h);
 }
 
-static inline sf_loss_sums generic_logistic_gradients(const double *margins, const double *targets,
-                                                      const double *weights, size_t count,
-                                                      sf_scale scale, sf_gradient *gradients)
+static inline double generic_evaluate(const sf_scored_rows *rows, const sf_scale *scales,
+                                      sf_gradient *gradients, sf_gradient_sizes *sizes)
 {
-    return gradients_of(logistic_loss, margins, targets, weights, count, scale, gradients);
+    double ones[LOSS_RUN], loss = 0;
+    for (size_t r = 0; r < LOSS_RUN; r++) ones[r] = 1;
+    for (size_t k = 0; gradients && k < rows->outputs; k++) sizes[k] = (sf_gradient_sizes){0};
+
+    loss_run run;
+    for (run.first = 0; run.first < rows->count; run.first += LOSS_RUN) {
+        run.count = rows->count - run.first < LOSS_RUN ? rows->count - run.first : LOSS_RUN;
+        run.margins = rows->margins + run.first;
+        run.targets = rows->targets + run.first;
+        run.weights = rows->weights ? rows->weights + run.first : ones;
+        for (size_t k = 0; k < rows->outputs; k++) {
+            run_losses(rows, k, &run);
+            loss += sum_run(run.loss, run.count);
+            if (gradients)
+                keep_run(&run, scales[k], gradients + k * rows->stride + run.first, &sizes[k]);
+        }
+    }
+    return loss;
 }
 
 #endif

@@ -28,14 +28,17 @@ static inline sf_kernels generic_set(void)
         .add_multiple = generic_add_multiple,
         .long_dot = generic_long_dot,
         .bin = generic_bin,
-        .gradients[SF_LOSS_SQUARED] = generic_squared_gradients,
-        .gradients[SF_LOSS_LOGISTIC] = generic_logistic_gradients,
-        .stage_rows = generic_stage_rows,
-        .histogram = generic_histogram,
+        .evaluate = generic_evaluate,
+        .enter_rows = generic_enter_rows,
+        .stage_packed = generic_stage_packed,
+        .stage_wide = generic_stage_wide,
+        .histogram_packed = generic_histogram_packed,
+        .histogram_wide = generic_histogram_wide,
+        .unpack = generic_unpack,
         .scan_splits = generic_scan_splits,
         .partition = generic_partition,
-        .settle = generic_settle,
-        .walk = generic_walk,
+        .label = generic_label,
+        .descend = generic_descend,
     };
 }
 

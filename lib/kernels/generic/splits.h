@@ -2,13 +2,18 @@
 #define SF_KERNELS_GENERIC_SPLITS_H
 
 #include "core/bits.h"
+#include "kernels/generic/lanes.h"
 #include "kernels/score.h"
 
-static inline double generic_scan_splits(const sf_pair *bins, size_t count, sf_pair start,
-                                         sf_pair total, const sf_split_rules *shared_rules,
-                                         size_t *best)
+/* An integer that sorts as the score does, and its own inverse. An integer maximum vectorises. */
+static inline int64_t flip_negative(int64_t bits)
 {
-    const sf_split_rules rules = *shared_rules;
+    return bits < 0 ? bits ^ INT64_MAX : bits;
+}
+
+SF_SPECIALISED double scan_with(bool free, const sf_pair *bins, size_t count, sf_pair start,
+                                sf_pair total, sf_split_rules rules, size_t *best)
+{
     int64_t left_g[SF_MAX_BINS], left_h[SF_MAX_BINS];
     for (size_t k = 0; k < count; k++) {
         left_g[k] = start.g;
@@ -16,20 +21,24 @@ static inline double generic_scan_splits(const sf_pair *bins, size_t count, sf_p
         start = sf_pair_add(start, bins[k]);
     }
 
-    /* Scores are never negative, so their bits order them, and an integer maximum vectorises. */
-    int64_t scores[SF_MAX_BINS], highest = 0;
+    int64_t scores[SF_MAX_BINS], highest = flip_negative((int64_t)sf_bits_of(-INFINITY));
     for (size_t k = 0; k < count; k++) {
-        const sf_pair left = {left_g[k], left_h[k]}, right = sf_pair_subtract(total, left);
-        const double lighter = sf_hessian(left.h < right.h ? left.h : right.h, &rules);
-        const double score = sf_leaf_score(left, &rules) + sf_leaf_score(right, &rules);
-        const bool allowed = (lighter > 0) & (lighter >= rules.min_child_weight);
-        scores[k] = (int64_t)sf_bits_of(allowed ? score : 0);
+        const sf_pair left = {left_g[k], left_h[k]};
+        scores[k] = flip_negative((int64_t)sf_bits_of(
+            sf_split_score(left, sf_pair_subtract(total, left), &rules, free) + 0.0));
         highest = scores[k] > highest ? scores[k] : highest;
     }
 
     *best = 0;
     while (*best + 1 < count && scores[*best] != highest) ++*best;
-    return sf_double_of((uint64_t)highest);
+    return sf_double_of((uint64_t)flip_negative(highest));
+}
+
+static inline double generic_scan_splits(const sf_pair *bins, size_t count, sf_pair start,
+                                         sf_pair total, const sf_split_rules *rules, size_t *best)
+{
+    return sf_rules_are_free(rules) ? scan_with(true, bins, count, start, total, *rules, best)
+                                    : scan_with(false, bins, count, start, total, *rules, best);
 }
 
 #endif

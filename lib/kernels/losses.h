@@ -1,0 +1,141 @@
+/* Each objective's loss for one row, and the gradient and hessian that trees are fitted to. The
+ * loss is the objective's metric; the gradient is that of the loss, or of half a squared error or
+ * deviance. No function has a branch, so loops over them vectorise. */
+#ifndef SF_KERNELS_LOSSES_H
+#define SF_KERNELS_LOSSES_H
+
+#include <stdbool.h>
+
+#include "core/elementary.h"
+
+typedef struct {
+    double loss, g, h;
+} sf_row_loss;
+
+/* XGBoost's floor. */
+#define SF_LEAST_HESSIAN 1e-16
+
+/* How far the logarithm of a deviation may stray from that of the constant model. */
+#define SF_DEVIATION_RANGE 16.0
+
+static inline double sf_at_least(double value, double lowest)
+{
+    return value > lowest ? value : lowest;
+}
+
+static inline double sf_clamp(double value, double lowest, double highest)
+{
+    return sf_at_least(value < highest ? value : highest, lowest);
+}
+
+/* Keeps every ratio of a target to a mean, and its weighted sum, finite. */
+static inline double sf_log_mean(double margin)
+{
+    return sf_clamp(margin, -300, 300);
+}
+
+static inline double sf_log_target(double target)
+{
+    return sf_logarithm(sf_at_least(target, 1e-300));
+}
+
+static inline sf_row_loss sf_squared_loss(double margin, double target, double unused)
+{
+    (void)unused;
+    const double residual = margin - target;
+    return (sf_row_loss){residual * residual, residual, 1};
+}
+
+static inline sf_row_loss sf_absolute_loss(double margin, double target, double unused)
+{
+    (void)unused;
+    const double residual = margin - target;
+    return (sf_row_loss){fabs(residual), (residual > 0 ? 1.0 : 0.0) - (residual < 0 ? 1.0 : 0.0),
+                         1};
+}
+
+static inline sf_row_loss sf_huber_loss(double margin, double target, double delta)
+{
+    const double residual = margin - target, pull = sf_clamp(residual, -delta, delta);
+    return (sf_row_loss){pull * (residual - pull / 2), pull, 1};
+}
+
+static inline sf_row_loss sf_quantile_loss(double margin, double target, double alpha)
+{
+    const double residual = margin - target, slope = residual >= 0 ? 1 - alpha : -alpha;
+    return (sf_row_loss){slope * residual, slope, 1};
+}
+
+static inline sf_row_loss sf_logistic_loss(double margin, double target, double unused)
+{
+    (void)unused;
+    /* Everything comes from the smaller of the two probabilities, so nothing cancels. */
+    const double tail = sf_exp(-fabs(margin)), larger = 1 / (1 + tail), smaller = tail * larger;
+    const double sign = 1 - 2 * target, against = sign * margin;
+    return (sf_row_loss){sf_log1p_unit(tail) + sf_at_least(against, 0),
+                         sign * (against > 0 ? larger : smaller),
+                         sf_at_least(larger * smaller, SF_LEAST_HESSIAN)};
+}
+
+/* One class's part. `excess` is its margin less the row's highest, and `total` the sum of the
+ * exponentials of all excesses. The hessian is doubled, as in XGBoost, since all classes move at
+ * once. */
+static inline sf_row_loss sf_softmax_loss(double excess, double total, double log_total,
+                                          bool is_target)
+{
+    const double probability = sf_exp(excess) / total;
+    return (sf_row_loss){is_target ? log_total - excess : 0, probability - (is_target ? 1 : 0),
+                         sf_at_least(2 * probability * (1 - probability), SF_LEAST_HESSIAN)};
+}
+
+/* Like XGBoost, it takes the hessian at the end of the longest step, 0.7. */
+static inline sf_row_loss sf_poisson_loss(double margin, double target, double unused)
+{
+    (void)unused;
+    const double log_mean = sf_log_mean(margin), mean = sf_exp(log_mean);
+    return (sf_row_loss){2 * (target * (sf_log_target(target) - log_mean) - target + mean),
+                         mean - target, mean * 2.0137527074704766};
+}
+
+static inline sf_row_loss sf_gamma_loss(double margin, double target, double unused)
+{
+    (void)unused;
+    const double log_mean = sf_log_mean(margin), ratio = target * sf_exp(-log_mean);
+    return (sf_row_loss){2 * (ratio - 1 - (sf_log_target(target) - log_mean)), 1 - ratio, ratio};
+}
+
+static inline sf_row_loss sf_tweedie_loss(double margin, double target, double power)
+{
+    const double log_mean = sf_log_mean(margin), below = power - 1, above = 2 - power;
+    const double pull = target * sf_exp(-below * log_mean), push = sf_exp(above * log_mean);
+    const double own = target > 0 ? sf_exp(above * sf_log_target(target)) : 0;
+    return (sf_row_loss){2 * (pull / below + push / above - own / (below * above)), push - pull,
+                         below * pull + above * push};
+}
+
+/* `reference` is the logarithm of the constant model's deviation. */
+static inline double sf_log_deviation(double margin, double reference)
+{
+    return sf_clamp(margin, reference - SF_DEVIATION_RANGE, reference + SF_DEVIATION_RANGE);
+}
+
+/* The part of a normal's mean. It is in units of the constant model's variance, so that l2 and
+ * min_child_weight mean what they do for `squared`. */
+static inline sf_row_loss sf_gaussian_mean_loss(double mean, double log_deviation, double target,
+                                                double reference)
+{
+    const double precision = sf_exp(2 * (reference - sf_log_deviation(log_deviation, reference)));
+    return (sf_row_loss){0, (mean - target) * precision, precision};
+}
+
+/* The part of its deviation, with the whole loss and the expected hessian. */
+static inline sf_row_loss sf_gaussian_deviation_loss(double mean, double log_deviation,
+                                                     double target, double reference)
+{
+    const double kept = sf_log_deviation(log_deviation, reference),
+                 half_log_two_pi = 0.9189385332046728;
+    const double z = sf_clamp((mean - target) * sf_exp(-kept), -1e120, 1e120);
+    return (sf_row_loss){kept + z * z / 2 + half_log_two_pi, 1 - z * z, 2};
+}
+
+#endif

@@ -1,0 +1,15 @@
+/* The exact area under the ROC curve, for rows spread over the ranks. */
+#ifndef SF_TREES_AUC_H
+#define SF_TREES_AUC_H
+
+#include "runtime/team.h"
+
+typedef struct {
+    uint64_t key;       /* of its score; see sf_key_of */
+    int64_t weights[2]; /* as a negative and as a positive; all together fit 62 bits */
+} sf_ranked_row;
+
+/* Collective. Frees `rows`. Ties count half. NaN unless both classes have weight. */
+double sf_auc(const sf_team *team, sf_ranked_row *rows, size_t count);
+
+#endif

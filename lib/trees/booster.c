@@ -1,0 +1,212 @@
+#include "trees/booster.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "trees/grower.h"
+#include "trees/refit.h"
+
+/* Gradients are packed only if the average one keeps this many units, there are rows enough to
+ * repay it, and no row is so much lighter than another that it could be lost. Results depend on
+ * these. */
+enum { FEWEST_PACKED_UNITS = 128, FEWEST_PACKED_ROWS = 1 << 16, WIDEST_PACKED_WEIGHTS = 64 };
+
+/* Floats hold gradients whose largest is within 2^±this, and all that fixed point keeps of the
+ * rest. */
+enum { FLOAT_EXPONENTS = 40 };
+
+/* Streams of random numbers. */
+enum { ROW_SAMPLES = 1, COLUMN_SAMPLES };
+
+struct sf_booster {
+    const sf_team *team;
+    const sf_shards *shards;
+    sf_boosted_model *model;
+    const sf_tree_settings *settings;
+    const double *directions;
+    sf_grower *grower;
+    sf_backend *backend;
+
+    sf_wide weights[SF_USE_COUNT];
+    double rows;
+    bool may_pack;
+    sf_summary sums;        /* of the last evaluation */
+    sf_scale *float_scales; /* [outputs] */
+    bool *features;         /* [features] of the tree that is growing */
+};
+
+static void survey_rows(sf_booster *self)
+{
+    int64_t rows = 0;
+    uint64_t extremes[2] = {0};
+    const sf_shard_list *training = &self->shards->lists[SF_TRAINING];
+    for (size_t s = 0; s < training->count; s++) {
+        const sf_shard *shard = &training->items[s];
+        rows += (int64_t)shard->count;
+        for (size_t r = 0; r < (shard->weights ? shard->count : 1); r++)
+            sf_extremes_note(extremes, sf_key_of(sf_shard_weight(shard, r)));
+    }
+    sf_team_sum(self->team, &rows, 1);
+    sf_team_max(self->team, extremes, 2);
+    self->rows = (double)rows;
+    /* To a normal's likelihood, the rows with the least precision matter as much as any. */
+    self->may_pack = rows >= FEWEST_PACKED_ROWS &&
+                     self->model->objective->loss != SF_LOSS_GAUSSIAN &&
+                     sf_value_of(sf_extremes_greatest(extremes)) <=
+                         WIDEST_PACKED_WEIGHTS * sf_value_of(sf_extremes_least(extremes));
+    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
+        self->weights[use] = sf_shards_weight(self->shards, use);
+}
+
+/* `part` is twice the output, plus 1 for the hessian. */
+static double largest_of(const sf_booster *self, size_t part)
+{
+    return sf_double_of(self->sums.total.maxima[part]);
+}
+
+static sf_wide mass_of(const sf_booster *self, size_t part)
+{
+    return sf_sums_get(&self->sums.total.sums, SF_USE_COUNT + part);
+}
+
+/* The power of two that brings a number just below 2^bits. */
+static double scale_to(double value, int bits)
+{
+    int exponent;
+    frexp(fmax(value, 0x1p-800), &exponent);
+    return ldexp(1, bits - exponent);
+}
+
+/* Returns whether it had to change. */
+static bool fit_float_scale(double *scale, double largest)
+{
+    const double fitting = scale_to(largest, 0);
+    if (largest == 0 || abs(ilogb(fitting) - ilogb(*scale)) <= FLOAT_EXPONENTS) return false;
+    *scale = fitting;
+    return true;
+}
+
+/* Any float scale that fits gives the same integers, so a resumed job need not know the last. */
+static void evaluate(sf_booster *self)
+{
+    for (bool again = true; again;) {
+        sf_summary_reset(&self->sums);
+        self->backend->evaluate(self->backend, self->float_scales, &self->sums);
+        sf_summary_merge(&self->sums, self->team);
+        again = false;
+        for (size_t k = 0; k < self->model->outputs; k++) {
+            again |= fit_float_scale(&self->float_scales[k].g, largest_of(self, 2 * k));
+            again |= fit_float_scale(&self->float_scales[k].h, largest_of(self, 2 * k + 1));
+        }
+    }
+}
+
+sf_booster *sf_booster_create(const sf_shards *shards, sf_boosted_model *model,
+                              const sf_tree_settings *settings, const double *directions)
+{
+    const sf_team *team = shards->context->team;
+    sf_booster *self = sf_alloc(1, sizeof *self);
+    *self = (sf_booster){
+        .team = team,
+        .shards = shards,
+        .model = model,
+        .settings = settings,
+        .directions = directions,
+        .grower = sf_grower_create(team, &model->binning, settings, directions),
+        .sums = sf_summary_create(sf_evaluation_shape(model->outputs), team->threads),
+        .float_scales = sf_alloc(model->outputs, sizeof(sf_scale)),
+        .features = sf_alloc(model->binning.count, sizeof(bool)),
+    };
+    for (size_t k = 0; k < model->outputs; k++) self->float_scales[k] = (sf_scale){1, 1};
+    self->backend = sf_cpu_backend_create(shards, sf_grower_needs(self->grower));
+    survey_rows(self);
+    evaluate(self);
+    return self;
+}
+
+static void fetch_margins(const sf_booster *self)
+{
+    if (self->backend->fetch_margins) self->backend->fetch_margins(self->backend);
+}
+
+void sf_booster_destroy(sf_booster *booster)
+{
+    if (!booster) return;
+    fetch_margins(booster);
+    booster->backend->destroy(booster->backend);
+    sf_grower_destroy(booster->grower);
+    sf_summary_free(&booster->sums);
+    free(booster->float_scales);
+    free(booster->features);
+    free(booster);
+}
+
+/* Sets the plan's fixed point. The wide one is scaled by the mass, so that no sum overflows. */
+static void choose_precision(const sf_booster *self, sf_tree_plan *plan)
+{
+    double wide[2], packed[2];
+    plan->packed = self->may_pack;
+    for (size_t i = 0; i < 2; i++) {
+        const size_t part = 2 * plan->output + i;
+        /* With room for the largest to be rounded up. */
+        packed[i] = scale_to(largest_of(self, part) * (1 + 0x1p-15),
+                             i ? SF_PACKED_H_BITS : SF_PACKED_G_BITS);
+        wide[i] = sf_fixed_point_scale(mass_of(self, part));
+        plan->packed = plan->packed && sf_wide_value(mass_of(self, part)) * packed[i] >=
+                                           FEWEST_PACKED_UNITS * self->rows;
+    }
+    const double *scales = plan->packed ? packed : wide;
+    const sf_scale floats = self->float_scales[plan->output];
+    plan->scale = (sf_scale){scales[0] / floats.g, scales[1] / floats.h};
+    plan->rules.unit = (sf_scale){1 / scales[0], 1 / scales[1]};
+}
+
+/* Each is taken with the chance that is left for it, so their number is exact. */
+static void choose_features(const sf_booster *self, uint64_t key)
+{
+    const size_t count = self->model->binning.count;
+    size_t wanted = sf_max((size_t)(self->settings->colsample * (double)count), 1);
+    for (size_t f = 0; f < count; f++) {
+        self->features[f] = sf_random(key, f) % (count - f) < wanted;
+        wanted -= self->features[f];
+    }
+}
+
+static void grow_tree(sf_booster *self, size_t output)
+{
+    const sf_tree_settings *settings = self->settings;
+    const sf_objective *objective = self->model->objective;
+    const uint64_t number = self->model->forest.count, seed = (uint64_t)settings->seed;
+    const double step = objective->longest_steps[output > 0], bound = step > 0 ? step : INFINITY;
+    sf_tree_plan plan = {
+        .output = output,
+        .rules = {.l1 = settings->l1,
+                  .l2 = settings->l2,
+                  .min_child_weight = settings->min_child_weight,
+                  .bounds = {-bound, bound}},
+        .sample = {sf_random(sf_random(seed, ROW_SAMPLES), number), settings->subsample},
+        .features = self->features,
+    };
+    choose_precision(self, &plan);
+    choose_features(self, sf_random(sf_random(seed, COLUMN_SAMPLES), number));
+
+    sf_tree *tree = sf_forest_add(&self->model->forest);
+    sf_grower_grow(self->grower, self->backend, &plan, tree);
+    if (sf_objective_refits(objective)) {
+        fetch_margins(self);
+        sf_refit_leaves(self->shards, self->weights[SF_TRAINING], plan.sample, tree);
+        sf_refit_settle(tree, settings->learning_rate, self->directions);
+    }
+    self->backend->add_tree(self->backend, tree, output);
+}
+
+void sf_booster_advance(sf_booster *booster, double scores[SF_USE_COUNT])
+{
+    for (size_t output = 0; output < booster->model->outputs; output++) grow_tree(booster, output);
+    evaluate(booster);
+    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
+        scores[use] =
+            sf_objective_score(booster->model->objective,
+                               sf_sums_get(&booster->sums.total.sums, use), booster->weights[use]);
+}

@@ -1,0 +1,19 @@
+/* Boosting rounds over rows in memory: gradients, their fixed point, and a tree for each output. */
+#ifndef SF_TREES_BOOSTER_H
+#define SF_TREES_BOOSTER_H
+
+#include "trees/shards.h"
+
+typedef struct sf_booster sf_booster;
+
+/* Collective. The shards are those of `model`, with its margins. `directions` is [features]. */
+sf_booster *sf_booster_create(const sf_shards *shards, sf_boosted_model *model,
+                              const sf_tree_settings *settings, const double *directions);
+
+/* Not collective. Leaves the shards with the model's margins. Accepts null. */
+void sf_booster_destroy(sf_booster *booster);
+
+/* Collective. Adds a round to the model, and gives the objective's metric after it. */
+void sf_booster_advance(sf_booster *booster, double scores[SF_USE_COUNT]);
+
+#endif

@@ -1,0 +1,75 @@
+/* What the files of the CPU back end share. */
+#ifndef SF_TREES_CPU_H
+#define SF_TREES_CPU_H
+
+#include <omp.h>
+
+#include "core/arena.h"
+#include "trees/backend.h"
+
+enum { SF_STAGED_ROWS = 1024, SF_LOCK_COUNT = 64 };
+
+/* A slot's rows in one shard: positions in its entries. */
+typedef struct {
+    uint16_t begin, end;
+} sf_span;
+
+typedef struct {
+    sf_gradient *gradients; /* [outputs][stride] */
+    sf_entry *entries;      /* those of each open node lie together */
+} sf_shard_state;
+
+/* A thread's own. The bins are zero between tasks. */
+typedef struct {
+    union {
+        uint64_t packed_bins[SF_SLAB_WIDTH * SF_BIN_STRIDE];
+        sf_pair wide_bins[SF_SLAB_WIDTH * SF_BIN_STRIDE];
+    };
+    union {
+        uint64_t words[SF_STAGED_ROWS];
+        sf_pair pairs[SF_STAGED_ROWS];
+    };
+    const uint8_t *rows[SF_STAGED_ROWS + SF_LOOKAHEAD];
+    sf_entry spares[SF_MAX_BLOCK_ROWS + 16];
+    sf_gradient_sizes sizes[SF_MAX_CLASSES];
+    sf_arena arena;
+} sf_cpu_scratch;
+
+typedef struct {
+    sf_backend base;
+    sf_backend_plan plan;
+    const sf_tree_plan *tree;
+    const sf_shards *shards;
+    const sf_kernels *kernels;
+    size_t shard_count, threads;
+    const sf_shard *training; /* [shard_count] */
+    sf_shard_state *states;   /* [shard_count] */
+    sf_span *spans;           /* [slots][shard_count] */
+    sf_pair *fresh;           /* [batch] whole histograms */
+    sf_pair **stores;         /* each is allocated at its first use */
+    sf_split *candidates;     /* [threads][2·batch] */
+    sf_cpu_scratch **scratches;
+    omp_lock_t locks[SF_LOCK_COUNT];
+} sf_cpu;
+
+static inline sf_span *sf_cpu_spans(const sf_cpu *self, size_t slot)
+{
+    return self->spans + slot * self->shard_count;
+}
+
+static inline size_t sf_span_rows(sf_span rows)
+{
+    return (size_t)(rows.end - rows.begin);
+}
+
+static inline sf_cpu_scratch *sf_cpu_scratch_of(const sf_cpu *self)
+{
+    return self->scratches[omp_get_thread_num()];
+}
+
+size_t sf_cpu_slot_rows(const sf_cpu *self, size_t slot);
+
+sf_pair *sf_cpu_build(sf_backend *backend, const size_t *slots, size_t count);
+void sf_cpu_search(sf_backend *backend, const sf_family *families, size_t count, sf_split *splits);
+
+#endif

@@ -1,0 +1,164 @@
+/* The CPU back end, and what it does shard by shard. */
+#include "trees/cpu.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+static void destroy(sf_backend *backend)
+{
+    sf_cpu *self = (sf_cpu *)backend;
+    for (size_t thread = 0; thread < self->threads; thread++) {
+        sf_arena_clear(&self->scratches[thread]->arena);
+        free(self->scratches[thread]);
+    }
+    for (size_t i = 0; i < SF_LOCK_COUNT; i++) omp_destroy_lock(&self->locks[i]);
+    for (size_t i = 0; i < self->plan.stores; i++) free(self->stores[i]);
+    free(self->scratches);
+    free(self->candidates);
+    free(self->stores);
+    free(self->fresh);
+    free(self->spans);
+    free(self->states);
+    free(self);
+}
+
+static void note_sizes(sf_tally *lane, const sf_gradient_sizes *sizes, size_t outputs)
+{
+    for (size_t k = 0; k < outputs; k++) {
+        sf_sums_add(&lane->sums, SF_USE_COUNT + 2 * k, sizes[k].mass.g);
+        sf_sums_add(&lane->sums, SF_USE_COUNT + 2 * k + 1, sizes[k].mass.h);
+        lane->maxima[2 * k] = sf_max(lane->maxima[2 * k], sf_bits_of(sizes[k].largest.g));
+        lane->maxima[2 * k + 1] = sf_max(lane->maxima[2 * k + 1], sf_bits_of(sizes[k].largest.h));
+    }
+}
+
+static void evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *sums)
+{
+    const sf_cpu *self = (sf_cpu *)backend;
+    const sf_boosted_model *model = self->shards->model;
+#pragma omp parallel num_threads(self->threads)
+    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++) {
+        const sf_shard_list *list = &self->shards->lists[use];
+        sf_tally *lane = &sums->lanes[omp_get_thread_num()];
+        sf_gradient_sizes *sizes = sf_cpu_scratch_of(self)->sizes;
+#pragma omp for schedule(guided) nowait
+        for (size_t s = 0; s < list->count; s++) {
+            const sf_scored_rows rows = sf_shard_scored(&list->items[s], model);
+            sf_gradient *gradients = use == SF_TRAINING ? self->states[s].gradients : NULL;
+            sf_sums_add(&lane->sums, use, self->kernels->evaluate(&rows, scales, gradients, sizes));
+            if (gradients) note_sizes(lane, sizes, model->outputs);
+        }
+    }
+}
+
+static size_t keep_sample(sf_row_sample sample, const sf_shard *shard, sf_entry *entries)
+{
+    if (sample.share == 1) return shard->count;
+    size_t kept = 0;
+    for (size_t r = 0; r < shard->count; r++) {
+        entries[kept] = entries[r];
+        kept += sf_is_sampled(sample, shard->first_row, r);
+    }
+    return kept;
+}
+
+static void begin_tree(sf_backend *backend, const sf_tree_plan *plan)
+{
+    sf_cpu *self = (sf_cpu *)backend;
+    self->tree = plan;
+#pragma omp parallel for num_threads(self->threads) schedule(guided)
+    for (size_t s = 0; s < self->shard_count; s++) {
+        const sf_shard *shard = &self->training[s];
+        const sf_shard_state *state = &self->states[s];
+        self->kernels->enter_rows(state->gradients + plan->output * shard->stride, shard->count,
+                                  plan->packed ? plan->scale : (sf_scale){0}, state->entries);
+        sf_cpu_spans(self, 0)[s] =
+            (sf_span){0, (uint16_t)keep_sample(plan->sample, shard, state->entries)};
+    }
+}
+
+size_t sf_cpu_slot_rows(const sf_cpu *self, size_t slot)
+{
+    const sf_span *spans = sf_cpu_spans(self, slot);
+    size_t rows = 0;
+    for (size_t s = 0; s < self->shard_count; s++) rows += sf_span_rows(spans[s]);
+    return rows;
+}
+
+static void divide(sf_backend *backend, const sf_division *divisions, size_t count,
+                   int64_t *surplus)
+{
+    const sf_cpu *self = (sf_cpu *)backend;
+#pragma omp parallel for num_threads(self->threads) schedule(guided)
+    for (size_t s = 0; s < self->shard_count; s++) {
+        const sf_shard *shard = &self->training[s];
+        for (const sf_division *division = divisions; division < divisions + count; division++) {
+            sf_span *left = &sf_cpu_spans(self, division->slot)[s];
+            const size_t kept = self->kernels->partition(
+                shard->columns + division->feature * shard->stride, &division->goes_left,
+                sf_span_rows(*left), self->states[s].entries + left->begin,
+                sf_cpu_scratch_of(self)->spares);
+            const uint16_t middle = (uint16_t)(left->begin + kept);
+            sf_cpu_spans(self, division->right_slot)[s] = (sf_span){middle, left->end};
+            left->end = middle;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        surplus[i] = (int64_t)sf_cpu_slot_rows(self, divisions[i].slot) -
+                     (int64_t)sf_cpu_slot_rows(self, divisions[i].right_slot);
+}
+
+static void add_tree(sf_backend *backend, const sf_tree *tree, size_t output)
+{
+    const sf_cpu *self = (sf_cpu *)backend;
+#pragma omp parallel num_threads(self->threads)
+    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++) {
+        const sf_shard_list *list = &self->shards->lists[use];
+#pragma omp for schedule(guided) nowait
+        for (size_t s = 0; s < list->count; s++) {
+            const sf_shard *shard = &list->items[s];
+            sf_tree_add(tree, self->kernels, sf_shard_bins(shard),
+                        shard->margins + output * shard->stride);
+        }
+    }
+}
+
+sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan)
+{
+    const sf_shard_list *training = &shards->lists[SF_TRAINING];
+    const size_t threads = shards->context->team->threads,
+                 bins = plan.bin_starts[shards->model->binning.count];
+    sf_cpu *self = sf_alloc(1, sizeof *self);
+    *self = (sf_cpu){
+        .base = {destroy, evaluate, begin_tree, divide, sf_cpu_build, sf_cpu_search, add_tree,
+                 NULL},
+        .plan = plan,
+        .shards = shards,
+        .kernels = shards->context->kernels,
+        .shard_count = training->count,
+        .threads = threads,
+        .training = training->items,
+        .states = sf_alloc(training->count, sizeof(sf_shard_state)),
+        .spans = sf_alloc(plan.slots * training->count, sizeof(sf_span)),
+        .fresh = sf_alloc_pages(plan.batch * bins * sizeof(sf_pair)),
+        .stores = sf_alloc(plan.stores, sizeof(sf_pair *)),
+        .candidates = sf_alloc(threads * 2 * plan.batch, sizeof(sf_split)),
+        .scratches = sf_alloc(threads, sizeof(sf_cpu_scratch *)),
+    };
+    for (size_t i = 0; i < SF_LOCK_COUNT; i++) omp_init_lock(&self->locks[i]);
+#pragma omp parallel num_threads(threads)
+    {
+        sf_cpu_scratch *own = self->scratches[omp_get_thread_num()] =
+            sf_alloc_aligned(1, sizeof *own);
+#pragma omp for
+        for (size_t s = 0; s < training->count; s++) {
+            const sf_shard *shard = &training->items[s];
+            self->states[s] =
+                (sf_shard_state){sf_arena_alloc(&own->arena, shards->model->outputs * shard->stride,
+                                                sizeof(sf_gradient)),
+                                 sf_arena_alloc(&own->arena, shard->count, sizeof(sf_entry))};
+        }
+    }
+    return &self->base;
+}

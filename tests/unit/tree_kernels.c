@@ -1,0 +1,329 @@
+/* The kernels that grow and walk trees, in every set that this CPU runs. */
+#include "support/check.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/bits.h"
+#include "core/memory.h"
+#include "kernels/score.h"
+#include "support/kernel_sets.h"
+#include "trees/tree.h"
+
+enum { ROWS = 1600, OUTPUTS = 3 };
+
+static const double parameters[SF_LOSS_COUNT] = {[SF_LOSS_HUBER] = 1.5,
+                                                 [SF_LOSS_QUANTILE] = 0.8,
+                                                 [SF_LOSS_TWEEDIE] = 1.3,
+                                                 [SF_LOSS_GAUSSIAN] = 0.4};
+
+static double plain_loss(sf_loss loss, const double *m, double y)
+{
+    const double p = parameters[loss], miss = fabs(*m - y), mean = exp(*m);
+    switch (loss) {
+    case SF_LOSS_SQUARED: return miss * miss;
+    case SF_LOSS_ABSOLUTE: return miss;
+    case SF_LOSS_HUBER: return miss < p ? miss * miss / 2 : p * (miss - p / 2);
+    case SF_LOSS_QUANTILE: return miss * (y > *m ? p : 1 - p);
+    case SF_LOSS_LOGISTIC: return log1p(mean) - y * *m;
+    case SF_LOSS_SOFTMAX: return log(mean + exp(m[1]) + exp(m[2])) - m[(size_t)y];
+    case SF_LOSS_POISSON: return 2 * ((y > 0 ? y * log(y / mean) : 0) - y + mean);
+    case SF_LOSS_GAMMA: return 2 * (log(mean / y) + y / mean - 1);
+    case SF_LOSS_TWEEDIE:
+        return 2 * (pow(y, 2 - p) / (1 - p) / (2 - p) - y * pow(mean, 1 - p) / (1 - p) +
+                    pow(mean, 2 - p) / (2 - p));
+    default: return m[1] + pow(miss / exp(m[1]), 2) / 2 + log(2 * M_PI) / 2;
+    }
+}
+
+/* By finite differences, in the units and with the stand-ins that losses.h states. */
+static sf_scale expected_gradient(sf_loss loss, double *margins, size_t output, double target)
+{
+    const double step = 1e-4, here = plain_loss(loss, margins, target), margin = margins[output];
+    margins[output] = margin + step;
+    const double up = plain_loss(loss, margins, target);
+    margins[output] = margin - step;
+    const double down = plain_loss(loss, margins, target);
+    margins[output] = margin;
+    const double g = (up - down) / (2 * step), h = (up - 2 * here + down) / (step * step),
+                 variance = exp(2 * parameters[loss]);
+    switch (loss) {
+    case SF_LOSS_LOGISTIC: return (sf_scale){g, h};
+    case SF_LOSS_SOFTMAX: return (sf_scale){g, 2 * h};
+    case SF_LOSS_POISSON: return (sf_scale){g / 2, h / 2 * exp(0.7)};
+    case SF_LOSS_ABSOLUTE:
+    case SF_LOSS_HUBER:
+    case SF_LOSS_QUANTILE: return (sf_scale){g, 1};
+    case SF_LOSS_GAUSSIAN:
+        return output ? (sf_scale){g, 2} : (sf_scale){g * variance, h * variance};
+    default: return (sf_scale){g / 2, h / 2};
+    }
+}
+
+static void check_gradients(const sf_scored_rows *rows, size_t output, sf_scale scale,
+                            const sf_gradient *gradients, sf_gradient_sizes sizes)
+{
+    sf_gradient_sizes plain = {0};
+    for (size_t r = 0; r < rows->count; r++) {
+        double margins[OUTPUTS];
+        for (size_t k = 0; k < OUTPUTS; k++) margins[k] = rows->margins[k * ROWS + r];
+        const sf_scale wanted = expected_gradient(rows->loss, margins, output, rows->targets[r]),
+                       own = {gradients[r].g / scale.g, gradients[r].h / scale.h};
+        const double size =
+            1 + plain_loss(rows->loss, margins, rows->targets[r]) + fabs(wanted.g) + wanted.h;
+        assert_close(own.g / rows->weights[r], wanted.g, 1e-6 * fabs(size));
+        assert_close(own.h / rows->weights[r], wanted.h, 1e-5 * fabs(size));
+        plain =
+            (sf_gradient_sizes){{plain.mass.g + fabs(own.g), plain.mass.h + own.h},
+                                {fmax(plain.largest.g, fabs(own.g)), fmax(plain.largest.h, own.h)}};
+    }
+    assert_close(sizes.mass.g / plain.mass.g, 1, 1e-7);
+    assert_close(sizes.mass.h / plain.mass.h, 1, 1e-7);
+    assert_close(sizes.largest.g / plain.largest.g, 1, 1e-7);
+    assert_close(sizes.largest.h / plain.largest.h, 1, 1e-7);
+}
+
+static void gradients_are_the_derivatives_of_the_loss(void **state)
+{
+    (void)state;
+    static sf_gradient portable[OUTPUTS][ROWS], own[OUTPUTS][ROWS];
+    const sf_scale scales[OUTPUTS] = {{4, 0.5}, {1, 8}, {2, 2}};
+    double *margins = random_values(8, (size_t)OUTPUTS * ROWS, 0), targets[ROWS], weights[ROWS];
+    for (size_t i = 0; i < (size_t)OUTPUTS * ROWS; i++)
+        margins[i] = floor(64 * margins[i]) / 128 + 0.003; /* clear of the kinks */
+    for (sf_loss loss = 0; loss < SF_LOSS_COUNT; loss++) {
+        const sf_scored_rows rows = {
+            loss,     parameters[loss],
+            ROWS - 3, loss == SF_LOSS_SOFTMAX ? 3 : loss == SF_LOSS_GAUSSIAN ? 2 : 1,
+            ROWS,     margins,
+            targets,  weights};
+        double plain = 0;
+        for (size_t r = 0; r < rows.count; r++) {
+            targets[r] = (double)(r % (loss == SF_LOSS_LOGISTIC ? 2 : 3)) +
+                         (loss == SF_LOSS_GAMMA ? 0.25 : 0);
+            weights[r] = 1 + (double)(r % 5);
+            plain += weights[r] * plain_loss(loss,
+                                             (double[]){margins[r], margins[ROWS + r],
+                                                        margins[(size_t)2 * ROWS + r]},
+                                             targets[r]);
+        }
+        sf_gradient_sizes sizes[OUTPUTS], own_sizes[OUTPUTS];
+        const double total = sets->evaluate(&rows, scales, *portable, sizes);
+        assert_close(total, plain, 1e-13 * plain);
+        for (size_t k = 0; k < rows.outputs; k++)
+            check_gradients(&rows, k, scales[k], portable[k], sizes[k]);
+        for (size_t s = 0; s < set_count; s++) {
+            assert_close(sets[s].evaluate(&rows, NULL, NULL, NULL), total, 0);
+            assert_close(sets[s].evaluate(&rows, scales, *own, own_sizes), total, 0);
+            assert_memory_equal(own_sizes, sizes, rows.outputs * sizeof *sizes);
+            assert_memory_equal(own, portable, rows.outputs * sizeof *own);
+        }
+    }
+    free(margins);
+}
+
+/* Of every third row. Packed gradients are rounded, and wide ones are exact. */
+static void check_histogram(const sf_kernels *set, bool packed, size_t width, const uint8_t *slab)
+{
+    enum { COUNT = ROWS / 3, BINS = SF_SLAB_WIDTH * SF_BIN_STRIDE };
+    const sf_scale scale = {packed ? 1 : 0x1p40, 2};
+    sf_gradient gradients[ROWS];
+    sf_entry entries[ROWS];
+    for (size_t r = 0; r < ROWS; r++) gradients[r] = (sf_gradient){(float)r - 700.25F, (float)r};
+    set->enter_rows(gradients, ROWS, packed ? scale : (sf_scale){0}, entries);
+    sf_pair *bins = sf_alloc_aligned(BINS, sizeof *bins), *plain = sf_alloc(BINS, sizeof *plain);
+    for (size_t i = 0; i < COUNT; i++) {
+        entries[i] = entries[3 * i];
+        const int64_t r = 3 * (int64_t)i;
+        for (size_t f = 0; f < width; f++) {
+            sf_pair *bin = &plain[f * SF_BIN_STRIDE + slab[3 * i * width + f]];
+            *bin = sf_pair_add(
+                *bin, (sf_pair){packed ? r - 700 : (4 * r - 2801) * (INT64_C(1) << 38), 2 * r});
+        }
+    }
+
+    _Alignas(16) sf_pair pairs[COUNT];
+    uint64_t words[COUNT], *sums = sf_alloc(BINS, sizeof *sums);
+    const uint8_t *rows[COUNT + SF_LOOKAHEAD] = {0};
+    if (packed) {
+        set->stage_packed(slab, width, entries, COUNT, (sf_staged_rows){rows, {.words = words}});
+        set->histogram_packed((sf_staged_rows){rows, {.words = words}}, COUNT, width, sums);
+        for (int twice = 0; twice < 2; twice++) set->unpack(sums, BINS, bins);
+    } else {
+        set->stage_wide(slab, width, entries, COUNT, gradients, scale,
+                        (sf_staged_rows){rows, {.pairs = pairs}});
+        set->histogram_wide((sf_staged_rows){rows, {.pairs = pairs}}, COUNT, width, bins);
+    }
+    assert_memory_equal(bins, plain, BINS * sizeof *bins);
+    free(sums);
+    free(bins);
+    free(plain);
+}
+
+static void histograms_are_exact_at_every_width(void **state)
+{
+    (void)state;
+    uint8_t *slab = random_bytes(9, (size_t)ROWS * SF_SLAB_WIDTH);
+    for (size_t s = 0; s < set_count; s++)
+        for (size_t width = 1; width <= SF_SLAB_WIDTH; width++)
+            for (int packed = 0; packed < 2; packed++)
+                check_histogram(&sets[s], packed, width, slab);
+    free(slab);
+}
+
+static void a_packed_bin_holds_its_most_rows_of_the_largest_size(void **state)
+{
+    (void)state;
+    const int64_t g = (1 << SF_PACKED_G_BITS) - 1, h = (1 << SF_PACKED_H_BITS) - 1;
+    for (size_t trial = 0; trial < 2 * set_count; trial++) {
+        const int64_t sign = trial % 2 ? 1 : -1;
+        const sf_entry entry = sf_entry_of(
+            SF_PACKED_ROWS - 1, (sf_gradient){(float)(sign * g), (float)h}, (sf_scale){1, 1});
+        assert_int_equal(sf_entry_index(entry), SF_PACKED_ROWS - 1);
+        uint64_t bins[8] = {[5] = sf_entry_word(entry) * SF_PACKED_ROWS};
+        sf_pair sums[8] = {0};
+        sets[trial / 2].unpack(bins, 8, sums);
+        assert_true(sums[5].g == sign * g * SF_PACKED_ROWS && sums[5].h == h * SF_PACKED_ROWS);
+    }
+}
+
+static void the_scan_finds_the_first_best_split(void **state)
+{
+    (void)state;
+    for (size_t count = 1; count < SF_MAX_BINS; count++) {
+        const sf_bounds bounds[] = {{-INFINITY, INFINITY}, {-0.01, 0.02}, {1, 2}};
+        const sf_split_rules rules = {{0x1p-50, 0x1p-51},
+                                      (double)(count % 2),
+                                      1,
+                                      (double)(count % 5),
+                                      bounds[count % 7 / 2 % 3],
+                                      count % 11 > 8 ? 2 * (double)(count % 2) - 1 : 0};
+        const sf_pair start = {1 << 29, 1 << 28};
+        sf_pair bins[SF_MAX_BINS], total = start, left = start;
+        for (size_t k = 0; k < count; k++) {
+            bins[k] = k % 3 ? (sf_pair){(int64_t)sf_random(count, k) >> 12,
+                                        (int64_t)(sf_random(k, count) >> 12)}
+                            : (sf_pair){0};
+            total = sf_pair_add(total, bins[k]);
+        }
+        double highest = -INFINITY;
+        size_t first = 0, best;
+        for (size_t k = 0; k < count; left = sf_pair_add(left, bins[k++])) {
+            const double score = sf_split_score(left, sf_pair_subtract(total, left), &rules,
+                                                sf_rules_are_free(&rules));
+            if (score > highest) highest = score, first = k;
+        }
+        for (size_t s = 0; s < set_count; s++) {
+            assert_close(sets[s].scan_splits(bins, count, start, total, &rules, &best), highest, 0);
+            assert_int_equal(best, first);
+        }
+    }
+}
+
+static void bounds_that_do_not_bind_change_no_score(void **state)
+{
+    (void)state;
+    const sf_split_rules rules = {.unit = {0.5, 0.25}, .l1 = 2, .l2 = 3, .bounds = {-1, 9}};
+    for (int64_t g = -90; g <= 20; g++)
+        assert_close(sf_leaf_score((sf_pair){g, 20}, &rules, false),
+                     sf_leaf_score((sf_pair){g, 20}, &rules, true), 1e-12);
+    assert_close(sf_leaf_weight((sf_pair){100, 20}, &rules), -1, 0);
+    assert_close(sf_leaf_score((sf_pair){100, 20}, &rules, false), 2 * 50 - 8 - 2 * 2, 0);
+}
+
+static void check_partition(const sf_kernels *set, const uint8_t *column,
+                            const sf_bin_set *goes_left, size_t count)
+{
+    sf_entry *entries = sf_alloc(count, sizeof *entries),
+             *spares = sf_alloc(count + 16, sizeof *spares);
+    for (size_t r = 0; r < count; r++)
+        entries[r] = sf_entry_of(r, (sf_gradient){-(float)r, (float)r}, (sf_scale){1, 1});
+    sf_entry *before = sf_copy(entries, count, sizeof *entries);
+    const size_t left = set->partition(column, goes_left, count, entries, spares);
+    for (size_t r = 0, next[] = {0, left}; r < count; r++) {
+        const bool right = !sf_bin_set_has(goes_left, column[r]);
+        const size_t place = next[right]++;
+        assert_in_range(place, right ? left : 0, (right ? count : left) - 1);
+        assert_int_equal(entries[place], before[r]);
+    }
+    free(before);
+    free(entries);
+    free(spares);
+}
+
+static void partitions_are_stable(void **state)
+{
+    (void)state;
+    uint8_t *column = random_bytes(10, ROWS);
+    sf_bin_set choices[] = {random_set(11), {{0}}, {{0}}};
+    memset(&choices[2], 0xff, sizeof *choices);
+    for (size_t s = 0; s < set_count; s++)
+        for (size_t count = 0; count <= ROWS; count += count < 40 ? 1 : 47)
+            for (size_t i = 0; i < SF_COUNT(choices); i++)
+                check_partition(&sets[s], column, &choices[i], count);
+    free(column);
+}
+
+/* Splits random leaves, on sets of bins and on runs of them with and without bin 0. */
+static sf_tree random_tree(size_t splits, size_t features)
+{
+    sf_tree tree = {0};
+    sf_tree_add_leaf(&tree, 0, 0);
+    for (uint64_t draw = 0; tree.node_count < 2 * splits; draw++) {
+        const uint64_t choice = sf_random(splits, draw);
+        const size_t node = choice % tree.node_count;
+        if (!sf_tree_is_leaf(&tree, node)) continue;
+        sf_branch branch = {(uint32_t)(draw % features), (uint32_t)tree.node_count,
+                            draw % 3 ? (sf_bin_set){{0}} : random_set(draw)};
+        for (size_t bin = draw % 3 - 1; bin < choice >> 56; bin++)
+            sf_bin_set_add(&branch.goes_left, bin);
+        for (int child = 0; child < 2; child++) sf_tree_add_leaf(&tree, (double)tree.node_count, 0);
+        tree.branches[node] = branch;
+    }
+    sf_tree_finish(&tree);
+    return tree;
+}
+
+static void rows_reach_their_leaves_in_trees_of_any_size(void **state)
+{
+    (void)state;
+    enum { COUNT = ROWS - 5, FEATURES = 7 };
+    static const size_t sizes[] = {0, 1, 2, 40, 254, 255, 256, 3000};
+    uint8_t *columns = random_bytes(14, (size_t)FEATURES * ROWS);
+    for (size_t trial = 0; trial < set_count * SF_COUNT(sizes); trial++) {
+        sf_tree tree = random_tree(sizes[trial % SF_COUNT(sizes)], FEATURES);
+        double margins[ROWS] = {0};
+        uint32_t leaves[ROWS];
+        sf_tree_add(&tree, &sets[trial / SF_COUNT(sizes)], (sf_binned_rows){columns, ROWS, COUNT},
+                    margins);
+        sf_tree_find_leaves(&tree, &sets[trial / SF_COUNT(sizes)],
+                            (sf_binned_rows){columns, ROWS, COUNT}, leaves);
+        for (size_t r = 0; r < COUNT; r++) {
+            size_t node = 0;
+            for (const sf_branch *branch = tree.branches; branch->left != node;
+                 branch = &tree.branches[node])
+                node = branch->left + !sf_bin_set_has(&branch->goes_left,
+                                                      columns[(size_t)branch->feature * ROWS + r]);
+            assert_int_equal(leaves[r], node);
+            assert_close(margins[r], (double)node, 0);
+        }
+        assert_close(margins[COUNT], 0, 0);
+        sf_tree_free(&tree);
+    }
+    free(columns);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gradients_are_the_derivatives_of_the_loss),
+        cmocka_unit_test(histograms_are_exact_at_every_width),
+        cmocka_unit_test(a_packed_bin_holds_its_most_rows_of_the_largest_size),
+        cmocka_unit_test(the_scan_finds_the_first_best_split),
+        cmocka_unit_test(bounds_that_do_not_bind_change_no_score),
+        cmocka_unit_test(partitions_are_stable),
+        cmocka_unit_test(rows_reach_their_leaves_in_trees_of_any_size),
+    };
+    return cmocka_run_group_tests(tests, find_sets, NULL);
+}
