@@ -5,14 +5,13 @@
 
 #include "core/memory.h"
 #include "job/values.h"
-#include "stats/stats.h"
 #include "trees/metrics.h"
 #include "trees/objective.h"
 
 #define AT(member) offsetof(sf_settings, member)
 
 const sf_job_stage sf_job_stages[] = {
-    {&sf_stats_stage, NULL, 0},
+    {&sf_stats_stage, NULL, AT(stats)},
     {&sf_quantiles_stage, NULL, AT(quantiles)},
     {&sf_covariance_stage, NULL, AT(covariance)},
     {&sf_linear_stage, &sf_linear_model_type, AT(linear)},
@@ -70,6 +69,8 @@ static const setting table[] = {
      {.highest = 1, .excludes_highest = true}},
     {"validation", "seed",     "0", &sf_integer_setting, AT(holdout.seed),     FIXED,
      {.highest = 0x1p63}},
+
+    {"stats", "weighted", "false", &sf_boolean_setting, AT(stats.weighted), FIXED, ANY},
 
     {"quantiles", "probabilities", "0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99",
      &sf_numbers_setting, AT(quantiles.probabilities), FIXED, {.highest = 1}},
@@ -266,6 +267,17 @@ sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *err
     return SF_OK;
 }
 
+static sf_status check_weighted(const sf_settings *settings, sf_error *error)
+{
+    const bool stats =
+        sf_settings_have_stage(settings, &sf_stats_stage) && settings->stats.weighted;
+    if (stats && !settings->selection.weight.count)
+        return sf_fail(
+            error, SF_INVALID,
+            "[stats] weighted = true needs weights; name their column in [input] weight");
+    return SF_OK;
+}
+
 sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
 {
     if (!settings->stages)
@@ -276,6 +288,7 @@ sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
     if (!settings->output) return sf_fail(error, SF_INVALID, "[output] file is required");
     if (sf_settings_have_model(settings) && !settings->selection.target.count)
         return sf_fail(error, SF_INVALID, "[input] target is required for a model");
+    if (check_weighted(settings, error)) return error->status;
     if (settings->validation_files.count && settings->holdout.fraction > 0)
         return sf_fail(error, SF_INVALID, "[validation] takes files or fraction, not both");
     if (!sf_settings_have_model(settings)) sf_strings_clear(&settings->validation_files);

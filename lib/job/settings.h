@@ -5,6 +5,7 @@
 
 #include "linear/linear.h"
 #include "quantiles/quantiles.h"
+#include "stats/stats.h"
 #include "trees/trees.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     sf_strings files, validation_files;
     sf_selection selection;
     sf_holdout holdout;
+    sf_stats_settings stats;
     sf_quantile_settings quantiles;
     sf_covariance_settings covariance;
     sf_linear_settings linear;

@@ -21,9 +21,10 @@ enum {
     SF_LOOKAHEAD = 24    /* rows that `histogram` fetches ahead */
 };
 
-/* Of the values that are not NaN; power[k] is Σ(x − shift)^(k + 1). */
+/* Of the values that are not NaN and have a weight w above 0. The sums are Σw·|x|,
+ * Σw·(x − shift)^(k + 1) and Σw. */
 typedef struct {
-    double count, zeros, min, max, magnitude_sum, power[4];
+    double count, zeros, min, max, magnitude_sum, power[4], weight;
 } sf_moments;
 
 /* Stands for high + low. */
@@ -75,6 +76,8 @@ typedef struct {
     uint64_t (*digest)(const double *values, const uint64_t *keys, size_t count);
 
     sf_moments (*moments)(const double *values, size_t padded, double shift);
+    sf_moments (*weighted_moments)(const double *values, const double *weights, size_t padded,
+                                   double shift);
 
     /* largest[r] = max(largest[r], |values[r]|), with NaN counted as infinity. */
     void (*track_largest)(const double *values, size_t padded, double *largest);

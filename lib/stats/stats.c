@@ -1,16 +1,29 @@
 /* A block sums the powers of x − c, for a value c near its mean. Wide arithmetic brings those sums
  * to the origin 0, where they merge, and centres them at the end; it is wide enough that a column
- * whose values differ only in their last bit keeps every digit of its fourth moment. */
+ * whose values differ only in their last bit keeps every digit of its fourth moment.
+ *
+ * The state depends on the rows alone, so the states of separate jobs add up. */
 #include "stats/stats.h"
 
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/log.h"
 #include "core/memory.h"
 #include "stage/summary.h"
+#include "stats/weights.h"
 
-enum { COUNT, ZEROS, COUNTS_PER_COLUMN };
-enum { POWERS = 4, MAGNITUDE = POWERS, SUMS_PER_COLUMN, SUM_BINS = 12 };
+enum { COUNT, MISSING, ZEROS, COUNTS_PER_COLUMN };
+
+/* A column's sums are Σw·xᵏ for k from 0, and Σw·|x|. Centring can cancel 4 × 53 of their bits,
+ * and 200 more if the weights span their whole range. */
+enum { POWERS = 4, MAGNITUDE, SUMS_PER_COLUMN, SUM_BINS = 17 };
+
+/* One column of a tile. */
+typedef struct {
+    const double *values, *weights; /* without weights, every row weighs 1 */
+    size_t padded;
+} strip;
 
 /* One column of the block that a thread is in. */
 typedef struct {
@@ -23,7 +36,7 @@ typedef struct {
     size_t *columns, count;
     sf_summary summary;
     open_block *blocks; /* [threads][count] */
-    bool finished;
+    bool weighted, finished;
 } stats;
 
 static sf_summary_shape shape_of(size_t count)
@@ -35,9 +48,10 @@ static sf_summary_shape shape_of(size_t count)
 static sf_status create(const sf_context *context, const void *settings, void **stage,
                         sf_error *error)
 {
-    (void)settings, (void)error;
+    (void)error;
     stats *self = *stage = sf_alloc(1, sizeof *self);
     self->context = context;
+    self->weighted = ((const sf_stats_settings *)settings)->weighted;
     self->columns = sf_numeric_columns(&context->table->schema, &self->count);
     self->summary = sf_summary_create(shape_of(self->count), context->team->threads);
     self->blocks = sf_alloc(context->team->threads * self->count, sizeof *self->blocks);
@@ -69,53 +83,81 @@ static void move_origin(sf_wide sums[POWERS + 1], sf_wide step)
 /* Adds a block whose values were divided by 2^exponent. */
 static void deposit(sf_tally *lane, size_t index, const open_block *block, int exponent)
 {
-    sf_wide sums[POWERS + 1] = {sf_wide_of(block->moments.count)};
+    sf_wide sums[POWERS + 1] = {sf_wide_of(block->moments.weight)};
     for (int k = 1; k <= POWERS; k++)
         sums[k] = sf_wide_scaled(block->moments.power[k - 1], k * exponent);
     move_origin(sums, sf_wide_scaled(block->shift, exponent));
-    for (size_t k = 0; k < POWERS; k++)
-        sf_sums_add_wide(&lane->sums, SUMS_PER_COLUMN * index + k, sums[k + 1]);
+    for (size_t k = 0; k <= POWERS; k++)
+        sf_sums_add_wide(&lane->sums, SUMS_PER_COLUMN * index + k, sums[k]);
     sf_sums_add_wide(&lane->sums, SUMS_PER_COLUMN * index + MAGNITUDE,
                      sf_wide_scaled(block->moments.magnitude_sum, exponent));
 }
 
-/* Shifts by the value nearest the mean: differences from a value of the column itself are exact in
- * a column of whole numbers, or of one number. */
-static open_block start_block(const sf_kernels *kernels, const double *values, size_t padded)
+static sf_moments moments_about(const sf_kernels *kernels, strip column, double shift)
 {
-    const sf_moments plain = kernels->moments(values, padded, 0);
-    const double mean = plain.power[0] / plain.count;
-    double shift = plain.min;
-    for (size_t r = 0; r < padded; r++)
-        if (fabs(values[r] - mean) < fabs(shift - mean)) shift = values[r];
-    return (open_block){kernels->moments(values, padded, shift), shift};
+    return column.weights
+               ? kernels->weighted_moments(column.values, column.weights, column.padded, shift)
+               : kernels->moments(column.values, column.padded, shift);
+}
+
+/* Whether a mean lies some eight deviations from the shift, so that centring would cancel. */
+static bool strays(const sf_moments *tile)
+{
+    return 64 * tile->power[0] * tile->power[0] > 63 * tile->weight * tile->power[1];
+}
+
+/* The first value within `reach` of `goal`, or else the nearest. */
+static double value_near(strip column, double goal, double reach)
+{
+    double nearest = goal, distance = INFINITY;
+    for (size_t r = 0; r < column.padded && distance > reach; r++) {
+        if (column.weights && column.weights[r] == 0) continue;
+        if (fabs(column.values[r] - goal) < distance) {
+            nearest = column.values[r];
+            distance = fabs(nearest - goal);
+        }
+    }
+    return nearest;
+}
+
+/* Shifts by a value near the mean: differences from a value of the column itself are exact in a
+ * column of whole numbers, or of one number. `block` has the sums about any other shift, from which
+ * rounding can put the mean many deviations off; each attempt gains 40 bits. */
+static open_block start_block(const sf_kernels *kernels, strip column, open_block block)
+{
+    enum { MOST_ATTEMPTS = 12 };
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        const sf_moments *sums = &block.moments;
+        const double offset = sums->power[0] / sums->weight;
+        const double variance = strays(sums) ? 0 : sums->power[1] / sums->weight - offset * offset;
+        block.shift = value_near(column, block.shift + offset, sqrt(variance) / 16);
+        block.moments = moments_about(kernels, column, block.shift);
+        if (!strays(&block.moments)) break;
+    }
+    return block;
 }
 
 /* For a tile whose fourth powers would overflow or underflow. */
-static void fold_rescaled(const stats *self, sf_tally *lane, size_t index, const double *values,
-                          size_t padded, double largest)
+static void fold_rescaled(const sf_kernels *kernels, sf_tally *lane, size_t index, strip column,
+                          double largest)
 {
     int exponent;
     frexp(largest, &exponent);
-    double *scaled = sf_alloc(padded, sizeof *scaled);
-    for (size_t r = 0; r < padded; r++) scaled[r] = ldexp(values[r], -exponent);
-    const open_block block = start_block(self->context->kernels, scaled, padded);
+    double *scaled = sf_alloc(column.padded, sizeof *scaled);
+    for (size_t r = 0; r < column.padded; r++) scaled[r] = ldexp(column.values[r], -exponent);
+    column.values = scaled;
+    const open_block block =
+        start_block(kernels, column, (open_block){moments_about(kernels, column, 0), 0});
     deposit(lane, index, &block, exponent);
     free(scaled);
 }
 
-/* Whether a tile lies some eight of its deviations from the shift, so that centring would cancel.
- */
-static bool strays(const sf_moments *tile)
+/* `rows` is how many of the tile's have a weight above 0. */
+static void fold_column(const sf_kernels *kernels, sf_tally *lane, size_t index, open_block *block,
+                        strip column, size_t rows)
 {
-    return 64 * tile->power[0] * tile->power[0] > 63 * tile->count * tile->power[1];
-}
-
-static void fold_column(const stats *self, sf_tally *lane, size_t index, open_block *block,
-                        const double *values, size_t padded)
-{
-    const sf_kernels *kernels = self->context->kernels;
-    const sf_moments tile = kernels->moments(values, padded, block->shift);
+    const sf_moments tile = moments_about(kernels, column, block->shift);
+    lane->counts[COUNTS_PER_COLUMN * index + MISSING] += (int64_t)rows - (int64_t)tile.count;
     if (tile.count == 0) return;
     lane->counts[COUNTS_PER_COLUMN * index + COUNT] += (int64_t)tile.count;
     lane->counts[COUNTS_PER_COLUMN * index + ZEROS] += (int64_t)tile.zeros;
@@ -123,14 +165,15 @@ static void fold_column(const stats *self, sf_tally *lane, size_t index, open_bl
     sf_extremes_note(&lane->maxima[2 * index], sf_key_of(tile.max));
 
     const double largest = fmax(fabs(tile.min), fabs(tile.max));
-    if (isinf(largest)) return; /* the extremes then decide every result */
-    if (largest > 0x1p200 || (largest < 0x1p-150 && largest > 0)) {
-        fold_rescaled(self, lane, index, values, padded, largest);
-    } else if (block->moments.count == 0 || strays(&tile)) {
-        if (block->moments.count > 0) deposit(lane, index, block, 0);
-        *block = start_block(kernels, values, padded);
+    if (isinf(largest)) { /* the extremes then decide every other result */
+        sf_sums_add(&lane->sums, SUMS_PER_COLUMN * index, tile.weight);
+    } else if (largest > 0x1p200 || (largest < 0x1p-150 && largest > 0)) {
+        fold_rescaled(kernels, lane, index, column, largest);
+    } else if (block->moments.weight == 0 || strays(&tile)) {
+        if (block->moments.weight > 0) deposit(lane, index, block, 0);
+        *block = start_block(kernels, column, (open_block){tile, block->shift});
     } else {
-        block->moments.count += tile.count;
+        block->moments.weight += tile.weight;
         block->moments.magnitude_sum += tile.magnitude_sum;
         for (size_t k = 0; k < POWERS; k++) block->moments.power[k] += tile.power[k];
     }
@@ -138,13 +181,19 @@ static void fold_column(const stats *self, sf_tally *lane, size_t index, open_bl
 
 static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
 {
-    (void)error;
     const stats *self = stage;
+    const sf_tile *tile = rows->tile;
+    const double *weights =
+        self->weighted ? sf_weights_of(self->context->table, tile, error) : NULL;
+    if (error->status) return error->status;
+    size_t counted = tile->rows;
+    for (size_t r = 0; weights && r < tile->rows; r++) counted -= weights[r] == 0;
+
     sf_tally *lane = &self->summary.lanes[rows->thread];
     for (size_t i = 0; i < self->count; i++) {
         open_block *block = &self->blocks[rows->thread * self->count + i];
-        fold_column(self, lane, i, block, sf_tile_column(rows->tile, self->columns[i]),
-                    rows->tile->padded);
+        const strip column = {sf_tile_column(tile, self->columns[i]), weights, tile->padded};
+        fold_column(self->context->kernels, lane, i, block, column, counted);
         if (!rows->closes_block) continue;
         deposit(lane, i, block, 0);
         *block = (open_block){0};
@@ -179,6 +228,12 @@ enum { SUM, MEAN, VARIANCE, STD, MIN, MAX, NORM_L1, NORM_L2, SKEWNESS, KURTOSIS,
 static const char *const figure_names[FIGURES] = {
     "sum", "mean", "variance", "std", "min", "max", "norm_l1", "norm_l2", "skewness", "kurtosis"};
 
+/* A variance is over the total weight less 1. */
+static bool has_variance(sf_wide weight)
+{
+    return sf_wide_subtract(weight, sf_wide_of(1)).digit[0] > 0;
+}
+
 /* For a column of finite values that are not all equal. */
 static void describe_spread(const sf_wide raw[POWERS + 1], double figures[FIGURES])
 {
@@ -191,8 +246,10 @@ static void describe_spread(const sf_wide raw[POWERS + 1], double figures[FIGURE
 
     const sf_wide divisor =
         sf_wide_multiply(sf_wide_multiply(n, n), sf_wide_subtract(n, sf_wide_of(1)));
-    figures[VARIANCE] = sf_wide_ratio(central[2], divisor);
-    figures[STD] = sf_wide_root_ratio(central[2], divisor);
+    if (has_variance(n)) {
+        figures[VARIANCE] = sf_wide_ratio(central[2], divisor);
+        figures[STD] = sf_wide_root_ratio(central[2], divisor);
+    }
 
     const sf_wide square = sf_wide_multiply(central[2], central[2]);
     const double skewness =
@@ -221,9 +278,9 @@ static void describe(const sf_tally *total, size_t index, double figures[FIGURES
         return;
     }
 
-    sf_wide raw[POWERS + 1] = {sf_wide_of_integer(count)};
-    for (size_t k = 0; k < POWERS; k++)
-        raw[k + 1] = sf_sums_get(&total->sums, SUMS_PER_COLUMN * index + k);
+    sf_wide raw[POWERS + 1];
+    for (size_t k = 0; k <= POWERS; k++)
+        raw[k] = sf_sums_get(&total->sums, SUMS_PER_COLUMN * index + k);
     figures[SUM] = sf_wide_value(raw[1]);
     figures[MEAN] = sf_wide_ratio(raw[1], raw[0]);
     figures[NORM_L1] =
@@ -231,8 +288,25 @@ static void describe(const sf_tally *total, size_t index, double figures[FIGURES
     figures[NORM_L2] = sf_wide_root_ratio(raw[2], sf_wide_of(1));
     if (min < max)
         describe_spread(raw, figures);
-    else if (count > 1)
+    else if (has_variance(raw[0]))
         figures[VARIANCE] = figures[STD] = 0;
+}
+
+/* Weights that were scaled to add up to 1 leave a variance void, or as large as rounding makes it.
+ */
+static void write_weights(const stats *self, sf_record *results)
+{
+    const sf_tally *total = &self->summary.total;
+    double *weights = sf_record_array(results, "weight", SF_DOUBLES, 1, &self->count)->doubles;
+    size_t light = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        weights[i] = sf_wide_value(sf_sums_get(&total->sums, SUMS_PER_COLUMN * i));
+        light += weights[i] < 2 && total->counts[COUNTS_PER_COLUMN * i + COUNT] > 1;
+    }
+    if (light)
+        sf_log("stats: in %zu of the columns the weights add up to less than 2, and a variance is "
+               "over that total less 1; scale the weights so that they count rows",
+               light);
 }
 
 static void write(const void *stage, sf_record *results)
@@ -250,12 +324,13 @@ static void write(const void *stage, sf_record *results)
 
     for (size_t i = 0; i < self->count; i++) {
         count[i] = total->counts[COUNTS_PER_COLUMN * i + COUNT];
-        missing[i] = table->rows[SF_INPUT].end - count[i];
+        missing[i] = total->counts[COUNTS_PER_COLUMN * i + MISSING];
         zeros[i] = total->counts[COUNTS_PER_COLUMN * i + ZEROS];
         double figures[FIGURES];
         describe(total, i, figures);
         for (size_t f = 0; f < FIGURES; f++) arrays[f][i] = figures[f];
     }
+    if (self->weighted) write_weights(self, results);
 }
 
 static double memory(const sf_context *context, const void *settings, size_t ranks)

@@ -22,6 +22,7 @@ static inline sf_kernels generic_set(void)
         .transpose_f32 = generic_transpose_f32,
         .digest = generic_digest,
         .moments = generic_moments,
+        .weighted_moments = generic_weighted_moments,
         .track_largest = generic_track_largest,
         .centre = generic_centre,
         .gram = generic_gram,
