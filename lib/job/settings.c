@@ -24,11 +24,6 @@ static const char *stage_name(size_t index)
     return index < sf_job_stage_count ? sf_job_stages[index].type->name : NULL;
 }
 
-static const char *method_name(size_t index)
-{
-    return (const char *[]){[SF_METHOD_LINEAR] = "linear", NULL}[index];
-}
-
 static const char *incomplete_name(size_t index)
 {
     return (const char *[]){[SF_INCOMPLETE_DROP] = "drop",
@@ -75,7 +70,9 @@ static const setting table[] = {
     {"quantiles", "probabilities", "0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99",
      &sf_numbers_setting, AT(quantiles.probabilities), FIXED, {.highest = 1}},
     {"quantiles", "method", "linear",
-     &sf_choice_setting,  AT(quantiles.method),        FIXED, {.choice = method_name}},
+     &sf_choice_setting,  AT(quantiles.method),        FIXED, {.choice = sf_method_name}},
+    {"quantiles", "weighted", "false",
+     &sf_boolean_setting, AT(quantiles.weighted),      FIXED, ANY},
 
     {"covariance", "components",  "0",     &sf_integer_setting, AT(covariance.components),  AFRESH,
      {.highest = SF_MAX_MODEL_COLUMNS}},
@@ -271,10 +268,17 @@ static sf_status check_weighted(const sf_settings *settings, sf_error *error)
 {
     const bool stats =
         sf_settings_have_stage(settings, &sf_stats_stage) && settings->stats.weighted;
-    if (stats && !settings->selection.weight.count)
-        return sf_fail(
-            error, SF_INVALID,
-            "[stats] weighted = true needs weights; name their column in [input] weight");
+    const bool quantiles =
+        sf_settings_have_stage(settings, &sf_quantiles_stage) && settings->quantiles.weighted;
+    if ((stats || quantiles) && !settings->selection.weight.count)
+        return sf_fail(error, SF_INVALID,
+                       "[%s] weighted = true needs weights; name their column in [input] weight",
+                       stats ? "stats" : "quantiles");
+    if (quantiles && settings->quantiles.method != SF_METHOD_INVERTED_CDF)
+        return sf_fail(error, SF_INVALID,
+                       "[quantiles] method '%s' takes no weights; set method = inverted_cdf, or "
+                       "weighted = false",
+                       sf_method_name((size_t)settings->quantiles.method));
     return SF_OK;
 }
 

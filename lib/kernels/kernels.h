@@ -32,6 +32,14 @@ typedef struct {
     double high, low;
 } sf_double_double;
 
+/* Lets a value through if bit (key >> shift) % holes of `open` is set, for its sf_key_of. `holes`
+ * is a power of two, and at least SF_FEWEST_HOLES. */
+enum { SF_FEWEST_HOLES = 1024 };
+typedef struct {
+    uint64_t *open, holes;
+    int shift;
+} sf_sieve;
+
 /* Some rows for an objective. Without `weights`, every row weighs 1. */
 typedef struct {
     sf_loss loss;
@@ -56,8 +64,7 @@ typedef struct {
 typedef struct {
     uint32_t feature;
     uint8_t label;
-    uint8_t first,
-        span; /* the bins that go right, if they are a run modulo 256; else a span of 0 */
+    uint8_t first, span; /* the bins that go right, as a run modulo 256; or a span of 0 */
     uint8_t right[2][16]; /* bin b goes right if bit b / 16 % 8 of right[b / 128][b % 16] is set */
 } sf_step;
 
@@ -78,6 +85,19 @@ typedef struct {
     sf_moments (*moments)(const double *values, size_t padded, double shift);
     sf_moments (*weighted_moments)(const double *values, const double *weights, size_t padded,
                                    double shift);
+
+    /* keys[r] = sf_key_of(values[r]). buckets[r] is 0 for −∞ and 1 + (key >> shift) for a finite
+     * value; the two buckets after those are for +∞ and NaN. */
+    void (*bucket_keys)(const double *values, size_t count, int shift, uint64_t *keys,
+                        uint64_t *buckets);
+
+    /* Lists the rows that pass, in order, and returns how many. `rows` is [count]. */
+    size_t (*sift)(const double *values, size_t count, sf_sieve sieve, uint32_t *rows);
+
+    /* bins[r] = how many of the edges (first + i)·width, for i from 0 to `inner`, are ≤ values[r];
+     * inner + 2 for NaN. `width` is a normal power of two, and `first` whole and within ±2⁵². */
+    void (*even_bins)(const double *values, size_t count, double first, double width, int32_t inner,
+                      int32_t *bins);
 
     /* largest[r] = max(largest[r], |values[r]|), with NaN counted as infinity. */
     void (*track_largest)(const double *values, size_t padded, double *largest);

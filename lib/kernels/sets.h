@@ -10,6 +10,8 @@ sf_kernels sf_kernels_avx512(void);
 
 sf_transpose_kernel sf_transpose_f64_avx2, sf_transpose_f32_avx2;
 
+size_t sf_sift_avx2(const double *values, size_t count, sf_sieve sieve, uint32_t *rows);
+
 void sf_gram_avx2(const double *panel, size_t stride, size_t padded, size_t columns, double *gram);
 void sf_gram_avx512(const double *panel, size_t stride, size_t padded, size_t columns,
                     double *gram);

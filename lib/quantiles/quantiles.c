@@ -1,35 +1,65 @@
 #include "quantiles/quantiles.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "quantiles/selector.h"
+#include "quantiles/histogram.h"
+#include "stats/weights.h"
 
-/* Each probability wants two neighbours in the sorted order. */
 typedef struct {
     const sf_context *context;
-    const sf_numbers *probabilities;
+    const sf_quantile_settings *settings;
     size_t *columns, count;
     sf_selector *selector;
+    sf_histogram *histogram; /* from when its edges are known */
+    bool counted;            /* it has had its pass */
 } quantiles;
+
+static double place_of(const void *context, const sf_census *census, size_t index)
+{
+    const sf_quantile_settings *settings = context;
+    if (index < SF_HISTOGRAM_SEARCHES) return sf_histogram_place(census, index, settings->weighted);
+    const double probability = settings->probabilities.items[index - SF_HISTOGRAM_SEARCHES];
+    return settings->weighted
+               ? probability
+               : sf_method_place((size_t)settings->method, census->total, probability);
+}
+
+static sf_selector_plan plan_for(const sf_context *context, const sf_quantile_settings *settings,
+                                 size_t columns)
+{
+    return (sf_selector_plan){.columns = columns,
+                              .searches = SF_HISTOGRAM_SEARCHES + settings->probabilities.count,
+                              .most_values = context->table->rows[SF_INPUT].end,
+                              .weighted = settings->weighted,
+                              .place_of = place_of,
+                              .context = settings,
+                              .kernels = context->kernels,
+                              .threads = context->team->threads};
+}
 
 static sf_status create(const sf_context *context, const void *settings, void **stage,
                         sf_error *error)
 {
-    (void)error;
     quantiles *self = *stage = sf_alloc(1, sizeof *self);
     self->context = context;
-    self->probabilities = &((const sf_quantile_settings *)settings)->probabilities;
+    self->settings = settings;
     self->columns = sf_numeric_columns(&context->table->schema, &self->count);
-    self->selector = sf_selector_create(self->count, 2 * self->probabilities->count,
-                                        context->table->rows[SF_INPUT].end, context->team->threads);
+    const size_t probabilities = self->settings->probabilities.count;
+    if (self->count * probabilities > SF_MAX_QUANTILES)
+        return sf_fail(
+            error, SF_INVALID,
+            "[quantiles] probabilities: %zu of them on %zu columns are over the %d quantiles that "
+            "a job takes; list fewer, or share out [input] features among several jobs",
+            probabilities, self->count, SF_MAX_QUANTILES);
+    self->selector = sf_selector_create(plan_for(context, settings, self->count));
     return SF_OK;
 }
 
 static void destroy(void *stage)
 {
     quantiles *self = stage;
+    sf_histogram_destroy(self->histogram);
     sf_selector_destroy(self->selector);
     free(self->columns);
     free(self);
@@ -37,17 +67,27 @@ static void destroy(void *stage)
 
 static sf_need need(const void *stage)
 {
-    return sf_selector_is_done(((const quantiles *)stage)->selector) ? SF_NEEDS_NOTHING
-                                                                     : SF_NEEDS_PASS;
+    const quantiles *self = stage;
+    return self->counted && sf_selector_is_done(self->selector) ? SF_NEEDS_NOTHING : SF_NEEDS_PASS;
 }
 
 static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
 {
-    (void)error;
     const quantiles *self = stage;
-    for (size_t i = 0; i < self->count; i++)
-        sf_selector_fold(self->selector, rows->thread, i,
-                         sf_tile_column(rows->tile, self->columns[i]), rows->tile->rows);
+    const sf_context *context = self->context;
+    const sf_tile *tile = rows->tile;
+    const double *weights =
+        self->settings->weighted ? sf_weights_of(context->table, tile, error) : NULL;
+    if (error->status) return error->status;
+    const size_t start = rows->thread * self->count / context->team->threads;
+    for (size_t step = 0; step < self->count; step++) {
+        const size_t i = (start + step) % self->count;
+        const double *values = sf_tile_column(tile, self->columns[i]);
+        sf_selector_fold(self->selector, rows->thread, i, values, weights, tile->rows);
+        if (self->histogram && !self->counted)
+            sf_histogram_fold(self->histogram, context->kernels, rows->thread, i, values, weights,
+                              tile->rows);
+    }
     return SF_OK;
 }
 
@@ -55,75 +95,67 @@ static void merge(void *stage)
 {
     const quantiles *self = stage;
     sf_selector_merge(self->selector, self->context->team);
+    if (self->histogram && !self->counted) sf_histogram_merge(self->histogram, self->context->team);
 }
 
-/* Where a quantile lies among `count` sorted values: NumPy's formula for its method `linear`. */
-static double virtual_index(int64_t count, double probability)
+static void try_histogram(quantiles *self)
 {
-    return (double)(count - 1) * probability;
-}
-
-static void positions_of(const void *stage, int64_t count, int64_t *positions)
-{
-    const sf_numbers *probabilities = ((const quantiles *)stage)->probabilities;
-    for (size_t i = 0; i < probabilities->count; i++) {
-        const double index = virtual_index(count, probabilities->items[i]);
-        positions[2 * i] = (int64_t)floor(index);
-        positions[2 * i + 1] = (int64_t)ceil(index);
-    }
+    self->histogram =
+        sf_histogram_create(self->selector, self->count, self->context->team->threads);
 }
 
 static sf_status advance(void *stage, sf_error *error)
 {
-    return sf_selector_narrow(((quantiles *)stage)->selector, positions_of, stage, error);
+    quantiles *self = stage;
+    if (sf_selector_narrow(self->selector, error)) return error->status;
+    self->counted = self->histogram != NULL;
+    if (!self->counted) try_histogram(self);
+    return SF_OK;
 }
 
 static void save(const void *stage, sf_record *state)
 {
-    sf_selector_save(((const quantiles *)stage)->selector, state);
+    const quantiles *self = stage;
+    sf_selector_save(self->selector, state);
+    if (!self->histogram) return;
+    sf_histogram_save(self->histogram, state);
+    sf_record_put_integer(state, "counted", self->counted);
 }
 
+/* Edges that were fixed stay so as the brackets narrow, so a checkpoint need not hold them. */
 static sf_status restore(void *stage, const sf_record *state, sf_error *error)
 {
-    return sf_selector_restore(((quantiles *)stage)->selector, state, error);
-}
-
-/* From the nearer end, as NumPy does, so that the result never leaves [low, high]. */
-static double interpolate(double low, double high, double part)
-{
-    if (low == high) return low;
-    const double gap = high - low;
-    if (!isfinite(gap)) return low * (1 - part) + high * part;
-    return part < 0.5 ? low + gap * part : high - gap * (1 - part);
+    quantiles *self = stage;
+    if (sf_selector_restore(self->selector, state, error) || !sf_record_find(state, "counted"))
+        return error->status;
+    self->counted = sf_record_integer(state, "counted", error) != 0;
+    try_histogram(self);
+    return self->histogram ? sf_histogram_restore(self->histogram, state, error)
+                           : sf_record_reject("counted", error);
 }
 
 static void write(const void *stage, sf_record *results)
 {
     const quantiles *self = stage;
-    const sf_numbers *probabilities = self->probabilities;
+    const sf_numbers *probabilities = &self->settings->probabilities;
     sf_put_column_names(results, "columns", &self->context->table->schema, self->columns,
                         self->count);
     sf_record_put_doubles(results, "probabilities", probabilities->items, probabilities->count);
     double *values = sf_record_array(results, "values", SF_DOUBLES, 2,
                                      (size_t[]){self->count, probabilities->count})
                          ->doubles;
-    for (size_t c = 0; c < self->count; c++) {
-        for (size_t i = 0; i < probabilities->count; i++) {
-            const double index =
-                virtual_index(sf_selector_count(self->selector, c), probabilities->items[i]);
-            *values++ =
-                interpolate(sf_selector_value(self->selector, c, 2 * i),
-                            sf_selector_value(self->selector, c, 2 * i + 1), index - floor(index));
-        }
-    }
+    for (size_t c = 0; c < self->count; c++)
+        for (size_t i = 0; i < probabilities->count; i++)
+            *values++ = sf_selector_value(self->selector, c, SF_HISTOGRAM_SEARCHES + i);
+    sf_histogram_write(self->histogram, sf_record_group(results, "histogram"));
 }
 
 static double memory(const sf_context *context, const void *settings, size_t ranks)
 {
     (void)ranks;
-    return sf_selector_bytes(context->table->schema.count,
-                             2 * ((const sf_quantile_settings *)settings)->probabilities.count,
-                             context->table->rows[SF_INPUT].end, context->team->threads);
+    const size_t columns = context->table->schema.count;
+    return sf_selector_bytes(plan_for(context, settings, columns)) +
+           sf_histogram_bytes(columns, context->team->threads);
 }
 
 const sf_stage_type sf_quantiles_stage = {

@@ -4,282 +4,311 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "quantiles/buckets.h"
+#include "quantiles/methods.h"
+#include "stage/rows.h"
 
-/* Checkpoints depend on the first three, through the layout of the buckets. */
-enum { BUCKET_BUDGET = 1 << 20, FEWEST_BITS = 4, MOST_BITS = 16, FILTER_BITS = 12 };
-
-/* One wanted position. The search is over when low == high. Stored as four integers. */
-typedef struct {
-    uint64_t low, high; /* its window: the least and greatest key that it could have */
-    int64_t count;      /* of values in the window */
-    int64_t position;   /* among those */
-} search;
-
-typedef struct {
-    uint64_t low, high;
-    int64_t count;
-    int shift; /* a key's bucket is first_bucket + ((key − low) >> shift) */
-    size_t first_bucket;
-} window;
-
-/* The windows of a column, in order. They never overlap. */
-typedef struct {
-    window *windows;
-    size_t count;
-    /* One bit for each slice of their whole range, set if a window reaches into it. */
-    int filter_shift;
-    uint64_t filter[(1 << FILTER_BITS) / 64];
-} column_plan;
+typedef enum { SURVEY_WEIGHTS, FIRST_PASS, LATER_PASS } phase;
 
 struct sf_selector {
-    size_t columns, positions, threads;
-    int64_t passes;
-    int64_t *counts;  /* [columns], after the first pass */
-    search *searches; /* [columns][positions] */
-    column_plan *plans;
-    size_t window_count;
-    sf_summary buckets;
+    sf_selector_plan plan;
+    phase phase;
+    sf_summary survey;
+    sf_digits digits;    /* a count is a sum of one digit */
+    sf_buckets *buckets; /* null during the survey */
+
+    sf_census *censuses; /* [columns] */
+    int64_t *totals;     /* [columns][digits] */
+
+    /* [columns][searches] A range's size adds up the digits of its weight, so without weights it is
+     * its count. When the search ends that becomes 0, and the keys are the two neighbours. */
+    sf_key_range *ranges;
+    int64_t *below; /* [columns][searches][digits] the weight of the values below each range */
 };
 
-static int bit_length(uint64_t number)
+static size_t search_count(const sf_selector *self)
 {
-    return number ? 64 - __builtin_clzll(number) : 0;
+    return self->plan.columns * self->plan.searches;
 }
 
-/* How many bits of a window's keys choose its bucket. Few values need few buckets, except in the
- * first pass, where most buckets lie in ranges of exponents that the data do not use. */
-static int bucket_bits(size_t window_count, int64_t values, bool first_pass)
+static size_t digit_count(const sf_selector *self)
 {
-    const int affordable = bit_length(BUCKET_BUDGET / window_count) - 1;
-    const int useful = bit_length((uint64_t)values) + (first_pass ? 2 : 8);
-    const int bits = affordable < useful ? affordable : useful;
-    return bits < FEWEST_BITS ? FEWEST_BITS : bits > MOST_BITS ? MOST_BITS : bits;
+    return (size_t)self->digits.count;
 }
 
-static int shift_for(uint64_t span, int bits)
-{
-    return bit_length(span) > bits ? bit_length(span) - bits : 0;
-}
-
-static int compare_windows(const void *a, const void *b)
-{
-    const uint64_t x = ((const window *)a)->low, y = ((const window *)b)->low;
-    return (x > y) - (x < y);
-}
-
-static void plan_column(column_plan *plan, const search *searches, size_t count)
-{
-    window *windows = sf_resize(plan->windows, count, sizeof *windows);
-    *plan = (column_plan){.windows = windows};
-    size_t open = 0;
-    for (size_t i = 0; i < count; i++)
-        if (searches[i].low != searches[i].high)
-            windows[open++] = (window){
-                .low = searches[i].low, .high = searches[i].high, .count = searches[i].count};
-    qsort(windows, open, sizeof *windows, compare_windows);
-    for (size_t i = 0; i < open; i++)
-        if (i == 0 || windows[i].low != windows[plan->count - 1].low)
-            windows[plan->count++] = windows[i];
-    if (open == 0) return;
-
-    plan->filter_shift = shift_for(windows[plan->count - 1].high - windows->low, FILTER_BITS);
-    for (size_t i = 0; i < plan->count; i++)
-        for (uint64_t slice = (windows[i].low - windows->low) >> plan->filter_shift;
-             slice <= (windows[i].high - windows->low) >> plan->filter_shift; slice++)
-            plan->filter[slice / 64] |= UINT64_C(1) << slice % 64;
-}
-
-/* The windows and buckets follow from the searches alone, so a checkpoint need not hold them. */
+/* The buckets follow from the ranges alone, so a checkpoint need not hold their layout. */
 static void plan_pass(sf_selector *self)
 {
-    self->window_count = 0;
-    for (size_t c = 0; c < self->columns; c++) {
-        plan_column(&self->plans[c], &self->searches[c * self->positions], self->positions);
-        self->window_count += self->plans[c].count;
-    }
-    size_t buckets = 0;
-    for (size_t c = 0; c < self->columns; c++) {
-        for (window *w = self->plans[c].windows; w < self->plans[c].windows + self->plans[c].count;
-             w++) {
-            w->shift = shift_for(w->high - w->low,
-                                 bucket_bits(self->window_count, w->count, self->passes == 0));
-            w->first_bucket = buckets;
-            buckets += ((w->high - w->low) >> w->shift) + 1;
-        }
-    }
-    sf_summary_free(&self->buckets);
-    self->buckets = sf_summary_create((sf_summary_shape){.counts = buckets, .maxima = 2 * buckets},
-                                      self->threads);
+    sf_buckets_destroy(self->buckets);
+    self->buckets = sf_buckets_create(self->ranges, self->plan.columns, self->plan.searches,
+                                      self->phase == FIRST_PASS, self->digits, self->plan.threads);
 }
 
-sf_selector *sf_selector_create(size_t columns, size_t positions, int64_t most_values,
-                                size_t threads)
+/* Once the weights are surveyed, if there are any. */
+static void begin_searches(sf_selector *self)
+{
+    self->digits = sf_digits_for(self->survey.total.maxima, self->plan.most_values);
+    self->totals = sf_alloc(self->plan.columns * digit_count(self), sizeof *self->totals);
+    self->below = sf_alloc(search_count(self) * digit_count(self), sizeof *self->below);
+    self->phase = FIRST_PASS;
+    plan_pass(self);
+}
+
+sf_selector *sf_selector_create(sf_selector_plan plan)
 {
     sf_selector *self = sf_alloc(1, sizeof *self);
-    *self = (sf_selector){.columns = columns,
-                          .positions = positions,
-                          .threads = threads,
-                          .counts = sf_alloc(columns, sizeof(int64_t)),
-                          .searches = sf_alloc(columns * positions, sizeof(search)),
-                          .plans = sf_alloc(columns, sizeof(column_plan))};
-    for (size_t i = 0; i < columns * positions; i++)
-        self->searches[i] = (search){sf_key_of(-INFINITY), sf_key_of(INFINITY), most_values, 0};
-    plan_pass(self);
+    *self =
+        (sf_selector){.plan = plan,
+                      .survey = sf_summary_create((sf_summary_shape){.maxima = 2}, plan.threads),
+                      .censuses = sf_alloc(plan.columns, sizeof(sf_census)),
+                      .ranges = sf_alloc(plan.columns * plan.searches, sizeof(sf_key_range))};
+    for (size_t i = 0; i < search_count(self); i++)
+        self->ranges[i] =
+            (sf_key_range){sf_key_of(-INFINITY), sf_key_of(INFINITY), plan.most_values + 1};
+    if (!plan.weighted) begin_searches(self);
     return self;
 }
 
 void sf_selector_destroy(sf_selector *self)
 {
-    for (size_t c = 0; c < self->columns; c++) free(self->plans[c].windows);
-    sf_summary_free(&self->buckets);
-    free(self->plans);
-    free(self->searches);
-    free(self->counts);
+    if (!self) return;
+    sf_buckets_destroy(self->buckets);
+    sf_summary_free(&self->survey);
+    free(self->censuses);
+    free(self->totals);
+    free(self->ranges);
+    free(self->below);
     free(self);
 }
 
-double sf_selector_bytes(size_t columns, size_t positions, int64_t most_values, size_t threads)
+double sf_selector_bytes(sf_selector_plan plan)
 {
-    const size_t windows = columns * sf_min(positions, (size_t)most_values);
-    const size_t buckets = sf_max(BUCKET_BUDGET, windows << FEWEST_BITS);
-    return sf_summary_bytes((sf_summary_shape){.counts = buckets, .maxima = 2 * buckets}, threads) +
-           (double)(columns * positions * (sizeof(search) + sizeof(window)));
-}
-
-/* The last window that starts at or below `key`. */
-static const window *find_window(const column_plan *plan, uint64_t key)
-{
-    const window *found = plan->windows;
-    for (size_t count = plan->count; count > 1; count -= count / 2)
-        found += found[count / 2].low <= key ? count / 2 : 0;
-    return found;
+    uint64_t span[2] = {0};
+    if (plan.weighted)
+        sf_digits_survey(span,
+                         (double[]){nextafter(1 / SF_LARGEST_WEIGHT, 0), 1 / SF_LARGEST_WEIGHT,
+                                    SF_LARGEST_WEIGHT},
+                         3);
+    const size_t digits = (size_t)sf_digits_for(span, plan.most_values).count;
+    const size_t windows = plan.columns * sf_min(plan.searches, (size_t)plan.most_values + 1);
+    return sf_buckets_bytes(plan.columns, windows, digits, plan.threads) +
+           (double)(plan.columns * plan.searches *
+                    (sizeof(sf_key_range) + digits * sizeof(int64_t)));
 }
 
 void sf_selector_fold(sf_selector *self, size_t thread, size_t column, const double *values,
-                      size_t count)
+                      const double *weights, size_t count)
 {
-    enum { RUN = 256 };
-    const column_plan *plan = &self->plans[column];
-    if (plan->count == 0) return;
-    const sf_tally lane = self->buckets.lanes[thread];
-    const uint64_t low = plan->windows->low, span = plan->windows[plan->count - 1].high - low;
-    for (size_t first = 0; first < count; first += RUN) {
-        /* Filtering has no branch, as its outcome is unpredictable. NaN's keys are out of range. */
-        uint64_t keys[RUN];
-        size_t kept = 0;
-        for (size_t r = first; r < sf_min(first + RUN, count); r++) {
-            const uint64_t key = keys[kept] = sf_key_of(values[r]);
-            const uint64_t slice = ((key - low) >> plan->filter_shift) % (1 << FILTER_BITS);
-            kept += (key - low <= span) & (plan->filter[slice / 64] >> slice % 64);
-        }
-        for (size_t i = 0; i < kept; i++) {
-            const window *w = find_window(plan, keys[i]);
-            if (keys[i] > w->high) continue;
-            const size_t bucket = w->first_bucket + ((keys[i] - w->low) >> w->shift);
-            lane.counts[bucket]++;
-            sf_extremes_note(&lane.maxima[2 * bucket], keys[i]);
-        }
-    }
+    if (self->phase == SURVEY_WEIGHTS)
+        sf_digits_survey(self->survey.lanes[thread].maxima, weights, count);
+    else
+        sf_buckets_fold(self->buckets, self->plan.kernels, thread, column, values, weights, count);
 }
 
 void sf_selector_merge(sf_selector *self, const sf_team *team)
 {
-    sf_summary_merge(&self->buckets, team);
+    sf_summary_merge(self->buckets ? sf_buckets_summary(self->buckets) : &self->survey, team);
 }
 
-/* Turns a window's counts into running totals, and returns its number of buckets. */
-static size_t accumulate(int64_t *counts, const window *w)
+/* The weight in a run's first `count` buckets. */
+static const int64_t *weight_before(const sf_selector *self, sf_bucket_run run, size_t count)
 {
-    const size_t buckets = ((w->high - w->low) >> w->shift) + 1;
-    for (size_t b = 1; b < buckets; b++)
-        counts[w->first_bucket + b] += counts[w->first_bucket + b - 1];
-    return buckets;
+    static const int64_t nothing[SF_MAX_DIGITS];
+    return count ? run.through + (count - 1) * digit_count(self) : nothing;
 }
 
-static void narrow_search(search *wanted, const window *w, const sf_tally *total)
+static int64_t size_before(const sf_selector *self, sf_bucket_run run, size_t count)
 {
-    const int64_t *through = total->counts + w->first_bucket;
+    int64_t size = 0;
+    for (size_t k = 0; k < digit_count(self); k++) size += weight_before(self, run, count)[k];
+    return size;
+}
+
+static void take_census(sf_selector *self, size_t column)
+{
+    const sf_bucket_run run = sf_buckets_run(self->buckets, column, 0);
+    const int64_t *total = weight_before(self, run, run.count);
+    memcpy(self->totals + column * digit_count(self), total, digit_count(self) * sizeof *total);
+
+    uint64_t finite[2] = {0};
+    for (size_t i = 2; i < 2 * (run.count - 1); i++)
+        if (run.extremes[i] > finite[i % 2]) finite[i % 2] = run.extremes[i];
+    const sf_wide all = sf_digits_value(self->digits, total);
+    const sf_wide lesser = sf_digits_value(self->digits, weight_before(self, run, run.count - 1));
+    self->censuses[column] = (sf_census){
+        .total = sf_wide_value(all),
+        .minus_infinite = sf_wide_value(sf_digits_value(self->digits, run.through)),
+        .plus_infinite = sf_wide_value(sf_wide_subtract(all, lesser)),
+        .least_finite = finite[0] ? sf_value_of(sf_extremes_least(finite)) : NAN,
+        .greatest_finite = finite[0] ? sf_value_of(sf_extremes_greatest(finite)) : NAN,
+    };
+}
+
+/* One search, while it narrows. */
+typedef struct {
+    sf_key_range *range;
+    int64_t *below;
+    const int64_t *total;
+    sf_bucket_run run;
+} search;
+
+/* Whether the wanted value lies in the run's first `count` buckets. */
+static bool reaches(const sf_selector *self, const search *wanted, size_t count, double place)
+{
+    const int64_t *inside = weight_before(self, wanted->run, count);
+    if (!self->plan.weighted) return *wanted->below + *inside > (int64_t)place;
+
+    int64_t sum[SF_MAX_DIGITS];
+    for (size_t k = 0; k < digit_count(self); k++) sum[k] = wanted->below[k] + inside[k];
+    if (place == 1) return memcmp(sum, wanted->total, digit_count(self) * sizeof *sum) == 0;
+    const double share = sf_wide_ratio(sf_digits_value(self->digits, sum),
+                                       sf_digits_value(self->digits, wanted->total));
+    return share > 0 && share >= place;
+}
+
+static size_t find_bucket(const sf_selector *self, const search *wanted, double place)
+{
     size_t bucket = 0;
-    for (size_t last = (w->high - w->low) >> w->shift; bucket < last;) {
+    for (size_t last = wanted->run.count - 1; bucket < last;) {
         const size_t middle = (bucket + last) / 2;
-        if (through[middle] > wanted->position)
+        if (reaches(self, wanted, middle + 1, place))
             last = middle;
         else
             bucket = middle + 1;
     }
-    const int64_t before = bucket ? through[bucket - 1] : 0;
-    const uint64_t *extremes = &total->maxima[2 * (w->first_bucket + bucket)];
-    *wanted = (search){sf_extremes_least(extremes), sf_extremes_greatest(extremes),
-                       through[bucket] - before, wanted->position - before};
-    if (wanted->position == 0) wanted->high = wanted->low;
-    if (wanted->position == wanted->count - 1) wanted->low = wanted->high;
+    return bucket;
 }
 
-sf_status sf_selector_narrow(sf_selector *self, sf_positions_of *positions_of, const void *context,
-                             sf_error *error)
+/* Ends a search whose neighbours are each the first or last of its range. */
+static void settle(sf_key_range *range, int64_t below, double place)
 {
-    int64_t *counts = self->buckets.total.counts,
-            *positions = sf_alloc(self->positions, sizeof *positions);
-    for (size_t c = 0; c < self->columns && !error->status; c++) {
-        const column_plan *plan = &self->plans[c];
-        for (const window *w = plan->windows; w < plan->windows + plan->count; w++) {
-            const int64_t seen = counts[w->first_bucket + accumulate(counts, w) - 1];
-            if (self->passes == 0)
-                self->counts[c] = seen;
-            else if (seen != w->count)
-                sf_fail(error, SF_INVALID,
-                        "the input changed while the job ran; start over with --fresh");
-        }
-        if (self->passes == 0 && self->counts[c] > 0)
-            positions_of(context, self->counts[c], positions);
-        for (size_t i = 0; i < self->positions && !error->status; i++) {
-            search *wanted = &self->searches[c * self->positions + i];
-            if (self->passes == 0) wanted->position = positions[i];
-            if (self->counts[c] == 0) wanted->low = wanted->high = sf_key_of(NAN);
-            if (wanted->low != wanted->high)
-                narrow_search(wanted, find_window(plan, wanted->low), &self->buckets.total);
-        }
+    const int64_t low = (int64_t)place - below, high = (int64_t)ceil(place) - below;
+    if (high == 0)
+        *range = (sf_key_range){range->low, range->low, 0};
+    else if (low == range->size - 1)
+        *range = (sf_key_range){range->high, range->high, 0};
+    else if (low == 0 && high == range->size - 1)
+        range->size = 0;
+}
+
+static void narrow_search(const sf_selector *self, const search *wanted, double place)
+{
+    const sf_bucket_run run = wanted->run;
+    const size_t bucket = find_bucket(self, wanted, place);
+    const uint64_t *extremes = &run.extremes[2 * bucket];
+    if (!self->plan.weighted && !reaches(self, wanted, bucket + 1, ceil(place))) {
+        const uint64_t *next = &run.extremes[2 * find_bucket(self, wanted, ceil(place))];
+        *wanted->range = (sf_key_range){sf_extremes_greatest(extremes), sf_extremes_least(next), 0};
+        return;
     }
-    free(positions);
-    self->passes++;
-    if (!error->status) plan_pass(self);
-    return error->status;
+    for (size_t k = 0; k < digit_count(self); k++)
+        wanted->below[k] += weight_before(self, run, bucket)[k];
+    *wanted->range =
+        (sf_key_range){sf_extremes_least(extremes), sf_extremes_greatest(extremes),
+                       size_before(self, run, bucket + 1) - size_before(self, run, bucket)};
+    if (wanted->range->low == wanted->range->high)
+        wanted->range->size = 0;
+    else if (!self->plan.weighted)
+        settle(wanted->range, *wanted->below, place);
+}
+
+static double place_of(const sf_selector *self, size_t column, size_t index)
+{
+    return self->plan.place_of(self->plan.context, &self->censuses[column], index);
+}
+
+static sf_status narrow_column(sf_selector *self, size_t column, sf_error *error)
+{
+    if (self->phase == FIRST_PASS) take_census(self, column);
+    for (size_t i = 0; i < self->plan.searches; i++) {
+        const size_t at = column * self->plan.searches + i;
+        sf_key_range *range = &self->ranges[at];
+        if (self->censuses[column].total == 0)
+            *range = (sf_key_range){sf_key_of(NAN), sf_key_of(NAN), 0};
+        if (range->size == 0) continue;
+        const search wanted = {range, self->below + at * digit_count(self),
+                               self->totals + column * digit_count(self),
+                               sf_buckets_run(self->buckets, column, range->low)};
+        if (self->phase == LATER_PASS &&
+            size_before(self, wanted.run, wanted.run.count) != range->size)
+            return sf_fail(error, SF_INVALID,
+                           "the input changed while the job ran; start over with --fresh");
+        narrow_search(self, &wanted, place_of(self, column, i));
+    }
+    return SF_OK;
+}
+
+sf_status sf_selector_narrow(sf_selector *self, sf_error *error)
+{
+    if (self->phase == SURVEY_WEIGHTS) {
+        begin_searches(self);
+        return SF_OK;
+    }
+    sf_buckets_close(self->buckets);
+    for (size_t c = 0; c < self->plan.columns; c++)
+        if (narrow_column(self, c, error)) return error->status;
+    self->phase = LATER_PASS;
+    plan_pass(self);
+    return SF_OK;
 }
 
 bool sf_selector_is_done(const sf_selector *self)
 {
-    return self->window_count == 0;
+    return self->buckets && sf_buckets_window_count(self->buckets) == 0;
 }
 
-int64_t sf_selector_count(const sf_selector *self, size_t column)
+const sf_census *sf_selector_census(const sf_selector *self, size_t column)
 {
-    return self->counts[column];
+    return self->phase == LATER_PASS ? &self->censuses[column] : NULL;
 }
 
-double sf_selector_value(const sf_selector *self, size_t column, size_t position)
+sf_bracket sf_selector_bracket(const sf_selector *self, size_t column, size_t index)
 {
-    return sf_value_of(self->searches[column * self->positions + position].low);
+    const sf_key_range range = self->ranges[column * self->plan.searches + index];
+    return (sf_bracket){sf_value_of(range.low), sf_value_of(range.high), range.size == 0};
 }
 
-static size_t search_words(const sf_selector *self)
+double sf_selector_value(const sf_selector *self, size_t column, size_t index)
 {
-    return self->columns * self->positions * (sizeof(search) / sizeof(int64_t));
+    if (self->censuses[column].total == 0) return NAN;
+    const sf_bracket bracket = sf_selector_bracket(self, column, index);
+    return sf_interpolate(bracket.low, bracket.high, place_of(self, column, index));
 }
+
+enum {
+    CENSUS_WORDS = sizeof(sf_census) / sizeof(double),
+    RANGE_WORDS = sizeof(sf_key_range) / sizeof(int64_t)
+};
 
 void sf_selector_save(const sf_selector *self, sf_record *state)
 {
-    sf_record_put_integer(state, "passes", self->passes);
-    sf_record_put_integers(state, "counts", self->counts, self->columns);
-    sf_record_put_integers(state, "searches", self->searches, search_words(self));
-    sf_summary_save(&self->buckets, state, "buckets");
+    const size_t columns = self->plan.columns;
+    sf_record_put_integer(state, "phase", self->phase);
+    sf_summary_save(&self->survey, state, "survey");
+    if (self->phase == SURVEY_WEIGHTS) return;
+    sf_record_put_doubles(state, "censuses", (const double *)self->censuses,
+                          columns * CENSUS_WORDS);
+    sf_record_put_integers(state, "totals", self->totals, columns * digit_count(self));
+    sf_record_put_integers(state, "ranges", self->ranges, search_count(self) * RANGE_WORDS);
+    sf_record_put_integers(state, "below", self->below, search_count(self) * digit_count(self));
+    sf_summary_save(sf_buckets_summary(self->buckets), state, "buckets");
 }
 
 sf_status sf_selector_restore(sf_selector *self, const sf_record *state, sf_error *error)
 {
-    self->passes = sf_record_integer(state, "passes", error);
-    sf_record_read(state, "counts", SF_INTEGERS, self->counts, self->columns, error);
-    if (sf_record_read(state, "searches", SF_INTEGERS, self->searches, search_words(self), error))
+    const size_t columns = self->plan.columns;
+    const int64_t saved = sf_record_integer(state, "phase", error);
+    if (sf_summary_restore(&self->survey, state, "survey", error) || saved == SURVEY_WEIGHTS)
+        return error->status;
+    if (self->phase == SURVEY_WEIGHTS) begin_searches(self);
+    self->phase = saved == FIRST_PASS ? FIRST_PASS : LATER_PASS;
+    sf_record_read(state, "censuses", SF_DOUBLES, self->censuses, columns * CENSUS_WORDS, error);
+    sf_record_read(state, "totals", SF_INTEGERS, self->totals, columns * digit_count(self), error);
+    sf_record_read(state, "ranges", SF_INTEGERS, self->ranges, search_count(self) * RANGE_WORDS,
+                   error);
+    if (sf_record_read(state, "below", SF_INTEGERS, self->below,
+                       search_count(self) * digit_count(self), error))
         return error->status;
     plan_pass(self);
-    return sf_summary_restore(&self->buckets, state, "buckets", error);
+    return sf_summary_restore(sf_buckets_summary(self->buckets), state, "buckets", error);
 }

@@ -1,12 +1,14 @@
 /* Exact selection, against a sort. */
 #include "support/check.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/memory.h"
 #include "quantiles/selector.h"
 
-enum { COUNT = 3000, KINDS = 6 };
+enum { COUNT = 3000, KINDS = 7, SHARES = 40 };
 
 static double value_of(size_t kind, size_t i)
 {
@@ -17,14 +19,21 @@ static double value_of(size_t kind, size_t i)
     case 2: return unit < 0.5 ? -INFINITY : INFINITY;
     case 3: return 1 + floor(unit * 900) * 0x1p-52;
     case 4: return ldexp(unit - 0.5, (int)(i % 2000) - 1000);
+    case 5: return (double[]){-INFINITY, -DBL_MAX, -0.0, 0, DBL_MAX, INFINITY}[i % 6];
     default: return 1 + ldexp(1, -(int)(i % 53)); /* clusters within clusters */
     }
 }
 
-static void every_position(const void *context, int64_t count, int64_t *positions)
+static double values[KINDS][COUNT], weights[COUNT];
+static sf_kernels kernels;
+static const sf_team alone = {.size = 1, .threads = 2};
+
+static int fill(void **state)
 {
-    (void)context;
-    for (int64_t i = 0; i < count; i++) positions[i] = i;
+    (void)state;
+    for (size_t kind = 0; kind < KINDS; kind++)
+        for (size_t i = 0; i < COUNT; i++) values[kind][i] = value_of(kind, i);
+    return (int)sf_kernels_select(NULL, &kernels, &(sf_error){0});
 }
 
 static int compare_values(const void *a, const void *b)
@@ -32,72 +41,185 @@ static int compare_values(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static const sf_team alone = {.size = 1, .threads = 2};
-
-/* Stops half way through every pass, and carries on from the saved state. */
-static sf_selector *run_pass(sf_selector *selector, double values[KINDS][COUNT], sf_error *error)
+/* Place i is i times the number that `context` points to. */
+static double in_steps(const void *context, const sf_census *census, size_t index)
 {
-    for (size_t kind = 0; kind < KINDS; kind++)
-        sf_selector_fold(selector, 1, kind, values[kind], COUNT / 2);
+    (void)census;
+    return (double)index * *(const double *)context;
+}
+
+static double even_shares(const void *context, const sf_census *census, size_t index)
+{
+    (void)context, (void)census;
+    return (double)index / SHARES;
+}
+
+static sf_selector_plan plan_of(size_t searches, sf_place_of *place_of, const void *context)
+{
+    return (sf_selector_plan){KINDS,    searches, COUNT,    place_of == even_shares,
+                              place_of, context,  &kernels, alone.threads};
+}
+
+static void fold_half(sf_selector *selector, sf_selector_plan plan, size_t half)
+{
+    const size_t first = half * COUNT / 2;
+    for (size_t c = 0; c < plan.columns; c++)
+        sf_selector_fold(selector, half, c, values[c % KINDS] + first,
+                         plan.weighted ? weights + first : NULL, COUNT / 2);
     sf_selector_merge(selector, &alone);
+}
+
+/* Stops half way through, and carries on from the saved state. */
+static sf_selector *run_pass(sf_selector *selector, sf_selector_plan plan, sf_error *error)
+{
+    fold_half(selector, plan, 1);
     sf_record *state = sf_record_create();
     sf_selector_save(selector, state);
     sf_selector_destroy(selector);
-    selector = sf_selector_create(KINDS, COUNT, COUNT, 2);
+    selector = sf_selector_create(plan);
     assert_int_equal(sf_selector_restore(selector, state, error), SF_OK);
     sf_record_destroy(state);
-
-    for (size_t kind = 0; kind < KINDS; kind++)
-        sf_selector_fold(selector, 0, kind, values[kind] + COUNT / 2, COUNT / 2);
-    sf_selector_merge(selector, &alone);
-    sf_selector_narrow(selector, every_position, NULL, error);
+    fold_half(selector, plan, 0);
+    sf_selector_narrow(selector, error);
     return selector;
 }
 
-static void fill(double values[KINDS][COUNT])
+static sf_selector *run_within(size_t passes, sf_selector_plan plan)
 {
-    for (size_t kind = 0; kind < KINDS; kind++)
-        for (size_t i = 0; i < COUNT; i++) values[kind][i] = value_of(kind, i);
-}
-
-static void every_position_is_found_within_sixteen_passes(void **state)
-{
-    (void)state;
-    static double values[KINDS][COUNT];
-    fill(values);
     sf_error error = {0};
-    sf_selector *selector = sf_selector_create(KINDS, COUNT, COUNT, 2);
-    for (size_t pass = 0; pass < 16 && !sf_selector_is_done(selector); pass++) {
-        selector = run_pass(selector, values, &error);
+    sf_selector *selector = sf_selector_create(plan);
+    for (; passes > 0 && !sf_selector_is_done(selector); passes--) {
+        selector = run_pass(selector, plan, &error);
         assert_int_equal(error.status, SF_OK);
     }
     assert_true(sf_selector_is_done(selector));
+    return selector;
+}
+
+static void assert_neighbours(size_t searches, double step)
+{
+    sf_selector *selector = run_within(16, plan_of(searches, in_steps, &step));
+    for (size_t kind = 0; kind < KINDS; kind++) {
+        double *sorted = sf_copy(values[kind], COUNT, sizeof *sorted);
+        qsort(sorted, COUNT, sizeof *sorted, compare_values);
+        for (size_t i = 0; i < searches; i++) {
+            const sf_bracket bracket = sf_selector_bracket(selector, kind, i);
+            assert_close(bracket.low, sorted[(size_t)floor((double)i * step)], 0);
+            assert_close(bracket.high, sorted[(size_t)ceil((double)i * step)], 0);
+        }
+        free(sorted);
+    }
+    sf_selector_destroy(selector);
+}
+
+static void every_place_is_found_within_sixteen_passes(void **state)
+{
+    (void)state;
+    assert_neighbours(2 * COUNT - 1, 0.5);
+}
+
+static void every_kernel_set_finds_a_few_places(void **state)
+{
+    (void)state;
+    const char *const sets[] = {"portable", "avx2", "avx512"};
+    for (size_t s = 0; s < SF_COUNT(sets); s++)
+        if (sf_kernels_select(sets[s], &kernels, &(sf_error){0}) == SF_OK)
+            assert_neighbours(9, 333.25);
+}
+
+static void the_census_tells_infinities_from_the_largest_numbers(void **state)
+{
+    (void)state;
+    sf_selector *selector = run_within(16, plan_of(1, in_steps, &(double){0}));
+    const sf_census expected = {COUNT, COUNT / 6.0, COUNT / 6.0, -DBL_MAX, DBL_MAX};
+    assert_memory_equal(sf_selector_census(selector, 5), &expected, sizeof expected);
+    assert_close(sf_selector_census(selector, 2)->least_finite, NAN, 0);
+    sf_selector_destroy(selector);
+}
+
+/* Sums of 0.1 round, but their exact shares are those of the counts. */
+static void equal_weights_give_the_shares_of_the_counts(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT; i++) weights[i] = 0.1;
+    sf_selector *selector = run_within(17, plan_of(SHARES + 1, even_shares, NULL));
     for (size_t kind = 0; kind < KINDS; kind++) {
         qsort(values[kind], COUNT, sizeof(double), compare_values);
-        for (size_t i = 0; i < COUNT; i++)
-            assert_close(sf_selector_value(selector, kind, i), values[kind][i], 0);
+        for (size_t i = 0; i <= SHARES; i++)
+            assert_close(sf_selector_value(selector, kind, i),
+                         values[kind][i ? i * COUNT / SHARES - 1 : 0], 0);
     }
+    sf_selector_destroy(selector);
+}
+
+static void the_faintest_weight_counts_at_either_end(void **state)
+{
+    (void)state;
+    qsort(values[0], COUNT, sizeof(double), compare_values);
+    for (size_t i = 0; i < COUNT; i++)
+        weights[i] = i == 1000 ? 1e30 : i == 0 || i == COUNT - 1 ? 0 : 1e-30;
+    sf_selector *selector = run_within(17, plan_of(SHARES + 1, even_shares, NULL));
+    for (size_t i = 0; i <= SHARES; i++)
+        assert_close(sf_selector_value(selector, 0, i),
+                     values[0][i == 0        ? 1
+                               : i == SHARES ? COUNT - 2
+                                             : 1000],
+                     0);
     sf_selector_destroy(selector);
 }
 
 static void values_that_change_between_passes_are_noticed(void **state)
 {
     (void)state;
-    static double values[KINDS][COUNT];
-    fill(values);
     sf_error error = {0};
-    sf_selector *selector = run_pass(sf_selector_create(KINDS, COUNT, COUNT, 2), values, &error);
+    const sf_selector_plan plan = plan_of(COUNT, in_steps, &(double){1});
+    sf_selector *selector = run_pass(sf_selector_create(plan), plan, &error);
     values[3][0] = 7;
-    selector = run_pass(selector, values, &error);
+    selector = run_pass(selector, plan, &error);
     assert_contains(error.message, "changed");
     sf_selector_destroy(selector);
+}
+
+/* So many threads that they share their buckets. */
+static void threads_that_share_buckets_lose_no_value(void **state)
+{
+    (void)state;
+    enum { THREADS = 8, COLUMNS = 64, REPEATS = 200 };
+    sf_selector_plan plan = plan_of(1, in_steps, &(double){0});
+    plan.columns = COLUMNS, plan.threads = THREADS,
+    plan.most_values = INT64_C(1) * THREADS * REPEATS * COUNT;
+    sf_selector *selector = sf_selector_create(plan);
+#pragma omp parallel for num_threads(THREADS)
+    for (size_t thread = 0; thread < THREADS; thread++)
+        for (size_t i = 0; i < REPEATS; i++)
+            sf_selector_fold(selector, thread, 0, values[1], NULL, COUNT);
+    sf_selector_merge(selector, &alone);
+    assert_int_equal(sf_selector_narrow(selector, &(sf_error){0}), SF_OK);
+    assert_close(sf_selector_census(selector, 0)->total, (double)plan.most_values, 0);
+    sf_selector_destroy(selector);
+}
+
+static void memory_grows_slowly_with_threads_and_not_with_rows(void **state)
+{
+    (void)state;
+    sf_selector_plan plan = {
+        .columns = 1000, .searches = 1000, .most_values = INT64_C(1) << 40, .threads = 16};
+    assert_true(sf_selector_bytes(plan) < 300e6);
+    plan.threads = 64;
+    assert_true(sf_selector_bytes(plan) < 300e6 + 64 * 6e6);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_position_is_found_within_sixteen_passes),
-        cmocka_unit_test(values_that_change_between_passes_are_noticed),
+        cmocka_unit_test_setup(every_place_is_found_within_sixteen_passes, fill),
+        cmocka_unit_test_setup(every_kernel_set_finds_a_few_places, fill),
+        cmocka_unit_test_setup(the_census_tells_infinities_from_the_largest_numbers, fill),
+        cmocka_unit_test_setup(equal_weights_give_the_shares_of_the_counts, fill),
+        cmocka_unit_test_setup(the_faintest_weight_counts_at_either_end, fill),
+        cmocka_unit_test_setup(values_that_change_between_passes_are_noticed, fill),
+        cmocka_unit_test_setup(threads_that_share_buckets_lose_no_value, fill),
+        cmocka_unit_test(memory_grows_slowly_with_threads_and_not_with_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,7 @@
 #include "kernels/generic/gradients.h"
 #include "kernels/generic/gram.h"
 #include "kernels/generic/histogram.h"
+#include "kernels/generic/keys.h"
 #include "kernels/generic/moments.h"
 #include "kernels/generic/partition.h"
 #include "kernels/generic/splits.h"
@@ -23,6 +24,9 @@ static inline sf_kernels generic_set(void)
         .digest = generic_digest,
         .moments = generic_moments,
         .weighted_moments = generic_weighted_moments,
+        .bucket_keys = generic_bucket_keys,
+        .sift = generic_sift,
+        .even_bins = generic_even_bins,
         .track_largest = generic_track_largest,
         .centre = generic_centre,
         .gram = generic_gram,

@@ -1,0 +1,50 @@
+#ifndef SF_KERNELS_GENERIC_KEYS_H
+#define SF_KERNELS_GENERIC_KEYS_H
+
+#include <float.h>
+#include <math.h>
+
+#include "core/bits.h"
+#include "kernels/kernels.h"
+
+static inline void generic_bucket_keys(const double *values, size_t count, int shift,
+                                       uint64_t *keys, uint64_t *buckets)
+{
+    const uint64_t slices = (UINT64_MAX >> shift) + 1;
+#pragma omp simd
+    for (size_t r = 0; r < count; r++) {
+        const double x = values[r];
+        const uint64_t key = keys[r] = sf_key_of(x);
+        const uint64_t outside = x < 0 ? 0 : x > 0 ? slices + 1 : slices + 2;
+        buckets[r] = fabs(x) <= DBL_MAX ? 1 + (key >> shift) : outside;
+    }
+}
+
+static inline size_t generic_sift(const double *values, size_t count, sf_sieve sieve,
+                                  uint32_t *rows)
+{
+    size_t kept = 0;
+    for (size_t r = 0; r < count; r++) {
+        const uint64_t hole = sf_key_of(values[r]) >> sieve.shift & (sieve.holes - 1);
+        rows[kept] = (uint32_t)r;
+        kept += sieve.open[hole / 64] >> hole % 64 & 1;
+    }
+    return kept;
+}
+
+static inline void generic_even_bins(const double *values, size_t count, double first, double width,
+                                     int32_t inner, int32_t *bins)
+{
+    const double scale = 1 / width, origin = first - 1, last = inner + 1;
+#pragma omp simd
+    for (size_t r = 0; r < count; r++) {
+        const double x = values[r], place = x * scale - origin;
+        const double raised = place > 1 ? place : 1, clamped = raised < last ? raised : last;
+        const double nearest = (clamped + 0x1p52) - 0x1p52;
+        /* The edge of that bin is exact, so comparing with it undoes any rounding. */
+        const double bin = nearest - (x < (origin + nearest) * width ? 1 : 0);
+        bins[r] = (int32_t)(bin + (isnan(x) ? last : 0));
+    }
+}
+
+#endif

@@ -1,0 +1,51 @@
+/* One pass of a selection: windows of keys in each column, cut into buckets. A bucket sums the
+ * weights of its keys, and notes the least and greatest. Nothing here is collective. */
+#ifndef SF_QUANTILES_BUCKETS_H
+#define SF_QUANTILES_BUCKETS_H
+
+#include "kernels/kernels.h"
+#include "quantiles/digits.h"
+#include "stage/summary.h"
+
+/* The least and greatest key that count, and at most how many values lie there. */
+typedef struct {
+    uint64_t low, high;
+    int64_t size;
+} sf_key_range;
+
+/* A window's buckets, in rising order. That of a whole column has −∞ alone in the first and +∞
+ * alone in the last. */
+typedef struct {
+    size_t count;
+    const int64_t *through;   /* [count][digits] the sum of this bucket and those before it */
+    const uint64_t *extremes; /* [count][2], zeros if it is empty */
+} sf_bucket_run;
+
+typedef struct sf_buckets sf_buckets;
+
+/* `ranges` is [columns][per_column]; those of size 0 are left out. Two of a column are the same or
+ * apart. With `whole`, a column's ranges are all from −∞ to +∞. The cut depends on no layout. */
+sf_buckets *sf_buckets_create(const sf_key_range *ranges, size_t columns, size_t per_column,
+                              bool whole, sf_digits digits, size_t threads);
+
+/* Accepts null. */
+void sf_buckets_destroy(sf_buckets *self);
+
+/* An upper bound on the memory. */
+double sf_buckets_bytes(size_t columns, size_t windows, size_t digits, size_t threads);
+
+size_t sf_buckets_window_count(const sf_buckets *self);
+
+/* Without `weights`, every value weighs 1. Threads may call this at once. */
+void sf_buckets_fold(sf_buckets *self, const sf_kernels *kernels, size_t thread, size_t column,
+                     const double *values, const double *weights, size_t count);
+
+/* To merge, save and restore. */
+sf_summary *sf_buckets_summary(sf_buckets *self);
+
+/* Ends the pass, after the last merge; then `sf_buckets_run` gives the window that starts at `low`.
+ */
+void sf_buckets_close(sf_buckets *self);
+sf_bucket_run sf_buckets_run(const sf_buckets *self, size_t column, uint64_t low);
+
+#endif

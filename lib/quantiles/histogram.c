@@ -1,0 +1,154 @@
+#include "quantiles/histogram.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+enum { EVEN_BINS = 128, BINS = EVEN_BINS + 2, SLOTS = BINS + 1 /* the last is for NaN */ };
+
+/* The share of the finite values, at either end, that has no say in the edges. */
+static const double trimmed = 0.01;
+
+/* Even bin i starts at (first + i)·width. */
+typedef struct {
+    double first, width;
+} ruler;
+
+struct sf_histogram {
+    size_t columns;
+    ruler *rulers;
+    sf_summary summary;
+};
+
+double sf_histogram_place(const sf_census *census, size_t index, bool weighted)
+{
+    const double finite = census->total - census->minus_infinite - census->plus_infinite;
+    if (finite <= 0) return 0;
+    if (weighted)
+        return fmin(1, (census->minus_infinite + (index ? 1 - trimmed : trimmed) * finite) /
+                           census->total);
+    const double skipped = finite > 3 ? ceil(trimmed * finite) : 0;
+    return census->minus_infinite + (index ? finite - 1 - skipped : skipped);
+}
+
+/* floor(value / width), also where the quotient underflows. */
+static double steps_below(double value, double width)
+{
+    const double steps = floor(value / width);
+    return steps * width > value ? steps - 1 : steps;
+}
+
+/* The finest ruler that covers both, and whose edges are exact. */
+static ruler ruler_over(double low, double high)
+{
+    const double largest = fmax(fabs(low), fabs(high));
+    const double finest =
+        low == high ? fmax(largest, 1) / EVEN_BINS : fmax(largest * 0x1p-50, DBL_MIN);
+    double width = ldexp(1, ilogb(finest));
+    while (steps_below(high, width) - steps_below(low, width) >= EVEN_BINS) width *= 2;
+    return (ruler){steps_below(low, width), width};
+}
+
+/* Reaches half as far again on either side, but not past the finite values. If the two are equal,
+ * it covers all of those. A wider pair never gives a finer ruler or a higher start. */
+static ruler ruler_around(const sf_census *census, double low, double high)
+{
+    const double least = census->least_finite, greatest = census->greatest_finite;
+    if (isnan(least)) return ruler_over(0, 0);
+    low = fmax(low, least), high = fmin(high, greatest);
+    if (low >= high) return ruler_over(least, greatest);
+    const double margin = (high - low) / 2;
+    return ruler_over(fmax(least, low - margin), fmin(greatest, high + margin));
+}
+
+static bool fix_ruler(const sf_selector *selector, size_t column, ruler *fixed)
+{
+    const sf_census *census = sf_selector_census(selector, column);
+    if (!census) return false;
+    const sf_bracket low = sf_selector_bracket(selector, column, 0),
+                     high = sf_selector_bracket(selector, column, 1);
+    *fixed = ruler_around(census, low.low, high.high);
+    if (low.found && high.found) return true;
+    const ruler finest = ruler_around(census, low.high, high.low);
+    return fmax(low.high, census->least_finite) < fmin(high.low, census->greatest_finite) &&
+           finest.first == fixed->first && finest.width == fixed->width;
+}
+
+sf_histogram *sf_histogram_create(const sf_selector *selector, size_t columns, size_t threads)
+{
+    ruler *rulers = sf_alloc(columns, sizeof *rulers);
+    for (size_t c = 0; c < columns; c++) {
+        if (fix_ruler(selector, c, &rulers[c])) continue;
+        free(rulers);
+        return NULL;
+    }
+    sf_histogram *self = sf_alloc(1, sizeof *self);
+    *self = (sf_histogram){
+        columns, rulers, sf_summary_create((sf_summary_shape){.counts = columns * SLOTS}, threads)};
+    return self;
+}
+
+void sf_histogram_destroy(sf_histogram *self)
+{
+    if (!self) return;
+    sf_summary_free(&self->summary);
+    free(self->rulers);
+    free(self);
+}
+
+double sf_histogram_bytes(size_t columns, size_t threads)
+{
+    const size_t results = columns * (2 * BINS + 1) * sizeof(double);
+    return sf_summary_bytes((sf_summary_shape){.counts = columns * SLOTS}, threads) +
+           (double)results;
+}
+
+void sf_histogram_fold(sf_histogram *self, const sf_kernels *kernels, size_t thread, size_t column,
+                       const double *values, const double *weights, size_t count)
+{
+    enum { RUN = 512 };
+    const ruler own = self->rulers[column];
+    int64_t *counts = self->summary.lanes[thread].counts + column * SLOTS;
+    for (size_t first = 0; first < count; first += RUN) {
+        const size_t length = sf_min(RUN, count - first);
+        int32_t bins[RUN];
+        kernels->even_bins(values + first, length, own.first, own.width, EVEN_BINS, bins);
+        if (weights)
+            for (size_t r = 0; r < length; r++) counts[bins[r]] += weights[first + r] > 0;
+        else
+            for (size_t r = 0; r < length; r++) counts[bins[r]]++;
+    }
+}
+
+void sf_histogram_merge(sf_histogram *self, const sf_team *team)
+{
+    sf_summary_merge(&self->summary, team);
+}
+
+void sf_histogram_save(const sf_histogram *self, sf_record *state)
+{
+    sf_summary_save(&self->summary, state, "histogram");
+}
+
+sf_status sf_histogram_restore(sf_histogram *self, const sf_record *state, sf_error *error)
+{
+    return sf_summary_restore(&self->summary, state, "histogram", error);
+}
+
+void sf_histogram_write(const sf_histogram *self, sf_record *group)
+{
+    double *edges =
+        sf_record_array(group, "edges", SF_DOUBLES, 2, (size_t[]){self->columns, BINS + 1})
+            ->doubles;
+    int64_t *counts =
+        sf_record_array(group, "counts", SF_INTEGERS, 2, (size_t[]){self->columns, BINS})->integers;
+    for (size_t c = 0; c < self->columns; c++) {
+        *edges++ = -INFINITY;
+        for (int i = 0; i <= EVEN_BINS; i++)
+            *edges++ = (self->rulers[c].first + i) * self->rulers[c].width;
+        *edges++ = INFINITY;
+        memcpy(counts + c * BINS, self->summary.total.counts + c * SLOTS, BINS * sizeof *counts);
+    }
+}

@@ -1,0 +1,39 @@
+/* A histogram of each column, for plots: even bins over the bulk of its finite values, and one on
+ * either side for the rest.
+ *
+ * The bulk follows from two places in the sorted order, which a selector finds. Edges are multiples
+ * of a power of two, so bounds on those two usually fix them, and the counting shares the
+ * selector's last pass. Only `merge` is collective. */
+#ifndef SF_QUANTILES_HISTOGRAM_H
+#define SF_QUANTILES_HISTOGRAM_H
+
+#include "quantiles/selector.h"
+
+/* A selector's first searches in each column are the histogram's. */
+enum { SF_HISTOGRAM_SEARCHES = 2 };
+
+/* The place wanted by one of those. */
+double sf_histogram_place(const sf_census *census, size_t index, bool weighted);
+
+typedef struct sf_histogram sf_histogram;
+
+/* Null while the selector's brackets leave the edges of some column in doubt. */
+sf_histogram *sf_histogram_create(const sf_selector *selector, size_t columns, size_t threads);
+
+/* Accepts null. */
+void sf_histogram_destroy(sf_histogram *self);
+
+double sf_histogram_bytes(size_t columns, size_t threads);
+
+/* Counts rows. Skips NaN and, given `weights`, those of weight 0. Threads may call this at once. */
+void sf_histogram_fold(sf_histogram *self, const sf_kernels *kernels, size_t thread, size_t column,
+                       const double *values, const double *weights, size_t count);
+void sf_histogram_merge(sf_histogram *self, const sf_team *team);
+
+void sf_histogram_save(const sf_histogram *self, sf_record *state);
+sf_status sf_histogram_restore(sf_histogram *self, const sf_record *state, sf_error *error);
+
+/* Writes `edges` and `counts`. */
+void sf_histogram_write(const sf_histogram *self, sf_record *group);
+
+#endif
