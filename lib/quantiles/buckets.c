@@ -9,7 +9,7 @@
  * have 2^FAIR_BITS, and then within MOST_BUCKETS while each can have 2^FEWEST_BITS. Checkpoints
  * depend on these. */
 enum { USUAL_BUCKETS = 1 << 20, MOST_BUCKETS = 1 << 22 };
-enum { FEWEST_BITS = 2, FAIR_BITS = 4, MOST_BITS = 16 };
+enum { FEWEST_BITS = 2, FAIR_BITS = 4, AMPLE_BITS = 12, MOST_BITS = 16 };
 
 /* Threads share lanes where their own would take over MOST_BUCKETS in all, and over this each. */
 enum { THREAD_BUCKETS = 1 << 18 };
@@ -97,10 +97,10 @@ static int affordable_bits(size_t window_count)
     return clamp(bit_length(USUAL_BUCKETS / window_count) - 1, fewest, MOST_BITS);
 }
 
-/* Few values need few buckets, and in a whole column most lie in exponents that they do not use. */
+/* Few values need fewer buckets than the budget may allow. */
 static void cut_window(const sf_buckets *self, window *w)
 {
-    const int useful = w->size_bits + (self->whole ? FAIR_BITS : 8);
+    const int useful = clamp(w->size_bits + (self->whole ? 4 : 8), AMPLE_BITS, MOST_BITS);
     const int bits = clamp(useful, FEWEST_BITS, affordable_bits(self->window_count));
     w->shift = (uint8_t)clamp(bit_length(w->high - w->low) - bits, 0, 63);
     w->bucket_count = self->whole ? (UINT32_C(1) << bits) + SPECIAL_BUCKETS
@@ -159,16 +159,17 @@ void sf_buckets_destroy(sf_buckets *self)
     free(self);
 }
 
-double sf_buckets_bytes(size_t columns, size_t windows, size_t digits, size_t threads)
+double sf_buckets_bytes(size_t columns, size_t windows, size_t digits, size_t threads,
+                        size_t copies)
 {
     const size_t crowded =
         sf_max(sf_min(windows << FAIR_BITS, MOST_BUCKETS), windows << FEWEST_BITS);
     const size_t buckets =
         sf_min(sf_max(USUAL_BUCKETS, crowded), windows << MOST_BITS) + SPECIAL_BUCKETS * columns;
     const size_t in_lanes = sf_max(buckets, sf_min(threads * buckets, lane_budget(threads)));
-    return sf_summary_bytes(shape_of(buckets + in_lanes, digits), 0) +
-           (double)(windows * (sizeof(window) + 2 * HOLES_PER_WINDOW / 8) +
-                    columns * (sizeof(column_plan) + SF_FEWEST_HOLES / 8));
+    const size_t plans = windows * (sizeof(window) + 2 * HOLES_PER_WINDOW / 8) +
+                         columns * (sizeof(column_plan) + SF_FEWEST_HOLES / 8);
+    return sf_summary_bytes(shape_of((1 + copies) * buckets + in_lanes, digits), 0) + (double)plans;
 }
 
 size_t sf_buckets_window_count(const sf_buckets *self)

@@ -31,8 +31,9 @@ sf_buckets *sf_buckets_create(const sf_key_range *ranges, size_t columns, size_t
 /* Accepts null. */
 void sf_buckets_destroy(sf_buckets *self);
 
-/* An upper bound on the memory. */
-double sf_buckets_bytes(size_t columns, size_t windows, size_t digits, size_t threads);
+/* An upper bound on the memory, with that many further `copies` of the merged buckets. */
+double sf_buckets_bytes(size_t columns, size_t windows, size_t digits, size_t threads,
+                        size_t copies);
 
 size_t sf_buckets_window_count(const sf_buckets *self);
 

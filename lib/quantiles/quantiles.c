@@ -153,8 +153,9 @@ static void write(const void *stage, sf_record *results)
 static double memory(const sf_context *context, const void *settings, size_t ranks)
 {
     (void)ranks;
+    enum { CHECKPOINT_COPIES = 3 }; /* the record, HDF5's image of it, and the bytes to write */
     const size_t columns = context->table->schema.count;
-    return sf_selector_bytes(plan_for(context, settings, columns)) +
+    return sf_selector_bytes(plan_for(context, settings, columns), CHECKPOINT_COPIES) +
            sf_histogram_bytes(columns, context->team->threads);
 }
 

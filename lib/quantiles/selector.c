@@ -81,7 +81,7 @@ void sf_selector_destroy(sf_selector *self)
     free(self);
 }
 
-double sf_selector_bytes(sf_selector_plan plan)
+double sf_selector_bytes(sf_selector_plan plan, size_t copies)
 {
     uint64_t span[2] = {0};
     if (plan.weighted)
@@ -91,8 +91,8 @@ double sf_selector_bytes(sf_selector_plan plan)
                          3);
     const size_t digits = (size_t)sf_digits_for(span, plan.most_values).count;
     const size_t windows = plan.columns * sf_min(plan.searches, (size_t)plan.most_values + 1);
-    return sf_buckets_bytes(plan.columns, windows, digits, plan.threads) +
-           (double)(plan.columns * plan.searches *
+    return sf_buckets_bytes(plan.columns, windows, digits, plan.threads, copies) +
+           (double)((1 + copies) * plan.columns * plan.searches *
                     (sizeof(sf_key_range) + digits * sizeof(int64_t)));
 }
 

@@ -50,8 +50,8 @@ sf_selector *sf_selector_create(sf_selector_plan plan);
 /* Accepts null. */
 void sf_selector_destroy(sf_selector *self);
 
-/* An upper bound on its memory. */
-double sf_selector_bytes(sf_selector_plan plan);
+/* An upper bound on its memory, with that many `copies` of what `save` writes. */
+double sf_selector_bytes(sf_selector_plan plan, size_t copies);
 
 /* Skips NaN, and values of weight 0. `weights` is null unless the plan is weighted; the others are
  * from 1e-30 to 1e30. Threads may call this at once. They may share a column's buckets, and wait

@@ -204,9 +204,9 @@ static void memory_grows_slowly_with_threads_and_not_with_rows(void **state)
     (void)state;
     sf_selector_plan plan = {
         .columns = 1000, .searches = 1000, .most_values = INT64_C(1) << 40, .threads = 16};
-    assert_true(sf_selector_bytes(plan) < 300e6);
+    assert_true(sf_selector_bytes(plan, 0) < 300e6);
     plan.threads = 64;
-    assert_true(sf_selector_bytes(plan) < 300e6 + 64 * 6e6);
+    assert_true(sf_selector_bytes(plan, 0) < 300e6 + 64 * 6e6);
 }
 
 int main(void)
