@@ -109,6 +109,18 @@ void sf_cell_type_clear(sf_cell_type *cell)
     free(cell->member_values);
 }
 
+sf_cell_type sf_variable_text_type(void)
+{
+    return (sf_cell_type){.kind = SF_TEXT, SF_VARIABLE_TEXT, sizeof(char *), DBL_EPSILON};
+}
+
+void sf_cell_put_text(char *cell, const char *text, size_t length)
+{
+    char *copy = sf_allocated(H5allocate_memory(length + 1, true));
+    memcpy(copy, text, length);
+    memcpy(cell, &copy, sizeof copy);
+}
+
 typedef union {
     int8_t i8;
     uint8_t u8;

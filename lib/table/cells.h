@@ -41,6 +41,12 @@ typedef struct {
 hid_t sf_cell_type_of(hid_t stored, sf_cell_type *cell);
 void sf_cell_type_clear(sf_cell_type *cell);
 
+/* Text that is held by a pointer, as H5Dread gives it. */
+sf_cell_type sf_variable_text_type(void);
+
+/* Points such a cell to a copy of the text, which H5free_memory releases. */
+void sf_cell_put_text(char *cell, const char *text, size_t length);
+
 /* For numbers. The HDF5 type is the library's own: do not close it. */
 size_t sf_storage_size(sf_storage storage);
 hid_t sf_storage_type(sf_storage storage);

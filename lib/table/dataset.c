@@ -1,19 +1,26 @@
 #include "table/dataset.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/bits.h"
+#include "core/dictionary.h"
 #include "core/memory.h"
 #include "store/hdf.h"
+#include "table/virtual.h"
 
-static void obstruct(sf_dataset *dataset, char *reason)
+void sf_dataset_obstruct(sf_dataset *dataset, const char *format, ...)
 {
-    if (dataset->obstacle)
-        free(reason);
-    else
-        dataset->obstacle = reason;
+    if (dataset->obstacle) return;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&dataset->obstacle, format, arguments) < 0) sf_allocated(NULL);
+    va_end(arguments);
 }
 
 static void read_shape(sf_dataset *dataset)
@@ -25,11 +32,16 @@ static void read_shape(sf_dataset *dataset)
     dataset->row_count = extent[0] > INT64_MAX ? INT64_MAX : (int64_t)extent[0];
     dataset->width = extent[1];
     if (dataset->rank < 1 || dataset->rank > 2)
-        obstruct(dataset, sf_format("it has %d dimensions, not 1 or 2", dataset->rank));
-    if (dataset->width > SF_MAX_COLUMNS)
-        obstruct(dataset, sf_format("it has %zu columns, and the limit is %d; rows must be its "
-                                    "first dimension",
-                                    dataset->width, SF_MAX_COLUMNS));
+        sf_dataset_obstruct(dataset, "it has %d dimensions, not 1 or 2", dataset->rank);
+}
+
+/* Of a dataset whose width or members have changed. A product that wraps is of a width or an
+ * element that is refused by itself. */
+static void measure_rows(sf_dataset *dataset)
+{
+    dataset->row_bytes = dataset->width * dataset->element_bytes;
+    for (size_t i = 0; i < dataset->member_count; i++)
+        dataset->members[i].column_count = dataset->width * dataset->members[i].count;
 }
 
 /* Adds a member, and returns the new HDF5 type that reads it. */
@@ -37,8 +49,10 @@ static hid_t add_member(sf_dataset *dataset, hid_t stored, const char *name)
 {
     dataset->members = sf_grow(dataset->members, dataset->member_count, sizeof *dataset->members);
     sf_member *member = &dataset->members[dataset->member_count++];
-    *member = (sf_member){
-        .name = name ? sf_text_copy(name) : NULL, .count = 1, .mask_offset = SF_NOT_FOUND};
+    *member = (sf_member){.name = name ? sf_text_copy(name) : NULL,
+                          .coding = sf_coding_plain(),
+                          .count = 1,
+                          .mask_offset = SF_NOT_FOUND};
     hid_t type;
     if (H5Tget_class(stored) == H5T_ARRAY) {
         hsize_t extent[H5S_MAX_RANK];
@@ -52,7 +66,10 @@ static hid_t add_member(sf_dataset *dataset, hid_t stored, const char *name)
     } else {
         type = sf_cell_type_of(stored, &member->cell);
     }
-    if (type < 0) member->obstacle = "its type is no integer, float, boolean, enum or string";
+    if (type < 0)
+        member->obstacle = H5Tget_class(stored) == H5T_COMPOUND
+                               ? "it is a compound inside a compound, or a complex number"
+                               : "its type is no integer, float, boolean, enum or string";
     return type;
 }
 
@@ -85,86 +102,10 @@ static hid_t describe_compound(sf_dataset *dataset, hid_t stored)
     return H5Tcopy(stored);
 }
 
-/* astropy writes the mask of the field NAME as the field NAME.mask. */
-static void link_masks(sf_dataset *dataset)
+uint64_t sf_file_stamp(const struct stat *status)
 {
-    for (size_t m = 0; m < dataset->member_count; m++) {
-        sf_member *mask = &dataset->members[m];
-        const char *ending = strrchr(mask->name, '.');
-        if (!ending || strcmp(ending, ".mask") != 0 || mask->cell.kind != SF_BOOLEAN ||
-            mask->cell.size != 1)
-            continue;
-        const size_t length = (size_t)(ending - mask->name);
-        for (size_t i = 0; i < dataset->member_count; i++) {
-            sf_member *data = &dataset->members[i];
-            if (strncmp(data->name, mask->name, length) != 0 || data->name[length] ||
-                data->count != mask->count)
-                continue;
-            data->mask_offset = mask->offset;
-            mask->is_mask = true;
-        }
-    }
-}
-
-static double read_factor(hid_t id, const char *name, double otherwise)
-{
-    double *numbers;
-    size_t count;
-    const double factor = sf_hdf_read_numbers(id, name, &numbers, &count) ? *numbers : otherwise;
-    free(numbers);
-    return factor;
-}
-
-/* The attributes by which netCDF and others mark missing values and pack numbers. */
-static void read_conventions(sf_dataset *dataset)
-{
-    static const char *const fill_names[] = {"_FillValue", "missing_value"};
-    for (size_t i = 0; i < SF_COUNT(fill_names); i++) {
-        double *numbers;
-        size_t count;
-        if (sf_hdf_read_texts(dataset->id, fill_names[i], &dataset->fill_texts) ||
-            !sf_hdf_read_numbers(dataset->id, fill_names[i], &numbers, &count))
-            continue;
-        dataset->fills = sf_resize(dataset->fills, dataset->fill_count + count, sizeof *numbers);
-        memcpy(dataset->fills + dataset->fill_count, numbers, count * sizeof *numbers);
-        dataset->fill_count += count;
-        free(numbers);
-    }
-    for (size_t i = 0; i < dataset->fill_texts.count; i++) {
-        dataset->fills = sf_resize(dataset->fills, dataset->fill_count + 1, sizeof(double));
-        dataset->fill_count +=
-            sf_parse_double(dataset->fill_texts.items[i], &dataset->fills[dataset->fill_count]);
-    }
-    dataset->scale = read_factor(dataset->id, "scale_factor", 1);
-    dataset->shift = read_factor(dataset->id, "add_offset", 0);
-
-    sf_strings flag = {0};
-    sf_cell_type *cell = &dataset->members[0].cell;
-    if (sf_hdf_read_texts(dataset->id, "_Unsigned", &flag) && flag.count &&
-        strcasecmp(*flag.items, "true") == 0 && cell->storage < SF_INT64 &&
-        cell->storage % 2 == 0) {
-        cell->storage++;
-        for (size_t i = 0; i < dataset->fill_count; i++)
-            if (dataset->fills[i] < 0) dataset->fills[i] += (double)(INT64_C(1) << 8 * cell->size);
-    }
-    sf_strings_clear(&flag);
-    if (H5Aexists(dataset->id, "MATLAB_class") > 0)
-        obstruct(dataset, sf_text_copy("it is a MATLAB array, which is stored transposed"));
-}
-
-static void read_column_names(sf_dataset *dataset)
-{
-    if (dataset->rank != 2 || H5Aexists(dataset->id, "columns") <= 0) return;
-    sf_strings *names = &dataset->column_names;
-    if (sf_hdf_read_texts(dataset->id, "columns", names) && names->count == 1 &&
-        dataset->width > 1) {
-        const sf_strings listed = sf_strings_split(*names->items);
-        sf_strings_clear(names);
-        *names = listed;
-    }
-    if (names->count != dataset->width)
-        obstruct(dataset, sf_format("its attribute 'columns' holds %zu names for %zu columns",
-                                    names->count, dataset->width));
+    return sf_random(sf_random((uint64_t)status->st_size, (uint64_t)status->st_mtim.tv_sec),
+                     (uint64_t)status->st_mtim.tv_nsec);
 }
 
 static void find_file(sf_dataset *dataset)
@@ -176,33 +117,28 @@ static void find_file(sf_dataset *dataset)
     if (H5Pget_driver(access) == H5FD_SEC2 &&
         H5Fget_vfd_handle(dataset->file, access, (void **)&descriptor) >= 0 &&
         fstat(*descriptor, &status) == 0) {
+        /* A link on the way may be turned to another dataset of the same file. */
+        char path[PATH_MAX] = "";
+        H5Iget_name(dataset->id, path, sizeof path);
         dataset->descriptor = *descriptor;
-        dataset->stamp =
-            sf_random(sf_random((uint64_t)status.st_size, (uint64_t)status.st_mtim.tv_sec),
-                      (uint64_t)status.st_mtim.tv_nsec);
+        dataset->stamp = sf_random(sf_file_stamp(&status), sf_word_of_text(path).hash);
     } else {
-        obstruct(dataset, sf_text_copy("it is not in a plain file; unset HDF5_DRIVER"));
+        sf_dataset_obstruct(dataset, "it is not in a plain file; unset HDF5_DRIVER");
     }
     sf_hdf_close(access);
 }
 
-/* Returns whether the filters are gzip alone, or shuffle and then gzip. */
-static bool check_filters(sf_dataset *dataset, hid_t properties)
+static void describe_chunks(sf_dataset *dataset, hid_t properties, bool as_stored)
 {
-    const int count = H5Pget_nfilters(properties);
-    H5Z_filter_t last = H5Z_FILTER_NONE;
-    for (unsigned i = 0; (int)i < count; i++) {
-        char name[64] = "";
-        last = H5Pget_filter2(properties, i, NULL, NULL, NULL, sizeof name - 1, name, NULL);
-        if (i == 0) dataset->shuffled = last == H5Z_FILTER_SHUFFLE;
-        if (H5Zfilter_avail(last) <= 0)
-            obstruct(dataset, sf_format("it needs the HDF5 filter %d (%s), which is not installed; "
-                                        "point HDF5_PLUGIN_PATH at it",
-                                        last, name));
-    }
-    unsigned options = 0;
-    H5Pget_chunk_opts(properties, &options);
-    return last == H5Z_FILTER_DEFLATE && count == 1 + dataset->shuffled && options == 0;
+    hsize_t chunk[H5S_MAX_RANK] = {1, 1};
+    H5Pget_chunk(properties, H5S_MAX_RANK, chunk);
+    dataset->chunk_rows = chunk[0];
+    dataset->chunk_width = chunk[1];
+    dataset->codec = sf_filters_codec(properties, &dataset->shuffled);
+    if (dataset->codec != SF_NO_CODEC && as_stored) dataset->access = SF_ACCESS_CHUNKS;
+    char *obstacle = sf_filters_obstacle(properties);
+    if (obstacle) sf_dataset_obstruct(dataset, "%s", obstacle);
+    free(obstacle);
 }
 
 static void choose_access(sf_dataset *dataset, bool as_stored)
@@ -210,15 +146,13 @@ static void choose_access(sf_dataset *dataset, bool as_stored)
     const hid_t properties = H5Dget_create_plist(dataset->id);
     const H5D_layout_t layout = H5Pget_layout(properties);
     dataset->access = SF_ACCESS_LIBRARY;
-    if (layout == H5D_VIRTUAL || H5Pget_external_count(properties) > 0) {
-        obstruct(dataset,
-                 sf_text_copy("it is virtual, or stored in other files; copy it with h5repack"));
+    if (H5Pget_external_count(properties) > 0) {
+        sf_dataset_obstruct(dataset,
+                            "it is stored in raw files outside HDF5; copy it with h5repack");
+    } else if (layout == H5D_VIRTUAL) {
+        sf_virtual_describe(dataset, properties);
     } else if (layout == H5D_CHUNKED && H5Pget_nfilters(properties) > 0) {
-        hsize_t chunk[H5S_MAX_RANK] = {1, 1};
-        H5Pget_chunk(properties, H5S_MAX_RANK, chunk);
-        dataset->chunk_rows = chunk[0];
-        dataset->chunk_width = chunk[1];
-        if (check_filters(dataset, properties) && as_stored) dataset->access = SF_ACCESS_CHUNKS;
+        describe_chunks(dataset, properties, as_stored);
     } else if (layout == H5D_CONTIGUOUS && as_stored && H5Dget_storage_size(dataset->id) > 0) {
         dataset->file_offset = H5Dget_offset(dataset->id);
         if (dataset->file_offset != HADDR_UNDEF) dataset->access = SF_ACCESS_DIRECT;
@@ -228,13 +162,13 @@ static void choose_access(sf_dataset *dataset, bool as_stored)
 
 sf_dataset sf_dataset_describe(hid_t id, const char *name)
 {
-    sf_dataset dataset = {.name = sf_text_copy(name), .id = id, .scale = 1};
+    sf_dataset dataset = {.name = sf_text_copy(name), .id = id};
     read_shape(&dataset);
     const hid_t stored = H5Dget_type(id);
     if (H5Tget_class(stored) == H5T_COMPOUND) {
         dataset.memory_type = describe_compound(&dataset, stored);
-        link_masks(&dataset);
-        if (dataset.rank == 2) obstruct(&dataset, sf_text_copy("it is a compound of 2 dimensions"));
+        if (dataset.rank == 2)
+            sf_dataset_obstruct(&dataset, "it is a matrix of compounds or complex numbers");
     } else {
         dataset.memory_type = add_member(&dataset, stored, NULL);
     }
@@ -243,12 +177,62 @@ sf_dataset sf_dataset_describe(hid_t id, const char *name)
     for (size_t i = 0; i < dataset.member_count; i++)
         as_stored = as_stored && dataset.members[i].cell.storage != SF_VARIABLE_TEXT;
     dataset.element_bytes = dataset.memory_type < 0 ? 0 : H5Tget_size(dataset.memory_type);
-    dataset.row_bytes = dataset.width * dataset.element_bytes;
-    if (dataset.member_count) read_conventions(&dataset);
-    read_column_names(&dataset);
+    measure_rows(&dataset);
     find_file(&dataset);
     choose_access(&dataset, as_stored);
     sf_hdf_close(stored);
+    return dataset;
+}
+
+static void explain_absence(sf_dataset *dataset, hid_t group, const char *link)
+{
+    H5L_info_t info;
+    if (H5Lget_info(group, link, &info, H5P_DEFAULT) < 0) {
+        sf_dataset_obstruct(dataset, "%s is absent", link);
+    } else if (info.type == H5L_TYPE_HARD) {
+        sf_dataset_obstruct(dataset, "it is damaged, or from an HDF5 newer than %d.%d",
+                            H5_VERS_MAJOR, H5_VERS_MINOR);
+    } else {
+        char *value = sf_alloc(info.u.val_size + 1, 1);
+        const char *file = "this file", *path = value;
+        H5Lget_val(group, link, value, info.u.val_size, H5P_DEFAULT);
+        if (info.type == H5L_TYPE_EXTERNAL)
+            H5Lunpack_elink_val(value, info.u.val_size, NULL, &file, &path);
+        sf_dataset_obstruct(
+            dataset, "it is a link to %s in %s, which is absent or cannot be opened", path, file);
+        free(value);
+    }
+}
+
+sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name)
+{
+    const hid_t object = H5Oopen(group, link, H5P_DEFAULT);
+    if (object >= 0 && H5Iget_type(object) == H5I_DATASET) return sf_dataset_describe(object, name);
+    sf_dataset dataset = {.name = sf_text_copy(name)};
+    if (object >= 0)
+        sf_dataset_obstruct(&dataset, "%s is no dataset", link);
+    else
+        explain_absence(&dataset, group, link);
+    sf_hdf_close(object);
+    return dataset;
+}
+
+sf_dataset sf_dataset_assemble(const char *name, int64_t row_count, size_t width, sf_cell_type cell,
+                               const sf_assembler *assembler, void *state)
+{
+    const sf_member member = {
+        .cell = cell, .coding = sf_coding_plain(), .count = 1, .mask_offset = SF_NOT_FOUND};
+    sf_dataset dataset = {.name = sf_text_copy(name),
+                          .rank = width == 1 ? 1 : 2,
+                          .row_count = row_count,
+                          .width = width,
+                          .element_bytes = cell.size,
+                          .members = sf_copy(&member, 1, sizeof member),
+                          .member_count = 1,
+                          .access = SF_ACCESS_LIBRARY,
+                          .assembler = assembler,
+                          .state = state};
+    measure_rows(&dataset);
     return dataset;
 }
 
@@ -257,14 +241,53 @@ void sf_dataset_clear(sf_dataset *dataset)
     for (size_t i = 0; i < dataset->member_count; i++) {
         free(dataset->members[i].name);
         sf_cell_type_clear(&dataset->members[i].cell);
+        sf_coding_clear(&dataset->members[i].coding);
+        sf_strings_clear(&dataset->members[i].column_names);
     }
+    if (dataset->assembler) dataset->assembler->destroy(dataset->state);
     free(dataset->members);
-    free(dataset->fills);
     free(dataset->obstacle);
     free(dataset->name);
-    sf_strings_clear(&dataset->fill_texts);
-    sf_strings_clear(&dataset->column_names);
     sf_hdf_close(dataset->memory_type);
     sf_hdf_close(dataset->id);
     sf_hdf_close(dataset->file);
+}
+
+void sf_dataset_transpose(sf_dataset *dataset)
+{
+    if (dataset->assembler) sf_dataset_obstruct(dataset, "it is both virtual and transposed");
+    const size_t width = (size_t)dataset->row_count, chunk_width = dataset->chunk_rows;
+    dataset->row_count = (int64_t)sf_min(dataset->width, INT64_MAX);
+    dataset->width = width;
+    dataset->chunk_rows = dataset->chunk_width;
+    dataset->chunk_width = chunk_width;
+    dataset->transposed = !dataset->transposed;
+    measure_rows(dataset);
+}
+
+sf_status sf_dataset_check(const sf_dataset *dataset, size_t offset, sf_error *error)
+{
+    return dataset->assembler ? dataset->assembler->check(dataset, offset, error) : SF_OK;
+}
+
+sf_status sf_dataset_fetch(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
+                           sf_error *error)
+{
+    /* HDF5 leaves the buffer as it is where a chunk was never written and has no fill value. */
+    memset(rows, 0, count * dataset->row_bytes);
+    if (dataset->assembler) return dataset->assembler->fetch(dataset, first, count, rows, error);
+
+    hsize_t start[] = {0, 0}, extent[] = {dataset->width, dataset->width};
+    start[dataset->transposed] = (hsize_t)first;
+    extent[dataset->transposed] = count;
+    const hid_t stored = H5Dget_space(dataset->id);
+    const hid_t memory = H5Screate_simple(dataset->rank, extent, NULL);
+    errno = 0;
+    if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, extent, NULL) < 0 ||
+        H5Dread(dataset->id, dataset->memory_type, memory, stored, H5P_DEFAULT, rows) < 0)
+        sf_hdf_fail(error, errno == EIO ? SF_FAILED : SF_INVALID,
+                    "cannot read the dataset %s from row %" PRId64, dataset->name, first);
+    sf_hdf_close(memory);
+    sf_hdf_close(stored);
+    return error->status;
 }

@@ -34,12 +34,34 @@ static void blank(const sf_decoding *decoding, const double *markers, size_t cou
     }
 }
 
-static void unpack(const sf_decoding *decoding)
+static void blank_invalid(const sf_decoding *decoding, const sf_coding *coding)
 {
-    const sf_dataset *dataset = decoding->field->dataset;
-    if (dataset->scale == 1 && dataset->shift == 0) return;
+    if (coding->lowest == -INFINITY && coding->highest == INFINITY) return;
     for (size_t r = 0; r < decoding->count; r++)
-        decoding->values[r] = decoding->values[r] * dataset->scale + dataset->shift;
+        if (decoding->values[r] < coding->lowest || decoding->values[r] > coding->highest)
+            decoding->values[r] = NAN;
+}
+
+/* Whole seconds are split off as integers, so that the unit of a time cannot change its bits. */
+static void count_seconds(const sf_decoding *decoding, int64_t ticks_per_second)
+{
+    for (size_t r = 0; ticks_per_second && r < decoding->count; r++) {
+        const int64_t ticks =
+            sf_cell_integer(decoding->field->member->cell.storage, cell_at(decoding, r));
+        const int64_t seconds = ticks / ticks_per_second, rest = ticks % ticks_per_second;
+        if (!isnan(decoding->values[r]))
+            decoding->values[r] = (double)seconds + (double)rest / (double)ticks_per_second;
+    }
+}
+
+static void unpack(const sf_decoding *decoding, const sf_coding *coding)
+{
+    if (coding->scale == 1 && coding->shift == 0) return;
+    double *values = decoding->values;
+    for (size_t r = 0; r < decoding->count; r++)
+        values[r] = coding->in_float32
+                        ? (double)((float)values[r] * (float)coding->scale + (float)coding->shift)
+                        : values[r] * coding->scale + coding->shift;
 }
 
 static double level_of(const sf_decoding *decoding, sf_word word, sf_error *error)
@@ -104,8 +126,11 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
     if (sf_storage_is_integer(storage))
         sf_cells_to_doubles(storage, cell_at(decoding, 0), field->dataset->row_bytes,
                             decoding->count, decoding->values);
-    blank(decoding, field->dataset->fills, field->dataset->fill_count);
-    unpack(decoding);
+    const sf_coding *coding = &field->member->coding;
+    blank(decoding, coding->fills, coding->fill_count);
+    blank_invalid(decoding, coding);
+    count_seconds(decoding, coding->ticks_per_second);
+    unpack(decoding, coding);
     for (size_t r = 0; field->mask_offset != SF_NOT_FOUND && r < decoding->count; r++)
         if (is_masked(decoding, r)) decoding->values[r] = NAN;
     if (decoding->cells) return copy_numbers(decoding, error);
@@ -125,11 +150,10 @@ static bool is_listed(const sf_strings *list, const char *text, size_t length)
 
 static bool is_enum_fill(const sf_decoding *decoding, size_t r)
 {
-    const sf_dataset *dataset = decoding->field->dataset;
+    const sf_coding *coding = &decoding->field->member->coding;
     const sf_storage storage = decoding->field->member->cell.storage;
-    for (size_t i = 0; sf_storage_is_integer(storage) && i < dataset->fill_count; i++)
-        if ((double)sf_cell_integer(storage, cell_at(decoding, r)) == dataset->fills[i])
-            return true;
+    for (size_t i = 0; sf_storage_is_integer(storage) && i < coding->fill_count; i++)
+        if ((double)sf_cell_integer(storage, cell_at(decoding, r)) == coding->fills[i]) return true;
     return false;
 }
 
@@ -142,14 +166,15 @@ static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error
             is_masked(decoding, r) || is_enum_fill(decoding, r)
                 ? ""
                 : sf_cell_text(&decoding->field->member->cell, cell_at(decoding, r), &length);
+        if (text && is_listed(&decoding->field->member->coding.fill_texts, text, length))
+            length = 0;
         if (!text) {
             sf_fail(error, SF_INVALID, "the value is no member of its enum");
         } else if (decoding->cells) {
             decoding->values[r] = (double)length;
             char *cell = memset(decoding->cells + r * column->size, 0, column->size);
             if (length <= column->size) memcpy(cell, text, length);
-        } else if (length == 0 || is_listed(&column->missing_texts, text, length) ||
-                   is_listed(&decoding->field->dataset->fill_texts, text, length)) {
+        } else if (length == 0 || is_listed(&column->missing_texts, text, length)) {
             decoding->values[r] = NAN;
         } else {
             const sf_word word = sf_word_of(text, length);

@@ -86,6 +86,8 @@ static bool extends(const run *last, const sf_field *field, size_t column)
 static int compare_runs(const void *a, const void *b)
 {
     const run *x = a, *y = b;
+    if (x->field->dataset != y->field->dataset)
+        return x->field->dataset < y->field->dataset ? -1 : 1;
     if (x->field != y->field) return x->field < y->field ? -1 : 1;
     return (x->column > y->column) - (x->column < y->column);
 }

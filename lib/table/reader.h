@@ -8,8 +8,6 @@
 /* In a column with levels: a value that the dictionary does not hold. */
 #define SF_UNKNOWN_LEVEL (-1.0)
 
-enum { SF_MAX_LEVELS = 1 << 20 };
-
 /* A missing value is NaN, as is the padding. A column with levels holds their numbers, and a copied
  * text column holds its lengths. */
 typedef struct {

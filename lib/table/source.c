@@ -1,96 +1,12 @@
 #include "table/source.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "core/bits.h"
 #include "core/memory.h"
 #include "store/hdf.h"
-
-enum { SEARCH_DEPTH = 5, MOST_LISTED = 12 };
-
-/* Collects the paths of groups that hold datasets, to help with a wrong `path`. */
-static void find_tables(hid_t group, const char *path, size_t depth, sf_strings *tables)
-{
-    sf_strings names = {0}, datasets = {0};
-    sf_hdf_list(group, &names);
-    for (size_t i = 0; i < names.count && tables->count < MOST_LISTED; i++) {
-        const hid_t object = H5Oopen(group, names.items[i], H5P_DEFAULT);
-        const H5I_type_t kind = object < 0 ? H5I_BADID : H5Iget_type(object);
-        char *inner = sf_format("%s/%s", path, names.items[i]);
-        if (kind == H5I_DATASET) sf_strings_add(&datasets, names.items[i]);
-        if (kind == H5I_GROUP && depth < SEARCH_DEPTH)
-            find_tables(object, inner, depth + 1, tables);
-        free(inner);
-        sf_hdf_close(object);
-    }
-    if (datasets.count) {
-        char *listed = sf_strings_join(&datasets, 3);
-        sf_strings_take(tables, sf_format("%s (%s)", *path ? path : "/", listed));
-        free(listed);
-    }
-    sf_strings_clear(&datasets);
-    sf_strings_clear(&names);
-}
-
-static sf_status refuse_path(hid_t file, const char *table_path, sf_error *error)
-{
-    sf_strings tables = {0};
-    find_tables(file, "", 0, &tables);
-    char *listed = sf_strings_join(&tables, MOST_LISTED);
-    sf_fail(error, SF_INVALID, "there is no table at the path %s; %s%s", table_path,
-            tables.count ? "set the path to one of: " : "the file holds no datasets", listed);
-    free(listed);
-    sf_strings_clear(&tables);
-    return error->status;
-}
-
-static void add_dataset(sf_source *source, sf_dataset dataset)
-{
-    source->datasets = sf_grow(source->datasets, source->dataset_count, sizeof dataset);
-    source->datasets[source->dataset_count++] = dataset;
-}
-
-static sf_status open_group(sf_source *source, hid_t group, sf_error *error)
-{
-    if (H5Aexists(group, "pandas_type") > 0)
-        return sf_fail(error, SF_INVALID,
-                       "the table is in pandas' own layout, which shardfit cannot "
-                       "read; save it as CSV and use 'shardfit import'");
-    sf_strings names = {0};
-    if (!sf_hdf_list(group, &names))
-        sf_hdf_fail(error, SF_INVALID, "cannot list the table's group");
-    for (size_t i = 0; !error->status && i < names.count; i++) {
-        const hid_t object = H5Oopen(group, names.items[i], H5P_DEFAULT);
-        if (object < 0)
-            add_dataset(source, (sf_dataset){
-                                    .name = sf_text_copy(names.items[i]),
-                                    .obstacle = sf_text_copy(
-                                        "it is damaged, from a newer HDF5, or a link to nothing")});
-        else if (H5Iget_type(object) == H5I_DATASET)
-            add_dataset(source, sf_dataset_describe(object, names.items[i]));
-        else
-            sf_hdf_close(object);
-    }
-    sf_strings_clear(&names);
-    return error->status;
-}
-
-static sf_status open_datasets(sf_source *source, const char *table_path, sf_error *error)
-{
-    const hid_t object = H5Oopen(source->file, table_path, H5P_DEFAULT);
-    const H5I_type_t kind = object < 0 ? H5I_BADID : H5Iget_type(object);
-    if (kind == H5I_DATASET) {
-        char *copy = sf_text_copy(table_path);
-        for (size_t end = strlen(copy); end > 1 && copy[end - 1] == '/';) copy[--end] = '\0';
-        add_dataset(source, sf_dataset_describe(object, basename(copy)));
-        free(copy);
-        return SF_OK;
-    }
-    if (kind == H5I_GROUP) open_group(source, object, error);
-    sf_hdf_close(object);
-    if (error->status || source->dataset_count) return error->status;
-    return refuse_path(source->file, table_path, error);
-}
+#include "table/conventions.h"
+#include "table/search.h"
 
 /* Takes over `name`. */
 static sf_status add_field(sf_source *source, char *name, sf_field field, sf_error *error)
@@ -112,37 +28,67 @@ static sf_status add_field(sf_source *source, char *name, sf_field field, sf_err
     return SF_OK;
 }
 
-static sf_status add_member_fields(sf_source *source, const sf_dataset *dataset,
-                                   const sf_member *member, sf_error *error)
+static void add_member_fields(sf_source *source, const sf_dataset *dataset, const sf_member *member,
+                              sf_error *error)
 {
     const char *stem = member->name ? member->name : dataset->name;
-    if (member->obstacle)
-        return add_field(source, sf_text_copy(stem),
-                         (sf_field){.dataset = dataset, .obstacle = member->obstacle}, error);
-    const size_t count = dataset->width * member->count;
+    const char *obstacle = dataset->obstacle ? dataset->obstacle : member->obstacle;
+    const sf_strings *names = &member->column_names;
+    const size_t count = names->count ? names->count : obstacle ? 1 : member->column_count;
+    const bool single = obstacle || (count == 1 && dataset->rank == 1);
     for (size_t i = 0; !error->status && i < count; i++) {
-        char *name = dataset->column_names.count == count
-                         ? sf_text_copy(dataset->column_names.items[i])
-                     : count == 1 && dataset->rank == 1 ? sf_text_copy(stem)
-                                                        : sf_format("%s_%zu", stem, i);
+        char *name = names->count ? sf_text_copy(names->items[i])
+                     : single     ? sf_text_copy(stem)
+                                  : sf_format("%s_%zu", stem, i);
         const bool masked = member->mask_offset != SF_NOT_FOUND;
         add_field(source, name,
-                  (sf_field){dataset, member, member->offset + i * member->cell.size,
-                             masked ? member->mask_offset + i : SF_NOT_FOUND, NULL},
+                  (sf_field){dataset, obstacle ? NULL : member,
+                             member->offset + i * member->cell.size,
+                             masked ? member->mask_offset + i : SF_NOT_FOUND, obstacle},
                   error);
     }
-    return error->status;
 }
 
-static sf_status add_fields(sf_source *source, const sf_dataset *dataset, sf_error *error)
+static void add_fields(sf_source *source, sf_dataset *dataset, sf_error *error)
 {
-    if (dataset->obstacle)
-        return add_field(source, sf_text_copy(dataset->name),
-                         (sf_field){.dataset = dataset, .obstacle = dataset->obstacle}, error);
+    if (dataset->width > SF_MAX_COLUMNS)
+        sf_dataset_obstruct(dataset,
+                            "it has %zu columns, and the limit is %d; rows must be its first "
+                            "dimension",
+                            dataset->width, SF_MAX_COLUMNS);
+    if (dataset->row_bytes > SF_MAX_ROW_BYTES)
+        sf_dataset_obstruct(dataset, "a row has %zu bytes, and the limit is %d", dataset->row_bytes,
+                            SF_MAX_ROW_BYTES);
+    bool named = false;
+    for (size_t i = 0; i < dataset->member_count; i++)
+        named = named || dataset->members[i].column_names.count > 0;
+    if (dataset->obstacle && !named) {
+        add_field(source, sf_text_copy(dataset->name),
+                  (sf_field){.dataset = dataset, .obstacle = dataset->obstacle}, error);
+        return;
+    }
     for (size_t i = 0; !error->status && i < dataset->member_count; i++)
-        if (!dataset->members[i].is_mask)
+        if (!dataset->members[i].is_hidden)
             add_member_fields(source, dataset, &dataset->members[i], error);
-    return error->status;
+}
+
+/* Puts the fields that `order` names first, in that order. */
+static void reorder(sf_source *source, const sf_strings *order, sf_error *error)
+{
+    if (order->count == 0) return;
+    sf_source old = *source;
+    source->names = (sf_strings){0};
+    source->index = (sf_dictionary){0};
+    source->fields = NULL;
+    for (size_t i = 0; i < order->count + old.names.count; i++) {
+        const char *name = i < order->count ? order->items[i] : old.names.items[i - order->count];
+        const sf_field *field = sf_source_find(&old, name);
+        if (field && !sf_source_find(source, name))
+            add_field(source, sf_text_copy(name), *field, error);
+    }
+    sf_strings_clear(&old.names);
+    sf_dictionary_clear(&old.index);
+    free(old.fields);
 }
 
 sf_status sf_source_open(const char *path, const char *table_path, sf_source **source,
@@ -151,11 +97,22 @@ sf_status sf_source_open(const char *path, const char *table_path, sf_source **s
     *source = NULL;
     const hid_t file = sf_hdf_open(path, error);
     if (file < 0) return error->status;
+    sf_filters_start();
+    sf_layout layout = {0};
+    if (!sf_layout_read(file, table_path, &layout, error) && layout.count == 0)
+        sf_refuse_path(file, table_path, error);
+
     sf_source *opened = sf_alloc(1, sizeof *opened);
-    opened->file = file;
-    open_datasets(opened, table_path, error);
-    for (size_t i = 0; !error->status && i < opened->dataset_count; i++)
+    *opened = (sf_source){file, .datasets = layout.datasets, .dataset_count = layout.count};
+    /* The partition's own file holds the links and the names, wherever the cells are. */
+    struct stat status;
+    const uint64_t stamp = stat(path, &status) == 0 ? sf_file_stamp(&status) : 0;
+    for (size_t i = 0; !error->status && i < opened->dataset_count; i++) {
+        opened->datasets[i].stamp = sf_random(opened->datasets[i].stamp, stamp);
         add_fields(opened, &opened->datasets[i], error);
+    }
+    if (!error->status) reorder(opened, &layout.order, error);
+    sf_strings_clear(&layout.order);
     if (sf_hdf_check_reads(error))
         sf_source_close(opened);
     else

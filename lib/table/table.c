@@ -133,6 +133,17 @@ static sf_status check_no_extras(const sf_table *table, const sf_source *source,
     return error->status;
 }
 
+static sf_status check_cells(const sf_schema *schema, const sf_source *source, sf_error *error)
+{
+    for (size_t c = 0; c < schema->count; c++) {
+        const sf_field *field = sf_source_find(source, schema->columns[c].name);
+        if (sf_dataset_check(field->dataset, field->offset, error))
+            return sf_error_locate(error, "the column '%s' cannot be read",
+                                   schema->columns[c].name);
+    }
+    return SF_OK;
+}
+
 static void combine_surveys(void *into, const void *from)
 {
     column_survey *a = into;
@@ -153,7 +164,7 @@ static void survey_partition(sf_table *table, const sf_source *source, column_su
             window_bytes += sf_window_bytes(field->dataset);
         counted[field->dataset - source->datasets] = true;
         const sf_cell_type *cell = &field->member->cell;
-        const bool packed = field->dataset->scale != 1 || field->dataset->shift != 0;
+        const bool packed = sf_coding_is_packed(&field->member->coding);
         const sf_storage storage = packed && cell->kind != SF_TEXT ? SF_FLOAT64 : cell->storage;
         combine_surveys(&surveys[c],
                         &(column_survey){cell->epsilon, cell->size, UINT64_C(1) << storage});
@@ -209,7 +220,8 @@ static sf_status examine_partitions(const sf_team *team, sf_table *table, int64_
         sf_source *source;
         if (sf_source_open(table->paths.items[i], table->selection->path, &source, error)) break;
         if (!measure(table, source, &facts[2 * i], (uint64_t *)&facts[2 * i + 1], error) &&
-            !check_no_extras(table, source, error) && facts[2 * i] > 0)
+            !check_no_extras(table, source, error) && facts[2 * i] > 0 &&
+            !check_cells(&table->schema, source, error))
             survey_partition(table, source, surveys);
         sf_source_close(source);
         sf_error_locate(error, "%s", table->paths.items[i]);

@@ -1,8 +1,8 @@
 #include "table/window.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <libdeflate.h>
+#include <lzf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,27 +24,67 @@ static char *reserve(sf_scratch *scratch, size_t bytes)
     return scratch->data;
 }
 
+static inline void scatter(const char *columns, size_t height, size_t count, size_t width,
+                           size_t size, char *restrict rows, size_t row_bytes)
+{
+    for (size_t r = 0; r < count; r++)
+        for (size_t c = 0; c < width; c++)
+            memcpy(rows + r * row_bytes + c * size, columns + (c * height + r) * size, size);
+}
+
+/* From the first `count` elements of each of columns[width][height] to rows of the dataset. */
+static void transpose(const sf_dataset *dataset, const char *columns, size_t height, size_t count,
+                      size_t width, char *rows)
+{
+    const size_t size = dataset->element_bytes, row_bytes = dataset->row_bytes;
+    switch (size) { /* with a constant size memcpy is one move */
+    case 4: scatter(columns, height, count, width, 4, rows, row_bytes); break;
+    case 8: scatter(columns, height, count, width, 8, rows, row_bytes); break;
+    default: scatter(columns, height, count, width, size, rows, row_bytes); break;
+    }
+}
+
+static sf_status read_bytes(const sf_dataset *dataset, size_t start, size_t bytes, char *data,
+                            sf_error *error)
+{
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t got = pread(dataset->descriptor, data + done, bytes - done,
+                                  (off_t)(dataset->file_offset + start + done));
+        if (got <= 0)
+            return sf_fail(error, got < 0 ? SF_FAILED : SF_INVALID,
+                           "cannot read the dataset %s: %s", dataset->name,
+                           got < 0 ? strerror(errno) : "the file is cut short");
+        done += (size_t)got;
+    }
+    return SF_OK;
+}
+
 static const char *read_direct(const sf_dataset *dataset, sf_scratch *scratch, int64_t first,
                                size_t *count, sf_error *error)
 {
     *count = sf_min(*count, sf_round_up(DIRECT_BYTES / dataset->row_bytes + 1, 8));
     const size_t bytes = *count * dataset->row_bytes;
-    const size_t offset = dataset->file_offset + (size_t)first * dataset->row_bytes;
     char *rows = reserve(scratch, bytes);
-    for (size_t done = 0; done < bytes;) {
-        const ssize_t got =
-            pread(dataset->descriptor, rows + done, bytes - done, (off_t)(offset + done));
-        if (got <= 0) {
-            sf_fail(error, got < 0 ? SF_FAILED : SF_INVALID, "cannot read the dataset %s: %s",
-                    dataset->name, got < 0 ? strerror(errno) : "the file is cut short");
+    return read_bytes(dataset, (size_t)first * dataset->row_bytes, bytes, rows, error) ? NULL
+                                                                                       : rows;
+}
+
+/* Each column is a read of its own, so all the rows that are asked for are taken at once. */
+static const char *read_direct_columns(const sf_dataset *dataset, sf_window_workspace *workspace,
+                                       int64_t first, size_t count, sf_error *error)
+{
+    const size_t size = dataset->element_bytes;
+    char *columns = reserve(&workspace->columns, count * dataset->row_bytes);
+    for (size_t c = 0; c < dataset->width; c++)
+        if (read_bytes(dataset, (c * (size_t)dataset->row_count + (size_t)first) * size,
+                       count * size, columns + c * count * size, error))
             return NULL;
-        }
-        done += (size_t)got;
-    }
+    char *rows = reserve(&workspace->direct, count * dataset->row_bytes);
+    transpose(dataset, columns, count, count, dataset->width, rows);
     return rows;
 }
 
-/* Frees the strings that H5Dread allocated. The caller holds the lock. */
+/* Frees the strings that a fetch allocated. The caller holds the lock. */
 static void release_texts(sf_window *window)
 {
     const sf_dataset *dataset = window->dataset;
@@ -63,21 +103,22 @@ static void release_texts(sf_window *window)
     window->count = 0;
 }
 
-/* The caller holds the lock. */
-static void read_by_library(sf_window *window, size_t count, sf_error *error)
+static void read_by_library(sf_window *window, size_t count, sf_window_workspace *workspace,
+                            sf_error *error)
 {
     const sf_dataset *dataset = window->dataset;
-    release_texts(window);
-    char *rows = reserve(&window->rows, count * dataset->row_bytes);
-    /* HDF5 leaves the buffer as it is where a chunk was never written and has no fill value. */
-    memset(rows, 0, count * dataset->row_bytes);
-    errno = 0;
-    if (!sf_hdf_move_rows(dataset->id, dataset->memory_type, (size_t)window->first, count, rows,
-                          false))
-        sf_hdf_fail(error, errno == EIO ? SF_FAILED : SF_INVALID,
-                    "cannot read the dataset %s from row %" PRId64, dataset->name, window->first);
-    else
-        window->count = count;
+    const size_t bytes = count * dataset->row_bytes;
+    char *fetched;
+#pragma omp critical(hdf5)
+    {
+        release_texts(window);
+        fetched = reserve(dataset->transposed ? &workspace->columns : &window->rows, bytes);
+        sf_dataset_fetch(dataset, window->first, count, fetched, error);
+    }
+    if (dataset->transposed)
+        transpose(dataset, fetched, count, count, dataset->width, reserve(&window->rows, bytes));
+    window->count = count;
+    if (error->status) sf_window_clear(window);
 }
 
 static void unshuffle(const char *planes, size_t count, size_t size, char *restrict elements)
@@ -85,6 +126,17 @@ static void unshuffle(const char *planes, size_t count, size_t size, char *restr
     for (size_t i = 0; i < count; i++)
         for (size_t byte = 0; byte < size; byte++)
             elements[i * size + byte] = planes[byte * count + i];
+}
+
+static bool decompress(sf_codec codec, sf_window_workspace *workspace, size_t packed_bytes,
+                       char *data, size_t bytes)
+{
+    const char *packed = workspace->packed.data;
+    if (codec == SF_LZF)
+        return lzf_decompress(packed, (unsigned)packed_bytes, data, (unsigned)bytes) == bytes;
+    if (!workspace->inflater) workspace->inflater = sf_allocated(libdeflate_alloc_decompressor());
+    return libdeflate_zlib_decompress(workspace->inflater, packed, packed_bytes, data, bytes,
+                                      NULL) == LIBDEFLATE_SUCCESS;
 }
 
 /* One whole chunk, or null if it is not there or not as usual. */
@@ -103,10 +155,7 @@ static const char *inflate_chunk(const sf_dataset *dataset, const hsize_t start[
 
     const size_t count = dataset->chunk_rows * dataset->chunk_width, size = dataset->element_bytes;
     char *inflated = reserve(&workspace->inflated, count * size);
-    if (!workspace->inflater) workspace->inflater = sf_allocated(libdeflate_alloc_decompressor());
-    if (libdeflate_zlib_decompress(workspace->inflater, workspace->packed.data, packed_bytes,
-                                   inflated, count * size, NULL) != LIBDEFLATE_SUCCESS)
-        return NULL;
+    if (!decompress(dataset->codec, workspace, packed_bytes, inflated, count * size)) return NULL;
     if (!dataset->shuffled) return inflated;
 
     char *elements = reserve(&workspace->unshuffled, count * size);
@@ -126,17 +175,19 @@ static bool read_chunks(sf_window *window, size_t count, sf_window_workspace *wo
     char *rows = reserve(&window->rows, count * dataset->row_bytes);
     window->count = 0;
     for (size_t column = 0; column < dataset->width; column += dataset->chunk_width) {
-        const char *chunk =
-            inflate_chunk(dataset, (hsize_t[]){(hsize_t)window->first, column}, workspace);
+        hsize_t start[] = {column, column};
+        start[dataset->transposed] = (hsize_t)window->first;
+        const char *chunk = inflate_chunk(dataset, start, workspace);
         if (!chunk) return false;
-        if (dataset->chunk_width == dataset->width) {
+        const size_t width = sf_min(dataset->chunk_width, dataset->width - column);
+        if (dataset->transposed)
+            transpose(dataset, chunk, dataset->chunk_rows, count, width, rows + column * size);
+        else if (dataset->chunk_width == dataset->width)
             memcpy(rows, chunk, count * chunk_row_bytes);
-            break;
-        }
-        const size_t bytes = sf_min(dataset->chunk_width, dataset->width - column) * size;
-        for (size_t r = 0; r < count; r++)
-            memcpy(rows + r * dataset->row_bytes + column * size, chunk + r * chunk_row_bytes,
-                   bytes);
+        else
+            for (size_t r = 0; r < count; r++)
+                memcpy(rows + r * dataset->row_bytes + column * size, chunk + r * chunk_row_bytes,
+                       width * size);
     }
     window->count = count;
     return true;
@@ -162,9 +213,8 @@ static void move_window(sf_window *window, sf_window_workspace *workspace, int64
     const sf_dataset *dataset = window->dataset;
     window->first = dataset->chunk_rows ? row - row % (int64_t)dataset->chunk_rows : row;
     const size_t count = sf_min(window_rows(dataset), (size_t)(dataset->row_count - window->first));
-    if (dataset->access == SF_ACCESS_CHUNKS && read_chunks(window, count, workspace)) return;
-#pragma omp critical(hdf5)
-    read_by_library(window, count, error);
+    if (dataset->access != SF_ACCESS_CHUNKS || !read_chunks(window, count, workspace))
+        read_by_library(window, count, workspace, error);
 }
 
 const char *sf_window_read(sf_window *window, const sf_dataset *dataset,
@@ -172,7 +222,8 @@ const char *sf_window_read(sf_window *window, const sf_dataset *dataset,
                            sf_error *error)
 {
     if (dataset->access == SF_ACCESS_DIRECT)
-        return read_direct(dataset, &workspace->direct, first, count, error);
+        return dataset->transposed ? read_direct_columns(dataset, workspace, first, *count, error)
+                                   : read_direct(dataset, &workspace->direct, first, count, error);
     window->dataset = dataset;
     if (first < window->first || first >= window->first + (int64_t)window->count)
         move_window(window, workspace, first, error);
@@ -193,6 +244,7 @@ void sf_window_clear(sf_window *window)
 void sf_window_workspace_clear(sf_window_workspace *workspace)
 {
     free(workspace->direct.data);
+    free(workspace->columns.data);
     free(workspace->packed.data);
     free(workspace->inflated.data);
     free(workspace->unshuffled.data);

@@ -20,7 +20,7 @@ typedef struct {
 
 /* Buffers that a thread's windows share. Starts as {0}. */
 typedef struct {
-    sf_scratch direct, packed, inflated, unshuffled;
+    sf_scratch direct, columns, packed, inflated, unshuffled;
     struct libdeflate_decompressor *inflater;
 } sf_window_workspace;
 

@@ -4,7 +4,7 @@
 add_library(shardfit_dependencies INTERFACE)
 
 function(shardfit_require target name header)
-  find_path(${name}_INCLUDE_DIR ${header} HINTS ENV CPATH REQUIRED)
+  find_path(${name}_INCLUDE_DIR ${header} HINTS ENV CPATH PATH_SUFFIXES lib${ARGV3} REQUIRED)
   find_library(${name}_LIBRARY NAMES ${ARGN} HINTS ENV LIBRARY_PATH REQUIRED)
   target_include_directories(${target} SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
   target_link_libraries(${target} INTERFACE ${${name}_LIBRARY})
@@ -44,6 +44,7 @@ shardfit_require(shardfit_dependencies HWLOC hwloc.h hwloc)
 shardfit_require(shardfit_dependencies INIH ini.h inih)
 shardfit_require(shardfit_dependencies XXHASH xxhash.h xxhash)
 shardfit_require(shardfit_dependencies DEFLATE libdeflate.h deflate)
+shardfit_require(shardfit_dependencies LZF lzf.h lzf)
 shardfit_require(shardfit_dependencies CSV csv.h csv)
 shardfit_require(shardfit_dependencies JANSSON jansson.h jansson)
 
