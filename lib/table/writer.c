@@ -2,15 +2,17 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "core/bits.h"
 #include "core/log.h"
 #include "core/memory.h"
 #include "runtime/signals.h"
+#include "store/claim.h"
 #include "store/files.h"
 #include "store/hdf.h"
 
@@ -19,6 +21,7 @@ enum { PARTITION_BYTES = 256 << 20 };
 struct sf_writer {
     sf_stored_table table;
     char *folder, *draft;
+    sf_claim *claim;            /* on the draft */
     size_t started;             /* partitions, the open one included */
     uint64_t written, capacity; /* rows of the open partition */
     hid_t file, *datasets, *types;
@@ -83,18 +86,32 @@ static char *final_name(const char *folder)
     return name;
 }
 
+static void remove_draft(const char *draft)
+{
+    const int folder = open(draft, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0) return;
+    DIR *listing = sf_allocated(fdopendir(folder));
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (fnmatch("part-*.h5", entry->d_name, 0) == 0) unlinkat(folder, entry->d_name, 0);
+    closedir(listing);
+    rmdir(draft);
+}
+
+/* The draft is hidden, so that no job's glob takes it for a table. Its name is fixed, so that the
+ * next writer of the folder finds the one that a killed writer left. */
 static sf_status create_draft(sf_writer *writer, sf_error *error)
 {
     char *parent = sf_path_folder(writer->folder);
-    if (sf_folder_create(parent, error) == SF_OK) {
-        /* Not mkdtemp, whose folders are closed to the user's group. */
-        const uint64_t tag = sf_random((uint64_t)getpid(), sf_bits_of(sf_clock())) >> 32;
-        char *draft = sf_format("%s.partial-%08" PRIx64, writer->folder, tag);
-        if (sf_folder_create(draft, error) == SF_OK)
-            writer->draft = draft;
-        else
-            free(draft);
+    const char *name = basename(writer->folder);
+    char *draft = sf_format("%.*s.%s.partial", (int)(name - writer->folder), writer->folder, name);
+    if (!sf_folder_create(parent, error) && !sf_claim_take(draft, &writer->claim, error)) {
+        remove_draft(draft);
+        if (sf_path_exists(draft))
+            sf_fail(error, SF_INVALID, "%s is in the way of the draft; remove it", draft);
+        else if (sf_folder_create(draft, error) == SF_OK)
+            writer->draft = sf_text_copy(draft);
     }
+    free(draft);
     free(parent);
     return error->status;
 }
@@ -238,16 +255,6 @@ sf_status sf_writer_append(sf_writer *writer, void *const cells[], size_t row_co
     return check_signals(writer, error);
 }
 
-static void remove_draft(const sf_writer *writer)
-{
-    for (size_t index = 0; index < writer->started; index++) {
-        char *path = partition_path(writer, index);
-        unlink(path);
-        free(path);
-    }
-    rmdir(writer->draft);
-}
-
 sf_status sf_writer_finish(sf_writer *writer, sf_error *error)
 {
     if (!writer) return error->status;
@@ -261,7 +268,8 @@ sf_status sf_writer_finish(sf_writer *writer, sf_error *error)
         sf_log("wrote %" PRIu64 " row%s to %s in %zu partition%s", table->row_count,
                table->row_count == 1 ? "" : "s", writer->folder, table->partition_count,
                table->partition_count == 1 ? "" : "s");
-    if (error->status && writer->draft) remove_draft(writer);
+    if (error->status && writer->draft) remove_draft(writer->draft);
+    sf_claim_release(writer->claim);
 
     for (size_t d = 0; d < table->dataset_count; d++) sf_hdf_close(writer->types[d]);
     free(writer->types);

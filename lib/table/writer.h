@@ -47,8 +47,8 @@ size_t sf_stored_row_bytes(const sf_stored_dataset *dataset);
 /* SF_INVALID unless `folder` is absent or empty. For refusing before long preparations. */
 sf_status sf_writer_check_folder(const char *folder, sf_error *error);
 
-/* Starts a draft beside `folder`; null on failure. From here on a signal to stop makes the next
- * call fail, so that the draft is removed. */
+/* Starts a draft beside `folder`, in place of any that a killed writer left; null on failure. From
+ * here on a signal to stop makes the next call fail, so that the draft is removed. */
 sf_writer *sf_writer_start(const char *folder, const sf_stored_table *table, sf_error *error);
 
 /* Adds the next rows. `cells[d]` holds those of dataset d, row after row. */

@@ -81,14 +81,14 @@ wrong_options_are_named() {
 a_signal_leaves_no_folder() {
     "$SHARDFIT" generate -o stopped --rows 2e8 --columns 1 2>stopped.txt &
     local process=$!
-    until compgen -G 'stopped.partial-*/*' >/dev/null; do
+    until compgen -G '.stopped.partial/*' >/dev/null; do
         kill -0 "$process"
         sleep 0.01
     done
     kill -TERM "$process"
     expect 1 wait "$process"
     said "stopped by SIGTERM" stopped.txt
-    [[ $(echo stopped*) == stopped.txt ]] || fail "left behind: $(echo stopped*)"
+    [[ $(find . -name '*stopped*') == ./stopped.txt ]] || fail "left behind: $(ls -A)"
 }
 
 a_failed_write_leaves_no_folder() (
@@ -96,7 +96,7 @@ a_failed_write_leaves_no_folder() (
     ulimit -f 64
     expect 1 "$SHARDFIT" generate -o full --rows 100000 --columns 4
     said "cannot write full/part-00000.h5"
-    ! compgen -G 'full*' || fail "a folder was left"
+    [[ -z $(find . -name '*full*') ]] || fail "a folder was left"
 )
 
 rows_do_not_depend_on_partitions_or_threads

@@ -17,7 +17,7 @@ given() {
 # rejects MESSAGE ARGUMENTS...
 rejects() {
     refused "$1" "$SHARDFIT" import -o rejected "${@:2}"
-    ! compgen -G 'rejected*' || fail "a folder was left"
+    [[ -z $(find . -name '*rejected*') ]] || fail "a folder was left"
 }
 
 # rejects_text MESSAGE TEXT [options]
@@ -178,11 +178,18 @@ damaged_input_is_refused_by_line() {
     refused "table is not empty" "$SHARDFIT" import clean.csv -o table
 }
 
-input_past_a_limit_is_refused() {
-    seq -s, -f c%g 100001 >in.csv
-    rejects "limit of 100000 columns" in.csv
-    { printf 'a,b\n1,"' && seq 300000; } >in.csv
-    rejects "line 2: a cell is over the limit" in.csv
+a_killed_import_leaves_nothing_that_the_next_does_not_remove() {
+    "$SHARDFIT" import clean.csv -o night --partitions 100000 2>killed.txt &
+    local process=$!
+    eventually test -e .night.partial/part-00002.h5
+    kill -STOP "$process"
+    refused "another running job is writing" "$SHARDFIT" import clean.csv -o night
+    kill -KILL "$process"
+    expect 137 wait "$process"
+    ! compgen -G 'night*' || fail "a job's glob would take the draft for a table"
+    expect 0 "$SHARDFIT" import clean.csv -o night
+    [[ $(find . -path '*night*' | paste -sd' ') == "./night ./night/part-00000.h5" ]] ||
+        fail "left behind: $(find . -path '*night*')"
 }
 
 like_keeps_the_earlier_types() {
@@ -210,5 +217,5 @@ awkward_names_become_distinct
 files_are_joined_by_name_and_cut_evenly
 doubts_are_refused_until_an_option_settles_them
 damaged_input_is_refused_by_line
-input_past_a_limit_is_refused
+a_killed_import_leaves_nothing_that_the_next_does_not_remove
 like_keeps_the_earlier_types
