@@ -1,10 +1,12 @@
 #include "ingest/import.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/dictionary.h"
 #include "core/log.h"
 #include "core/memory.h"
 #include "ingest/batch.h"
@@ -21,6 +23,8 @@ typedef struct {
     size_t file_count;
     sf_like like;
     sf_strings names;
+    sf_dictionary exact, folded; /* the names, and the same in lower case */
+    size_t *folded_columns;
     sf_column *columns; /* one for each name */
     uint64_t row_count;
 
@@ -97,14 +101,37 @@ static sf_status create_columns(importer *import, sf_error *error)
     return choose_columns(import, &settings->text_columns, true, error);
 }
 
-/* Looks at `likely` first, since files mostly agree in order, and at letter case last. */
-static size_t find_name(const sf_strings *names, const char *name, size_t likely)
+/* The caller frees it. */
+static char *in_lower_case(const char *name)
 {
-    if (likely < names->count && strcmp(names->items[likely], name) == 0) return likely;
-    size_t index = sf_strings_find(names, name);
-    for (size_t i = 0; index == SF_NOT_FOUND && i < names->count; i++)
-        if (strcasecmp(names->items[i], name) == 0) index = i;
-    return index;
+    char *lower = sf_text_copy(name);
+    for (char *letter = lower; *letter; letter++) *letter = (char)tolower((unsigned char)*letter);
+    return lower;
+}
+
+/* A name finds the column that is spelled as it is, or else the first that differs only in case. */
+static void index_names(importer *import)
+{
+    const size_t count = import->names.count;
+    import->folded_columns = sf_alloc(count, sizeof *import->folded_columns);
+    for (size_t c = 0; c < count; c++) {
+        char *lower = in_lower_case(import->names.items[c]);
+        const size_t known = import->folded.count;
+        sf_dictionary_add(&import->exact, sf_word_of_text(import->names.items[c]));
+        if (sf_dictionary_add(&import->folded, sf_word_of_text(lower)) == known)
+            import->folded_columns[known] = c;
+        free(lower);
+    }
+}
+
+static size_t find_name(const importer *import, const char *name)
+{
+    const size_t column = sf_dictionary_find(&import->exact, sf_word_of_text(name));
+    if (column != SF_NOT_FOUND) return column;
+    char *lower = in_lower_case(name);
+    const size_t word = sf_dictionary_find(&import->folded, sf_word_of_text(lower));
+    free(lower);
+    return word == SF_NOT_FOUND ? word : import->folded_columns[word];
 }
 
 /* Fills `places` with the table's column for each of the file's. */
@@ -115,7 +142,7 @@ static sf_status match_columns(const importer *import, const sf_rows *rows, size
         import->settings->like ? import->settings->like : import->files[0].source.name;
     bool *matched = sf_alloc(import->names.count, sizeof *matched);
     for (size_t i = 0; i < rows->names.count && !error->status; i++) {
-        const size_t place = find_name(&import->names, rows->names.items[i], i);
+        const size_t place = find_name(import, rows->names.items[i]);
         if (place == SF_NOT_FOUND || matched[place])
             sf_fail(error, SF_INVALID, "the column '%s' is not in %s; all need the same columns",
                     rows->names.items[i], origin);
@@ -223,12 +250,16 @@ sf_status sf_import(const sf_import_settings *settings, sf_error *error)
     importer import = {settings, .notation = settings->notation};
     if (!sf_writer_check_folder(settings->folder, error) && !open_files(&import, error) &&
         !create_columns(&import, error)) {
+        index_names(&import);
         import.progress = sf_progress_start("importing", 0);
         if (!decide_types(&import, error)) write_table(&import, error);
     }
     for (size_t c = 0; c < import.names.count; c++) sf_column_clear(&import.columns[c]);
     for (size_t i = 0; i < import.file_count; i++) sf_csv_source_close(&import.files[i].source);
     sf_strings_clear(&import.names);
+    sf_dictionary_clear(&import.exact);
+    sf_dictionary_clear(&import.folded);
+    free(import.folded_columns);
     sf_like_clear(&import.like);
     free(import.columns);
     free(import.files);
