@@ -108,25 +108,43 @@ static sf_status lay_out_plainly(hid_t group, sf_layout *layout, sf_error *error
             continue;
         }
         if (kind == H5I_BADID) sf_layout_add(layout, sf_dataset_open(group, name, name));
-        if (kind == H5I_GROUP) add_if_barred(layout, object, name);
+        if (kind == H5I_GROUP && !add_if_barred(layout, object, name))
+            sf_strings_add(&layout->groups, name);
         sf_hdf_close(object);
     }
     sf_strings_clear(&names);
     return error->status;
 }
 
-/* A path to a part of a writer's layout would give raw blocks, codes and indices as columns. */
-static sf_status refuse_inner_path(hid_t file, const char *path, sf_error *error)
+static void keep_only(sf_layout *layout, const char *name)
 {
-    for (const char *slash = path; !error->status && (slash = strchr(slash + 1, '/'));) {
-        char *outer = sf_format("%.*s", (int)(slash - path), path);
+    size_t kept = 0;
+    for (size_t i = 0; i < layout->count; i++)
+        if (strcmp(layout->datasets[i].name, name) == 0)
+            layout->datasets[kept++] = layout->datasets[i];
+        else
+            sf_dataset_clear(&layout->datasets[i]);
+    layout->count = kept;
+}
+
+/* A block or a column inside a writer's table is read with the names, masks and codes that lie
+ * around it. Returns whether the path leads to such a place. */
+static bool lay_out_part(hid_t file, const char *path, sf_layout *layout, sf_error *error)
+{
+    char *outer = sf_text_copy(path);
+    const sf_convention *owner = NULL;
+    for (char *slash; !owner && (slash = strrchr(outer, '/')) && slash > outer;) {
+        *slash = '\0';
         const hid_t group = H5Gopen2(file, outer, H5P_DEFAULT);
-        if (group >= 0 && sf_group_is_owned(group))
-            sf_fail(error, SF_INVALID, "%s is a part of a table; set the path to %s", path, outer);
+        owner = group < 0 ? NULL : owner_of(group);
+        if (owner && owner->lay_out(group, layout, error) == SF_OK) keep_only(layout, slash + 1);
         sf_hdf_close(group);
-        free(outer);
     }
-    return error->status;
+    if (owner && layout->count == 0)
+        sf_fail(error, SF_INVALID, "%s holds no column of its table; set the path to %s", path,
+                outer);
+    free(outer);
+    return owner != NULL;
 }
 
 static bool is_link(hid_t file, const char *path)
@@ -147,7 +165,7 @@ sf_status sf_layout_read(hid_t file, const char *path, sf_layout *layout, sf_err
         owner->lay_out(object, layout, error);
     } else if (kind == H5I_BADID) {
         if (is_link(file, tidy)) sf_layout_add(layout, sf_dataset_open(file, tidy, name));
-    } else if (refuse_inner_path(file, tidy, error) == SF_OK) {
+    } else if (!lay_out_part(file, tidy, layout, error)) {
         if (kind == H5I_GROUP && !add_if_barred(layout, object, name))
             lay_out_plainly(object, layout, error);
         if (kind == H5I_DATASET && !sf_dataset_is_hidden(object, name)) {

@@ -9,7 +9,8 @@
 typedef struct {
     sf_dataset *datasets;
     size_t count;
-    sf_strings order; /* of the columns, where it is not that of the datasets */
+    sf_strings order;  /* of the columns, where it is not that of the datasets */
+    sf_strings groups; /* that lie among the datasets, and are no part of the table */
 } sf_layout;
 
 /* Any of these may be null. */

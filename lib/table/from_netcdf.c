@@ -73,7 +73,8 @@ static void read_variable(sf_dataset *dataset)
         memmove(dataset->name, name, strlen(name) + 1);
     }
     const sf_storage storage = member->cell.storage;
-    if (storage == SF_FIXED_TEXT && member->cell.size == 1 && dataset->rank == 2) {
+    if (storage == SF_FIXED_TEXT && member->cell.size == 1 && dataset->rank == 2 &&
+        dataset->width > 0) {
         /* Each row of a matrix of characters is one text. */
         member->cell.size = dataset->row_bytes;
         member->column_count = 1;

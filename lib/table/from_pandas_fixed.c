@@ -13,10 +13,11 @@ static bool is_fixed(hid_t group)
     return H5Aexists(group, "pandas_type") > 0 && H5Aexists(group, "table_type") <= 0;
 }
 
-/* An array without elements is stored as one arbitrary number, and its shape. */
+/* An array without elements is mostly stored as one arbitrary number, and its shape. */
 static bool is_empty(const sf_dataset *array)
 {
-    return !array->obstacle && H5Aexists(array->id, "shape") > 0;
+    return !array->obstacle &&
+           (array->row_count == 0 || array->width == 0 || H5Aexists(array->id, "shape") > 0);
 }
 
 /* 0 for an index that is no MultiIndex. */

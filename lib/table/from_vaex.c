@@ -191,22 +191,26 @@ static void add_column(hid_t columns, const char *link, sf_layout *layout)
     sf_hdf_close(group);
 }
 
-static bool has_columns(hid_t group)
+/* Columns that are datasets are an ordinary table, whatever attributes their group has. */
+static bool holds_columns(hid_t group, const char *path)
 {
-    return H5Lexists(group, "columns", H5P_DEFAULT) > 0 &&
-           H5Aexists_by_name(group, "columns", "column_order", H5P_DEFAULT) > 0;
+    if (H5Aexists_by_name(group, path, "column_order", H5P_DEFAULT) <= 0) return false;
+    const hid_t first = H5Oopen_by_idx(group, path, H5_INDEX_NAME, H5_ITER_INC, 0, H5P_DEFAULT);
+    const bool is_group = first >= 0 && H5Iget_type(first) == H5I_GROUP;
+    sf_hdf_close(first);
+    return is_group;
 }
 
 /* /table, or /table/columns. */
 static bool is_table(hid_t group)
 {
-    return H5Aexists(group, "column_order") > 0 || has_columns(group);
+    return holds_columns(group, ".") ||
+           (H5Lexists(group, "columns", H5P_DEFAULT) > 0 && holds_columns(group, "columns"));
 }
 
 static sf_status lay_out(hid_t group, sf_layout *layout, sf_error *error)
 {
-    const bool inner = H5Aexists(group, "column_order") > 0;
-    const hid_t columns = H5Gopen2(group, inner ? "." : "columns", H5P_DEFAULT);
+    const hid_t columns = H5Gopen2(group, holds_columns(group, ".") ? "." : "columns", H5P_DEFAULT);
     char *order = sf_attribute_text(columns, "column_order");
     for (char *rest = order; rest;) sf_strings_add(&layout->order, strsep(&rest, ","));
     sf_strings links = {0};

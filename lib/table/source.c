@@ -103,7 +103,8 @@ sf_status sf_source_open(const char *path, const char *table_path, sf_source **s
         sf_refuse_path(file, table_path, error);
 
     sf_source *opened = sf_alloc(1, sizeof *opened);
-    *opened = (sf_source){file, .datasets = layout.datasets, .dataset_count = layout.count};
+    *opened = (sf_source){file, .datasets = layout.datasets, .dataset_count = layout.count,
+                          .groups = layout.groups};
     /* The partition's own file holds the links and the names, wherever the cells are. */
     struct stat status;
     const uint64_t stamp = stat(path, &status) == 0 ? sf_file_stamp(&status) : 0;
@@ -127,6 +128,7 @@ void sf_source_close(sf_source *source)
     free(source->datasets);
     free(source->fields);
     sf_strings_clear(&source->names);
+    sf_strings_clear(&source->groups);
     sf_dictionary_clear(&source->index);
     sf_hdf_close(source->file);
     free(source);

@@ -21,6 +21,7 @@ typedef struct {
     sf_strings names;    /* of the fields, in the table's order */
     sf_dictionary index; /* of the same */
     sf_field *fields;
+    sf_strings groups; /* that lie among the datasets, and are no part of the table */
 } sf_source;
 
 /* `table_path` is the group or dataset that holds the table. */

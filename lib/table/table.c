@@ -189,6 +189,14 @@ static void settle_type(sf_column *column, column_survey survey)
     column->size = sf_storage_size(column->storage);
 }
 
+static void note_groups(const char *path, const sf_source *source)
+{
+    char *listed = sf_strings_join(&source->groups, 5);
+    if (source->groups.count)
+        sf_log("%s: groups are no columns, and are left out: %s", path, listed);
+    free(listed);
+}
+
 /* From the first partition. An empty one may have been saved with any types, so the first with rows
  * is preferred. */
 static sf_status choose_schema(sf_table *table, sf_error *error)
@@ -201,6 +209,7 @@ static sf_status choose_schema(sf_table *table, sf_error *error)
         const bool has_rows =
             !sf_schema_select(source, table->selection, &table->schema, error) &&
             sf_source_find(source, table->schema.columns->name)->dataset->row_count > 0;
+        if (has_rows) note_groups(path, source);
         sf_source_close(source);
         if (error->status || has_rows) return sf_error_locate(error, "%s", path);
     }
