@@ -197,16 +197,21 @@ static void datasets_of_different_lengths_are_listed_unless_left_out(void **stat
     assert_read(1, &table, "input.exclude=edges");
 }
 
-static void matlab_arrays_are_refused_by_name(void **state)
+static void a_matlab_matrix_of_5_by_3_is_5_rows_of_3_columns(void **state)
 {
     (void)state;
-    const frame transposed = random_regression(3, 4);
-    frame_write_as(&transposed, "part-0.h5", (frame_layout){.form = AS_UNNAMED_MATRIX});
+    const frame stored = random_regression(3, 4);
+    frame_write_as(&stored, "part-0.h5", (frame_layout){.form = AS_UNNAMED_MATRIX});
     add_attribute("part-0.h5", "X", "MATLAB_class", text_type(6), "double");
-    assert_contains(refusal_of_job(1, "job.stages=stats"), "'X' cannot be read: it is a MATLAB");
+    frame expected = {.rows = 5};
+    for (size_t c = 0; c < 3; c++) {
+        double *values = frame_add(&expected, scratch_format("X_%zu", c));
+        for (size_t r = 0; r < 5; r++) values[r] = stored.columns[r].values[c];
+    }
+    assert_stats(run_job(1, "job.stages=stats"), &expected);
 }
 
-static void virtual_datasets_are_refused_by_name(void **state)
+static void a_virtual_dataset_names_its_deleted_source(void **state)
 {
     (void)state;
     frame table = {.rows = 300};
@@ -217,7 +222,7 @@ static void virtual_datasets_are_refused_by_name(void **state)
     add_hollow(&table, "x", properties, 0, false);
     H5Sclose(space);
     H5Pclose(properties);
-    assert_contains(refusal_of_job(1, "job.stages=stats"), "'x' cannot be read: it is virtual");
+    assert_contains(refusal_of_job(2, "job.stages=stats"), "its source deleted.h5 is absent");
 }
 
 static size_t
@@ -269,8 +274,8 @@ int main(void)
         scratch_test(empty_partitions_and_idle_ranks_change_nothing),
         scratch_test(no_files_and_no_rows_are_refused),
         scratch_test(datasets_of_different_lengths_are_listed_unless_left_out),
-        scratch_test(matlab_arrays_are_refused_by_name),
-        scratch_test(virtual_datasets_are_refused_by_name),
+        scratch_test(a_matlab_matrix_of_5_by_3_is_5_rows_of_3_columns),
+        scratch_test(a_virtual_dataset_names_its_deleted_source),
         scratch_test(a_filter_that_is_not_installed_is_refused_by_name),
         scratch_test(a_file_from_a_newer_hdf5_is_refused_with_our_version),
     };
