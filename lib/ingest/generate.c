@@ -115,11 +115,12 @@ sf_status sf_generate(const sf_generate_settings *settings, sf_error *error)
                      sf_alloc(block_rows, sf_stored_row_bytes(&datasets[1]))};
     double *coefficients = model_coefficients(settings);
     sf_progress progress = sf_progress_start("generating", 0);
-    for (uint64_t row = 0; row < table.row_count && !error->status; row += block_rows) {
-        sf_progress_update(&progress, (double)row / (double)table.row_count, NULL);
-        const size_t count = sf_min(block_rows, table.row_count - row);
-        fill_block(settings, coefficients, row, count, cells[0], cells[1]);
-        sf_writer_append(writer, cells, count, error);
+    for (uint64_t first_row = 0; first_row < table.row_count && !error->status;
+         first_row += block_rows) {
+        sf_progress_update(&progress, (double)first_row / (double)table.row_count, NULL);
+        const size_t row_count = sf_min(block_rows, table.row_count - first_row);
+        fill_block(settings, coefficients, first_row, row_count, cells[0], cells[1]);
+        sf_writer_append(writer, cells, row_count, error);
     }
     free(coefficients);
     free(cells[0]);

@@ -26,7 +26,7 @@ static void link_masks(sf_dataset *dataset)
         const size_t length = strlen(mask->name) - strlen(".mask");
         for (size_t i = 0; i < dataset->member_count; i++) {
             sf_member *data = &dataset->members[i];
-            if (strncmp(data->name, mask->name, length) != 0 || data->name[length] ||
+            if (!data->name || strncmp(data->name, mask->name, length) != 0 || data->name[length] ||
                 data->count != mask->count)
                 continue;
             data->mask_offset = mask->offset;

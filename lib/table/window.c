@@ -129,13 +129,13 @@ static void unshuffle(const char *planes, size_t count, size_t size, char *restr
 }
 
 static bool decompress(sf_codec codec, sf_window_workspace *workspace, size_t packed_bytes,
-                       char *data, size_t bytes)
+                       char *data, size_t room)
 {
     const char *packed = workspace->packed.data;
     if (codec == SF_LZF)
-        return lzf_decompress(packed, (unsigned)packed_bytes, data, (unsigned)bytes) == bytes;
+        return lzf_decompress(packed, (unsigned)packed_bytes, data, (unsigned)room) == room;
     if (!workspace->inflater) workspace->inflater = sf_allocated(libdeflate_alloc_decompressor());
-    return libdeflate_zlib_decompress(workspace->inflater, packed, packed_bytes, data, bytes,
+    return libdeflate_zlib_decompress(workspace->inflater, packed, packed_bytes, data, room,
                                       NULL) == LIBDEFLATE_SUCCESS;
 }
 

@@ -95,7 +95,8 @@ class Storage(ReadingTest):
         write_virtual("b.h5", (2,), [(np.s_[:], h5py.VirtualSource("gone.h5", "x", (2,)))], "x")
         self.assert_unreadable("view.h5", "/", "b.h5", "itself stored elsewhere")
         write_table("elsewhere/b.h5", {"x": [3, 4]})
-        self.assert_reads("view.h5", "/", {"x": [1, 2, 3, 4]}, HDF5_VDS_PREFIX="${ORIGIN}/elsewhere")
+        self.assert_reads("view.h5", "/", {"x": [1, 2, 3, 4]},
+                          HDF5_VDS_PREFIX="${ORIGIN}/elsewhere")
 
     def test_a_virtual_dataset_that_grows_is_refused(self):
         write_table("a.h5", {"x": [1, 2]})

@@ -64,7 +64,8 @@ class PublicFiles(ReadingTest):
                            ("pandas_table_nilmtk.h5", ["/building1/elec/meter1"])]:
             self.assert_unreadable(PUBLIC / name, "/", "set the path to one of: " + ", ".join(keys))
             for key in keys:
-                self.assert_reads(PUBLIC / name, key, frame_columns(pd.read_hdf(PUBLIC / name, key)))
+                frame = pd.read_hdf(PUBLIC / name, key)
+                self.assert_reads(PUBLIC / name, key, frame_columns(frame))
 
     def test_pytables(self):
         for name, path in [("pytables_ex-noattr.h5", "/detector/table"),
