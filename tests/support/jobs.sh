@@ -45,7 +45,7 @@ mixed_job() {
 # is a shell SCRIPT that has shardfit's command as its arguments. The variables are shardfit's alone.
 launch() {
     local count=${1%x*}
-    command_line=(sh -c "$2" rank env "OMP_NUM_THREADS=${1#*x}")
+    command_line=(sh -c "$2" rank "${restriction[@]}" env "OMP_NUM_THREADS=${1#*x}")
     ((count == 1)) || command_line=("$MPIEXEC" -n "$count" "${command_line[@]}")
     shift 2
     while [[ ${1:-} == [A-Z]*=* ]]; do command_line+=("$1") && shift; done
@@ -58,7 +58,8 @@ on() {
     # shellcheck disable=SC2016 # for the rank's shell
     launch "$1" '"$@"; echo $? >>statuses.txt' "${@:2}"
     : >statuses.txt
-    timeout "${patience:-100}" "${command_line[@]}" </dev/null || (($? != 124)) || return 124
+    timeout --signal=KILL "${patience:-100}" "${command_line[@]}" </dev/null ||
+        (($? != 137)) || return 124
     local statuses
     mapfile -t statuses <statuses.txt
     [[ ${statuses[*]} == *137* ]] && return 137
@@ -79,6 +80,13 @@ start() {
     launcher=$!
     eventually has_lines "${1%x*}" pids.txt
     mapfile -t ranks <pids.txt
+}
+
+# unprivileged COMMAND...: the ranks that it starts obey file permissions, even as root.
+unprivileged() {
+    local restriction=()
+    ((EUID != 0)) || restriction=(setpriv "--bounding-set=-dac_override,-dac_read_search")
+    "$@"
 }
 
 has_lines() {
@@ -125,5 +133,5 @@ faults=("LD_PRELOAD=$SHARDFIT_BUILD/tests/libfaults.so" ASAN_OPTIONS=verify_asan
     on_input=("${faults[@]}" "FAULT_PATHS=$scratch/mixed/*" FAULT_CALLS=read)
 }
 
-launcher='' ranks=()
+launcher='' ranks=() restriction=()
 trap '((${#ranks[@]} == 0)) || kill -KILL "${ranks[@]}" || true; rm -rf "$scratch"' EXIT
