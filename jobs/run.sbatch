@@ -12,9 +12,8 @@
 #SBATCH --signal=USR1@60
 set -uo pipefail
 
-readonly stopped=75     # shardfit's status for "stopped with a checkpoint, run again"
-readonly terminated=143 # SIGTERM came before shardfit could catch it
-readonly margin=20      # seconds of the allocation kept for starting and ending the ranks
+readonly stopped=75 # shardfit's status for "stopped with a checkpoint, run again"
+readonly margin=20  # seconds of the allocation kept for starting and ending the ranks
 
 say() {
     echo "run.sbatch: $*" >&2
@@ -34,6 +33,18 @@ cancelled() {
     [[ $(job_field State) == @(COMPLETING|CANCELLED) &&
     $(job_field Reason) != @(TimeLimit|NodeDown) && $(job_field PreemptTime) != [0-9]* ]] &&
         ! requeued
+}
+
+# SIGUSR1 or SIGTERM came before shardfit could catch it.
+stopped_at_start() {
+    ((status > 128)) && [[ $(kill -l "$status" 2>/dev/null) == @(USR1|TERM) ]]
+}
+
+# If this node's daemon is lost, srun returns and its ranks run on, holding the output against the
+# next attempt. The steps answer without the daemon, and a signal to one rank stops them all.
+stop_stranded_ranks() {
+    scontrol listpids "$SLURM_JOB_ID" 2>/dev/null | # PID JOBID STEPID LOCALID GLOBALID
+        awk '$1 $3 $4 ~ /^[0-9]+$/ { print $1 }' | xargs --no-run-if-empty kill -TERM
 }
 
 # Sets `options` to what shardfit is given in this allocation.
@@ -108,10 +119,11 @@ while [[ -e /proc/$step ]]; do wait "$step"; done # a trap ends the wait early
 wait "$step"
 status=$?
 
-$fresh && ((status == terminated)) && rm -f "$fresh_mark"
+stop_stranded_ranks
+$fresh && stopped_at_start && rm -f "$fresh_mark"
 if requeued; then
     say "Slurm has requeued job $job"
-elif ((status == stopped || status == terminated)) && ! cancelled; then
+elif { ((status == stopped)) || stopped_at_start; } && ! cancelled; then
     carry_on
 else
     end_for_good
