@@ -4,7 +4,7 @@
  *   FAULT_CALLS     "read", or else writes, truncations, syncs and renames are counted
  *   FAULT_RANK      whose calls are counted; by default rank 0's
  *   FAULT_AT        which of them goes wrong, from 1
- *   FAULT           EIO, once; ENOSPC, from then on; or the signal KILL, STOP, USR1, TERM or INT
+ *   FAULT           EIO, once; ENOSPC or SLOW, from then on; or the signal KILL, USR1, TERM or INT
  *   FAULT_TRACE     a file that gains "RANK CALL PATH [NEW PATH]" for each call, and "RANK fault"
  *   FAULT_NO_FLOCK  if set, no file system has flock */
 #undef _FORTIFY_SOURCE /* it would define some of these functions inline */
@@ -23,6 +23,8 @@
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+
+enum { SLOW_MICROSECONDS = 200000 };
 
 static bool is_set_to(const char *name, const char *value)
 {
@@ -57,7 +59,10 @@ static void raise_chosen_signal(void)
         const char *name;
         int number;
     } signals[] = {
-        {"KILL", SIGKILL}, {"STOP", SIGSTOP}, {"USR1", SIGUSR1}, {"TERM", SIGTERM}, {"INT", SIGINT},
+        {"KILL", SIGKILL},
+        {"USR1", SIGUSR1},
+        {"TERM", SIGTERM},
+        {"INT", SIGINT},
     };
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         if (is_set_to("FAULT", signals[i].name)) raise(signals[i].number);
@@ -74,6 +79,7 @@ static bool fails_on_path(const char *call, const char *path, const char *new_pa
 
     const long past = ++calls - number_in("FAULT_AT");
     const bool full = is_set_to("FAULT", "ENOSPC");
+    if (past >= 0 && is_set_to("FAULT", "SLOW")) usleep(SLOW_MICROSECONDS);
     if (past < 0 || (past > 0 && !full)) return false;
     trace("fault", path, "");
     raise_chosen_signal();

@@ -1,44 +1,64 @@
 #!/bin/bash
-# jobs/run.sbatch and jobs/chain on a real Slurm cluster of two nodes.
-# shellcheck source=tests/support/common.sh
-source "$SHARDFIT_SOURCE/tests/support/common.sh"
+# jobs/run.sbatch and jobs/chain under real Slurm. The tests mostly wait, so they all run at once,
+# each in its own folder and on its own cluster of two nodes.
+# shellcheck source=tests/support/jobs.sh
+source "$SHARDFIT_SOURCE/tests/support/jobs.sh"
 
 script=$SHARDFIT_SOURCE/jobs/run.sbatch
+pause=0.5
 # Below the ephemeral range, above a user's own local cluster, and unlike another run of this test.
-port=$((20000 + $$ % 4000 * 3))
+port=$((20000 + $$ % 200 * 60))
 
 cluster() {
-    "$SHARDFIT_SOURCE/tools/local-slurm" "$1" --state "$scratch/cluster" --port "$port"
-}
-
-# eventually COMMAND...: waits, for a bounded time, until it succeeds.
-eventually() {
-    local deadline=$((SECONDS + 150))
-    until "$@"; do
-        ((SECONDS < deadline)) || fail "still not true: $*"$'\n'"$(squeue && tail ./*.out)"
-        sleep 0.1
-    done
+    "$SHARDFIT_SOURCE/tools/local-slurm" "$1" --state cluster --port "$port"
 }
 
 queue_is_empty() {
     [[ -z $(squeue --noheader) ]]
 }
 
-has_checkpoint() {
-    compgen -G "$1.ckpt/checkpoint-*.h5" >/dev/null
-}
-
-# submit ARGUMENTS...: sets `job` and `log`.
+# submit [sbatch options] [-- run options]: sets `job` and `log`.
 submit() {
-    job=$(sbatch --parsable "$@")
-    log=slurm-$job.out
-}
-
-# submit_chain LINKS ARGUMENTS...: sets `log`, and `job` to the first link.
-submit_chain() {
-    job=$("$SHARDFIT_SOURCE/jobs/chain" "$@")
+    local options=()
+    while [[ $# != 0 && $1 != -- ]]; do options+=("$1") && shift; done
+    job=$(SHARDFIT=$PWD/program "${submitter[@]}" "${options[@]}" "$script" "the job.ini" "${@:2}")
     job=${job#shardfit-chain-}
     log=slurm-$job.out
+}
+submitter=(sbatch --parsable)
+
+# submit_chain LINKS ...: the same; `job` is the first link.
+submit_chain() {
+    local submitter=("$SHARDFIT_SOURCE/jobs/chain" "$1")
+    submit "${@:2}"
+}
+
+# wrap PREFIX SUFFIX: attempts that start from now on run shardfit between these words.
+wrap() {
+    printf '#!/bin/bash\nexec %s %q "$@" %s\n' "$1" "$SHARDFIT" "$2" >program.new
+    chmod +x program.new
+    mv program.new program
+}
+
+# crawl [env options]: a slow disk at each safe point, so the job would take minutes on any machine.
+crawl() {
+    local disk=("${faults[@]}" "FAULT_PATHS=*.ckpt*" "FAULT=${fault:-SLOW}" FAULT_AT=1)
+    wrap "env $* ${disk[*]@Q}" "--set checkpoint.interval=0"
+}
+
+hurry() {
+    wrap "" ""
+}
+
+hurry_without_limit() {
+    wrap "" "--time-limit 0"
+}
+
+# interrupt_with COMMAND...: runs it in the middle of the first attempt.
+interrupt_with() {
+    eventually has_checkpoint out.h5
+    hurry
+    "$@"
 }
 
 # ends_as STATE: all jobs end by themselves, and `job` in this state.
@@ -46,126 +66,246 @@ ends_as() {
     eventually queue_is_empty
     local state
     state=$(squeue --noheader --states=all --jobs="$job" --format=%T)
-    [[ $state == "$1" ]] || fail "job $job is $state, not $1:"$'\n'"$(cat "$log")"
+    [[ $state == "$1" ]] || fail "job $job is $state, not $1"
 }
 
 attempts() {
     grep -c '^run.sbatch: job' "$log"
 }
 
-ran_once() {
-    [[ $(attempts) == 1 ]] || fail "the job ran again:"$'\n'"$(cat "$log")"
+has_resumed() {
+    [[ -e $log ]] && (($(grep -c "resuming from" "$log") >= $1))
 }
 
-resumed_without_fresh() {
+ran_once() {
+    [[ $(attempts) == 1 ]] || fail "the job ran again"
+}
+
+# The one log holds the first attempt and the last.
+resumed_to_the_same_bits() {
+    eventually queue_is_empty
+    [[ $(echo slurm-*.out) == "$log" ]] || fail "there are several logs"
+    (($(attempts) > 1)) || fail "the log has one attempt"
     said "resuming from" "$log"
-    [[ $(grep -c '^run.sbatch: job.*--fresh' "$log") == 1 ]] ||
-        fail "--fresh was not given exactly once:"$'\n'"$(cat "$log")"
+    said "wrote out.h5" "$log"
+    same_results ../plain.h5 out.h5
+    left_nothing_else
+}
+
+was_fresh_once() {
+    [[ $(grep -c '^run.sbatch: job.*--fresh' "$log") == 1 ]] || fail "--fresh was not given once"
     ! compgen -G '.shardfit-*' || fail "the job left its mark behind"
 }
 
-two_nodes_match_one_process() {
-    submit --nodes=2 --cpus-per-task=1 "$script" "the job.ini" --set "output.file=two nodes.h5"
+runs_and_predicts_on_two_nodes() {
+    submit --nodes=2 --cpus-per-task=1 -- --set "output.file=two nodes.h5"
     ends_as COMPLETED
     said "on n[1-2]" "$log"
-    same_results plain.h5 "two nodes.h5"
-}
+    said ": 2 ranks" "$log"
+    same_results ../plain.h5 "two nodes.h5"
 
-predict_runs_through_the_script() {
-    expect 0 "$SHARDFIT" predict plain.h5 table/part-00000.h5 -o plain-scores.h5
-    submit --nodes=2 "$script" predict plain.h5 table/part-00000.h5 -o scores.h5
+    expect 0 "$SHARDFIT" predict ../plain.h5 mixed -o plain-scores.h5
+    job=$(sbatch --parsable --nodes=2 "$script" predict "two nodes.h5" mixed -o scores.h5)
     ends_as COMPLETED
     same_results plain-scores.h5 scores.h5
+
+    refused "--mpi=pmi2" srun --mpi=none --ntasks=2 "$SHARDFIT" run "the job.ini"
+    ! compgen -G 'out.h5*' || fail "something was written under the wrong launcher"
 }
 
-wrong_launcher_is_refused() {
-    refused "--mpi=pmi2" srun --mpi=none --ntasks=2 \
-        "$SHARDFIT" run "the job.ini" --set output.file=launcher.h5
-    ! compgen -G 'launcher.h5*' || fail "something was written"
-}
-
-wrong_job_is_not_run_again() {
-    printf '[trees]\nroundz = 1\n' >wrong.ini
-    submit --nodes=2 "$script" wrong.ini
+an_error_is_final() {
+    submit --nodes=2 -- --set trees.roundz=1
     ends_as FAILED
     said roundz "$log"
     ran_once
-    submit_chain 3 "$script" wrong.ini
+    submit_chain 3 -- --set trees.roundz=1
     ends_as FAILED
+    ran_once
+
+    fault=ENOSPC crawl
+    submit --nodes=2
+    ends_as FAILED
+    said "No space left on device" "$log"
     ran_once
 }
 
-requeues_until_done() {
-    submit --nodes=2 --time=10 "$script" "the job.ini" --set output.file=requeued.h5 \
-        --fresh --time-limit "$short"
-    ends_as COMPLETED
-    resumed_without_fresh
-    same_results plain.h5 requeued.h5
-}
-
-chain_runs_until_done() {
-    submit_chain 30 --nodes=2 "$script" "the job.ini" --set output.file=chained.h5 \
-        --fresh --time-limit "$short"
-    eventually queue_is_empty
-    resumed_without_fresh
-    (($(attempts) < 30)) || fail "the spare links ran"
-    same_results plain.h5 chained.h5
+no_progress_is_final() {
+    local brief=(--set job.stages=trees --time-limit 0.001s)
+    # Three threads take each pass in one slice, and the job's one thread needs several.
+    until grep -qs "loading for trees" err.txt; do
+        expect 75 on 1x3 run "the job.ini" "${brief[@]}"
+    done
+    submit --cpus-per-task=1 -- "${brief[@]}"
+    ends_as FAILED
+    said "cannot advance" "$log"
+    ran_once
 }
 
 scancel_is_final() {
-    local endless=("the job.ini" --set trees.rounds=100000 --set checkpoint.interval=0)
-    submit --nodes=2 "$script" "${endless[@]}" --set output.file=cancelled.h5
-    eventually has_checkpoint cancelled.h5
-    scancel "$job"
-    ends_as CANCELLED
-    ran_once
-    submit_chain 3 --nodes=2 "$script" "${endless[@]}" --set output.file=cancelled-chain.h5
-    eventually has_checkpoint cancelled-chain.h5
-    scancel "$job"
-    ends_as CANCELLED
-    ran_once
+    local how
+    crawl
+    for how in submit "submit_chain 3"; do
+        forget
+        $how --nodes=2
+        eventually has_checkpoint out.h5
+        scancel "$job"
+        ends_as CANCELLED
+        said "stopped by SIGTERM" "$log"
+        ran_once
+    done
 }
 
-resumes_on_the_other_node() {
-    submit --nodes=1-2 "$script" "the job.ini" --set output.file=moved.h5 \
-        --set checkpoint.interval=0
-    eventually has_checkpoint moved.h5
-    kill -KILL "$(<cluster/n2.pid)"
-    # The controller would take longer to notice than this job takes to finish.
-    scontrol update NodeName=n2 State=DOWN Reason=test
+requeues_until_done() {
+    crawl
+    submit --nodes=2 --time=10 -- --fresh --time-limit 2s
+    eventually has_resumed 1
+    hurry_without_limit
     ends_as COMPLETED
-    said "on n[1-2]" "$log"
-    said "on n1:" "$log"
-    said "resuming from" "$log"
-    same_results plain.h5 moved.h5
+    (($(attempts) > 2)) || fail "the job was requeued only once"
+    resumed_to_the_same_bits
+    was_fresh_once
 }
 
-# The user's own Slurm settings and allocation are not this cluster's.
+a_chain_runs_until_done() {
+    crawl
+    submit_chain 8 --nodes=2 -- --fresh --time-limit 2s
+    eventually has_resumed 1
+    hurry_without_limit
+    resumed_to_the_same_bits
+    was_fresh_once
+    (($(attempts) > 2 && $(attempts) < 8)) || fail "$(attempts) links ran"
+}
+
+a_short_chain_says_so() {
+    crawl
+    submit_chain 2 -- --time-limit 2s
+    eventually queue_is_empty
+    said "the chain has no link left" "$log"
+    [[ $(attempts) == 2 ]] || fail "$(attempts) links ran"
+}
+
+stops_before_the_allocation_ends() {
+    crawl
+    submit --nodes=2 --time=1 --signal=CONT@1 # no warning
+    interrupt_with true
+    ends_as COMPLETED
+    said "stopped by the time limit" "$log"
+    ! grep "DUE TO TIME LIMIT" "$log" || fail "Slurm had to end the job"
+    resumed_to_the_same_bits
+}
+
+stops_at_the_warning() {
+    crawl
+    submit --nodes=2 --time=10
+    interrupt_with scontrol update "JobId=$job" TimeLimit=1
+    ends_as COMPLETED
+    said "stopped by SIGUSR1" "$log"
+    resumed_to_the_same_bits
+}
+
+survives_a_warning_before_it_can_catch_it() {
+    # shellcheck disable=SC2016 # for the rank's shell
+    wrap 'sh -c "ln -sf \"\$0\" program; kill -USR1 $$"' ""
+    submit -- --fresh
+    ends_as COMPLETED
+    [[ $(grep -c '^run.sbatch: job.*--fresh' "$log") == 2 ]] || fail "--fresh was lost"
+    same_results ../plain.h5 out.h5
+}
+
+preempt() {
+    sbatch --partition=urgent --nodes=2 --exclusive --output=/dev/null --wrap=true >/dev/null
+}
+
+# survives_preemption MODE
+survives_preemption() {
+    scontrol update PartitionName=main "PreemptMode=$1"
+    submit --nodes=2
+    interrupt_with preempt
+    ends_as COMPLETED
+    resumed_to_the_same_bits
+}
+
+survives_preemption_with_a_requeue() {
+    crawl
+    survives_preemption REQUEUE
+    said "stopped by SIGTERM" "$log"
+}
+
+survives_preemption_by_sigterm_alone() {
+    crawl
+    survives_preemption CANCEL
+    said "stopped by SIGTERM" "$log"
+    said "requeueing job" "$log"
+}
+
+survives_preemption_by_sigkill() {
+    crawl --block-signal=TERM
+    survives_preemption REQUEUE
+    ! grep "stopped by" "$log" || fail "the ranks were not killed"
+}
+
+# survives_losing NODE OTHER_NODE [sbatch options]
+survives_losing() {
+    crawl
+    submit "${@:3}"
+    interrupt_with kill -KILL "$(<"cluster/$1.pid")"
+    ends_as COMPLETED
+    [[ $(grep '^run.sbatch: job' "$log" | tail -n 1) == *" on $2: "* ]] || fail "not on $2"
+    resumed_to_the_same_bits
+}
+
+survives_losing_a_node() {
+    survives_losing n2 n1 --nodes=1-2
+}
+
+survives_losing_the_batch_host() {
+    survives_losing n1 n2 --nodes=1-2
+}
+
+survives_losing_its_only_node() {
+    survives_losing n1 n2 --nodes=1
+}
+
+# on_own_cluster BEHAVIOUR: for a subshell.
+on_own_cluster() {
+    local settings
+    mkdir "$1" && cd "$1"
+    ln -s ../mixed .
+    cp ../mixed.ini "the job.ini"
+    hurry
+    trap 'cluster stop' EXIT
+    settings=$(cluster start)
+    eval "$settings"
+    "$1"
+    echo "[${SECONDS}s] $1"
+}
+
+# The user's own Slurm settings and allocation are not these clusters'.
 unset "${!SLURM_@}" "${!SBATCH_@}" "${!SRUN_@}" "${!SQUEUE_@}" "${!SCANCEL_@}" "${!SINFO_@}"
-settings=$(cluster start 2>err.txt) || skip "$(<err.txt)"
-trap 'cluster stop; rm -rf "$scratch"' EXIT
-eval "$settings"
+cluster start >/dev/null 2>err.txt || skip "$(<err.txt)"
+cluster stop
 
-expect 0 "$SHARDFIT" generate -o table --rows 200000 --columns 8 --partitions 4
-cat >"the job.ini" <<EOF
-[job]
-stages = stats, trees
-[input]
-files = table
-target = y
-[trees]
-rounds = 1200
-[output]
-file = plain.h5
-EOF
-start=$SECONDS
-expect 0 env OMP_NUM_THREADS=2 "$SHARDFIT" run "the job.ini"
-# A limit that the job overruns on a fast machine, and makes headway in on a slow one.
-short=$(((SECONDS - start) / 3 + 1))s
+mixed_job 36000 3
+sed -i 's/^rounds.*/rounds = 300/' mixed.ini
+expect 0 on 1x1 run mixed.ini --set output.file=plain.h5
 
-for behaviour in two_nodes_match_one_process predict_runs_through_the_script \
-    wrong_launcher_is_refused wrong_job_is_not_run_again requeues_until_done \
-    chain_runs_until_done scancel_is_final resumes_on_the_other_node; do
-    echo "$behaviour"
-    "$behaviour"
+declare -A running
+for behaviour in runs_and_predicts_on_two_nodes an_error_is_final no_progress_is_final \
+    scancel_is_final requeues_until_done a_chain_runs_until_done a_short_chain_says_so \
+    stops_before_the_allocation_ends stops_at_the_warning survives_preemption_with_a_requeue \
+    survives_preemption_by_sigterm_alone survives_preemption_by_sigkill survives_losing_a_node \
+    survives_losing_the_batch_host survives_losing_its_only_node \
+    survives_a_warning_before_it_can_catch_it; do
+    is_chosen "$behaviour" || continue
+    situation=$behaviour on_own_cluster "$behaviour" &
+    running[$behaviour]=$!
+    port=$((port + 3))
 done
+
+failed=()
+for behaviour in "${!running[@]}"; do
+    wait "${running[$behaviour]}" && continue
+    failed+=("$behaviour")
+    tail -v -n 40 "$behaviour"/slurm-*.out >&2 || true
+done
+((${#failed[@]} == 0)) || fail "${failed[*]}"

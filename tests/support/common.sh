@@ -52,7 +52,7 @@ eventually() {
     local deadline=$((SECONDS + 150))
     until "$@"; do
         ((SECONDS < deadline)) || fail "still not true: $*"
-        sleep 0.02
+        sleep "${pause:-0.02}"
     done
 }
 
@@ -70,11 +70,15 @@ same_results() {
         fail "$1 and $2 differ in shapes or types:"$'\n'"$(head -n 20 diff.txt)"
 }
 
+is_chosen() {
+    [[ ${#chosen[@]} == 0 || " ${chosen[*]} " == *" $1 "* ]]
+}
+
 # check_all FUNCTION...: names and runs each, or only those that the script was given.
 check_all() {
     local behaviour
     for behaviour; do
-        [[ ${#chosen[@]} == 0 || " ${chosen[*]} " == *" $behaviour "* ]] || continue
+        is_chosen "$behaviour" || continue
         echo "[${SECONDS}s] $behaviour"
         "$behaviour"
     done

@@ -45,7 +45,8 @@ mixed_job() {
 # is a shell SCRIPT that has shardfit's command as its arguments. The variables are shardfit's alone.
 launch() {
     local count=${1%x*}
-    command_line=(sh -c "$2" rank "${restriction[@]}" env "OMP_NUM_THREADS=${1#*x}")
+    command_line=(sh -c "$2" rank "${restriction[@]}" env --unset=OMP_NUM_THREADS)
+    [[ $1 == *x ]] || command_line+=("OMP_NUM_THREADS=${1#*x}")
     ((count == 1)) || command_line=("$MPIEXEC" -n "$count" "${command_line[@]}")
     shift 2
     while [[ ${1:-} == [A-Z]*=* ]]; do command_line+=("$1") && shift; done
@@ -126,7 +127,8 @@ snapshot() {
 }
 
 # Variables for `on` and `start`; see tests/faults/faults.c.
-faults=("LD_PRELOAD=$SHARDFIT_BUILD/tests/libfaults.so" ASAN_OPTIONS=verify_asan_link_order=0)
+ln -s "$SHARDFIT_BUILD/tests/libfaults.so" . # LD_PRELOAD takes no path with a space
+faults=("LD_PRELOAD=$scratch/libfaults.so" ASAN_OPTIONS=verify_asan_link_order=0)
 # shellcheck disable=SC2034 # for the scripts
 {
     on_output=("${faults[@]}" "FAULT_PATHS=$scratch?(/out.h5*)")
