@@ -45,6 +45,19 @@ static bool is_assignment(const char *line)
     return line[strspn(line, " \t")] == '=';
 }
 
+/* Pasted text has no-break spaces. One inside a word stays: it may be in a column's name. */
+static void plain_spaces(char *text)
+{
+    static const char no_break[] = "\xc2\xa0", borders[] = " \t\r\n=:,;#[]";
+    for (char *run = text; (run = strstr(run, no_break));) {
+        char *end = run;
+        while (strncmp(end, no_break, strlen(no_break)) == 0) end += strlen(no_break);
+        if (run == text || strchr(borders, run[-1]) || strchr(borders, *end))
+            memset(run, ' ', (size_t)(end - run));
+        run = end;
+    }
+}
+
 static char *feed_line(char *line, int size, void *state)
 {
     parser *self = state;
@@ -112,11 +125,14 @@ sf_status sf_job_parse(const char *name, const char *text, sf_settings *settings
     ini_inline_comment_prefixes = comment_starts;
 #endif
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    parser self = {.next = text, .settings = settings, .error = error};
-    if (strstr(text, byte_order_mark) == text) self.next += strlen(byte_order_mark);
+    if (strstr(text, byte_order_mark) == text) text += strlen(byte_order_mark);
+    char *plain = sf_text_copy(text);
+    plain_spaces(plain);
+    parser self = {.next = plain, .settings = settings, .error = error};
     const int bad_line = ini_parse_stream(feed_line, &self, take_value, &self);
     apply_value(&self);
     sf_strings_clear(&self.seen);
+    free(plain);
     if (bad_line > 0 && (!error->status || (size_t)bad_line < self.error_line)) {
         *error = (sf_error){0};
         sf_fail(error, SF_INVALID,
@@ -125,6 +141,20 @@ sf_status sf_job_parse(const char *name, const char *text, sf_settings *settings
     }
     if (bad_line < 0) sf_fail(error, SF_FAILED, "out of memory");
     return sf_error_locate(error, "%s, line %zu", name, self.error_line);
+}
+
+/* A mistyped number, such as "-999; -99", would pass for text, and numeric columns ignore that. */
+static void check_missing_values(const sf_strings *items, sf_error *error)
+{
+    for (size_t i = 0; i < items->count; i++) {
+        const char *item = items->items[i];
+        double number;
+        if (!strchr(item, ':') && strpbrk(item, "0123456789") && !sf_parse_double(item, &number))
+            sf_fail(error, SF_INVALID,
+                    "[input] missing has '%.200s', which is not a number; put commas between "
+                    "numbers, or write COLUMN:TEXT if it is text",
+                    item);
+    }
 }
 
 sf_status sf_job_read(const sf_team *team, const char *path, const sf_strings *assignments,
@@ -143,7 +173,8 @@ sf_status sf_job_read(const sf_team *team, const char *path, const sf_strings *a
     for (size_t i = 0; i < assignments->count; i++)
         if (sf_settings_assign(&job->settings, assignments->items[i], error))
             return sf_error_locate(error, "--set");
-    sf_settings_complete(&job->settings, error);
+    if (sf_settings_complete(&job->settings, error) == SF_OK)
+        check_missing_values(&job->settings.selection.missing, error);
     return sf_error_locate(error, "%s", path);
 }
 

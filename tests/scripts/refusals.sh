@@ -49,6 +49,10 @@ wrong_settings() {
     job_is_refused "at least 1" --set trees.rounds=0
     job_is_refused "decimal point" --set trees.learning_rate=0,1
     job_is_refused "time with units" --set checkpoint.interval=10
+    local typed
+    for typed in "-999; -99" "-999 -99" '"-999, -99"' "[-999, -99]" "−999"; do
+        job_is_refused "which is not a number; put commas" --set "input.missing=$typed"
+    done
     job_is_refused "target is required" --set input.target=
     job_is_refused "files or fraction, not both" --set validation.files=mixed
     job_is_refused "'why'" --set input.target=why
@@ -90,9 +94,10 @@ spellings_of_a_job_give_the_same_result() {
     sed 's/, /,\n    /g; s/^files = .*/files =\n  mixed\/part-00000.h5\n  mixed\/part-0000[12].h5/' \
         mixed.ini >continued.ini
     sed "s|^files = |&$(printf './%.0s' {1..1500})|" mixed.ini >long.ini
+    sed 's/ /\xc2\xa0/g; s/^/\xc2\xa0/; s/$/\xc2\xa0\xc2\xa0/' mixed.ini >pasted.ini
     head -c -1 mixed.ini >unended.ini
     local name
-    for name in crlf bom case quotes indented continued long unended; do
+    for name in crlf bom case quotes indented continued long pasted unended; do
         ! cmp -s mixed.ini "$name.ini" || fail "$name.ini is no other spelling"
         situation=$name.ini is_the_same_job "$name.ini"
     done
