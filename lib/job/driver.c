@@ -10,9 +10,6 @@
 #include "stats/stats.h"
 #include "store/checkpoints.h"
 
-/* Attempts in a row that may run out of time with nothing to show. */
-enum { MOST_STALLS = 2 };
-
 enum { MOST_STAGES = 16 };
 
 typedef struct {
@@ -36,7 +33,6 @@ typedef struct {
     char activity[128];
     bool gained;  /* this attempt has done work that a checkpoint keeps */
     bool unsaved; /* some of that is in no checkpoint yet */
-    int64_t stalls;
 } driver;
 
 static sf_status fold_stages(void *context, const sf_rows *rows, sf_error *error)
@@ -64,7 +60,6 @@ static void merge_pass(driver *self)
 static void save_state(const driver *self, sf_record *state)
 {
     sf_record_put_text(state, "activity", self->activity);
-    sf_record_put_integer(state, "stalls", self->stalls);
     sf_record_put_integer(state, "reading", self->reading);
     sf_record_put_ranges(state, "done", &self->done);
     for (const running_stage *each = self->stages; each < self->stages + self->count; each++)
@@ -89,11 +84,10 @@ static sf_status take_checkpoint(driver *self, sf_error *error)
 /* Collective. Only the end of an allocation counts as a stall: it will end the next attempt too. */
 static sf_status stop(driver *self, sf_verdict verdict, sf_error *error)
 {
-    self->stalls += verdict.out_of_time && !self->gained;
     if (take_checkpoint(self, error)) return error->status;
-    if (verdict.out_of_time && self->stalls >= MOST_STALLS)
+    if (verdict.out_of_time && !self->gained)
         return sf_fail(error, SF_FAILED,
-                       "time ran out again before the rows were back in memory, so the job cannot "
+                       "time ran out before the rows were back in memory, so the job cannot "
                        "advance; run it with more time or more ranks. Its checkpoint is kept");
     return sf_fail(error, SF_STOPPED,
                    "stopped by %s, with a checkpoint in %s; run the same command to carry on",
@@ -104,7 +98,6 @@ static sf_status stop(driver *self, sf_verdict verdict, sf_error *error)
 static void note_gain(driver *self)
 {
     self->gained = self->unsaved = true;
-    self->stalls = 0;
 }
 
 /* Collective. */
@@ -313,7 +306,6 @@ static sf_record *take_state(driver *self, sf_error *error)
     }
     self->reading =
         (sf_reading)sf_min((size_t)sf_record_integer(state, "reading", error), SF_LATER_READING);
-    self->stalls = sf_record_integer(state, "stalls", error);
     snprintf(self->activity, sizeof self->activity, "%s", sf_record_text(state, "activity", error));
     sf_record_ranges(state, "done", &self->done, error);
     return state;

@@ -38,8 +38,7 @@ a_signal_to_the_launcher_stops_all() {
     has_checkpoint out.h5 || fail "no checkpoint"
 }
 
-# A load that is stopped twice is no progress, so the attempt after a stop there gets one slice
-# for the whole of it.
+# A load that is stopped is no progress, so the attempts after that get one slice for the whole of it.
 every_safe_point_resumes_on_another_layout() {
     local layouts=(1x1 2x1 1x2 3x1 1x1 2x2) attempt status=75 layout
     forget
@@ -48,6 +47,7 @@ every_safe_point_resumes_on_another_layout() {
         layout=${layouts[attempt % ${#layouts[@]}]} status=0
         logged "loading for trees" steps.txt && layout=1x7
         on "$layout" run mixed.ini "${at_once[@]}" 2>>steps.txt || status=$?
+        [[ $status == 1 && $layout != 1x7 ]] && logged "cannot advance" steps.txt && status=75
         ((attempt < 60)) || fail "the job does not end:"$'\n'"$(cat steps.txt)"
     done
     ((status == 0)) || fail "status $status:"$'\n'"$(cat steps.txt)"
@@ -76,9 +76,8 @@ a_job_that_cannot_advance_says_so() {
     expect 75 on 1x7 "${job[@]}" "${at_once[@]}"
     expect 75 on 1x7 "${job[@]}" "${at_once[@]}"
     expect 75 on 1x7 "${job[@]}" "${at_once[@]}"
-    expect 75 on 1x1 "${job[@]}" "${at_once[@]}"
-    said "loading for trees"
     expect 1 on 2x1 "${job[@]}" "${at_once[@]}"
+    said "loading for trees"
     said "cannot advance"
     # A user's signal says nothing of the time that the next attempt will have.
     expect 75 on 1x1 "${on_input[@]}" FAULT=TERM FAULT_AT=1 "${job[@]}"
