@@ -90,9 +90,9 @@ static bool fails_on_path(const char *call, const char *path, const char *new_pa
 
 static bool fails(const char *call, int file)
 {
-    char link[32], path[PATH_MAX] = "";
+    char link[32], target[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-    return readlink(link, path, sizeof path - 1) > 0 && fails_on_path(call, path, "");
+    return readlink(link, target, sizeof target - 1) > 0 && fails_on_path(call, target, "");
 }
 
 static const char *absolute(const char *path, char full[PATH_MAX])

@@ -134,6 +134,7 @@ unreadable_partitions() {
     job_is_refused "shardfit import" --set input.files=mixed.csv
 }
 
+# shellcheck disable=SC2016 # sed's $
 mismatched_partitions() {
     odd_partition '1s/gappy/gaps/'
     partition_is_refused "no readable column 'gappy'"

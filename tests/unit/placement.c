@@ -51,7 +51,7 @@ static void assert_tiles_the_grant(const machine *on, size_t ranks, size_t threa
     for (size_t rank = 0; rank < ranks; rank++) {
         sf_placement placement = plan(on, ranks, rank, threads);
         assert_true(placement.pinned && !placement.oversubscribed);
-        const hwloc_obj_t home = hwloc_get_next_obj_covering_cpuset_by_type(
+        const struct hwloc_obj *home = hwloc_get_next_obj_covering_cpuset_by_type(
             on->topology, placement.cpus[0], within, NULL);
         for (size_t thread = 0; thread < placement.threads; thread++) {
             assert_int_equal(hwloc_bitmap_weight(placement.cpus[thread]), each);

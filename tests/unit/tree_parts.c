@@ -117,8 +117,8 @@ static void a_pure_node_is_not_split_for_rounding(void **state)
     const sf_split_rules rules = {.bounds = {-INFINITY, INFINITY}, .unit = {0.1, 0.3}};
     for (int64_t n = 1; n < 200; n++)
         assert_close(
-            find(&rules, (sf_pair[]){{0}, {7 * n, n}, {7 * 13, 13}, {7 * 3, 3}}, 4, false).gain, 0,
-            0);
+            find(&rules, (sf_pair[]){{0}, {7 * n, n}, {7L * 13, 13}, {7L * 3, 3}}, 4, false).gain,
+            0, 0);
 }
 
 /* The histogram of `rows` rows in each of two bins, with gradients of −0.7 and 0.3 and hessians of
