@@ -9,8 +9,8 @@ command -v "$compiler" >/dev/null || skip "$compiler is not installed"
 
 # The build's own flags. The libraries' headers are this machine's, and come after the compiler's.
 flags=()
-read -ra words < <(grep -m 1 '"command".*/lib/kernels/select\.c' "$SHARDFIT_BUILD/compile_commands.json" |
-    sed -E 's/^ *"command": "[^ ]+//; s/ -o .*//; s/\\\\\\"/"/g')
+mapfile -t words < <(grep -m 1 '"command".*/lib/kernels/select\.c' "$SHARDFIT_BUILD/compile_commands.json" |
+    sed -E 's/^ *"command": "[^ ]+//; s/ -o .*//; s/\\(.)/\1/g' | xargs printf '%s\n')
 for word in "${words[@]}"; do
     [[ $word == @(-fsanitize*|-march*|-mtune*) ]] || flags+=("$word")
 done
