@@ -48,3 +48,6 @@ foreach(test ${tests})
     shardfit_add_test(${label} ${name} ${label}_${name})
   endif()
 endforeach()
+
+# The longest start first.
+set_tests_properties(scripts/faults scripts/slurm PROPERTIES COST 1000)
