@@ -52,7 +52,7 @@ sf_status sf_checkpoints_load(const sf_team *team, const char *folder, sf_record
 
     for (size_t i = count; !error->status && !*record && i-- > 0;) {
         const char *candidate = paths.count ? paths.items[i] : folder;
-        if (sf_archive_read(team, candidate, SF_CHECKPOINT, record, error)) break;
+        sf_archive_read(team, candidate, SF_CHECKPOINT, record, error);
         if (*record) *path = sf_text_copy(candidate);
         if (error->status != SF_DAMAGED) continue;
         sf_log("%s%s", error->message, i > 0 ? "; trying the one before" : "");
