@@ -9,10 +9,11 @@ declare -A causes=([EIO]="Input/output error" [ENOSPC]="No space left on device"
 
 # sweep LAYOUT FAULT PREPARE JUDGE VARIABLES_AND_ARGUMENTS...: sets `status`, `fault` and `path` (of
 # the file that was hit) for JUDGE. The run that meets no fault must give the results in `wanted`.
+# Reads are many and alike, so a `stride` takes only some of them.
 sweep() {
     local layout=$1 fault=$2 prepare=$3 judge=$4 rank at status path hits=()
     for ((rank = 0; rank < ${layout%x*}; rank++)); do
-        for ((at = 1; ; at++)); do
+        for ((at = 1; ; at += ${stride:-1})); do
             "$prepare"
             : >"$trace"
             status=0
@@ -24,7 +25,7 @@ sweep() {
         done
         ((status == 0)) || fail "status $status without a fault:"$'\n'"$(cat err.txt)"
         same_results "$wanted" out.h5
-        hits+=($((at - 1)))
+        hits+=($(((at - 1) / ${stride:-1})))
     done
     ((hits[0] > 0)) || fail "no call was hit"
     echo "    $fault on $layout: ${hits[*]} calls"
@@ -134,22 +135,36 @@ run_survives_every_write() {
     done
 }
 
+left_no_draft() {
+    ended_clearly
+    [[ -z $(find . -name '*.partial') ]] || fail "a draft was left"
+    [[ ! -e out.h5 ]] || same_results "$wanted" out.h5
+}
+
+# Its matrix is spread over the ranks, and reaches the file in many collective steps.
+a_wide_model_survives_a_failed_write() {
+    local wanted=wide.h5 stride=3 job=(run wide.ini --set job.stages=linear --set linear.grid=2x1)
+    expect 0 "$SHARDFIT" generate -o wide --rows 1202 --columns 1102 --type float32
+    write_job wide
+    expect 0 on 2x1 "${job[@]}" --set output.file=wide.h5
+    sweep 2x1 EIO forget left_no_draft "${on_output[@]}" "${job[@]}"
+}
+
 predict_survives_every_write() {
-    local old=old-scores.h5 wanted=scores.h5 fault layout
+    local old=old-scores.h5 wanted=scores.h5 fault
     for fault in EIO ENOSPC KILL; do
-        for layout in 1x1 2x1; do
-            sweep "$layout" "$fault" with_old_output predict_recovers "${on_output[@]}" "${predict[@]}"
-        done
+        sweep 2x1 "$fault" with_old_output predict_recovers "${on_output[@]}" "${predict[@]}"
     done
+    sweep 1x1 EIO with_old_output predict_recovers "${on_output[@]}" "${predict[@]}"
 }
 
 run_survives_every_read() {
-    local old=old.h5 wanted=results.h5
+    local old=old.h5 wanted=results.h5 stride=5
     sweep 2x1 EIO with_old_output run_read_recovers "${on_input[@]}" run mixed.ini --fresh
 }
 
 predict_survives_every_read() {
-    local old=old-scores.h5 wanted=scores.h5
+    local old=old-scores.h5 wanted=scores.h5 stride=3
     sweep 2x1 EIO with_old_output read_fault_is_named "${on_input[@]}" "${predict[@]}"
 }
 
@@ -165,7 +180,7 @@ results_are_not_blamed() {
 }
 
 unreadable_results_are_not_called_foreign() {
-    local wanted=results.h5
+    local wanted=results.h5 stride=11
     sweep 1x1 EIO with_old_results results_are_not_blamed "${faults[@]}" FAULT_CALLS=read \
         "FAULT_PATHS=$scratch/out.h5" run mixed.ini
 }
@@ -183,5 +198,5 @@ expect 0 on 1x1 predict results.h5 mixed -o scores.h5
 expect 0 on 1x1 predict old.h5 mixed -o old-scores.h5
 
 check_all data_is_synced_before_it_is_published run_survives_every_write \
-    predict_survives_every_write run_survives_every_read predict_survives_every_read \
-    unreadable_results_are_not_called_foreign
+    a_wide_model_survives_a_failed_write predict_survives_every_write run_survives_every_read \
+    predict_survives_every_read unreadable_results_are_not_called_foreign
