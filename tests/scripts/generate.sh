@@ -74,7 +74,7 @@ nothing_is_overwritten() {
 }
 
 wrong_options_are_named() {
-    refused "linear or nonlinear" "$SHARDFIT" generate -o no --rows 1 --columns 1 --model cubic
+    refused "it takes linear|nonlinear" "$SHARDFIT" generate -o no --rows 1 --columns 1 --model cubic
     refused "--columns is '0'" "$SHARDFIT" generate -o no --rows 1 --columns 0
 }
 

@@ -57,7 +57,7 @@ every_safe_point_resumes_on_another_layout() {
     sed -nE 's/.*resuming from .* \((.*): [0-9]{1,2}%.*/\1/p; s/.*(taking a second)/\1/p' steps.txt |
         uniq >places.txt
     diff - places.txt <<END || fail "other safe points than these:"$'\n'"$(cat steps.txt)"
-reading for levels
+reading for levels, level_counts
 reading for rows, stats, quantiles, linear, trees
 reading for quantiles, linear
 taking a second
@@ -97,8 +97,8 @@ a_wide_model_has_a_checkpoint_before_its_solve() {
         "${job[@]}" --set linear.grid=2x1
     refused "grid needs 4 ranks" on 2x1 "${job[@]}" --set linear.grid=2x2
     expect 0 on 2x1 "${job[@]}" --set linear.grid=1x2
-    said "(reading for linear: 100%)"
-    (($(grep -c '\] reading for linear$' err.txt) == 1)) || fail "it was not the last pass"
+    said "linear: 100%)"
+    (($(grep -c '\] reading for' err.txt) == 1)) || fail "it was not the last pass"
     same_results wide.h5 out.h5 --delta=1e-7
 }
 
@@ -106,7 +106,7 @@ show_tells_how_far_a_job_is() {
     forget
     expect 75 on 1x1 run mixed.ini "${at_once[@]}"
     expect 0 "$SHARDFIT" show out.h5.ckpt
-    said "The job is unfinished. At its last checkpoint: reading for levels: 14%" out.txt
+    said "The job is unfinished. At its last checkpoint: reading for levels, level_counts: 14%" out.txt
     until logged "loading for trees" err.txt; do expect 75 on 1x7 run mixed.ini "${at_once[@]}"; done
     expect 0 "$SHARDFIT" show out.h5.ckpt
     said "trees: 25%; round 1, validation rmse" out.txt
