@@ -15,9 +15,10 @@ static void print_columns(const sf_schema *schema)
     for (size_t c = 0; c < schema->count; c++) {
         sf_text_grid_add(&grid, "%s", schema->columns[c].name);
         sf_text_grid_add(&grid, "%s",
-                         c < schema->feature_count ? "feature"
-                         : c == schema->weight     ? "weight"
-                                                   : "target");
+                         c < schema->feature_count       ? "feature"
+                         : c == schema->weight           ? "weight"
+                         : schema->columns[c].is_divider ? "validation"
+                                                         : "target");
         sf_text_grid_add(&grid, "%s", sf_column_kind_name(&schema->columns[c]));
     }
     sf_text_grid_print(&grid);

@@ -287,7 +287,7 @@ static sf_status find_levels(driver *self, const sf_record *state, sf_levels *le
     sf_attempt *attempt = self->attempt;
     if (attempt->ledger.has_model) start_stage(self, &sf_scan_stage, NULL, state, error);
     if (attempt->ledger.has_scan && sf_settings_have_stage(attempt->settings, &sf_stats_stage))
-        start_stage(self, &sf_level_counts_stage, NULL, state, error);
+        start_stage(self, &sf_level_counts_stage, &attempt->settings->stats, state, error);
     if (error->status || (self->count > 0 && run_stages(self, error)) || !attempt->ledger.has_model)
         return error->status;
     if (sf_levels_load(sf_record_find(attempt->record, sf_scan_stage.name), levels, error))

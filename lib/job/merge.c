@@ -181,7 +181,7 @@ static void merge_stages(merger *self, sf_error *error)
     sf_levels levels = {0};
     if (attempt->ledger.has_model) start_stage(self, &sf_scan_stage, NULL, error);
     if (attempt->ledger.has_scan && sf_settings_have_stage(settings, &sf_stats_stage))
-        start_stage(self, &sf_level_counts_stage, NULL, error);
+        start_stage(self, &sf_level_counts_stage, &settings->stats, error);
     if (!finish_stages(self, error) && attempt->ledger.has_model &&
         !sf_levels_load(sf_record_find(attempt->record, sf_scan_stage.name), &levels, error)) {
         attempt->context.levels = &levels;

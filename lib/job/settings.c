@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "job/values.h"
+#include "job/where.h"
 #include "trees/metrics.h"
 #include "trees/objective.h"
 
@@ -62,6 +63,8 @@ static const setting table[] = {
     {"validation", "files",    "",  &sf_list_setting,    AT(validation_files), FREE, ANY},
     {"validation", "fraction", "0", &sf_number_setting,  AT(holdout.fraction), FIXED,
      {.highest = 1, .excludes_highest = true}},
+    {"validation", "group",    "",  &sf_text_setting,    AT(group),            FIXED, ANY},
+    {"validation", "where",    "",  &sf_text_setting,    AT(where),            FIXED, ANY},
     {"validation", "seed",     "0", &sf_integer_setting, AT(holdout.seed),     FIXED,
      {.highest = 0x1p63}},
 
@@ -149,6 +152,7 @@ void sf_settings_clear(sf_settings *settings)
 {
     for (const setting *row = table; row < table + SF_COUNT(table); row++)
         if (row->type->clear) row->type->clear(value_of(settings, row));
+    free(settings->selection.divider);
     *settings = (sf_settings){0};
 }
 
@@ -243,7 +247,7 @@ bool sf_settings_have_stage(const sf_settings *settings, const sf_stage_type *ty
 bool sf_settings_have_validation(const sf_settings *settings)
 {
     return sf_settings_have_model(settings) &&
-           (settings->validation_files.count || settings->holdout.fraction > 0);
+           (settings->validation_files.count || settings->holdout.fraction > 0 || settings->where);
 }
 
 sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *error)
@@ -282,6 +286,22 @@ static sf_status check_weighted(const sf_settings *settings, sf_error *error)
     return SF_OK;
 }
 
+static sf_status complete_validation(sf_settings *settings, sf_error *error)
+{
+    const bool by_fraction = settings->holdout.fraction > 0;
+    if ((settings->validation_files.count > 0) + by_fraction + (settings->where != NULL) > 1)
+        return sf_fail(error, SF_INVALID, "[validation] takes one of files, fraction and where");
+    if (settings->group && !by_fraction)
+        return sf_fail(error, SF_INVALID, "[validation] group needs a fraction");
+    if (!sf_settings_have_model(settings))
+        sf_strings_clear(&settings->validation_files);
+    else if (settings->group)
+        settings->selection.divider = sf_text_copy(settings->group);
+    else if (settings->where)
+        sf_where_parse(settings->where, &settings->holdout, &settings->selection.divider, error);
+    return error->status;
+}
+
 sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
 {
     if (!settings->stages)
@@ -293,9 +313,7 @@ sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
     if (sf_settings_have_model(settings) && !settings->selection.target.count)
         return sf_fail(error, SF_INVALID, "[input] target is required for a model");
     if (check_weighted(settings, error)) return error->status;
-    if (settings->validation_files.count && settings->holdout.fraction > 0)
-        return sf_fail(error, SF_INVALID, "[validation] takes files or fraction, not both");
-    if (!sf_settings_have_model(settings)) sf_strings_clear(&settings->validation_files);
+    if (complete_validation(settings, error)) return error->status;
     if (!settings->checkpoint_folder)
         settings->checkpoint_folder = sf_format("%s.ckpt", settings->output);
     return SF_OK;

@@ -12,6 +12,7 @@ typedef struct {
     unsigned stages; /* a bit for each of sf_job_stages */
     sf_strings files, validation_files;
     sf_selection selection;
+    char *group, *where;
     sf_holdout holdout;
     sf_stats_settings stats;
     sf_quantile_settings quantiles;

@@ -49,6 +49,7 @@ sf_status sf_start_table(const sf_team *team, const sf_settings *settings, sf_ta
 sf_status sf_start_check_stages(const sf_context *context, const sf_settings *settings,
                                 sf_error *error)
 {
+    sf_holdout_check(&settings->holdout, &context->table->schema, error);
     for (size_t i = 0; !error->status && i < sf_job_stage_count; i++)
         if (settings->stages >> i & 1 && sf_job_stages[i].type->check)
             sf_job_stages[i].type->check(

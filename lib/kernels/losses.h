@@ -101,7 +101,7 @@ static inline sf_row_loss sf_gamma_loss(double margin, double target, double unu
 {
     (void)unused;
     const double log_mean = sf_log_mean(margin), ratio = target * sf_exp(-log_mean);
-    return (sf_row_loss){2 * (ratio - 1 - (sf_log_target(target) - log_mean)), 1 - ratio, ratio};
+    return (sf_row_loss){2 * (ratio - 1 - (sf_log_target(target) - log_mean)), 1 - ratio, sf_at_least(ratio, SF_LEAST_HESSIAN)};
 }
 
 static inline sf_row_loss sf_tweedie_loss(double margin, double target, double power)

@@ -83,7 +83,7 @@ static sf_status check_job(const linear *self, sf_error *error)
     for (size_t t = design->feature_count; t < levels->columns.count; t++)
         if (sf_levels_apply_to(levels, t))
             return sf_fail(error, SF_INVALID,
-                           "the target '%s' is text, and a linear model needs numbers; remove "
+                           "the target '%s' has classes, and a linear model needs numbers; remove "
                            "linear from [job] stages",
                            levels->columns.items[t]);
     if ((size_t)(grid.rows * grid.columns) > self->context->team->size)

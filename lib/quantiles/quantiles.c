@@ -4,7 +4,6 @@
 
 #include "core/memory.h"
 #include "quantiles/histogram.h"
-#include "stats/weights.h"
 
 typedef struct {
     const sf_context *context;
@@ -38,20 +37,27 @@ static sf_selector_plan plan_for(const sf_context *context, const sf_quantile_se
                               .threads = context->team->threads};
 }
 
+static sf_status check(const sf_context *context, const void *settings, sf_error *error)
+{
+    const size_t probabilities = ((const sf_quantile_settings *)settings)->probabilities.count;
+    size_t columns;
+    free(sf_numeric_columns(&context->table->schema, &columns));
+    if (columns * probabilities <= SF_MAX_QUANTILES) return SF_OK;
+    return sf_fail(
+        error, SF_INVALID,
+        "[quantiles] probabilities: %zu of them on %zu columns are over the %d quantiles that a "
+        "job takes; list fewer, or share out [input] features among several jobs",
+        probabilities, columns, SF_MAX_QUANTILES);
+}
+
 static sf_status create(const sf_context *context, const void *settings, void **stage,
                         sf_error *error)
 {
+    (void)error;
     quantiles *self = *stage = sf_alloc(1, sizeof *self);
     self->context = context;
     self->settings = settings;
     self->columns = sf_numeric_columns(&context->table->schema, &self->count);
-    const size_t probabilities = self->settings->probabilities.count;
-    if (self->count * probabilities > SF_MAX_QUANTILES)
-        return sf_fail(
-            error, SF_INVALID,
-            "[quantiles] probabilities: %zu of them on %zu columns are over the %d quantiles that "
-            "a job takes; list fewer, or share out [input] features among several jobs",
-            probabilities, self->count, SF_MAX_QUANTILES);
     self->selector = sf_selector_create(plan_for(context, settings, self->count));
     return SF_OK;
 }
@@ -77,7 +83,7 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     const sf_context *context = self->context;
     const sf_tile *tile = rows->tile;
     const double *weights =
-        self->settings->weighted ? sf_weights_of(context->table, tile, error) : NULL;
+        self->settings->weighted ? sf_rows_weights(context->table, tile, error) : NULL;
     if (error->status) return error->status;
     const size_t start = rows->thread * self->count / context->team->threads;
     for (size_t step = 0; step < self->count; step++) {
@@ -161,6 +167,7 @@ static double memory(const sf_context *context, const void *settings, size_t ran
 
 const sf_stage_type sf_quantiles_stage = {
     .name = "quantiles",
+    .check = check,
     .create = create,
     .destroy = destroy,
     .need = need,

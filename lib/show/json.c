@@ -20,7 +20,7 @@ static json_t *text_to_json(const char *text)
 
 static json_t *array_to_json(const sf_record *array, size_t axis, size_t *next)
 {
-    if (axis < array->rank) {
+    if (axis < sf_min(array->rank, SF_MAX_RANK)) {
         json_t *list = sf_allocated(json_array());
         for (size_t i = 0; i < array->shape[axis]; i++)
             json_array_append_new(list, array_to_json(array, axis + 1, next));

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "core/bits.h"
-
 sf_status sf_rows_refuse_size(const sf_table *table, const sf_tile *tile, size_t column, size_t r,
                               sf_error *error)
 {
@@ -25,6 +23,21 @@ static sf_status refuse_weight(const sf_table *table, double weight, sf_row row,
     return sf_table_blame(table, table->schema.weight, row, error);
 }
 
+static bool is_weight(double weight)
+{
+    return weight == 0 || (weight >= 1 / SF_LARGEST_WEIGHT && weight <= SF_LARGEST_WEIGHT);
+}
+
+const double *sf_rows_weights(const sf_table *table, const sf_tile *tile, sf_error *error)
+{
+    const double *weights = sf_tile_column(tile, table->schema.weight);
+    for (size_t r = 0; r < tile->rows; r++)
+        if (!is_weight(weights[r]) &&
+            refuse_weight(table, weights[r], tile->first_row + (sf_row)r, error))
+            return NULL;
+    return weights;
+}
+
 bool sf_rows_lack_target(const sf_schema *schema, const sf_tile *tile, size_t r)
 {
     for (size_t t = 0; t < schema->target_count; t++)
@@ -32,28 +45,47 @@ bool sf_rows_lack_target(const sf_schema *schema, const sf_tile *tile, size_t r)
     return false;
 }
 
-sf_status sf_rows_weigh(const sf_table *table, const sf_holdout *holdout, const sf_tile *tile,
-                        double *training, double *validation, sf_error *error)
+/* Names the first row at fault; `weights` are 0 where a target is missing. */
+static sf_status refuse_rows(const sf_table *table, const sf_tile *tile, const double *weights,
+                             sf_error *error)
 {
     const sf_schema *schema = &table->schema;
-
-    const double *weights =
-        schema->weight == SF_NOT_FOUND ? NULL : sf_tile_column(tile, schema->weight);
-    const bool held_file = tile->first_row >= table->rows[SF_INPUT].end;
-    for (size_t r = 0; r < tile->padded; r++) {
-        const sf_row row = tile->first_row + (sf_row)r;
-        const double weight = sf_rows_lack_target(schema, tile, r) ? 0 : weights ? weights[r] : 1;
-        if (weight != 0 && !(weight >= 1 / SF_LARGEST_WEIGHT && weight <= SF_LARGEST_WEIGHT))
-            return refuse_weight(table, weight, row, error);
-        for (size_t c = schema->target; weight != 0 && c < schema->target + schema->target_count;
-             c++)
+    for (size_t r = 0; r < tile->rows; r++) {
+        if (!is_weight(weights[r]))
+            return refuse_weight(table, weights[r], tile->first_row + (sf_row)r, error);
+        for (size_t c = schema->target;
+             weights[r] != 0 && c < schema->target + schema->target_count; c++)
             if (fabs(sf_tile_column(tile, c)[r]) > SF_LARGEST_VALUE)
                 return sf_rows_refuse_size(table, tile, c, r, error);
-        const bool held = held_file || (holdout->fraction > 0 &&
-                                        sf_random_uniform((uint64_t)holdout->seed, (uint64_t)row) <
-                                            holdout->fraction);
-        training[r] = held ? 0 : weight;
-        validation[r] = held ? weight : 0;
+    }
+    return SF_OK;
+}
+
+sf_status sf_rows_weigh(const sf_table *table, const sf_holdout *holdout, const sf_tile *tile,
+                        double *restrict training, double *restrict validation, sf_error *error)
+{
+    const sf_schema *schema = &table->schema;
+    const size_t count = tile->padded;
+    const double *weights =
+        schema->weight == SF_NOT_FOUND ? NULL : sf_tile_column(tile, schema->weight);
+    for (size_t r = 0; r < count; r++) training[r] = weights ? weights[r] : 1;
+    double doubtful = 0;
+    for (size_t c = schema->target; c < schema->target + schema->target_count; c++) {
+        const double *targets = sf_tile_column(tile, c);
+#pragma omp simd reduction(+ : doubtful)
+        for (size_t r = 0; r < count; r++) {
+            training[r] = isnan(targets[r]) ? 0 : training[r];
+            doubtful += fabs(targets[r]) > SF_LARGEST_VALUE ? 1 : 0;
+        }
+    }
+    if ((weights || doubtful > 0) && refuse_rows(table, tile, training, error))
+        return error->status;
+
+    bool held[SF_MAX_TILE_ROWS];
+    sf_holdout_mark(holdout, table, tile, held);
+    for (size_t r = 0; r < count; r++) {
+        validation[r] = held[r] ? training[r] : 0;
+        training[r] -= validation[r];
     }
     return SF_OK;
 }

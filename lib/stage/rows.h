@@ -3,7 +3,7 @@
 #ifndef SF_STAGE_ROWS_H
 #define SF_STAGE_ROWS_H
 
-#include "table/reader.h"
+#include "stage/holdout.h"
 
 /* Models square their inputs and add them up; within these limits nothing overflows. */
 #define SF_LARGEST_VALUE 1e100
@@ -24,11 +24,8 @@ typedef struct {
     const double *training, *validation;
 } sf_rows;
 
-/* A share of the input to score on instead of fitting to; 0 for none. */
-typedef struct {
-    double fraction;
-    int64_t seed;
-} sf_holdout;
+/* The tile's own weights, for a stage that is no model; null if one is refused. */
+const double *sf_rows_weights(const sf_table *table, const sf_tile *tile, sf_error *error);
 
 bool sf_rows_lack_target(const sf_schema *schema, const sf_tile *tile, size_t r);
 

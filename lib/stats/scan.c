@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     const sf_context *context;
     census total;
-    census *lanes;        /* [threads]; their words are the pass's */
-    bool counts_all_rows; /* not only those for training */
+    census *lanes;                      /* [threads]; their words are the pass's */
+    const sf_stats_settings *described; /* null to count the training rows */
     bool finished;
 } scan;
 
@@ -99,24 +99,16 @@ static void absorb_census(void *state, const void *data, size_t bytes)
 static sf_status create(const sf_context *context, const void *settings, void **stage,
                         sf_error *error)
 {
-    (void)settings, (void)error;
+    (void)error;
     const sf_schema *schema = &context->table->schema;
     const size_t threads = context->team->threads;
     scan *self = *stage = sf_alloc(1, sizeof *self);
     *self = (scan){context, create_own_census(schema->count), sf_alloc(threads, sizeof(census)),
-                   false, !sf_has_level_columns(schema)};
+                   settings, !sf_has_level_columns(schema)};
     for (size_t thread = 0; thread < threads; thread++)
         self->lanes[thread] = create_census(schema->count, NULL);
 
     return SF_OK;
-}
-
-static sf_status create_for_all_rows(const sf_context *context, const void *settings, void **stage,
-                                     sf_error *error)
-{
-    create(context, settings, stage, error);
-    ((scan *)*stage)->counts_all_rows = true;
-    return error->status;
 }
 
 static void destroy(void *stage)
@@ -137,8 +129,12 @@ static sf_need need(const void *stage)
 
 static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
 {
-    (void)error;
     const scan *self = stage;
+    const double *weights = !self->described ? rows->training
+                            : self->described->weighted
+                                ? sf_rows_weights(self->context->table, rows->tile, error)
+                                : NULL;
+    if (error->status) return error->status;
     census *lane = &self->lanes[rows->thread];
     lane->words = rows->learned;
     for (size_t c = 0; c < lane->column_count; c++) {
@@ -146,8 +142,7 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
         int64_t *counts = counts_of(lane, c);
         const double *levels = sf_tile_column(rows->tile, c);
         for (size_t r = 0; r < rows->tile->rows; r++)
-            if ((self->counts_all_rows || rows->training[r] > 0) && !isnan(levels[r]))
-                counts[(size_t)levels[r]]++;
+            if ((!weights || weights[r] > 0) && !isnan(levels[r])) counts[(size_t)levels[r]]++;
     }
     return SF_OK;
 }
@@ -249,7 +244,7 @@ const sf_stage_type sf_scan_stage = {
 const sf_stage_type sf_level_counts_stage = {
     .name = "level_counts",
     .is_mergeable = true,
-    .create = create_for_all_rows,
+    .create = create,
     .destroy = destroy,
     .need = need,
     .fold = fold,

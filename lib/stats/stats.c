@@ -11,7 +11,6 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "stage/summary.h"
-#include "stats/weights.h"
 
 enum { COUNT, MISSING, ZEROS, COUNTS_PER_COLUMN };
 
@@ -184,7 +183,7 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     const stats *self = stage;
     const sf_tile *tile = rows->tile;
     const double *weights =
-        self->weighted ? sf_weights_of(self->context->table, tile, error) : NULL;
+        self->weighted ? sf_rows_weights(self->context->table, tile, error) : NULL;
     if (error->status) return error->status;
     size_t counted = tile->rows;
     for (size_t r = 0; weights && r < tile->rows; r++) counted -= weights[r] == 0;

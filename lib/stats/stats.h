@@ -11,9 +11,9 @@ typedef struct {
 /* /stats: counts, extremes and moments of the numeric columns, in one pass. */
 extern const sf_stage_type sf_stats_stage;
 
-/* /levels: the levels that training rows hold, and /level_counts: those of all rows of the input.
- * They share a pass of their own, in which the reader learns levels, before the models exist. Their
- * results are also their state. */
+/* /levels: the levels that training rows hold, and /level_counts: those of the rows that /stats
+ * describes, whose settings it takes. They share a pass of their own, in which the reader learns
+ * levels, before the models exist. Their results are also their state. */
 extern const sf_stage_type sf_scan_stage, sf_level_counts_stage;
 
 /* /rows: how many rows played which part in the models, and features that look like row numbers. */

@@ -179,7 +179,8 @@ static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error
         } else {
             const sf_word word = sf_word_of(text, length);
             if (decoding->row_keys) *hash += sf_mix(word.hash ^ decoding->row_keys[r]);
-            decoding->values[r] = level_of(decoding, word, error);
+            decoding->values[r] =
+                column->is_divider ? sf_text_number(word) : level_of(decoding, word, error);
         }
         if (error->status) return r;
     }

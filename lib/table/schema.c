@@ -111,8 +111,7 @@ static size_t add_column(sf_schema *schema, const chooser *choice, size_t index,
         return SF_NOT_FOUND;
     }
     const sf_kind kind = field->member->cell.kind;
-    const bool categorical =
-        (choice->marks[index] & (CATEGORICAL | TARGET | WEIGHT)) == CATEGORICAL;
+    const bool categorical = (choice->marks[index] & (CATEGORICAL | WEIGHT)) == CATEGORICAL;
     schema->columns = sf_grow(schema->columns, schema->count, sizeof *schema->columns);
     schema->columns[schema->count] =
         (sf_column){.name = sf_text_copy(name),
@@ -122,7 +121,8 @@ static size_t add_column(sf_schema *schema, const chooser *choice, size_t index,
     return schema->count++;
 }
 
-static void add_missing_value(sf_column *column, const char *value)
+/* Returns false for what a numeric column cannot hold. */
+static bool add_missing_value(sf_column *column, const char *value)
 {
     double number;
     if (column->kind == SF_TEXT) {
@@ -131,7 +131,10 @@ static void add_missing_value(sf_column *column, const char *value)
         column->missing_numbers =
             sf_grow(column->missing_numbers, column->missing_number_count, sizeof number);
         column->missing_numbers[column->missing_number_count++] = number;
-    }
+} else {
+return false;
+}
+return true;
 }
 
 /* One item of [input] missing: VALUE, or COLUMNS:VALUE. */
@@ -147,11 +150,15 @@ static void apply_missing(sf_schema *schema, const sf_source *source, const char
     const index_list found = match(source, pattern, GLOBS);
     if (!found.count && strict) refuse_unknown(source, pattern, "[input] missing", error);
     const bool exact = colon && sf_source_find(source, pattern);
-    for (size_t c = 0; c < schema->count; c++) {
-        sf_column *column = &schema->columns[c];
-        if (exact ? strcmp(pattern, column->name) == 0 : fnmatch(pattern, column->name, 0) == 0)
-            add_missing_value(column, value);
-    }
+    size_t matched = 0, taken = 0;
+for (size_t c = 0; c < schema->count; c++) {
+sf_column *column = &schema->columns[c];
+if (exact ? strcmp(pattern, column->name) != 0 : fnmatch(pattern, column->name, 0) != 0) continue;
+matched++;
+taken += add_missing_value(column, value);
+}
+if (strict && colon && matched > 0 && taken == 0 && strpbrk(value, "0123456789"))
+sf_fail(error, SF_INVALID, "[input] missing has '%.200s', and the column is numeric; put commas between numbers, each with its column", item);
     free(found.items);
     free(pattern);
 }
@@ -176,6 +183,19 @@ static void add_features(sf_schema *schema, chooser *choice, const sf_selection 
     free(features.items);
 }
 
+static void add_divider(sf_schema *schema, const chooser *choice, const char *name, sf_error *error)
+{
+    const index_list found = match(choice->source, name, EXACT_NAMES);
+    if (!found.count) refuse_unknown(choice->source, name, "[validation]", error);
+    const size_t added =
+        found.count ? add_column(schema, choice, *found.items, false, error) : SF_NOT_FOUND;
+    if (added != SF_NOT_FOUND) {
+        schema->columns[added].is_divider = true;
+        schema->columns[added].has_levels = false;
+    }
+    free(found.items);
+}
+
 sf_status sf_schema_select(const sf_source *source, const sf_selection *selection,
                            sf_schema *schema, sf_error *error)
 {
@@ -193,6 +213,7 @@ sf_status sf_schema_select(const sf_source *source, const sf_selection *selectio
     schema->target_count = schema->count - schema->feature_count;
     schema->target = schema->target_count ? schema->feature_count : SF_NOT_FOUND;
     schema->weight = add_column(schema, &choice, weight, false, error);
+    if (selection->divider) add_divider(schema, &choice, selection->divider, error);
     for (size_t i = 0; selection->predicting && i < source->names.count; i++)
         if (choice.marks[i] & (ID | KEPT)) add_column(schema, &choice, i, true, error);
     for (size_t i = 0; i < selection->missing.count; i++)

@@ -9,6 +9,7 @@
 typedef struct {
     char *path;
     sf_strings target, weight, id, features, exclude, categorical, missing;
+    char *divider;   /* the exact name of a column that decides which rows are for validation */
     sf_strings keep; /* borrowed */
     /* For predictions: `features` and `categorical` are a model's exact names, ids and `keep` are
      * copied, and other settings may name columns that these files lack. */
@@ -20,6 +21,7 @@ typedef struct {
     sf_kind kind;
     bool has_levels; /* text, or numbers that are to be treated as levels */
     bool is_copied;  /* it goes to the predictions as it is stored */
+    bool is_divider; /* it may also be there in another role. Text reads as sf_text_number. */
     sf_strings missing_texts;
     double *missing_numbers;
     size_t missing_number_count;
@@ -32,10 +34,21 @@ typedef struct {
 } sf_column;
 
 typedef struct {
-    sf_column *columns; /* the features, then the targets, the weight, and the copied columns */
+    sf_column *columns; /* the features, the targets, the weight, and a divider or copies */
     size_t count, feature_count, target_count;
     size_t target, weight; /* the first target's index and the weight's, or SF_NOT_FOUND */
 } sf_schema;
+
+/* A hash that a double holds exactly. */
+static inline double sf_text_number(sf_word word)
+{
+    return (double)(word.hash >> 11);
+}
+
+static inline bool sf_schema_has_divider(const sf_schema *schema)
+{
+    return schema->count > 0 && schema->columns[schema->count - 1].is_divider;
+}
 
 /* Applies the selection to one partition. Clear the schema afterwards, whatever the outcome. */
 sf_status sf_schema_select(const sf_source *source, const sf_selection *selection,

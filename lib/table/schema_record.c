@@ -4,12 +4,19 @@
 #include "core/memory.h"
 #include "table/schema.h"
 
+/* A divider is no part of the results, and the settings name it. */
+static size_t recorded_count(const sf_schema *schema)
+{
+    return schema->count - sf_schema_has_divider(schema);
+}
+
 void sf_schema_save(const sf_schema *schema, sf_record *group)
 {
-    char **names = sf_record_array(group, "names", SF_TEXTS, 1, &schema->count)->texts;
-    char **kinds = sf_record_array(group, "kinds", SF_TEXTS, 1, &schema->count)->texts;
-    double *epsilons = sf_record_array(group, "epsilons", SF_DOUBLES, 1, &schema->count)->doubles;
-    for (size_t c = 0; c < schema->count; c++) {
+    const size_t count = recorded_count(schema);
+    char **names = sf_record_array(group, "names", SF_TEXTS, 1, &count)->texts;
+    char **kinds = sf_record_array(group, "kinds", SF_TEXTS, 1, &count)->texts;
+    double *epsilons = sf_record_array(group, "epsilons", SF_DOUBLES, 1, &count)->doubles;
+    for (size_t c = 0; c < count; c++) {
         names[c] = sf_text_copy(schema->columns[c].name);
         kinds[c] = sf_text_copy(sf_column_kind_name(&schema->columns[c]));
         epsilons[c] = schema->columns[c].epsilon;
@@ -52,11 +59,12 @@ sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *er
 sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool exact,
                             sf_error *error)
 {
-    for (size_t c = 0; c < sf_max(before->count, now->count); c++) {
-        if (c == before->count || c == now->count)
+    const size_t count = recorded_count(now);
+    for (size_t c = 0; c < sf_max(before->count, count); c++) {
+        if (c == before->count || c == count)
             return sf_fail(error, SF_INVALID, "the column '%s' is %s",
-                           (c == now->count ? before : now)->columns[c].name,
-                           c == now->count ? "gone" : "new");
+                           (c == count ? before : now)->columns[c].name,
+                           c == count ? "gone" : "new");
         const sf_column *old = &before->columns[c], *new = &now->columns[c];
         const bool alike = exact || old->has_levels || new->has_levels
                                ? strcmp(sf_column_kind_name(old), sf_column_kind_name(new)) == 0

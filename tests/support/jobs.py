@@ -69,6 +69,11 @@ def run(settings, **how):
     return {**read(), "log": log}
 
 
+def predict(files="part.h5", *options, **how):
+    shardfit("predict", "results.h5", files, "-o", "scores.h5", *options, **how)
+    return read("scores.h5")
+
+
 def run_in_pieces(settings, layouts, command="run"):
     """Stops the job at each safe point and resumes it on the next of `layouts`, (ranks, threads).
     Returns the results, with every activity that it resumed under "resumed"."""
@@ -99,6 +104,9 @@ class JobTest(unittest.TestCase):
         os.chdir(scratch.name)
         self.addCleanup(os.chdir, "/")
         self.random = np.random.default_rng(1)
+
+    def forget(self):
+        Path("results.h5").unlink()
 
     def assert_refused(self, log, *parts):
         messages = [line for line in log.splitlines() if line.startswith("shardfit: ")]
