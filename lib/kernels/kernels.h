@@ -16,9 +16,10 @@ enum {
     SF_LANES = 8,        /* a floating-point sum keeps this many partial sums, on every set */
     SF_GRAM_BLOCK = 4,   /* columns of a Gram panel come in multiples of this */
     SF_BIN_STRIDE = 260, /* between features' histograms; 256 would alias in the cache */
-    SF_SLAB_WIDTH = 32,  /* the most features in one call of `histogram` */
+    SF_SLAB_WIDTH = 32,  /* the most features whose bins lie together in a row */
+    SF_PASS_WIDTH = 16,  /* the most of them in one call of a histogram kernel */
     SF_LABEL_RUN = 64,   /* rows that `label` takes at a time */
-    SF_LOOKAHEAD = 24    /* rows that `histogram` fetches ahead */
+    SF_LOOKAHEAD = 32    /* rows that those fetch ahead */
 };
 
 /* Of the values that are not NaN and have a weight w above 0. The sums are Σw·|x|,
@@ -64,7 +65,8 @@ typedef struct {
 typedef struct {
     uint32_t feature;
     uint8_t label;
-    uint8_t first, span; /* the bins that go right, as a run modulo 256; or a span of 0 */
+    uint8_t first, span;  /* the bins that go right, as a run modulo 256; or a span of 0 */
+    bool is_first_use;    /* of its feature */
     uint8_t right[2][16]; /* bin b goes right if bit b / 16 % 8 of right[b / 128][b % 16] is set */
 } sf_step;
 
@@ -137,10 +139,13 @@ typedef struct {
     void (*stage_wide)(const uint8_t *slab, size_t row_bytes, const sf_entry *entries, size_t count,
                        const sf_gradient *gradients, sf_scale scale, sf_staged_rows staged);
 
-    /* For each row and f < width, adds its word or pair to bins[f·SF_BIN_STRIDE + row[f]]. Packed
-     * bins hold SF_PACKED_ROWS rows; the others are aligned to 16 bytes. */
-    void (*histogram_packed)(sf_staged_rows staged, size_t count, size_t width, uint64_t *bins);
-    void (*histogram_wide)(sf_staged_rows staged, size_t count, size_t width, sf_pair *bins);
+    /* For each row and each of `width` features f from `first`, adds its word or pair to
+     * bins[f·SF_BIN_STRIDE + row[f]]. Packed bins hold SF_PACKED_ROWS rows; the others are aligned
+     * to 16 bytes. */
+    void (*histogram_packed)(sf_staged_rows staged, size_t count, size_t first, size_t width,
+                             uint64_t *bins);
+    void (*histogram_wide)(sf_staged_rows staged, size_t count, size_t first, size_t width,
+                           sf_pair *bins);
 
     /* Adds packed bins to `sums`, and empties them. */
     void (*unpack)(uint64_t *bins, size_t count, sf_pair *sums);

@@ -3,7 +3,7 @@
 #include "kernels/generic/partition.h"
 #include "kernels/sets.h"
 
-enum { GROUP = 16, RUN = 512, PREFETCH_ROWS = 256 };
+enum { GROUP = 16 };
 
 /* Packs the chosen rows in a register and then stores all of it, of which the next call overwrites
  * the rest: compressing and masked stores are slow on AMD. */
@@ -11,18 +11,6 @@ static inline size_t append(__m512i rows, __mmask8 chosen, sf_entry *entries)
 {
     _mm512_storeu_si512(entries, _mm512_maskz_compress_epi64(chosen, rows));
     return (size_t)__builtin_popcount(chosen);
-}
-
-/* Plain loads keep more cache misses in flight than the gather instruction does. `volatile` stops
- * the compiler from assembling the bytes in a vector, which would chain the loads. */
-static inline void fetch_bins(const uint8_t *column, const sf_entry *entries, size_t count,
-                              volatile uint8_t *bins)
-{
-    for (size_t i = 0; i < count; i += 8) {
-        __builtin_prefetch(entries + i + PREFETCH_ROWS);
-#pragma GCC unroll 8
-        for (size_t k = i; k < i + 8; k++) bins[k] = column[sf_entry_index(entries[k])];
-    }
 }
 
 static inline __mmask16 test_bins(__m512i set, const uint8_t *bins)
@@ -38,9 +26,9 @@ size_t sf_partition_avx512(const uint8_t *column, const sf_bin_set *goes_left, s
     const __m512i set = _mm512_castsi256_si512(_mm256_loadu_si256((const void *)goes_left));
     const size_t whole = count / GROUP * GROUP;
     size_t left = 0, right = 0;
-    for (size_t first = 0; first < whole; first += RUN) {
-        const size_t run = whole - first < RUN ? whole - first : RUN;
-        uint8_t bins[RUN];
+    for (size_t first = 0; first < whole; first += PARTITION_RUN) {
+        const size_t run = whole - first < PARTITION_RUN ? whole - first : PARTITION_RUN;
+        uint8_t bins[PARTITION_RUN];
         fetch_bins(column, entries + first, run, bins);
         for (size_t i = first; i < first + run; i += GROUP) {
             const __m512i low = _mm512_loadu_si512(entries + i),

@@ -16,8 +16,11 @@ void sf_gram_avx2(const double *panel, size_t stride, size_t padded, size_t colu
 void sf_gram_avx512(const double *panel, size_t stride, size_t padded, size_t columns,
                     double *gram);
 
+void sf_bin_avx2(const double *values, size_t padded, const double *cuts, uint8_t *bins);
 void sf_bin_avx512(const double *values, size_t padded, const double *cuts, uint8_t *bins);
 
+size_t sf_partition_avx2(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
+                         sf_entry *entries, sf_entry *spares);
 size_t sf_partition_avx512(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
                            sf_entry *entries, sf_entry *spares);
 

@@ -7,7 +7,7 @@
 #include "core/arena.h"
 #include "trees/backend.h"
 
-enum { SF_STAGED_ROWS = 1024, SF_LOCK_COUNT = 64 };
+enum { SF_STAGED_ROWS = 2048, SF_LOCK_COUNT = 64 };
 
 /* A slot's rows in one shard: positions in its entries. */
 typedef struct {

@@ -7,8 +7,11 @@
 
 #include "core/memory.h"
 
-/* A task is worth its final flush from this many rows; a thread gets about this many. */
-enum { TASK_ROWS = 8192, TASKS_PER_THREAD = 8 };
+/* A task is worth its final flush from this many rows for each bin of a feature; a thread gets
+ * about this many tasks. */
+enum { TASK_ROWS_PER_BIN = 32, TASKS_PER_THREAD = 8 };
+
+enum { PASS_BYTES = 32 << 10 };
 
 /* One slab of one node's rows, in the shards from `first` up to `end`. */
 typedef struct {
@@ -26,7 +29,9 @@ static task *plan_tasks(const sf_cpu *self, const size_t *slots, size_t count, s
     size_t total = 0;
     for (size_t node = 0; node < count; node++)
         total += sf_cpu_slot_rows(self, slots[node]) * slabs;
-    const size_t task_rows = sf_max(total / (self->threads * TASKS_PER_THREAD), TASK_ROWS);
+    const size_t features = self->shards->model->binning.count;
+    const size_t task_rows = sf_max(total / (self->threads * TASKS_PER_THREAD),
+                                    TASK_ROWS_PER_BIN * self->plan.bin_starts[features] / features);
 
     task *tasks = NULL;
     *task_count = 0;
@@ -91,13 +96,22 @@ static void stage(const sf_cpu *self, const sf_slab *slab, size_t s, sf_span row
                                   (sf_staged_rows){own->rows + at, {.pairs = own->pairs + at}});
 }
 
+/* In passes over a few features each, whose bins fit the first-level cache. */
 static void add_staged(const sf_cpu *self, const sf_slab *slab, size_t staged, sf_cpu_scratch *own)
 {
     const sf_staged_rows rows = {own->rows, {.words = own->words}};
-    if (self->tree->packed)
-        self->kernels->histogram_packed(rows, staged, slab->width, own->packed_bins);
-    else
-        self->kernels->histogram_wide(rows, staged, slab->width, own->wide_bins);
+    const size_t *starts = self->plan.bin_starts + slab->first;
+    const size_t bytes =
+        (starts[slab->width] - *starts) * (self->tree->packed ? sizeof(uint64_t) : sizeof(sf_pair));
+    const size_t passes = sf_max((slab->width - 1) / SF_PASS_WIDTH, (bytes - 1) / PASS_BYTES) + 1;
+    for (size_t pass = 0, first = 0; pass < passes; pass++) {
+        const size_t width = (slab->width - first) / (passes - pass);
+        if (self->tree->packed)
+            self->kernels->histogram_packed(rows, staged, first, width, own->packed_bins);
+        else
+            self->kernels->histogram_wide(rows, staged, first, width, own->wide_bins);
+        first += width;
+    }
 }
 
 /* Stages rows from many spans into each batch, so that the kernel's prefetching runs unbroken. */

@@ -9,7 +9,8 @@
 #include "core/memory.h"
 #include "stage/summary.h"
 
-/* A thread's open block, with all its rows, and the memory of the shards that it has made. */
+/* The rows that a thread has read for its next shards, and the memory of the shards that it has
+ * made. */
 struct sf_shard_builder {
     sf_arena arena;
     sf_row first_row;
@@ -38,6 +39,16 @@ static size_t plan_slabs(size_t features, sf_slab **slabs)
             slab->offset + slab->row_bytes; /* the entry past the last holds the total */
     }
     return count;
+}
+
+/* A small table is cut finer than into blocks, so that threads have enough to share. */
+static size_t most_shard_rows(const sf_table *table)
+{
+    enum { FEWEST_SHARDS = 32 };
+    size_t rows = table->block_rows;
+    while (rows > table->tile_rows && (sf_row)rows * FEWEST_SHARDS > table->rows[SF_INPUT].end)
+        rows /= 2;
+    return rows;
 }
 
 sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *model)
@@ -158,7 +169,7 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
         for (size_t use = 0; use < SF_USE_COUNT; use++)
             self->weights[use] = sf_alloc(block_rows, sizeof(double));
     }
-    if (rows->opens_block) self->first_row = tile->first_row, self->count = 0;
+    if (self->count == 0) self->first_row = tile->first_row;
 
     const size_t bytes = tile->rows * sizeof(double);
     sf_binning_apply(&shards->model->binning, shards->context->kernels, tile,
@@ -167,8 +178,9 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
     memcpy(self->weights[SF_TRAINING] + self->count, rows->training, bytes);
     memcpy(self->weights[SF_HELD_OUT] + self->count, rows->validation, bytes);
     self->count += tile->rows;
-    for (sf_use use = SF_TRAINING; rows->closes_block && use < SF_USE_COUNT; use++)
-        build_shard(shards, self, use);
+    if (!rows->closes_block && self->count < most_shard_rows(shards->context->table)) return;
+    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++) build_shard(shards, self, use);
+    self->count = 0;
 }
 
 static int compare_shards(const void *a, const void *b)

@@ -1,13 +1,13 @@
-/* A rank's rows in memory, as bins. The rows of one block make a shard for training and one for
- * validation, so a row's index fits an sf_entry and a shard's sums do not depend on the layout.
- * Functions are collective only if they say so. */
+/* A rank's rows in memory, as bins. The rows of one block, or of a fixed part of one, make a shard
+ * for training and one for validation, so a row's index fits an sf_entry and a shard's sums do not
+ * depend on the layout. Functions are collective only if they say so. */
 #ifndef SF_TREES_SHARDS_H
 #define SF_TREES_SHARDS_H
 
 #include "trees/model.h"
 
 typedef struct {
-    sf_row first_row; /* of its block */
+    sf_row first_row; /* of those that it was chosen from */
     size_t count, stride;
     uint8_t *columns;          /* [features][stride], for following splits */
     double *margins;           /* [outputs][stride] */

@@ -74,7 +74,12 @@ void sf_tree_finish(sf_tree *tree)
         tree->depth_after_steps = heights[nodes[tallest]];
         if (tree->step_count == most || tree->depth_after_steps == 0) break;
         const sf_branch *branch = &tree->branches[nodes[tallest]];
-        tree->steps[tree->step_count++] = step_of(branch, tallest);
+        size_t earlier = 0;
+        while (earlier < tree->step_count && tree->steps[earlier].feature != branch->feature)
+            earlier++;
+        tree->steps[tree->step_count] = step_of(branch, tallest);
+        tree->steps[tree->step_count].is_first_use = earlier == tree->step_count;
+        tree->step_count++;
         nodes[tallest] = branch->left;
         nodes[tree->step_count] = branch->left + 1;
     }

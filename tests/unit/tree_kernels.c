@@ -148,12 +148,16 @@ static void check_histogram(const sf_kernels *set, bool packed, size_t width, co
     const uint8_t *rows[COUNT + SF_LOOKAHEAD] = {0};
     if (packed) {
         set->stage_packed(slab, width, entries, COUNT, (sf_staged_rows){rows, {.words = words}});
-        set->histogram_packed((sf_staged_rows){rows, {.words = words}}, COUNT, width, sums);
+        for (size_t first = 0; first < width; first += SF_PASS_WIDTH)
+            set->histogram_packed((sf_staged_rows){rows, {.words = words}}, COUNT, first,
+                                  sf_min(width - first, SF_PASS_WIDTH), sums);
         for (int twice = 0; twice < 2; twice++) set->unpack(sums, BINS, bins);
     } else {
         set->stage_wide(slab, width, entries, COUNT, gradients, scale,
                         (sf_staged_rows){rows, {.pairs = pairs}});
-        set->histogram_wide((sf_staged_rows){rows, {.pairs = pairs}}, COUNT, width, bins);
+        for (size_t first = 0; first < width; first += SF_PASS_WIDTH)
+            set->histogram_wide((sf_staged_rows){rows, {.pairs = pairs}}, COUNT, first,
+                                sf_min(width - first, SF_PASS_WIDTH), bins);
     }
     assert_memory_equal(bins, plain, BINS * sizeof *bins);
     free(sums);

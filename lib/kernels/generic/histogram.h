@@ -1,6 +1,8 @@
 #ifndef SF_KERNELS_GENERIC_HISTOGRAM_H
 #define SF_KERNELS_GENERIC_HISTOGRAM_H
 
+#include <string.h>
+
 #include "kernels/generic/lanes.h"
 
 static inline void generic_enter_rows(const sf_gradient *gradients, size_t count, sf_scale scale,
@@ -39,57 +41,68 @@ static inline void generic_stage_wide(const uint8_t *slab, size_t row_bytes,
 /* An sf_pair as one register, so that an update is one load, one add and one store. */
 typedef int64_t pair_vector __attribute__((vector_size(16), may_alias));
 
-/* Features go in fours, which the compiler unrolls, and then singly. */
-SF_SPECIALISED void add_rows(bool packed, sf_staged_rows staged, size_t count, size_t fours,
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bins are taken from the low end");
+
+/* Loads are what limits this loop, so each one fetches the bins of four features. */
+SF_SPECIALISED void add_rows(bool packed, sf_staged_rows staged, size_t count, size_t first,
                              size_t width, void *bins)
 {
     for (size_t i = 0; i < count; i++) {
-        const uint8_t *row = staged.rows[i];
+        const uint8_t *row = staged.rows[i] + first;
         const uint64_t word = packed ? staged.words[i] : 0;
         const pair_vector pair = packed ? (pair_vector){0} : ((const pair_vector *)staged.pairs)[i];
-        const uintptr_t ahead = (uintptr_t)staged.rows[i + SF_LOOKAHEAD];
+        const uintptr_t ahead = (uintptr_t)staged.rows[i + SF_LOOKAHEAD] + first;
         /* NOLINTBEGIN(performance-no-int-to-ptr): past the last row these point nowhere */
         __builtin_prefetch((const void *)ahead);
         __builtin_prefetch((const void *)(ahead + width - 1));
-/* NOLINTEND(performance-no-int-to-ptr) */
-#pragma GCC unroll 35
-        for (size_t f = 0; f < 4 * fours + 3; f++) {
-            if (f >= 4 * fours && f >= width) break;
+        /* NOLINTEND(performance-no-int-to-ptr) */
+        uint32_t four = 0;
+#pragma GCC unroll 16
+        for (size_t f = 0; f < width; f++, four >>= 8) {
+            if (f % 4 == 0 && f + 4 <= width) memcpy(&four, row + f, sizeof four);
+            const size_t bin = f < width / 4 * 4 ? four & 0xff : row[f];
             if (packed)
-                ((uint64_t *)bins + f * SF_BIN_STRIDE)[row[f]] += word;
+                ((uint64_t *)bins + f * SF_BIN_STRIDE)[bin] += word;
             else
-                ((pair_vector *)bins + f * SF_BIN_STRIDE)[row[f]] += pair;
+                ((pair_vector *)bins + f * SF_BIN_STRIDE)[bin] += pair;
         }
     }
 }
 
-SF_SPECIALISED void add_slab(bool packed, sf_staged_rows staged, size_t count, size_t width,
-                             void *bins)
+SF_SPECIALISED void add_pass(bool packed, sf_staged_rows staged, size_t count, size_t first,
+                             size_t width, void *bins)
 {
     for (size_t i = 0; i < SF_LOOKAHEAD; i++) __builtin_prefetch(staged.rows[i]);
-    switch (width / 4) {
-    case 0: add_rows(packed, staged, count, 0, width, bins); break;
-    case 1: add_rows(packed, staged, count, 1, width, bins); break;
-    case 2: add_rows(packed, staged, count, 2, width, bins); break;
-    case 3: add_rows(packed, staged, count, 3, width, bins); break;
-    case 4: add_rows(packed, staged, count, 4, width, bins); break;
-    case 5: add_rows(packed, staged, count, 5, width, bins); break;
-    case 6: add_rows(packed, staged, count, 6, width, bins); break;
-    case 7: add_rows(packed, staged, count, 7, width, bins); break;
-    default: add_rows(packed, staged, count, 8, SF_SLAB_WIDTH, bins); break;
+    switch (width) {
+    case 1: add_rows(packed, staged, count, first, 1, bins); break;
+    case 2: add_rows(packed, staged, count, first, 2, bins); break;
+    case 3: add_rows(packed, staged, count, first, 3, bins); break;
+    case 4: add_rows(packed, staged, count, first, 4, bins); break;
+    case 5: add_rows(packed, staged, count, first, 5, bins); break;
+    case 6: add_rows(packed, staged, count, first, 6, bins); break;
+    case 7: add_rows(packed, staged, count, first, 7, bins); break;
+    case 8: add_rows(packed, staged, count, first, 8, bins); break;
+    case 9: add_rows(packed, staged, count, first, 9, bins); break;
+    case 10: add_rows(packed, staged, count, first, 10, bins); break;
+    case 11: add_rows(packed, staged, count, first, 11, bins); break;
+    case 12: add_rows(packed, staged, count, first, 12, bins); break;
+    case 13: add_rows(packed, staged, count, first, 13, bins); break;
+    case 14: add_rows(packed, staged, count, first, 14, bins); break;
+    case 15: add_rows(packed, staged, count, first, 15, bins); break;
+    default: add_rows(packed, staged, count, first, SF_PASS_WIDTH, bins); break;
     }
 }
 
-static inline void generic_histogram_packed(sf_staged_rows staged, size_t count, size_t width,
-                                            uint64_t *bins)
+static inline void generic_histogram_packed(sf_staged_rows staged, size_t count, size_t first,
+                                            size_t width, uint64_t *bins)
 {
-    add_slab(true, staged, count, width, bins);
+    add_pass(true, staged, count, first, width, bins + first * SF_BIN_STRIDE);
 }
 
-static inline void generic_histogram_wide(sf_staged_rows staged, size_t count, size_t width,
-                                          sf_pair *bins)
+static inline void generic_histogram_wide(sf_staged_rows staged, size_t count, size_t first,
+                                          size_t width, sf_pair *bins)
 {
-    add_slab(false, staged, count, width, bins);
+    add_pass(false, staged, count, first, width, bins + first * SF_BIN_STRIDE);
 }
 
 static inline void generic_unpack(uint64_t *restrict bins, size_t count, sf_pair *restrict sums)

@@ -5,6 +5,22 @@
 
 #include "kernels/kernels.h"
 
+enum { PARTITION_RUN = 512 };
+
+/* For a multiple of 4 rows. Plain loads keep more cache misses in flight than a gather instruction
+ * does. `volatile` stops the compiler from assembling the bytes in a vector, which would chain
+ * them. */
+static inline void fetch_bins(const uint8_t *column, const sf_entry *entries, size_t count,
+                              volatile uint8_t *bins)
+{
+    enum { AHEAD = 256 };
+    for (size_t i = 0; i < count; i += 4) {
+        __builtin_prefetch(entries + i + AHEAD);
+#pragma GCC unroll 4
+        for (size_t k = i; k < i + 4; k++) bins[k] = column[sf_entry_index(entries[k])];
+    }
+}
+
 /* Partitions the rows from `first` on. Of those before, `left` are in place and the rest in the
  * spares. Writes each row to both sides and advances one, since a branch here would be
  * unpredictable. */
