@@ -2,7 +2,7 @@
 
 #include "command.h"
 
-enum { OUTPUT, PATH, KEEP };
+enum { OUTPUT, PATH, KEEP, SHAP };
 
 static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_error *error)
 {
@@ -13,6 +13,7 @@ static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_erro
         .files = {operands->items + 1, operands->count - 1},
         .path = sf_argument(arguments, PATH),
         .keep = sf_argument_list(arguments, KEEP),
+        .shap = sf_argument(arguments, SHAP) != NULL,
     };
     sf_predict(team, &request, error);
     sf_strings_clear(&request.keep);
@@ -31,6 +32,7 @@ const sf_command sf_predict_command = {
             [PATH] = {"path", "PATH",
                       "The group or dataset that holds the table (default: the job's)"},
             [KEEP] = {"keep", "COLUMNS", "Names or globs of columns to copy, beside the ids"},
+            [SHAP] = {"shap", NULL, "Add each feature's part in the trees' margins (TreeSHAP)"},
         },
     .run_parallel = run,
 };

@@ -27,17 +27,23 @@ typedef struct {
     size_t model_count;
     const sf_job_stage *stages[MOST_MODELS];
     void *models[MOST_MODELS];
+    size_t explained; /* the model whose SHAP values follow the predictions, or SF_NOT_FOUND */
 
     uint64_t *widths; /* [threads][columns] while copied text is measured */
     sf_predictions *output;
 } predictor;
 
-static sf_status load_models(predictor *self, sf_error *error)
+static sf_status load_models(predictor *self, bool shap, sf_error *error)
 {
     for (const sf_job_stage *stage = sf_job_stages; stage < sf_job_stages + sf_job_stage_count;
          stage++)
         if (stage->model && sf_record_find(self->results, stage->type->name))
             self->stages[self->model_count++] = stage;
+    for (size_t i = 0; shap && i < self->model_count; i++)
+        if (self->stages[i]->model->explain) self->explained = i;
+    if (shap && self->explained == SF_NOT_FOUND)
+        return sf_fail(error, SF_INVALID,
+                       "it holds no trees for --shap to explain; add trees to [job] stages");
     if (self->model_count == 0)
         return sf_fail(error, SF_INVALID, "it holds no model; add linear or trees to [job] stages");
     if (sf_settings_recall(self->results, &self->settings, error) ||
@@ -89,7 +95,16 @@ static sf_status check_kinds(const predictor *self, sf_error *error)
     return SF_OK;
 }
 
-/* Collective. Predictions have no checkpoints, so a signal ends them. */
+/* Predictions have no checkpoints, so a signal ends them. */
+static sf_status check_signals(sf_error *error)
+{
+    if (sf_signals_caught())
+        sf_fail(error, SF_FAILED, "stopped by %s; no predictions were written",
+                sf_signal_name(sf_signals_caught()));
+    return error->status;
+}
+
+/* Collective. */
 static sf_status read_table(predictor *self, const char *label, const bool *wanted, sf_fold *fold,
                             sf_error *error)
 {
@@ -101,9 +116,7 @@ static sf_status read_table(predictor *self, const char *label, const bool *want
     sf_pass *pass = sf_pass_create(self->team, self->table, &self->kernels, plan, &blocks);
     sf_progress progress = sf_progress_start(label, 0);
     while (!error->status && sf_pass_remaining(pass) > 0) {
-        if (sf_signals_caught())
-            sf_fail(error, SF_FAILED, "stopped by %s; no predictions were written",
-                    sf_signal_name(sf_signals_caught()));
+        check_signals(error);
         if (sf_team_agree(self->team, error) == SF_OK) sf_pass_work(pass, error);
         sf_progress_update(
             &progress, 1 - (double)sf_pass_remaining(pass) / (double)sf_ranges_size(&blocks), NULL);
@@ -157,10 +170,18 @@ static sf_status measure_texts(predictor *self, sf_error *error)
     return error->status;
 }
 
+/* A block's SHAP values can take minutes, which a signal should not wait for. */
+static sf_status put_shap(void *context, sf_range rows, const double *values, sf_error *error)
+{
+    const predictor *self = context;
+    if (check_signals(error)) return error->status;
+    return sf_predictions_put(self->output, self->model_count, rows, values, error);
+}
+
 static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *error)
 {
     const predictor *self = context;
-    double *outputs[MOST_MODELS] = {0};
+    double *outputs[MOST_MODELS + 1] = {0};
     for (size_t i = 0; i < self->model_count; i++) {
         const sf_model_type *type = self->stages[i]->model;
         outputs[i] = sf_alloc(rows->tile->rows * type->outputs(self->models[i]), sizeof(double));
@@ -169,6 +190,9 @@ static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *
     sf_predictions_add(self->output, rows->thread, rows->tile, (const double *const *)outputs,
                        rows->closes_block, error);
     for (size_t i = 0; i < self->model_count; i++) free(outputs[i]);
+    if (!error->status && self->explained != SF_NOT_FOUND)
+        self->stages[self->explained]->model->explain(self->models[self->explained], &self->kernels,
+                                                      rows->tile, put_shap, context, error);
     return error->status;
 }
 
@@ -187,6 +211,9 @@ static sf_record *describe_output(const predictor *self, const sf_predict_reques
     for (size_t i = 0; i < SF_COUNT(copied); i++)
         if (sf_record_find(self->results, copied[i]))
             sf_record_put_copy(record, copied[i], sf_record_find(self->results, copied[i]));
+    if (request->shap)
+        sf_record_put_texts(record, "trees/features",
+                            &(sf_strings){self->levels.columns.items, self->levels.feature_count});
     return record;
 }
 
@@ -194,33 +221,38 @@ static sf_record *describe_output(const predictor *self, const sf_predict_reques
 static sf_status write_predictions(predictor *self, const sf_predict_request *request,
                                    sf_error *error)
 {
-    sf_prediction_shape shapes[MOST_MODELS];
-    for (size_t i = 0; i < self->model_count; i++)
+    sf_prediction_shape shapes[MOST_MODELS + 1];
+    size_t count = self->model_count;
+    for (size_t i = 0; i < count; i++)
         shapes[i] = (sf_prediction_shape){sf_format("%s/prediction", self->stages[i]->type->name),
-                                          self->stages[i]->model->outputs(self->models[i])};
+                                          self->stages[i]->model->outputs(self->models[i]), 1};
+    if (self->explained != SF_NOT_FOUND)
+        shapes[count++] =
+            (sf_prediction_shape){sf_format("%s/shap", self->stages[self->explained]->type->name),
+                                  shapes[self->explained].outputs, self->levels.feature_count + 1};
     bool *wanted = sf_alloc(self->table->schema.count, sizeof *wanted);
     memset(wanted, true, self->table->schema.count);
     sf_record *description = describe_output(self, request);
 
     sf_signals_catch();
-    if (sf_predictions_start(self->team, request->output, self->table, shapes, self->model_count,
-                             description, &self->output, error) == SF_OK)
+    if (sf_predictions_start(self->team, request->output, self->table, shapes, count, description,
+                             &self->output, error) == SF_OK)
         read_table(self, "predicting", wanted, fold_predictions, error);
     if (sf_predictions_finish(self->output, error) == SF_OK)
         sf_log("wrote %" PRId64 " rows to %s", self->table->rows[SF_INPUT].end, request->output);
     sf_record_destroy(description);
-    for (size_t i = 0; i < self->model_count; i++) free(shapes[i].path);
+    for (size_t i = 0; i < count; i++) free(shapes[i].path);
     free(wanted);
     return error->status;
 }
 
 sf_status sf_predict(const sf_team *team, const sf_predict_request *request, sf_error *error)
 {
-    predictor self = {.team = team};
+    predictor self = {.team = team, .explained = SF_NOT_FOUND};
     sf_claim *claim = NULL;
     if (!sf_start_kernels(team, &self.kernels, error) &&
         !sf_archive_read(team, request->results, SF_RESULTS, &self.results, error) &&
-        load_models(&self, error))
+        load_models(&self, request->shap, error))
         sf_error_locate(error, "%s", request->results);
     if (!error->status) {
         select_columns(&self, request);

@@ -9,6 +9,7 @@ typedef struct {
     const char *results, *output;
     sf_strings files, keep;
     const char *path; /* of the table, or null for the job's */
+    bool shap;
 } sf_predict_request;
 
 /* Collective. */

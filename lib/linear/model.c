@@ -117,4 +117,4 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
     }
 }
 
-const sf_model_type sf_linear_model_type = {load, destroy, outputs, predict};
+const sf_model_type sf_linear_model_type = {load, destroy, outputs, predict, NULL};

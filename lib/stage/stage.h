@@ -90,6 +90,9 @@ typedef struct {
     double (*memory)(const sf_context *context, const void *settings, size_t ranks);
 } sf_stage_type;
 
+/* Takes the values of some consecutive rows. */
+typedef sf_status sf_row_sink(void *context, sf_range rows, const double *values, sf_error *error);
+
 /* A finished model, loaded from its results. Nothing here is collective. */
 typedef struct {
     /* `*model` is set, and must be destroyed, whatever the outcome. */
@@ -103,6 +106,11 @@ typedef struct {
      * it at once. */
     void (*predict)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
                     double *predictions);
+
+    /* Optional, and otherwise like `predict`. Hands SHAP values, [rows][outputs][features + 1], to
+     * `sink` a few rows at a time, until it fails. */
+    sf_status (*explain)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
+                         sf_row_sink *sink, void *context, sf_error *error);
 } sf_model_type;
 
 /* The features, the target and the weight, but for those with levels. The caller frees the list. */

@@ -52,9 +52,10 @@ static char *copied_path(const char *name)
 
 /* Takes over `type`. */
 static void add_dataset(sf_predictions *self, hid_t file, const char *path, hid_t type,
-                        size_t column, const hsize_t shape[2], sf_error *error)
+                        size_t column, const hsize_t shape[3], sf_error *error)
 {
-    const hid_t space = H5Screate_simple(shape[1] > 1 ? 2 : 1, shape, NULL);
+    const hsize_t kept[] = {shape[0], shape[1] > 1 ? shape[1] : shape[2], shape[2]};
+    const hid_t space = H5Screate_simple(1 + (shape[1] > 1) + (shape[2] > 1), kept, NULL);
     const hid_t links = H5Pcreate(H5P_LINK_CREATE), layout = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_create_intermediate_group(links, true);
     H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);
@@ -62,7 +63,7 @@ static void add_dataset(sf_predictions *self, hid_t file, const char *path, hid_
     const hid_t id = H5Dcreate2(file, path, type, space, links, layout, H5P_DEFAULT);
     if (id < 0) sf_hdf_fail(error, SF_FAILED, "cannot create %s in %s", path, self->path);
     self->datasets[self->count++] =
-        (output_dataset){H5Dget_offset(id), H5Tget_size(type) * shape[1], column};
+        (output_dataset){H5Dget_offset(id), H5Tget_size(type) * shape[1] * shape[2], column};
     sf_hdf_close(id);
     sf_hdf_close(layout);
     sf_hdf_close(links);
@@ -85,10 +86,10 @@ static void lay_out(sf_predictions *self, const sf_table *table, const sf_predic
     const hsize_t rows = (hsize_t)table->rows[SF_INPUT].end;
     for (size_t i = 0; !error->status && i < output_count; i++)
         add_dataset(self, file, outputs[i].path, H5Tcopy(H5T_NATIVE_DOUBLE), SF_NOT_FOUND,
-                    (hsize_t[]){rows, outputs[i].width}, error);
+                    (hsize_t[]){rows, outputs[i].outputs, outputs[i].terms}, error);
     for (size_t c = schema->feature_count; !error->status && c < schema->count; c++) {
         char *name = copied_path(schema->columns[c].name);
-        add_dataset(self, file, name, copied_type(&schema->columns[c]), c, (hsize_t[]){rows, 1},
+        add_dataset(self, file, name, copied_type(&schema->columns[c]), c, (hsize_t[]){rows, 1, 1},
                     error);
         free(name);
     }
@@ -125,12 +126,12 @@ sf_status sf_predictions_start(const sf_team *team, const char *path, const sf_t
 }
 
 static void write_rows(const sf_predictions *self, const output_dataset *dataset, sf_row end,
-                       const sf_buffer *cells, sf_error *error)
+                       const char *cells, size_t bytes, sf_error *error)
 {
-    const size_t start = dataset->offset + (size_t)end * dataset->size - cells->size;
-    for (size_t done = 0; !error->status && done < cells->size;) {
+    const size_t start = dataset->offset + (size_t)end * dataset->size - bytes;
+    for (size_t done = 0; !error->status && done < bytes;) {
         const ssize_t written =
-            pwrite(self->file, cells->data + done, cells->size - done, (off_t)(start + done));
+            pwrite(self->file, cells + done, bytes - done, (off_t)(start + done));
         if (written < 0) report_errno(self, error);
         done += (size_t)written;
     }
@@ -141,15 +142,26 @@ sf_status sf_predictions_add(sf_predictions *predictions, size_t thread, const s
 {
     for (size_t i = 0; i < predictions->count; i++) {
         const output_dataset *dataset = &predictions->datasets[i];
+        if (dataset->column == SF_NOT_FOUND && !values[i]) continue;
         sf_buffer *cells = &predictions->pending[thread * predictions->count + i];
         sf_buffer_put(cells,
                       dataset->column == SF_NOT_FOUND ? (const void *)values[i]
                                                       : tile->cells[dataset->column],
                       tile->rows * dataset->size);
         if (!last) continue;
-        write_rows(predictions, dataset, tile->first_row + (sf_row)tile->rows, cells, error);
+        write_rows(predictions, dataset, tile->first_row + (sf_row)tile->rows, cells->data,
+                   cells->size, error);
         cells->size = 0;
     }
+    return error->status;
+}
+
+sf_status sf_predictions_put(const sf_predictions *predictions, size_t output, sf_range rows,
+                             const double *values, sf_error *error)
+{
+    const output_dataset *dataset = &predictions->datasets[output];
+    write_rows(predictions, dataset, rows.end, (const char *)values,
+               (size_t)(rows.end - rows.begin) * dataset->size, error);
     return error->status;
 }
 

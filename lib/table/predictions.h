@@ -7,10 +7,10 @@
 
 typedef struct sf_predictions sf_predictions;
 
-/* A dataset of doubles: [rows], or [rows][width] if that is over 1. */
+/* A dataset of doubles, [rows][outputs][terms], less either of the last two that is 1. */
 typedef struct {
     char *path;
-    size_t width;
+    size_t outputs, terms;
 } sf_prediction_shape;
 
 /* Collective. Starts a draft with `description`, a dataset for each of `outputs`, and one
@@ -21,9 +21,14 @@ sf_status sf_predictions_start(const sf_team *team, const char *path, const sf_t
                                sf_error *error);
 
 /* Not collective; threads may call it at once. Takes a tile's copied cells and values[output][row].
- * A thread's tiles follow each other until one is `last`, and make at most a block. */
+ * A thread's tiles follow each other until one is `last`, and make at most a block. An output
+ * whose values are null is left to sf_predictions_put. */
 sf_status sf_predictions_add(sf_predictions *predictions, size_t thread, const sf_tile *tile,
                              const double *const *values, bool last, sf_error *error);
+
+/* Not collective; threads may call it at once. Writes some rows of one output without delay. */
+sf_status sf_predictions_put(const sf_predictions *predictions, size_t output, sf_range rows,
+                             const double *values, sf_error *error);
 
 /* Collective. Publishes the file or, if `error` holds the ranks' common failure, removes the draft.
  */

@@ -3,7 +3,11 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "trees/shap.h"
 #include "trees/trees.h"
+
+/* How many SHAP values a thread holds, unless one row has more. */
+enum { SHAP_VALUES = 1 << 20 };
 
 void sf_boosted_model_free(sf_boosted_model *model)
 {
@@ -122,4 +126,27 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
     free(bins);
 }
 
-const sf_model_type sf_trees_model_type = {load, destroy, outputs, predict};
+static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
+                         sf_row_sink *sink, void *context, sf_error *error)
+{
+    const sf_boosted_model *model = loaded;
+    const size_t stride = sf_bin_stride(tile->padded);
+    const size_t width = model->outputs * (model->binning.count + 1);
+    const size_t step = sf_min(sf_max(SHAP_VALUES / width, 1), tile->rows);
+    uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
+    double *values = sf_alloc(step * width, sizeof *values);
+    sf_shap *shap = sf_shap_create(model);
+    sf_binning_apply(&model->binning, kernels, tile, bins, stride);
+    for (size_t first = 0; !error->status && first < tile->rows; first += step) {
+        const size_t count = sf_min(step, tile->rows - first);
+        const sf_row begin = tile->first_row + (sf_row)first;
+        sf_shap_explain(shap, (sf_binned_rows){bins + first, stride, count}, values);
+        sink(context, (sf_range){begin, begin + (sf_row)count}, values, error);
+    }
+    sf_shap_destroy(shap);
+    free(values);
+    free(bins);
+    return error->status;
+}
+
+const sf_model_type sf_trees_model_type = {load, destroy, outputs, predict, explain};
