@@ -1,0 +1,73 @@
+#include "job/export.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "store/archive.h"
+#include "store/claim.h"
+#include "store/files.h"
+#include "trees/export.h"
+
+static bool is_export(const char *path)
+{
+    char opening[sizeof SF_XGBOOST_OPENING] = {0};
+    const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC); /* it may be a pipe */
+    if (file < 0) return false;
+    const bool has_text = pread(file, opening, sizeof opening - 1, 0) > 0;
+    close(file);
+    return has_text && strcmp(opening, SF_XGBOOST_OPENING) == 0;
+}
+
+static sf_status check_output(const char *results, const char *output, const char *draft,
+                              sf_error *error)
+{
+    if (sf_paths_are_same(results, output) || sf_paths_are_same(results, draft))
+        return sf_fail(error, SF_INVALID,
+                       "the output %s would replace the input; choose another path", output);
+    if (sf_path_exists(output) && !is_export(output))
+        return sf_fail(error, SF_INVALID,
+                       "the output %s exists and is not a model that shardfit exported; move it "
+                       "away, or choose another path",
+                       output);
+    return SF_OK;
+}
+
+static sf_status convert(const char *path, sf_buffer *text, sf_error *error)
+{
+    sf_record *results = NULL;
+    sf_levels levels = {0};
+    if (sf_archive_read(NULL, path, SF_RESULTS, &results, error) == SF_OK) {
+        const sf_record *trees = sf_record_find(results, "trees");
+        if (!trees)
+            sf_fail(error, SF_INVALID, "it holds no trees to export; add trees to [job] stages");
+        else if (sf_levels_load(sf_record_find(results, "levels"), &levels, error) == SF_OK)
+            sf_trees_export_xgboost(trees, &levels, text, error);
+        sf_error_locate(error, "%s", path);
+    }
+    sf_levels_clear(&levels);
+    sf_record_destroy(results);
+    return error->status;
+}
+
+sf_status sf_export_xgboost(const char *results, const char *output, sf_error *error)
+{
+    char *draft = sf_format("%s.partial", output), *folder = sf_path_folder(output);
+    sf_buffer text = {0};
+    sf_claim *claim = NULL;
+    if (!check_output(results, output, draft, error) && !convert(results, &text, error) &&
+        !sf_folder_create(folder, error) && !sf_claim_take(output, &claim, error)) {
+        if (sf_file_write(draft, false, text.data, text.size, error) ||
+            sf_path_publish(draft, output, error))
+            unlink(draft);
+        else
+            sf_log("wrote %s", output);
+    }
+    sf_claim_release(claim);
+    free(text.data);
+    free(folder);
+    free(draft);
+    return error->status;
+}
