@@ -60,9 +60,12 @@ static inline sf_row_loss sf_huber_loss(double margin, double target, double del
     return (sf_row_loss){pull * (residual - pull / 2), pull, 1};
 }
 
+/* A row that is met exactly pulls neither way. If it pulled like those on one side, a start at the
+ * greatest or least target would give all rows one gradient, and no split would ever gain. */
 static inline sf_row_loss sf_quantile_loss(double margin, double target, double alpha)
 {
-    const double residual = margin - target, slope = residual >= 0 ? 1 - alpha : -alpha;
+    const double residual = margin - target;
+    const double slope = (residual > 0 ? 1 - alpha : 0) - (residual < 0 ? alpha : 0);
     return (sf_row_loss){slope * residual, slope, 1};
 }
 

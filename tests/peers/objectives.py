@@ -121,6 +121,14 @@ class Objectives(JobTest):
                 rows = np.repeat(y[predictions == value], w[predictions == value])
                 assert_allclose(value, np.quantile(rows, alpha, method="averaged_inverted_cdf"), 0, 1e-13)
 
+    def test_a_quantile_that_starts_at_the_greatest_or_least_target_still_learns(self):
+        x = np.arange(200) % 2
+        write_table("part.h5", {"x": x, "y": x})
+        for alpha in 0.1, 0.9:
+            run(TREES + f"trees.objective=quantile trees.alpha={alpha} trees.rounds=1 "
+                "trees.learning_rate=1")
+            assert_array_equal(predict()["trees/prediction"], x)
+
     def test_a_huber_leaf_is_one_step_from_its_median(self):
         side = np.arange(400) % 2
         y = 30 * side + self.random.standard_cauchy(400)
