@@ -57,6 +57,18 @@ class Growth(JobTest):
             assert_allclose(results[f"trees/importance/{ours}"],
                             [scores.get(f"f{f}", 0) for f in range(4)], 1e-4)
 
+    def test_a_log_normal_target_is_fitted_as_well_as_by_xgboost(self):
+        x = self.random.integers(0, 30, (100000, 3)).astype(float)
+        signal = np.sin(x[:, 0] / 3) + x[:, 1] * x[:, 2] / 300
+        y = np.exp(3 * (0.8 * (signal - signal.mean()) / signal.std()
+                        + 0.6 * self.random.normal(size=len(x))))
+        write_table("part.h5", {"X": x, "y": y})
+        matrix = xgboost.DMatrix(x, y)
+        run(TREES + "trees.rounds=10 trees.max_depth=4")
+        theirs = xgboost.train({"tree_method": "hist", "eta": 0.1, "max_depth": 4, "nthread": 1,
+                                "base_score": y.mean()}, matrix, 10).predict(matrix)
+        assert_allclose(predict()["trees/prediction"], theirs, 1e-5)
+
     def test_leaves_that_give_up_their_histograms_find_the_same_splits(self):
         x = self.random.integers(0, 250, (1500, 1200)).astype(np.uint8)
         write_table("part.h5", {"X": x, "y": self.random.normal(size=1500)})
