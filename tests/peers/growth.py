@@ -79,6 +79,13 @@ class Growth(JobTest):
         run(settings + "trees.max_leaves=512", ranks=2)
         assert_array_equal(predict()["trees/prediction"], level_predictions)
 
+    def test_a_rank_may_search_more_bins_than_all_those_before_it(self):
+        x = self.random.normal(size=(2000, 12))
+        x[:, 4] = x[:, 4] > 0  # the first rank gets four features, and the second five
+        write_table("part.h5", {"X": x, "y": x.sum(1)})
+        settings = TREES + "trees.rounds=2"
+        self.assert_same_bits(run(settings, ranks=3), run(settings))
+
     def test_constraints_hold_on_a_grid_for_every_kind_of_leaf(self):
         x, y = self.table(4000, 3, 2)
         x[::9, 1] = np.nan
