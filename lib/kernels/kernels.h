@@ -72,6 +72,10 @@ typedef struct {
 
 enum { SF_MAX_STEPS = 255 };
 
+/* Where every hessian is 1, a word need only count the rows, which leaves the gradient more bits.
+ */
+enum { SF_COUNTED_G_BITS = 30, SF_COUNTED_G_SHIFT = SF_INDEX_BITS + 1 };
+
 /* columns[c][r] = element c of row r, for rows that are `row_bytes` apart and of any alignment. */
 typedef void sf_transpose_kernel(const char *rows, size_t row_bytes, size_t row_count,
                                  size_t column_count, double *columns, size_t column_stride);
@@ -132,10 +136,15 @@ typedef struct {
     void (*enter_rows)(const sf_gradient *gradients, size_t count, sf_scale scale,
                        sf_entry *entries);
 
-    /* These stage the entries' rows of a slab. The first takes their packed gradients, and the
-     * second gradients[index]·scale, truncated. */
+    /* The same with a hessian of 1, and gradients[r].g·scale truncated to fewer than
+     * SF_COUNTED_G_BITS. */
+    void (*enter_counted)(const sf_gradient *gradients, size_t count, double scale,
+                          sf_entry *entries);
+
+    /* These stage the entries' rows of a slab. The first takes their own gradients, to bit
+     * `g_shift` of a word, and the second gradients[index]·scale, truncated. */
     void (*stage_packed)(const uint8_t *slab, size_t row_bytes, const sf_entry *entries,
-                         size_t count, sf_staged_rows staged);
+                         size_t count, unsigned g_shift, sf_staged_rows staged);
     void (*stage_wide)(const uint8_t *slab, size_t row_bytes, const sf_entry *entries, size_t count,
                        const sf_gradient *gradients, sf_scale scale, sf_staged_rows staged);
 
@@ -148,7 +157,7 @@ typedef struct {
                            sf_pair *bins);
 
     /* Adds packed bins to `sums`, and empties them. */
-    void (*unpack)(uint64_t *bins, size_t count, sf_pair *sums);
+    void (*unpack)(uint64_t *bins, size_t count, unsigned g_shift, sf_pair *sums);
 
     /* Tries `start` + bins[0 .. k) on the left and the rest of `total` on the right, for every
      * k < count. Returns the highest sf_split_score, and sets `*best` to the first k that reaches

@@ -100,11 +100,14 @@ static inline sf_row_loss sf_poisson_loss(double margin, double target, double u
                          mean - target, mean * 2.0137527074704766};
 }
 
+/* The hessian is halfway to its expectation. Its own vanishes far above the target, where
+ * min_child_weight would then forbid the split that is most needed. */
 static inline sf_row_loss sf_gamma_loss(double margin, double target, double unused)
 {
     (void)unused;
     const double log_mean = sf_log_mean(margin), ratio = target * sf_exp(-log_mean);
-    return (sf_row_loss){2 * (ratio - 1 - (sf_log_target(target) - log_mean)), 1 - ratio, sf_at_least(ratio, SF_LEAST_HESSIAN)};
+    return (sf_row_loss){2 * (ratio - 1 - (sf_log_target(target) - log_mean)), 1 - ratio,
+                         (1 + ratio) / 2};
 }
 
 static inline sf_row_loss sf_tweedie_loss(double margin, double target, double power)

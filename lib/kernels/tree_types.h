@@ -104,11 +104,6 @@ static inline uint32_t sf_entry_index(sf_entry entry)
     return (uint32_t)entry >> SF_PACKED_H_BITS & (SF_PACKED_ROWS - 1);
 }
 
-static inline uint64_t sf_entry_word(sf_entry entry)
-{
-    return entry & ~((uint64_t)(SF_PACKED_ROWS - 1) << SF_PACKED_H_BITS);
-}
-
 /* To the nearest, for a number that is far below 2³¹. */
 static inline int32_t sf_round_small(double value)
 {

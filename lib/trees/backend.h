@@ -40,7 +40,8 @@ static inline bool sf_is_sampled(sf_row_sample sample, sf_row first_row, size_t 
 
 typedef struct {
     size_t output;
-    bool packed; /* gradients are rounded as by sf_entry_of, and not truncated as by sf_pair_of */
+    bool packed;  /* gradients are rounded as by sf_entry_of, and not truncated as by sf_pair_of */
+    bool counted; /* a hint: every hessian comes to 1, and gradients to below 2^SF_COUNTED_G_BITS */
     sf_scale scale;       /* from the floats to fixed point */
     sf_split_rules rules; /* with the root's bounds, and no direction */
     sf_row_sample sample;

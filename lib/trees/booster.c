@@ -7,10 +7,15 @@
 #include "trees/grower.h"
 #include "trees/refit.h"
 
-/* Gradients are packed only if the average one keeps this many units, there are rows enough to
- * repay it, and no row is so much lighter than another that it could be lost. Results depend on
- * these. */
-enum { FEWEST_PACKED_UNITS = 128, FEWEST_PACKED_ROWS = 1 << 16, WIDEST_PACKED_WEIGHTS = 64 };
+/* Gradients get fewer bits only if there are rows enough to repay it, the average one keeps so many
+ * units, and no row is so much lighter than another that it could be lost. Results depend on these.
+ */
+enum {
+    FEWEST_NARROW_ROWS = 1 << 16,
+    FEWEST_PACKED_UNITS = 128,
+    FEWEST_COUNTED_UNITS = 1 << 17,
+    WIDEST_PACKED_WEIGHTS = 64
+};
 
 /* Floats hold gradients whose largest is within 2^±this, and all that fixed point keeps of the
  * rest. */
@@ -30,7 +35,7 @@ struct sf_booster {
 
     sf_wide weights[SF_USE_COUNT];
     double rows;
-    bool may_pack;
+    bool may_pack, may_count;
     sf_summary sums;        /* of the last evaluation */
     sf_scale *float_scales; /* [outputs] */
     bool *features;         /* [features] of the tree that is growing */
@@ -50,11 +55,13 @@ static void survey_rows(sf_booster *self)
     sf_team_sum(self->team, &rows, 1);
     sf_team_max(self->team, extremes, 2);
     self->rows = (double)rows;
-    /* To a normal's likelihood, the rows with the least precision matter as much as any. */
-    self->may_pack = rows >= FEWEST_PACKED_ROWS &&
-                     self->model->objective->loss != SF_LOSS_GAUSSIAN &&
-                     sf_value_of(sf_extremes_greatest(extremes)) <=
-                         WIDEST_PACKED_WEIGHTS * sf_value_of(sf_extremes_least(extremes));
+    const double spread =
+        sf_value_of(sf_extremes_greatest(extremes)) / sf_value_of(sf_extremes_least(extremes));
+    const sf_gradient_range range = self->model->objective->range;
+    self->may_pack =
+        rows >= FEWEST_NARROW_ROWS && range == SF_BOUNDED && spread <= WIDEST_PACKED_WEIGHTS;
+    self->may_count = rows >= FEWEST_NARROW_ROWS && range == SF_UNIT_HESSIAN &&
+                      extremes[0] == sf_key_of(1) && spread == 1;
     for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
         self->weights[use] = sf_shards_weight(self->shards, use);
 }
@@ -142,21 +149,28 @@ void sf_booster_destroy(sf_booster *booster)
     free(booster);
 }
 
+static bool keeps_units(const sf_booster *self, size_t part, double scale, double units)
+{
+    return sf_wide_value(mass_of(self, part)) * scale >= units * self->rows;
+}
+
 /* Sets the plan's fixed point. The wide one is scaled by the mass, so that no sum overflows. */
 static void choose_precision(const sf_booster *self, sf_tree_plan *plan)
 {
-    double wide[2], packed[2];
-    plan->packed = self->may_pack;
-    for (size_t i = 0; i < 2; i++) {
-        const size_t part = 2 * plan->output + i;
-        /* With room for the largest to be rounded up. */
-        packed[i] = scale_to(largest_of(self, part) * (1 + 0x1p-15),
-                             i ? SF_PACKED_H_BITS : SF_PACKED_G_BITS);
-        wide[i] = sf_fixed_point_scale(mass_of(self, part));
-        plan->packed = plan->packed && sf_wide_value(mass_of(self, part)) * packed[i] >=
-                                           FEWEST_PACKED_UNITS * self->rows;
-    }
-    const double *scales = plan->packed ? packed : wide;
+    /* With room for the largest to be rounded up. */
+    const size_t g = 2 * plan->output, h = g + 1;
+    const double largest_g = largest_of(self, g) * (1 + 0x1p-15),
+                 largest_h = largest_of(self, h) * (1 + 0x1p-15);
+    const double wide[] = {sf_fixed_point_scale(mass_of(self, g)),
+                           sf_fixed_point_scale(mass_of(self, h))};
+    const double packed[] = {scale_to(largest_g, SF_PACKED_G_BITS),
+                             scale_to(largest_h, SF_PACKED_H_BITS)};
+    const double counted[] = {fmin(scale_to(largest_g, SF_COUNTED_G_BITS), wide[0]), 1};
+    plan->packed = self->may_pack && keeps_units(self, g, packed[0], FEWEST_PACKED_UNITS) &&
+                   keeps_units(self, h, packed[1], FEWEST_PACKED_UNITS);
+    plan->counted = self->may_count && keeps_units(self, g, counted[0], FEWEST_COUNTED_UNITS);
+
+    const double *scales = plan->packed ? packed : plan->counted ? counted : wide;
     const sf_scale floats = self->float_scales[plan->output];
     plan->scale = (sf_scale){scales[0] / floats.g, scales[1] / floats.h};
     plan->rules.unit = (sf_scale){1 / scales[0], 1 / scales[1]};

@@ -39,6 +39,7 @@ typedef struct {
     sf_backend base;
     sf_backend_plan plan;
     const sf_tree_plan *tree;
+    unsigned g_shift; /* of its words; 0 if its bins are wide */
     const sf_shards *shards;
     const sf_kernels *kernels;
     size_t shard_count, threads;

@@ -62,8 +62,8 @@ static void flush(sf_cpu *self, const task *job, size_t count, sf_cpu_scratch *o
         const size_t *starts = self->plan.bin_starts + slab->first + f,
                      bins = starts[1] - starts[0];
         sf_pair *restrict to = self->fresh + starts[0] * count + job->node * bins;
-        if (self->tree->packed) {
-            self->kernels->unpack(own->packed_bins + f * SF_BIN_STRIDE, bins, to);
+        if (self->g_shift) {
+            self->kernels->unpack(own->packed_bins + f * SF_BIN_STRIDE, bins, self->g_shift, to);
             continue;
         }
         sf_pair *restrict from = own->wide_bins + f * SF_BIN_STRIDE;
@@ -86,8 +86,9 @@ static void stage(const sf_cpu *self, const sf_slab *slab, size_t s, sf_span row
     const sf_shard *shard = &self->training[s];
     const uint8_t *bins = shard->rows + slab->offset * shard->stride;
     const sf_entry *entries = self->states[s].entries + rows.begin;
-    if (self->tree->packed)
+    if (self->g_shift)
         self->kernels->stage_packed(bins, slab->row_bytes, entries, sf_span_rows(rows),
+                                    self->g_shift,
                                     (sf_staged_rows){own->rows + at, {.words = own->words + at}});
     else
         self->kernels->stage_wide(bins, slab->row_bytes, entries, sf_span_rows(rows),
@@ -102,11 +103,11 @@ static void add_staged(const sf_cpu *self, const sf_slab *slab, size_t staged, s
     const sf_staged_rows rows = {own->rows, {.words = own->words}};
     const size_t *starts = self->plan.bin_starts + slab->first;
     const size_t bytes =
-        (starts[slab->width] - *starts) * (self->tree->packed ? sizeof(uint64_t) : sizeof(sf_pair));
+        (starts[slab->width] - *starts) * (self->g_shift ? sizeof(uint64_t) : sizeof(sf_pair));
     const size_t passes = sf_max((slab->width - 1) / SF_PASS_WIDTH, (bytes - 1) / PASS_BYTES) + 1;
     for (size_t pass = 0, first = 0; pass < passes; pass++) {
         const size_t width = (slab->width - first) / (passes - pass);
-        if (self->tree->packed)
+        if (self->g_shift)
             self->kernels->histogram_packed(rows, staged, first, width, own->packed_bins);
         else
             self->kernels->histogram_wide(rows, staged, first, width, own->wide_bins);
@@ -131,7 +132,7 @@ static void run_task(sf_cpu *self, const task *job, const sf_span *spans, size_t
             add_staged(self, slab, staged, own);
             added += staged;
             staged = 0;
-            if (self->tree->packed && added % SF_PACKED_ROWS == 0) flush(self, job, count, own);
+            if (self->g_shift && added % SF_PACKED_ROWS == 0) flush(self, job, count, own);
         }
     }
     add_staged(self, slab, staged, own);

@@ -67,12 +67,17 @@ static void begin_tree(sf_backend *backend, const sf_tree_plan *plan)
 {
     sf_cpu *self = (sf_cpu *)backend;
     self->tree = plan;
+    self->g_shift = plan->packed ? SF_PACKED_G_SHIFT : plan->counted ? SF_COUNTED_G_SHIFT : 0;
 #pragma omp parallel for num_threads(self->threads) schedule(guided)
     for (size_t s = 0; s < self->shard_count; s++) {
         const sf_shard *shard = &self->training[s];
         const sf_shard_state *state = &self->states[s];
-        self->kernels->enter_rows(state->gradients + plan->output * shard->stride, shard->count,
-                                  plan->packed ? plan->scale : (sf_scale){0}, state->entries);
+        const sf_gradient *gradients = state->gradients + plan->output * shard->stride;
+        if (plan->counted)
+            self->kernels->enter_counted(gradients, shard->count, plan->scale.g, state->entries);
+        else
+            self->kernels->enter_rows(gradients, shard->count,
+                                      plan->packed ? plan->scale : (sf_scale){0}, state->entries);
         sf_cpu_spans(self, 0)[s] =
             (sf_span){0, (uint16_t)keep_sample(plan->sample, shard, state->entries)};
     }

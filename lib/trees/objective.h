@@ -26,11 +26,16 @@ typedef enum {
     SF_START_HUBER
 } sf_start;
 
+/* What is known of the gradients, which decides how few bits they may get. Where they follow the
+ * target's scale, the smallest may matter as much as any. */
+typedef enum { SF_BOUNDED, SF_UNIT_HESSIAN, SF_ANY_GRADIENTS } sf_gradient_range;
+
 typedef struct {
     const char *name, *metric;
     sf_loss loss;
     sf_target_kind target;
     sf_start start;
+    sf_gradient_range range;
     double longest_steps[2]; /* of a leaf, for the first output and for the others; 0 for any */
 
     /* Turns one row's margins, in place, to the scale of the target; null if they are on it. */

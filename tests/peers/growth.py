@@ -49,7 +49,7 @@ class Growth(JobTest):
                                xgboost.DMatrix(x, counts), 5).predict(xgboost.DMatrix(x))
         assert_allclose(predict()["trees/prediction"], theirs, 1e-5)
 
-    def test_packed_gradients_grow_the_trees_of_xgboost(self):
+    def test_counted_gradients_grow_the_trees_of_xgboost(self):
         x, y = self.table(100000)
         results, model = self.assert_xgboost(x, y, "trees.max_depth=3", {"max_depth": 3})
         for ours, theirs in ("gain", "total_gain"), ("cover", "total_cover"), ("count", "weight"):
@@ -68,6 +68,24 @@ class Growth(JobTest):
         theirs = xgboost.train({"tree_method": "hist", "eta": 0.1, "max_depth": 4, "nthread": 1,
                                 "base_score": y.mean()}, matrix, 10).predict(matrix)
         assert_allclose(predict()["trees/prediction"], theirs, 1e-5)
+
+    def test_loud_rows_do_not_erase_quiet_ones(self):
+        loud, x = self.random.integers(0, 2, (2, 70000))
+        noise = np.abs(self.random.normal(size=70000))
+        for objective, scale in ("squared", 1e6), ("poisson", 1e7), ("gamma", 1e7):
+            write_table("part.h5", {"loud": loud, "x": x, "y": np.where(loud, scale * noise, 1 + x)})
+            run(TREES + f"trees.objective={objective} trees.learning_rate=1 trees.max_depth=2 "
+                "trees.rounds=50")
+            assert_allclose(predict()["trees/prediction"][loud == 0], 1 + x[loud == 0], 0.01)
+
+    def test_packed_gradients_grow_the_trees_of_xgboost(self):
+        x, y = self.table(100000)
+        write_table("part.h5", {"X": x, "y": y > 1})
+        run(TREES + "trees.rounds=5 trees.max_depth=3")
+        theirs = xgboost.train({"tree_method": "hist", "eta": 0.1, "max_depth": 3, "nthread": 1,
+                                "objective": "binary:logistic", "base_score": np.mean(y > 1)},
+                               xgboost.DMatrix(x, y > 1), 5).predict(xgboost.DMatrix(x))
+        assert_allclose(predict()["trees/prediction"], theirs, 0, 2e-5)
 
     def test_leaves_that_give_up_their_histograms_find_the_same_splits(self):
         x = self.random.integers(0, 250, (1500, 1200)).astype(np.uint8)

@@ -52,6 +52,7 @@ static sf_scale expected_gradient(sf_loss loss, double *margins, size_t output, 
     case SF_LOSS_LOGISTIC: return (sf_scale){g, h};
     case SF_LOSS_SOFTMAX: return (sf_scale){g, 2 * h};
     case SF_LOSS_POISSON: return (sf_scale){g / 2, h / 2 * exp(0.7)};
+    case SF_LOSS_GAMMA: return (sf_scale){g / 2, (1 + h / 2) / 2};
     case SF_LOSS_ABSOLUTE:
     case SF_LOSS_HUBER:
     case SF_LOSS_QUANTILE: return (sf_scale){g, 1};
@@ -123,35 +124,40 @@ static void gradients_are_the_derivatives_of_the_loss(void **state)
     free(margins);
 }
 
-/* Of every third row. Packed gradients are rounded, and wide ones are exact. */
-static void check_histogram(const sf_kernels *set, bool packed, size_t width, const uint8_t *slab)
+/* Of every third row. Packed gradients are rounded, and the others are exact here. */
+static void check_histogram(const sf_kernels *set, unsigned g_shift, size_t width,
+                            const uint8_t *slab)
 {
+    const bool packed = g_shift == SF_PACKED_G_SHIFT, counted = g_shift == SF_COUNTED_G_SHIFT;
     enum { COUNT = ROWS / 3, BINS = SF_SLAB_WIDTH * SF_BIN_STRIDE };
-    const sf_scale scale = {packed ? 1 : 0x1p40, 2};
+    const sf_scale scale = {packed ? 1 : counted ? 0x1p20 : 0x1p40, 2};
     sf_gradient gradients[ROWS];
     sf_entry entries[ROWS];
     for (size_t r = 0; r < ROWS; r++) gradients[r] = (sf_gradient){(float)r - 700.25F, (float)r};
     set->enter_rows(gradients, ROWS, packed ? scale : (sf_scale){0}, entries);
+    if (counted) set->enter_counted(gradients, ROWS, scale.g, entries);
     sf_pair *bins = sf_alloc_aligned(BINS, sizeof *bins), *plain = sf_alloc(BINS, sizeof *plain);
     for (size_t i = 0; i < COUNT; i++) {
         entries[i] = entries[3 * i];
         const int64_t r = 3 * (int64_t)i;
         for (size_t f = 0; f < width; f++) {
             sf_pair *bin = &plain[f * SF_BIN_STRIDE + slab[3 * i * width + f]];
-            *bin = sf_pair_add(
-                *bin, (sf_pair){packed ? r - 700 : (4 * r - 2801) * (INT64_C(1) << 38), 2 * r});
+            *bin = sf_pair_add(*bin,
+                               (sf_pair){packed ? r - 700 : (4 * r - 2801) * (int64_t)(scale.g / 4),
+                                         counted ? 1 : 2 * r});
         }
     }
 
     _Alignas(16) sf_pair pairs[COUNT];
     uint64_t words[COUNT], *sums = sf_alloc(BINS, sizeof *sums);
     const uint8_t *rows[COUNT + SF_LOOKAHEAD] = {0};
-    if (packed) {
-        set->stage_packed(slab, width, entries, COUNT, (sf_staged_rows){rows, {.words = words}});
+    if (g_shift) {
+        set->stage_packed(slab, width, entries, COUNT, g_shift,
+                          (sf_staged_rows){rows, {.words = words}});
         for (size_t first = 0; first < width; first += SF_PASS_WIDTH)
             set->histogram_packed((sf_staged_rows){rows, {.words = words}}, COUNT, first,
                                   sf_min(width - first, SF_PASS_WIDTH), sums);
-        for (int twice = 0; twice < 2; twice++) set->unpack(sums, BINS, bins);
+        for (int twice = 0; twice < 2; twice++) set->unpack(sums, BINS, g_shift, bins);
     } else {
         set->stage_wide(slab, width, entries, COUNT, gradients, scale,
                         (sf_staged_rows){rows, {.pairs = pairs}});
@@ -171,24 +177,32 @@ static void histograms_are_exact_at_every_width(void **state)
     uint8_t *slab = random_bytes(9, (size_t)ROWS * SF_SLAB_WIDTH);
     for (size_t s = 0; s < set_count; s++)
         for (size_t width = 1; width <= SF_SLAB_WIDTH; width++)
-            for (int packed = 0; packed < 2; packed++)
-                check_histogram(&sets[s], packed, width, slab);
+            for (size_t i = 0; i < 3; i++)
+                check_histogram(&sets[s], (unsigned[]){0, SF_PACKED_G_SHIFT, SF_COUNTED_G_SHIFT}[i],
+                                width, slab);
     free(slab);
 }
 
 static void a_packed_bin_holds_its_most_rows_of_the_largest_size(void **state)
 {
     (void)state;
-    const int64_t g = (1 << SF_PACKED_G_BITS) - 1, h = (1 << SF_PACKED_H_BITS) - 1;
-    for (size_t trial = 0; trial < 2 * set_count; trial++) {
-        const int64_t sign = trial % 2 ? 1 : -1;
-        const sf_entry entry = sf_entry_of(
-            SF_PACKED_ROWS - 1, (sf_gradient){(float)(sign * g), (float)h}, (sf_scale){1, 1});
+    for (size_t trial = 0; trial < 4 * set_count; trial++) {
+        const sf_kernels *set = &sets[trial / 4];
+        const bool counted = trial / 2 % 2;
+        const unsigned g_shift = counted ? SF_COUNTED_G_SHIFT : SF_PACKED_G_SHIFT;
+        const int64_t size = counted ? (1 << SF_COUNTED_G_BITS) - 64 : (1 << SF_PACKED_G_BITS) - 1,
+                      g = trial % 2 ? size : -size, h = counted ? 1 : (1 << SF_PACKED_H_BITS) - 1;
+        const sf_entry entry =
+            sf_entry_of(SF_PACKED_ROWS - 1, (sf_gradient){(float)g, (float)h}, (sf_scale){1, 1});
         assert_int_equal(sf_entry_index(entry), SF_PACKED_ROWS - 1);
-        uint64_t bins[8] = {[5] = sf_entry_word(entry) * SF_PACKED_ROWS};
+        const uint8_t slab = 0, *row;
+        uint64_t bins[8] = {0};
+        set->stage_packed(&slab, 0, &entry, 1, g_shift,
+                          (sf_staged_rows){&row, {.words = bins + 5}});
+        bins[5] *= SF_PACKED_ROWS;
         sf_pair sums[8] = {0};
-        sets[trial / 2].unpack(bins, 8, sums);
-        assert_true(sums[5].g == sign * g * SF_PACKED_ROWS && sums[5].h == h * SF_PACKED_ROWS);
+        set->unpack(bins, 8, g_shift, sums);
+        assert_true(sums[5].g == g * SF_PACKED_ROWS && sums[5].h == h * SF_PACKED_ROWS);
     }
 }
 

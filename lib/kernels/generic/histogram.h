@@ -11,6 +11,14 @@ static inline void generic_enter_rows(const sf_gradient *gradients, size_t count
     for (size_t r = 0; r < count; r++) entries[r] = sf_entry_of(r, gradients[r], scale);
 }
 
+static inline void generic_enter_counted(const sf_gradient *gradients, size_t count, double scale,
+                                         sf_entry *restrict entries)
+{
+    for (size_t r = 0; r < count; r++)
+        entries[r] = (uint64_t)(int64_t)(int32_t)(gradients[r].g * scale) << SF_PACKED_G_SHIFT |
+                     r << SF_PACKED_H_BITS | 1;
+}
+
 static inline void stage_addresses(const uint8_t *slab, size_t row_bytes, const sf_entry *entries,
                                    size_t count, const uint8_t **restrict rows)
 {
@@ -19,12 +27,14 @@ static inline void stage_addresses(const uint8_t *slab, size_t row_bytes, const 
 }
 
 static inline void generic_stage_packed(const uint8_t *slab, size_t row_bytes,
-                                        const sf_entry *entries, size_t count,
+                                        const sf_entry *entries, size_t count, unsigned g_shift,
                                         sf_staged_rows staged)
 {
     uint64_t *restrict words = staged.words;
     stage_addresses(slab, row_bytes, entries, count, staged.rows);
-    for (size_t i = 0; i < count; i++) words[i] = sf_entry_word(entries[i]);
+    for (size_t i = 0; i < count; i++)
+        words[i] = (uint64_t)((int64_t)entries[i] >> SF_PACKED_G_SHIFT) << g_shift |
+                   (entries[i] & ((1 << SF_PACKED_H_BITS) - 1));
 }
 
 static inline void generic_stage_wide(const uint8_t *slab, size_t row_bytes,
@@ -105,10 +115,12 @@ static inline void generic_histogram_wide(sf_staged_rows staged, size_t count, s
     add_pass(false, staged, count, first, width, bins + first * SF_BIN_STRIDE);
 }
 
-static inline void generic_unpack(uint64_t *restrict bins, size_t count, sf_pair *restrict sums)
+static inline void generic_unpack(uint64_t *restrict bins, size_t count, unsigned g_shift,
+                                  sf_pair *restrict sums)
 {
     for (size_t bin = 0; bin < count; bin++) {
-        sums[bin] = sf_pair_add(sums[bin], sf_pair_unpack(bins[bin]));
+        sums[bin].g += (int64_t)bins[bin] >> g_shift;
+        sums[bin].h += (int64_t)(bins[bin] & ((UINT64_C(1) << g_shift) - 1));
         bins[bin] = 0;
     }
 }

@@ -35,6 +35,7 @@ static inline sf_kernels generic_set(void)
         .bin = generic_bin,
         .evaluate = generic_evaluate,
         .enter_rows = generic_enter_rows,
+        .enter_counted = generic_enter_counted,
         .stage_packed = generic_stage_packed,
         .stage_wide = generic_stage_wide,
         .histogram_packed = generic_histogram_packed,
