@@ -16,7 +16,9 @@ sf_status sf_attempt_begin(sf_attempt *attempt, const sf_team *team, const sf_se
                     .kernels = &attempt->kernels,
                     .has_validation = sf_settings_have_validation(settings)},
         .pacer = sf_pacer_create(team->start_time, time_limit, settings->checkpoint_interval),
+        .phases = sf_phases_create(team),
     };
+    sf_phases_enter(attempt->phases, "open");
     return sf_start_kernels(team, &attempt->kernels, error);
 }
 
@@ -32,6 +34,7 @@ void sf_attempt_end(sf_attempt *attempt)
     sf_claim_release(attempt->claim);
     sf_record_destroy(attempt->record);
     close_table(attempt);
+    sf_phases_destroy(attempt->phases);
     free(attempt->last_checkpoint);
 }
 
@@ -81,13 +84,17 @@ void sf_attempt_describe(sf_attempt *attempt, const char *job_text)
     sf_strings settings = sf_settings_describe(attempt->settings);
     sf_record_put_texts(run, "settings", &settings);
     sf_strings_clear(&settings);
+    sf_record_remove(run, "phases");
+    sf_record_remove(run, "rank_bytes");
     sf_start_describe(attempt->context.team, &attempt->kernels, run);
+    sf_phases_enter(attempt->phases, SF_OTHER_PHASE);
 }
 
 sf_status sf_attempt_publish(const sf_attempt *attempt, sf_error *error)
 {
     const sf_team *team = attempt->context.team;
     const sf_settings *settings = attempt->settings;
+    sf_phases_save(attempt->phases, sf_record_group(attempt->record, "run"));
     sf_record_put_double(attempt->record, "run/seconds", sf_clock() - team->start_time);
     if (sf_archive_write(team, settings->output, SF_RESULTS, attempt->record, error) == SF_OK &&
         team->rank == 0 && settings->checkpoint_folder)

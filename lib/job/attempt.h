@@ -4,6 +4,7 @@
 #define SF_JOB_ATTEMPT_H
 
 #include "job/ledger.h"
+#include "job/phases.h"
 #include "store/claim.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     sf_context context;
     sf_ledger ledger;
     sf_pacer pacer;
+    sf_phases *phases;
     sf_claim *claim;
 
     /* The groups of the finished stages, and /run. When resuming, /state too. */
@@ -34,7 +36,7 @@ sf_status sf_attempt_open(sf_attempt *attempt, sf_error *error);
  * what differs. Trees that are to gain rounds turn back into a stage's state. */
 sf_status sf_attempt_adopt(sf_attempt *attempt, sf_record *earlier, sf_error *error);
 
-/* Fills in /run, but for the input. Creates the record if there is none. */
+/* Fills in /run, but for the input and the phases. Creates the record if there is none. */
 void sf_attempt_describe(sf_attempt *attempt, const char *job_text);
 
 /* Writes the record as the results, and only then removes the checkpoints, if the job has a folder

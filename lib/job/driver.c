@@ -25,6 +25,7 @@ typedef struct {
     running_stage stages[MOST_STAGES];
     size_t count;
 
+    size_t passes; /* begun by this attempt, loads apart */
     sf_pass *pass; /* while one is under way */
     sf_need pass_need;
     sf_reading reading;
@@ -34,6 +35,15 @@ typedef struct {
     bool gained;  /* this attempt has done work that a checkpoint keeps */
     bool unsaved; /* some of that is in no checkpoint yet */
 } driver;
+
+/* `work` is done for `stages`. That of a pass bears its number. */
+static void enter_phase(const driver *self, const char *work, bool of_pass, const char *stages)
+{
+    char *name = of_pass ? sf_format("%s %zu: %s", work, self->passes, stages)
+                         : sf_format("%s: %s", work, stages);
+    sf_phases_enter(self->attempt->phases, name);
+    free(name);
+}
 
 static sf_status fold_stages(void *context, const sf_rows *rows, sf_error *error)
 {
@@ -70,6 +80,7 @@ static void save_state(const driver *self, sf_record *state)
 static sf_status take_checkpoint(driver *self, sf_error *error)
 {
     sf_attempt *attempt = self->attempt;
+    const char *interrupted = sf_phases_enter(attempt->phases, "checkpoints");
     if (self->pass && self->pass_need == SF_NEEDS_PASS) merge_pass(self);
     sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
     save_state(self, sf_record_group(attempt->record, "state"));
@@ -78,6 +89,7 @@ static sf_status take_checkpoint(driver *self, sf_error *error)
     sf_record_remove(attempt->record, "state");
     self->unsaved = false;
     sf_pacer_note_checkpoint(&attempt->pacer);
+    sf_phases_enter(attempt->phases, interrupted);
     return error->status;
 }
 
@@ -134,7 +146,7 @@ static void retire_stages(driver *self)
     self->count = kept;
 }
 
-/* Enrols the stages that have the need, and returns the pass's label. */
+/* Enrols the stages that have the need, enters the pass's phase, and returns its label. */
 static char *enrol_stages(driver *self, sf_need need, bool *for_model, bool *slow)
 {
     sf_strings names = {0};
@@ -147,6 +159,8 @@ static char *enrol_stages(driver *self, sf_need need, bool *for_model, bool *slo
     }
     char *listed = sf_strings_join(&names, MOST_STAGES);
     char *label = sf_format("%s %s", need == SF_NEEDS_LOAD ? "loading for" : "reading for", listed);
+    self->passes += need == SF_NEEDS_PASS;
+    enter_phase(self, need == SF_NEEDS_LOAD ? "load" : "pass", need == SF_NEEDS_PASS, listed);
     free(listed);
     sf_strings_clear(&names);
     return label;
@@ -214,7 +228,9 @@ static sf_status run_pass(driver *self, sf_need need, sf_error *error)
     for (running_stage *each = self->stages; !error->status && each < self->stages + self->count;
          each++) {
         each->is_spent = self->attempt->sums_only && self->reading == SF_FIRST_READING;
-        if (each->in_pass && !each->is_spent) each->type->advance(each->stage, error);
+        if (!each->in_pass || each->is_spent) continue;
+        if (need == SF_NEEDS_PASS) enter_phase(self, "solve", true, each->type->name);
+        each->type->advance(each->stage, error);
     }
     sf_ranges_clear(&self->done);
     if (self->reading != SF_LATER_READING) self->reading++;
@@ -226,6 +242,7 @@ static sf_status run_pass(driver *self, sf_need need, sf_error *error)
 static sf_status run_steps(driver *self, const running_stage *runner, sf_error *error)
 {
     const sf_stage_type *type = runner->type;
+    enter_phase(self, "rounds", false, type->name);
     char detail[64];
     sf_progress progress =
         sf_progress_start(type->name, type->progress(runner->stage, detail, sizeof detail));
@@ -264,6 +281,7 @@ static sf_status run_stages(driver *self, sf_error *error)
         }
         if (need == SF_NEEDS_STEP ? run_steps(self, first, error) : run_pass(self, need, error))
             break;
+        sf_phases_enter(self->attempt->phases, SF_OTHER_PHASE);
     }
     return error->status;
 }

@@ -150,7 +150,8 @@ sf_status sf_team_start(sf_team **team, sf_error *error)
     **team = (sf_team){.rank = (size_t)rank,
                        .size = (size_t)size,
                        .start_time = start_time,
-                       .comm = MPI_COMM_WORLD};
+                       .comm = MPI_COMM_WORLD,
+                       .traffic = sf_alloc(1, sizeof(sf_traffic))};
     if (rank != 0) sf_log_silence();
     if (check_launcher(*team, error)) return error->status;
     if (level < MPI_THREAD_SERIALIZED)
@@ -169,6 +170,7 @@ void sf_team_stop(sf_team *team)
 {
     if (!team) return;
     MPI_Finalize();
+    free(team->traffic);
     free(team->cpus);
     free(team);
 }

@@ -5,15 +5,25 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "core/log.h"
 #include "core/memory.h"
 
 /* Keeps counts inside an int, and bounds the buffers that MPI allocates for a reduction. */
 enum { MESSAGE_BYTES = 16 << 20 };
 
 /* MPI's own wait spins, which costs a whole time slice when ranks share a core. */
-static void await(MPI_Request *request)
+static void await(const sf_team *team, MPI_Request *request)
 {
+    const double start = sf_clock();
     for (int done = 0; MPI_Test(request, &done, MPI_STATUS_IGNORE), !done;) sched_yield();
+    team->traffic->seconds += sf_clock() - start;
+}
+
+static void await_collective(const sf_team *team, MPI_Request *request, size_t bytes)
+{
+    await(team, request);
+    team->traffic->collectives++;
+    team->traffic->bytes += (int64_t)bytes;
 }
 
 static int narrow(size_t count)
@@ -25,10 +35,10 @@ static int narrow(size_t count)
 static void broadcast_from(const sf_team *team, size_t root, void *data, size_t bytes)
 {
     for (size_t done = 0; team->size > 1 && done < bytes; done += MESSAGE_BYTES) {
+        const size_t part = sf_min(bytes - done, MESSAGE_BYTES);
         MPI_Request request;
-        MPI_Ibcast((char *)data + done, narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE,
-                   narrow(root), team->comm, &request);
-        await(&request);
+        MPI_Ibcast((char *)data + done, narrow(part), MPI_BYTE, narrow(root), team->comm, &request);
+        await_collective(team, &request, part);
     }
 }
 
@@ -37,10 +47,11 @@ static void reduce(const sf_team *team, void *items, size_t count, size_t size, 
 {
     const size_t step = sf_max(MESSAGE_BYTES / size, 1);
     for (size_t done = 0; team->size > 1 && done < count; done += step) {
+        const size_t part = sf_min(count - done, step);
         MPI_Request request;
-        MPI_Iallreduce(MPI_IN_PLACE, (char *)items + done * size,
-                       narrow(sf_min(count - done, step)), type, operation, team->comm, &request);
-        await(&request);
+        MPI_Iallreduce(MPI_IN_PLACE, (char *)items + done * size, narrow(part), type, operation,
+                       team->comm, &request);
+        await_collective(team, &request, part * size);
     }
 }
 
@@ -115,13 +126,14 @@ void sf_team_combine(const sf_team *team, void *items, size_t count, size_t size
 
 void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *starts)
 {
+    team->traffic->scatters++;
     if (team->size == 1) return;
     int *counts = sf_alloc(team->size, sizeof *counts);
     for (size_t rank = 0; rank < team->size; rank++)
         counts[rank] = narrow(starts[rank + 1] - starts[rank]);
     MPI_Request request;
     MPI_Ireduce_scatter(MPI_IN_PLACE, values, counts, MPI_INT64_T, MPI_SUM, team->comm, &request);
-    await(&request);
+    await_collective(team, &request, starts[team->size] * sizeof *values);
     free(counts);
 }
 
@@ -136,7 +148,7 @@ void *sf_team_exchange(const sf_team *team, const void *items, size_t size, cons
     }
     MPI_Request request;
     MPI_Ialltoall(sent, 1, MPI_INT, received, 1, MPI_INT, team->comm, &request);
-    await(&request);
+    await_collective(team, &request, team->size * sizeof *sent);
     *count = 0;
     for (size_t rank = 0; rank < team->size; *count += (size_t)received[rank++])
         received_at[rank] = narrow(*count);
@@ -147,7 +159,9 @@ void *sf_team_exchange(const sf_team *team, const void *items, size_t size, cons
     MPI_Type_commit(&type);
     MPI_Ialltoallv(items, sent, sent_at, type, all, received, received_at, type, team->comm,
                    &request);
-    await(&request);
+    const size_t kept = (size_t)sent[team->rank];
+    await_collective(team, &request,
+                     (sf_max(starts[team->size] - starts[0], *count) - kept) * size);
     MPI_Type_free(&type);
     free(sent);
     return all;
@@ -159,8 +173,9 @@ static void send_bytes(const sf_team *team, size_t rank, const void *data, size_
         MPI_Request request;
         MPI_Isend((const char *)data + done, narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE,
                   narrow(rank), 0, team->comm, &request);
-        await(&request);
+        await(team, &request);
     }
+    team->traffic->bytes += (int64_t)bytes;
 }
 
 static void receive_bytes(const sf_team *team, size_t rank, void *data, size_t bytes)
@@ -169,12 +184,14 @@ static void receive_bytes(const sf_team *team, size_t rank, void *data, size_t b
         MPI_Request request;
         MPI_Irecv((char *)data + done, narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE,
                   narrow(rank), 0, team->comm, &request);
-        await(&request);
+        await(team, &request);
     }
+    team->traffic->bytes += (int64_t)bytes;
 }
 
 void *sf_team_merge(const sf_team *team, void *state, sf_merger merger, size_t *bytes)
 {
+    if (team->size > 1) team->traffic->collectives++;
     size_t distance = 1;
     for (; distance < team->size && !(team->rank & distance); distance *= 2) {
         if (team->rank + distance >= team->size) continue;

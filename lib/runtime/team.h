@@ -12,6 +12,17 @@
 
 #include "core/error.h"
 
+/* What this rank has done with the others so far. A rank alone counts only its scatters. */
+typedef struct {
+    int64_t collectives;
+    int64_t scatters; /* calls of sf_team_sum_scatter */
+
+    /* Of each step, the larger of what it sent and what it received. An array that MPI reduces or
+     * broadcasts counts once, however MPI routes it. */
+    int64_t bytes;
+    double seconds; /* spent waiting for messages */
+} sf_traffic;
+
 typedef struct {
     size_t rank, size;
     size_t threads;      /* of this rank; other ranks may have another number */
@@ -21,7 +32,8 @@ typedef struct {
     size_t host_count;   /* distinct host names */
     bool pinned;         /* on every rank, each thread has its own core or hardware thread */
     bool oversubscribed; /* on some host, threads outnumber hardware threads */
-    MPI_Comm comm;       /* for libraries that need one */
+    MPI_Comm comm;       /* for libraries that need one; their traffic is not counted */
+    sf_traffic *traffic;
 } sf_team;
 
 /* Starts MPI, places the threads, and silences the log on all ranks but the first. Refuses a
