@@ -65,8 +65,11 @@ typedef void sf_combine(void *into, const void *from);
 void sf_team_combine(const sf_team *team, void *items, size_t count, size_t size,
                      sf_combine *combine);
 
-/* Sums values[0 .. starts[size]) and leaves each rank with its own part, starts[rank] up to
- * starts[rank + 1], at the front of `values`. The total is below 2³¹. */
+/* Not collective. Which part of a scatter this rank gets: a number below `size` that is its own. */
+size_t sf_team_part(const sf_team *team);
+
+/* Sums values[0 .. starts[size]) and leaves each rank with its own part, starts[part] up to
+ * starts[part + 1], at the front of `values`. It takes log₂(size) steps, also with empty parts. */
 void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *starts);
 
 /* Sends each rank its part of `items`, from starts[rank] up to starts[rank + 1], and returns what

@@ -26,7 +26,7 @@ struct sf_grower {
     const sf_tree_settings *settings;
     sf_backend_plan needs;
     size_t *bin_starts;     /* [features + 1] */
-    size_t *feature_starts; /* [ranks + 1] the features that each rank searches */
+    size_t *feature_starts; /* [ranks + 1] the features that each sf_team_part searches */
     size_t *word_starts;    /* [ranks + 1] scratch for the reduction */
     number_stack slots, stores;
 
@@ -93,15 +93,15 @@ sf_grower *sf_grower_create(const sf_team *team, const sf_binning *binning,
            *feature_starts = sf_alloc(ranks + 1, sizeof(size_t));
     for (size_t f = 0; f < features; f++)
         bin_starts[f + 1] = bin_starts[f] + binning->features[f].bin_count;
-    for (size_t rank = 1, f = 0; rank <= ranks; rank++) {
-        while (f < features && bin_starts[f] * ranks < bin_starts[features] * rank) f++;
-        feature_starts[rank] = f;
+    for (size_t part = 1, f = 0; part <= ranks; part++) {
+        while (f < features && bin_starts[f] * ranks < bin_starts[features] * part) f++;
+        feature_starts[part] = f;
     }
 
     sf_backend_plan needs = count_needs(bin_starts[features], settings);
     needs.bin_starts = bin_starts;
-    needs.first_feature = feature_starts[team->rank];
-    needs.end_feature = feature_starts[team->rank + 1];
+    needs.first_feature = feature_starts[sf_team_part(team)];
+    needs.end_feature = feature_starts[sf_team_part(team) + 1];
     needs.directions = directions;
     const sf_grower grower = {.team = team,
                               .settings = settings,
@@ -172,8 +172,8 @@ static void examine(sf_grower *grower, open_node *nodes, size_t count, size_t pe
             (sf_family){per, {own->store, own[per - 1].store}, {own->bounds, own[per - 1].bounds}};
     }
     sf_pair *fresh = grower->backend->build(grower->backend, slots, count);
-    for (size_t rank = 0; rank <= team->size; rank++)
-        grower->word_starts[rank] = grower->bin_starts[grower->feature_starts[rank]] * count *
+    for (size_t part = 0; part <= team->size; part++)
+        grower->word_starts[part] = grower->bin_starts[grower->feature_starts[part]] * count *
                                     (sizeof(sf_pair) / sizeof(int64_t));
     sf_team_sum_scatter(team, (int64_t *)fresh, grower->word_starts);
 
