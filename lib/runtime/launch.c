@@ -5,12 +5,15 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include "core/log.h"
 #include "core/memory.h"
 #include "runtime/placement.h"
+
+enum { SILENT_NANOSECONDS = 200 * 1000 * 1000 };
 
 /* What each launcher tells its tasks. An inner launcher comes before one that it can run under. */
 static const struct {
@@ -166,9 +169,19 @@ sf_status sf_team_start(sf_team **team, sf_error *error)
     return error->status;
 }
 
+/* Collective. Over UCX's TCP, MPICH 4.0 can hang in MPI_Finalize: a rank that has closed its own
+ * connections answers no more, so a peer that comes later waits for ever to close its. That takes a
+ * peer which answered from within an earlier call, so all ranks get time to leave their last. */
+static void fall_silent(const sf_team *team)
+{
+    sf_team_agree(team, &(sf_error){0});
+    nanosleep(&(struct timespec){.tv_nsec = SILENT_NANOSECONDS}, NULL);
+}
+
 void sf_team_stop(sf_team *team)
 {
     if (!team) return;
+    if (team->host_count > 1) fall_silent(team);
     MPI_Finalize();
     free(team->traffic);
     free(team->cpus);
