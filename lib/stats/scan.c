@@ -86,12 +86,15 @@ static void *pack_census(void *state, size_t *bytes)
     return buffer.data;
 }
 
+/* One level past the limit is enough for a refusal; all ranks' together might not fit in memory. */
 static void absorb_census(void *state, const void *data, size_t bytes)
 {
+    census *self = state;
     for (const char *next = data; bytes > 0 && next < (const char *)data + bytes;) {
         packed_level header;
         sf_buffer_get(&next, &header, sizeof header);
-        count_level(state, header.column, sf_word_of(next, header.length), header.rows);
+        if (self->words[header.column].count <= SF_MAX_LEVELS)
+            count_level(self, header.column, sf_word_of(next, header.length), header.rows);
         next += header.length;
     }
 }
