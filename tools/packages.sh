@@ -8,7 +8,7 @@ build_packages=(
 )
 
 test_packages=(
-    libcmocka-dev slurmctld slurmd slurm-client munge iproute2 procps
+    libcmocka-dev slurmctld slurmd slurm-client munge iproute2 procps time
     python3-h5py python3-numpy python3-scipy python3-statsmodels python3-xgboost
 )
 if [[ $(uname -m) == x86_64 ]]; then

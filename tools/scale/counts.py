@@ -1,0 +1,65 @@
+"""Runs one job on several numbers of ranks, and checks how its traffic and memory grow."""
+import re
+from collections.abc import Iterator, Sequence
+
+from . import model
+from .jobs import FEATURES, Phase, Run, Runner, require
+
+DEPTH, ROUNDS, MORE_ROWS = 5, 2, 4
+
+# A pass is cut into slices by the clock, and each slice costs a few words.
+SLICE_ALLOWANCE = 4096
+# The later passes for quantiles use more of a fixed budget of buckets, the more values there are.
+BUCKET_BYTES = 24 << 20
+# Rank 0 alone writes the results.
+WRITING_KIB = 8 << 10
+
+
+def check_traffic(ranks: int, few: Run, many: Run, shallow: Run) -> int:
+    """Returns the collectives of a batch. `many` has more rows, and `shallow` fewer batches."""
+    batches = few.rounds.batches - shallow.rounds.batches
+    each = model.BATCH_COLLECTIVES if ranks > 1 else 0
+    require(batches > 0 and few.rounds.collectives - shallow.rounds.collectives == each * batches,
+            f"on {ranks} ranks a batch takes {each} collectives")
+    require(many.rounds == few.rounds, f"on {ranks} ranks the rounds' traffic ignores the rows")
+    for name, phase in many.phases.items():
+        narrows = re.match(r"pass (?!1:).*quantiles", name)
+        most = BUCKET_BYTES if narrows else few.phases.get(name, Phase(0, 0, 0)).bytes
+        require(phase.bytes <= most + SLICE_ALLOWANCE,
+                f"on {ranks} ranks the bytes of '{name}' do not grow with the rows")
+    modelled = [ROUNDS * model.round_traffic(ranks, FEATURES, depth).bytes
+                for depth in (DEPTH, DEPTH - 2)]
+    require(few.rounds.bytes - shallow.rounds.bytes == modelled[0] - modelled[1],
+            f"on {ranks} ranks the model has the recorded bytes")
+    return each
+
+
+def check_first_rank(ranks: int, run: Run) -> None:
+    require(run.rank_bytes[0] <= 1.1 * max(run.rank_bytes[1:]),
+            f"rank 0 of {ranks} has the traffic of the others")
+    require(run.peak_kib[0] <= max(run.peak_kib[1:]) + WRITING_KIB,
+            f"rank 0 of {ranks} has the memory of the others")
+
+
+def report(runner: Runner, layouts: Sequence[int], rows: int) -> Iterator[str]:
+    yield (f"{rows:,} and {MORE_ROWS * rows:,} rows of {FEATURES} features; every stage; "
+           f"{ROUNDS} rounds of depth {DEPTH}. Pairs are for the two tables.\n")
+    yield ("| Ranks | Collectives a batch | Bytes in the rounds | MB in the job, rank 0 "
+           "| MB, busiest other | Peak MiB, rank 0 | Peak MiB, largest other |")
+    yield "| ---: " * 7 + "|"
+    first: list[Run] = []
+    for ranks in layouts:
+        runs = [runner.run(ranks, count, DEPTH, ROUNDS) for count in (rows, MORE_ROWS * rows)]
+        shallow = runner.run(ranks, rows, DEPTH - 2, ROUNDS, "job.stages=trees")
+        each = check_traffic(ranks, runs[0], runs[1], shallow)
+        first = first or runs
+        for run, reference in zip(runs, first):
+            runner.require_same_results(run, reference)
+        if ranks > 1:
+            for run in (*runs, shallow):  # the quantiles' memory could hide that of the trees
+                check_first_rank(ranks, run)
+        pairs = zip(*((f"{run.rounds.bytes:,}", f"{run.rank_bytes[0] / 1e6:.2f}",
+                       f"{max(run.rank_bytes[1:], default=0) / 1e6:.2f}",
+                       f"{run.peak_kib[0] / 1024:.0f}",
+                       f"{max(run.peak_kib[1:], default=0) / 1024:.0f}") for run in runs))
+        yield f"| {ranks} | {each} | {' | '.join(' / '.join(pair) for pair in pairs)} |"

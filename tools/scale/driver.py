@@ -1,0 +1,87 @@
+"""Shows how shardfit scales past one machine, and prints Markdown.
+
+Exits with status 1 if a claim of docs/scaling.md does not hold.
+"""
+import argparse
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import counts, model, tcp
+from .jobs import Failure, Runner
+
+BUILD = Path(__file__).resolve().parents[2] / "build"
+
+
+def parse_options() -> argparse.Namespace:
+    def count(text: str) -> int:
+        if int(text) < 1:
+            raise ValueError
+        return int(text)
+
+    def amount(text: str) -> float:
+        if not float(text) > 0:
+            raise ValueError
+        return float(text)
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--shardfit", type=Path, default=BUILD / "shardfit", metavar="PATH",
+                        help="default: build/shardfit")
+    parser.add_argument("--mpiexec", default="mpiexec.mpich", metavar="COMMAND",
+                        help="default: mpiexec.mpich")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def add_command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary,
+                                   formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+
+    add = add_command("counts", "count collectives, bytes and memory on this machine").add_argument
+    add("--ranks", type=count, nargs="+", default=[1, 2, 3, 4, 8, 16, 32], help="the layouts")
+    add("--rows", type=count, default=1 << 19, help="of the smaller table")
+
+    add = add_command("tcp", "run across network namespaces; needs root").add_argument
+    add("--hosts", type=count, default=4, help="each has one rank")
+
+    add = add_command("model", "model a boosting round on up to 1,024 nodes").add_argument
+    add("--rows", type=amount, default=1e10, help="of the table")
+    add("--features", type=count, default=28, help="each with 256 bins")
+    add("--depth", type=int, default=8, choices=range(1, model.DEEPEST + 1), help="of a tree")
+    add("--cores", type=count, default=64, help="of a node")
+    add("--row-ns", type=amount, default=100, help="of one core, for a row in a round")
+    add("--latency-us", type=amount, default=2, help="of a message")
+    add("--network-gb", type=amount, default=12.5, help="GB/s into a node")
+    add("--adding-gb", type=amount, default=10, help="GB/s at which a rank adds what arrives")
+
+    options = parser.parse_args()
+    if options.command == "tcp" and not 2 <= options.hosts <= tcp.MOST_HOSTS:
+        parser.error(f"--hosts must be from 2 to {tcp.MOST_HOSTS}")
+    return options
+
+
+def report(options: argparse.Namespace, runner: Runner) -> Iterator[str]:
+    if options.command == "counts":
+        return counts.report(runner, options.ranks, options.rows)
+    if options.command == "tcp":
+        return tcp.report(runner, options.hosts)
+    machine = model.Machine(options.cores, options.row_ns / 1e9, options.latency_us / 1e6,
+                            options.network_gb * 1e9, options.adding_gb * 1e9)
+    return model.report(machine, options.rows, options.features, options.depth)
+
+
+def main() -> None:
+    options = parse_options()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("scaling: terminated"))  # so as to clean up
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            runner = Runner(options.shardfit.absolute(), options.mpiexec, Path(folder))
+            for line in report(options, runner):
+                print(line, flush=True)
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"{error.stderr}scaling: {error.cmd[0]} ended with status {error.returncode}")
+    except subprocess.TimeoutExpired as error:
+        sys.exit(f"scaling: {error.cmd[0]} did not end in {error.timeout:.0f} s")
+    except (Failure, OSError) as error:
+        sys.exit(f"scaling: {error}")
