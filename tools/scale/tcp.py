@@ -46,7 +46,8 @@ def run_across(runner: Runner, count: int, rounds: int) -> tuple[Run, list[tuple
         wrappers = [["ip", "netns", "exec", host, *RENAME, host, "env", *ONLY_TCP]
                     for host in hosts]
         run = runner.run(count, ROWS, DEPTH, rounds, wrappers=wrappers)
-        return run, [read_counters(runner, host) for host in hosts]
+        counters = [read_counters(runner, host) for host in hosts]
+    return run, counters
 
 
 def report(runner: Runner, count: int) -> Iterator[str]:
