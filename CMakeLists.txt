@@ -29,6 +29,10 @@ file(GLOB app_sources CONFIGURE_DEPENDS app/*.c)
 add_executable(shardfit ${app_sources})
 target_link_libraries(shardfit PRIVATE shardfit_library)
 
+# Measures the hardware's limits for tools/bench. Not installed.
+add_executable(floor tools/floor.c)
+target_link_libraries(floor PRIVATE shardfit_library)
+
 include(GNUInstallDirs)
 install(TARGETS shardfit)
 install(DIRECTORY jobs configs DESTINATION ${CMAKE_INSTALL_DATADIR}/shardfit USE_SOURCE_PERMISSIONS)

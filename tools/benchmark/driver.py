@@ -1,4 +1,4 @@
-"""Times shardfit beside its peers, and prints Markdown.
+"""Measures shardfit beside its peers, and prints Markdown.
 
 shardfit is timed as a whole process, from HDF5 files in the page cache to the results file. A peer
 is timed for reading the same files with h5py and fitting. The programs take turns.
@@ -7,29 +7,48 @@ import argparse
 import os
 import subprocess
 import sys
-import tempfile
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 
-from . import report
-from .measure import Measurement, measure_peer, measure_shardfit
-from .workloads import WORKLOADS
+from . import accuracy, report, resources, speed
+from .floors import kernel_sets
+from .peers import PEERS_OF_TASK, library_of
+from .workloads import SHAPES, WORKLOADS
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = SOURCE / "build"
 PEER_PACKAGES = ["xgboost", "lightgbm", "scikit-learn", "scikit-learn-intelex", "h5py"]
+PEER_LIBRARIES = sorted({library_of(peer) for peers in PEERS_OF_TASK.values() for peer in peers})
+
+TIMED_GROUPS = {"workloads": WORKLOADS, "shapes": SHAPES}
+OTHER_GROUPS = {"resources": resources.run, "accuracy": accuracy.run}
+NAMES = [*TIMED_GROUPS, *OTHER_GROUPS, *WORKLOADS, *SHAPES]
 
 
-def parse_options() -> argparse.Namespace:
+def make_parser() -> argparse.ArgumentParser:
     def absolute(text: str) -> Path:
         return Path(text).absolute()
 
+    def items(text: str) -> list[str]:
+        return [] if text == "none" else text.split(",")
+
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)} (default: all)")
-    add("--repeats", type=int, default=3, metavar="N", help="runs of each program (default: 3)")
+    add("names", nargs="*", default=["workloads"], metavar="NAME",
+        help=f"a group: workloads (the default), shapes, resources or accuracy; one workload: "
+             f"{', '.join(WORKLOADS)}; or one shape: {', '.join(SHAPES)}")
+    add("--repeats", type=int, default=3, metavar="N", help="timed runs of shardfit (default: 3)")
+    add("--peer-repeats", type=int, metavar="N", help="and of each peer (default: as many)")
+    add("--against", type=items, default=PEER_LIBRARIES, metavar="PEERS",
+        help=f"the peers to time, or none (default: {','.join(PEER_LIBRARIES)})")
+    add("--kernels", type=items, metavar="SETS",
+        help="shardfit's kernel sets to time (default: all above portable that this CPU runs)")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), metavar="N",
-        help="threads for each program (default: one for each CPU)")
-    add("--scale", type=float, default=1, metavar="FRACTION", help="of each workload's rows")
+        help="for each program, except under resources (default: one for each CPU)")
+    add("--scale", type=float, default=1, metavar="FRACTION", help="of a generated table's rows")
+    add("--data", type=absolute, metavar="DIR",
+        default=os.environ.get("SHARDFIT_TEST_DATA", SOURCE.parent / "shared/data"),
+        help="public data, with CSV under tables/ (default: $SHARDFIT_TEST_DATA or ../shared/data)")
     add("--peers", type=absolute, default=BUILD / "peers", metavar="PREFIX",
         help="a conda environment with the peers (default: build/peers)")
     add("--install", action="store_true", help="first create it from conda-forge, with micromamba")
@@ -37,51 +56,60 @@ def parse_options() -> argparse.Namespace:
         help="holds a table while it is in use (default: build/bench)")
     add("--shardfit", type=absolute, default=BUILD / "shardfit", metavar="PATH",
         help="default: build/shardfit")
+    add("--floor", type=absolute, default=BUILD / "floor", metavar="PATH",
+        help="the program that measures the hardware (default: build/floor)")
+    return parser
+
+
+def parse_options() -> argparse.Namespace:
+    parser = make_parser()
     options = parser.parse_args()
 
-    for name in options.workloads:
-        if name not in WORKLOADS:
-            parser.error(f"there is no workload '{name}'; choose from {', '.join(WORKLOADS)}")
-    if min(options.repeats, options.threads, options.scale) <= 0:
-        parser.error("--repeats, --threads and --scale must be above 0")
-    if not options.install and not (options.peers / "bin/python").exists():
+    def check(kind: str, chosen: list[str], known: list[str]) -> None:
+        for name in chosen:
+            if name not in known:
+                parser.error(f"there is no {kind} {name!r}; choose from {', '.join(known)}")
+
+    check("group or workload", options.names, NAMES)
+    check("peer", options.against, PEER_LIBRARIES)
+    if options.peer_repeats is None:
+        options.peer_repeats = options.repeats
+    if min(options.repeats, options.peer_repeats, options.threads, options.scale) <= 0:
+        parser.error("--repeats, --peer-repeats, --threads and --scale must be above 0")
+    # The peers' Python also rewrites the tables of some shapes.
+    needs_peers = options.against or not set(options.names) <= {"workloads", *WORKLOADS}
+    if needs_peers and not options.install and not (options.peers / "bin/python").exists():
         parser.error(f"there are no peers in {options.peers}; add --install, or use --peers")
+    runnable = kernel_sets(options)
+    options.kernels = options.kernels or runnable[:-1] or runnable
+    check("kernel set on this CPU called", options.kernels, runnable)
     return options
 
 
-def compare(name: str, table: Path, options: argparse.Namespace) -> str:
-    workload = WORKLOADS[name]
-    rows = round(workload.rows * options.scale)
-    subprocess.run([options.shardfit, "generate", "-o", table, "--rows", str(rows), "--columns",
-                    str(workload.columns), "--partitions", "4", *workload.generate],
-                   stdout=sys.stderr, check=True)
-    os.sync()  # or the first runs would compete with the table's write-back
-
-    programs = {"shardfit": partial(measure_shardfit, options.shardfit)}
-    for peer in workload.peers:
-        programs[peer] = partial(measure_peer, options.peers / "bin/python", peer)
-    runs: dict[str, list[Measurement]] = {program: [] for program in programs}
-    for _ in range(options.repeats):
-        for program, measure in programs.items():
-            runs[program].append(measure(name, table, options.threads))
-            print(f"{name}: {program}: {runs[program][-1].seconds:.3f} s", file=sys.stderr)
-    return report.table(name, workload, rows, runs)
+def paragraphs(options: argparse.Namespace) -> Iterator[str]:
+    scale = "" if options.scale == 1 else f" Generated tables at {options.scale:g} of their rows."
+    yield f"{report.hardware()} Threads: {options.threads}.{scale}"
+    for group, workloads in TIMED_GROUPS.items():
+        chosen = {name: workload for name, workload in workloads.items()
+                  if name in options.names or group in options.names}
+        if chosen:
+            yield from speed.run(options, group.capitalize(), chosen)
+    for group, run in OTHER_GROUPS.items():
+        if group in options.names:
+            yield from run(options)
 
 
 def main() -> None:
-    options = parse_options()
     try:
+        options = parse_options()
         if options.install:
             subprocess.run(["micromamba", "create", "--yes", "--prefix", options.peers,
                             "--override-channels", "--channel", "conda-forge", *PEER_PACKAGES],
                            stdout=sys.stderr, check=True)
         options.work.mkdir(parents=True, exist_ok=True)
-        print(report.hardware(options.threads, options.repeats), flush=True)
-        for name in options.workloads or WORKLOADS:
-            with tempfile.TemporaryDirectory(dir=options.work) as folder:
-                print("\n" + compare(name, Path(folder) / "table", options), flush=True)
+        for paragraph in paragraphs(options):
+            print(paragraph, end="\n\n", flush=True)
     except subprocess.CalledProcessError as error:
-        sys.exit(f"{(error.stderr or b'').decode()}bench: {error.cmd[0]} ended with status "
-                 f"{error.returncode}")
+        sys.exit(f"{error.stderr or ''}bench: {error.cmd[0]} ended with status {error.returncode}")
     except OSError as error:
         sys.exit(f"bench: {error}")

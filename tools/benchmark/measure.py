@@ -1,68 +1,136 @@
-"""One timed run of shardfit or of a peer."""
-import json
+"""Makes tables, and runs shardfit or a peer on one."""
 import os
+import pickle
 import subprocess
 import tempfile
 import time
+from argparse import Namespace
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from .workloads import WORKLOADS
+from .workloads import Public, Settings, Synthetic, Workload
+
+HELD_OUT = 0.2  # of the rows, where accuracy is compared
+PARTITIONS = 4
+FEWEST_ROWS = 4096  # at any scale, so that the widest linear model has one solution
+RESULTS = "results.h5"
+
+Command = Sequence[str | Path]
 
 
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
-    peak_kib: int
-    score: float
-    version: str
+    peak_bytes: int  # of the largest process
+    score: float = 0
+    version: str = ""
+    reading_seconds: float | None = None  # a part of `seconds`, where it can be told apart
 
 
-def last_value(results: Path, dataset: str) -> float:
-    values = results.with_name("values.txt")
-    subprocess.run(["h5dump", "--noindex", "--format=%.17g", "-d", dataset, "-o", values, results],
-                   stdout=subprocess.DEVNULL, check=True)
-    return float(values.read_text().split(",")[-1])
+@dataclass(frozen=True)
+class Request:
+    action: str  # a method of peer_process.Peer
+    peer: str
+    workload: Workload
+    table: Path
+    threads: int
+    seeds: Sequence[int] = ()
 
 
-def measure_shardfit(shardfit: Path, workload_name: str, table: Path, threads: int) -> Measurement:
-    """Times the whole process, in a new folder beside the table so that nothing is resumed."""
-    workload = WORKLOADS[workload_name]
-    with tempfile.TemporaryDirectory(dir=table.parent) as name:
-        folder = Path(name)
-        (folder / "job.ini").write_text("\n".join([
-            "[job]", f"stages = {workload.stage}",
-            "[input]", f"files = ../{table.name}", "target = y",
-            "[output]", "file = results.h5",
-            f"[{workload.stage}]",
-            *(f"{key} = {value}" for key, value in workload.settings.items()),
-            ""]))
-        start = time.perf_counter()
-        with subprocess.Popen([shardfit, "run", "job.ini"], cwd=folder, stderr=subprocess.PIPE,
-                              env={**os.environ, "OMP_NUM_THREADS": str(threads)}) as process:
-            assert process.stderr
-            log = process.stderr.read()
-            _, status, usage = os.wait4(process.pid, 0)  # the only wait that gives one child's peak
-            seconds = time.perf_counter() - start
-        if status:
-            raise subprocess.CalledProcessError(
-                os.waitstatus_to_exitcode(status), process.args, stderr=log)
-        score = last_value(folder / "results.h5", workload.score_dataset)
-    version = subprocess.check_output([shardfit, "--version"], text=True).split()[-1]
-    return Measurement(seconds, usage.ru_maxrss, score, version)
+def output_of(*command: str | Path, **keywords: Any) -> str:
+    return str(subprocess.run(command, capture_output=True, text=True, check=True,
+                              **keywords).stdout)
 
 
-def measure_peer(python: Path, peer_name: str, workload_name: str, table: Path,
-                 threads: int) -> Measurement:
+def run_peers_python(options: Namespace, threads: int, module: str, *arguments: str | Path) -> None:
     environment = dict(os.environ)
     # Set for the sake of old OpenBLAS builds, these hold the peers' newer one to slower kernels.
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         environment.pop(variable, None)
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         environment[variable] = str(threads)
-    with tempfile.NamedTemporaryFile("r") as output:
-        subprocess.run([python, "-m", "benchmark.peer_process", workload_name, peer_name, table,
-                        str(threads), output.name],
-                       cwd=Path(__file__).parents[1], env=environment, capture_output=True,
-                       check=True)
-        return Measurement(**json.load(output))
+    output_of(options.peers / "bin/python", "-m", f"benchmark.{module}", *arguments,
+              cwd=Path(__file__).parents[1], env=environment)
+
+
+def ask_peer(options: Namespace, request: Request) -> Any:
+    file = request.table.with_name("request.pickle")
+    file.write_bytes(pickle.dumps(request))
+    run_peers_python(options, request.threads, "peer_process", file)
+    return pickle.loads(file.read_bytes())
+
+
+def is_absent(options: Namespace, table: Synthetic | Public) -> bool:
+    return isinstance(table, Public) and not (options.data / "tables" / table.file).exists()
+
+
+def scaled_rows(options: Namespace, table: Synthetic) -> int:
+    return max(int(table.rows * options.scale), FEWEST_ROWS)
+
+
+@contextmanager
+def made(options: Namespace, table: Synthetic | Public) -> Iterator[Path]:
+    """The table's folder. Its parent is for scratch files, and both are removed afterwards."""
+    with tempfile.TemporaryDirectory(dir=options.work) as scratch:
+        folder = Path(scratch) / "table"
+        if isinstance(table, Public):
+            output_of(options.shardfit, "import", options.data / "tables" / table.file,
+                      "-o", folder)
+        else:
+            output_of(options.shardfit, "generate", "-o", folder, f"--partitions={PARTITIONS}",
+                      f"--rows={scaled_rows(options, table)}", f"--columns={table.columns}",
+                      f"--type={table.type}", f"--model={table.model}", f"--target={table.target}",
+                      env={**os.environ, "OMP_NUM_THREADS": str(options.threads)})
+            if table.variant:
+                run_peers_python(options, 1, "variants", table.variant, folder)
+        for path in folder.iterdir():  # or the first runs would compete with the write-back
+            with path.open() as file:
+                os.fsync(file)
+        yield folder
+
+
+@contextmanager
+def job(workload: Workload, table: Path, **more_sections: Settings) -> Iterator[Path]:
+    """A new folder beside the table, so that nothing is resumed, with the file job.ini."""
+    features = "X_*" if isinstance(workload.table, Synthetic) else "*"
+    sections: dict[str, Settings] = {
+        "job": {"stages": workload.stage},
+        "input": {"files": f"../{table.name}", "target": workload.target, "features": features,
+                  "weight": workload.weight, "exclude": ", ".join(workload.exclude)},
+        "output": {"file": RESULTS},
+        workload.stage: workload.settings,
+        **more_sections,
+    }
+    with tempfile.TemporaryDirectory(dir=table.parent) as name:
+        with open(Path(name) / "job.ini", "w") as file:
+            for section, settings in sections.items():
+                print(f"[{section}]", *(f"{key} = {value}" for key, value in settings.items()),
+                      sep="\n", file=file)
+        yield Path(name)
+
+
+def time_process(command: Command, folder: Path, threads: int,
+                 variables: Mapping[str, str] = {}) -> Measurement:
+    environment = {**os.environ, "OMP_NUM_THREADS": str(threads), **variables}
+    start = time.perf_counter()
+    with subprocess.Popen(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr
+        log = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)  # the only wait that gives one child's peak
+        seconds = time.perf_counter() - start
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command, stderr=log)
+    return Measurement(seconds, 1024 * usage.ru_maxrss)
+
+
+def values_of(file: Path, dataset: str, typecode: str = "d") -> Iterator[Any]:
+    """Streams them, as a child's peak memory is never reported below this process's own."""
+    with tempfile.NamedTemporaryFile() as raw:
+        output_of("h5dump", "--binary=NATIVE", "-d", dataset, "-o", raw.name, file)
+        while piece := raw.read(1 << 16):
+            yield from array(typecode, piece)

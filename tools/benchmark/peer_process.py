@@ -1,64 +1,109 @@
-"""One run of one peer, in the peers' Python. Writes a Measurement as JSON.
+"""One request to one peer, in the peers' Python.
 
-Arguments: WORKLOAD PEER TABLE THREADS OUTPUT
+The argument is a file with a pickled Request, which is replaced by the pickled answer.
 """
-import json
+import pickle
 import resource
 import sys
 import time
-from dataclasses import asdict
+from collections.abc import Callable
 from importlib import import_module, metadata
 from pathlib import Path
+from typing import Any
 
-import h5py  # type: ignore
 import numpy  # type: ignore
 
-from .measure import Measurement
-from .peers import PEERS, Array
-from .workloads import WORKLOADS
+from .measure import HELD_OUT, Measurement, Request
+from .peer_passes import PASSES
+from .peer_table import Array, Rows, Table
+from .peer_trees import BOOSTERS, Settings
+from .peers import LIBRARIES, library_of
 
 
-def log_loss(y: Array, probability: Array) -> float:
-    return float(-numpy.log(numpy.where(y == 1, probability, 1 - probability)).mean())
+def loss(metric: str, rows: Rows, predictions: Array) -> float:
+    predictions = predictions.astype(numpy.float64)
+    if metric == "RMSE":
+        return float(numpy.average((rows.y - predictions) ** 2, weights=rows.weights) ** 0.5)
+    if predictions.ndim == 1:
+        predictions = numpy.column_stack([1 - predictions, predictions])
+    likelihoods = predictions[numpy.arange(len(rows.y)), rows.y.astype(int)]
+    return float(numpy.average(-numpy.log(likelihoods), weights=rows.weights))
 
 
-def rmse(y: Array, prediction: Array) -> float:
-    return float(numpy.sqrt(numpy.square(y - prediction).mean()))
+def mix(x: Array) -> Array:
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9
+    x = (x ^ x >> 27) * 0x94D049BB133111EB
+    return x ^ x >> 31
 
 
-METRICS = {"log loss": log_loss, "RMSE": rmse}
+def held_out(count: int, seed: int) -> Array:
+    """shardfit's validation rows, by the formula in docs/methods.md."""
+    steps = numpy.arange(1, count + 1, dtype=numpy.uint64) * 0x9E3779B97F4A7C15
+    return (mix(mix(numpy.array([seed], numpy.uint64)) + steps) >> 11) * 2.0 ** -53 < HELD_OUT
 
 
-def read_table(folder: Path) -> tuple[Array, Array]:
-    """Reads all partitions straight into one X and one y, both of X's type."""
-    files = [h5py.File(path) for path in sorted(folder.glob("*.h5"))]
-    first = files[0]["X"]
-    x = numpy.empty((sum(len(file["X"]) for file in files), first.shape[1]), first.dtype)
-    y = numpy.empty(len(x), x.dtype)
-    start = 0
-    for file in files:
-        with file:
-            stop = start + len(file["X"])
-            file["X"].read_direct(x[start:stop])
-            file["y"].read_direct(y[start:stop])
-            start = stop
-    return x, y
+class Peer:
+    def __init__(self, request: Request) -> None:
+        self.name, self.workload, self.seeds = request.peer, request.workload, request.seeds
+        self.settings: Settings = {**request.workload.settings, "threads": request.threads}
+        self.table = Table(request.table, request.workload)
+        self.model_file = request.table.with_name(f"{self.name}.pickle")
+        module, package = LIBRARIES[library_of(self.name)]
+        self.library, self.version = import_module(module), metadata.version(package)
+        if module == "daal4py":
+            self.library.daalinit(request.threads)
+
+    def fit(self, rows: Rows) -> Any:
+        return BOOSTERS[self.name].fit(self.library, rows, self.settings)
+
+    def predict(self, model: Any, rows: Rows) -> Array:
+        return BOOSTERS[self.name].predict(self.library, model, rows.x, self.settings)
+
+    def work(self) -> Callable[[], float]:
+        """Does what is timed, and returns a function that scores the result."""
+        task, metric = self.workload.task, self.workload.metric
+        if task == "trees":
+            rows = self.table.labelled()
+            model = self.fit(rows)
+            return lambda: loss(metric, rows, self.predict(model, rows))
+        if task == "predict":
+            rows = self.table.whole()
+            predictions = self.predict(pickle.loads(self.model_file.read_bytes()), rows)
+            return lambda: loss(metric, rows, predictions)
+        answer = numpy.array(PASSES[task, self.name](self.library, self.table, self.settings))
+        if task == "linear":
+            return lambda: self.linear_rmse(answer)
+        return lambda: float(numpy.abs(answer).mean())
+
+    def linear_rmse(self, beta: Array) -> float:
+        residuals = [rows.y - rows.x @ beta[1:] - beta[0] for rows in self.table.blocks()]
+        return float(numpy.square(numpy.concatenate(residuals)).mean() ** 0.5)
+
+    def measure(self) -> Measurement:
+        start = time.perf_counter()
+        score = self.work()
+        seconds, reading_seconds = time.perf_counter() - start, self.table.reading_seconds
+        peak_bytes = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return Measurement(seconds, peak_bytes, score(), self.version, reading_seconds)
+
+    def save_model(self) -> None:
+        self.model_file.write_bytes(pickle.dumps(self.fit(self.table.labelled())))
+
+    def validate(self) -> tuple[str, list[float]]:
+        """Its version, and the validation loss for each seed."""
+        rows, losses = self.table.whole(), []
+        known = ~numpy.isnan(rows.y)
+        for seed in self.seeds:
+            held = held_out(len(known), seed)
+            model, validation = self.fit(rows.subset(known & ~held)), rows.subset(known & held)
+            losses.append(loss(self.workload.metric, validation, self.predict(model, validation)))
+        return self.version, losses
 
 
-def main(workload_name: str, peer_name: str, table: str, threads: str, output: str) -> None:
-    workload, peer = WORKLOADS[workload_name], PEERS[peer_name]
-    library = import_module(peer.module)
-
-    start = time.perf_counter()
-    x, y = read_table(Path(table))
-    predict = peer.fit(library, x, y, {**workload.settings, "threads": int(threads)})
-    seconds = time.perf_counter() - start
-    peak_kib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-    score = METRICS[workload.metric](y, predict(x).astype(numpy.float64))
-    measurement = Measurement(seconds, peak_kib, score, metadata.version(peer.distribution))
-    Path(output).write_text(json.dumps(asdict(measurement)))
+def main(file: Path) -> None:
+    request = pickle.loads(file.read_bytes())
+    file.write_bytes(pickle.dumps(getattr(Peer(request), request.action)()))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(Path(sys.argv[1]))

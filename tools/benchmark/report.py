@@ -1,35 +1,37 @@
-"""Measurements as Markdown."""
+"""Markdown, and progress."""
 import os
-import subprocess
-from statistics import median
+import sys
+from collections.abc import Iterable, Sequence
 
-from .measure import Measurement
-from .workloads import Workload
+from .measure import output_of
 
 
-def hardware(threads: int, repeats: int) -> str:
-    lscpu = subprocess.check_output(["lscpu"], text=True, env={**os.environ, "LC_ALL": "C"})
+def hardware() -> str:
+    lscpu = output_of("lscpu", env={**os.environ, "LC_ALL": "C"})
     cpu = {key.strip(): value.strip()
            for key, _, value in (line.partition(":") for line in lscpu.splitlines())}
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2 ** 30
     model = ", ".join(f"{key} {cpu[key]}" for key in ("CPU family", "Model") if key in cpu)
-    return (f"{cpu['Model name']} ({model}), {cpu['CPU(s)']} CPUs, {memory:.0f} GiB. "
-            f"Threads: {threads}. Runs behind each median: {repeats}.")
+    return f"{cpu['Model name']} ({model}), {cpu['CPU(s)']} CPUs, {memory:.0f} GiB."
 
 
-def table(name: str, workload: Workload, rows: int, runs: dict[str, list[Measurement]]) -> str:
-    seconds = {program: median(run.seconds for run in runs[program]) for program in runs}
-    fastest = min(workload.peers, key=seconds.__getitem__)
-    lines = [
-        f"### {name}: {rows:,} × {workload.columns}",
-        "",
-        f"| Program | Version | Seconds | Peak MiB | Training {workload.metric} "
-        "| Speed against the fastest peer |",
-        "| --- | --- | ---: | ---: | ---: | ---: |",
-    ]
-    for program, measured in runs.items():
-        lines.append(f"| {program} | {measured[0].version} | {seconds[program]:.3f} "
-                     f"| {median(run.peak_kib for run in measured) / 1024:,.0f} "
-                     f"| {median(run.score for run in measured):.6f} "
-                     f"| {seconds[fastest] / seconds[program]:.2f}× |")
-    return "\n".join(lines)
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
+    """The columns after the text are aligned right. Short rows are filled with empty cells."""
+    rules = ["---" if column < text_columns else "---:" for column in range(len(headings))]
+    return "\n".join("| " + " | ".join([*row, *[""] * (len(headings) - len(row))]) + " |"
+                     for row in (headings, rules, *rows))
+
+
+def megabytes(count: float) -> str:
+    return f"{count / 1e6:,.0f}"
+
+
+def verdict(met: bool) -> str:
+    return "yes" if met else "**no**"
+
+
+def progress(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+SKIPPED = "skipped: no public data; see `--data`"

@@ -1,30 +1,117 @@
-"""The table of workloads. A new one is a new row."""
-from dataclasses import dataclass, field
+"""The tables and the jobs. A new workload is a new row."""
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+Settings = Mapping[str, str | float]
+
+
+@dataclass(frozen=True)
+class Synthetic:
+    rows: int
+    columns: int
+    type: str = "float64"
+    model: str = "linear"
+    target: str = "real"
+    variant: str = ""  # a key of variants.VARIANTS
+
+
+@dataclass(frozen=True)
+class Public:
+    file: str  # under tables/ in the folder of public data
 
 
 @dataclass(frozen=True)
 class Workload:
-    stage: str
-    rows: int
-    columns: int
-    peers: tuple[str, ...]  # keys of peers.PEERS
-    metric: str  # a key of peer_process.METRICS, taken on the training rows
-    score_dataset: str  # its last value is shardfit's score
-    generate: tuple[str, ...] = ()  # further options of `shardfit generate`
-    settings: dict[str, str | float] = field(default_factory=dict)  # the stage's, and the peers'
+    task: str  # a stage, or "predict", which scores the table with the trees of `settings`
+    table: Synthetic | Public
+    settings: Settings = field(default_factory=dict)  # the stage's, and the peers'
+    goal: float = 1  # for its speed against the fastest peer
+    target: str = "y"
+    weight: str = ""
+    exclude: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()  # peers of the task that cannot take this table
+
+    @property
+    def stage(self) -> str:
+        return "trees" if self.task == "predict" else self.task
+
+    @property
+    def metric(self) -> str:
+        """Of a model, its loss; otherwise a digest of the answer, in which all should agree."""
+        if self.stage == "trees":
+            return "RMSE" if self.settings["objective"] == "squared" else "log loss"
+        return {"linear": "RMSE", "quantiles": "mean size", "stats": "mean variance"}[self.stage]
 
 
-TREE_SETTINGS = {"rounds": 100, "bins": 256, "learning_rate": 0.1, "l2": 1, "min_child_weight": 1}
+def trees(objective: str, max_depth: int = 6, rounds: int = 100) -> Settings:
+    """The defaults, spelled out for the peers."""
+    return {"objective": objective, "max_depth": max_depth, "rounds": rounds, "bins": 256,
+            "learning_rate": 0.1, "l2": 1, "min_child_weight": 1}
+
+
+def public(file: str, target: str, objective: str, *exclude: str) -> Workload:
+    return Workload("trees", Public(file), trees(objective), 1.5, target, exclude=exclude,
+                    without=("oneDAL",))
+
+
+TALL = Synthetic(2_000_000, 28, "float32", "nonlinear", "binary")
+NARROW = Synthetic(8_000_000, 32)
+FLIGHTS = public("flights.csv.gz", "arr_delay", "squared", "tailnum", "time_hour")
+LETTER = public("letter.csv", "lettr", "softmax")
 
 WORKLOADS = {
-    "trees": Workload(
-        stage="trees", rows=2_000_000, columns=28,
-        generate=("--type", "float32", "--model", "nonlinear", "--target", "binary"),
-        settings={**TREE_SETTINGS, "objective": "logistic", "max_depth": 8},
-        peers=("XGBoost", "LightGBM", "LightGBM, quantized", "oneDAL trees"),
-        metric="log loss", score_dataset="/trees/history/train"),
-    "linear": Workload(
-        stage="linear", rows=8_000_000, columns=32,
-        peers=("oneDAL linear", "NumPy normal equations", "scikit-learn"),
-        metric="RMSE", score_dataset="/linear/rmse"),
+    "trees": Workload("trees", TALL, trees("logistic", 8), 2.2),
+    "trees-wide": Workload("trees", Synthetic(200_000, 500, "float32", "nonlinear"),
+                           trees("squared"), 2),
+    "flights": FLIGHTS,
+    "letter": LETTER,
+    "predict": Workload("predict", TALL, trees("logistic", 8), 1),
+    "linear": Workload("linear", NARROW, goal=1.5),
+    "linear-256": Workload("linear", Synthetic(1_000_000, 256), goal=1.3),
+    "linear-2048": Workload("linear", Synthetic(100_000, 2048), goal=0.9),
+    "quantiles": Workload("quantiles", NARROW,
+                          {"probabilities": "0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99"}, 6, ""),
+    "stats": Workload("stats", Synthetic(16_000_000, 32), goal=1, target=""),
+}
+
+
+def shape(table: Synthetic, max_depth: int = 8) -> Workload:
+    return replace(WORKLOADS["trees"], table=table, settings=trees("logistic", max_depth))
+
+
+SHORT = replace(TALL, rows=300_000)
+
+SHAPES = {
+    "17-columns": shape(replace(SHORT, columns=17)),
+    "90-columns": shape(replace(SHORT, rows=150_000, columns=90)),
+    "depth-6": shape(SHORT, 6),
+    "depth-10": shape(SHORT, 10),
+    "float64": shape(replace(SHORT, type="float64")),
+    "skewed": shape(replace(SHORT, variant="skewed")),
+    "discrete": shape(replace(SHORT, variant="discrete")),
+}
+
+
+def awkward(variant: str, objective: str, weight: str = "") -> Workload:
+    """With rows enough that gradients are packed wherever their sizes allow it."""
+    return Workload("trees", Synthetic(200_000, 8, "float32", "nonlinear", variant=variant),
+                    trees(objective), weight=weight)
+
+
+REAL_TABLES = {
+    "penguins": public("penguins.csv", "body_mass_g", "squared"),
+    "diamonds": public("diamonds.csv", "price", "squared"),
+    "adult": public("adult.csv", "income", "logistic"),
+    "higgs": public("higgs_sample.csv", "label", "logistic"),
+    "letter": LETTER,
+    "bike": public("bike_hour.csv", "cnt", "squared", "casual", "registered"),
+    "wine": public("winequality-white.csv", "quality", "squared"),
+    "flights": FLIGHTS,
+    "flights with tailnum": replace(FLIGHTS, exclude=("time_hour",)),
+}
+
+AWKWARD_TABLES = {
+    "log-normal target": awkward("log-normal", "squared"),
+    "1-in-1,000 class": awkward("rare", "logistic"),
+    "weights from 1 to 10⁶": awkward("weighted", "squared", "w"),
 }
