@@ -58,6 +58,8 @@ def make_parser() -> argparse.ArgumentParser:
         help="default: build/shardfit")
     add("--floor", type=absolute, default=BUILD / "floor", metavar="PATH",
         help="the program that measures the hardware (default: build/floor)")
+    add("--mpiexec", default="mpiexec", metavar="PROGRAM",
+        help="of the MPI that shardfit was built with (default: mpiexec)")
     return parser
 
 

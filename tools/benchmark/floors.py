@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from .measure import output_of, values_of
+from .warming import table_bytes
 from .workloads import Workload
 
 
@@ -46,8 +47,7 @@ def histogram_passes(results: Path, max_depth: int) -> float:
 
 def floors_of(options: Namespace, workload: Workload, table: Path, results: Path,
               rows: int, columns: int) -> list[Floor]:
-    files = sorted(table.iterdir())
-    size, seconds = sum(file.stat().st_size for file in files), measured(options, "read", *files)
+    size, seconds = table_bytes(table), measured(options, "read", *sorted(table.iterdir()))
     floors = [Floor("read", seconds, f"{size / 1e9:.3g} GB at {size / seconds / 1e9:.1f} GB/s")]
     if workload.task == "linear":
         operations, rate = rows * columns * (columns + 1), measured(options, "fma")

@@ -18,6 +18,7 @@ from .peer_passes import PASSES
 from .peer_table import Array, Rows, Table
 from .peer_trees import BOOSTERS, Settings
 from .peers import LIBRARIES, library_of
+from .warming import warm_memory
 
 
 def loss(metric: str, rows: Rows, predictions: Array) -> float:
@@ -80,6 +81,7 @@ class Peer:
         return float(numpy.square(numpy.concatenate(residuals)).mean() ** 0.5)
 
     def measure(self) -> Measurement:
+        warm_memory(self.table.folder, holds_table=not self.name.endswith("in blocks"))
         start = time.perf_counter()
         score = self.work()
         seconds, reading_seconds = time.perf_counter() - start, self.table.reading_seconds

@@ -40,7 +40,7 @@ def as_numbers(values: Array) -> Array:
 
 class Table:
     def __init__(self, folder: Path, workload: Workload) -> None:
-        self.paths = sorted(folder.glob("*.h5"))
+        self.folder, self.paths = folder, sorted(folder.glob("*.h5"))
         self.workload = workload
         self.reading_seconds = 0.0
 

@@ -11,6 +11,7 @@ from . import report
 from .measure import (Command, Measurement, Request, ask_peer, job, made, scaled_rows,
                       time_process)
 from .speed import seconds
+from .warming import table_bytes, warm_memory
 from .workloads import NARROW, TALL, WORKLOADS, Synthetic, Workload, trees
 
 BYTES_A_CELL, BYTES_A_ROW, TREE_BASE_BYTES = 2.2, 40, 200e6
@@ -40,6 +41,8 @@ def shape(options: Namespace, table: Synthetic) -> str:
 def run_job(options: Namespace, workload: Workload, table: Path, threads: int,
             launcher: Command = (), variables: Mapping[str, str] = {}) -> Measurement:
     with job(workload, table) as folder:
+        if workload.task == "trees":  # the one stage whose memory grows with the rows
+            warm_memory(table, holds_table=False)
         return time_process([*launcher, options.shardfit, "run", "job.ini"], folder, threads,
                             {"SHARDFIT_KERNELS": options.kernels[0], **variables})
 
@@ -59,7 +62,7 @@ def tree_memory(options: Namespace, large: Measurement, small: Measurement, rows
 
 def flat_memory(options: Namespace, workload: Workload, table: Path, small: Measurement) -> Row:
     """The job is told its allowance as Slurm would tell it, and its peak must keep within that."""
-    size = sum(file.stat().st_size for file in table.iterdir())
+    size = table_bytes(table)
     peak = run_job(options, workload, table, 2,
                    variables={"SLURM_MEM_PER_NODE": str(FLAT_BYTES >> 20)}).peak_bytes
     return row(f"Peak memory on a table of {report.megabytes(size)} MB, and on a tenth of it",
@@ -74,7 +77,7 @@ def scaling(options: Namespace, workloads: list[Workload], size: Synthetic) -> I
     small_rows = scaled_rows(unscaled, tenth)
     with made(options, size) as table, made(unscaled, tenth) as small_table:
         layouts: list[tuple[Path, int, Command]] = [
-            (table, 1, ()), (table, 2, ()), (table, 1, ("mpiexec", "-n", "2")),
+            (table, 1, ()), (table, 2, ()), (table, 1, (options.mpiexec, "-n", "2")),
             (small_table, 2, ())]
         for workload in workloads:
             one, threads, ranks, small = zip(*(

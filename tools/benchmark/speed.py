@@ -10,6 +10,7 @@ from .floors import Floor, floors_of
 from .measure import (RESULTS, Measurement, Request, ask_peer, is_absent, job, made, output_of,
                       scaled_rows, time_process, values_of)
 from .peers import PEERS_OF_TASK, library_of
+from .warming import warm_memory
 from .workloads import Synthetic, Workload
 
 Runs = dict[str, list[Measurement]]
@@ -37,6 +38,7 @@ def run_shardfit(options: Namespace, workload: Workload, table: Path, kernels: s
     """Leaves the results beside the table. `predict` takes its model from there."""
     kept, variables = table.with_name(RESULTS), {"SHARDFIT_KERNELS": kernels}
     with job(workload, table) as folder:
+        warm_memory(table, holds_table=False)
         if workload.task == "predict":
             run = time_process([options.shardfit, "predict", kept, table, "-o", "scores.h5"],
                                folder, options.threads, variables)
