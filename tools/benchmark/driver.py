@@ -5,6 +5,7 @@ is timed for reading the same files with h5py and fitting. The programs take tur
 """
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -58,8 +59,8 @@ def make_parser() -> argparse.ArgumentParser:
         help="default: build/shardfit")
     add("--floor", type=absolute, default=BUILD / "floor", metavar="PATH",
         help="the program that measures the hardware (default: build/floor)")
-    add("--mpiexec", default="mpiexec", metavar="PROGRAM",
-        help="of the MPI that shardfit was built with (default: mpiexec)")
+    add("--mpiexec", default=shutil.which("mpiexec.mpich") or "mpiexec", metavar="PROGRAM",
+        help="of the MPI that shardfit was built with (default: MPICH's)")
     return parser
 
 
