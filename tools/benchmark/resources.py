@@ -125,8 +125,8 @@ def checkpoints(options: Namespace, workloads: list[Workload], size: Synthetic) 
                 plain = run_job(options, workload, table, 2).seconds
                 with_them, count = run_with_checkpoints(options, workload, table)
                 costs += [(with_them - plain) / count] if count else []
-            if not costs:
-                yield [what, workload.task, "skipped: too short for a checkpoint"]
+            if not costs or median(costs) <= 0:
+                yield [what, workload.task, "lost in the noise: raise `--repeats` or `--scale`"]
                 continue
             share = median(costs) / CHECKPOINT_SECONDS
             yield row(what, workload, f"{share:.2%} ({1000 * median(costs):.0f} ms each)",
