@@ -26,9 +26,10 @@ def discrete(data: Datasets, _: Any) -> None:
     x[:] = numpy.clip(numpy.floor(x * half / 2), -half, half - 1)
 
 
-def log_normal(data: Datasets, _: Any) -> None:
+def log_normal(data: Datasets, random: Any) -> None:
+    """Draws with a sigma of 3, in the order of the targets that they replace."""
     y = data["y"]
-    y[:] = numpy.exp(3 * (y - y.mean()) / y.std())
+    y[y.argsort()] = numpy.sort(random.lognormal(sigma=3, size=len(y)))
 
 
 def rare(data: Datasets, _: Any) -> None:
