@@ -23,7 +23,7 @@ enum { TRIALS = 10, READ_TRIALS = 3, READ_BYTES = 1 << 18 };
 enum { CHAINS = 12, WIDEST_VECTOR = 8, FMA_STEPS = 1 << 23 };
 
 /* The bins and the rows fit a first-level cache of 32 KiB together. */
-enum { WIDTH = 8, ROWS = 512, SWEEPS = 1 << 13 };
+enum { WIDTH = 12, ROWS = 256, SWEEPS = 1 << 13 };
 
 /* Does some work on one thread, and returns how much. */
 typedef double work_function(const sf_kernels *kernels);
@@ -82,7 +82,7 @@ static double update_histograms(const sf_kernels *kernels)
     }
     for (size_t r = 0; r < SF_COUNT(rows); r++) rows[r] = cells[r % ROWS];
     for (size_t sweep = 0; sweep < SWEEPS; sweep++)
-        kernels->histogram_packed((sf_staged_rows){.rows = rows, .words = words}, ROWS, WIDTH,
+        kernels->histogram_packed((sf_staged_rows){.rows = rows, .words = words}, ROWS, 0, WIDTH,
                                   bins);
     return (double)SWEEPS * ROWS * WIDTH;
 }
