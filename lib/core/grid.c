@@ -38,6 +38,11 @@ void sf_text_grid_add_all(sf_text_grid *grid, const char *list)
     sf_strings_clear(&items);
 }
 
+bool sf_text_grid_aligns_left(const sf_text_grid *grid, size_t column)
+{
+    return column < grid->labels || (grid->ends_in_text && column + 1 == grid->columns);
+}
+
 static size_t character_count(const char *text)
 {
     size_t count = 0;
@@ -51,12 +56,15 @@ void sf_text_grid_print(sf_text_grid *grid)
     for (size_t i = 0; i < grid->cells.count; i++)
         widths[i % grid->columns] =
             sf_max(widths[i % grid->columns], character_count(grid->cells.items[i]));
+    size_t spaces = 0; /* held back until some text follows them */
     for (size_t i = 0; i < grid->cells.count; i++) {
-        const size_t column = i % grid->columns;
-        const bool last = column + 1 == grid->columns, left = column < grid->labels;
-        const int padding = (int)(widths[column] - character_count(grid->cells.items[i]));
-        printf("%*s%s%*s%s", left ? 0 : padding, "", grid->cells.items[i],
-               left && !last ? padding : 0, "", last ? "\n" : "  ");
+        const char *cell = grid->cells.items[i];
+        const size_t column = i % grid->columns, padding = widths[column] - character_count(cell),
+                     before = sf_text_grid_aligns_left(grid, column) ? 0 : padding;
+        spaces += before;
+        if (*cell) printf("%*s%s", (int)spaces, "", cell), spaces = 0;
+        spaces += padding - before + 2;
+        if (column + 1 == grid->columns) putchar('\n'), spaces = 0;
     }
     free(widths);
     sf_strings_clear(&grid->cells);

@@ -6,6 +6,7 @@
 
 typedef struct {
     size_t columns, labels; /* the first `labels` columns align left, and the others right */
+    bool ends_in_text;      /* the last aligns left too */
     sf_strings cells;
 } sf_text_grid;
 
@@ -16,6 +17,8 @@ void sf_text_grid_add(sf_text_grid *grid, const char *format, ...) SF_PRINTF(2, 
 
 /* One cell for each item of a comma-separated list. */
 void sf_text_grid_add_all(sf_text_grid *grid, const char *list);
+
+bool sf_text_grid_aligns_left(const sf_text_grid *grid, size_t column);
 
 /* Also frees the cells. */
 void sf_text_grid_print(sf_text_grid *grid);

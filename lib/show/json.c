@@ -1,5 +1,7 @@
+/* JSON is printed as it is made, so that a wide matrix is never held whole. */
 #include "show/show.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -8,53 +10,102 @@
 #include "core/memory.h"
 
 /* JSON holds UTF-8 only; other bytes are spelled out. */
-static json_t *text_to_json(const char *text)
+static void print_text(const char *text)
 {
     json_t *value = json_string(text);
-    if (value) return value;
-    char *printable = sf_text_printable(text);
-    value = json_string(printable);
-    free(printable);
-    return value;
+    if (!value) {
+        char *printable = sf_text_printable(text);
+        value = sf_allocated(json_string(printable));
+        free(printable);
+    }
+    json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_decref(value);
 }
 
-static json_t *array_to_json(const sf_record *array, size_t axis, size_t *next)
+static void print_element(const sf_record *array, size_t i)
 {
-    if (axis < sf_min(array->rank, SF_MAX_RANK)) {
-        json_t *list = sf_allocated(json_array());
-        for (size_t i = 0; i < array->shape[axis]; i++)
-            json_array_append_new(list, array_to_json(array, axis + 1, next));
-        return list;
+    if (array->kind == SF_TEXTS) {
+        print_text(array->texts[i]);
+    } else if (array->kind == SF_INTEGERS) {
+        printf("%" PRId64, array->integers[i]);
+    } else if (isfinite(array->doubles[i])) {
+        char *text = sf_format_double(array->doubles[i]);
+        printf("%s%s", text, strpbrk(text, ".e") ? "" : ".0");
+        free(text);
+    } else {
+        fputs("null", stdout);
     }
-    const size_t i = (*next)++;
-    if (array->kind == SF_TEXTS) return sf_allocated(text_to_json(array->texts[i]));
-    if (array->kind == SF_INTEGERS) return sf_allocated(json_integer(array->integers[i]));
-    return isfinite(array->doubles[i]) ? sf_allocated(json_real(array->doubles[i])) : json_null();
 }
 
-static json_t *to_json(const sf_record *record)
+static void start_item(size_t index, int depth)
 {
-    if (record->kind != SF_GROUP) return array_to_json(record, 0, &(size_t){0});
-    json_t *object = sf_allocated(json_object());
-    for (size_t i = 0; i < record->count; i++) {
-        const sf_record *member = record->members[i];
-        if (member->kind != SF_BULK && strcmp(member->name, "mergeable") != 0 &&
-            strcmp(member->name, "nodes") != 0 && strcmp(member->name, "bins") != 0)
-            json_object_set_new(object, member->name, to_json(member));
-    }
-    return object;
+    printf("%s\n%*s", index ? "," : "", 2 * depth, "");
 }
 
-void sf_show_json(sf_record *const *results, char *const *paths, size_t count)
+/* The last axis stays on one line. */
+static void print_array(const sf_record *array, size_t axis, size_t *next, int depth)
 {
-    json_t *all = sf_allocated(json_array());
-    for (size_t i = 0; i < count; i++) {
-        json_t *object = to_json(results[i]);
-        json_object_set_new(object, "file", text_to_json(paths[i]));
-        json_array_append_new(all, object);
+    const size_t rank = sf_min(array->rank, SF_MAX_RANK);
+    if (axis >= rank) {
+        print_element(array, (*next)++);
+        return;
     }
-    json_dumpf(count == 1 ? json_array_get(all, 0) : all, stdout,
-               JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    putchar('\n');
-    json_decref(all);
+    putchar('[');
+    for (size_t i = 0; i < array->shape[axis]; i++) {
+        if (axis + 1 < rank)
+            start_item(i, depth + 1);
+        else if (i > 0)
+            fputs(", ", stdout);
+        print_array(array, axis + 1, next, depth + 1);
+    }
+    putchar(']');
+}
+
+static void print_bulk(const sf_record *array, int depth, sf_error *error)
+{
+    putchar('[');
+    for (size_t first = 0; !error->status && first < array->shape[0];) {
+        const size_t step = sf_bulk_step(array, first);
+        sf_record piece = {.kind = SF_DOUBLES, .rank = 2, .shape = {step, array->shape[1]}};
+        piece.doubles = array->bulk->fetch(array->bulk, first, step, error);
+        for (size_t row = 0, next = 0; !error->status && row < step; row++) {
+            start_item(first + row, depth + 1);
+            print_array(&piece, 1, &next, depth + 1);
+        }
+        free(piece.doubles);
+        first += step;
+    }
+    putchar(']');
+}
+
+static void print_record(const sf_record *record, int depth, sf_error *error)
+{
+    if (record->kind == SF_BULK) {
+        print_bulk(record, depth, error);
+    } else if (record->kind != SF_GROUP) {
+        print_array(record, 0, &(size_t){0}, depth);
+    } else {
+        putchar('{');
+        for (size_t i = 0; i < record->count; i++) {
+            start_item(i, depth + 1);
+            print_text(record->members[i]->name);
+            fputs(": ", stdout);
+            print_record(record->members[i], depth + 1, error);
+        }
+        start_item(0, depth);
+        putchar('}');
+    }
+}
+
+sf_status sf_show_json(sf_record *const *results, char *const *paths, size_t count, sf_error *error)
+{
+    if (count > 1) putchar('[');
+    for (size_t i = 0; !error->status && i < count; i++) {
+        if (count > 1) start_item(i, 1);
+        sf_record_put_text(results[i], "file", paths[i]);
+        print_record(results[i], count > 1, error);
+        sf_error_locate(error, "%s", paths[i]);
+    }
+    puts(count > 1 ? "\n]" : "");
+    return error->status;
 }

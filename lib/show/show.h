@@ -1,17 +1,44 @@
-/* Results on standard output, for people or as JSON. Nothing here is collective. */
+/* Results as tables for people, or as JSON. Nothing here is collective. */
 #ifndef SF_SHOW_SHOW_H
 #define SF_SHOW_SHOW_H
 
-#include "store/record.h"
+#include "core/grid.h"
+#include "show/results.h"
 
-/* A table for each stage that the results hold. */
+typedef enum { SF_PROSE, SF_CAPTION, SF_WARNING } sf_tone;
+
+/* Where tables and the lines between them go: to the terminal, or to a page. */
+typedef struct {
+    void (*line)(void *context, sf_tone tone, const char *text);
+    void (*grid)(void *context, sf_text_grid *grid); /* frees the cells; the first row is names */
+    void *context;
+} sf_printer;
+
+void sf_say(const sf_printer *out, sf_tone tone, const char *format, ...) SF_PRINTF(3, 4);
+
+/* Warns of the names at `path`, if there are any. */
+void sf_warn_of_names(const sf_printer *out, sf_view view, const char *path, const char *what);
+
+/* Warns if a group's `rows_dropped` are over 1% of its rows. */
+void sf_warn_of_dropped(const sf_printer *out, sf_view view, const char *consequence);
+
+/* Six digits, or "-" for NaN. */
+void sf_add_figure(sf_text_grid *grid, double value);
+
+/* Each of these prints one group of the results, which must be there. */
+typedef void sf_section_printer(const sf_printer *out, const sf_record *results, sf_error *error);
+sf_section_printer sf_show_stats, sf_show_level_counts, sf_show_quantiles, sf_show_covariance,
+    sf_show_rows, sf_show_linear, sf_show_trees;
+
+/* All of them, on standard output. */
 sf_status sf_show_tables(const sf_record *results, sf_error *error);
 
-/* One row for each of `count` results. */
-void sf_show_scoreboard(sf_record *const *results, char *const *paths, size_t count);
+/* An object with the groups and datasets; for several files, an array of them. Numbers that are not
+ * finite are null. */
+sf_status sf_show_json(sf_record *const *results, char *const *paths, size_t count,
+                       sf_error *error);
 
-/* An object with the file's groups and datasets, but for the trees' nodes and bins; for several
- * files, an array of them. Numbers that are not finite are null. */
-void sf_show_json(sf_record *const *results, char *const *paths, size_t count);
+/* Reads the files one at a time, and prints a row for each. */
+sf_status sf_show_scoreboard(const sf_strings *paths, sf_error *error);
 
 #endif

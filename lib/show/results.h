@@ -1,0 +1,53 @@
+/* Reading results for display. What is absent is simply not shown; what has the wrong kind or size
+ * is recorded as SF_INVALID. Nothing here is collective. */
+#ifndef SF_SHOW_RESULTS_H
+#define SF_SHOW_RESULTS_H
+
+#include "store/record.h"
+
+/* Reads a results file, or the newest checkpoint in the folder of a run or an update, less what
+ * only the program reads. A checkpoint gains the text "unfinished", which says how far it is. */
+sf_status sf_results_open(const char *path, sf_record **results, sf_error *error);
+
+/* The value of a setting such as "trees.rounds", or "" if it had no effect on the job. */
+const char *sf_results_setting(const sf_record *results, const char *name);
+
+/* Of the partitions under [input] files. */
+int64_t sf_results_rows(const sf_record *results);
+
+/* One of the `count` parts along the first axis of a group's arrays, such as one target's. */
+typedef struct {
+    const sf_record *group;
+    size_t index, count;
+    sf_error *error;
+} sf_view;
+
+/* The whole of a group, as one part. */
+sf_view sf_view_of(const sf_record *results, const char *path, sf_error *error);
+
+/* Null after a failure. */
+const double *sf_view_doubles(sf_view view, const char *path, size_t count);
+const int64_t *sf_view_integers(sf_view view, const char *path, size_t count);
+
+/* Null also if it is absent. */
+const double *sf_view_optional(sf_view view, const char *path, size_t count);
+
+/* A double or an integer; NaN if it is absent. */
+double sf_view_number(sf_view view, const char *path);
+
+/* A whole array of doubles, of any length. */
+const double *sf_view_series(sf_view view, const char *path, size_t *count);
+
+/* The indices of `values` by falling magnitude, NaN last, for the caller to free. */
+size_t *sf_order_by_magnitude(const double *values, size_t count);
+
+/* The same for counts. */
+size_t *sf_order_by_count(const int64_t *counts, size_t count);
+
+/* Of a linear model for one target; NaN for one that has no tests. */
+double sf_residual_freedom(const sf_record *results, sf_view fit);
+
+/* How many rounds the trees predict with; early stopping drops those after the best. */
+size_t sf_rounds_kept(const sf_record *results, sf_error *error);
+
+#endif

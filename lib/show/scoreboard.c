@@ -1,0 +1,209 @@
+/* A row for each of several results: the settings by which they differ, and their scores. */
+#include "show/show.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/dictionary.h"
+#include "core/memory.h"
+
+typedef struct {
+    char *setting; /* null for a score, or for a file that lacks it */
+    double score;
+} cell;
+
+/* Columns are named "UPPER.LOWER", for the two lines of their heading. */
+typedef struct {
+    size_t files, current;
+    sf_dictionary names;
+    cell **columns; /* [names.count][files] */
+} board;
+
+/* Frees `name`. */
+static cell *cell_at(board *self, char *name)
+{
+    const size_t count = self->names.count,
+                 column = sf_dictionary_add(&self->names, sf_word_of_text(name));
+    free(name);
+    if (column == count) {
+        self->columns = sf_grow(self->columns, count, sizeof(cell *));
+        self->columns[column] = sf_alloc(self->files, sizeof(cell));
+        for (size_t i = 0; i < self->files; i++) self->columns[column][i].score = NAN;
+    }
+    return &self->columns[column][self->current];
+}
+
+/* Takes over both. */
+static void put_setting(board *self, char *name, char *value)
+{
+    cell *place = cell_at(self, name);
+    free(place->setting);
+    place->setting = value;
+}
+
+static void note_settings(board *self, const sf_record *results, sf_error *error)
+{
+    const sf_strings settings = sf_record_texts(results, "run/settings", error);
+    put_setting(self, sf_text_copy("input.rows"), sf_format("%" PRId64, sf_results_rows(results)));
+    for (size_t i = 0; i < settings.count; i++) {
+        const char *text = settings.items[i], *sign = strchr(text, '=');
+        if (sign)
+            put_setting(self, sf_format("%.*s", (int)(sign - text), text),
+                        sf_text_copy(sign[1] ? sign + 1 : "(none)"));
+    }
+}
+
+static void note_linear(board *self, const sf_record *group, sf_error *error)
+{
+    const sf_strings targets = sf_record_texts(group, "targets", error);
+    for (size_t t = 0; t < targets.count; t++) {
+        const sf_view fit = {group, t, targets.count, error};
+        const char *gap = targets.count > 1 ? " of " : "", *target = *gap ? targets.items[t] : "";
+        if (sf_record_find(group, "path"))
+            cell_at(self, sf_format("linear.chosen ridge%s%s", gap, target))->score =
+                sf_view_number(fit, "ridge");
+        cell_at(self, sf_format("linear.training rmse%s%s", gap, target))->score =
+            sf_view_number(fit, "rmse");
+        if (sf_record_find(group, "validation"))
+            cell_at(self, sf_format("linear.validation rmse%s%s", gap, target))->score =
+                sf_view_number(fit, "validation/rmse");
+    }
+}
+
+static void note_trees(board *self, const sf_record *results, sf_error *error)
+{
+    static const char *const uses[][2] = {{"training", "history/train"},
+                                          {"validation", "history/validation"}};
+    const sf_view view = sf_view_of(results, "trees", error);
+    const size_t kept = sf_rounds_kept(results, error);
+    const char *metric = sf_record_text(view.group, "metric", error);
+    cell_at(self, sf_text_copy("trees.rounds kept"))->score = (double)kept;
+    for (size_t use = 0; use < SF_COUNT(uses); use++) {
+        size_t grown;
+        const double *history = sf_view_series(view, uses[use][1], &grown);
+        if (kept > 0 && kept <= grown)
+            cell_at(self, sf_format("trees.%s %s", uses[use][0], metric))->score =
+                history[kept - 1];
+        const sf_view scores = sf_view_of(view.group, uses[use][0], error);
+        for (size_t i = 0;
+             scores.group && scores.group->kind == SF_GROUP && i < scores.group->count; i++) {
+            const char *name = scores.group->members[i]->name;
+            if (strstr(name, "constant_") != name)
+                cell_at(self, sf_format("trees.%s %s", uses[use][0], name))->score =
+                    sf_view_number(scores, name);
+        }
+    }
+}
+
+static bool has_different_settings(const cell *column, size_t files)
+{
+    const char *first = NULL;
+    for (size_t i = 0; i < files; i++) {
+        if (!first) first = column[i].setting;
+        if (column[i].setting && strcmp(first, column[i].setting) != 0) return true;
+    }
+    return false;
+}
+
+/* Of a column of scores on validation rows; NaN for any other, and for one with no rival. */
+static double best_score(const char *name, const cell *column, size_t files)
+{
+    const double sign = strstr(name, ".validation auc") ? -1 : 1;
+    double best = NAN;
+    size_t count = 0;
+    for (size_t i = 0; i < files; i++) {
+        best = fmin(best, sign * column[i].score);
+        if (!isnan(column[i].score)) count++;
+    }
+    return count > 1 && strstr(name, ".validation ") ? sign * best : NAN;
+}
+
+typedef struct {
+    const char *name;
+    const cell *cells;
+    bool is_setting;
+    double best;
+} shown_column;
+
+static void add_cell(sf_text_grid *grid, const shown_column *column, size_t file)
+{
+    const cell *own = &column->cells[file];
+    if (column->is_setting)
+        sf_text_grid_add(grid, "%s", own->setting ? own->setting : "-");
+    else if (own->score == column->best)
+        sf_text_grid_add(grid, "*%.6g", own->score);
+    else
+        sf_add_figure(grid, own->score);
+}
+
+static void print_board(const board *settings, const board *scores, const sf_strings *labels)
+{
+    shown_column *shown = sf_alloc(settings->names.count + scores->names.count, sizeof *shown);
+    size_t count = 0;
+    bool marked = false;
+    for (size_t c = 0; c < settings->names.count; c++)
+        if (has_different_settings(settings->columns[c], labels->count))
+            shown[count++] = (shown_column){sf_dictionary_word(&settings->names, c).bytes,
+                                            settings->columns[c], true, NAN};
+    sf_text_grid grid = sf_text_grid_create(1 + count + scores->names.count, 1 + count);
+    for (size_t c = 0; c < scores->names.count; c++) {
+        const char *name = sf_dictionary_word(&scores->names, c).bytes;
+        const double best = best_score(name, scores->columns[c], labels->count);
+        shown[count++] = (shown_column){name, scores->columns[c], false, best};
+        marked = marked || !isnan(best);
+    }
+
+    sf_text_grid_add(&grid, "%s", "");
+    for (size_t c = 0; c < count; c++)
+        sf_text_grid_add(&grid, "%.*s", (int)strcspn(shown[c].name, "."), shown[c].name);
+    sf_text_grid_add(&grid, "file");
+    for (size_t c = 0; c < count; c++) {
+        const char *dot = strchr(shown[c].name, '.');
+        sf_text_grid_add(&grid, "%s", dot ? dot + 1 : "");
+    }
+    for (size_t i = 0; i < labels->count; i++) {
+        sf_text_grid_add(&grid, "%s", labels->items[i]);
+        for (size_t c = 0; c < count; c++) add_cell(&grid, &shown[c], i);
+    }
+    sf_text_grid_print(&grid);
+    if (marked) sf_print_line("* The best of its column");
+    free(shown);
+}
+
+static void clear_board(board *self)
+{
+    for (size_t c = 0; c < self->names.count; c++) {
+        for (size_t i = 0; i < self->files; i++) free(self->columns[c][i].setting);
+        free(self->columns[c]);
+    }
+    free(self->columns);
+    sf_dictionary_clear(&self->names);
+}
+
+sf_status sf_show_scoreboard(const sf_strings *paths, sf_error *error)
+{
+    board settings = {.files = paths->count}, scores = settings;
+    sf_strings labels = {0};
+    for (size_t i = 0; !error->status && i < paths->count; i++) {
+        sf_record *results;
+        settings.current = scores.current = i;
+        if (sf_results_open(paths->items[i], &results, error) == SF_OK) {
+            const sf_record *linear = sf_record_find(results, "linear");
+            sf_strings_take(
+                &labels, sf_format("%s%s", paths->items[i],
+                                   sf_record_find(results, "unfinished") ? " (unfinished)" : ""));
+            note_settings(&settings, results, error);
+            if (linear) note_linear(&scores, linear, error);
+            if (sf_record_find(results, "trees")) note_trees(&scores, results, error);
+            sf_error_locate(error, "%s", paths->items[i]);
+        }
+        sf_record_destroy(results);
+    }
+    if (!error->status) print_board(&settings, &scores, &labels);
+    sf_strings_clear(&labels);
+    clear_board(&scores);
+    clear_board(&settings);
+    return error->status;
+}

@@ -1,0 +1,112 @@
+/* Boosted trees: what was fitted, how well, and from which features. */
+#include "show/show.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+enum { MOST_CLASSES = 12, MOST_IMPORTANCES = 20 };
+
+static void show_objective(const sf_printer *out, const sf_record *results, sf_view view)
+{
+    static const struct {
+        const char *objective, *parameter;
+    } parameters[] = {{"quantile", "alpha"}, {"huber", "delta"}, {"tweedie", "power"}};
+    const char *objective = sf_record_text(view.group, "objective", view.error);
+    char detail[64] = "";
+    for (size_t i = 0; i < SF_COUNT(parameters); i++)
+        if (strcmp(objective, parameters[i].objective) == 0)
+            snprintf(detail, sizeof detail, " with %s %g", parameters[i].parameter,
+                     sf_view_number(view, "parameter"));
+    sf_say(out, SF_PROSE, "Target %s, objective %s%s", sf_results_setting(results, "input.target"),
+           objective, detail);
+
+    const sf_strings classes = sf_record_texts(view.group, "classes", view.error);
+    char *listed = sf_strings_join(&classes, MOST_CLASSES);
+    if (classes.count == 2 && strcmp(objective, "logistic") == 0)
+        sf_say(out, SF_PROSE, "Predictions are the probability of %s, against %s", classes.items[1],
+               classes.items[0]);
+    else if (classes.count)
+        sf_say(out, SF_PROSE, "Predictions are the probabilities of %zu classes: %s", classes.count,
+               listed);
+    else if (strcmp(objective, "gaussian") == 0)
+        sf_say(out, SF_PROSE, "Predictions are a mean and a standard deviation");
+    free(listed);
+}
+
+static void show_rounds(const sf_printer *out, const sf_record *results, sf_view view)
+{
+    size_t grown;
+    const double *training = sf_view_series(view, "history/train", &grown),
+                 *validation = sf_view_optional(view, "history/validation", grown);
+    const char *metric = sf_record_text(view.group, "metric", view.error);
+    const size_t kept = sf_rounds_kept(results, view.error),
+                 best = (size_t)sf_record_integer(view.group, "best_round", view.error);
+    if (kept == 0 || best >= grown) sf_record_reject("trees/history", view.error);
+    if (view.error->status) return;
+
+    sf_say(out, SF_PROSE, "Training %s %.6g after %zu rounds", metric, training[kept - 1], kept);
+    if (kept < grown)
+        sf_say(out, SF_PROSE, "Early stopping kept the best %zu of %zu rounds", kept, grown);
+    else if (validation && best + 1 < grown)
+        sf_say(out, SF_PROSE, "Validation %s was best, at %.6g, after %zu rounds", metric,
+               validation[best], best + 1);
+}
+
+static void show_scores(const sf_printer *out, sf_view scores, const char *rows)
+{
+    if (!scores.group || scores.group->kind != SF_GROUP) return;
+    sf_text_grid grid = sf_text_grid_create(3, 1);
+    sf_text_grid_add_all(&grid, "metric, model, a constant");
+    for (size_t i = 0; i < scores.group->count; i++) {
+        const char *name = scores.group->members[i]->name;
+        char *constant = sf_format("constant_%s", name);
+        if (sf_record_find(scores.group, constant)) {
+            sf_text_grid_add(&grid, "%s", name);
+            sf_add_figure(&grid, sf_view_number(scores, name));
+            sf_add_figure(&grid, sf_view_number(scores, constant));
+        }
+        free(constant);
+    }
+    sf_say(out, SF_CAPTION, "Scores on the %s rows", rows);
+    out->grid(out->context, &grid);
+}
+
+static void show_importance(const sf_printer *out, sf_view view)
+{
+    const sf_strings features = sf_record_texts(view.group, "features", view.error);
+    const double *gains = sf_view_doubles(view, "importance/gain", features.count),
+                 *covers = sf_view_doubles(view, "importance/cover", features.count);
+    const int64_t *splits = sf_view_integers(view, "importance/count", features.count);
+    if (view.error->status) return;
+
+    double gain = 0, cover = 0;
+    for (size_t f = 0; f < features.count; f++) gain += gains[f], cover += covers[f];
+    size_t *order = sf_order_by_magnitude(gains, features.count);
+    sf_text_grid grid = sf_text_grid_create(4, 1);
+    sf_text_grid_add_all(&grid, "feature, share of gain, share of cover, splits");
+    for (const size_t *f = order; f < order + sf_min(features.count, MOST_IMPORTANCES); f++) {
+        sf_text_grid_add(&grid, "%s", features.items[*f]);
+        sf_text_grid_add(&grid, "%.1f%%", gain > 0 ? 100 * gains[*f] / gain : 0);
+        sf_text_grid_add(&grid, "%.1f%%", cover > 0 ? 100 * covers[*f] / cover : 0);
+        sf_text_grid_add(&grid, "%" PRId64, splits[*f]);
+    }
+    free(order);
+    sf_say(out, SF_CAPTION, "Importance");
+    out->grid(out->context, &grid);
+    if (features.count > MOST_IMPORTANCES)
+        sf_say(out, SF_PROSE, "and %zu more", features.count - MOST_IMPORTANCES);
+}
+
+void sf_show_trees(const sf_printer *out, const sf_record *results, sf_error *error)
+{
+    const sf_view view = sf_view_of(results, "trees", error);
+    show_objective(out, results, view);
+    show_rounds(out, results, view);
+    show_scores(out, sf_view_of(view.group, "training", error), "training");
+    show_scores(out, sf_view_of(view.group, "validation", error), "validation");
+    show_importance(out, view);
+}
