@@ -78,6 +78,7 @@ sf_strings sf_argument_list(const sf_arguments *arguments, size_t index);
 void sf_command_print_help(const sf_command *command);
 
 extern const sf_command sf_run_command, sf_check_command, sf_update_command, sf_merge_command,
-    sf_predict_command, sf_show_command, sf_import_command, sf_generate_command, sf_export_command;
+    sf_predict_command, sf_show_command, sf_report_command, sf_import_command, sf_generate_command,
+    sf_export_command;
 
 #endif

@@ -8,11 +8,17 @@
 #include "store/hdf.h"
 
 static const sf_command *const commands[] = {
-    &sf_run_command,     &sf_check_command,
-    &sf_update_command,  &sf_merge_command,
-    &sf_predict_command, &sf_show_command,
-    &sf_import_command,  &sf_generate_command,
-    &sf_export_command,  NULL,
+    &sf_run_command,
+    &sf_check_command,
+    &sf_update_command,
+    &sf_merge_command,
+    &sf_predict_command,
+    &sf_show_command,
+    &sf_report_command,
+    &sf_import_command,
+    &sf_generate_command,
+    &sf_export_command,
+    NULL,
 };
 
 static void print_overview(void)
