@@ -1,6 +1,7 @@
 #include "job/check.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,10 +9,32 @@
 #include "job/budget.h"
 #include "job/start.h"
 
+/* What is asked of Slurm, over the estimate. */
+static const double headroom = 1.25;
+
+/* More ranks are listed while twice as many would need less than this share of the memory. */
+static const double worthwhile = 0.8;
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* One that holds the values of all partitions. */
+static const char *type_name(const sf_column *column)
+{
+    static const char *const names[] = {
+        [SF_INT8] = "int8",       [SF_UINT8] = "uint8",       [SF_INT16] = "int16",
+        [SF_UINT16] = "uint16",   [SF_INT32] = "int32",       [SF_UINT32] = "uint32",
+        [SF_INT64] = "int64",     [SF_UINT64] = "uint64",     [SF_FLOAT32] = "float32",
+        [SF_FLOAT64] = "float64", [SF_FIXED_TEXT] = "string", [SF_VARIABLE_TEXT] = "string"};
+    return column->kind == SF_BOOLEAN && column->size == 1 ? "bool" : names[column->storage];
+}
+
 static void print_columns(const sf_schema *schema)
 {
-    sf_text_grid grid = sf_text_grid_create(3, 3);
-    sf_text_grid_add_all(&grid, "column, role, kind");
+    sf_text_grid grid = sf_text_grid_create(4, 4);
+    sf_text_grid_add_all(&grid, "column, role, kind, type");
     for (size_t c = 0; c < schema->count; c++) {
         sf_text_grid_add(&grid, "%s", schema->columns[c].name);
         sf_text_grid_add(&grid, "%s",
@@ -20,40 +43,78 @@ static void print_columns(const sf_schema *schema)
                          : schema->columns[c].is_divider ? "validation"
                                                          : "target");
         sf_text_grid_add(&grid, "%s", sf_column_kind_name(&schema->columns[c]));
+        sf_text_grid_add(&grid, "%s", type_name(&schema->columns[c]));
     }
     sf_text_grid_print(&grid);
 }
 
-static void print_sizes(const sf_context *context, const sf_settings *settings, size_t ranks)
+static void print_rows(const char *title, sf_range rows, size_t files)
 {
-    const sf_table *table = context->table;
-    printf("\nInput: %" PRId64 " rows in %zu files\n", table->rows[SF_INPUT].end,
-           table->input_count);
-    if (table->paths.count > table->input_count)
-        printf("Validation: %" PRId64 " rows in %zu files\n",
-               table->rows[SF_VALIDATION].end - table->rows[SF_VALIDATION].begin,
-               table->paths.count - table->input_count);
-
-    char *need = sf_format_bytes(sf_budget_need(context, settings, ranks));
-    printf("Memory: %s %s a rank, on %zu ranks of %zu threads\n",
-           sf_has_level_columns(&table->schema) && sf_settings_have_model(settings)
-               ? "before levels, about"
-               : "about",
-           need, ranks, context->team->threads);
-    free(need);
+    const sf_row count = rows.end - rows.begin;
+    if (files)
+        printf("%s: %" PRId64 " row%s in %zu file%s\n", title, count, plural((uint64_t)count),
+               files, plural(files));
 }
 
-sf_status sf_job_check(const sf_team *team, const sf_settings *settings, size_t ranks,
+/* Slurm's megabytes are 2²⁰ bytes. */
+static void add_layout(sf_text_grid *grid, size_t ranks, size_t threads, double need)
+{
+    const double megabytes = ceil(headroom * need / 0x1p20 / 100) * 100;
+    const bool large = megabytes > 10240;
+    char *estimate = sf_format_bytes(need);
+    sf_text_grid_add(grid, "%zu", ranks);
+    sf_text_grid_add(grid, "%s", estimate);
+    sf_text_grid_add(grid, "--nodes=%zu --ntasks-per-node=1 --cpus-per-task=%zu --mem=%.0f%s",
+                     ranks, threads, large ? ceil(megabytes / 1024) : megabytes, large ? "G" : "M");
+    free(estimate);
+}
+
+static void print_memory(const sf_context *context, const sf_settings *settings, size_t ranks)
+{
+    const size_t threads = context->team->threads;
+    double need = sf_budget_need(context, settings, ranks);
+    char *estimate = sf_format_bytes(need);
+    printf("Memory: about %s a rank, on %zu rank%s of %zu thread%s\n", estimate, ranks,
+           plural(ranks), threads, plural(threads));
+    free(estimate);
+    if (sf_has_level_columns(&context->table->schema) && sf_settings_have_model(settings))
+        puts("Levels and classes add to this; the job checks again once it has counted them");
+
+    sf_text_grid grid = sf_text_grid_create(3, 0);
+    grid.ends_in_text = true;
+    sf_text_grid_add_all(&grid, "ranks, memory a rank, sbatch options");
+    for (;; ranks *= 2) {
+        add_layout(&grid, ranks, threads, need);
+        const double next = sf_budget_need(context, settings, 2 * ranks);
+        if (!(next < worthwhile * need)) break;
+        need = next;
+    }
+    putchar('\n');
+    sf_text_grid_print(&grid);
+}
+
+static void print_findings(sf_context context, const sf_settings *settings, sf_check_layout layout)
+{
+    const sf_table *table = context.table;
+    sf_team planned = *context.team;
+    planned.threads = layout.threads;
+    context.team = &planned;
+    print_columns(&table->schema);
+    putchar('\n');
+    print_rows("Input", table->rows[SF_INPUT], table->input_count);
+    print_rows("Validation", table->rows[SF_VALIDATION], table->paths.count - table->input_count);
+    print_memory(&context, settings, layout.ranks);
+}
+
+sf_status sf_job_check(const sf_team *team, const sf_settings *settings, sf_check_layout layout,
                        sf_error *error)
 {
     sf_context context = {.team = team, .has_validation = sf_settings_have_validation(settings)};
     if (!sf_start_table(team, settings, &context.table, error) &&
         !sf_start_check_stages(&context, settings, error) &&
         !sf_start_check_output(team, context.table, settings->output, SF_RESULTS, error) &&
-        team->rank == 0) {
-        print_columns(&context.table->schema);
-        print_sizes(&context, settings, ranks);
-    }
+        team->rank == 0)
+        print_findings(context, settings, layout);
     sf_table_close(context.table);
     return error->status;
 }

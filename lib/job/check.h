@@ -4,8 +4,13 @@
 
 #include "job/settings.h"
 
-/* Collective. Rank 0 prints the columns, the rows, and the memory on each of `ranks` ranks. */
-sf_status sf_job_check(const sf_team *team, const sf_settings *settings, size_t ranks,
+typedef struct {
+    size_t ranks, threads;
+} sf_check_layout;
+
+/* Collective. Rank 0 prints the columns, the rows, and the memory on each rank of `layout`, with
+ * the options that ask Slurm for it. */
+sf_status sf_job_check(const sf_team *team, const sf_settings *settings, sf_check_layout layout,
                        sf_error *error);
 
 #endif
