@@ -10,6 +10,7 @@ build_packages=(
 test_packages=(
     libcmocka-dev slurmctld slurmd slurm-client munge iproute2 procps time
     python3-h5py python3-numpy python3-scipy python3-statsmodels python3-xgboost
+    chromium fonts-liberation
 )
 if [[ $(uname -m) == x86_64 ]]; then
     test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
