@@ -15,7 +15,7 @@ static bool is_plain(const char *name)
 }
 
 /* Quotes protect neither the start of a remark nor a no-break space. */
-static bool fits_a_line(const char *name)
+bool sf_fits_a_line(const char *name)
 {
     char *printable = sf_text_printable(name);
     const bool fits = strcmp(printable, name) == 0 && !strstr(name, " ;") && !strstr(name, " #") &&
@@ -44,7 +44,7 @@ static char *glob_for(const char *name)
 
 char *sf_quote_item(const char *name)
 {
-    char *text = fits_a_line(name) ? sf_text_copy(name) : glob_for(name);
+    char *text = sf_fits_a_line(name) ? sf_text_copy(name) : glob_for(name);
     const char *quote = is_plain(text) ? "" : strchr(text, '"') ? "'" : "\"";
     char *item = sf_format("%s%s%s", quote, text, quote);
     free(text);

@@ -55,7 +55,8 @@ typedef struct {
     sf_strings numeric, text;
     sf_strings unusable; /* unreadable, or of another length than most */
     sf_strings crowded;  /* text that could have more levels than a job takes */
-    sf_row rows;         /* of all partitions, once the job has been checked */
+    bool has_other_features;
+    sf_row rows; /* of all partitions, once the job has been checked */
 } survey;
 
 /* The groups that hold datasets, the nearest to the root first. */
@@ -117,9 +118,11 @@ static void sort_columns(const sf_source *source, const sf_strings *targets, sur
         const sf_cell_type *cell = &field->member->cell;
         sf_strings_add(cell->kind == SF_TEXT ? &found->text : &found->numeric, name);
         const bool narrow = cell->storage == SF_FIXED_TEXT && cell->size <= 2;
-        if (cell->storage >= SF_FIXED_TEXT && !narrow &&
-            sf_strings_find(targets, name) == SF_NOT_FOUND)
+        if (sf_strings_find(targets, name) != SF_NOT_FOUND) continue;
+        if (cell->storage >= SF_FIXED_TEXT && !narrow)
             sf_strings_add(&found->crowded, name);
+        else
+            found->has_other_features = true;
     }
     /* With none left, the job's own check says why they cannot be read. */
     if (found->unusable.count == source->names.count) sf_strings_clear(&found->unusable);
@@ -196,6 +199,20 @@ static void write_remark(FILE *file, const char *start, const sf_strings *names)
     if (names->count) write_items(file, start, ";  ", names, MOST_LISTED);
 }
 
+/* Takes KEY=VALUE, whose value a command line can hold though a job file may not. */
+static void write_assignment(FILE *file, const char *text)
+{
+    const char *sign = strchr(text, '='), *value = sign + 1 + strspn(sign + 1, " \t");
+    char *start = sf_format("%.*s =", (int)(sign - text), text);
+    sf_strings items = sf_strings_split(value);
+    if (sf_fits_a_line(value) && !strpbrk(value, ";#"))
+        fprintf(file, "%s %s\n", start, value);
+    else
+        write_items(file, start, "   ", &items, SIZE_MAX);
+    sf_strings_clear(&items);
+    free(start);
+}
+
 /* Opens a section with the user's assignments to it. */
 static void write_section(FILE *file, const char *section, const sf_strings *assignments)
 {
@@ -207,7 +224,7 @@ static void write_section(FILE *file, const char *section, const sf_strings *ass
         char *name = sf_format("%.*s", (int)(sign - text), text);
         if (key == text + length + 1 && strncmp(text, section, length) == 0 &&
             assigned(assignments, name) == sign + 1)
-            fprintf(file, "%.*s = %s\n", (int)(sign - key), key, sign + 1);
+            write_assignment(file, key);
         free(name);
     }
 }
@@ -219,7 +236,7 @@ static void write_exclusions(FILE *file, const survey *found)
         write_remark(file, "; Unreadable, or not as long as the other columns:", &found->unusable);
         sf_strings_extend(&excluded, &found->unusable);
     }
-    if (found->rows > SF_MAX_LEVELS && found->crowded.count && found->numeric.count) {
+    if (found->rows > SF_MAX_LEVELS && found->crowded.count && found->has_other_features) {
         fprintf(file,
                 "; Text is left out, as a column may have only %d levels. Take back those with "
                 "fewer.\n",

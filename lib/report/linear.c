@@ -37,6 +37,18 @@ static const char *units_of(const sf_record *results)
 }
 
 typedef struct {
+    char text[64];
+} note;
+
+static note note_on(size_t shown, size_t count)
+{
+    note out = {""};
+    if (shown < count)
+        snprintf(out.text, sizeof out.text, " The largest %zu of %zu.", shown, count);
+    return out;
+}
+
+typedef struct {
     double estimate, effect, reach; /* the interval is `effect` ± `reach`, or NaN */
 } coefficient;
 
@@ -89,16 +101,14 @@ static void plot_coefficients(FILE *page, const sf_record *results, sf_view fit,
             (coefficient){estimates[*f], effects[*f], errors ? t * errors[*f] * scales[*f] : NAN};
         sf_strings_add(&names, features.items[*f]);
     }
-    char count[64] = "";
-    if (names.count < features.count)
-        snprintf(count, sizeof count, " The largest %zu of %zu.", names.count, features.count);
+
     sf_page_figure(page, "Coefficients for %s", target);
     draw_coefficients(page, &names, rows);
     sf_page_figure_end(page, "%s %s%s", units_of(results),
                        !isnan(t)                          ? "Lines are 95% confidence intervals."
                        : sf_view_number(fit, "ridge") > 0 ? "A penalised fit has no intervals."
                                                           : "This fit has no intervals.",
-                       count);
+                       note_on(names.count, features.count).text);
     sf_strings_clear(&names);
     free(order);
     free(effects);
@@ -193,8 +203,8 @@ static void plot_shrinkage(FILE *page, const sf_record *results, sf_view fit, co
     sf_page_figure(page, "Ridge path for %s", target);
     sf_chart_key(page, names, sf_min(shown, SF_COLOURS));
     draw_path(page, self, values, shown, "Coefficients along the ridge path");
-    sf_page_figure_end(page, "%s The largest %zu of %zu, by the ridge.", units_of(results), shown,
-                       features.count);
+    sf_page_figure_end(page, "%s The ridge rises to the right.%s", units_of(results),
+                       note_on(shown, features.count).text);
     free(values);
     free(order);
     free(peaks);
@@ -232,15 +242,11 @@ void sf_plot_linear(FILE *page, const sf_record *results, sf_error *error)
     for (size_t t = 0; t < sf_min(targets.count, MOST_TARGETS); t++) {
         const sf_view fit = {whole.group, t, targets.count, error};
         plot_coefficients(page, results, fit, targets.items[t]);
-        if (count == 0) {
-            plot_evidence(page, fit, targets.items[t]);
-            continue;
-        }
+        if (!isnan(sf_residual_freedom(results, fit))) plot_evidence(page, fit, targets.items[t]);
+        if (count == 0) continue;
         const path own = path_of(ridges, count, sf_view_number(fit, "ridge"));
-        fputs("<div class=\"plots\">\n", page);
         plot_shrinkage(page, results, fit, &own, targets.items[t]);
         plot_choice(page, fit, &own, targets.items[t]);
-        fputs("</div>\n", page);
         free(own.places);
         free(own.order);
     }

@@ -29,6 +29,7 @@ static const char *const style[] = {
     "figure,dl div,details{margin:0;padding:12px 14px;background:var(--card);"
     "border:1px solid var(--rule);border-radius:8px;min-width:0;break-inside:avoid}",
     "figure{display:flex;flex-direction:column;gap:4px}figure svg{margin:auto 0}",
+    ".small figure svg{margin:0}",
     ".plots{display:grid;gap:12px;grid-template-columns:repeat(auto-fill,minmax(min(460px,100%),"
     "1fr))}",
     ".small{grid-template-columns:repeat(auto-fill,minmax(250px,1fr))}",

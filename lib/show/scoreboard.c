@@ -107,7 +107,35 @@ static bool has_different_settings(const cell *column, size_t files)
     return false;
 }
 
-/* Of a column of scores on validation rows; NaN for any other, and for one with no rival. */
+/* Whether the files differ in a setting that starts with any item of a list. */
+static bool differ_in(const board *settings, const char *list)
+{
+    sf_strings starts = sf_strings_split(list);
+    bool found = false;
+    for (size_t c = 0; c < settings->names.count; c++) {
+        const char *name = sf_dictionary_word(&settings->names, c).bytes;
+        for (size_t i = 0; i < starts.count; i++)
+            found = found || (strstr(name, starts.items[i]) == name &&
+                              has_different_settings(settings->columns[c], settings->files));
+    }
+    sf_strings_clear(&starts);
+    return found;
+}
+
+/* Scores compete if they are on the same validation rows, and by the same formula. */
+static bool is_contest(const board *settings, const char *name)
+{
+    const bool follows_loss =
+        strstr(name, "trees.") == name &&
+        (strstr(name, "deviance") || strstr(name, "pinball") || strstr(name, "huber"));
+    return strstr(name, ".validation ") &&
+           !differ_in(settings,
+                      "input.rows, input.path, input.target, input.weight, validation.") &&
+           !(follows_loss &&
+             differ_in(settings, "trees.objective, trees.alpha, trees.delta, trees.power"));
+}
+
+/* NaN for a score that has no rival. */
 static double best_score(const char *name, const cell *column, size_t files)
 {
     const double sign = strstr(name, ".validation auc") ? -1 : 1;
@@ -117,7 +145,7 @@ static double best_score(const char *name, const cell *column, size_t files)
         best = fmin(best, sign * column[i].score);
         if (!isnan(column[i].score)) count++;
     }
-    return count > 1 && strstr(name, ".validation ") ? sign * best : NAN;
+    return count > 1 ? sign * best : NAN;
 }
 
 typedef struct {
@@ -150,7 +178,8 @@ static void print_board(const board *settings, const board *scores, const sf_str
     sf_text_grid grid = sf_text_grid_create(1 + count + scores->names.count, 1 + count);
     for (size_t c = 0; c < scores->names.count; c++) {
         const char *name = sf_dictionary_word(&scores->names, c).bytes;
-        const double best = best_score(name, scores->columns[c], labels->count);
+        const double best =
+            is_contest(settings, name) ? best_score(name, scores->columns[c], labels->count) : NAN;
         shown[count++] = (shown_column){name, scores->columns[c], false, best};
         marked = marked || !isnan(best);
     }

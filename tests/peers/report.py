@@ -33,7 +33,8 @@ class Report(jobs.JobTest):
         Path("mine.html").write_text("<!DOCTYPE html>\n<p>Mine</p>")
         for output in "results.h5", "link.html", "part.h5", "mine.html":
             before = Path(output).read_bytes()
-            self.assert_refused(jobs.shardfit("report", "results.h5", "-o", output, status=2), output)
+            log = jobs.shardfit("report", "results.h5", "-o", output, status=2)
+            self.assert_refused(log, output)
             self.assertEqual(Path(output).read_bytes(), before)
 
         jobs.shardfit("report", "results.h5", "-o", "pages/page.html")

@@ -71,6 +71,7 @@ def make_pages():
     random = np.random.default_rng(1)
     every = "job.stages=stats,quantiles,covariance,linear,trees input.target=y trees.rounds=5 "
     awkward = {name: random.normal(size=80) for name in [*AWKWARD_NAMES, "y"]}
+    awkward["y"] += 3 * awkward[AWKWARD_NAMES[0]]
     awkward["levels"] = random.choice([name for name in AWKWARD_NAMES if name.isascii()], 80)
     noise = random.normal(size=50)
     extreme = {"huge": 1e308 * np.tanh(noise), "tiny": 1e-310 * noise, "same": np.full(50, 7.0),
@@ -78,8 +79,8 @@ def make_pages():
                "infinite": np.where(noise > 1, np.inf, noise)}
     return {
         "mixed": page_of(mixed_columns(random), every + "covariance.components=3 "
-                         "linear.ridge=0,1,100,1e4 validation.fraction=0.3"),
-        "awkward": page_of(awkward, every + "covariance.components=2 linear.ridge=1,10"),
+                         "linear.ridge=0.1,1,100,1e4 validation.fraction=0.3"),
+        "awkward": page_of(awkward, every + "covariance.components=2 linear.ridge=0,1e9"),
         "extreme": page_of(extreme, "job.stages=stats,quantiles"),
         "ranges": page_of(extreme, "job.stages=stats"),
         "wide": page_of(wide_columns(random), every + "linear.ridge=1 trees.max_depth=2"),
@@ -110,6 +111,7 @@ class Browser(unittest.TestCase):
             os.chdir("/")
 
     def test_every_plot_is_there(self):
+        self.assertIn("Evidence for the coefficients of y", self.pages["awkward"]["headings"])
         self.assertEqual(self.pages["mixed"]["headings"], [
             "Learning curve", "Importance", "Coefficients for y", "Ridge path for y",
             "Choice of the ridge for y", "y", "a", "b", "z", "w", "colour", "Correlations",

@@ -89,6 +89,8 @@ class Show(jobs.JobTest):
             self.assertEqual([row[column] for row in rows],
                              ["*" * int(s == best(scores)) + f"{s:.6g}" for s in scores])
         self.assertIn("3 classes: blue, green, red", printed("show", "1.h5"))
+        jobs.job("job.stages=trees input.target=colour trees.rounds=5 validation.fraction=0.5")
+        self.assertNotIn("*", printed("show", "1.h5", "results.h5"))  # on other rows
 
     def test_a_wide_matrix_is_read_in_pieces(self):
         jobs.write_table("part.h5", wide_columns(self.random))
@@ -160,13 +162,13 @@ class Check(jobs.JobTest):
     def test_a_starter_job_excludes_exactly_what_cannot_be_used(self):
         short = ["a, b", " padded ", "x ; y", "x #y", "it's \"so\", then", "k=v", "[z]", "a*",
                  "\xa0n", "two\nlines", *AWKWARD_NAMES]
-        kept = ["ab", "two_lines", "x", "z", "the target"]
+        kept = ["ab", "two_lines", "x", "z", "order #"]
         with h5py.File("my data, 1 ;a.h5", "w", track_order=True) as file:
             for name in short:
                 file[f"a run/{name}"] = [1.0]
             for name in kept:
                 file[f"a run/{name}"] = self.random.normal(size=120)
-        results = self.run_starter("my data, 1 ;a.h5", "--set", "Input.Target = the target",
+        results = self.run_starter("my data, 1 ;a.h5", "--set", "Input.Target = order #",
                                    "--set", "trees.rounds=9", "--set", "trees.rounds=2")
         self.assertCountEqual(results["stats/columns"], kept)
         self.assertEqual(len(results["trees/history/validation"]), 2)
