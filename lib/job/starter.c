@@ -51,7 +51,8 @@ bool sf_names_data(const char *operand)
 
 /* What the first partition suggests. */
 typedef struct {
-    sf_strings tables; /* the first is the one in use */
+    char *path;
+    sf_strings other_tables;
     sf_strings numeric, text;
     sf_strings unusable; /* unreadable, or of another length than most */
     sf_strings crowded;  /* text that could have more levels than a job takes */
@@ -59,8 +60,8 @@ typedef struct {
     sf_row rows; /* of all partitions, once the job has been checked */
 } survey;
 
-/* The groups that hold datasets, the nearest to the root first. */
-static void find_tables(const char *path, sf_strings *tables, sf_error *error)
+/* Of the groups that hold datasets, the nearest to the root is the path. */
+static void find_tables(const char *path, survey *found, sf_error *error)
 {
     const hid_t file = sf_hdf_open(path, error);
     sf_filters_start();
@@ -69,8 +70,12 @@ static void find_tables(const char *path, sf_strings *tables, sf_error *error)
     for (size_t i = 0; file >= 0 && i < sf_min(groups.count, MOST_GROUPS); i++) {
         sf_layout layout = {0};
         const char *group = groups.items[i];
-        if (!sf_layout_read(file, group, &layout, &(sf_error){0}) && layout.count > 0)
-            sf_strings_add(tables, group);
+        if (!sf_layout_read(file, group, &layout, &(sf_error){0}) && layout.count > 0) {
+            if (found->path)
+                sf_strings_add(&found->other_tables, group);
+            else
+                found->path = sf_text_copy(group);
+        }
         for (size_t g = 0; g < layout.groups.count && groups.count < MOST_GROUPS; g++)
             sf_strings_take(&groups, sf_format("%s/%s", i ? group : "", layout.groups.items[g]));
         for (size_t d = 0; d < layout.count; d++) sf_dataset_clear(&layout.datasets[d]);
@@ -78,7 +83,6 @@ static void find_tables(const char *path, sf_strings *tables, sf_error *error)
         sf_strings_clear(&layout.order);
         sf_strings_clear(&layout.groups);
     }
-    if (tables->count == 0) sf_strings_add(tables, "/"); /* opening it then says what is wrong */
     sf_strings_clear(&groups);
     sf_hdf_close(file);
 }
@@ -154,11 +158,10 @@ static sf_status examine(const sf_strings *data, const sf_settings *given, bool 
         else if (content == SF_RESULTS || content == SF_CHECKPOINT)
             sf_fail(error, SF_INVALID, "%s is a shardfit %s file, not a table; see 'shardfit show'",
                     first, sf_content_name(content));
-        else if (has_path)
-            sf_strings_add(&found->tables, given->selection.path);
-        else
-            find_tables(first, &found->tables, error);
-        if (!error->status && sf_source_open(first, *found->tables.items, &source, error) == SF_OK)
+        else if (!has_path)
+            find_tables(first, found, error);
+        const char *table_path = found->path ? found->path : given->selection.path;
+        if (!error->status && sf_source_open(first, table_path, &source, error) == SF_OK)
             sort_columns(source, &given->selection.target, found);
     }
     sf_source_close(source);
@@ -250,13 +253,11 @@ static void write_exclusions(FILE *file, const survey *found)
 static void write_input(FILE *file, const sf_strings *data, const sf_strings *assignments,
                         const survey *found)
 {
-    const sf_strings used = {found->tables.items, 1},
-                     others = {found->tables.items + 1, found->tables.count - 1};
     write_section(file, "input", assignments);
     if (!assigned(assignments, "input.files")) write_items(file, "files =", "   ", data, SIZE_MAX);
-    if (!assigned(assignments, "input.path") && strcmp(*used.items, "/") != 0)
-        write_items(file, "path =", "   ", &used, 1);
-    write_remark(file, "; The file has other tables at", &others);
+    if (found->path && strcmp(found->path, "/") != 0)
+        write_items(file, "path =", "   ", &(sf_strings){(char *[]){found->path}, 1}, 1);
+    write_remark(file, "; The file has other tables at", &found->other_tables);
     if (!assigned(assignments, "input.target"))
         fputs("; target = the column that a model predicts\n", file);
     if (!assigned(assignments, "input.exclude")) write_exclusions(file, found);
@@ -338,7 +339,8 @@ static sf_strings tidy_assignments(const sf_strings *assignments)
 
 static void clear_survey(survey *found)
 {
-    sf_strings_clear(&found->tables);
+    free(found->path);
+    sf_strings_clear(&found->other_tables);
     sf_strings_clear(&found->numeric);
     sf_strings_clear(&found->text);
     sf_strings_clear(&found->unusable);

@@ -48,11 +48,11 @@ static void show_rounds(const sf_printer *out, const sf_record *results, sf_view
     if (kept == 0 || best >= grown) sf_record_reject("trees/history", view.error);
     if (view.error->status) return;
 
-    sf_say(out, SF_PROSE, "Training %s %.6g after %zu rounds", metric, training[kept - 1], kept);
+    sf_say(out, SF_PROSE, "Training %s %.6g after round %zu", metric, training[kept - 1], kept);
     if (kept < grown)
         sf_say(out, SF_PROSE, "Early stopping kept the best %zu of %zu rounds", kept, grown);
     else if (validation && best + 1 < grown)
-        sf_say(out, SF_PROSE, "Validation %s was best, at %.6g, after %zu rounds", metric,
+        sf_say(out, SF_PROSE, "Validation %s was best, at %.6g, after round %zu", metric,
                validation[best], best + 1);
 }
 
