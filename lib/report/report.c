@@ -26,7 +26,7 @@ static void plot_time(FILE *page, const sf_record *results, sf_error *error)
         sf_page_figure_end(page, "The longest %d of %zu phases.", MOST_PHASES, names.count);
     } else {
         sf_chart_bars(page, SF_WIDE, &names, seconds, " s", "Seconds by phase");
-        sf_page_figure_end(page, "Seconds in each phase.");
+        sf_page_figure_end(page, "The phases of the last attempt, on rank 0.");
     }
     fputs("</div>\n", page);
 }

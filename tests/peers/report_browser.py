@@ -60,9 +60,8 @@ def page_of(columns, settings):
     jobs.write_table("part.h5", columns)
     jobs.run(settings)
     with h5py.File("results.h5", "r+") as file:
-        file.pop("run/phases", None)
-        file["run/phases/names"] = ["reading", "growing <b>"]
-        file["run/phases/seconds"] = [1.25, 42.5]
+        file["run/phases/names"][0] = "growing <b>"
+        file["run/phases/seconds"][0] = 42.5
     jobs.shardfit("report", "results.h5", "-o", "page.html")
     return Path("page.html").read_text()
 
