@@ -61,7 +61,8 @@ static size_t printable_length(const unsigned char *text)
         code = code << 6 | (text[i] & 0x3fU);
     }
     const bool surrogate = code >= 0xd800 && code < 0xe000;
-    return code >= lowest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+    const bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return code >= lowest[length] && code <= 0x10ffff && !surrogate && !reorders ? length : 0;
 }
 
 char *sf_text_printable(const char *text)
