@@ -73,7 +73,8 @@ class Growth(JobTest):
         loud, x = self.random.integers(0, 2, (2, 70000))
         noise = np.abs(self.random.normal(size=70000))
         for objective, scale in ("squared", 1e6), ("poisson", 1e7), ("gamma", 1e7):
-            write_table("part.h5", {"loud": loud, "x": x, "y": np.where(loud, scale * noise, 1 + x)})
+            write_table("part.h5",
+                        {"loud": loud, "x": x, "y": np.where(loud, scale * noise, 1 + x)})
             run(TREES + f"trees.objective={objective} trees.learning_rate=1 trees.max_depth=2 "
                 "trees.rounds=50")
             assert_allclose(predict()["trees/prediction"][loud == 0], 1 + x[loud == 0], 0.01)
@@ -164,7 +165,8 @@ class Growth(JobTest):
                 "trees.monotone=aera:+1": "the nearest is 'area'", "trees.monotone=area": "a colon",
                 "trees.monotone=area:2": "+1 or -1", "trees.monotone=town:1": "no order",
                 "trees.monotone=area:1,area:-1": "another direction",
-                "trees.early_stopping=3": "[validation]", "trees.max_depth=0": "max_leaves"}.items():
+                "trees.early_stopping=3": "[validation]",
+                "trees.max_depth=0": "max_leaves"}.items():
             self.assert_refused(job(TREES + settings, "check", status=2), cause)
 
 
@@ -200,7 +202,8 @@ class Validation(JobTest):
         group = self.columns["id"]
         for values in group, np.char.add("site ", group.astype(str)):
             write_table("part.h5", {"id": values, "code": group, "y": self.columns["y"]})
-            settings = self.MODELS + "input.categorical=code validation.group=id validation.fraction=0.25"
+            settings = (self.MODELS + "input.categorical=code validation.group=id "
+                        "validation.fraction=0.25")
             results = run(settings)
             trained = results["levels/names"].astype(int)
             assert_array_equal(results["levels/counts"], np.bincount(group)[trained])
@@ -213,7 +216,8 @@ class Validation(JobTest):
                 "where=month": "one comparison", "where=1<month<5": "one comparison",
                 "where=moth>3": "the nearest is 'month'", "where=town>B": "only by == and !=",
                 "where=month>May": "is numeric", "where=month>12": "holds no row",
-                "group=id": "needs a fraction", "where=month>3 validation.fraction=0.1": "one of"}.items():
+                "group=id": "needs a fraction",
+                "where=month>3 validation.fraction=0.1": "one of"}.items():
             self.assert_refused(job(self.MODELS + f"validation.{settings}", status=2), cause)
 
 

@@ -45,7 +45,8 @@ class Regression(JobTest):
             results = run(LINEAR)
             self.assert_statsmodels(results, sm.OLS(y, sm.add_constant(x)).fit())
             self.assertEqual(results["log"].count("reading for"), 1)
-            self.assert_statsmodels(run(LINEAR + "linear.intercept=false"), sm.OLS(y, x).fit(), False)
+            self.assert_statsmodels(run(LINEAR + "linear.intercept=false"), sm.OLS(y, x).fit(),
+                                    False)
 
     def test_a_row_of_weight_0_is_no_degree_of_freedom(self):
         x, y = self.regression(80, 3, 5)
@@ -128,7 +129,8 @@ class Regression(JobTest):
                 assert_allclose(shifted[path], before[path], 1e-12)
                 assert_allclose(scaled[path] * scales, before[path], 1e-11)
             assert_allclose(shifted["linear/intercept"],
-                            before["linear/intercept"] - before["linear/coefficients"] @ shifts, 1e-11)
+                            before["linear/intercept"] - before["linear/coefficients"] @ shifts,
+                            1e-11)
             for after in shifted, scaled:
                 assert_allclose(after["linear/r2"], before["linear/r2"], 1e-13)
 

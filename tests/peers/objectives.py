@@ -10,7 +10,8 @@ PARAMETERS = "trees.alpha=0.8 trees.delta=2 trees.power=1.3 "
 
 
 def tweedie_deviance(y, mean, p=1.3):
-    return 2 * (y**(2 - p) / (1 - p) / (2 - p) - y * mean**(1 - p) / (1 - p) + mean**(2 - p) / (2 - p))
+    a, b = 1 - p, 2 - p
+    return 2 * (y**b / a / b - y * mean**a / a + mean**b / b)
 
 
 # From the targets and the predictions to each row's loss.
@@ -70,7 +71,8 @@ class Objectives(JobTest):
         for objective, (metric, _) in LOSSES.items():
             with self.subTest(objective):
                 table = self.table(objective, 3000)
-                y, training, held = table["y"], table["w"] * ~table["held"], table["w"] * table["held"]
+                y, held = table["y"], table["w"] * table["held"]
+                training = table["w"] - held
                 results = run(self.settings(objective) + "trees.rounds=30 trees.max_depth=3")
                 predictions = predict()["trees/prediction"]
                 ours, start = score(objective, y, predictions, held), results["trees/base_margin"]
@@ -93,8 +95,9 @@ class Objectives(JobTest):
         for objective in LOSSES:
             with self.subTest(objective):
                 self.table(objective, 130000 if objective in ("softmax", "quantile") else 20000)
-                settings = (self.settings(objective) + "trees.rounds=2 trees.subsample=0.7 "
-                            f"trees.metrics={'auc' if LOSSES[objective][0] == 'logloss' else 'mae'}")
+                metric = "auc" if LOSSES[objective][0] == "logloss" else "mae"
+                settings = (self.settings(objective)
+                            + f"trees.rounds=2 trees.subsample=0.7 trees.metrics={metric}")
                 self.assert_same_bits(run(settings, ranks=3, SHARDFIT_KERNELS="portable"),
                                       run(settings, threads=2))
 
@@ -113,13 +116,14 @@ class Objectives(JobTest):
         w = self.random.integers(1, 4, 40000)
         write_table("part.h5", {"leaf": leaf, "y": y, "w": w})
         for alpha in 0.5, 0.25, 0.875:
-            run(TREES + f"trees.objective=quantile trees.alpha={alpha} input.weight=w trees.rounds=1 "
-                "trees.learning_rate=1 trees.l2=0", ranks=2)
+            run(TREES + f"trees.objective=quantile trees.alpha={alpha} input.weight=w "
+                "trees.rounds=1 trees.learning_rate=1 trees.l2=0", ranks=2)
             predictions = predict()["trees/prediction"]
             self.assertGreater(len(np.unique(predictions)), 2)
             for value in np.unique(predictions):
                 rows = np.repeat(y[predictions == value], w[predictions == value])
-                assert_allclose(value, np.quantile(rows, alpha, method="averaged_inverted_cdf"), 0, 1e-13)
+                assert_allclose(value, np.quantile(rows, alpha, method="averaged_inverted_cdf"), 0,
+                                1e-13)
 
     def test_a_quantile_that_starts_at_the_greatest_or_least_target_still_learns(self):
         x = np.arange(200) % 2
@@ -164,8 +168,10 @@ class Objectives(JobTest):
         y, w = table["y"][held], table["w"][held]
         results = run(self.settings("logistic") + "trees.rounds=3 trees.metrics=rmse,mae,error,auc")
         start = special.expit(results["trees/base_margin"])
-        for prefix, p in ("", predict()["trees/prediction"][held]), ("constant_", np.full(len(y), start)):
-            for metric, value in {"rmse": score("squared", y, p, w), "mae": score("absolute", y, p, w),
+        for prefix, p in ("", predict()["trees/prediction"][held]), ("constant_",
+                                                                     np.full(len(y), start)):
+            for metric, value in {"rmse": score("squared", y, p, w),
+                                  "mae": score("absolute", y, p, w),
                                   "error": np.average((p > 0.5) != y, weights=w),
                                   "auc": area_under_curve(y == 1, p, w)}.items():
                 assert_allclose(results[f"trees/validation/{prefix}{metric}"], value, 1e-13)
@@ -194,21 +200,24 @@ class Objectives(JobTest):
     def test_a_target_that_does_not_suit_is_refused_at_its_first_bad_row(self):
         rows = 70000
         for objective, bad, cause in [("poisson", -1, "negative"), ("tweedie", -1e-9, "negative"),
-                                      ("gamma", 0, "0 or negative"), ("logistic", 1.5, "third class")]:
+                                      ("gamma", 0, "0 or negative"),
+                                      ("logistic", 1.5, "third class")]:
             y = 1.0 + np.arange(rows) % 2
             y[[20001, 33000, 69000]] = bad
             write_table("part.h5", {"x": np.arange(rows) % 7, "y": y})
             self.assert_refused(job(TREES + f"trees.objective={objective}", ranks=2, status=2),
                                 "part.h5, column 'y', row 20001 ", cause)
         for objective, y, cause in [
-                ("softmax", np.arange(2000) / 7, "row 1024 "), ("logistic", ["a", "b", "a", "c"], "row 3 "),
+                ("softmax", np.arange(2000) / 7, "row 1024 "),
+                ("logistic", ["a", "b", "a", "c"], "row 3 "),
                 ("logistic", [1, 1], "two classes"), ("softmax", ["a", "a"], "two classes"),
                 ("poisson", [0, 0], "0 in every"), ("gaussian", [3, 3], "3 in every"),
                 ("huber", ["a", "b"], "needs numbers")]:
             write_table("part.h5", {"x": np.arange(len(y)), "y": y})
             self.assert_refused(job(TREES + f"trees.objective={objective}", status=2), "'y'", cause)
         write_table("part.h5", {"x": [1, 2, 3], "y": ["a", "b", "c"]})
-        self.assert_refused(job(TREES + "validation.where=x=3", status=2), "row 2 ", "no training row")
+        self.assert_refused(job(TREES + "validation.where=x=3", status=2), "row 2 ",
+                            "no training row")
         self.assert_refused(job(TREES + "trees.metrics=rmse", status=2), "rmse", "softmax")
 
 

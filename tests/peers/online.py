@@ -46,7 +46,8 @@ class Online(JobTest):
     def test_any_split_merges_to_one_run(self):
         for count in 2, 3, 5:
             table = self.table(20000)
-            self.write_parts(table, sorted(self.random.choice(range(50, 20000, 50), count - 1, False)))
+            self.write_parts(table,
+                             sorted(self.random.choice(range(50, 20000, 50), count - 1, False)))
             parts = self.random.permutation(self.separate_jobs(PATH, count))
             shardfit("merge", *parts, "-o", f"merged-{count}.h5", ranks=count % 2 + 1)
             self.assert_whole(read(f"merged-{count}.h5"), table, PATH)
@@ -191,7 +192,8 @@ class Online(JobTest):
         shutil.copy(c, "results.h5")
 
         def refused(files, *parts):
-            log = self.assert_untouched(lambda: shardfit("merge", *files, "-o", "results.h5", status=2))
+            log = self.assert_untouched(lambda: shardfit("merge", *files, "-o", "results.h5",
+                                                         status=2))
             self.assert_refused(log, *parts)
 
         def other(settings):

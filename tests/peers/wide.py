@@ -20,7 +20,7 @@ class Wide(JobTest):
 
     def test_a_checkpoint_from_one_grid_resumes_on_another(self):
         x, y = self.table(4500, 1150)
-        results = run_in_pieces("job.stages=covariance,linear input.target=y covariance.components=2",
+        results = run_in_pieces(LINEAR + "job.stages=covariance,linear covariance.components=2",
                                 [(1, 1), (2, 1)])
         self.assertGreaterEqual(len(results["resumed"]), 2)
         gram = x.T @ x

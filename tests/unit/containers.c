@@ -124,6 +124,7 @@ static void text_from_the_data_cannot_drive_a_terminal(void **state)
     assert_text(sf_text_printable("Größe €"), "Größe €");
     assert_text(sf_text_printable("a\033[2J\n"), "a\\x1b[2J\\x0a");
     assert_text(sf_text_printable("\xc2\x9b \xff \xe2\x82"), "\\xc2\\x9b \\xff \\xe2\\x82");
+    assert_text(sf_text_printable("a\xe2\x80\xae"), "a\\xe2\\x80\\xae");
 }
 
 static void a_double_is_written_briefly_and_reads_back(void **state)

@@ -1,0 +1,108 @@
+"""Results and checkpoints of every released format still open, and give what they gave.
+
+`formats.py write FOLDER` makes the fixtures of a new format, in an empty working directory.
+"""
+import gzip
+import shutil
+import sys
+import unittest
+from pathlib import Path
+
+from jobs import SOURCE, JobTest, job, np, outcome, predict, read, shardfit, write_table
+
+FORMATS = sorted((SOURCE / "tests/fixtures").glob("format-*"))
+COMMON = "input.target=y input.weight=w covariance.components=1 linear.ridge=0,2 "
+WHOLE = (COMMON + "job.stages=stats,quantiles,covariance,linear,trees validation.fraction=0.25 "
+         "linear.incomplete=mean trees.rounds=3 trees.max_depth=2 ")
+MERGEABLE = COMMON + "job.stages=stats,covariance,linear "
+
+
+def write_rows(path, first, count):
+    """Exact in doubles. The fixtures hold hashes of these rows, so this never changes."""
+    row = np.arange(first, first + count)
+    x = np.where(row % 101 == 0, np.nan, row * 7 % 16)
+    write_table(path, {"x": x, "near": x + row % 5 / 2**20, "kind": np.array(list("abc"))[row % 3],
+                       "w": 1 + row % 2, "y": (row * 7 % 16) ** 2 / 8 + row % 3 + row % 7 / 4})
+
+
+def pack(source, fixture):
+    fixture.write_bytes(gzip.compress(Path(source).read_bytes(), mtime=0))
+
+
+def unpack(fixture, target):
+    Path(target).parent.mkdir(exist_ok=True)
+    Path(target).write_bytes(gzip.decompress(fixture.read_bytes()))
+
+
+def write_fixtures(folder):
+    """A checkpoint from the middle of each pass, and one after each round."""
+    folder.mkdir(parents=True)
+    write_rows("part.h5", 0, 17000)
+    threads = 1
+    while "stopped by" in (log := job(WHOLE, options=["--time-limit", "0.001s"], threads=threads,
+                                      status=None)) or threads == 1:
+        newest = max(Path("results.h5.ckpt").iterdir())
+        if "time ran out" in log:
+            threads = 2  # so that the load is one slice
+        elif "100%" not in read(newest)["state/activity"]:
+            pack(newest, folder / f"{newest.name}.gz")
+    pack("results.h5", folder / "results.h5.gz")
+    predict()
+    np.savetxt(folder / "predictions.txt", [read("scores.h5")[f"{model}/prediction"][:48]
+                                            for model in ("linear", "trees")])
+    job(MERGEABLE + "input.exclude=near output.file=mergeable.h5")
+    pack("mergeable.h5", folder / "mergeable.h5.gz")
+
+
+class Formats(JobTest):
+    def setUp(self):
+        super().setUp()
+        self.assertTrue(FORMATS)
+        write_rows("part.h5", 0, 17000)
+
+    def test_results_are_shown_predict_and_gain_rounds(self):
+        for folder in FORMATS:
+            unpack(folder / "results.h5.gz", "results.h5")
+            old = read()
+            shardfit("show", "results.h5")
+            shardfit("report", "results.h5", "-o", "report.html")
+            shardfit("export", "results.h5", "--format", "xgboost", "-o", "model.json")
+            scores = predict()
+            np.testing.assert_allclose([scores[f"{model}/prediction"][:48]
+                                        for model in ("linear", "trees")],
+                                       np.loadtxt(folder / "predictions.txt"), 1e-13)
+            self.assertIn("is finished", job(WHOLE))
+            self.assertIn("adding rounds", job(WHOLE + "trees.rounds=4"))
+            np.testing.assert_array_equal(read()["trees/history/train"][:3],
+                                          old["trees/history/train"])
+
+    def test_every_checkpoint_resumes_to_the_stored_results(self):
+        for folder in FORMATS:
+            unpack(folder / "results.h5.gz", "wanted.h5")
+            wanted = outcome(read("wanted.h5"))
+            checkpoints = list(folder.glob("checkpoint-*"))
+            self.assertGreater(len(checkpoints), 5)
+            for checkpoint in checkpoints:
+                unpack(checkpoint, f"results.h5.ckpt/{checkpoint.stem}")
+                self.assertIn("resuming from", job(WHOLE))
+                results = read()
+                self.assert_alike({path: results[path] for path in wanted}, wanted, 1e-6,
+                                  but=["linear/digits"])
+                self.forget()
+
+    def test_kept_sums_take_in_new_rows(self):
+        write_rows("part2.h5", 17000, 500)
+        settings = MERGEABLE + "input.exclude=near "
+        job(settings)
+        shutil.move("results.h5", "wanted.h5")
+        for folder in FORMATS:
+            unpack(folder / "mergeable.h5.gz", "results.h5")
+            self.assertIn("new: 1 of 2", job(settings, "update"))
+            self.assert_alike(read(), read("wanted.h5"), 1e-10, but=["linear/digits"])
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["write"]:
+        write_fixtures(Path(sys.argv[2]))
+    else:
+        unittest.main()
