@@ -1,9 +1,9 @@
 #include "job/run.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/log.h"
+#include "core/memory.h"
 #include "job/driver.h"
 #include "job/start.h"
 #include "runtime/signals.h"
@@ -58,56 +58,114 @@ static sf_status find_earlier_work(sf_attempt *attempt, sf_error *error)
     return error->status;
 }
 
-/* A partition that has only moved still has its name and its rows. */
-static char *signature_of(const char *path, sf_row rows)
+/* Collective. [held], for the caller to free: the partitions that are no longer where they were. */
+static bool *find_absent(const sf_team *team, const sf_holdings *held)
 {
-    return sf_format("%s/%lld", basename(path), (long long)rows);
+    bool *absent = sf_alloc(held->paths.count, sizeof *absent);
+    for (size_t i = 0; team->rank == 0 && i < held->paths.count; i++)
+        absent[i] = held->fingerprints[i].rows > 0 && !sf_path_exists(held->paths.items[i]) &&
+                    !sf_path_exists(held->locations.items[i]);
+    sf_team_broadcast(team, absent, held->paths.count * sizeof *absent);
+    return absent;
 }
 
-/* One that is neither where it was nor among the table's, or null. */
-static const char *find_gone(const sf_holdings *held, const sf_table *table)
+/* The settings by which the job that wrote `results` would read `files`. */
+static sf_status recall_reading(const sf_record *results, const sf_strings *files,
+                                sf_settings *settings, sf_error *error)
 {
-    sf_dictionary present = {0};
-    for (size_t i = 0; i < table->paths.count; i++) {
-        char *signature = signature_of(table->paths.items[i], table->partitions[i].row_count);
-        sf_dictionary_add(&present, sf_word_of_text(signature));
-        free(signature);
+    sf_schema schema = {0};
+    if (!sf_settings_recall(results, settings, error) &&
+        !sf_schema_load(sf_record_find(results, "run/input/columns"), &schema, error)) {
+        sf_strings_clear(&settings->selection.exclude);
+        sf_strings_clear(&settings->selection.features);
+        for (size_t f = 0; f < schema.feature_count; f++)
+            sf_strings_add(&settings->selection.features, schema.columns[f].name);
+        sf_strings_extend(&settings->files, files);
+        settings->output = sf_text_copy("");
+        sf_settings_complete(settings, error);
     }
+    sf_schema_clear(&schema);
+    return error->status;
+}
+
+/* Collective. Adds the fingerprints that `files` have for the job that wrote `results`, whose
+ * columns may not be this job's. */
+static sf_status identify_as_before(sf_attempt *attempt, const sf_record *results,
+                                    const sf_strings *files, sf_dictionary *found, sf_error *error)
+{
+    sf_settings settings;
+    sf_context context = {.team = attempt->context.team, .kernels = attempt->context.kernels};
+    if (!recall_reading(results, files, &settings, error) &&
+        !sf_table_open(context.team, (sf_table_files){.files = &settings.files},
+                       &settings.selection, &context.table, error)) {
+        sf_ledger ledger = sf_ledger_create(&context, &settings);
+        bool *all = sf_alloc(files->count, sizeof *all);
+        sf_fingerprint *fingerprints = sf_alloc(files->count, sizeof *fingerprints);
+        for (size_t i = 0; i < files->count; i++) all[i] = true;
+        sf_ledger_identify(&ledger, all, &attempt->pacer, fingerprints, error);
+        for (size_t i = 0; !error->status && i < files->count; i++)
+            sf_dictionary_add(found, sf_word_of(&fingerprints[i], sizeof *fingerprints));
+        free(fingerprints);
+        free(all);
+        sf_ledger_free(&ledger);
+    }
+    sf_table_close(context.table);
+    sf_settings_clear(&settings);
+    return error->status;
+}
+
+/* Collective. A partition that is neither where it was nor among the table's, or null. Only its
+ * hash shows that one has moved: a day's partition often has the name and length of the last. */
+static const char *find_gone(sf_attempt *attempt, const sf_record *results, const sf_holdings *held,
+                             sf_error *error)
+{
+    const sf_table *table = attempt->context.table;
+    bool *absent = find_absent(attempt->context.team, held);
+    sf_dictionary lengths = {0}, found = {0};
+    sf_strings candidates = {0};
+    for (size_t i = 0; i < held->paths.count; i++)
+        if (absent[i])
+            sf_dictionary_add(&lengths, sf_word_of(&held->fingerprints[i].rows, sizeof(sf_row)));
+    for (size_t i = 0; i < table->input_count; i++)
+        if (sf_dictionary_find(&lengths, sf_word_of(&table->partitions[i].row_count,
+                                                    sizeof(sf_row))) != SF_NOT_FOUND)
+            sf_strings_add(&candidates, table->paths.items[i]);
+    if (candidates.count) identify_as_before(attempt, results, &candidates, &found, error);
+
     const char *gone = NULL;
-    for (size_t i = 0; !gone && i < held->paths.count; i++) {
-        char *signature = signature_of(held->paths.items[i], held->fingerprints[i].rows);
-        if (held->fingerprints[i].rows > 0 &&
-            sf_dictionary_find(&present, sf_word_of_text(signature)) == SF_NOT_FOUND &&
-            !sf_path_exists(held->paths.items[i]) && !sf_path_exists(held->locations.items[i]))
+    for (size_t i = 0; !gone && i < held->paths.count; i++)
+        if (absent[i] &&
+            sf_dictionary_find(
+                &found, sf_word_of(&held->fingerprints[i], sizeof(sf_fingerprint))) == SF_NOT_FOUND)
             gone = held->paths.items[i];
-        free(signature);
-    }
-    sf_dictionary_clear(&present);
+    sf_strings_clear(&candidates);
+    sf_dictionary_clear(&found);
+    sf_dictionary_clear(&lengths);
+    free(absent);
     return gone;
 }
 
 /* Collective. Results may be all that is left of some rows. Those that are damaged hold nothing to
  * keep. */
-static sf_status protect_results(const sf_attempt *attempt, sf_error *error)
+static sf_status protect_results(sf_attempt *attempt, sf_error *error)
 {
-    const char *output = attempt->settings->output;
-    if (attempt->context.team->rank == 0 && sf_path_exists(output)) {
-        sf_record *results;
-        sf_holdings held = {0};
-        sf_error own = {0};
-        if (sf_archive_read(NULL, output, SF_RESULTS, &results, &own) == SF_OK)
-            sf_holdings_add(&held, results, &own);
-        const char *gone = find_gone(&held, attempt->context.table);
-        if (own.status == SF_FAILED) *error = own;
-        if (gone)
-            sf_fail(error, SF_INVALID,
-                    "%s holds the rows of %s, which is gone, so it is never replaced; add new "
-                    "partitions with 'shardfit update', or choose another output",
-                    output, gone);
-        sf_holdings_clear(&held);
-        sf_record_destroy(results);
-    }
-    return sf_team_agree(attempt->context.team, error);
+    const char *output = attempt->settings->output, *gone = NULL;
+    if (!sf_attempt_finds(attempt, output)) return SF_OK;
+    sf_record *results;
+    sf_holdings held = {0};
+    sf_error own = {0};
+    if (!sf_archive_read(attempt->context.team, output, SF_RESULTS, &results, &own) &&
+        !sf_holdings_add(&held, results, &own))
+        gone = find_gone(attempt, results, &held, &own);
+    if (own.status == SF_FAILED || own.status == SF_STOPPED) *error = own;
+    if (gone)
+        sf_fail(error, SF_INVALID,
+                "%s holds the rows of %s, which is gone, so it is never replaced; add new "
+                "partitions with 'shardfit update', or choose another output",
+                output, gone);
+    sf_holdings_clear(&held);
+    sf_record_destroy(results);
+    return error->status;
 }
 
 /* Collective. */

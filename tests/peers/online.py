@@ -114,6 +114,17 @@ class Online(JobTest):
             log = self.assert_untouched(lambda: job(JOB, options=options, status=2))
             self.assert_refused(log, "part-0.h5, which is gone", "shardfit update")
 
+    def test_a_partition_has_moved_only_if_another_has_its_rows(self):
+        settings = JOB + "input.files=*/part.h5 "
+        write_table("monday/part.h5", self.table(100))
+        run(settings + "validation.where=a>1")
+        os.rename("monday", "moved")
+        job(settings + "input.exclude=b", options=["--fresh"], ranks=2)
+        shutil.rmtree("moved")
+        write_table("tuesday/part.h5", self.table(100))
+        log = self.assert_untouched(lambda: job(settings, options=["--fresh"], status=2))
+        self.assert_refused(log, "moved/part.h5, which is gone")
+
     def test_the_ridge_is_chosen_afresh_and_added_once(self):
         table = self.table(400)
         self.write_parts(table, [200])
