@@ -1,7 +1,11 @@
 /* An update is a run over the new partitions that stops at their sums, and then a merge. */
 #include "job/update.h"
 
+#include <errno.h>
+#include <fnmatch.h>
+#include <glob.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "core/bits.h"
@@ -13,6 +17,7 @@
 #include "runtime/signals.h"
 #include "store/checkpoints.h"
 #include "store/files.h"
+#include "table/paths.h"
 
 typedef struct {
     sf_attempt attempt;
@@ -39,17 +44,67 @@ static bool is_among(const sf_dictionary *set, sf_word word)
     return sf_dictionary_find(set, word) != SF_NOT_FOUND;
 }
 
-/* Collective. A job may still name old partitions that are gone. */
+/* Whether an item of [input] files is the folder of a partition that is held, or a glob that takes
+ * in either. */
+static bool covers_held(const sf_holdings *held, const char *item)
+{
+    char *pattern = sf_text_copy(item);
+    for (size_t end = strlen(pattern); end > 0 && pattern[end - 1] == '/';) pattern[--end] = '\0';
+    bool covers = false;
+    for (size_t i = 0; !covers && i < held->paths.count; i++)
+        covers = fnmatch(pattern, held->paths.items[i], FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+    free(pattern);
+    return covers;
+}
+
+static bool holds_no_partition(char *path, const char *output)
+{
+    if (!sf_path_is_folder(path)) return sf_paths_are_same(path, output);
+    sf_strings found = {0};
+    const bool empty =
+        access(path, R_OK | X_OK) == 0 &&
+        sf_paths_expand(&(sf_strings){&path, 1}, output, &found, &(sf_error){0}) == SF_INVALID;
+    sf_strings_clear(&found);
+    return empty;
+}
+
+static int stop_unless_absent(const char *path, int cause)
+{
+    (void)path;
+    return cause != ENOENT;
+}
+
+/* A folder that cannot be listed may hold new partitions. */
+static bool stands_for_nothing(char *item, const char *output)
+{
+    if (sf_path_exists(item)) return holds_no_partition(item, output);
+    glob_t matches;
+    const int outcome = glob(item, GLOB_NOSORT | GLOB_TILDE, stop_unless_absent, &matches);
+    bool empty = outcome == 0 || outcome == GLOB_NOMATCH;
+    for (size_t i = 0; empty && outcome == 0 && i < matches.gl_pathc; i++)
+        empty = holds_no_partition(matches.gl_pathv[i], output);
+    globfree(&matches);
+    return empty;
+}
+
+/* Collective. A job may still name old partitions that are gone. An item that never stood for one
+ * may be a slip of the pen, and stays to be refused. */
 static void forget_gone_files(updater *self)
 {
+    const sf_team *team = self->attempt.context.team;
     sf_strings *files = &self->job->settings.files, kept = {0};
     sf_dictionary known = {0};
     for (size_t i = 0; i < self->held.paths.count; i++)
         sf_dictionary_add(&known, sf_word_of_text(self->held.paths.items[i]));
+    bool *gone = sf_alloc(files->count, sizeof *gone);
+    for (size_t i = 0; team->rank == 0 && i < files->count; i++)
+        gone[i] = stands_for_nothing(files->items[i], self->job->settings.output) &&
+                  (is_among(&known, sf_word_of_text(files->items[i])) ||
+                   covers_held(&self->held, files->items[i]));
+    sf_team_broadcast(team, gone, files->count * sizeof *gone);
     for (size_t i = 0; i < files->count; i++)
-        if (!is_among(&known, sf_word_of_text(files->items[i])) ||
-            sf_attempt_finds(&self->attempt, files->items[i]))
-            sf_strings_add(&kept, files->items[i]);
+        if (!gone[i]) sf_strings_add(&kept, files->items[i]);
+    free(gone);
     sf_dictionary_clear(&known);
     sf_strings_clear(files);
     *files = kept;

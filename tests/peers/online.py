@@ -71,6 +71,16 @@ class Online(JobTest):
         self.assertIn("nothing is new", job(PATH + "input.files=part-0.h5", "update"))
         self.assertFalse(list(Path().glob("results.h5.*")))
 
+    def test_a_glob_or_folder_may_have_lost_all_its_partitions(self):
+        for month, files in ("jan", "jan"), ("feb", "jan/*.h5,feb"):
+            write_table(f"{month}/part.h5", self.table(50))
+            job(JOB + f"input.files={files}", "update")
+            os.remove(f"{month}/part.h5")
+        self.assertEqual(read()["rows/training"], 100)
+        os.rmdir("jan")
+        self.assertIn("nothing is new", job(JOB + "input.files=jan,feb/,*/*.h5", "update", ranks=2))
+        self.assert_refused(job(JOB + "input.files=fbe/*.h5", "update", status=2), "fbe/*.h5")
+
     def test_statistics_alone_take_in_new_levels(self):
         table = self.table(600)
         for k, rows in enumerate([slice(100), slice(100, None)]):
