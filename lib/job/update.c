@@ -26,19 +26,6 @@ typedef struct {
     sf_holdings held;
 } updater;
 
-/* Collective. */
-static sf_status read_results(updater *self, sf_error *error)
-{
-    const sf_settings *settings = &self->job->settings;
-    if (!sf_attempt_finds(&self->attempt, settings->output) ||
-        sf_archive_read(self->attempt.context.team, settings->output, SF_RESULTS, &self->old,
-                        error))
-        return error->status;
-    if (!sf_merge_check_part(self->old, settings, error))
-        sf_holdings_add(&self->held, self->old, error);
-    return sf_error_locate(error, "%s cannot be updated", settings->output);
-}
-
 static bool is_among(const sf_dictionary *set, sf_word word)
 {
     return sf_dictionary_find(set, word) != SF_NOT_FOUND;
@@ -110,6 +97,37 @@ static void forget_gone_files(updater *self)
     *files = kept;
 }
 
+/* Settings that only choose columns may change, as when new partitions bring one more, so long as
+ * there are partitions to show that the columns stay the same. */
+static sf_status check_results(const updater *self, sf_error *error)
+{
+    sf_settings before, now = self->job->settings;
+    if (sf_settings_recall(self->old, &before, error) == SF_OK) {
+        if (now.files.count) {
+            now.selection.features = before.selection.features;
+            now.selection.exclude = before.selection.exclude;
+        }
+        sf_merge_check_part(self->old, &now, error);
+    }
+    sf_settings_clear(&before);
+    return error->status;
+}
+
+/* Collective. */
+static sf_status read_results(updater *self, sf_error *error)
+{
+    const sf_settings *settings = &self->job->settings;
+    if (!sf_attempt_finds(&self->attempt, settings->output) ||
+        sf_archive_read(self->attempt.context.team, settings->output, SF_RESULTS, &self->old,
+                        error))
+        return error->status;
+    if (sf_holdings_add(&self->held, self->old, error) == SF_OK) {
+        forget_gone_files(self);
+        check_results(self, error);
+    }
+    return sf_error_locate(error, "%s cannot be updated", settings->output);
+}
+
 /* Collective. Opens the table. With `pinned`, its features come in that order, whatever their order
  * in the first partition. */
 static sf_status open_table(updater *self, const sf_schema *pinned, sf_error *error)
@@ -126,6 +144,19 @@ static sf_status open_table(updater *self, const sf_schema *pinned, sf_error *er
     return error->status;
 }
 
+/* In any order. */
+static bool have_same_names(const sf_schema *a, const sf_schema *b)
+{
+    sf_dictionary names = {0};
+    for (size_t c = 0; c < a->count; c++)
+        sf_dictionary_add(&names, sf_word_of_text(a->columns[c].name));
+    bool same = a->count == b->count;
+    for (size_t c = 0; same && c < b->count; c++)
+        same = is_among(&names, sf_word_of_text(b->columns[c].name));
+    sf_dictionary_clear(&names);
+    return same;
+}
+
 /* Collective. */
 static sf_status open_like_results(updater *self, sf_error *error)
 {
@@ -136,10 +167,12 @@ static sf_status open_like_results(updater *self, sf_error *error)
     if (!sf_schema_load(sf_record_find(self->old, "run/input/columns"), &before, error) &&
         sf_schema_compare(&before, &context->table->schema, false, &difference)) {
         sf_error again = {0};
-        if (before.count != context->table->schema.count || open_table(self, &before, &again) ||
+        if (!have_same_names(&before, &context->table->schema) ||
+            open_table(self, &before, &again) ||
             sf_schema_compare(&before, &context->table->schema, false, &again))
             sf_fail(error, SF_INVALID,
-                    "%s cannot be updated: %s. Give the new partitions the old columns",
+                    "%s cannot be updated: %s. Name the old features under [input] features, "
+                    "or give the new partitions the old columns",
                     self->job->settings.output, difference.message);
     }
     sf_schema_clear(&before);
@@ -294,7 +327,6 @@ static sf_status update_results(updater *self, sf_error *error)
 {
     sf_attempt *attempt = &self->attempt;
     const sf_settings *settings = attempt->settings;
-    forget_gone_files(self);
     if (settings->files.count && (open_like_results(self, error) || choose_files(self, error)))
         return error->status;
     if (settings->files.count) {

@@ -81,6 +81,23 @@ class Online(JobTest):
         self.assertIn("nothing is new", job(JOB + "input.files=jan,feb/,*/*.h5", "update", ranks=2))
         self.assert_refused(job(JOB + "input.files=fbe/*.h5", "update", status=2), "fbe/*.h5")
 
+    def test_a_new_column_can_be_left_out(self):
+        table = self.table(300)
+        write_table("part-0.h5", table, slice(100))
+        job(JOB, "update")
+        self.assert_refused(job(JOB + "input.exclude=a", "update", status=2), "column a ")
+        write_table("part-1.h5", {**table, "extra": table["a"]}, slice(100, 200))
+        self.assert_refused(job(JOB, "update", status=2), "'extra'", "[input] features")
+        job(JOB + "input.features=a,b,c,shade", "update")
+        write_table("part-2.h5", {**table, "extra": table["a"]}, slice(200, None))
+        swapped = JOB + "input.files=part-2.h5 input.features=extra,b,c,shade"
+        self.assert_refused(job(swapped, "update", status=2), "now has extra")
+        job(JOB + "input.files=part-2.h5 input.exclude=extra", "update")
+        self.assert_whole(read(), table, JOB)
+        os.remove("part-2.h5")
+        self.assert_refused(job(JOB + "input.files=part-2.h5 input.exclude=a", "update", status=2),
+                            "[input] exclude")
+
     def test_statistics_alone_take_in_new_levels(self):
         table = self.table(600)
         for k, rows in enumerate([slice(100), slice(100, None)]):
