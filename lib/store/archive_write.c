@@ -148,13 +148,15 @@ static void add_bulks(const sf_team *team, const char *draft, const char *path,
 sf_status sf_archive_write(const sf_team *team, const char *path, sf_content content,
                            const sf_record *record, sf_error *error)
 {
-    char *draft = sf_format("%s.partial", path);
+    char *target = team->rank == 0 ? sf_path_follow(path) : sf_text_copy(path);
+    char *draft = sf_format("%s.partial", target);
     if (team->rank == 0) write_image(draft, content, record, error);
     add_bulks(team, draft, "", record, error);
     if (team->rank == 0) {
         if (!error->status && content == SF_CHECKPOINT) sf_seal_add(draft, error);
-        if (error->status || sf_path_publish(draft, path, error)) unlink(draft);
+        if (error->status || sf_path_publish(draft, target, error)) unlink(draft);
     }
     free(draft);
+    free(target);
     return sf_team_agree(team, error);
 }

@@ -14,6 +14,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "store/files.h"
 
 /* Seconds between a holder's touches, and the silence after which it counts as dead. */
 enum { BEAT = 2, SILENCE = 30 };
@@ -94,7 +95,9 @@ static outcome try_claim(sf_claim *claim)
 sf_status sf_claim_take(const char *path, sf_claim **claim, sf_error *error)
 {
     sf_claim *attempt = sf_alloc(1, sizeof *attempt);
-    attempt->path = sf_format("%s.lock", path);
+    char *target = sf_path_follow(path);
+    attempt->path = sf_format("%s.lock", target);
+    free(target);
     outcome result;
     do {
         result = try_claim(attempt);

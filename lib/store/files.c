@@ -19,6 +19,13 @@ char *sf_path_folder(const char *path)
     return folder;
 }
 
+char *sf_path_follow(const char *path)
+{
+    struct stat status;
+    char *target = !lstat(path, &status) && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
+    return target ? target : sf_text_copy(path);
+}
+
 bool sf_path_exists(const char *path)
 {
     return access(path, F_OK) == 0;
@@ -66,6 +73,9 @@ sf_status sf_path_sync(const char *path, sf_error *error)
 
 sf_status sf_path_publish(const char *draft, const char *path, sf_error *error)
 {
+    struct stat old;
+    if (!stat(path, &old) && S_ISREG(old.st_mode))
+        (void)chmod(draft, old.st_mode & 0777); /* some file systems have no modes */
     if (sf_path_sync(draft, error)) return error->status;
     if (rename(draft, path))
         return sf_fail(error, SF_FAILED, "cannot rename %s to %s: %s", draft, path,

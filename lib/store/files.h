@@ -10,6 +10,9 @@
 /* The folder that holds `path`. The caller frees it. */
 char *sf_path_folder(const char *path);
 
+/* The file that `path` is a symbolic link to, or else `path`. The caller frees it. */
+char *sf_path_follow(const char *path);
+
 bool sf_path_exists(const char *path);
 bool sf_path_is_folder(const char *path);
 
@@ -22,7 +25,8 @@ sf_status sf_folder_create(const char *path, sf_error *error);
 /* Syncs a file or a folder. */
 sf_status sf_path_sync(const char *path, sf_error *error);
 
-/* Syncs the file or folder `draft`, renames it to `path`, and syncs the folder that holds it. */
+/* Syncs the file or folder `draft`, renames it to `path`, and syncs the folder that holds it. A
+ * file that it replaces hands down its permissions. */
 sf_status sf_path_publish(const char *draft, const char *path, sf_error *error);
 
 /* Creates the file, or with `append` adds to it. The bytes are on disk once it is published. */

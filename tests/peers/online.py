@@ -98,6 +98,17 @@ class Online(JobTest):
         self.assert_refused(job(JOB + "input.files=part-2.h5 input.exclude=a", "update", status=2),
                             "[input] exclude")
 
+    def test_results_behind_a_link_stay_there_and_stay_private(self):
+        write_table("part-0.h5", self.table(50))
+        job(JOB + "output.file=store/kept.h5")
+        os.chmod("store/kept.h5", 0o600)
+        os.symlink("store/kept.h5", "results.h5")
+        write_table("part-1.h5", self.table(50))
+        job(JOB, "update")
+        self.assertEqual(read("store/kept.h5")["rows/training"], 100)
+        self.assertEqual(os.stat("results.h5").st_mode & 0o777, 0o600)
+        self.assertEqual(os.listdir("store"), ["kept.h5"])
+
     def test_statistics_alone_take_in_new_levels(self):
         table = self.table(600)
         for k, rows in enumerate([slice(100), slice(100, None)]):
