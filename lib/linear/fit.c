@@ -76,7 +76,7 @@ static void measure_column(sf_fit *fit, const sf_gram_margins *margins, size_t c
     const double mean_square = square / margins->weight + centre * centre;
     sf_check_not_tiny(source->name, mean, mean_square, error);
     fit->lengths[c] = sqrt(square);
-    fit->variances[c] = fmax(square / margins->weight - (mean - centre) * (mean - centre), 0);
+    fit->variances[c] = margins->variances[c];
 
     const double epsilon = c >= fit->columns    ? 0
                            : source->has_levels ? DBL_EPSILON
@@ -142,6 +142,27 @@ static double intercept_of(const sf_fit *fit, sf_wide start, const double *coeff
     return sf_wide_value(start);
 }
 
+/* The intercept's entry of the inverse; without one, the entry that it would have. That is infinite
+ * where the columns add up to a constant, though they themselves vary. */
+static double invert_intercept(const sf_fit *fit, const sf_factor *factor)
+{
+    double *solved = sf_alloc(fit->columns, sizeof *solved), variance = 1 / *fit->weight;
+    double left = 1,
+           spread = 0; /* of a column of ones, once it is fitted; of the terms that fit it */
+    for (size_t c = 0; c < fit->columns; c++) solved[c] = fit->means[c] * fit->factors[c];
+    sf_factor_solve(factor, solved, 1);
+    for (size_t c = 0; c < fit->columns; c++) {
+        const double share = solved[c] * fit->factors[c] * *fit->weight;
+        variance += solved[c] * fit->means[c] * fit->factors[c];
+        left -= share * fit->means[c];
+        spread += share * share * fit->variances[c];
+    }
+    free(solved);
+    if (fit->settings->intercept) return variance;
+    left = fabs(left) + DBL_EPSILON;
+    return left <= 1e-10 * fmin(spread, 1) ? INFINITY : 1 / (*fit->weight * left);
+}
+
 /* The variance of the intercept, and of the coefficients, for the ridge 0; the freedoms, for a
  * path. */
 static void invert(sf_fit *fit, size_t ridge, sf_factor *factor)
@@ -149,15 +170,7 @@ static void invert(sf_fit *fit, size_t ridge, sf_factor *factor)
     const bool plain = fit->settings->ridges.items[ridge] == 0;
     fit->freedoms[ridge] = (double)fit->ranks[ridge];
     if (!plain && fit->ridges == 1) return;
-    if (plain) {
-        double *solved = sf_alloc(fit->columns, sizeof *solved), variance = 1 / *fit->weight;
-        for (size_t c = 0; c < fit->columns; c++) solved[c] = fit->centres[c] * fit->factors[c];
-        sf_factor_solve(factor, solved, 1);
-        for (size_t c = 0; c < fit->columns; c++)
-            variance += solved[c] * fit->centres[c] * fit->factors[c];
-        fit->inverse[fit->columns] = variance;
-        free(solved);
-    }
+    if (plain) fit->inverse[fit->columns] = invert_intercept(fit, factor);
     double *diagonal = sf_factor_inverse_diagonal(factor);
     for (size_t c = 0; c < fit->columns; c++) {
         if (plain) fit->inverse[c] = diagonal[c] * fit->factors[c] * fit->factors[c];
@@ -242,7 +255,7 @@ static bool solve_ridge(sf_fit *fit, size_t ridge, const sf_gram *gram, sf_error
         /* Standard errors would be made of the rounding of a nearly perfect fit. */
         if (!has_rows && fit->settings->ridges.items[ridge] == 0 &&
             digits_of(residual_growth) < fewest_digits)
-            for (size_t c = 0; c <= fit->columns; c++) fit->inverse[c] = NAN;
+            *fit->inverse = NAN;
     } else if (!has_rows) {
         refuse_digits(fit, &factor, fit->digits[ridge], error);
     }

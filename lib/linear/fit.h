@@ -32,7 +32,9 @@ typedef struct {
     int64_t *ranks;              /* [L] */
     int64_t *rough;              /* [L] */
     int64_t *dependent;          /* [L][F] */
-    double *inverse; /* [F + 1] for the ridge 0: the diagonal of (XᵀWX)⁻¹, the intercept's last */
+    /* [F + 1] For the ridge 0: the diagonal of (XᵀWX)⁻¹, the intercept's last. That is infinite if
+     * other columns make a constant. The first is NaN if no standard error can be trusted. */
+    double *inverse;
 
     sf_matrix *preconditioner; /* while a second Gram pass is wanted */
     sf_matrix *rows;           /* the triangular factor that it gave */

@@ -79,15 +79,19 @@ sf_gram_margins sf_gram_margins_of(const sf_gram *gram)
 {
     const size_t count = gram->plan.count;
     sf_gram_margins margins = {0, sf_alloc(count, sizeof(double)), sf_alloc(count, sizeof(double)),
-                               sf_alloc(count, sizeof(double))};
+                               sf_alloc(count, sizeof(double)), sf_alloc(count, sizeof(double))};
     gram->kind->margins(gram, &margins);
-    for (size_t c = 0; c < count; c++) margins.squares[c] = fmax(margins.squares[c], 0);
+    for (size_t c = 0; c < count; c++) {
+        margins.squares[c] = fmax(margins.squares[c], 0);
+        margins.variances[c] = fmax(margins.variances[c], 0);
+    }
     return margins;
 }
 
 void sf_gram_margins_free(sf_gram_margins *margins)
 {
     free(margins->means);
+    free(margins->variances);
     free(margins->squares);
     free(margins->rounded_squares);
 }
@@ -123,7 +127,8 @@ void sf_gram_choose_shifts(const sf_gram_plan *plan, const sf_tile *tile, const 
     size_t rows[SHIFT_ROWS], count = 0;
     for (size_t r = 0; r < tile->rows && count < SHIFT_ROWS; r++)
         if (SF_ROOT_RATIO * roots[r] >= heaviest) rows[count++] = r;
-    const bool shifted = plan->centred && !plan->divisor;
+    /* Only exact sums can move back to the origin. */
+    const bool shifted = (plan->centred || !plan->wide) && !plan->divisor;
     for (size_t c = 0; count > 0 && c < plan->count; c++)
         shifts[c] =
             shifted ? choose_shift(plan->column(plan->context, tile, c, space), rows, count) : 0;

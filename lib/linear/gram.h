@@ -67,7 +67,8 @@ sf_status sf_gram_absorb(sf_gram *gram, const sf_record *state, size_t count, co
 typedef struct {
     double weight;
     double *means;
-    double *squares; /* each column's product with itself */
+    double *variances; /* about the means, even if the products are not */
+    double *squares;   /* each column's product with itself */
     /* The same as it was summed, about the shifts. Where it far exceeds the square, the shifts were
      * poor, and that many digits are lost. */
     double *rounded_squares;

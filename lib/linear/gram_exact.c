@@ -206,10 +206,11 @@ static sums_view view_of(const sf_gram *gram)
 
 static void margins(const sf_gram *gram, sf_gram_margins *result)
 {
-    const sums_view view = view_of(gram);
+    const sums_view view = view_of(gram), centred = {view.sums, view.ones, true};
     result->weight = sf_wide_value(raw_sum(&view, view.ones, view.ones));
     for (size_t c = 0; c < view.ones; c++) {
         result->means[c] = mean_of(&view, c);
+        result->variances[c] = product_of(&centred, c, c, 0) / result->weight;
         result->squares[c] = product_of(&view, c, c, 0);
         result->rounded_squares[c] =
             sf_wide_value(sf_sums_get(view.sums, triangle(view.ones + 1) + c));

@@ -234,6 +234,7 @@ static void margins(const sf_gram *gram, sf_gram_margins *result)
     for (size_t c = 0; c < gram->plan.count; c++) {
         const double offset = sums[c] / result->weight;
         result->means[c] = self->shifts[c] + offset;
+        result->variances[c] = (diagonal[c] - offset * sums[c]) / result->weight;
         result->squares[c] = diagonal[c] - (gram->plan.centred ? offset * sums[c] : 0);
         result->rounded_squares[c] = diagonal[c];
     }

@@ -96,22 +96,31 @@ static void write_path(report *self, const sf_validation_scores *scores)
     }
 }
 
-/* Without an intercept, a constant column or all the levels of one still make a constant. Like
- * statsmodels, R² and F then measure against the mean. */
+/* A wide matrix without an intercept is rounded about zero, so a large mean drowns a variance. */
+static double variance_noise(const sf_fit *fit, size_t c)
+{
+    const bool rounded = sf_gram_is_wide(fit->columns) && !fit->settings->intercept;
+    return rounded ? 1e-14 * fit->means[c] * fit->means[c] : 0;
+}
+
+/* Without an intercept, a constant column, all the levels of one, or columns that add up to 1 still
+ * make a constant. Like statsmodels, R² and F then measure against the mean. */
 static bool has_constant(const sf_fit *fit)
 {
     for (size_t c = 0; c < fit->columns; c++) {
-        const bool constant =
-            fit->means[c] != 0 && fit->variances[c] <= 1e-14 * fit->means[c] * fit->means[c];
+        const bool constant = fit->means[c] != 0 && fit->variances[c] <= variance_noise(fit, c);
         if (constant || sf_design_is_level(&fit->terms->design, c)) return true;
     }
-    return fit->settings->intercept;
+    return fit->settings->intercept || isinf(fit->inverse[fit->columns]);
 }
 
+/* NaN if too few of its digits are right. */
 static double total_square(const sf_fit *fit, size_t target)
 {
     const size_t c = fit->columns + target;
-    return has_constant(fit) ? fit->variances[c] * *fit->weight : fit->lengths[c] * fit->lengths[c];
+    if (!has_constant(fit)) return fit->lengths[c] * fit->lengths[c];
+    return fit->variances[c] >= 1e4 * variance_noise(fit, c) ? fit->variances[c] * *fit->weight
+                                                             : NAN;
 }
 
 static void write_model(const report *self)
@@ -148,7 +157,7 @@ static noise noise_of(const report *self, size_t target)
     const sf_fit *fit = self->fit;
     const double freedom =
         self->rows - (double)fit->ranks[self->chosen[target]] - fit->settings->intercept;
-    if (ridge_of(self, target) > 0 || freedom <= 0 || isnan(fit->inverse[fit->columns]))
+    if (ridge_of(self, target) > 0 || freedom <= 0 || isnan(*fit->inverse))
         return (noise){NAN, NAN};
     return (noise){fit->residuals[candidate_of(self, target)] / freedom, freedom};
 }
@@ -196,7 +205,7 @@ static void write_tests(const report *self)
         const double total = total_square(fit, t), total_freedom = self->rows - has_constant(fit);
         const double model_freedom = total_freedom - of.freedom;
         adjusted[t] = 1 - of.variance / (total / total_freedom);
-        f_values[t] = model_freedom > 0
+        f_values[t] = model_freedom > 0 && !isnan(total)
                           ? fmax(total - fit->residuals[candidate], 0) / model_freedom / of.variance
                           : NAN;
         f_tails[t] = sf_f_tail(f_values[t], model_freedom, of.freedom);

@@ -66,6 +66,18 @@ class Regression(JobTest):
         fit = sm.OLS(y, np.column_stack([x, shade == "amber", design[:, 2:]])).fit()
         self.assert_statsmodels(run(LINEAR + "linear.intercept=false"), fit, False)
 
+    def test_without_an_intercept_r2_is_about_the_mean_if_columns_make_a_constant(self):
+        x, y = self.regression(200, 2, 5)
+        settings, left = LINEAR + "linear.intercept=false", x[:, 0] > np.median(x[:, 0])
+        fit = sm.OLS(y, np.column_stack([x, left, ~left])).fit()
+        write_table("part.h5", {**named(x), "left": left, "right": ~left, "y": y})
+        self.assert_statsmodels(run(settings), fit, False)
+        write_table("part.h5", {**named(x), "side": np.where(left, "l", "r"), "y": y + 1.7e9})
+        assert_allclose(run(settings)["linear/r2"], fit.rsquared, 1e-6)
+        seconds = 1.7e9 + np.arange(200)
+        write_table("part.h5", {"seconds": seconds, "y": y + 5})
+        self.assert_statsmodels(run(settings), sm.OLS(y + 5, seconds, hasconst=False).fit(), False)
+
     def test_a_ridge_has_no_tests_and_a_dependent_column_no_error(self):
         x, y = self.regression(50, 2)
         write_table("part.h5", {**named(x), "twin": 2 * x[:, 1], "y": y})
