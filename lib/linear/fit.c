@@ -234,6 +234,21 @@ static sf_status refuse_digits(const sf_fit *fit, sf_factor *factor, double digi
     return error->status;
 }
 
+/* For residuals that are lost in rounding. That is harmless beside a target's variance, unless the
+ * rounding is that of squares about a distant zero. */
+static void check_offsets(const sf_fit *fit, sf_error *error)
+{
+    for (size_t c = fit->columns; c < fit->columns + fit->targets; c++) {
+        const double square = fit->variances[c] * *fit->weight;
+        if (square > 0 && digits_of(fit->lengths[c] * fit->lengths[c] / square) < fewest_digits)
+            sf_fail(error, SF_INVALID,
+                    "without a second pass over the old rows too few digits of the linear model's "
+                    "error could be trusted, as '%s' lies far from zero; use 'shardfit run' on all "
+                    "the rows, best with [linear] intercept = true",
+                    fit->terms->design.levels->columns.items[fit->terms->design.features[c]]);
+    }
+}
+
 /* Returns false if the Gram matrix will not do. */
 static bool solve_ridge(sf_fit *fit, size_t ridge, const sf_gram *gram, sf_error *error)
 {
@@ -252,10 +267,11 @@ static bool solve_ridge(sf_fit *fit, size_t ridge, const sf_gram *gram, sf_error
                                : growth > good_growth || residual_growth > good_residual_growth;
         fit->rough[ridge] = rough && has_rows;
         invert(fit, ridge, &factor);
-        /* Standard errors would be made of the rounding of a nearly perfect fit. */
-        if (!has_rows && fit->settings->ridges.items[ridge] == 0 &&
-            digits_of(residual_growth) < fewest_digits)
-            *fit->inverse = NAN;
+        if (!has_rows && digits_of(residual_growth) < fewest_digits) {
+            /* Standard errors would be made of the rounding of a nearly perfect fit. */
+            if (fit->settings->ridges.items[ridge] == 0) *fit->inverse = NAN;
+            check_offsets(fit, error);
+        }
     } else if (!has_rows) {
         refuse_digits(fit, &factor, fit->digits[ridge], error);
     }

@@ -210,6 +210,12 @@ class Online(JobTest):
                             "digits", "nearly depends", "ridge")
         job(JOB + "linear.ridge=1", "update")
 
+    def test_an_error_that_is_lost_in_rounding_is_refused(self):
+        table, settings = self.table(200), JOB + "linear.intercept=false input.exclude=b "
+        self.write_parts({**table, "y": table["y"] + 1.7e9}, [100])
+        job(settings + "input.files=part-0.h5", "update")
+        self.assert_refused(job(settings, "update", status=2), "'y' lies far from zero")
+
     def test_what_cannot_be_updated_is_refused(self):
         table = self.table(300)
         self.write_parts(table, [100])
