@@ -20,6 +20,7 @@ include(tools/cmake/Kernels.cmake)
 
 file(GLOB library_sources CONFIGURE_DEPENDS lib/*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/lib/kernels/[^/]*$")
+include(tools/cmake/OpenCL.cmake)
 add_library(shardfit_library STATIC ${library_sources} ${kernel_sources})
 target_include_directories(shardfit_library PUBLIC lib)
 target_compile_definitions(shardfit_library PUBLIC SF_VERSION="${PROJECT_VERSION}")
@@ -32,6 +33,10 @@ target_link_libraries(shardfit PRIVATE shardfit_library)
 # Measures the hardware's limits for tools/bench. Not installed.
 add_executable(floor tools/floor.c)
 target_link_libraries(floor PRIVATE shardfit_library)
+
+if(SHARDFIT_OPENCL)
+  add_subdirectory(tools/gpu-bench)
+endif()
 
 include(GNUInstallDirs)
 install(TARGETS shardfit)

@@ -35,6 +35,9 @@ endfunction()
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      unit/*.c jobs/*.c scripts/*.sh peers/*.py)
+if(NOT SHARDFIT_OPENCL)
+  list(FILTER tests EXCLUDE REGEX "/gpu")
+endif()
 foreach(test ${tests})
   get_filename_component(label ${test} DIRECTORY)
   get_filename_component(name ${test} NAME_WE)
@@ -48,6 +51,11 @@ foreach(test ${tests})
     shardfit_add_test(${label} ${name} ${label}_${name})
   endif()
 endforeach()
+
+if(SHARDFIT_OPENCL)
+  target_sources(unit_gpu_kernels PRIVATE ${PROJECT_SOURCE_DIR}/tools/gpu-bench/synthetic.c)
+  target_include_directories(unit_gpu_kernels PRIVATE ${PROJECT_SOURCE_DIR}/tools/gpu-bench)
+endif()
 
 # The longest start first.
 set_tests_properties(scripts/faults scripts/slurm PROPERTIES COST 1000)

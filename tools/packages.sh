@@ -4,11 +4,11 @@
 build_packages=(
     gcc make cmake mpich libmpich-dev libhdf5-mpich-dev hdf5-tools libscalapack-mpich-dev
     libhwloc-dev libopenblas-openmp-dev libinih-dev libxxhash-dev libdeflate-dev libcsv-dev
-    libjansson-dev liblzf-dev zlib1g-dev
+    libjansson-dev liblzf-dev zlib1g-dev opencl-c-headers
 )
 
 test_packages=(
-    libcmocka-dev slurmctld slurmd slurm-client munge iproute2 procps time
+    libcmocka-dev slurmctld slurmd slurm-client munge iproute2 procps pocl-opencl-icd oclgrind time
     python3-h5py python3-numpy python3-scipy python3-statsmodels python3-xgboost
     chromium fonts-liberation
 )

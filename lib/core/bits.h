@@ -1,22 +1,23 @@
-/* Doubles as integers, and counter-based random numbers. */
+/* Doubles as integers, and counter-based random numbers. Also compiled as OpenCL C. */
 #ifndef SF_CORE_BITS_H
 #define SF_CORE_BITS_H
 
 #include <stdint.h>
 #include <string.h>
 
+typedef union {
+    double value;
+    uint64_t bits;
+} sf_double_bits;
+
 static inline uint64_t sf_bits_of(double value)
 {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
+    return (sf_double_bits){.value = value}.bits;
 }
 
 static inline double sf_double_of(uint64_t bits)
 {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return (sf_double_bits){.bits = bits}.value;
 }
 
 /* An integer that sorts as the value does. Both zeros share a key. No number has the key 0 or its

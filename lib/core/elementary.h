@@ -1,5 +1,6 @@
 /* exp and log from +, −, × and ÷ alone, so that they give the same bits on every CPU and C library.
- * They have no branches, so loops over them vectorise. Both are within 2 ulp. */
+ * They have no branches, so loops over them vectorise. Both are within 2 ulp. Also compiled as
+ * OpenCL C. */
 #ifndef SF_CORE_ELEMENTARY_H
 #define SF_CORE_ELEMENTARY_H
 

@@ -329,6 +329,20 @@ static sf_record *take_state(driver *self, sf_error *error)
     return state;
 }
 
+/* Collective. */
+static sf_status check_machine(const sf_attempt *attempt, sf_error *error)
+{
+    const sf_settings *settings = attempt->settings;
+    for (size_t i = 0; !error->status && i < sf_job_stage_count; i++) {
+        const sf_stage_type *type = sf_job_stages[i].type;
+        if (settings->stages >> i & 1 && type->check_machine &&
+            !sf_record_find(attempt->record, type->name))
+            type->check_machine(&attempt->context,
+                                (const char *)settings + sf_job_stages[i].settings_offset, error);
+    }
+    return error->status ? error->status : sf_budget_check(&attempt->context, settings, error);
+}
+
 sf_status sf_driver_run(sf_attempt *attempt, sf_error *error)
 {
     const sf_settings *settings = attempt->settings;
@@ -336,8 +350,7 @@ sf_status sf_driver_run(sf_attempt *attempt, sf_error *error)
     sf_levels levels = {0};
     /* A folder that cannot be written should show now, and not at the first checkpoint. */
     if (self.team->rank == 0) sf_checkpoints_check(settings->checkpoint_folder, error);
-    if (sf_team_agree(self.team, error) || sf_budget_check(&attempt->context, settings, error))
-        return error->status;
+    if (sf_team_agree(self.team, error) || check_machine(attempt, error)) return error->status;
     sf_record *state = take_state(&self, error);
     if (find_levels(&self, state, &levels, error) == SF_OK && attempt->ledger.has_model)
         start_stage(&self, &sf_audit_stage, NULL, state, error);

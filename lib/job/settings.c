@@ -33,6 +33,11 @@ static const char *incomplete_name(size_t index)
                             NULL}[index];
 }
 
+static const char *device_name(size_t index)
+{
+    return (const char *[]){[SF_DEVICE_CPU] = "cpu", [SF_DEVICE_GPU] = "gpu", NULL}[index];
+}
+
 /* What a change to a setting means for a job that has begun. */
 typedef enum { FIXED, MAY_RISE, AFRESH /* it acts on the sums, not on the rows */, FREE } freedom;
 
@@ -128,6 +133,8 @@ static const setting table[] = {
     {"trees", "early_stopping",   "0",   &sf_integer_setting, AT(trees.early_stopping),   FIXED,
      {.highest = SF_MAX_ROUNDS}},
     {"trees", "monotone",         "",    &sf_list_setting,    AT(trees.monotone),         FIXED, ANY},
+    {"trees", "device",           "cpu", &sf_choice_setting,  AT(trees.device),           FREE,
+     {.choice = device_name}},
 
     {"output",     "file",      "",    &sf_text_setting,     AT(output),              FREE, ANY},
     {"checkpoint", "directory", "",    &sf_text_setting,     AT(checkpoint_folder),   FREE, ANY},

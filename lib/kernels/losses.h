@@ -1,6 +1,6 @@
 /* Each objective's loss for one row, and the gradient and hessian that trees are fitted to. The
  * loss is the objective's metric; the gradient is that of the loss, or of half a squared error or
- * deviance. No function has a branch, so loops over them vectorise. */
+ * deviance. No function has a branch, so loops over them vectorise. Also compiled as OpenCL C. */
 #ifndef SF_KERNELS_LOSSES_H
 #define SF_KERNELS_LOSSES_H
 

@@ -1,4 +1,4 @@
-/* What a set of rows is worth as a leaf, by XGBoost's formulas. */
+/* What a set of rows is worth as a leaf, by XGBoost's formulas. Also compiled as OpenCL C. */
 #ifndef SF_KERNELS_SCORE_H
 #define SF_KERNELS_SCORE_H
 
@@ -55,7 +55,7 @@ static inline double sf_split_score(sf_pair left, sf_pair right, const sf_split_
     const bool in_order =
         free ||
         rules->direction * (sf_leaf_weight(right, rules) - sf_leaf_weight(left, rules)) >= 0;
-    return (lighter > 0) & (lighter >= rules->min_child_weight) & in_order ? score : -INFINITY;
+    return ((lighter > 0) & (lighter >= rules->min_child_weight) & in_order) ? score : -INFINITY;
 }
 
 #endif

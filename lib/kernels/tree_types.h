@@ -1,10 +1,12 @@
-/* The small values that trees are grown from. */
+/* The small values that trees are grown from. Also compiled as OpenCL C. */
 #ifndef SF_KERNELS_TREE_TYPES_H
 #define SF_KERNELS_TREE_TYPES_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "core/bits.h"
 
 /* A bin fits a byte; bin 0 is for missing values. */
 enum { SF_MAX_BINS = 256 };
@@ -79,6 +81,18 @@ typedef struct {
     sf_bin_set goes_left;
 } sf_branch;
 
+/* A random share of the training rows. */
+typedef struct {
+    uint64_t key;
+    double share;
+} sf_row_sample;
+
+static inline bool sf_is_sampled(sf_row_sample sample, int64_t first_row, size_t r)
+{
+    return sample.share == 1 ||
+           sf_random_uniform(sample.key, (uint64_t)first_row + r) < sample.share;
+}
+
 static inline bool sf_bin_set_has(const sf_bin_set *set, size_t bin)
 {
     return set->words[bin / 32] >> (bin % 32) & 1;
@@ -121,7 +135,7 @@ static inline sf_pair sf_pair_of(sf_gradient gradient, sf_scale scale)
     return (sf_pair){(int64_t)(gradient.g * scale.g), (int64_t)(gradient.h * scale.h)};
 }
 
-/* From a sum of words. */
+/* From an entry without its index, or a sum of such. */
 static inline sf_pair sf_pair_unpack(uint64_t word)
 {
     return (sf_pair){(int64_t)word >> SF_PACKED_G_SHIFT,

@@ -44,6 +44,10 @@ typedef struct {
      * read. */
     sf_status (*check)(const sf_context *context, const void *settings, sf_error *error);
 
+    /* Collective, optional. Refuses a machine that lacks what the stage will need, before any row
+     * is read, and only when there is work to do. */
+    sf_status (*check_machine)(const sf_context *context, const void *settings, sf_error *error);
+
     /* Fails alike on all ranks. `*stage` is set, and must be destroyed, whatever the outcome. */
     sf_status (*create)(const sf_context *context, const void *settings, void **stage,
                         sf_error *error);

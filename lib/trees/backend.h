@@ -6,6 +6,7 @@
 #ifndef SF_TREES_BACKEND_H
 #define SF_TREES_BACKEND_H
 
+#include "core/memory.h"
 #include "stage/summary.h"
 #include "trees/shards.h"
 #include "trees/splits.h"
@@ -18,6 +19,16 @@ static inline sf_summary_shape sf_evaluation_shape(size_t outputs)
         .maxima = 2 * outputs, .sums = SF_USE_COUNT + 2 * outputs, .sum_bins = SF_PLAIN_SUM_BINS};
 }
 
+/* Adds the sizes of one training shard's gradients for one output. */
+static inline void sf_evaluation_note(sf_tally *lane, size_t output, sf_gradient_sizes sizes)
+{
+    uint64_t *maxima = lane->maxima + 2 * output;
+    sf_sums_add(&lane->sums, SF_USE_COUNT + 2 * output, sizes.mass.g);
+    sf_sums_add(&lane->sums, SF_USE_COUNT + 2 * output + 1, sizes.mass.h);
+    maxima[0] = sf_max(maxima[0], sf_bits_of(sizes.largest.g));
+    maxima[1] = sf_max(maxima[1], sf_bits_of(sizes.largest.h));
+}
+
 /* Its arrays outlive the back end. */
 typedef struct {
     const size_t *bin_starts;          /* [features + 1] the running total of their bins */
@@ -25,18 +36,6 @@ typedef struct {
     const double *directions;          /* [features] see sf_split_rules */
     size_t slots, stores, batch;       /* the most in use at once, and in one call */
 } sf_backend_plan;
-
-/* A random share of the training rows. */
-typedef struct {
-    uint64_t key;
-    double share;
-} sf_row_sample;
-
-static inline bool sf_is_sampled(sf_row_sample sample, sf_row first_row, size_t r)
-{
-    return sample.share == 1 ||
-           sf_random_uniform(sample.key, (uint64_t)first_row + r) < sample.share;
-}
 
 typedef struct {
     size_t output;
@@ -82,7 +81,7 @@ struct sf_backend {
 
     /* Builds the histograms of `count` slots; feature f of the i-th starts at bin_starts[f]·count +
      * i·(its bins). With several ranks, the caller then replaces the front of the returned array by
-     * the sums for this rank's features. */
+     * the sums for this rank's features; with one, it may be null. */
     sf_pair *(*build)(sf_backend *backend, const size_t *slots, size_t count);
 
     /* With a family for each of those histograms, finds the best `splits`, [count][2], among this

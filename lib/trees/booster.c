@@ -110,7 +110,8 @@ static void evaluate(sf_booster *self)
 }
 
 sf_booster *sf_booster_create(const sf_shards *shards, sf_boosted_model *model,
-                              const sf_tree_settings *settings, const double *directions)
+                              const sf_tree_settings *settings, const double *directions,
+                              const sf_gpu *gpu, sf_error *error)
 {
     const sf_team *team = shards->context->team;
     sf_booster *self = sf_alloc(1, sizeof *self);
@@ -126,7 +127,13 @@ sf_booster *sf_booster_create(const sf_shards *shards, sf_boosted_model *model,
         .features = sf_alloc(model->binning.count, sizeof(bool)),
     };
     for (size_t k = 0; k < model->outputs; k++) self->float_scales[k] = (sf_scale){1, 1};
-    self->backend = sf_cpu_backend_create(shards, sf_grower_needs(self->grower));
+    const sf_backend_plan needs = sf_grower_needs(self->grower);
+    self->backend = gpu ? sf_gpu_backend_create(gpu, shards, needs, error)
+                        : sf_cpu_backend_create(shards, needs);
+    if (sf_team_agree(team, error)) {
+        sf_booster_destroy(self);
+        return NULL;
+    }
     survey_rows(self);
     evaluate(self);
     return self;
@@ -140,8 +147,10 @@ static void fetch_margins(const sf_booster *self)
 void sf_booster_destroy(sf_booster *booster)
 {
     if (!booster) return;
-    fetch_margins(booster);
-    booster->backend->destroy(booster->backend);
+    if (booster->backend) {
+        fetch_margins(booster);
+        booster->backend->destroy(booster->backend);
+    }
     sf_grower_destroy(booster->grower);
     sf_summary_free(&booster->sums);
     free(booster->float_scales);

@@ -2,13 +2,16 @@
 #ifndef SF_TREES_BOOSTER_H
 #define SF_TREES_BOOSTER_H
 
-#include "trees/shards.h"
+#include "trees/gpu.h"
 
 typedef struct sf_booster sf_booster;
 
-/* Collective. The shards are those of `model`, with its margins. `directions` is [features]. */
+/* Collective. The shards are those of `model`, with its margins. `directions` is [features]. Trees
+ * grow on `gpu`, which outlives the booster, or on the CPU if that is null. Null after a failure.
+ */
 sf_booster *sf_booster_create(const sf_shards *shards, sf_boosted_model *model,
-                              const sf_tree_settings *settings, const double *directions);
+                              const sf_tree_settings *settings, const double *directions,
+                              const sf_gpu *gpu, sf_error *error);
 
 /* Not collective. Leaves the shards with the model's margins. Accepts null. */
 void sf_booster_destroy(sf_booster *booster);

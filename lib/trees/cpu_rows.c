@@ -23,16 +23,6 @@ static void destroy(sf_backend *backend)
     free(self);
 }
 
-static void note_sizes(sf_tally *lane, const sf_gradient_sizes *sizes, size_t outputs)
-{
-    for (size_t k = 0; k < outputs; k++) {
-        sf_sums_add(&lane->sums, SF_USE_COUNT + 2 * k, sizes[k].mass.g);
-        sf_sums_add(&lane->sums, SF_USE_COUNT + 2 * k + 1, sizes[k].mass.h);
-        lane->maxima[2 * k] = sf_max(lane->maxima[2 * k], sf_bits_of(sizes[k].largest.g));
-        lane->maxima[2 * k + 1] = sf_max(lane->maxima[2 * k + 1], sf_bits_of(sizes[k].largest.h));
-    }
-}
-
 static void evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *sums)
 {
     const sf_cpu *self = (sf_cpu *)backend;
@@ -47,7 +37,8 @@ static void evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *su
             const sf_scored_rows rows = sf_shard_scored(&list->items[s], model);
             sf_gradient *gradients = use == SF_TRAINING ? self->states[s].gradients : NULL;
             sf_sums_add(&lane->sums, use, self->kernels->evaluate(&rows, scales, gradients, sizes));
-            if (gradients) note_sizes(lane, sizes, model->outputs);
+            for (size_t k = 0; gradients && k < model->outputs; k++)
+                sf_evaluation_note(lane, k, sizes[k]);
         }
     }
 }

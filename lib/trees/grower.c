@@ -42,7 +42,7 @@ static size_t depth_limit(const sf_tree_settings *settings)
 }
 
 /* By level, each level of the descent holds up to two nodes for each split of a batch. */
-static sf_backend_plan count_needs(size_t bins, const sf_tree_settings *settings)
+sf_backend_plan sf_grower_count_needs(size_t bins, const sf_tree_settings *settings)
 {
     const size_t depth = depth_limit(settings),
                  affordable = HISTOGRAM_BUDGET / (bins * sizeof(sf_pair)),
@@ -61,7 +61,7 @@ double sf_grower_bytes(size_t features, const sf_tree_settings *settings, size_t
                        double shards)
 {
     const size_t bins = features * (size_t)settings->bins;
-    const sf_backend_plan needs = count_needs(bins, settings);
+    const sf_backend_plan needs = sf_grower_count_needs(bins, settings);
     return (double)(bins * sizeof(sf_pair)) *
                ((double)needs.batch + (double)needs.stores / (double)sf_min(ranks, features)) +
            (double)(needs.slots * sizeof(uint32_t)) * shards;
@@ -98,7 +98,7 @@ sf_grower *sf_grower_create(const sf_team *team, const sf_binning *binning,
         feature_starts[part] = f;
     }
 
-    sf_backend_plan needs = count_needs(bin_starts[features], settings);
+    sf_backend_plan needs = sf_grower_count_needs(bin_starts[features], settings);
     needs.bin_starts = bin_starts;
     needs.first_feature = feature_starts[sf_team_part(team)];
     needs.end_feature = feature_starts[sf_team_part(team) + 1];

@@ -20,6 +20,9 @@ void sf_grower_destroy(sf_grower *grower); /* accepts null */
 /* What it will ask of a back end. */
 sf_backend_plan sf_grower_needs(const sf_grower *grower);
 
+/* Its slots, stores and batch alone, for features that have so many bins in all. */
+sf_backend_plan sf_grower_count_needs(size_t bins, const sf_tree_settings *settings);
+
 /* An upper bound on a rank's histograms, and on its slots for so many shards. */
 double sf_grower_bytes(size_t features, const sf_tree_settings *settings, size_t ranks,
                        double shards);

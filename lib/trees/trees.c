@@ -30,6 +30,7 @@ typedef struct {
     sf_target target;
     sf_sketch *sketch;
     sf_shards *shards;
+    sf_gpu *gpu; /* with the booster, if it has one */
     sf_booster *booster;
     sf_record *scores;
 
@@ -88,6 +89,7 @@ static void destroy(void *stage)
     trees *self = stage;
     sf_record_destroy(self->scores);
     sf_booster_destroy(self->booster);
+    sf_gpu_close(self->gpu);
     sf_shards_destroy(self->shards);
     sf_sketch_destroy(self->sketch);
     sf_target_free(&self->target);
@@ -169,7 +171,9 @@ static bool has_stopped_early(const trees *self)
 static void finish_model(trees *self)
 {
     sf_booster_destroy(self->booster);
+    sf_gpu_close(self->gpu);
     self->booster = NULL;
+    self->gpu = NULL;
     if (self->settings->early_stopping > 0 && self->best_round + 1 < self->rounds) {
         sf_forest_cut(&self->model.forest, (self->best_round + 1) * self->model.outputs);
         sf_shards_replay(self->shards, self->best_round + 1);
@@ -182,6 +186,13 @@ static void finish_model(trees *self)
     sf_metrics_write(self->shards, judged_use(self), self->settings->metrics, "", group);
     sf_shards_replay(self->shards, 0);
     sf_metrics_write(self->shards, judged_use(self), self->settings->metrics, "constant_", group);
+}
+
+/* Collective. */
+static sf_status take_card(const sf_context *context, const sf_tree_settings *settings,
+                           sf_gpu **gpu, sf_error *error)
+{
+    return sf_gpu_take(context->team, settings->device == SF_DEVICE_GPU, gpu, error);
 }
 
 static sf_status advance(void *stage, sf_error *error)
@@ -200,8 +211,10 @@ static sf_status advance(void *stage, sf_error *error)
     } else {
         sf_shards_seal(self->shards);
         if (self->rounds == 0) sf_start_model(self->shards, &self->model);
-        self->booster =
-            sf_booster_create(self->shards, &self->model, self->settings, self->directions);
+        if (take_card(self->context, self->settings, &self->gpu, error)) return error->status;
+        self->booster = sf_booster_create(self->shards, &self->model, self->settings,
+                                          self->directions, self->gpu, error);
+        if (!self->booster) return error->status;
     }
     if (self->rounds == (size_t)self->settings->rounds || has_stopped_early(self))
         finish_model(self);
@@ -291,10 +304,43 @@ static double memory(const sf_context *context, const void *own_settings, size_t
                     sf_grower_bytes(table->schema.feature_count, settings, ranks, blocks));
 }
 
+/* The room is judged from the schema, as if every bin were used and there were two classes. The
+ * back end checks again when it has the rows. */
+static sf_status check_machine(const sf_context *context, const void *own_settings, sf_error *error)
+{
+    const sf_tree_settings *settings = own_settings;
+    const sf_table *table = context->table;
+    const size_t ranks = context->team->size, features = table->schema.feature_count,
+                 bins = features * (size_t)settings->bins,
+                 rows = (size_t)table->rows[SF_VALIDATION].end / ranks;
+    const sf_backend_plan needs = sf_grower_count_needs(bins, settings);
+    const sf_gpu_extent extent = {
+        .rows = rows,
+        .training_rows = (size_t)table->rows[SF_INPUT].end / ranks,
+        .shards = rows / table->block_rows,
+        .features = features,
+        .outputs = sf_objective_outputs(sf_target_objective(context, settings->objective), 2),
+        .bins = bins,
+        .own_bins = bins / ranks,
+        .own_features = features / ranks,
+        .stores = needs.stores,
+        .batch = needs.batch,
+        .has_weights = table->schema.weight != SF_NOT_FOUND};
+    sf_gpu *gpu;
+    if (take_card(context, settings, &gpu, error) == SF_OK && gpu &&
+        sf_gpu_check_room(gpu, &extent, error) == SF_OK)
+        sf_log("trees: rank 0 has %s%s%s, with %zu rank%s on it", gpu->card.name,
+               *gpu->card.address ? " at " : "", gpu->card.address, gpu->sharers,
+               gpu->sharers == 1 ? "" : "s");
+    sf_gpu_close(gpu);
+    return sf_team_agree(context->team, error);
+}
+
 const sf_stage_type sf_trees_stage = {
     .name = "trees",
     .is_model = true,
     .check = check,
+    .check_machine = check_machine,
     .create = create,
     .destroy = destroy,
     .need = need,

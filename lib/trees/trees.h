@@ -6,6 +6,8 @@
 
 enum { SF_MAX_DEPTH = 64, SF_MAX_LEAVES = 16384, SF_MAX_ROUNDS = 1000000, SF_MAX_CLASSES = 1024 };
 
+typedef enum { SF_DEVICE_CPU, SF_DEVICE_GPU } sf_device;
+
 /* Each means what XGBoost's setting means. */
 typedef struct {
     int objective; /* an index into sf_objectives, or −1 to follow the target's type */
@@ -15,6 +17,7 @@ typedef struct {
     double learning_rate, l2, l1, min_child_weight, min_gain, subsample, colsample;
     unsigned metrics; /* a bit for each sf_metric_name */
     sf_strings monotone;
+    int device; /* an sf_device */
 } sf_tree_settings;
 
 /* Its results are also a state that `restore` takes, so a finished model can gain rounds. */
