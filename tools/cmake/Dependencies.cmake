@@ -51,6 +51,12 @@ shardfit_require(shardfit_dependencies LZF lzf.h lzf)
 shardfit_require(shardfit_dependencies CSV csv.h csv)
 shardfit_require(shardfit_dependencies JANSSON jansson.h jansson)
 
+# The C library has iconv, but a prefix that brings its own also brings the header that is found.
+find_library(ICONV_LIBRARY iconv HINTS ENV LIBRARY_PATH)
+if(ICONV_LIBRARY)
+  target_link_libraries(shardfit_dependencies INTERFACE ${ICONV_LIBRARY})
+endif()
+
 # Debian's inih takes its line limit at run time; upstream's is fixed when it is built.
 include(CheckSymbolExists)
 set(CMAKE_REQUIRED_INCLUDES ${INIH_INCLUDE_DIR})
