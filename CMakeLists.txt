@@ -38,9 +38,7 @@ if(SHARDFIT_OPENCL)
   add_subdirectory(tools/gpu-bench)
 endif()
 
-include(GNUInstallDirs)
-install(TARGETS shardfit)
-install(DIRECTORY jobs configs DESTINATION ${CMAKE_INSTALL_DATADIR}/shardfit USE_SOURCE_PERMISSIONS)
+include(tools/cmake/Install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

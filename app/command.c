@@ -12,7 +12,7 @@
 /* getopt_long's code for the option at index 0; codes below it are letters. */
 enum { FIRST_CODE = 256 };
 
-static size_t option_count(const sf_command *command)
+size_t sf_command_option_count(const sf_command *command)
 {
     size_t count = 0;
     while (count < SF_MAX_OPTIONS && command->options[count].name) count++;
@@ -40,7 +40,7 @@ static sf_status check_complete(const sf_arguments *arguments, sf_error *error)
     if (count < command->min_operands)
         return sf_fail(error, SF_INVALID, "'%s' needs %s; see 'shardfit %s --help'", command->name,
                        command->operands, command->name);
-    for (size_t i = 0; i < option_count(command); i++) {
+    for (size_t i = 0; i < sf_command_option_count(command); i++) {
         const sf_option *option = &command->options[i];
         if (option->required && !arguments->values[i].count)
             return sf_fail(error, SF_INVALID, "'%s' needs --%s %s", command->name, option->name,
@@ -53,7 +53,7 @@ sf_status sf_arguments_parse(const sf_command *command, int argc, char **argv,
                              sf_arguments *arguments, sf_error *error)
 {
     *arguments = (sf_arguments){.command = command};
-    const size_t count = option_count(command);
+    const size_t count = sf_command_option_count(command);
     struct option names[SF_MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
     char letters[2 * SF_MAX_OPTIONS + 3] = ":h", *end = letters + 2;
     for (size_t i = 0; i < count; i++) {
@@ -122,15 +122,26 @@ sf_strings sf_argument_list(const sf_arguments *arguments, size_t index)
     return all;
 }
 
+char *sf_command_usage(const sf_command *command)
+{
+    char *words = sf_format("shardfit %s%s%s", command->name, *command->operands ? " " : "",
+                            command->operands);
+    for (size_t i = 0; i < sf_command_option_count(command); i++) {
+        const sf_option *option = &command->options[i];
+        if (!option->required) continue;
+        char *longer = sf_format("%s --%s %s", words, option->name, option->value);
+        free(words);
+        words = longer;
+    }
+    return words;
+}
+
 void sf_command_print_help(const sf_command *command)
 {
-    const size_t count = option_count(command);
-    printf("Usage: shardfit %s%s%s", command->name, *command->operands ? " " : "",
-           command->operands);
-    for (size_t i = 0; i < count; i++)
-        if (command->options[i].required)
-            printf(" --%s %s", command->options[i].name, command->options[i].value);
-    printf(" [options]\n\n%s.\n\n", command->summary);
+    const size_t count = sf_command_option_count(command);
+    char *usage = sf_command_usage(command);
+    printf("Usage: %s [options]\n\n%s.\n\n", usage, command->summary);
+    free(usage);
 
     for (size_t i = 0; i < count; i++) {
         const sf_option *option = &command->options[i];

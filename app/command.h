@@ -40,6 +40,11 @@ typedef struct {
     sf_status (*run_parallel)(const sf_arguments *arguments, const sf_team *team, sf_error *error);
 } sf_command;
 
+size_t sf_command_option_count(const sf_command *command);
+
+/* The command with its operands and required options, for the caller to free. */
+char *sf_command_usage(const sf_command *command);
+
 struct sf_arguments {
     const sf_command *command;
     bool help;

@@ -4,6 +4,7 @@
 
 #include "command.h"
 #include "core/log.h"
+#include "manual.h"
 #include "runtime/team.h"
 #include "store/hdf.h"
 
@@ -20,16 +21,6 @@ static const sf_command *const commands[] = {
     &sf_export_command,
     NULL,
 };
-
-static void print_overview(void)
-{
-    printf("Usage: shardfit COMMAND [arguments]\n\n"
-           "Describes and models a table that is too big for one machine.\n\n");
-    for (const sf_command *const *command = commands; *command; command++)
-        printf("  %-10s %s\n", (*command)->name, (*command)->summary);
-    printf("\nEvery command has --help. Exit status: 0 done; 75 stopped with a checkpoint, run\n"
-           "again; 2 the command, job file or input is wrong; 1 anything else.\n");
-}
 
 static const sf_command *find_command(const char *name, sf_error *error)
 {
@@ -69,7 +60,11 @@ int main(int argc, char **argv)
     sf_hdf_start();
     const char *word = argc > 1 ? argv[1] : "";
     if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
-        print_overview();
+        sf_print_overview(commands);
+    } else if (!strcmp(word, "--man-page")) {
+        sf_print_man_page(commands);
+    } else if (!strcmp(word, "--bash-completion")) {
+        sf_print_bash_completion(commands);
     } else if (!strcmp(word, "--version")) {
         puts("shardfit " SF_VERSION);
     } else {

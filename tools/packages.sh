@@ -10,7 +10,7 @@ build_packages=(
 test_packages=(
     libcmocka-dev slurmctld slurmd slurm-client munge iproute2 procps pocl-opencl-icd oclgrind time
     python3-h5py python3-numpy python3-scipy python3-statsmodels python3-xgboost
-    chromium fonts-liberation
+    chromium fonts-liberation dpkg-dev file groff-base
 )
 if [[ $(uname -m) == x86_64 ]]; then
     test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
@@ -18,6 +18,8 @@ fi
 
 # libomp-14-dev has the omp.h that clang-tidy can read.
 lint_packages=(git clang-format clang-tidy libomp-14-dev shellcheck flake8 mypy)
+
+fuzz_packages=(clang libclang-rt-14-dev libomp-14-dev)
 
 # install_missing PACKAGE...: needs neither root nor a network when all are there.
 install_missing() {
