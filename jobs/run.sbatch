@@ -2,8 +2,9 @@
 # Runs shardfit under Slurm, through as many allocations as it needs.
 #
 #   sbatch [sbatch options] run.sbatch JOB.ini [run options]
-#   sbatch [sbatch options] run.sbatch update|predict ARGUMENTS
+#   sbatch [sbatch options] run.sbatch update|merge|predict ARGUMENTS
 #
+# In a job array, %a in an argument stands for the number of the task.
 # The program is $SHARDFIT, or else shardfit on the PATH.
 #
 #SBATCH --job-name=shardfit
@@ -86,7 +87,7 @@ carry_on() {
 }
 
 if [[ -z ${SLURM_JOB_ID:-} || $# == 0 ]]; then
-    say "usage: sbatch [sbatch options] run.sbatch [update|predict] ARGUMENTS"
+    say "usage: sbatch [sbatch options] run.sbatch [update|merge|predict] ARGUMENTS"
     exit 2
 fi
 
@@ -99,9 +100,10 @@ chained=false first_job=$job fresh=false
 fresh_mark=.shardfit-fresh-$first_job
 
 command=run
-case $1 in run | update | predict) command=$1 && shift ;; esac
+case $1 in run | update | merge | predict) command=$1 && shift ;; esac
+[[ ${SLURM_ARRAY_JOB_ID:-} ]] && set -- "${@//%a/$SLURM_ARRAY_TASK_ID}"
 options=("$@")
-[[ $command == run ]] && choose_run_options "$@"
+[[ $command == @(run|update) ]] && choose_run_options "$@"
 
 # The ranks get Slurm's signals themselves; this shell must outlive them to see how they ended.
 # It acts on scancel at once, since SIGKILL may come before the ranks have stopped.

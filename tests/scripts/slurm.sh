@@ -1,5 +1,5 @@
 #!/bin/bash
-# jobs/run.sbatch and jobs/chain under real Slurm. The tests mostly wait, so they all run at once,
+# The scripts of jobs/ under real Slurm. The tests mostly wait, so they all run at once,
 # each in its own folder and on its own cluster of two nodes.
 # shellcheck source=tests/support/jobs.sh
 source "$SHARDFIT_SOURCE/tests/support/jobs.sh"
@@ -111,6 +111,23 @@ runs_and_predicts_on_two_nodes() {
 
     refused "--mpi=pmi2" srun --mpi=none --ntasks=2 "$SHARDFIT" run "the job.ini"
     ! compgen -G 'out.h5*' || fail "something was written under the wrong launcher"
+}
+
+an_array_ends_in_merge() {
+    local sums=("the job.ini" --set "job.stages=stats,linear" --set validation.fraction=
+        --set linear.incomplete= --set input.exclude=shifted)
+    local array=("$SHARDFIT_SOURCE/jobs/array" 0-2 "all parts.h5" --ntasks=1 "$script" "${sums[@]}")
+    job=$("${array[@]}" --set input.files=mixed/part-0000%a.h5)
+    ends_as COMPLETED
+    expect 0 on 1x1 run "${sums[@]}"
+    h5diff --relative=1e-10 out.h5 "all parts.h5" /linear/coefficients
+    h5diff out.h5 "all parts.h5" /stats/count
+
+    # A task that fails leaves no merge waiting, and no results.
+    rm -r "all parts.h5"*
+    job=$("${array[@]}" --set input.files=mixed/part-000%a0.h5)
+    ends_as CANCELLED
+    [[ ! -e "all parts.h5" ]] || fail "a part was merged alone"
 }
 
 an_error_is_final() {
@@ -295,7 +312,7 @@ for behaviour in runs_and_predicts_on_two_nodes an_error_is_final no_progress_is
     stops_before_the_allocation_ends stops_at_the_warning survives_preemption_with_a_requeue \
     survives_preemption_by_sigterm_alone survives_preemption_by_sigkill survives_losing_a_node \
     survives_losing_the_batch_host survives_losing_its_only_node \
-    survives_a_warning_before_it_can_catch_it; do
+    survives_a_warning_before_it_can_catch_it an_array_ends_in_merge; do
     is_chosen "$behaviour" || continue
     situation=$behaviour on_own_cluster "$behaviour" &
     running[$behaviour]=$!
