@@ -158,6 +158,44 @@ predict_survives_every_write() {
     sweep 1x1 EIO with_old_output predict_recovers "${on_output[@]}" "${predict[@]}"
 }
 
+# An update has its checkpoints in a folder of their own, and no flag to start with.
+update_recovers() {
+    local resumes=false
+    ended_clearly
+    output_is_old_or_whole
+    cmp -s "$old" out.h5 && compgen -G 'out.h5.ckpt/update/checkpoint-*.h5' >/dev/null && resumes=true
+    expect 0 on 1x1 "${update[@]}"
+    ! $resumes || said "resuming from out.h5.ckpt/update/"
+    same_results "$wanted" out.h5
+    left_nothing_else
+}
+
+# The output is one of its parts, and once it is replaced, the other's rows would count twice.
+merge_recovers() {
+    ended_clearly
+    output_is_old_or_whole
+    [[ $fault == KILL ]] || left_nothing_else
+    cmp -s "$old" out.h5 || return 0
+    expect 0 on 1x1 "${merge[@]}"
+    same_results "$wanted" out.h5
+    left_nothing_else
+}
+
+update_and_merge_survive_every_write() {
+    local old=first.h5 wanted=both.h5 fault sums=(mixed.ini --set job.stages=linear)
+    local update=(update "${sums[@]}" --set "input.files=mixed,later")
+    local merge=(merge out.h5 second.h5 -o out.h5)
+    head -n 200 mixed.csv | expect 0 "$SHARDFIT" import - -o later --like mixed/part-00000.h5
+    expect 0 on 1x1 run "${sums[@]}" --set output.file=first.h5
+    expect 0 on 1x1 run "${sums[@]}" --set output.file=second.h5 --set input.files=later
+    expect 0 on 1x1 merge first.h5 second.h5 -o both.h5
+    for fault in EIO KILL; do
+        [[ $fault == KILL ]] && local stride=3
+        sweep 1x1 "$fault" with_old_output update_recovers "${on_output[@]}" "${update[@]}"
+        sweep 1x1 "$fault" with_old_output merge_recovers "${on_output[@]}" "${merge[@]}"
+    done
+}
+
 run_survives_every_read() {
     local old=old.h5 wanted=results.h5 stride=5
     sweep 2x1 EIO with_old_output run_read_recovers "${on_input[@]}" run mixed.ini --fresh
@@ -198,5 +236,6 @@ expect 0 on 1x1 predict results.h5 mixed -o scores.h5
 expect 0 on 1x1 predict old.h5 mixed -o old-scores.h5
 
 check_all data_is_synced_before_it_is_published run_survives_every_write \
-    a_wide_model_survives_a_failed_write predict_survives_every_write run_survives_every_read \
-    predict_survives_every_read unreadable_results_are_not_called_foreign
+    a_wide_model_survives_a_failed_write predict_survives_every_write \
+    update_and_merge_survive_every_write run_survives_every_read predict_survives_every_read \
+    unreadable_results_are_not_called_foreign
