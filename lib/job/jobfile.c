@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/memory.h"
 #include "store/files.h"
 
 enum { LARGEST_FILE = 4 << 20 };
@@ -121,7 +122,7 @@ sf_status sf_job_parse(const char *name, const char *text, sf_settings *settings
 #ifdef SF_INIH_IS_CONFIGURABLE
     static char comment_starts[] = ";#";
     ini_use_stack = false;
-    ini_initial_alloc = ini_max_line = LARGEST_FILE + 4;
+    ini_initial_alloc = ini_max_line = (int)sf_min(strlen(text), LARGEST_FILE) + 4;
     ini_inline_comment_prefixes = comment_starts;
 #endif
     static const char byte_order_mark[] = "\xef\xbb\xbf";
