@@ -82,7 +82,7 @@ static void mistakes_are_refused_with_their_line_and_a_remedy(void **state)
         {HEAD "[trees]\nrounds = 1.000\n", "a whole number without separators"},
         {HEAD "[trees]\nbins = 257\n", "at least 3 and at most 256"},
         {HEAD "[trees]\nl2 = nan\n", "it takes a number"},
-        {HEAD "[trees]\nobjective = hinge\n", "'hinge' is not among squared, logistic"},
+        {HEAD "[trees]\nobjective = hinge\n", "'hinge' is not among squared, absolute"},
         {HEAD "[quantiles]\nprobabilities = 25, 50\n", "at most 1"},
         {HEAD "[linear]\ngrid = 2x\n", "such as 2x2"},
         {HEAD "[checkpoint]\ninterval = 10\n", "a time with units"},
