@@ -9,6 +9,7 @@
 #include "runtime/signals.h"
 #include "stats/stats.h"
 #include "store/checkpoints.h"
+#include "store/checksum.h"
 
 enum { MOST_STAGES = 16 };
 
@@ -122,8 +123,9 @@ static sf_status safe_point(driver *self, bool insist, sf_error *error)
 
 void sf_keep_stage(const sf_stage_type *type, const void *stage, sf_record *results)
 {
-    (type->keep ? type->keep : type->save)(
-        stage, sf_record_group(sf_record_group(results, SF_KEPT_PATH), type->name));
+    sf_record *kept = sf_record_group(sf_record_group(results, SF_KEPT_PATH), type->name);
+    (type->keep ? type->keep : type->save)(stage, kept);
+    sf_checksum_add(kept);
 }
 
 /* Collective. Writes the results of the stages that have finished, and frees their memory. */
@@ -306,9 +308,12 @@ static sf_status find_levels(driver *self, const sf_record *state, sf_levels *le
     if (attempt->ledger.has_model) start_stage(self, &sf_scan_stage, NULL, state, error);
     if (attempt->ledger.has_scan && sf_settings_have_stage(attempt->settings, &sf_stats_stage))
         start_stage(self, &sf_level_counts_stage, &attempt->settings->stats, state, error);
+    /* Only the scan's own reading learns levels. */
+    if (self->count > 0 && self->reading != SF_SCAN_READING) sf_record_reject("levels", error);
     if (error->status || (self->count > 0 && run_stages(self, error)) || !attempt->ledger.has_model)
         return error->status;
-    if (sf_levels_load(sf_record_find(attempt->record, sf_scan_stage.name), levels, error))
+    if (sf_levels_load_for(&attempt->context.table->schema,
+                           sf_record_find(attempt->record, sf_scan_stage.name), levels, error))
         return error->status;
     attempt->context.levels = levels;
     return sf_budget_check(&attempt->context, attempt->settings, error);

@@ -8,6 +8,7 @@
 #include "job/driver.h"
 #include "job/start.h"
 #include "stats/stats.h"
+#include "store/checksum.h"
 #include "store/files.h"
 
 enum { MOST_STAGES = 8 };
@@ -141,14 +142,14 @@ static sf_status absorb_part(merger *self, size_t part, const sf_record *results
 {
     (void)part;
     sf_levels levels = {0};
-    const sf_levels *all = self->attempt->context.levels;
-    if (all && !sf_levels_load(sf_record_find(results, sf_scan_stage.name), &levels, error) &&
-        (levels.columns.count != all->columns.count || levels.feature_count != all->feature_count))
-        sf_record_reject(sf_scan_stage.name, error);
+    const sf_context *context = &self->attempt->context;
+    const sf_record *all_kept = sf_record_find(results, SF_KEPT_PATH);
+    if (context->levels)
+        sf_levels_load_for(&context->table->schema,
+                           sf_checksum_get(all_kept, sf_scan_stage.name, error), &levels, error);
     for (size_t i = 0; !error->status && i < self->stage_count; i++) {
         const sf_stage_type *type = self->types[i];
-        const sf_record *kept = sf_record_get(sf_record_find(results, SF_KEPT_PATH), type->name,
-                                              SF_GROUP, SF_ANY_COUNT, error);
+        const sf_record *kept = sf_checksum_get(all_kept, type->name, error);
         if (kept && type->absorb) type->absorb(self->stages[i], kept, &levels, error);
         if (kept && !type->absorb) type->restore(self->stages[i], kept, error);
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "table/table.h"
 
 static char *level_name(const sf_column *column, sf_word word)
 {
@@ -60,6 +61,8 @@ size_t sf_levels_most(const sf_levels *levels)
 static bool fill_dictionary(sf_levels *levels, size_t column)
 {
     for (size_t level = 0; level < sf_levels_count(levels, column); level++) {
+        const int64_t rows = levels->counts[(size_t)levels->starts[column] + level];
+        if (!sf_levels_apply_to(levels, column) || rows < 0 || rows > SF_MAX_ROWS) return false;
         const char *name = sf_levels_name(levels, column, level);
         const double value = strtod(name, NULL);
         const sf_word word = sf_levels_are_text(levels, column) ? sf_word_of_text(name)
@@ -85,8 +88,23 @@ sf_status sf_levels_load(const sf_record *group, sf_levels *levels, sf_error *er
 
     levels->dictionaries = sf_alloc(count, sizeof *levels->dictionaries);
     for (size_t c = 0; c < count; c++)
-        if (!fill_dictionary(levels, c)) return sf_record_reject("levels/names", error);
+        if (!fill_dictionary(levels, c)) return sf_record_reject("levels", error);
     return SF_OK;
+}
+
+sf_status sf_levels_load_for(const sf_schema *schema, const sf_record *group, sf_levels *levels,
+                             sf_error *error)
+{
+    if (sf_levels_load(group, levels, error)) return error->status;
+    bool fits = levels->feature_count == schema->feature_count &&
+                levels->columns.count == schema->feature_count + schema->target_count;
+    for (size_t c = 0; fits && c < levels->columns.count; c++) {
+        const sf_column *column = &schema->columns[c];
+        fits = strcmp(levels->columns.items[c], column->name) == 0 &&
+               sf_levels_apply_to(levels, c) == column->has_levels &&
+               sf_levels_are_text(levels, c) == (column->kind == SF_TEXT);
+    }
+    return fits ? SF_OK : sf_record_reject("levels/columns", error);
 }
 
 void sf_levels_clear(sf_levels *levels)

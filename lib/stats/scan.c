@@ -219,8 +219,7 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
 {
     scan *self = stage;
     sf_levels levels;
-    if (!sf_levels_load(state, &levels, error) && levels.columns.count > self->total.column_count)
-        sf_record_reject("levels/columns", error);
+    sf_levels_load_for(&self->context->table->schema, state, &levels, error);
     for (size_t c = 0; !error->status && c < levels.columns.count; c++)
         for (size_t level = 0; level < sf_levels_count(&levels, c); level++)
             count_level(&self->total, c, sf_dictionary_word(&levels.dictionaries[c], level),
