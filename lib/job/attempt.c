@@ -78,7 +78,8 @@ void sf_attempt_describe(sf_attempt *attempt, const char *job_text)
     if (!attempt->record) attempt->record = sf_record_create();
     sf_record *run = sf_record_group(attempt->record, "run");
     const sf_record *restarts = sf_record_find(run, "restarts");
-    const bool resumed = restarts && restarts->kind == SF_INTEGERS && restarts->count == 1;
+    const bool resumed = restarts && restarts->kind == SF_INTEGERS && restarts->count == 1 &&
+                         *restarts->integers < INT64_MAX;
     sf_record_put_integer(run, "restarts", resumed ? *restarts->integers + 1 : 0);
     sf_record_put_text(run, "job", job_text);
     sf_strings settings = sf_settings_describe(attempt->settings);

@@ -173,7 +173,8 @@ static sf_status compare_files(const sf_table *table, const sf_record *group, bo
 {
     const size_t count = table->paths.count;
     const sf_strings paths = sf_record_texts(group, "files", error);
-    if (!error->status && paths.count != count) return refuse_files(&paths, &table->paths, error);
+    if (error->status) return error->status;
+    if (paths.count != count) return refuse_files(&paths, &table->paths, error);
     if (sf_record_integer(group, "validation_files", error) !=
         (int64_t)(count - table->input_count))
         return sf_fail(error, SF_INVALID, "other files were used for validation");
