@@ -35,6 +35,18 @@ void sf_sums_reset(sf_sums *sums)
     memset(sums->words, 0, sf_sums_word_count(sums) * sizeof *sums->words);
 }
 
+bool sf_sums_are_sound(const sf_sums *sums)
+{
+    const int64_t fullest = INT64_MAX / 2;
+    for (size_t index = 0; index < sums->count; index++) {
+        const int64_t *words = words_of(sums, index);
+        if (words[0] < 0 || words[0] / 2 >= TOP_BIAS) return false;
+        for (size_t i = 1; i <= sums->bins; i++)
+            if (words[i] < -fullest || words[i] > fullest) return false;
+    }
+    return true;
+}
+
 int64_t sf_sums_top(const sf_sums *sums, size_t index)
 {
     return *words_of(sums, index);

@@ -8,6 +8,7 @@
 #ifndef SF_CORE_SUMS_H
 #define SF_CORE_SUMS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "core/wide.h"
@@ -23,6 +24,9 @@ sf_sums sf_sums_create(size_t count, size_t bins);
 void sf_sums_free(sf_sums *sums);
 void sf_sums_reset(sf_sums *sums);
 size_t sf_sums_word_count(const sf_sums *sums);
+
+/* Whether stored words could be sums, with room for more terms. */
+bool sf_sums_are_sound(const sf_sums *sums);
 
 /* `value` is finite. */
 void sf_sums_add(sf_sums *sums, size_t index, double value);

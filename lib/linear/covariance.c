@@ -231,7 +231,7 @@ static void describe(covariance *self, const sf_gram_margins *margins, sf_error 
         sf_matrix_save(matrix, SF_SYMMETRIC, results, correlate ? "correlation" : "covariance");
         sf_matrix_release(matrix);
     }
-    if (100 * counts[DROPPED] > counts[USED] + counts[DROPPED])
+    if (counts[DROPPED] > (counts[USED] + counts[DROPPED]) / 100)
         sf_log("warning: the covariance leaves out %" PRId64
                " incomplete rows, most often for a missing '%s'",
                counts[DROPPED], most_lacking(self));

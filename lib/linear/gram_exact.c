@@ -147,7 +147,9 @@ static sf_sums saved_sums(const sf_record *state, size_t order, sf_error *error)
     const sf_record *words =
         sf_record_get(state, "exact", SF_INTEGERS, sf_sums_word_count(&sums), error);
     sums.words = words ? words->integers : NULL;
-    return sums;
+    if (!words || sf_sums_are_sound(&sums)) return sums;
+    sf_record_reject("exact", error);
+    return (sf_sums){0};
 }
 
 static sf_status absorb(sf_gram *gram, const sf_record *state, size_t count, const size_t *origins,

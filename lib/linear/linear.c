@@ -293,6 +293,9 @@ static sf_status absorb_part(linear *self, const sf_record *state, const sf_desi
     const sf_record *counts =
         sf_record_get(state, "counts/counts", SF_INTEGERS, first_level(part) + part->count, error);
     if (!counts) return error->status;
+    for (size_t i = 0; i < counts->count; i++)
+        if (counts->integers[i] < 0 || counts->integers[i] > SF_MAX_ROWS)
+            return sf_record_reject("counts", error);
     size_t *origins = sf_design_origins(design, part);
     int64_t *total = self->counts.total.counts;
     for (size_t i = 0; i < first_level(design); i++) total[i] += counts->integers[i];
@@ -333,6 +336,8 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
         absorb_part(self, state, &self->terms.design, error) ||
         sf_fit_restore(&self->fit, self->grid, sf_record_find(state, "fit"), error))
         return error->status;
+    if (saved < FILLS || saved > DONE || (saved == SECOND_GRAM && !self->fit.preconditioner))
+        return sf_record_reject("phase", error);
     enter_phase(self, saved);
     if (sf_summary_restore(&self->sums, state, "sums", error) || !self->second_gram)
         return error->status;

@@ -30,6 +30,14 @@ sf_digits sf_digits_for(const uint64_t span[2], int64_t rows)
     return (sf_digits){(highest - lowest) / bits + 1, bits, lowest};
 }
 
+bool sf_digits_suffice(const uint64_t span[2], int64_t rows)
+{
+    if (!span[0]) return !span[1];
+    return sf_extremes_least(span) <= sf_extremes_greatest(span) &&
+           sf_extremes_greatest(span) / 2 < BIAS &&
+           sf_digits_for(span, rows).count <= SF_MAX_DIGITS;
+}
+
 sf_wide sf_digits_value(sf_digits digits, const int64_t *sum)
 {
     sf_wide value = {0};

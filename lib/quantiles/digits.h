@@ -8,6 +8,8 @@
 
 #include <stddef.h>
 
+#include <stdbool.h>
+
 #include "core/bits.h"
 #include "core/wide.h"
 
@@ -38,6 +40,9 @@ void sf_digits_survey(uint64_t span[2], const double *weights, size_t count);
 
 /* The digits for `rows` such weights. */
 sf_digits sf_digits_for(const uint64_t span[2], int64_t rows);
+
+/* Whether a survey of weights within the limits could have found `span`. */
+bool sf_digits_suffice(const uint64_t span[2], int64_t rows);
 
 /* Bits of a weight that the survey did not see are dropped. */
 static inline void sf_digits_add(sf_digits digits, int64_t *sum, double weight)

@@ -298,8 +298,10 @@ sf_status sf_selector_restore(sf_selector *self, const sf_record *state, sf_erro
 {
     const size_t columns = self->plan.columns;
     const int64_t saved = sf_record_integer(state, "phase", error);
-    if (sf_summary_restore(&self->survey, state, "survey", error) || saved == SURVEY_WEIGHTS)
-        return error->status;
+    sf_summary_restore(&self->survey, state, "survey", error);
+    if (!sf_digits_suffice(self->survey.total.maxima, self->plan.most_values))
+        sf_record_reject("survey", error);
+    if (error->status || saved == SURVEY_WEIGHTS) return error->status;
     if (self->phase == SURVEY_WEIGHTS) begin_searches(self);
     self->phase = saved == FIRST_PASS ? FIRST_PASS : LATER_PASS;
     sf_record_read(state, "censuses", SF_DOUBLES, self->censuses, columns * CENSUS_WORDS, error);

@@ -8,6 +8,9 @@
 /* Added to each array, so that small lanes of different threads share no cache line. */
 enum { PADDING = 16 };
 
+/* No count is larger, even as a digit of a weight. */
+enum { COUNT_BITS = 59 };
+
 static sf_tally create_tally(sf_summary_shape shape)
 {
     sf_tally tally = {sf_alloc(shape.counts + PADDING, sizeof(int64_t)),
@@ -24,12 +27,13 @@ static void free_tally(sf_tally *tally)
     sf_sums_free(&tally->sums);
 }
 
-/* Empties `from`. Writes only where there is something to move, so untouched pages stay so. */
+/* Empties `from`. Writes only where there is something to move, so untouched pages stay so. Counts
+ * wrap, as they do between ranks. */
 static void move_tally(sf_summary_shape shape, sf_tally *into, sf_tally *from)
 {
     for (size_t i = 0; i < shape.counts; i++) {
         if (!from->counts[i]) continue;
-        into->counts[i] += from->counts[i];
+        into->counts[i] = (int64_t)((uint64_t)into->counts[i] + (uint64_t)from->counts[i]);
         from->counts[i] = 0;
     }
     for (size_t i = 0; i < shape.maxima; i++) {
@@ -113,7 +117,13 @@ sf_status sf_summary_restore(sf_summary *summary, const sf_record *state, const 
     sf_record_read(group, "maxima", SF_INTEGERS, saved.maxima, summary->shape.maxima, error);
     sf_record_read(group, "sums", SF_INTEGERS, saved.sums.words, sf_sums_word_count(&saved.sums),
                    error);
-    move_tally(summary->shape, &summary->total, &saved);
+    bool sound = sf_sums_are_sound(&saved.sums);
+    for (size_t i = 0; i < summary->shape.counts; i++)
+        sound = sound && (uint64_t)saved.counts[i] >> COUNT_BITS == 0;
+    if (sound)
+        move_tally(summary->shape, &summary->total, &saved);
+    else
+        sf_record_reject(name, error);
     free_tally(&saved);
     return error->status;
 }

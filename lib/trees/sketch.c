@@ -215,7 +215,9 @@ void sf_sketch_save(const sf_sketch *sketch, sf_record *state)
 
 sf_status sf_sketch_restore(sf_sketch *sketch, const sf_record *state, sf_error *error)
 {
-    sf_summary_restore(&sketch->sample, state, "sample", error);
+    /* Keys have any bits, and would not pass for a summary's counts. */
+    sf_record_read(state, "sample/counts", SF_INTEGERS, sketch->sample.total.counts,
+                   sketch->sample.shape.counts, error);
     return sf_record_read(state, "distinct", SF_INTEGERS, sketch->distinct, sketch->features * KEPT,
                           error);
 }

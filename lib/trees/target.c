@@ -84,10 +84,24 @@ void sf_target_save_survey(const sf_target *target, sf_record *state)
     sf_classes_save(target->classes, state, "first_classes");
 }
 
+static bool is_value(const sf_target *target, uint64_t key)
+{
+    const double value = sf_value_of(key);
+    return !column_of(target)->has_levels ||
+           (value >= 0 &&
+            value < (double)sf_levels_count(target->context->levels, index_of(target)));
+}
+
 sf_status sf_target_restore_survey(sf_target *target, const sf_record *state, sf_error *error)
 {
     sf_summary_restore(&target->survey, state, "target", error);
-    return sf_classes_restore(target->classes, state, "first_classes", error);
+    sf_classes_restore(target->classes, state, "first_classes", error);
+    const uint64_t *extremes = target->survey.total.maxima + EXTREMES;
+    bool sound = !(extremes[0] | extremes[1]) || (is_value(target, sf_extremes_least(extremes)) &&
+                                                  is_value(target, sf_extremes_greatest(extremes)));
+    for (int64_t i = 0; i < target->classes->count; i++)
+        sound = sound && is_value(target, target->classes->items[i].key);
+    return sound ? error->status : sf_record_reject("first_classes", error);
 }
 
 static char *value_name(const sf_target *target, uint64_t key)
