@@ -15,3 +15,7 @@ if(SHARDFIT_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
+
+if(SHARDFIT_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
