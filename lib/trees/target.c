@@ -84,24 +84,19 @@ void sf_target_save_survey(const sf_target *target, sf_record *state)
     sf_classes_save(target->classes, state, "first_classes");
 }
 
-static bool is_value(const sf_target *target, uint64_t key)
+sf_status sf_target_restore_survey(sf_target *target, const sf_record *state, sf_error *error)
+{
+    sf_summary_restore(&target->survey, state, "target", error);
+    return sf_classes_restore(target->classes, state, "first_classes", error);
+}
+
+/* False only for a key from an edited checkpoint. */
+static bool has_name(const sf_target *target, uint64_t key)
 {
     const double value = sf_value_of(key);
     return !column_of(target)->has_levels ||
            (value >= 0 &&
             value < (double)sf_levels_count(target->context->levels, index_of(target)));
-}
-
-sf_status sf_target_restore_survey(sf_target *target, const sf_record *state, sf_error *error)
-{
-    sf_summary_restore(&target->survey, state, "target", error);
-    sf_classes_restore(target->classes, state, "first_classes", error);
-    const uint64_t *extremes = target->survey.total.maxima + EXTREMES;
-    bool sound = !(extremes[0] | extremes[1]) || (is_value(target, sf_extremes_least(extremes)) &&
-                                                  is_value(target, sf_extremes_greatest(extremes)));
-    for (int64_t i = 0; i < target->classes->count; i++)
-        sound = sound && is_value(target, target->classes->items[i].key);
-    return sound ? error->status : sf_record_reject("first_classes", error);
 }
 
 static char *value_name(const sf_target *target, uint64_t key)
@@ -137,6 +132,10 @@ sf_status sf_target_settle(const sf_target *target, sf_error *error)
     const uint64_t *maxima = target->survey.total.maxima,
                    least = sf_extremes_least(maxima + EXTREMES),
                    greatest = sf_extremes_greatest(maxima + EXTREMES);
+    bool named = has_name(target, least);
+    for (int64_t i = 0; i < target->classes->count; i++)
+        named = named && has_name(target, target->classes->items[i].key);
+    if (!named) return sf_record_reject("levels", error);
     if (maxima[BAD_ROW]) {
         sf_fail(error, SF_INVALID,
                 "the target is %s, which the objective %s does not take; correct it, list it under "

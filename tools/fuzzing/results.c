@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "edits.h"
+#include "job/export.h"
 #include "job/merge.h"
 #include "job/predict.h"
 #include "job/run.h"
@@ -43,9 +44,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sf_show_scoreboard(records, &results, 1);
     sf_show_json(records, &results, 1);
 
-    const sf_predict_request request = {
-        .results = results, .output = "scores.h5", .files = {&table, 1}};
+    const sf_predict_request request = {.results = results,
+                                        .output = "scores.h5",
+                                        .files = {&table, 1},
+                                        .shap = sf_record_find(file.record, "trees") != NULL};
     sf_predict(file.team, &request, &error);
+    judge(&error);
+    sf_export_xgboost(results, "model.json", &error);
     judge(&error);
     sf_merge_files(file.team, &(sf_strings){&results, 1}, &(sf_strings){0}, "merged.h5", &error);
     judge(&error);
