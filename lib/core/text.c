@@ -161,21 +161,36 @@ size_t sf_strings_find(const sf_strings *list, const char *text)
     return SF_NOT_FOUND;
 }
 
+/* The quote that closes the one at `text`, or null. Two in a row stand for one. */
+static const char *closing_quote(const char *text)
+{
+    const char *end = strchr(text + 1, *text);
+    while (end && end[1] == *text) end = strchr(end + 2, *text);
+    return end;
+}
+
+static char *between_quotes(const char *start, const char *end)
+{
+    char *item = sf_alloc((size_t)(end - start), 1), *next = item;
+    for (const char *from = start + 1; from < end; from += *from == *start ? 2 : 1) *next++ = *from;
+    return item;
+}
+
 sf_strings sf_strings_split(const char *text)
 {
     sf_strings list = {0};
     while (*(text += strspn(text, ", \t"))) {
         const char *start = text;
-        const char *end = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
+        const char *end = *text == '"' || *text == '\'' ? closing_quote(text) : NULL;
         const char *after = end ? end + 1 + strspn(end + 1, " \t") : NULL;
         if (after && (*after == ',' || !*after)) {
-            start++;
+            if (end > start + 1) sf_strings_take(&list, between_quotes(start, end));
             text = after;
         } else {
             end = text += strcspn(text, ",");
             while (isblank((unsigned char)end[-1])) end--;
+            sf_strings_take(&list, sf_format("%.*s", (int)(end - start), start));
         }
-        if (end > start) sf_strings_take(&list, sf_format("%.*s", (int)(end - start), start));
     }
     return list;
 }

@@ -216,6 +216,8 @@ sf_status sf_settings_set(sf_settings *settings, const char *section, const char
         if (row->type->clear) row->type->clear(value_of(settings, row));
         row->type->parse(*text ? text : row->otherwise, &row->domain, value_of(settings, row),
                          error);
+        if (row->type == &sf_list_setting && !((sf_strings *)value_of(settings, row))->count)
+            row->type->parse(row->otherwise, &row->domain, value_of(settings, row), error);
         free(text);
         return sf_error_locate(error, "[%s] %s is '%.200s'", row->section, row->key, value);
     }

@@ -29,11 +29,35 @@ static sf_status parse_list(const char *text, const sf_domain *domain, void *val
     return SF_OK;
 }
 
+/* Whether reading it would take something off its ends. */
+static bool has_frail_ends(const char *text)
+{
+    return *text && (strchr(" \t\"'", *text) || isblank((unsigned char)text[strlen(text) - 1]));
+}
+
+/* Text with both kinds of quote was read without any around it. */
 static char *format_text(const void *value, const sf_domain *domain)
 {
     (void)domain;
     const char *text = *(char *const *)value;
-    return sf_text_copy(text ? text : "");
+    if (!text) return sf_text_copy("");
+    const char *quote = !has_frail_ends(text) ? ""
+                        : !strchr(text, '"')  ? "\""
+                        : !strchr(text, '\'') ? "'"
+                                              : "";
+    return sf_format("%s%s%s", quote, text, quote);
+}
+
+static char *quote_item(const char *item)
+{
+    char *quoted = sf_alloc(2 * strlen(item) + 3, 1), *next = quoted;
+    *next++ = '"';
+    for (; *item; item++) {
+        if (*item == '"') *next++ = '"';
+        *next++ = *item;
+    }
+    *next = '"';
+    return quoted;
 }
 
 /* Quotes the items that would otherwise be split or trimmed. */
@@ -44,10 +68,8 @@ static char *format_list(const void *value, const sf_domain *domain)
     sf_strings items = {0};
     for (size_t i = 0; i < list->count; i++) {
         const char *item = list->items[i];
-        const bool plain = !strchr(item, ',') && !strchr(" \t\"'", *item) &&
-                           !isblank((unsigned char)item[strlen(item) - 1]);
-        const char *quote = plain ? "" : strchr(item, '"') ? "'" : "\"";
-        sf_strings_take(&items, sf_format("%s%s%s", quote, item, quote));
+        const bool plain = !strchr(item, ',') && !has_frail_ends(item);
+        sf_strings_take(&items, plain ? sf_text_copy(item) : quote_item(item));
     }
     char *text = sf_strings_join(&items, SIZE_MAX);
     sf_strings_clear(&items);

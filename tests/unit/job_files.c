@@ -139,6 +139,30 @@ static void recorded_settings_read_back_the_same(void **state)
     sf_settings_clear(&settings);
 }
 
+static void quotes_and_spaces_outlast_being_recorded(void **state)
+{
+    (void)state;
+    static const char *const jobs[] = {
+        HEAD "[input]\nmissing = -999, ''gas\"'\n",
+        HEAD "[input]\nid = 'a\", \"b'\", c\n",
+        HEAD "[input]\npath = \"'a'\"\n",
+        HEAD "[input]\npath = ' a '\n",
+        HEAD "[input]\nfeatures = ,\n",
+    };
+    for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++) {
+        sf_error error = {0};
+        sf_settings settings = parse(jobs[i], &error), copy = sf_settings_defaults();
+        sf_strings recorded = sf_settings_describe(&settings);
+        for (size_t k = 0; k < recorded.count; k++)
+            sf_settings_assign(&copy, recorded.items[k], &error);
+        sf_settings_compare(&copy, &settings, false, &error);
+        assert_string_equal(error.message, "");
+        sf_strings_clear(&recorded);
+        sf_settings_clear(&copy);
+        sf_settings_clear(&settings);
+    }
+}
+
 static void durations_add_their_parts(void **state)
 {
     (void)state;
@@ -165,6 +189,7 @@ int main(void)
         cmocka_unit_test(mistakes_are_refused_with_their_line_and_a_remedy),
         cmocka_unit_test(only_more_rounds_and_the_layout_may_differ_between_attempts),
         cmocka_unit_test(recorded_settings_read_back_the_same),
+        cmocka_unit_test(quotes_and_spaces_outlast_being_recorded),
         cmocka_unit_test(durations_add_their_parts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
