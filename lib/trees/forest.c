@@ -114,7 +114,7 @@ static bool restore_tree(sf_tree *tree, const sf_binning *binning, const node_ar
     for (size_t node = 0, at = first; sound && node < count; node++, at++) {
         sf_tree_add_leaf(tree, in->value[at], in->cover[at]);
 
-        sound = (node == 0 || depths[node] > 0) && isfinite(in->value[at]);
+        sound = (node == 0 || depths[node] > 0) && fabs(in->value[at]) <= SF_LARGEST_MARGIN;
         if (!sound || in->feature[at] == -1) continue;
         const size_t feature = (size_t)in->feature[at], left = (size_t)in->left[at];
         tree->gains[node] = in->gain[at];

@@ -5,6 +5,10 @@
 #include "trees/binning.h"
 #include "trees/tree.h"
 
+/* Far above any leaf or first margin of a fitted model, and so that the sums and squares of stored
+ * ones stay finite. */
+#define SF_LARGEST_MARGIN 1e120
+
 /* Starts as {0}. */
 typedef struct {
     sf_tree *trees;

@@ -82,9 +82,10 @@ sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *gro
     const sf_record *base = sf_record_get(group, "base_margin", SF_DOUBLES, outputs, error);
     if (!base || outputs == 0 || outputs > SF_MAX_CLASSES)
         return sf_record_reject("classes", error);
-    if (!isfinite(model->parameter)) return sf_record_reject("parameter", error);
+    if (!(fabs(model->parameter) <= SF_LARGEST_MARGIN)) return sf_record_reject("parameter", error);
     for (size_t k = 0; k < outputs; k++)
-        if (!isfinite(base->doubles[k])) return sf_record_reject("base_margin", error);
+        if (!(fabs(base->doubles[k]) <= SF_LARGEST_MARGIN))
+            return sf_record_reject("base_margin", error);
     model->outputs = outputs;
     model->base_margins = sf_copy(base->doubles, outputs, sizeof(double));
     if (!sf_binning_restore(&model->binning, sf_record_find(group, "bins"), error) &&

@@ -84,6 +84,7 @@ class Edited(JobTest):
         run(TREES + "1")
         self.assert_edits_refused("results.h5", [
             ("trees/nodes/value", first(np.nan)),
+            ("trees/nodes/value", first(1e308)),
             ("trees/base_margin", first(np.inf)),
             ("levels/counts", first(-1)),
             ("levels/kinds", lambda kinds: kinds[::-1]),
