@@ -7,6 +7,7 @@
 #include "job/predict.h"
 #include "job/run.h"
 #include "job/update.h"
+#include "report/report.h"
 #include "show/show.h"
 #include "target.h"
 
@@ -41,8 +42,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sf_record *records[] = {(sf_record *)file.record};
     sf_show_tables(file.record, &error);
     judge(&error);
-    sf_show_scoreboard(records, &results, 1);
-    sf_show_json(records, &results, 1);
+    sf_show_scoreboard(&(sf_strings){&results, 1}, &error);
+    judge(&error);
+    sf_show_json(records, &results, 1, &error);
+    judge(&error);
+    sf_report_write(results, "report.html", &error);
+    judge(&error);
 
     const sf_predict_request request = {.results = results,
                                         .output = "scores.h5",
