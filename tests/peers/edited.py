@@ -74,7 +74,8 @@ class Edited(JobTest):
     def test_results_may_be_repacked_and_added_to(self):
         run(SUMS)
         Path("results.h5").rename("plain.h5")
-        subprocess.run(["h5repack", "-m", "1", "-f", "GZIP=1", "plain.h5", "results.h5"], check=True)
+        subprocess.run(["h5repack", "-m", "1", "-f", "GZIP=1", "plain.h5", "results.h5"],
+                       check=True)
         with h5py.File("results.h5", "r+") as results:
             results["linear/remark"] = "checked"
         shardfit(*MERGE)

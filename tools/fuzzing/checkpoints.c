@@ -6,7 +6,7 @@
 #include "store/files.h"
 #include "target.h"
 
-int LLVMFuzzerInitialize(int *argc, char ***argv)
+int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
     (void)argc, (void)argv;
     edits_start("checkpoints", SF_CHECKPOINT);

@@ -169,7 +169,7 @@ edited_file edits_apply(const uint8_t *data, size_t size)
 
     sf_strings members = {0};
     list_members(originals[chosen], "", &members);
-    for (size_t next = 1; next + sizeof(edit) <= size; next += sizeof(edit)) {
+    for (size_t next = 1; members.count && next + sizeof(edit) <= size; next += sizeof(edit)) {
         edit change;
         memcpy(&change, data + next, sizeof change);
         apply(change, originals[chosen], &members);

@@ -11,7 +11,7 @@
 #include "show/show.h"
 #include "target.h"
 
-int LLVMFuzzerInitialize(int *argc, char ***argv)
+int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
     (void)argc, (void)argv;
     edits_start("results", SF_RESULTS);

@@ -8,11 +8,11 @@
 
 #include "core/error.h"
 
-int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Declares `own` as what the library gets when it calls `original`; see Fuzzing.cmake. */
-#define STAND_IN(own, original) __typeof__(original) own __asm__("__wrap_" #original)
+#define STAND_IN(own, original) __typeof__(original)(own) __asm__("__wrap_" #original)
 
 static inline _Noreturn void report(const char *finding, const sf_error *error)
 {
