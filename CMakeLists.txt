@@ -35,7 +35,8 @@ target_link_libraries(shardfit PRIVATE shardfit_library)
 add_executable(floor tools/floor.c)
 target_link_libraries(floor PRIVATE shardfit_library)
 
-if(SHARDFIT_OPENCL)
+# The sanitizers keep every function, and so would bring MPI and HDF5 into that program.
+if(SHARDFIT_OPENCL AND NOT SHARDFIT_SANITIZE)
   add_subdirectory(tools/gpu-bench)
 endif()
 

@@ -90,12 +90,13 @@ static sf_status take_partitions(merger *self, size_t part, const sf_record *res
     const size_t first = self->holdings.paths.count;
     if (take_schema(self, part, results, error) || sf_holdings_add(&self->holdings, results, error))
         return error->status;
+    self->holders = sf_resize(self->holders, self->holdings.paths.count, sizeof *self->holders);
     for (size_t i = first; i < self->holdings.paths.count; i++) {
         const sf_fingerprint *own = &self->holdings.fingerprints[i];
         const size_t known = self->seen.count,
                      number = sf_dictionary_add(&self->seen, sf_word_of(own, sizeof *own));
         if (number == known) {
-            self->holders = sf_grow(self->holders, known, sizeof *self->holders);
+
             self->holders[number] = part;
         } else if (own->rows > 0 && self->holders[number] != part) {
             return sf_fail(error, SF_INVALID,

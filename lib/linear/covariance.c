@@ -32,13 +32,14 @@ static size_t *numeric_features(const sf_schema *schema, size_t *count)
     return columns;
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is sf_gram_column */
+/* NOLINTBEGIN(readability-non-const-parameter): the signature is sf_gram_column */
 static const double *column_of(const void *context, const sf_tile *tile, size_t column,
                                double *space)
 {
     (void)space;
     return sf_tile_column(tile, ((const covariance *)context)->columns[column]);
 }
+/* NOLINTEND(readability-non-const-parameter) */
 
 static sf_status check(const sf_context *context, const void *settings, sf_error *error)
 {

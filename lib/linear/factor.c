@@ -57,13 +57,13 @@ static void take_solutions(const sf_factor *factor, const sf_matrix *b, size_t r
 
 void sf_factor_solve(const sf_factor *factor, double *sides, size_t count)
 {
-    const size_t columns = factor->system->count;
-    double *ordered = sf_alloc(count * columns, sizeof *ordered);
+    const size_t length = factor->system->count;
+    double *ordered = sf_alloc(count * length, sizeof *ordered);
     for (size_t side = 0; side < count; side++)
-        for (size_t k = 0; k < columns; k++)
-            ordered[side * columns + k] =
-                sides[side * columns + factor->order[k]] * factor->units[factor->order[k]];
-    sf_matrix *b = sf_matrix_scatter(factor->r->grid, columns, count, ordered);
+        for (size_t k = 0; k < length; k++)
+            ordered[side * length + k] =
+                sides[side * length + factor->order[k]] * factor->units[factor->order[k]];
+    sf_matrix *b = sf_matrix_scatter(factor->r->grid, length, count, ordered);
     sf_matrix_apply_upper(factor->r, factor->rank, SF_DIVIDE_TRANSPOSED, b);
     sf_matrix_apply_upper(factor->r, factor->rank, SF_DIVIDE, b);
     take_solutions(factor, b, factor->rank, sides);

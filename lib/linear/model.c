@@ -109,7 +109,7 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
     (void)kernels;
     const loaded_model *model = loaded;
     const size_t targets = outputs(model);
-    double column[SF_MAX_TILE_ROWS];
+    double column[SF_MAX_TILE_ROWS] = {0};
     for (size_t t = 0; t < targets; t++) {
         sf_linear_predict(&model->terms, model->coefficients + t * model->terms.design.count,
                           model->intercepts[t], tile, column);

@@ -25,11 +25,9 @@ sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *de
                              const sf_tile *tile, const double *weights, double *roots,
                              sf_error *error)
 {
-    double largest[SF_MAX_TILE_ROWS];
-    for (size_t r = 0; r < tile->padded; r++) {
-        largest[r] = 0;
+    double largest[SF_MAX_TILE_ROWS] = {0};
+    for (size_t r = 0; r < tile->padded; r++)
         roots[r] = !weights ? r < tile->rows : weights[r] == 1 ? 1 : sqrt(weights[r]);
-    }
     for (size_t i = 0; i < demands->count; i++)
         context->kernels->track_largest(sf_tile_column(tile, demands->columns[i]), tile->padded,
                                         largest);

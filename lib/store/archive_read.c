@@ -153,11 +153,11 @@ static sf_status read_file(const char *path, sf_content content, sf_record *reco
 
     const hid_t file = sf_hdf_open(path, error);
     if (file < 0) return error->status;
-    hsize_t bytes = 0;
-    H5Fget_filesize(file, &bytes);
+    hsize_t file_bytes = 0;
+    H5Fget_filesize(file, &file_bytes);
     if (content_of(file) != content)
         sf_fail(error, SF_INVALID, "%s is not a shardfit %s file", path, sf_content_name(content));
-    else if (!check_version(file, path, error) && !get_members(file, record, 0, bytes))
+    else if (!check_version(file, path, error) && !get_members(file, record, 0, file_bytes))
         sf_hdf_fail(error, SF_INVALID, "cannot read %s", path);
     sf_error reads = {0};
     if (sf_hdf_check_reads(&reads) && sf_error_locate(&reads, "%s", path)) *error = reads;

@@ -131,10 +131,10 @@ static bool add_missing_value(sf_column *column, const char *value)
         column->missing_numbers =
             sf_grow(column->missing_numbers, column->missing_number_count, sizeof number);
         column->missing_numbers[column->missing_number_count++] = number;
-} else {
-return false;
-}
-return true;
+    } else {
+        return false;
+    }
+    return true;
 }
 
 /* One item of [input] missing: VALUE, or COLUMNS:VALUE. */
@@ -151,14 +151,18 @@ static void apply_missing(sf_schema *schema, const sf_source *source, const char
     if (!found.count && strict) refuse_unknown(source, pattern, "[input] missing", error);
     const bool exact = colon && sf_source_find(source, pattern);
     size_t matched = 0, taken = 0;
-for (size_t c = 0; c < schema->count; c++) {
-sf_column *column = &schema->columns[c];
-if (exact ? strcmp(pattern, column->name) != 0 : fnmatch(pattern, column->name, 0) != 0) continue;
-matched++;
-taken += add_missing_value(column, value);
-}
-if (strict && colon && matched > 0 && taken == 0 && strpbrk(value, "0123456789"))
-sf_fail(error, SF_INVALID, "[input] missing has '%.200s', and the column is numeric; put commas between numbers, each with its column", item);
+    for (size_t c = 0; c < schema->count; c++) {
+        sf_column *column = &schema->columns[c];
+        if (exact ? strcmp(pattern, column->name) != 0 : fnmatch(pattern, column->name, 0) != 0)
+            continue;
+        matched++;
+        taken += add_missing_value(column, value);
+    }
+    if (strict && colon && matched > 0 && taken == 0 && strpbrk(value, "0123456789"))
+        sf_fail(error, SF_INVALID,
+                "[input] missing has '%.200s', and the column is numeric; put commas between "
+                "numbers, each with its column",
+                item);
     free(found.items);
     free(pattern);
 }

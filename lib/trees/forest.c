@@ -157,6 +157,9 @@ sf_status sf_forest_restore(sf_forest *forest, const sf_binning *binning, const 
         .bin_starts = stored(group, "left_bin_starts", SF_INTEGERS, total + 1, error),
         .left_bins = bins->integers,
     };
+    if (!starts || !in.feature || !in.left || !in.missing_left || !in.threshold || !in.gain ||
+        !in.cover || !in.bin_starts)
+        return error->status;
     for (size_t t = 0; !error->status && t + 1 < trees->count; t++)
         if (!restore_tree(sf_forest_add(forest), binning, &in, (size_t)starts[t],
                           (size_t)(starts[t + 1] - starts[t])))
