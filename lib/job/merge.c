@@ -115,7 +115,7 @@ static sf_status recall_table(merger *self, sf_error *error)
     sf_strings paths = {0};
     sf_strings_extend(&paths, &holdings->paths);
     int64_t *facts = sf_alloc(2 * paths.count, sizeof *facts);
-    for (size_t i = 0; i < paths.count; i++) {
+    for (size_t i = 0; i < holdings->paths.count; i++) {
         facts[2 * i] = holdings->fingerprints[i].rows;
         facts[2 * i + 1] = (int64_t)holdings->stamps[i];
     }

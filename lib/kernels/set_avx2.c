@@ -7,6 +7,7 @@ sf_kernels sf_kernels_avx2(void)
     set.transpose_f64 = sf_transpose_f64_avx2;
     set.transpose_f32 = sf_transpose_f32_avx2;
     set.sift = sf_sift_avx2;
+    set.digest = sf_digest_avx2;
     set.gram = sf_gram_avx2;
     set.bin = sf_bin_avx2;
     set.partition = sf_partition_avx2;

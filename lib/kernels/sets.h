@@ -12,6 +12,8 @@ sf_transpose_kernel sf_transpose_f64_avx2, sf_transpose_f32_avx2;
 
 size_t sf_sift_avx2(const double *values, size_t count, sf_sieve sieve, uint32_t *rows);
 
+uint64_t sf_digest_avx2(const double *values, const uint64_t *keys, size_t count);
+
 void sf_gram_avx2(const double *panel, size_t stride, size_t padded, size_t columns, double *gram);
 void sf_gram_avx512(const double *panel, size_t stride, size_t padded, size_t columns,
                     double *gram);

@@ -25,8 +25,10 @@ typedef struct {
     double *shifts;   /* [order] */
     bool has_shifts;
 
+    /* These keep their memory from one flush to the next, until the merge. */
     kept_tile *kept;
-    size_t kept_count;
+    size_t kept_count, kept_room;
+    double *panel;
 
     double *own;     /* [order][order] not yet merged; on one rank, the total itself */
     double *divisor; /* the plan's, dense, if there is an own copy */
@@ -53,21 +55,23 @@ double sf_gram_wide_bytes(const sf_context *context, size_t count, size_t ranks)
     return (double)((kept + 3 * panel + own) * sizeof(double));
 }
 
-static void drop_kept(wide_gram *self)
+static void free_buffers(wide_gram *self)
 {
-    for (size_t i = 0; i < self->kept_count; i++) {
+    for (size_t i = 0; i < self->kept_room; i++) {
         free(self->kept[i].tile.values);
         free(self->kept[i].roots);
     }
     free(self->kept);
+    free(self->panel);
     self->kept = NULL;
-    self->kept_count = 0;
+    self->panel = NULL;
+    self->kept_room = 0;
 }
 
 static void destroy(sf_gram *gram)
 {
     wide_gram *self = (wide_gram *)gram;
-    drop_kept(self);
+    free_buffers(self);
     if (self->own != self->total->entries) free(self->own);
     sf_matrix_release(self->total);
     sf_grid_release(self->ranks);
@@ -79,14 +83,23 @@ static void destroy(sf_gram *gram)
 static void fold(sf_gram *gram, const sf_rows *rows, const double *roots)
 {
     wide_gram *self = (wide_gram *)gram;
-    kept_tile copy = {*rows->tile, sf_copy(roots, rows->tile->padded, sizeof *roots)};
-    copy.tile.values = sf_copy(
-        rows->tile->values, gram->context->table->schema.count * copy.tile.stride, sizeof(double));
+    const sf_tile *tile = rows->tile;
+    const size_t bytes = gram->context->table->schema.count * tile->stride * sizeof(double);
+    kept_tile copy;
 #pragma omp critical(gram)
     {
-        self->kept = sf_grow(self->kept, self->kept_count, sizeof copy);
-        self->kept[self->kept_count++] = copy;
+        if (self->kept_count == self->kept_room) {
+            self->kept = sf_grow(self->kept, self->kept_room, sizeof copy);
+            self->kept[self->kept_room++] = (kept_tile){{.values = sf_resize(NULL, bytes, 1)},
+                                                        sf_alloc(tile->stride, sizeof(double))};
+        }
+        kept_tile *own = &self->kept[self->kept_count++];
+        own->tile = (sf_tile){tile->first_row, tile->rows,       tile->padded,
+                              tile->stride,    own->tile.values, NULL};
+        copy = *own;
     }
+    memcpy(copy.tile.values, tile->values, bytes);
+    memcpy(copy.roots, roots, tile->padded * sizeof *roots);
 }
 
 /* From the last rank that has a row that counts. */
@@ -113,11 +126,22 @@ static void add_panel(wide_gram *self, size_t first, size_t count)
     const sf_gram_plan *plan = &self->base.plan;
     const size_t tile_rows = self->base.context->table->tile_rows, rows = count * tile_rows,
                  stride = rows + SF_LANES;
-    double *panel = sf_alloc_aligned(self->order * stride, sizeof *panel);
+    if (!self->panel)
+        self->panel = sf_alloc_pages(
+            self->order *
+            (panel_tiles(self->base.context->table, self->order) * tile_rows + SF_LANES) *
+            sizeof(double));
+    double *panel = self->panel;
 #pragma omp parallel for num_threads(self->base.context->team->threads)
-    for (size_t i = first; i < sf_min(first + count, self->kept_count); i++)
-        sf_gram_fill_panel(&self->base, &self->kept[i].tile, self->kept[i].roots, self->shifts,
-                           panel + (i - first) * tile_rows, stride);
+    for (size_t i = first; i < first + count; i++) {
+        double *own = panel + (i - first) * tile_rows;
+        const size_t filled = i < self->kept_count ? self->kept[i].tile.padded : 0;
+        if (filled > 0)
+            sf_gram_fill_panel(&self->base, &self->kept[i].tile, self->kept[i].roots, self->shifts,
+                               own, stride);
+        for (size_t c = 0; filled < tile_rows && c < self->order; c++)
+            memset(own + c * stride + filled, 0, (tile_rows - filled) * sizeof *own);
+    }
 
     if (self->own) {
         if (self->divisor) sf_blas_divide_right(rows, plan->count, self->divisor, panel, stride);
@@ -130,7 +154,6 @@ static void add_panel(wide_gram *self, size_t first, size_t count)
         sf_matrix_add_products(self->total, stack);
         sf_matrix_release(stack);
     }
-    free(panel);
 }
 
 static void flush(sf_gram *gram)
@@ -142,7 +165,7 @@ static void flush(sf_gram *gram)
     const size_t step = panel_tiles(gram->context->table, self->order);
     for (size_t first = 0; self->has_shifts && first < tiles; first += step)
         add_panel(self, first, sf_min(step, tiles - first));
-    drop_kept(self);
+    self->kept_count = 0;
 }
 
 static double add_own(const void *context, size_t row, size_t column, double entry)
@@ -154,6 +177,7 @@ static double add_own(const void *context, size_t row, size_t column, double ent
 static void merge(sf_gram *gram)
 {
     wide_gram *self = (wide_gram *)gram;
+    free_buffers(self);
     if (!self->own || self->own == self->total->entries) return;
     sf_team_sum_doubles(gram->context->team, self->own, self->order * self->order);
     sf_matrix_map(self->total, add_own, self);

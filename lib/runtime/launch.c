@@ -144,6 +144,9 @@ static void place_threads(sf_team *team, hwloc_topology_t topology)
 sf_status sf_team_start(sf_team **team, sf_error *error)
 {
     const double start_time = sf_clock();
+    /* MPI has hwloc look for devices, and these would start every GPU driver on the node. */
+    setenv("HWLOC_PLUGINS_BLACKLIST",
+           "hwloc_opencl,hwloc_gl,hwloc_cuda,hwloc_nvml,hwloc_rsmi,hwloc_levelzero", false);
     /* Worker threads reach MPI through parallel HDF5, one at a time. */
     int level, rank, size;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);

@@ -49,18 +49,17 @@ SF_SPECIALISED void count_values(const double *values, const double *weights, bo
     }
 }
 
-/* Two loops, since the sums of one would not fit in sixteen registers. */
-SF_SPECIALISED sf_moments sum_moments(const double *values, const double *weights, bool weighted,
-                                      size_t padded, double shift)
+/* With `complete`, no value is missing. */
+SF_SPECIALISED sf_moments sum_powers(sf_moments moments, const double *values,
+                                     const double *weights, bool weighted, bool complete,
+                                     size_t padded, double shift)
 {
-    sf_moments moments;
-    count_values(values, weights, weighted, padded, &moments);
     double weight[SF_LANES] = {0}, magnitude[SF_LANES] = {0}, power[4][SF_LANES] = {{0}};
     for (size_t r = 0; r < padded; r += SF_LANES) {
 #pragma omp simd
         for (size_t lane = 0; lane < SF_LANES; lane++) {
             const double x = counted_value(values, weights, weighted, r + lane);
-            const uint64_t known = mask_of(!isnan(x));
+            const uint64_t known = mask_of(complete || !isnan(x));
             const double w = weighted ? masked(weights[r + lane], known) : 1;
             const double d = masked(x - shift, known), square = d * d;
             weight[lane] += w;
@@ -75,6 +74,17 @@ SF_SPECIALISED sf_moments sum_moments(const double *values, const double *weight
     moments.magnitude_sum = sum_lanes(magnitude);
     for (size_t k = 0; k < 4; k++) moments.power[k] = sum_lanes(power[k]);
     return moments;
+}
+
+/* Two loops, since the sums of one would not fit in sixteen registers. */
+SF_SPECIALISED sf_moments sum_moments(const double *values, const double *weights, bool weighted,
+                                      size_t padded, double shift)
+{
+    sf_moments counts;
+    count_values(values, weights, weighted, padded, &counts);
+    return !weighted && counts.count == (double)padded
+               ? sum_powers(counts, values, NULL, false, true, padded, shift)
+               : sum_powers(counts, values, weights, weighted, false, padded, shift);
 }
 
 static inline sf_moments generic_moments(const double *values, size_t padded, double shift)
