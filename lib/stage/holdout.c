@@ -27,12 +27,12 @@ sf_status sf_holdout_check(const sf_holdout *holdout, const sf_schema *schema, s
 static void compare(const sf_holdout *holdout, const sf_column *column, const double *values,
                     size_t count, bool *held)
 {
-    const bool single = column->kind != SF_TEXT && column->epsilon == FLT_EPSILON;
+    const bool narrow = column->kind != SF_TEXT && column->epsilon > DBL_EPSILON;
     const double operand = column->kind == SF_TEXT ? holdout->text
-                           : single                ? (float)holdout->number
+                           : narrow                ? sf_as_stored(holdout->number, column->epsilon)
                                                    : holdout->number;
     for (size_t r = 0; r < count; r++) {
-        const double value = single ? (float)values[r] : values[r];
+        const double value = narrow ? sf_as_stored(values[r], column->epsilon) : values[r];
         held[r] = holdout->outcomes & (value < operand    ? SF_BELOW
                                        : value > operand  ? SF_ABOVE
                                        : value == operand ? SF_EQUAL

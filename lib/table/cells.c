@@ -196,3 +196,10 @@ const char *sf_cell_text(const sf_cell_type *type, const char *cell, size_t *len
     *length = text ? strlen(text) : 0;
     return text || !variable ? text : "";
 }
+
+double sf_as_stored(double typed, double epsilon)
+{
+    int exponent;
+    const double step = epsilon / 2, fraction = frexp(typed, &exponent);
+    return ldexp(rint(fraction / step) * step, exponent);
+}

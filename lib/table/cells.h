@@ -68,4 +68,7 @@ void sf_cells_to_doubles(sf_storage storage, const char *cells, size_t stride, s
 /* For text: the bytes, borrowed. Null for an enum value that has no name. */
 const char *sf_cell_text(const sf_cell_type *type, const char *cell, size_t *length);
 
+/* A number that a user typed, such as -999.9, as a type of that precision would hold it. */
+double sf_as_stored(double typed, double epsilon);
+
 #endif

@@ -17,18 +17,10 @@ static bool is_masked(const sf_decoding *decoding, size_t r)
            decoding->rows[r * field->dataset->row_bytes + field->mask_offset];
 }
 
-/* A marker such as -999.9 is compared as the file's type would hold it. */
-static double as_stored(double marker, const sf_cell_type *cell)
-{
-    int exponent;
-    const double step = cell->epsilon / 2, fraction = frexp(marker, &exponent);
-    return ldexp(rint(fraction / step) * step, exponent);
-}
-
 static void blank(const sf_decoding *decoding, const double *markers, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const double marker = as_stored(markers[i], &decoding->field->member->cell);
+        const double marker = sf_as_stored(markers[i], decoding->field->member->cell.epsilon);
         for (size_t r = 0; r < decoding->count; r++)
             decoding->values[r] = decoding->values[r] == marker ? NAN : decoding->values[r];
     }

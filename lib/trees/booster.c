@@ -58,10 +58,10 @@ static void survey_rows(sf_booster *self)
     const double spread =
         sf_value_of(sf_extremes_greatest(extremes)) / sf_value_of(sf_extremes_least(extremes));
     const sf_gradient_range range = self->model->objective->range;
-    self->may_pack =
-        rows >= FEWEST_NARROW_ROWS && range == SF_BOUNDED && spread <= WIDEST_PACKED_WEIGHTS;
-    self->may_count = rows >= FEWEST_NARROW_ROWS && range == SF_UNIT_HESSIAN &&
-                      extremes[0] == sf_key_of(1) && spread == 1;
+    const bool repays = rows * (int64_t)self->model->outputs >= FEWEST_NARROW_ROWS;
+    self->may_pack = repays && range == SF_BOUNDED && spread <= WIDEST_PACKED_WEIGHTS;
+    self->may_count =
+        repays && range == SF_UNIT_HESSIAN && extremes[0] == sf_key_of(1) && spread == 1;
     for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
         self->weights[use] = sf_shards_weight(self->shards, use);
 }

@@ -181,13 +181,14 @@ class Validation(JobTest):
             "dose": self.random.choice([0.1, 0.2, np.nan], rows).astype(np.float32),
             "town": self.random.choice(["Bern", "La Paz", ""], rows),
             "day": 1.7e9 + 600 * np.arange(rows), "id": self.random.integers(0, 200, rows)}
+        self.columns["half"] = self.columns["dose"].astype(np.float16)
         write_table("part.h5", self.columns)
 
     def test_where_holds_out_the_rows_that_satisfy_it(self):
         month, dose, town, day, y = (self.columns[name] for name in "month dose town day y".split())
         for where, held in {
                 "month >= 11": month >= 11, "month<3": month < 3, "'month' = 4": month == 4,
-                "dose <= 0.1": dose < 0.15, "dose != 0.1": dose > 0.15,
+                "dose <= 0.1": dose < 0.15, "dose != 0.1": dose > 0.15, "half=0.2": dose > 0.15,
                 'town == "La Paz"': town == "La Paz", "town != La Paz": town == "Bern",
                 "day > 2024-01-01": day > 1704067200}.items():
             results = run(self.MODELS + "input.features=month",
