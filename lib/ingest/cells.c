@@ -44,7 +44,11 @@ static unsigned number_traits(const char *text, char mark)
     sf_number number;
     if (!sf_number_read(text, mark, &number)) return 0;
     const bool fraction = !number.whole && !number.identifier;
-    return 1U << SF_CELL_NUMBER | trait_if(number.identifier, SF_CELL_IDENTIFIER) |
+    const bool padded = number.identifier || (*text == '0' && isdigit((unsigned char)text[1]));
+    const bool inexact = number.whole && !strpbrk(text, ".,eE") &&
+                         (long double)number.integer != (double)number.integer;
+    return 1U << SF_CELL_NUMBER | trait_if(padded, SF_CELL_PADDED) |
+           trait_if(inexact, SF_CELL_INEXACT) | trait_if(number.identifier, SF_CELL_IDENTIFIER) |
            trait_if(number.whole && llabs(number.integer) > INT64_C(1) << 53, SF_CELL_LARGE) |
            trait_if(fraction, mark == '.' ? SF_CELL_POINT_FRACTION : SF_CELL_COMMA_FRACTION);
 }

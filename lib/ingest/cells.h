@@ -25,6 +25,8 @@ typedef enum {
     /* It may have any of the other traits. */
     SF_CELL_IDENTIFIER = SF_CELL_KINDS, /* 00123, or more digits than an int64 holds */
     SF_CELL_LARGE,                      /* whole, and beyond 2⁵³ */
+    SF_CELL_INEXACT,                    /* digits alone, which no double holds */
+    SF_CELL_PADDED,                     /* 038.9, or an identifier */
     SF_CELL_POINT_FRACTION,             /* not whole, if the mark is a point */
     SF_CELL_COMMA_FRACTION,
     SF_CELL_NEEDS_POINT, /* 1.5 */

@@ -164,6 +164,14 @@ sf_status sf_column_decide(sf_column *column, const sf_notation *notation, sf_er
     if (refuse_strays(column, error) || (like && check_like(column, fraction, error)))
         return error->status;
     column->stored.type = like ? like->type : natural_type(column, fraction);
+    const char *altered = column->examples[SF_CELL_PADDED];
+    if (!altered && column->stored.type == SF_STORED_FLOAT64)
+        altered = column->examples[SF_CELL_INEXACT];
+    if (altered && !like && !column->as_float)
+        return sf_fail(error, SF_INVALID,
+                       "%s would lose digits as a number, and may be an identifier; give --text "
+                       "'%s' or --float '%s'",
+                       altered, column->name, column->name);
     column->stored.units = column->kind == SF_CELL_DATE ? SF_DATE_UNITS : NULL;
     column->stored.has_fill = column->stored.type == SF_STORED_INT64 &&
                               (column->counts[SF_CELL_MISSING] || (like && like->has_fill));

@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-enum { SAMPLE_RECORDS = 500 };
+enum { SAMPLE_RECORDS = 500, LONGEST_TITLE = 30 };
 
 static const struct {
     char character;
@@ -108,7 +108,7 @@ static size_t count_titles(const sample *taken)
         if (line->extent > 1 && !(line->comment && line->count != taken->usual_cells)) break;
     }
     if (first == taken->count || taken->usual_cells == 1) return 0;
-    for (size_t i = first; i + 1 < taken->count; i++) {
+    for (size_t i = first; i + 1 < taken->count && i <= first + LONGEST_TITLE; i++) {
         const shape *line = &taken->shapes[i];
         if (line->extent <= widest) continue;
         if (line->after_gap && line->count == taken->usual_cells) return i;

@@ -205,10 +205,11 @@ static sf_status decide_types(importer *import, sf_error *error)
         return sf_fail(error, SF_INVALID,
                        "%s has a header but no rows, so its types are unknown; give --like",
                        import->files[0].source.name);
-    bool semicolons = false;
+    sf_separators seen = {0};
     for (size_t i = 0; i < import->file_count; i++)
-        semicolons |= import->files[i].dialect.syntax.separator == ';';
-    sf_notation_settle(&import->notation, import->columns, import->names.count, semicolons, error);
+        *(import->files[i].dialect.syntax.separator == ';' ? &seen.semicolons : &seen.others) =
+            true;
+    sf_notation_settle(&import->notation, import->columns, import->names.count, seen, error);
     for (size_t c = 0; c < import->names.count && !error->status; c++)
         sf_column_decide(&import->columns[c], &import->notation, error);
     return error->status;

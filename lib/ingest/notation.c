@@ -10,18 +10,21 @@ static const char *find(const sf_column *columns, size_t count, sf_cell_trait ki
     return NULL;
 }
 
-static char settle_mark(const sf_column *columns, size_t count, bool semicolons, sf_error *error)
+static char settle_mark(const sf_column *columns, size_t count, sf_separators seen, sf_error *error)
 {
     const char *point = find(columns, count, SF_CELL_NUMBER, SF_CELL_NEEDS_POINT);
     const char *comma = find(columns, count, SF_CELL_NUMBER, SF_CELL_NEEDS_COMMA);
     const char *doubt = find(columns, count, SF_CELL_NUMBER, SF_CELL_DOUBTFUL_COMMA);
-    if (!doubt && semicolons) doubt = find(columns, count, SF_CELL_NUMBER, SF_CELL_DOUBTFUL_POINT);
+    if (!doubt && seen.semicolons)
+        doubt = find(columns, count, SF_CELL_NUMBER, SF_CELL_DOUBTFUL_POINT);
     if (point && comma)
         sf_fail(error, SF_INVALID,
                 "%s has a decimal comma, but %s has a decimal point; correct one, or list its "
                 "column under --text",
                 comma, point);
-    if (doubt && !point && !comma)
+    /* Without semicolons, a decimal comma is too unusual to settle it for other cells. */
+    if (comma && seen.others) doubt = find(columns, count, SF_CELL_NUMBER, SF_CELL_DOUBTFUL_POINT);
+    if (doubt && !point && (!comma || seen.others))
         sf_fail(error, SF_INVALID,
                 "%s has either a decimal mark or a separator of thousands; give --decimal point or "
                 "--decimal comma",
@@ -48,10 +51,9 @@ static sf_date_order settle_order(const sf_column *columns, size_t count, sf_err
 }
 
 sf_status sf_notation_settle(sf_notation *notation, const sf_column *columns, size_t count,
-                             bool semicolons, sf_error *error)
+                             sf_separators seen, sf_error *error)
 {
-    if (!notation->decimal_mark)
-        notation->decimal_mark = settle_mark(columns, count, semicolons, error);
+    if (!notation->decimal_mark) notation->decimal_mark = settle_mark(columns, count, seen, error);
     if (!notation->date_order) notation->date_order = settle_order(columns, count, error);
     return error->status;
 }

@@ -4,10 +4,15 @@
 
 #include "ingest/column.h"
 
+/* Among the files of a table. */
+typedef struct {
+    bool semicolons, others;
+} sf_separators;
+
 /* Fills in what `notation` leaves open. Cells that contradict each other, or that nothing settles,
- * are SF_INVALID. With no sign to the contrary 1.234 has a decimal point, unless `semicolons`
+ * are SF_INVALID. With no sign to the contrary 1.234 has a decimal point, unless semicolons
  * separate the cells, as they do where the mark is a comma. */
 sf_status sf_notation_settle(sf_notation *notation, const sf_column *columns, size_t count,
-                             bool semicolons, sf_error *error);
+                             sf_separators seen, sf_error *error);
 
 #endif

@@ -19,7 +19,11 @@ enum { STRETCH = 1 << 16 };
 
 struct sf_stream {
     const char *encoding;
-    gzFile file;
+    FILE *file;
+    int cause; /* of a failed read */
+    bool is_gzip, in_member, is_damaged;
+    z_stream inflater; /* its input is what is left of `stored` */
+    unsigned char stored[STRETCH];
     iconv_t converter;
     bool started;
     const char *fault; /* what follows the text that was last returned */
@@ -87,6 +91,17 @@ sf_status sf_csv_source_check_unchanged(const sf_csv_source *source, sf_error *e
                    source->name);
 }
 
+/* Returns how many stored bytes are at hand. */
+static size_t refill(sf_stream *stream)
+{
+    if (stream->inflater.avail_in == 0 && !ferror(stream->file)) {
+        stream->inflater.next_in = stream->stored;
+        stream->inflater.avail_in = (uInt)fread(stream->stored, 1, STRETCH, stream->file);
+        if (ferror(stream->file)) stream->cause = errno;
+    }
+    return stream->inflater.avail_in;
+}
+
 sf_stream *sf_stream_open(const sf_csv_source *source, sf_error *error)
 {
     iconv_t converter = iconv_open("UTF-8", source->encoding);
@@ -99,10 +114,15 @@ sf_stream *sf_stream_open(const sf_csv_source *source, sf_error *error)
     stream->encoding = source->encoding;
     stream->converter = converter;
     if (source->spool < 0)
-        stream->file = gzopen(source->name, "rbe");
+        stream->file = fopen(source->name, "rbe");
     else if (lseek(source->spool, 0, SEEK_SET) == 0)
-        stream->file = gzdopen(dup(source->spool), "rb");
-    if (stream->file) return stream;
+        stream->file = fdopen(dup(source->spool), "rb");
+    if (inflateInit2(&stream->inflater, MAX_WBITS + 16) != Z_OK) sf_allocated(NULL);
+    if (stream->file) {
+        stream->is_gzip =
+            refill(stream) >= 2 && stream->stored[0] == 0x1f && stream->stored[1] == 0x8b;
+        return stream;
+    }
     sf_fail(error, SF_INVALID, "cannot open %s: %s", source->name, strerror(errno));
     sf_stream_close(stream);
     return NULL;
@@ -111,25 +131,46 @@ sf_stream *sf_stream_open(const sf_csv_source *source, sf_error *error)
 void sf_stream_close(sf_stream *stream)
 {
     if (!stream) return;
-    if (stream->file) gzclose(stream->file);
+    if (stream->file) fclose(stream->file);
+    inflateEnd(&stream->inflater);
     iconv_close(stream->converter);
     free(stream);
+}
+
+/* Moves some stored bytes to the inflater's output, and returns false if they are damaged. Only
+ * zeros may lie between and after gzip members; gzread would drop anything else in silence. */
+static bool unpack(sf_stream *stream)
+{
+    z_stream *z = &stream->inflater;
+    if (!stream->is_gzip) {
+        const uInt count = z->avail_in < z->avail_out ? z->avail_in : z->avail_out;
+        z->next_out = mempcpy(z->next_out, z->next_in, count);
+        z->next_in += count, z->avail_in -= count, z->avail_out -= count;
+        return true;
+    }
+    while (!stream->in_member && z->avail_in > 0 && *z->next_in == 0) z->next_in++, z->avail_in--;
+    if (z->avail_in == 0) return true;
+    const int code = inflate(z, Z_NO_FLUSH);
+    stream->in_member = code != Z_STREAM_END;
+    return code == Z_OK || (code == Z_STREAM_END && inflateReset(z) == Z_OK);
 }
 
 /* Returns whether there are bytes left to convert. */
 static bool read_raw(sf_stream *stream, bool *ended, sf_error *error)
 {
+    z_stream *z = &stream->inflater;
     const size_t room = STRETCH - stream->pending;
-    const int count = gzread(stream->file, stream->raw + stream->pending, (unsigned)room);
-    int code;
-    gzerror(stream->file, &code);
-    *ended = count <= 0;
-    if (count > 0) stream->pending += (size_t)count;
-    if (code == Z_ERRNO)
-        sf_fail(error, SF_FAILED, "cannot read on: %s", strerror(errno));
-    else if (code != Z_OK && *ended)
+    z->next_out = (unsigned char *)stream->raw + stream->pending;
+    z->avail_out = (uInt)room;
+    while (!stream->is_damaged && z->avail_out > 0 && refill(stream) > 0)
+        stream->is_damaged = !unpack(stream);
+    *ended = z->avail_out == room;
+    stream->pending += room - z->avail_out;
+    if (stream->cause)
+        sf_fail(error, SF_FAILED, "cannot read on: %s", strerror(stream->cause));
+    else if (*ended && room > 0 && stream->in_member)
         sf_fail(error, SF_INVALID, "the gzip data is %s; fetch the file again",
-                code == Z_BUF_ERROR ? "cut short" : "damaged");
+                stream->is_damaged ? "damaged, or other data follows it" : "cut short");
     return !error->status && stream->pending > 0;
 }
 
@@ -163,5 +204,5 @@ const char *sf_stream_read(sf_stream *stream, sf_error *error)
 
 uint64_t sf_stream_offset(const sf_stream *stream)
 {
-    return (uint64_t)gzoffset(stream->file);
+    return (uint64_t)ftello(stream->file) - stream->inflater.avail_in;
 }

@@ -164,6 +164,10 @@ sf_dataset sf_dataset_describe(hid_t id, const char *name)
 {
     sf_dataset dataset = {.name = sf_text_copy(name), .id = id};
     read_shape(&dataset);
+    sf_strings units = {0};
+    if (sf_hdf_read_texts(id, "units", &units) && units.count == 1 && **units.items)
+        dataset.units = sf_text_copy(*units.items);
+    sf_strings_clear(&units);
     const hid_t stored = H5Dget_type(id);
     if (H5Tget_class(stored) == H5T_COMPOUND) {
         dataset.memory_type = describe_compound(&dataset, stored);
@@ -248,6 +252,7 @@ void sf_dataset_clear(sf_dataset *dataset)
     free(dataset->members);
     free(dataset->obstacle);
     free(dataset->name);
+    free(dataset->units);
     sf_hdf_close(dataset->memory_type);
     sf_hdf_close(dataset->id);
     sf_hdf_close(dataset->file);

@@ -43,6 +43,7 @@ typedef struct {
 
 struct sf_dataset {
     char *name, *obstacle;
+    char *units; /* its attribute, or null */
     hid_t id, memory_type, file;
     int rank;
     bool transposed; /* rows run along its second dimension */

@@ -115,6 +115,7 @@ static size_t add_column(sf_schema *schema, const chooser *choice, size_t index,
     schema->columns = sf_grow(schema->columns, schema->count, sizeof *schema->columns);
     schema->columns[schema->count] =
         (sf_column){.name = sf_text_copy(name),
+                    .units = field->dataset->units ? sf_text_copy(field->dataset->units) : NULL,
                     .kind = kind,
                     .is_copied = copied,
                     .has_levels = !copied && (kind == SF_TEXT || categorical)};
@@ -241,6 +242,7 @@ void sf_schema_clear(sf_schema *schema)
 {
     for (size_t c = 0; c < schema->count; c++) {
         free(schema->columns[c].name);
+        free(schema->columns[c].units);
         free(schema->columns[c].missing_numbers);
         sf_strings_clear(&schema->columns[c].missing_texts);
     }
@@ -253,4 +255,13 @@ const char *sf_column_kind_name(const sf_column *column)
     if (column->kind == SF_TEXT) return "text";
     if (column->has_levels) return "category";
     return column->kind == SF_BOOLEAN ? "boolean" : "number";
+}
+
+sf_status sf_column_check_units(const sf_column *column, const char *units, sf_error *error)
+{
+    if (!units || !column->units || strcmp(units, column->units) == 0) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "the column '%s' has the units '%.200s', where earlier partitions have "
+                   "'%.200s'; convert it, or list it under [input] exclude",
+                   column->name, units, column->units);
 }

@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     char *name;
+    char *units; /* the attribute of that name, or null */
     sf_kind kind;
     bool has_levels; /* text, or numbers that are to be treated as levels */
     bool is_copied;  /* it goes to the predictions as it is stored */
@@ -65,6 +66,9 @@ sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *er
  * stand for numbers unless it is `exact`. */
 sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool exact,
                             sf_error *error);
+
+/* Refuses numbers in other `units` than the column's, unless either is null. */
+sf_status sf_column_check_units(const sf_column *column, const char *units, sf_error *error);
 
 /* "number", "boolean", "text", or "category" for numbers as levels. */
 const char *sf_column_kind_name(const sf_column *column);

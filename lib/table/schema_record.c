@@ -15,10 +15,12 @@ void sf_schema_save(const sf_schema *schema, sf_record *group)
     const size_t count = recorded_count(schema);
     char **names = sf_record_array(group, "names", SF_TEXTS, 1, &count)->texts;
     char **kinds = sf_record_array(group, "kinds", SF_TEXTS, 1, &count)->texts;
+    char **units = sf_record_array(group, "units", SF_TEXTS, 1, &count)->texts;
     double *epsilons = sf_record_array(group, "epsilons", SF_DOUBLES, 1, &count)->doubles;
     for (size_t c = 0; c < count; c++) {
         names[c] = sf_text_copy(schema->columns[c].name);
         kinds[c] = sf_text_copy(sf_column_kind_name(&schema->columns[c]));
+        units[c] = sf_text_copy(schema->columns[c].units ? schema->columns[c].units : "");
         epsilons[c] = schema->columns[c].epsilon;
     }
     sf_record_put_integer(group, "features", (int64_t)schema->feature_count);
@@ -30,10 +32,11 @@ sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *er
     *schema = (sf_schema){0};
     const sf_strings names = sf_record_texts(group, "names", error);
     const sf_record *kinds = sf_record_get(group, "kinds", SF_TEXTS, names.count, error);
+    const sf_record *units = sf_record_get(group, "units", SF_TEXTS, names.count, error);
     const sf_record *epsilons = sf_record_get(group, "epsilons", SF_DOUBLES, names.count, error);
     const size_t features = (size_t)sf_record_integer(group, "features", error),
                  targets = (size_t)sf_record_integer(group, "targets", error);
-    if (!kinds || !epsilons || !names.count || features > names.count ||
+    if (!kinds || !units || !epsilons || !names.count || features > names.count ||
         targets > names.count - features || names.count - features - targets > 1)
         return sf_record_reject("columns", error);
 
@@ -46,12 +49,14 @@ sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *er
     for (size_t c = 0; c < names.count; c++) {
         const char *kind = kinds->texts[c];
         const bool text = strcmp(kind, "text") == 0;
-        schema->columns[c] = (sf_column){.name = sf_text_copy(names.items[c]),
-                                         .epsilon = epsilons->doubles[c],
-                                         .kind = text                           ? SF_TEXT
-                                                 : strcmp(kind, "boolean") == 0 ? SF_BOOLEAN
-                                                                                : SF_NUMBER,
-                                         .has_levels = text || strcmp(kind, "category") == 0};
+        schema->columns[c] =
+            (sf_column){.name = sf_text_copy(names.items[c]),
+                        .units = *units->texts[c] ? sf_text_copy(units->texts[c]) : NULL,
+                        .epsilon = epsilons->doubles[c],
+                        .kind = text                           ? SF_TEXT
+                                : strcmp(kind, "boolean") == 0 ? SF_BOOLEAN
+                                                               : SF_NUMBER,
+                        .has_levels = text || strcmp(kind, "category") == 0};
     }
     return error->status;
 }
@@ -69,6 +74,8 @@ sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool 
         const bool alike = exact || old->has_levels || new->has_levels
                                ? strcmp(sf_column_kind_name(old), sf_column_kind_name(new)) == 0
                                : true;
+        if (strcmp(old->name, new->name) == 0 && sf_column_check_units(old, new->units, error))
+            return error->status;
         if (!alike || strcmp(old->name, new->name) != 0)
             return sf_fail(error, SF_INVALID,
                            "the input had the column %s (%s) where it now has %s (%s)", old->name,

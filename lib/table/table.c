@@ -137,6 +137,8 @@ static sf_status check_cells(const sf_schema *schema, const sf_source *source, s
 {
     for (size_t c = 0; c < schema->count; c++) {
         const sf_field *field = sf_source_find(source, schema->columns[c].name);
+        if (sf_column_check_units(&schema->columns[c], field->dataset->units, error))
+            return error->status;
         if (sf_dataset_check(field->dataset, field->offset, error))
             return sf_error_locate(error, "the column '%s' cannot be read",
                                    schema->columns[c].name);

@@ -34,6 +34,15 @@ class Storage(ReadingTest):
         write_table("data.h5", {"x": [1, 2], "colour/codes": [0, 1]})
         self.assertIn("are left out: colour", self.job("data.h5", command="check"))
 
+    def test_partitions_in_other_units_are_not_pooled(self):
+        for name, year in ("a.h5", 2020), ("b.h5", 2020), ("c.h5", 2021):
+            with h5py.File(name, "w") as file:
+                file["t"] = [1, ord(name[0])]
+                file["t"].attrs["units"] = f"days since {year}-01-01"
+        self.assert_unreadable("a.h5,b.h5,c.h5", "/", "c.h5", "'t'", "days since 2021")
+        self.job("a.h5,b.h5")
+        self.assert_refused(self.job("c.h5", command="update", status=2), "days since 2021")
+
     def test_lzf_alone_and_among_other_filters(self):
         x = self.random.integers(0, 9, (20000, 3)).astype(float)
         x[5000:9000] = self.random.normal(size=(4000, 3))  # h5py stores such chunks as they are

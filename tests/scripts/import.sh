@@ -157,6 +157,15 @@ doubts_are_refused_until_an_option_settles_them() {
     rejects_text "has the day first, but" 'a\n13/1/2020\n1/13/2020\n'
     rejects_text "'12 kg' is not read as a number" 'a,b\n12 kg,1\n13 kg,2\n'
     rejects_text "'-' is not read as a number" 'a\n-\n-\n1\n'
+    rejects_text "'038.9' would lose digits" 'a\n250.1\n038.9\n'
+    import in.csv --text a
+    holds a STRING '"250.1","038.9"'
+    rejects_text "--float 'a'" 'a\n1234567890123456789\n0.5\n'
+    given 'a\n1e18\n0.5\n'
+    holds a F64 1e+18,0.5
+    rejects_text "'1.234' has either a decimal mark" 'sizes,kg\n"1,2",1.234\n'
+    printf 'sizes;kg\n1;2,5\n' >commas.csv
+    rejects_text "'1.234' has either a decimal mark" 'sizes,kg\n1,1.234\n' commas.csv
     rejects_text "did you mean 'price'" 'price\n1\n' --text prize
 }
 
@@ -173,6 +182,9 @@ damaged_input_is_refused_by_line() {
     rejects_text "no rows" 'a,b\n'
     gzip <long.csv >long.csv.gz
     head -c -4 long.csv.gz | rejects "the gzip data is cut short" -
+    { gzip <clean.csv && echo 1,x,,2,3,true; } | rejects "other data follows it" -
+    { head -n 2 clean.csv | gzip && head -c 9 /dev/zero && tail -n 2 clean.csv | gzip; } | twin -
+    { echo a,b && seq -f x,%g 100 && printf '\nc,d,e\n' && seq -f x,y,%g 200; } | rejects "cells" -
     rejects "cannot open absent.csv" absent.csv
     rejects "Is a directory" .
     refused "table is not empty" "$SHARDFIT" import clean.csv -o table
