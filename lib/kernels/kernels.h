@@ -1,4 +1,5 @@
-/* The hot loops, on plain arrays. Every set gives the same bits, but for `gram`.
+/* The hot loops, on plain arrays. Every set gives the same bits, but for `gram` and
+ * `screen_cuts`.
  *
  * A set starts as the C of generic/, compiled for its instruction set; hand-written kernels then
  * replace some entries. A `padded` count is a multiple of SF_LANES. */
@@ -17,8 +18,9 @@ enum {
     SF_GRAM_BLOCK = 4,   /* columns of a Gram panel come in multiples of this */
     SF_BIN_STRIDE = 260, /* between features' histograms; 256 would alias in the cache */
     SF_SLAB_WIDTH = 32,  /* the most features whose bins lie together in a row */
-    SF_PASS_WIDTH = 16,  /* the most of them in one call of a histogram kernel */
+    SF_PASS_WIDTH = 16,  /* the most lanes in one call of a histogram kernel */
     SF_LABEL_RUN = 64,   /* rows that `label` takes at a time */
+    SF_CUT_GROUP = 8,    /* cuts that `screen_cuts` judges together */
     SF_LOOKAHEAD = 32    /* rows that those fetch ahead */
 };
 
@@ -59,6 +61,36 @@ typedef struct {
         sf_pair *pairs;  /* aligned to 16 bytes */
     };
 } sf_staged_rows;
+
+/* The bins of a slab: a histogram for each byte of a row, or lane, and one for each feature that
+ * has no lane of its own; then bins that take waste, and one for the total.
+ *
+ * After its lanes a row may have two or more slots of 16 bits, each the number of a bin. If the
+ * first is SF_SLOT_ESCAPE + a and the second b, then a·2¹⁶ + b bytes further on stand a count and
+ * so many slots, to be used instead. */
+enum {
+    SF_FIRST_WASTE_BIN = SF_SLAB_WIDTH * 3 / 2 * SF_BIN_STRIDE,
+    SF_TOTAL_BIN = SF_FIRST_WASTE_BIN + SF_MAX_BINS,
+    SF_SLAB_BINS = SF_FIRST_WASTE_BIN + SF_BIN_STRIDE,
+    SF_SLOT_ESCAPE = 1 << 15
+};
+
+/* Ways to cut a node in two: the k-th has running[k] − offset on its left. `running` can be read up
+ * to a multiple of SF_CUT_GROUP. */
+typedef struct {
+    const sf_pair *running;
+    size_t count;
+    sf_pair offset;
+} sf_cuts;
+
+/* A test without division that rules out most cuts; see kernels/screen.h. From the left sums, let
+ * a = h·h_scale + h_base, p = a·(1 − a) and d = g·g_scale − a·slope. A cut passes if
+ * p ≥ least_balance and d² ≥ p·bar − SF_SCREEN_SLACK. */
+typedef struct {
+    float g_scale, h_scale, h_base, slope, least_balance, bar;
+} sf_cut_screen;
+
+#define SF_SCREEN_SLACK 0x1p-18F
 
 /* One split of a tree, for many rows at once. Rows start with the label 0, and step number i gives
  * the label i + 1 to those that have its `label` and go right. */
@@ -148,7 +180,7 @@ typedef struct {
     void (*stage_wide)(const uint8_t *slab, size_t row_bytes, const sf_entry *entries, size_t count,
                        const sf_gradient *gradients, sf_scale scale, sf_staged_rows staged);
 
-    /* For each row and each of `width` features f from `first`, adds its word or pair to
+    /* For each row and each of `width` lanes f from `first`, adds its word or pair to
      * bins[f·SF_BIN_STRIDE + row[f]]. Packed bins hold SF_PACKED_ROWS rows; the others are aligned
      * to 16 bytes. */
     void (*histogram_packed)(sf_staged_rows staged, size_t count, size_t first, size_t width,
@@ -156,14 +188,28 @@ typedef struct {
     void (*histogram_wide)(sf_staged_rows staged, size_t count, size_t first, size_t width,
                            sf_pair *bins);
 
+    /* The same for `width` slots from byte `first`, and for SF_TOTAL_BIN. */
+    void (*sparse_packed)(sf_staged_rows staged, size_t count, size_t first, size_t width,
+                          uint64_t *bins);
+    void (*sparse_wide)(sf_staged_rows staged, size_t count, size_t first, size_t width,
+                        sf_pair *bins);
+
     /* Adds packed bins to `sums`, and empties them. */
     void (*unpack)(uint64_t *bins, size_t count, unsigned g_shift, sf_pair *sums);
 
-    /* Tries `start` + bins[0 .. k) on the left and the rest of `total` on the right, for every
-     * k < count. Returns the highest sf_split_score, and sets `*best` to the first k that reaches
-     * it. */
-    double (*scan_splits)(const sf_pair *bins, size_t count, sf_pair start, sf_pair total,
-                          const sf_split_rules *rules, size_t *best);
+    /* running[k] = the sum of the packed bins up to and with k. Empties them. */
+    void (*accumulate)(uint64_t *bins, size_t count, unsigned g_shift, sf_pair *running);
+
+    /* rest[k] = whole[k] − part[k]. `rest` may be `whole`. */
+    void (*subtract)(const sf_pair *whole, const sf_pair *part, size_t count, sf_pair *rest);
+
+    /* Sets bit i if any of the i-th group of cuts passes. Sets may differ on those at the margin.
+     */
+    uint32_t (*screen_cuts)(sf_cuts cuts, const sf_cut_screen *screen);
+
+    /* With the rest of `total` on the right, returns the highest sf_split_score, and sets `*best`
+     * to the first cut that reaches it. */
+    double (*scan_cuts)(sf_cuts cuts, sf_pair total, const sf_split_rules *rules, size_t *best);
 
     /* Moves the rows whose column[index] is in `goes_left` to the front, keeping their order, and
      * returns how many they are. `spares` holds count + 16 entries. */

@@ -69,24 +69,37 @@ static inline sf_row_loss sf_quantile_loss(double margin, double target, double 
     return (sf_row_loss){slope * residual, slope, 1};
 }
 
-static inline sf_row_loss sf_logistic_loss(double margin, double target, double unused)
+/* Everything comes from the odds of the less likely class, so nothing cancels. */
+static inline double sf_logistic_tail(double margin)
 {
-    (void)unused;
-    /* Everything comes from the smaller of the two probabilities, so nothing cancels. */
-    const double tail = sf_exp(-fabs(margin)), larger = 1 / (1 + tail), smaller = tail * larger;
+    return sf_exp(-fabs(margin));
+}
+
+/* From the tail and its sf_log1p_unit. */
+static inline sf_row_loss sf_logistic_loss_from(double margin, double target, double tail,
+                                                double log_total)
+{
+    const double larger = 1 / (1 + tail), smaller = tail * larger;
     const double sign = 1 - 2 * target, against = sign * margin;
-    return (sf_row_loss){sf_log1p_unit(tail) + sf_at_least(against, 0),
+    return (sf_row_loss){log_total + sf_at_least(against, 0),
                          sign * (against > 0 ? larger : smaller),
                          sf_at_least(larger * smaller, SF_LEAST_HESSIAN)};
 }
 
-/* One class's part. `excess` is its margin less the row's highest, and `total` the sum of the
- * exponentials of all excesses. The hessian is doubled, as in XGBoost, since all classes move at
- * once. */
-static inline sf_row_loss sf_softmax_loss(double excess, double total, double log_total,
-                                          bool is_target)
+static inline sf_row_loss sf_logistic_loss(double margin, double target, double unused)
 {
-    const double probability = sf_exp(excess) / total;
+    (void)unused;
+    const double tail = sf_logistic_tail(margin);
+    return sf_logistic_loss_from(margin, target, tail, sf_log1p_unit(tail));
+}
+
+/* One class's part. `excess` is its margin less the row's highest, `odds` the exponential of that,
+ * and `total` the sum of all odds. The hessian is doubled, as in XGBoost, since all classes move at
+ * once. */
+static inline sf_row_loss sf_softmax_loss(double excess, double odds, double total,
+                                          double log_total, bool is_target)
+{
+    const double probability = odds / total;
     return (sf_row_loss){is_target ? log_total - excess : 0, probability - (is_target ? 1 : 0),
                          sf_at_least(2 * probability * (1 - probability), SF_LEAST_HESSIAN)};
 }

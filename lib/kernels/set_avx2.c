@@ -11,6 +11,7 @@ sf_kernels sf_kernels_avx2(void)
     set.gram = sf_gram_avx2;
     set.bin = sf_bin_avx2;
     set.partition = sf_partition_avx2;
+    set.screen_cuts = sf_screen_cuts_avx2;
     set.label = sf_label_avx2;
     return set;
 }

@@ -55,7 +55,7 @@ typedef struct {
 
 /* A node whose histogram was just built, and perhaps its sibling. The first goes to its store,
  * unless that is SF_NOT_FOUND. The second's store holds their parent's, and is left with the
- * difference. */
+ * difference; or with anything, if the first has no store. */
 typedef struct {
     size_t count;
     size_t stores[2];
@@ -94,6 +94,9 @@ struct sf_backend {
     /* Brings the shards' own margins up to date; null if they always are. */
     void (*fetch_margins)(sf_backend *backend);
 };
+
+/* What the CPU back end adds to the shards, for each training row. */
+size_t sf_cpu_backend_row_bytes(size_t features, size_t outputs);
 
 /* Starts from the shards' margins. */
 sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan);

@@ -13,7 +13,10 @@ static void destroy(sf_backend *backend)
         free(self->scratches[thread]);
     }
     for (size_t i = 0; i < SF_LOCK_COUNT; i++) omp_destroy_lock(&self->locks[i]);
-    for (size_t i = 0; i < self->plan.stores; i++) free(self->stores[i]);
+    sf_arena_clear(&self->arena);
+    free(self->slabs.items);
+    free(self->progress);
+    free(self->tasks);
     free(self->scratches);
     free(self->candidates);
     free(self->stores);
@@ -91,10 +94,10 @@ static void divide(sf_backend *backend, const sf_division *divisions, size_t cou
         const sf_shard *shard = &self->training[s];
         for (const sf_division *division = divisions; division < divisions + count; division++) {
             sf_span *left = &sf_cpu_spans(self, division->slot)[s];
-            const size_t kept = self->kernels->partition(
-                shard->columns + division->feature * shard->stride, &division->goes_left,
-                sf_span_rows(*left), self->states[s].entries + left->begin,
-                sf_cpu_scratch_of(self)->spares);
+            const size_t kept = self->kernels->partition(sf_shard_column(shard, division->feature),
+                                                         &division->goes_left, sf_span_rows(*left),
+                                                         self->states[s].entries + left->begin,
+                                                         sf_cpu_scratch_of(self)->spares);
             const uint16_t middle = (uint16_t)(left->begin + kept);
             sf_cpu_spans(self, division->right_slot)[s] = (sf_span){middle, left->end};
             left->end = middle;
@@ -120,11 +123,25 @@ static void add_tree(sf_backend *backend, const sf_tree *tree, size_t output)
     }
 }
 
+size_t sf_cpu_backend_row_bytes(size_t features, size_t outputs)
+{
+    return sf_slabs_most_bytes(features) + outputs * sizeof(sf_gradient) + sizeof(sf_entry);
+}
+
+static sf_shard_state create_state(const sf_cpu *self, const sf_shard *shard, sf_arena *arena)
+{
+    uint8_t *rows = sf_slabs_encode(&self->slabs, shard, arena);
+    sf_gradient *gradients =
+        sf_arena_alloc(arena, self->shards->model->outputs * shard->stride, sizeof *gradients);
+    return (sf_shard_state){rows, gradients, sf_arena_alloc(arena, shard->count, sizeof(sf_entry))};
+}
+
 sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan)
 {
     const sf_shard_list *training = &shards->lists[SF_TRAINING];
     const size_t threads = shards->context->team->threads,
                  bins = plan.bin_starts[shards->model->binning.count];
+    const sf_slabs slabs = sf_slabs_plan(&shards->model->binning, training, threads);
     sf_cpu *self = sf_alloc(1, sizeof *self);
     *self = (sf_cpu){
         .base = {destroy, evaluate, begin_tree, divide, sf_cpu_build, sf_cpu_search, add_tree,
@@ -132,6 +149,7 @@ sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan)
         .plan = plan,
         .shards = shards,
         .kernels = shards->context->kernels,
+        .slabs = slabs,
         .shard_count = training->count,
         .threads = threads,
         .training = training->items,
@@ -141,6 +159,8 @@ sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan)
         .stores = sf_alloc(plan.stores, sizeof(sf_pair *)),
         .candidates = sf_alloc(threads * 2 * plan.batch, sizeof(sf_split)),
         .scratches = sf_alloc(threads, sizeof(sf_cpu_scratch *)),
+        .is_alone = shards->context->team->size == 1,
+        .progress = sf_alloc(plan.batch * slabs.count, sizeof(sf_cpu_progress)),
     };
     for (size_t i = 0; i < SF_LOCK_COUNT; i++) omp_init_lock(&self->locks[i]);
 #pragma omp parallel num_threads(threads)
@@ -148,13 +168,8 @@ sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan)
         sf_cpu_scratch *own = self->scratches[omp_get_thread_num()] =
             sf_alloc_aligned(1, sizeof *own);
 #pragma omp for
-        for (size_t s = 0; s < training->count; s++) {
-            const sf_shard *shard = &training->items[s];
-            self->states[s] =
-                (sf_shard_state){sf_arena_alloc(&own->arena, shards->model->outputs * shard->stride,
-                                                sizeof(sf_gradient)),
-                                 sf_arena_alloc(&own->arena, shard->count, sizeof(sf_entry))};
-        }
+        for (size_t s = 0; s < training->count; s++)
+            self->states[s] = create_state(self, &training->items[s], &own->arena);
     }
     return &self->base;
 }

@@ -13,17 +13,19 @@ typedef struct {
     size_t count, total;
 } frequencies;
 
-/* By bytes from the lowest, passing over any that all keys share, as float32 data's low ones do. */
+/* By digits from the lowest bit in which the values differ: float32 data has 29 that never do. */
 static void sort_keys(uint64_t *keys, uint64_t *spare, size_t count)
 {
+    enum { DIGIT_BITS = 9, DIGITS = 1 << DIGIT_BITS };
     uint64_t *from = keys, *to = spare, varying = 0;
-    for (size_t i = 0; i < count; i++) varying |= keys[i] ^ keys[0];
-    for (unsigned shift = 0; shift < 64; shift += 8) {
-        if (!(varying >> shift & 0xff)) continue;
-        size_t starts[257] = {0};
-        for (size_t i = 0; i < count; i++) starts[(from[i] >> shift & 0xff) + 1]++;
-        for (size_t byte = 0; byte < 256; byte++) starts[byte + 1] += starts[byte];
-        for (size_t i = 0; i < count; i++) to[starts[from[i] >> shift & 0xff]++] = from[i];
+    for (size_t i = 0; i < count; i++)
+        varying |= sf_bits_of(sf_value_of(keys[i])) ^ sf_bits_of(sf_value_of(keys[0]));
+    for (int shift = varying ? __builtin_ctzll(varying) : 64; shift < 64; shift += DIGIT_BITS) {
+        if (!(varying >> shift & (DIGITS - 1))) continue;
+        size_t starts[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++) starts[(from[i] >> shift) % DIGITS + 1]++;
+        for (size_t digit = 0; digit < DIGITS; digit++) starts[digit + 1] += starts[digit];
+        for (size_t i = 0; i < count; i++) to[starts[(from[i] >> shift) % DIGITS]++] = from[i];
         uint64_t *sorted = to;
         to = from;
         from = sorted;

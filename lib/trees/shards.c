@@ -23,24 +23,6 @@ typedef struct sf_shard_builder builder;
 
 _Static_assert((int)SF_MAX_BLOCK_ROWS <= (int)SF_PACKED_ROWS, "an entry holds a row's index");
 
-/* Slabs of nearly equal width. A row is padded where a little makes it fit cache lines. */
-static size_t plan_slabs(size_t features, sf_slab **slabs)
-{
-    const size_t count = (features + SF_SLAB_WIDTH - 1) / SF_SLAB_WIDTH;
-    *slabs = sf_alloc(count + 1, sizeof **slabs);
-    for (size_t s = 0; s < count; s++) {
-        sf_slab *slab = &(*slabs)[s];
-        slab->first = features * s / count;
-        slab->width = features * (s + 1) / count - slab->first;
-        size_t aligned = 1;
-        while (aligned < slab->width) aligned *= 2;
-        slab->row_bytes = 5 * aligned <= 6 * slab->width ? aligned : slab->width;
-        slab[1].offset =
-            slab->offset + slab->row_bytes; /* the entry past the last holds the total */
-    }
-    return count;
-}
-
 /* A small table is cut finer than into blocks, so that threads have enough to share. */
 static size_t most_shard_rows(const sf_table *table)
 {
@@ -57,7 +39,6 @@ sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *m
     *shards = (sf_shards){.context = context,
                           .model = model,
                           .builders = sf_alloc(context->team->threads, sizeof(builder))};
-    shards->slab_count = plan_slabs(model->binning.count, &shards->slabs);
     return shards;
 }
 
@@ -79,20 +60,14 @@ void sf_shards_destroy(sf_shards *shards)
     }
     for (size_t use = 0; use < SF_USE_COUNT; use++) free(shards->lists[use].items);
     free(shards->builders);
-    free(shards->slabs);
     free(shards);
 }
 
 double sf_shards_bytes(const sf_context *context, double rows, size_t outputs)
 {
     const sf_schema *schema = &context->table->schema;
-    sf_slab *slabs;
-    const size_t count = plan_slabs(schema->feature_count, &slabs);
     const size_t doubles = outputs + (schema->weight == SF_NOT_FOUND ? 1 : 2);
-    const size_t row_bytes = schema->feature_count + slabs[count].offset +
-                             doubles * sizeof(double) + sizeof(sf_entry) +
-                             outputs * sizeof(sf_gradient);
-    free(slabs);
+    const size_t row_bytes = schema->feature_count + doubles * sizeof(double);
     return (double)row_bytes *
            (rows + (double)(context->team->threads * context->table->block_rows));
 }
@@ -102,23 +77,6 @@ static double *pick_doubles(builder *self, const double *values, size_t count)
     double *picked = sf_arena_alloc(&self->arena, count, sizeof *picked);
     for (size_t i = 0; i < count; i++) picked[i] = values[self->chosen[i]];
     return picked;
-}
-
-static void add_rows(const sf_shards *shards, builder *self, sf_shard *shard)
-{
-    enum { RUN = 64 }; /* rows at a time, so that those being filled stay in cache */
-    shard->rows =
-        sf_arena_alloc(&self->arena, shard->stride, shards->slabs[shards->slab_count].offset);
-    for (size_t s = 0; s < shards->slab_count; s++) {
-        const sf_slab slab = shards->slabs[s];
-        const size_t count = shard->count, stride = shard->stride;
-        uint8_t *rows = shard->rows + slab.offset * stride;
-        const uint8_t *columns = shard->columns + slab.first * stride;
-        for (size_t first = 0; first < count; first += RUN)
-            for (size_t f = 0; f < slab.width; f++)
-                for (size_t r = first; r < sf_min(first + RUN, count); r++)
-                    rows[r * slab.row_bytes + f] = columns[f * stride + r];
-    }
 }
 
 static void build_shard(sf_shards *shards, builder *self, sf_use use)
@@ -147,7 +105,6 @@ static void build_shard(sf_shards *shards, builder *self, sf_use use)
     shard.margins = sf_arena_alloc(&self->arena, model->outputs * shard.stride, sizeof(double));
     sf_boosted_model_margins(model, sf_boosted_model_rounds(model), shards->context->kernels,
                              sf_shard_bins(&shard), shard.margins);
-    if (use == SF_TRAINING) add_rows(shards, self, &shard);
 
     sf_shard_list *list = &shards->lists[use];
 #pragma omp critical(shards)

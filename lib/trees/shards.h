@@ -9,18 +9,10 @@
 typedef struct {
     sf_row first_row; /* of those that it was chosen from */
     size_t count, stride;
-    uint8_t *columns;          /* [features][stride], for following splits */
+    uint8_t *columns;          /* [features][stride] */
     double *margins;           /* [outputs][stride] */
     double *targets, *weights; /* the second is null if all are 1 */
-
-    /* Training only. For histograms: each slab's [stride][row_bytes], at offset·stride. */
-    uint8_t *rows;
 } sf_shard;
-
-/* Neighbouring features whose bins lie together, row by row. */
-typedef struct {
-    size_t first, width, row_bytes, offset;
-} sf_slab;
 
 typedef enum { SF_TRAINING, SF_HELD_OUT, SF_USE_COUNT } sf_use;
 
@@ -32,8 +24,6 @@ typedef struct {
 typedef struct {
     const sf_context *context;
     const sf_boosted_model *model;
-    sf_slab *slabs;
-    size_t slab_count;
     sf_shard_list lists[SF_USE_COUNT];
     struct sf_shard_builder *builders; /* [threads] */
 } sf_shards;
@@ -43,7 +33,7 @@ sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *m
 /* Accepts null. */
 void sf_shards_destroy(sf_shards *shards);
 
-/* For `rows` rows, were they all for training. */
+/* For `rows` rows. */
 double sf_shards_bytes(const sf_context *context, double rows, size_t outputs);
 
 /* Takes in a tile, with `targets` as the gradient kernel wants them, and gives its rows the margins
@@ -59,6 +49,11 @@ void sf_shards_replay(const sf_shards *shards, size_t rounds);
 static inline sf_binned_rows sf_shard_bins(const sf_shard *shard)
 {
     return (sf_binned_rows){shard->columns, shard->stride, shard->count};
+}
+
+static inline const uint8_t *sf_shard_column(const sf_shard *shard, size_t feature)
+{
+    return shard->columns + feature * shard->stride;
 }
 
 static inline sf_scored_rows sf_shard_scored(const sf_shard *shard, const sf_boosted_model *model)

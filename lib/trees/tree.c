@@ -33,18 +33,30 @@ size_t sf_tree_add_leaf(sf_tree *tree, double value, double cover)
     return node;
 }
 
+/* Byte i of the result is bit i of `bits`. */
+static uint64_t spread_byte(uint64_t bits)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    return ((((bits & 0xff) * ones & UINT64_C(0x8040201008040201)) + 0x7f * ones) >> 7) & ones;
+}
+
 static sf_step step_of(const sf_branch *branch, size_t label)
 {
+    enum { WORDS = SF_MAX_BINS / 32 };
     sf_step step = {.feature = branch->feature, .label = (uint8_t)label};
-    size_t runs = 0, span = 0;
-    bool after_left = sf_bin_set_has(&branch->goes_left, SF_MAX_BINS - 1);
-    for (size_t bin = 0; bin < SF_MAX_BINS; bin++) {
-        const bool left = sf_bin_set_has(&branch->goes_left, bin);
-        if (!left && after_left) runs++, step.first = (uint8_t)bin;
-        step.right[bin / 128][bin % 16] |= (uint8_t)(!left << (bin / 16 % 8));
-        span += !left;
-        after_left = left;
+    const uint32_t *left = branch->goes_left.words;
+    uint64_t table[2][2] = {{0}};
+    int runs = 0, span = 0;
+    for (size_t w = 0; w < WORDS; w++) {
+        const uint32_t right = ~left[w],
+                       starts = right & (left[w] << 1 | left[(w + WORDS - 1) % WORDS] >> 31);
+        if (starts) step.first = (uint8_t)(32 * w + (size_t)__builtin_ctz(starts));
+        runs += __builtin_popcount(starts);
+        span += __builtin_popcount(right);
+        for (size_t byte = 0; byte < 4; byte++)
+            table[w / 4][byte % 2] |= spread_byte(right >> 8 * byte) << (2 * (w % 4) + byte / 2);
     }
+    memcpy(step.right, table, sizeof table);
     step.span = runs == 1 ? (uint8_t)span : 0;
     return step;
 }
@@ -65,13 +77,12 @@ void sf_tree_finish(sf_tree *tree)
 {
     uint32_t *heights = heights_of(tree);
     const size_t most = sf_min(tree->node_count / 2, SF_MAX_STEPS);
-    tree->depth = heights[0];
+    tree->depth = tree->depth_after_steps = heights[0];
     tree->steps = sf_alloc(most, sizeof *tree->steps);
     uint32_t *nodes = tree->label_nodes = sf_alloc(most + 1, sizeof *nodes);
-    for (size_t tallest = 0;; tallest = 0) {
-        for (size_t label = 1; label <= tree->step_count; label++)
-            if (heights[nodes[label]] > heights[nodes[tallest]]) tallest = label;
-        tree->depth_after_steps = heights[nodes[tallest]];
+    for (size_t tallest = 0;;) {
+        while (heights[nodes[tallest]] < tree->depth_after_steps)
+            if (++tallest > tree->step_count) tallest = 0, tree->depth_after_steps--;
         if (tree->step_count == most || tree->depth_after_steps == 0) break;
         const sf_branch *branch = &tree->branches[nodes[tallest]];
         size_t earlier = 0;

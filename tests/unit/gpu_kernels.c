@@ -126,13 +126,15 @@ static twins create_twins(const trial *wanted, sf_tree_settings *settings, const
     }
     sf_synthetic *cpu = self.problems[CPU];
     assert_int_equal(sf_kernels_select("portable", &cpu->kernels, &(sf_error){0}), SF_OK);
-    self.problems[GPU]->team.size = 2; /* so that its histograms leave the card */
 
     *settings = (sf_tree_settings){
         .max_depth = wanted->depth, .max_leaves = wanted->leaves, .learning_rate = 0.3};
     *grower = sf_grower_create(&cpu->team, &cpu->model.binning, settings, directions);
     self.plan = sf_grower_needs(*grower);
+    /* A back end hands out its histograms only if it has other ranks to share them with. */
+    self.problems[GPU]->team.size = cpu->team.size = 2;
     self.sides[CPU] = sf_cpu_backend_create(cpu->shards, self.plan);
+    cpu->team.size = 1;
     self.sides[GPU] =
         sf_gpu_backend_create(gpu, self.problems[GPU]->shards, self.plan, &(sf_error){0});
     assert_non_null(self.sides[GPU]);

@@ -200,8 +200,14 @@ static void a_packed_bin_holds_its_most_rows_of_the_largest_size(void **state)
         set->stage_packed(&slab, 0, &entry, 1, g_shift,
                           (sf_staged_rows){&row, {.words = bins + 5}});
         bins[5] *= SF_PACKED_ROWS;
-        sf_pair sums[8] = {0};
+        uint64_t same[8];
+        memcpy(same, bins, sizeof bins);
+        sf_pair sums[8] = {0}, running[8];
         set->unpack(bins, 8, g_shift, sums);
+        set->accumulate(same, 8, g_shift, running);
+        for (size_t bin = 0; bin < 8; bin++)
+            assert_memory_equal(&running[bin], &sums[sf_min(bin, 5)], sizeof *sums);
+        assert_memory_equal(same, (uint64_t[8]){0}, sizeof same);
         assert_true(sums[5].g == g * SF_PACKED_ROWS && sums[5].h == h * SF_PACKED_ROWS);
     }
 }
@@ -217,23 +223,25 @@ static void the_scan_finds_the_first_best_split(void **state)
                                       (double)(count % 5),
                                       bounds[count % 7 / 2 % 3],
                                       count % 11 > 8 ? 2 * (double)(count % 2) - 1 : 0};
-        const sf_pair start = {1 << 29, 1 << 28};
-        sf_pair bins[SF_MAX_BINS], total = start, left = start;
+        const sf_pair offset = {1 << 29, 1 << 28};
+        sf_pair running[SF_MAX_BINS], total = {1 << 30, 1 << 30};
         for (size_t k = 0; k < count; k++) {
-            bins[k] = k % 3 ? (sf_pair){(int64_t)sf_random(count, k) >> 12,
-                                        (int64_t)(sf_random(k, count) >> 12)}
-                            : (sf_pair){0};
-            total = sf_pair_add(total, bins[k]);
+            running[k] = total;
+            if (k % 3)
+                total = sf_pair_add(total, (sf_pair){(int64_t)sf_random(count, k) >> 12,
+                                                     (int64_t)(sf_random(k, count) >> 12)});
         }
         double highest = -INFINITY;
         size_t first = 0, best;
-        for (size_t k = 0; k < count; left = sf_pair_add(left, bins[k++])) {
+        for (size_t k = 0; k < count; k++) {
+            const sf_pair left = sf_pair_subtract(running[k], offset);
             const double score = sf_split_score(left, sf_pair_subtract(total, left), &rules,
                                                 sf_rules_are_free(&rules));
             if (score > highest) highest = score, first = k;
         }
         for (size_t s = 0; s < set_count; s++) {
-            assert_close(sets[s].scan_splits(bins, count, start, total, &rules, &best), highest, 0);
+            assert_close(sets[s].scan_cuts((sf_cuts){running, count, offset}, total, &rules, &best),
+                         highest, 0);
             assert_int_equal(best, first);
         }
     }

@@ -82,8 +82,14 @@ static sf_split find(const sf_split_rules *rules, const sf_pair *bins, size_t bi
     sf_kernels kernels;
     assert_int_equal(sf_kernels_select(NULL, &kernels, &(sf_error){0}), SF_OK);
     sf_split best = SF_NO_SPLIT;
-    sf_split_improve(&best, &kernels, rules,
-                     &(sf_feature_bins){.bin_count = bin_count, .has_levels = has_levels}, 0, bins);
+    sf_pair running[SF_MAX_BINS] = {0};
+    sf_running_sums(bins, bin_count, running);
+    sf_split_search search;
+    sf_split_search_begin(&search, &kernels, rules, &best);
+    sf_split_search_try(&search,
+                        &(sf_feature_bins){.bin_count = bin_count, .has_levels = has_levels}, 0,
+                        rules->direction, running);
+    sf_split_search_end(&search);
     return best;
 }
 

@@ -6,12 +6,16 @@
 
 enum { LOSS_RUN = 256 };
 
+/* The exponentials of so many classes are kept from their sum to their use. */
+enum { KEPT_CLASSES = 32 };
+
 /* Some rows, and their losses for one output. */
 typedef struct {
     size_t first, count;
     const double *margins, *targets, *weights;
     double loss[LOSS_RUN], g[LOSS_RUN], h[LOSS_RUN];
-    double highest[LOSS_RUN], total[LOSS_RUN], log_total[LOSS_RUN]; /* for softmax */
+    double highest[LOSS_RUN], total[LOSS_RUN], log_total[LOSS_RUN]; /* for classes */
+    double odds[KEPT_CLASSES + 1][LOSS_RUN];
 } loss_run;
 
 SF_SPECIALISED void note_loss(loss_run *run, size_t r, sf_row_loss row)
@@ -38,7 +42,24 @@ SF_SPECIALISED void gaussian_losses(sf_row_loss (*loss_of)(double, double, doubl
         note_loss(run, r, loss_of(run->margins[r], log_deviations[r], run->targets[r], reference));
 }
 
-static inline void prepare_softmax(const sf_scored_rows *rows, loss_run *restrict run)
+/* In three loops, since the CPU cannot overlap the rows of one whose chain is so long. */
+static inline void logistic_losses(loss_run *restrict run)
+{
+    for (size_t r = 0; r < run->count; r++) run->total[r] = sf_logistic_tail(run->margins[r]);
+    for (size_t r = 0; r < run->count; r++) run->log_total[r] = sf_log1p_unit(run->total[r]);
+#pragma omp simd
+    for (size_t r = 0; r < run->count; r++)
+        note_loss(run, r,
+                  sf_logistic_loss_from(run->margins[r], run->targets[r], run->total[r],
+                                        run->log_total[r]));
+}
+
+static inline void exponentiate(const loss_run *run, const double *margins, double *restrict odds)
+{
+    for (size_t r = 0; r < run->count; r++) odds[r] = sf_exp(margins[r] - run->highest[r]);
+}
+
+static inline void prepare_softmax(const sf_scored_rows *rows, loss_run *run)
 {
     for (size_t r = 0; r < run->count; r++) run->highest[r] = -INFINITY, run->total[r] = 0;
     for (size_t k = 0; k < rows->outputs; k++) {
@@ -47,9 +68,9 @@ static inline void prepare_softmax(const sf_scored_rows *rows, loss_run *restric
             run->highest[r] = sf_at_least(margins[r], run->highest[r]);
     }
     for (size_t k = 0; k < rows->outputs; k++) {
-        const double *restrict margins = run->margins + k * rows->stride;
-        for (size_t r = 0; r < run->count; r++)
-            run->total[r] += sf_exp(margins[r] - run->highest[r]);
+        double *odds = run->odds[k < KEPT_CLASSES ? k : KEPT_CLASSES];
+        exponentiate(run, run->margins + k * rows->stride, odds);
+        for (size_t r = 0; r < run->count; r++) run->total[r] += odds[r];
     }
     for (size_t r = 0; r < run->count; r++) run->log_total[r] = sf_logarithm(run->total[r]);
 }
@@ -58,11 +79,13 @@ static inline void softmax_losses(const sf_scored_rows *rows, size_t output, los
 {
     if (output == 0) prepare_softmax(rows, run);
     const double *margins = run->margins + output * rows->stride, class = (double)output;
+    double *odds = run->odds[output < KEPT_CLASSES ? output : KEPT_CLASSES];
+    if (output >= KEPT_CLASSES) exponentiate(run, margins, odds);
 #pragma omp simd
     for (size_t r = 0; r < run->count; r++)
         note_loss(run, r,
-                  sf_softmax_loss(margins[r] - run->highest[r], run->total[r], run->log_total[r],
-                                  run->targets[r] == class));
+                  sf_softmax_loss(margins[r] - run->highest[r], odds[r], run->total[r],
+                                  run->log_total[r], run->targets[r] == class));
 }
 
 static inline void run_losses(const sf_scored_rows *rows, size_t output, loss_run *run)
@@ -73,7 +96,7 @@ static inline void run_losses(const sf_scored_rows *rows, size_t output, loss_ru
     case SF_LOSS_ABSOLUTE: single_losses(sf_absolute_loss, parameter, run); break;
     case SF_LOSS_HUBER: single_losses(sf_huber_loss, parameter, run); break;
     case SF_LOSS_QUANTILE: single_losses(sf_quantile_loss, parameter, run); break;
-    case SF_LOSS_LOGISTIC: single_losses(sf_logistic_loss, parameter, run); break;
+    case SF_LOSS_LOGISTIC: logistic_losses(run); break;
     case SF_LOSS_POISSON: single_losses(sf_poisson_loss, parameter, run); break;
     case SF_LOSS_GAMMA: single_losses(sf_gamma_loss, parameter, run); break;
     case SF_LOSS_TWEEDIE: single_losses(sf_tweedie_loss, parameter, run); break;

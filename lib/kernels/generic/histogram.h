@@ -49,9 +49,18 @@ static inline void generic_stage_wide(const uint8_t *slab, size_t row_bytes,
 }
 
 /* An sf_pair as one register, so that an update is one load, one add and one store. */
-typedef int64_t pair_vector __attribute__((vector_size(16), may_alias));
+typedef uint64_t pair_vector __attribute__((vector_size(16), may_alias));
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bins are taken from the low end");
+
+SF_SPECIALISED void prefetch_row(const uint8_t *row, size_t first, size_t width)
+{
+    const uintptr_t start = (uintptr_t)row + first;
+    /* NOLINTBEGIN(performance-no-int-to-ptr): past the last row these point nowhere */
+    __builtin_prefetch((const void *)start);
+    __builtin_prefetch((const void *)(start + width - 1));
+    /* NOLINTEND(performance-no-int-to-ptr) */
+}
 
 /* Loads are what limits this loop, so each one fetches the bins of four features. */
 SF_SPECIALISED void add_rows(bool packed, sf_staged_rows staged, size_t count, size_t first,
@@ -61,11 +70,7 @@ SF_SPECIALISED void add_rows(bool packed, sf_staged_rows staged, size_t count, s
         const uint8_t *row = staged.rows[i] + first;
         const uint64_t word = packed ? staged.words[i] : 0;
         const pair_vector pair = packed ? (pair_vector){0} : ((const pair_vector *)staged.pairs)[i];
-        const uintptr_t ahead = (uintptr_t)staged.rows[i + SF_LOOKAHEAD] + first;
-        /* NOLINTBEGIN(performance-no-int-to-ptr): past the last row these point nowhere */
-        __builtin_prefetch((const void *)ahead);
-        __builtin_prefetch((const void *)(ahead + width - 1));
-        /* NOLINTEND(performance-no-int-to-ptr) */
+        prefetch_row(staged.rows[i + SF_LOOKAHEAD], first, width);
         uint32_t four = 0;
 #pragma GCC unroll 16
         for (size_t f = 0; f < width; f++, four >>= 8) {
@@ -123,6 +128,27 @@ static inline void generic_unpack(uint64_t *restrict bins, size_t count, unsigne
         sums[bin].h += (int64_t)(bins[bin] & ((UINT64_C(1) << g_shift) - 1));
         bins[bin] = 0;
     }
+}
+
+static inline void generic_accumulate(uint64_t *restrict bins, size_t count, unsigned g_shift,
+                                      sf_pair *restrict running)
+{
+    const uint64_t h_mask = (UINT64_C(1) << g_shift) - 1;
+    uint64_t sum = 0;
+#pragma GCC unroll 4
+    for (size_t bin = 0; bin < count; bin++) {
+        sum += bins[bin];
+        running[bin] = (sf_pair){(int64_t)sum >> g_shift, (int64_t)(sum & h_mask)};
+    }
+    memset(bins, 0, count * sizeof *bins);
+}
+
+static inline void generic_subtract(const sf_pair *whole, const sf_pair *part, size_t count,
+                                    sf_pair *rest)
+{
+#pragma GCC ivdep
+#pragma GCC unroll 4
+    for (size_t bin = 0; bin < count; bin++) rest[bin] = sf_pair_subtract(whole[bin], part[bin]);
 }
 
 #endif

@@ -12,6 +12,7 @@
 #include "kernels/generic/keys.h"
 #include "kernels/generic/moments.h"
 #include "kernels/generic/partition.h"
+#include "kernels/generic/sparse.h"
 #include "kernels/generic/splits.h"
 #include "kernels/generic/transpose.h"
 #include "kernels/generic/walk.h"
@@ -40,8 +41,13 @@ static inline sf_kernels generic_set(void)
         .stage_wide = generic_stage_wide,
         .histogram_packed = generic_histogram_packed,
         .histogram_wide = generic_histogram_wide,
+        .sparse_packed = generic_sparse_packed,
+        .sparse_wide = generic_sparse_wide,
         .unpack = generic_unpack,
-        .scan_splits = generic_scan_splits,
+        .accumulate = generic_accumulate,
+        .subtract = generic_subtract,
+        .screen_cuts = generic_screen_cuts,
+        .scan_cuts = generic_scan_cuts,
         .partition = generic_partition,
         .label = generic_label,
         .descend = generic_descend,

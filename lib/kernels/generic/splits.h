@@ -11,34 +11,41 @@ static inline int64_t flip_negative(int64_t bits)
     return bits < 0 ? bits ^ INT64_MAX : bits;
 }
 
-SF_SPECIALISED double scan_with(bool free, const sf_pair *bins, size_t count, sf_pair start,
-                                sf_pair total, sf_split_rules rules, size_t *best)
+SF_SPECIALISED double scan_with(bool free, sf_cuts cuts, sf_pair total, sf_split_rules rules,
+                                size_t *best)
 {
-    int64_t left_g[SF_MAX_BINS], left_h[SF_MAX_BINS];
-    for (size_t k = 0; k < count; k++) {
-        left_g[k] = start.g;
-        left_h[k] = start.h;
-        start = sf_pair_add(start, bins[k]);
-    }
-
     int64_t scores[SF_MAX_BINS], highest = flip_negative((int64_t)sf_bits_of(-INFINITY));
-    for (size_t k = 0; k < count; k++) {
-        const sf_pair left = {left_g[k], left_h[k]};
+    for (size_t k = 0; k < cuts.count; k++) {
+        const sf_pair left = sf_pair_subtract(cuts.running[k], cuts.offset);
         scores[k] = flip_negative((int64_t)sf_bits_of(
             sf_split_score(left, sf_pair_subtract(total, left), &rules, free) + 0.0));
         highest = scores[k] > highest ? scores[k] : highest;
     }
 
     *best = 0;
-    while (*best + 1 < count && scores[*best] != highest) ++*best;
+    while (*best + 1 < cuts.count && scores[*best] != highest) ++*best;
     return sf_double_of((uint64_t)flip_negative(highest));
 }
 
-static inline double generic_scan_splits(const sf_pair *bins, size_t count, sf_pair start,
-                                         sf_pair total, const sf_split_rules *rules, size_t *best)
+static inline double generic_scan_cuts(sf_cuts cuts, sf_pair total, const sf_split_rules *rules,
+                                       size_t *best)
 {
-    return sf_rules_are_free(rules) ? scan_with(true, bins, count, start, total, *rules, best)
-                                    : scan_with(false, bins, count, start, total, *rules, best);
+    return sf_rules_are_free(rules) ? scan_with(true, cuts, total, *rules, best)
+                                    : scan_with(false, cuts, total, *rules, best);
+}
+
+static inline uint32_t generic_screen_cuts(sf_cuts cuts, const sf_cut_screen *screen)
+{
+    uint32_t passed = 0;
+    for (size_t k = 0; k < cuts.count; k++) {
+        const sf_pair left = sf_pair_subtract(cuts.running[k], cuts.offset);
+        const float a = (float)left.h * screen->h_scale + screen->h_base, p = a * (1 - a),
+                    d = (float)left.g * screen->g_scale - a * screen->slope;
+        const uint32_t passes =
+            (p >= screen->least_balance) & (d * d >= p * screen->bar - SF_SCREEN_SLACK);
+        passed |= passes << k / SF_CUT_GROUP;
+    }
+    return passed;
 }
 
 #endif

@@ -28,8 +28,8 @@ static sf_row_loss loss_of(const sf_evaluate_call *call, global const double *ma
     case SF_LOSS_GAMMA: return sf_gamma_loss(margin, target, parameter);
     case SF_LOSS_TWEEDIE: return sf_tweedie_loss(margin, target, parameter);
     case SF_LOSS_SOFTMAX:
-        return sf_softmax_loss(margin - classes.highest, classes.total, classes.log_total,
-                               target == (double)output);
+        return sf_softmax_loss(margin - classes.highest, sf_exp(margin - classes.highest),
+                               classes.total, classes.log_total, target == (double)output);
     default:
         return output == 0 ? sf_gaussian_mean_loss(margin, margins[call->rows], target, parameter)
                            : sf_gaussian_deviation_loss(margins[0], margin, target, parameter);
