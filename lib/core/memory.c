@@ -47,6 +47,16 @@ void *sf_alloc_pages(size_t bytes)
     return pages;
 }
 
+void *sf_alloc_dense(size_t count, size_t size)
+{
+    const size_t bytes = byte_count(count, size);
+    char *items = sf_alloc(bytes, 1);
+    const size_t skipped = -(uintptr_t)items % HUGE_PAGE;
+    if (bytes >= skipped + HUGE_PAGE)
+        (void)madvise(items + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return items;
+}
+
 void *sf_copy(const void *items, size_t count, size_t size)
 {
     void *copy = sf_resize(NULL, count, size);

@@ -15,6 +15,10 @@ void *sf_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed, and aligned to a cache line. */
 void *sf_alloc_aligned(size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* Zeroed, for an array that will all be used. A large one gets huge pages, which are far quicker to
+ * touch for the first time. */
+void *sf_alloc_dense(size_t count, size_t size) __attribute__((returns_nonnull));
+
 /* Uninitialised and untouched, in huge pages where the system has them. */
 void *sf_alloc_pages(size_t bytes) __attribute__((returns_nonnull));
 

@@ -61,10 +61,11 @@ void sf_sums_raise(sf_sums *sums, size_t index, int64_t top)
     words[0] = top;
 }
 
-static void add_parts(sf_sums *sums, size_t index, const int64_t *parts, size_t count, int64_t top)
+static inline void add_parts(sf_sums *sums, size_t index, const int64_t *parts, size_t count,
+                             int64_t top)
 {
-    sf_sums_raise(sums, index, top);
     int64_t *words = words_of(sums, index);
+    if (top > words[0]) sf_sums_raise(sums, index, top);
     const size_t offset = (size_t)(words[0] - top);
     for (size_t i = 0; i < count && offset + i < sums->bins; i++) words[1 + offset + i] += parts[i];
 }

@@ -8,24 +8,6 @@ enum { MAX_PARTS = 2 * SF_WIDE_DIGITS, CARRY_DIGITS = 2 };
 
 #define DIGIT_MASK UINT64_C(0xffffffff)
 
-sf_parts sf_parts_of(double value, int exponent)
-{
-    const uint64_t bits = sf_bits_of(value);
-    const int biased = (int)(bits >> 52 & 0x7ff);
-    const uint64_t mantissa = (bits & ((UINT64_C(1) << 52) - 1)) | (uint64_t)(biased > 0) << 52;
-    const int lowest_bit = (biased > 0 ? biased : 1) - 1075 + exponent;
-    const int shift = lowest_bit & (SF_DIGIT_BITS - 1),
-              lowest = (lowest_bit - shift) / SF_DIGIT_BITS;
-
-    const int64_t sign = bits >> 63 ? -1 : 1;
-    const uint64_t upper = mantissa >> (SF_DIGIT_BITS - shift);
-    const int64_t low = sign * (int64_t)(mantissa << shift & DIGIT_MASK);
-    const int64_t middle = sign * (int64_t)(upper & DIGIT_MASK);
-    const int64_t high = sign * (int64_t)(upper >> SF_DIGIT_BITS);
-    return high ? (sf_parts){{high, middle, low}, lowest + 2}
-                : (sf_parts){{middle, low, 0}, lowest + 1};
-}
-
 sf_wide sf_wide_of_parts(const int64_t *parts, int count, int top)
 {
     int32_t digits[CARRY_DIGITS + MAX_PARTS];

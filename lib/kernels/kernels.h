@@ -6,6 +6,8 @@
 #ifndef SF_KERNELS_KERNELS_H
 #define SF_KERNELS_KERNELS_H
 
+#include <float.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -42,6 +44,18 @@ typedef struct {
     uint64_t *open, holes;
     int shift;
 } sf_sieve;
+
+/* A value's sliver is its sign, the last 6 bits of its exponent and the first 7 of its fraction;
+ * or SF_SLIVERS for 0, subnormal numbers, NaN and the infinities. */
+enum { SF_SLIVER_SHIFT = 45, SF_SLIVERS = 1 << 14 };
+
+static inline uint64_t sf_sliver_of(double value)
+{
+    const uint64_t bits = sf_bits_of(value), half = SF_SLIVERS / 2;
+    return (fabs(value) >= DBL_MIN) & (fabs(value) <= DBL_MAX)
+               ? bits >> 63 << 13 | (bits >> SF_SLIVER_SHIFT & (half - 1))
+               : SF_SLIVERS;
+}
 
 /* Some rows for an objective. Without `weights`, every row weighs 1. */
 typedef struct {
@@ -129,6 +143,9 @@ typedef struct {
     void (*bucket_keys)(const double *values, size_t count, int shift, uint64_t *keys,
                         uint64_t *buckets);
 
+    /* Adds 1 to counts[sf_sliver_of(values[r])]. */
+    void (*count_slivers)(const double *values, size_t count, uint32_t *counts);
+
     /* Lists the rows that pass, in order, and returns how many. `rows` is [count]. */
     size_t (*sift)(const double *values, size_t count, sf_sieve sieve, uint32_t *rows);
 
@@ -136,6 +153,9 @@ typedef struct {
      * inner + 2 for NaN. `width` is a normal power of two, and `first` whole and within ±2⁵². */
     void (*even_bins)(const double *values, size_t count, double first, double width, int32_t inner,
                       int32_t *bins);
+
+    /* Σ|values[r]|. */
+    double (*sum_sizes)(const double *values, size_t padded);
 
     /* largest[r] = max(largest[r], |values[r]|), with NaN counted as infinity. */
     void (*track_largest)(const double *values, size_t padded, double *largest);

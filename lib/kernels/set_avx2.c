@@ -7,6 +7,8 @@ sf_kernels sf_kernels_avx2(void)
     set.transpose_f64 = sf_transpose_f64_avx2;
     set.transpose_f32 = sf_transpose_f32_avx2;
     set.sift = sf_sift_avx2;
+    set.even_bins = sf_even_bins_avx2;
+    set.moments = sf_moments_avx2;
     set.digest = sf_digest_avx2;
     set.gram = sf_gram_avx2;
     set.bin = sf_bin_avx2;

@@ -12,6 +12,11 @@ sf_transpose_kernel sf_transpose_f64_avx2, sf_transpose_f32_avx2;
 
 size_t sf_sift_avx2(const double *values, size_t count, sf_sieve sieve, uint32_t *rows);
 
+void sf_even_bins_avx2(const double *values, size_t count, double first, double width,
+                       int32_t inner, int32_t *bins);
+
+sf_moments sf_moments_avx2(const double *values, size_t padded, double shift);
+
 uint64_t sf_digest_avx2(const double *values, const uint64_t *keys, size_t count);
 
 void sf_gram_avx2(const double *panel, size_t stride, size_t padded, size_t columns, double *gram);

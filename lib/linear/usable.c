@@ -28,9 +28,11 @@ sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *de
     double largest[SF_MAX_TILE_ROWS] = {0};
     for (size_t r = 0; r < tile->padded; r++)
         roots[r] = !weights ? r < tile->rows : weights[r] == 1 ? 1 : sqrt(weights[r]);
-    for (size_t i = 0; i < demands->count; i++)
-        context->kernels->track_largest(sf_tile_column(tile, demands->columns[i]), tile->padded,
-                                        largest);
+    for (size_t i = 0; i < demands->count; i++) {
+        const double *values = sf_tile_column(tile, demands->columns[i]);
+        if (!(context->kernels->sum_sizes(values, tile->padded) <= SF_LARGEST_VALUE))
+            context->kernels->track_largest(values, tile->padded, largest);
+    }
 
     sf_row_counts counts = {0};
     for (size_t r = 0; r < tile->rows && !error->status; r++) {

@@ -11,6 +11,9 @@
 enum { USUAL_BUCKETS = 1 << 20, MOST_BUCKETS = 1 << 22 };
 enum { FEWEST_BITS = 2, FAIR_BITS = 4, AMPLE_BITS = 12, MOST_BITS = 16 };
 
+/* A pass over candidates is short, and costs what its buckets cost. */
+enum { CANDIDATE_BITS = 6 };
+
 /* Threads share lanes where their own would take over MOST_BUCKETS in all, and over this each. */
 enum { THREAD_BUCKETS = 1 << 18 };
 
@@ -36,6 +39,7 @@ struct sf_buckets {
     column_plan *plans;
     size_t columns, window_count;
     bool whole;
+    int most_bits;
     sf_digits digits;
     sf_summary summary;
     omp_lock_t *locks; /* [lanes][columns] */
@@ -101,7 +105,8 @@ static int affordable_bits(size_t window_count)
 static void cut_window(const sf_buckets *self, window *w)
 {
     const int useful = clamp(w->size_bits + (self->whole ? 4 : 8), AMPLE_BITS, MOST_BITS);
-    const int bits = clamp(useful, FEWEST_BITS, affordable_bits(self->window_count));
+    const int bits = clamp(clamp(useful, FEWEST_BITS, self->most_bits), FEWEST_BITS,
+                           affordable_bits(self->window_count));
     w->shift = (uint8_t)clamp(bit_length(w->high - w->low) - bits, 0, 63);
     w->bucket_count = self->whole ? (UINT32_C(1) << bits) + SPECIAL_BUCKETS
                                   : (uint32_t)((w->high - w->low) >> w->shift) + 1;
@@ -118,12 +123,13 @@ static sf_summary_shape shape_of(size_t buckets, size_t digits)
 }
 
 sf_buckets *sf_buckets_create(const sf_key_range *ranges, size_t columns, size_t per_column,
-                              bool whole, sf_digits digits, size_t threads)
+                              sf_bucket_use use, sf_digits digits, size_t threads)
 {
     sf_buckets *self = sf_alloc(1, sizeof *self);
     *self = (sf_buckets){.plans = sf_alloc(columns, sizeof(column_plan)),
                          .columns = columns,
-                         .whole = whole,
+                         .whole = use == SF_WHOLE_COLUMNS,
+                         .most_bits = use == SF_CANDIDATES ? CANDIDATE_BITS : MOST_BITS,
                          .digits = digits};
     for (size_t c = 0; c < columns; c++) {
         self->plans[c] = plan_column(ranges + c * per_column, per_column);
@@ -210,12 +216,16 @@ static void find_hits(const column_plan *plan, const sf_kernels *kernels, const 
     found->count = kept;
 }
 
-static void count_hits(const hits *found, int64_t *counts, uint64_t *maxima)
+static inline void count_hits(const hits *found, bool whole, int64_t *counts, uint64_t *maxima)
 {
+#pragma GCC unroll 4
     for (size_t i = 0, count = found->count; i < count; i++) {
         const uint64_t bucket = found->buckets[i], key = found->keys[i];
+        uint64_t *extremes = &maxima[2 * bucket];
         counts[bucket]++;
-        sf_extremes_note(&maxima[2 * bucket], key);
+        /* In a whole column, few values are the first or last of their bucket so far. */
+        if (!whole || __builtin_expect(key > extremes[0] || ~key > extremes[1], 0))
+            sf_extremes_note(extremes, key);
     }
 }
 
@@ -230,7 +240,7 @@ static void weigh_hits(const hits *found, const double *weights, sf_digits digit
 }
 
 void sf_buckets_fold(sf_buckets *self, const sf_kernels *kernels, size_t thread, size_t column,
-                     const double *values, const double *weights, size_t count)
+                     const double *values, const double *weights, size_t count, sf_candidates *kept)
 {
     const column_plan *plan = &self->plans[column];
     if (plan->count == 0) return;
@@ -249,12 +259,17 @@ void sf_buckets_fold(sf_buckets *self, const sf_kernels *kernels, size_t thread,
         else
             find_hits(plan, kernels, values + first, own_weights, found.count, &found);
         if (found.count == 0) continue;
+        if (kept)
+            sf_candidates_add(kept, thread, column, found.keys, weights ? found.weights : NULL,
+                              found.count);
         omp_set_lock(lock);
         if (weights)
             weigh_hits(&found, self->whole ? own_weights : found.weights, self->digits, sums,
                        maxima);
+        else if (self->whole)
+            count_hits(&found, true, sums, maxima);
         else
-            count_hits(&found, sums, maxima);
+            count_hits(&found, false, sums, maxima);
         omp_unset_lock(lock);
     }
 }

@@ -4,10 +4,11 @@
 #define SF_QUANTILES_BUCKETS_H
 
 #include "kernels/kernels.h"
+#include "quantiles/candidates.h"
 #include "quantiles/digits.h"
 #include "stage/summary.h"
 
-/* The least and greatest key that count, and at most how many values lie there. */
+/* Bounds on the keys that count, and at most how many values lie there. */
 typedef struct {
     uint64_t low, high;
     int64_t size;
@@ -23,10 +24,13 @@ typedef struct {
 
 typedef struct sf_buckets sf_buckets;
 
+/* In the first, a column's ranges are all from −∞ to +∞. The last is not for checkpoints. */
+typedef enum { SF_WHOLE_COLUMNS, SF_WINDOWS, SF_CANDIDATES } sf_bucket_use;
+
 /* `ranges` is [columns][per_column]; those of size 0 are left out. Two of a column are the same or
- * apart. With `whole`, a column's ranges are all from −∞ to +∞. The cut depends on no layout. */
+ * apart. The cut depends on no layout. */
 sf_buckets *sf_buckets_create(const sf_key_range *ranges, size_t columns, size_t per_column,
-                              bool whole, sf_digits digits, size_t threads);
+                              sf_bucket_use use, sf_digits digits, size_t threads);
 
 /* Accepts null. */
 void sf_buckets_destroy(sf_buckets *self);
@@ -37,9 +41,11 @@ double sf_buckets_bytes(size_t columns, size_t windows, size_t digits, size_t th
 
 size_t sf_buckets_window_count(const sf_buckets *self);
 
-/* Without `weights`, every value weighs 1. Threads may call this at once. */
+/* Without `weights`, every value weighs 1. Unless it is null, `kept` gets the values that lie in a
+ * window; not for whole columns. Threads may call this at once. */
 void sf_buckets_fold(sf_buckets *self, const sf_kernels *kernels, size_t thread, size_t column,
-                     const double *values, const double *weights, size_t count);
+                     const double *values, const double *weights, size_t count,
+                     sf_candidates *kept);
 
 /* To merge, save and restore. */
 sf_summary *sf_buckets_summary(sf_buckets *self);

@@ -6,7 +6,10 @@
 
 #include "core/memory.h"
 
-enum { EVEN_BINS = 128, BINS = EVEN_BINS + 2, SLOTS = BINS + 1 /* the last is for NaN */ };
+enum { EVEN_BINS = 128, BINS = EVEN_BINS + 2 };
+
+/* A draft may be twice as fine as the histogram, and starts a little before it. */
+enum { DRAFT_BINS = 3 * EVEN_BINS, MOST_DRAFT_COLUMNS = 1024 };
 
 /* The share of the finite values, at either end, that has no say in the edges. */
 static const double trimmed = 0.01;
@@ -17,10 +20,16 @@ typedef struct {
 } ruler;
 
 struct sf_histogram {
-    size_t columns;
+    size_t columns, even_bins;
     ruler *rulers;
     sf_summary summary;
 };
+
+/* Beside the even bins, there is one below, one above, and last one for NaN. */
+static size_t slots_for(size_t even_bins)
+{
+    return even_bins + 3;
+}
 
 double sf_histogram_place(const sf_census *census, size_t index, bool weighted)
 {
@@ -63,31 +72,81 @@ static ruler ruler_around(const sf_census *census, double low, double high)
     return ruler_over(fmax(least, low - margin), fmin(greatest, high + margin));
 }
 
-static bool fix_ruler(const sf_selector *selector, size_t column, ruler *fixed)
+/* The rulers of the widest and the narrowest pair that the searches still allow. */
+static bool bound_ruler(const sf_selector *selector, size_t column, ruler *coarsest, ruler *finest)
 {
     const sf_census *census = sf_selector_census(selector, column);
     if (!census) return false;
     const sf_bracket low = sf_selector_bracket(selector, column, 0),
                      high = sf_selector_bracket(selector, column, 1);
-    *fixed = ruler_around(census, low.low, high.high);
+    *coarsest = *finest = ruler_around(census, low.low, high.high);
     if (low.found && high.found) return true;
-    const ruler finest = ruler_around(census, low.high, high.low);
-    return fmax(low.high, census->least_finite) < fmin(high.low, census->greatest_finite) &&
-           finest.first == fixed->first && finest.width == fixed->width;
+    *finest = ruler_around(census, low.high, high.low);
+    return fmax(low.high, census->least_finite) < fmin(high.low, census->greatest_finite);
+}
+
+static bool fix_ruler(const sf_selector *selector, size_t column, ruler *fixed)
+{
+    ruler finest;
+    return bound_ruler(selector, column, fixed, &finest) && finest.first == fixed->first &&
+           finest.width == fixed->width;
+}
+
+static bool draft_ruler(const sf_selector *selector, size_t column, ruler *draft)
+{
+    ruler coarsest, finest;
+    if (!bound_ruler(selector, column, &coarsest, &finest)) return false;
+    *draft = (ruler){coarsest.first * (coarsest.width / finest.width), finest.width};
+    return coarsest.width <= 2 * finest.width && fabs(draft->first) < 0x1p51;
+}
+
+static sf_histogram *create(bool (*choose)(const sf_selector *, size_t, ruler *), size_t even_bins,
+                            const sf_selector *selector, size_t columns, size_t threads)
+{
+    ruler *rulers = sf_alloc(columns, sizeof *rulers);
+    for (size_t c = 0; c < columns; c++) {
+        if (choose(selector, c, &rulers[c])) continue;
+        free(rulers);
+        return NULL;
+    }
+    const sf_summary_shape shape = {.counts = columns * slots_for(even_bins)};
+    const sf_histogram self = {columns, even_bins, rulers, sf_summary_create(shape, threads)};
+    return sf_copy(&self, 1, sizeof self);
 }
 
 sf_histogram *sf_histogram_create(const sf_selector *selector, size_t columns, size_t threads)
 {
-    ruler *rulers = sf_alloc(columns, sizeof *rulers);
-    for (size_t c = 0; c < columns; c++) {
-        if (fix_ruler(selector, c, &rulers[c])) continue;
-        free(rulers);
-        return NULL;
+    return create(fix_ruler, EVEN_BINS, selector, columns, threads);
+}
+
+sf_histogram *sf_histogram_draft(const sf_selector *selector, size_t columns, size_t threads)
+{
+    if (columns > MOST_DRAFT_COLUMNS) return NULL;
+    return create(draft_ruler, DRAFT_BINS, selector, columns, threads);
+}
+
+/* Whether every edge of `own` is one of `draft`. */
+static bool is_within(ruler own, ruler draft)
+{
+    const double ratio = own.width / draft.width, start = own.first * ratio - draft.first;
+    return ratio >= 1 && start >= 0 && start + EVEN_BINS * ratio <= DRAFT_BINS;
+}
+
+bool sf_histogram_take_draft(sf_histogram *self, const sf_histogram *draft)
+{
+    for (size_t c = 0; c < self->columns; c++)
+        if (!is_within(self->rulers[c], draft->rulers[c])) return false;
+    for (size_t c = 0; c < self->columns; c++) {
+        const ruler own = self->rulers[c], fine = draft->rulers[c];
+        const size_t ratio = (size_t)(own.width / fine.width),
+                     start = (size_t)(own.first * (double)ratio - fine.first);
+        const int64_t *from = draft->summary.total.counts + c * slots_for(DRAFT_BINS);
+        int64_t *to = self->summary.total.counts + c * slots_for(EVEN_BINS);
+        for (size_t bin = 0; bin <= DRAFT_BINS + 1; bin++)
+            to[bin <= start ? 0 : sf_min((bin - 1 - start) / ratio, EVEN_BINS) + 1] += from[bin];
+        to[BINS] += from[DRAFT_BINS + 2];
     }
-    sf_histogram *self = sf_alloc(1, sizeof *self);
-    *self = (sf_histogram){
-        columns, rulers, sf_summary_create((sf_summary_shape){.counts = columns * SLOTS}, threads)};
-    return self;
+    return true;
 }
 
 void sf_histogram_destroy(sf_histogram *self)
@@ -101,7 +160,9 @@ void sf_histogram_destroy(sf_histogram *self)
 double sf_histogram_bytes(size_t columns, size_t threads)
 {
     const size_t results = columns * (2 * BINS + 1) * sizeof(double);
-    return sf_summary_bytes((sf_summary_shape){.counts = columns * SLOTS}, threads) +
+    const size_t slots =
+        slots_for(EVEN_BINS) + (columns <= MOST_DRAFT_COLUMNS ? slots_for(DRAFT_BINS) : 0);
+    return sf_summary_bytes((sf_summary_shape){.counts = columns * slots}, threads) +
            (double)results;
 }
 
@@ -110,14 +171,16 @@ void sf_histogram_fold(sf_histogram *self, const sf_kernels *kernels, size_t thr
 {
     enum { RUN = 512 };
     const ruler own = self->rulers[column];
-    int64_t *counts = self->summary.lanes[thread].counts + column * SLOTS;
+    int64_t *counts = self->summary.lanes[thread].counts + column * slots_for(self->even_bins);
     for (size_t first = 0; first < count; first += RUN) {
         const size_t length = sf_min(RUN, count - first);
         int32_t bins[RUN];
-        kernels->even_bins(values + first, length, own.first, own.width, EVEN_BINS, bins);
+        kernels->even_bins(values + first, length, own.first, own.width, (int32_t)self->even_bins,
+                           bins);
         if (weights)
             for (size_t r = 0; r < length; r++) counts[bins[r]] += weights[first + r] > 0;
         else
+#pragma GCC unroll 8
             for (size_t r = 0; r < length; r++) counts[bins[r]]++;
     }
 }
@@ -149,6 +212,7 @@ void sf_histogram_write(const sf_histogram *self, sf_record *group)
         for (int i = 0; i <= EVEN_BINS; i++)
             *edges++ = (self->rulers[c].first + i) * self->rulers[c].width;
         *edges++ = INFINITY;
-        memcpy(counts + c * BINS, self->summary.total.counts + c * SLOTS, BINS * sizeof *counts);
+        memcpy(counts + c * BINS, self->summary.total.counts + c * slots_for(EVEN_BINS),
+               BINS * sizeof *counts);
     }
 }

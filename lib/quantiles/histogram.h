@@ -20,6 +20,13 @@ typedef struct sf_histogram sf_histogram;
 /* Null while the selector's brackets leave the edges of some column in doubt. */
 sf_histogram *sf_histogram_create(const sf_selector *selector, size_t columns, size_t threads);
 
+/* While the edges are nearly known: a finer and longer histogram, to be folded and merged like any
+ * other, but not saved or written. Null if they are too uncertain. */
+sf_histogram *sf_histogram_draft(const sf_selector *selector, size_t columns, size_t threads);
+
+/* Gives an empty histogram the counts of a draft that has had its pass, if their edges agree. */
+bool sf_histogram_take_draft(sf_histogram *self, const sf_histogram *draft);
+
 /* Accepts null. */
 void sf_histogram_destroy(sf_histogram *self);
 

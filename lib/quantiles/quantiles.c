@@ -12,6 +12,7 @@ typedef struct {
     sf_selector *selector;
     sf_histogram *histogram; /* from when its edges are known */
     bool counted;            /* it has had its pass */
+    sf_histogram *draft;     /* may spare it one; null unless it has seen all of this pass */
 } quantiles;
 
 static double place_of(const void *context, const sf_census *census, size_t index)
@@ -66,6 +67,7 @@ static void destroy(void *stage)
 {
     quantiles *self = stage;
     sf_histogram_destroy(self->histogram);
+    sf_histogram_destroy(self->draft);
     sf_selector_destroy(self->selector);
     free(self->columns);
     free(self);
@@ -77,6 +79,12 @@ static sf_need need(const void *stage)
     return self->counted && sf_selector_is_done(self->selector) ? SF_NEEDS_NOTHING : SF_NEEDS_PASS;
 }
 
+/* The histogram that this pass fills, or null. */
+static sf_histogram *open_histogram(const quantiles *self)
+{
+    return self->counted ? NULL : self->histogram ? self->histogram : self->draft;
+}
+
 static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
 {
     const quantiles *self = stage;
@@ -85,13 +93,14 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     const double *weights =
         self->settings->weighted ? sf_rows_weights(context->table, tile, error) : NULL;
     if (error->status) return error->status;
+    sf_histogram *histogram = open_histogram(self);
     const size_t start = rows->thread * self->count / context->team->threads;
     for (size_t step = 0; step < self->count; step++) {
         const size_t i = (start + step) % self->count;
         const double *values = sf_tile_column(tile, self->columns[i]);
         sf_selector_fold(self->selector, rows->thread, i, values, weights, tile->rows);
-        if (self->histogram && !self->counted)
-            sf_histogram_fold(self->histogram, context->kernels, rows->thread, i, values, weights,
+        if (histogram)
+            sf_histogram_fold(histogram, context->kernels, rows->thread, i, values, weights,
                               tile->rows);
     }
     return SF_OK;
@@ -101,7 +110,7 @@ static void merge(void *stage)
 {
     const quantiles *self = stage;
     sf_selector_merge(self->selector, self->context->team);
-    if (self->histogram && !self->counted) sf_histogram_merge(self->histogram, self->context->team);
+    if (open_histogram(self)) sf_histogram_merge(open_histogram(self), self->context->team);
 }
 
 static void try_histogram(quantiles *self)
@@ -113,9 +122,16 @@ static void try_histogram(quantiles *self)
 static sf_status advance(void *stage, sf_error *error)
 {
     quantiles *self = stage;
-    if (sf_selector_narrow(self->selector, error)) return error->status;
+    if (sf_selector_narrow(self->selector, self->context->team, error)) return error->status;
     self->counted = self->histogram != NULL;
-    if (!self->counted) try_histogram(self);
+    if (self->counted) return SF_OK;
+    try_histogram(self);
+    self->counted =
+        self->histogram && self->draft && sf_histogram_take_draft(self->histogram, self->draft);
+    sf_histogram_destroy(self->draft);
+    self->draft = self->histogram ? NULL
+                                  : sf_histogram_draft(self->selector, self->count,
+                                                       self->context->team->threads);
     return SF_OK;
 }
 

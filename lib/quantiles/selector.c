@@ -1,11 +1,13 @@
 #include "quantiles/selector.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
 #include "quantiles/buckets.h"
 #include "quantiles/methods.h"
+#include "quantiles/slivers.h"
 #include "stage/rows.h"
 
 typedef enum { SURVEY_WEIGHTS, FIRST_PASS, LATER_PASS } phase;
@@ -16,6 +18,10 @@ struct sf_selector {
     sf_summary survey;
     sf_digits digits;    /* a count is a sum of one digit */
     sf_buckets *buckets; /* null during the survey */
+
+    /* Short cuts, each null unless it has seen all of the pass so far. */
+    sf_slivers *slivers;
+    sf_candidates *candidates;
 
     sf_census *censuses; /* [columns] */
     int64_t *totals;     /* [columns][digits] */
@@ -36,12 +42,26 @@ static size_t digit_count(const sf_selector *self)
     return (size_t)self->digits.count;
 }
 
+/* With more searches than this, the buckets need the memory. */
+static bool keeps_candidates(sf_selector_plan plan)
+{
+    return plan.columns * plan.searches <= 1 << 16;
+}
+
 /* The buckets follow from the ranges alone, so a checkpoint need not hold their layout. */
-static void plan_pass(sf_selector *self)
+static void plan_pass(sf_selector *self, sf_bucket_use use)
 {
     sf_buckets_destroy(self->buckets);
-    self->buckets = sf_buckets_create(self->ranges, self->plan.columns, self->plan.searches,
-                                      self->phase == FIRST_PASS, self->digits, self->plan.threads);
+    self->buckets = sf_buckets_create(self->ranges, self->plan.columns, self->plan.searches, use,
+                                      self->digits, self->plan.threads);
+}
+
+static void drop_short_cuts(sf_selector *self)
+{
+    sf_slivers_destroy(self->slivers);
+    sf_candidates_destroy(self->candidates);
+    self->slivers = NULL;
+    self->candidates = NULL;
 }
 
 /* Once the weights are surveyed, if there are any. */
@@ -51,7 +71,9 @@ static void begin_searches(sf_selector *self)
     self->totals = sf_alloc(self->plan.columns * digit_count(self), sizeof *self->totals);
     self->below = sf_alloc(search_count(self) * digit_count(self), sizeof *self->below);
     self->phase = FIRST_PASS;
-    plan_pass(self);
+    plan_pass(self, SF_WHOLE_COLUMNS);
+    if (!self->plan.weighted)
+        self->slivers = sf_slivers_create(self->plan.columns, self->plan.threads);
 }
 
 sf_selector *sf_selector_create(sf_selector_plan plan)
@@ -72,6 +94,7 @@ sf_selector *sf_selector_create(sf_selector_plan plan)
 void sf_selector_destroy(sf_selector *self)
 {
     if (!self) return;
+    drop_short_cuts(self);
     sf_buckets_destroy(self->buckets);
     sf_summary_free(&self->survey);
     free(self->censuses);
@@ -91,7 +114,12 @@ double sf_selector_bytes(sf_selector_plan plan, size_t copies)
                          3);
     const size_t digits = (size_t)sf_digits_for(span, plan.most_values).count;
     const size_t windows = plan.columns * sf_min(plan.searches, (size_t)plan.most_values + 1);
+    const double values = (double)plan.columns * (double)plan.most_values,
+                 candidates = keeps_candidates(plan)
+                                  ? sf_candidates_bytes(plan.columns, plan.threads, values)
+                                  : 0;
     return sf_buckets_bytes(plan.columns, windows, digits, plan.threads, copies) +
+           fmax(sf_slivers_bytes(plan.columns, plan.threads), candidates) +
            (double)((1 + copies) * plan.columns * plan.searches *
                     (sizeof(sf_key_range) + digits * sizeof(int64_t)));
 }
@@ -102,7 +130,10 @@ void sf_selector_fold(sf_selector *self, size_t thread, size_t column, const dou
     if (self->phase == SURVEY_WEIGHTS)
         sf_digits_survey(self->survey.lanes[thread].maxima, weights, count);
     else
-        sf_buckets_fold(self->buckets, self->plan.kernels, thread, column, values, weights, count);
+        sf_buckets_fold(self->buckets, self->plan.kernels, thread, column, values, weights, count,
+                        self->candidates);
+    if (self->slivers)
+        sf_slivers_fold(self->slivers, self->plan.kernels, thread, column, values, count);
 }
 
 void sf_selector_merge(sf_selector *self, const sf_team *team)
@@ -238,17 +269,62 @@ static sf_status narrow_column(sf_selector *self, size_t column, sf_error *error
     return SF_OK;
 }
 
-sf_status sf_selector_narrow(sf_selector *self, sf_error *error)
+static sf_status narrow_columns(sf_selector *self, sf_error *error)
+{
+    sf_buckets_close(self->buckets);
+    for (size_t c = 0; c < self->plan.columns; c++)
+        if (narrow_column(self, c, error)) break;
+    self->phase = LATER_PASS;
+    return error->status;
+}
+
+static void narrow_to_slivers(sf_selector *self)
+{
+    const size_t searches = self->plan.searches;
+    double *places = sf_alloc(searches, sizeof *places);
+    for (size_t c = 0; c < self->plan.columns; c++) {
+        if (self->censuses[c].total == 0) continue;
+        for (size_t i = 0; i < searches; i++) places[i] = place_of(self, c, i);
+        sf_slivers_narrow(self->slivers, c, places, searches, self->ranges + c * searches,
+                          self->below + c * searches);
+    }
+    free(places);
+}
+
+/* Collective. Makes all the passes that are left, over the candidates alone. */
+static sf_status finish_in_memory(sf_selector *self, const sf_team *team, sf_error *error)
+{
+    for (plan_pass(self, SF_CANDIDATES); !sf_selector_is_done(self);
+         plan_pass(self, SF_CANDIDATES)) {
+#pragma omp parallel for num_threads(self->plan.threads) schedule(dynamic)
+        for (size_t c = 0; c < self->plan.columns; c++) {
+            for (size_t thread = 0; thread < self->plan.threads; thread++) {
+                const sf_candidate_list *list = sf_candidates_list(self->candidates, thread, c);
+                sf_buckets_fold(self->buckets, self->plan.kernels, (size_t)omp_get_thread_num(), c,
+                                list->values, list->weights, list->count, NULL);
+            }
+        }
+        sf_selector_merge(self, team);
+        if (narrow_columns(self, error)) break;
+    }
+    return error->status;
+}
+
+sf_status sf_selector_narrow(sf_selector *self, const sf_team *team, sf_error *error)
 {
     if (self->phase == SURVEY_WEIGHTS) {
         begin_searches(self);
         return SF_OK;
     }
-    sf_buckets_close(self->buckets);
-    for (size_t c = 0; c < self->plan.columns; c++)
-        if (narrow_column(self, c, error)) return error->status;
-    self->phase = LATER_PASS;
-    plan_pass(self);
+    if (narrow_columns(self, error)) return error->status;
+    if (self->slivers && sf_slivers_merge(self->slivers, team)) narrow_to_slivers(self);
+    if (self->candidates && sf_candidates_are_whole(self->candidates, team) &&
+        finish_in_memory(self, team, error))
+        return error->status;
+    drop_short_cuts(self);
+    plan_pass(self, SF_WINDOWS);
+    if (keeps_candidates(self->plan))
+        self->candidates = sf_candidates_create(self->plan.columns, self->plan.threads);
     return SF_OK;
 }
 
@@ -311,6 +387,7 @@ sf_status sf_selector_restore(sf_selector *self, const sf_record *state, sf_erro
     if (sf_record_read(state, "below", SF_INTEGERS, self->below,
                        search_count(self) * digit_count(self), error))
         return error->status;
-    plan_pass(self);
+    drop_short_cuts(self);
+    plan_pass(self, self->phase == FIRST_PASS ? SF_WHOLE_COLUMNS : SF_WINDOWS);
     return sf_summary_restore(sf_buckets_summary(self->buckets), state, "buckets", error);
 }

@@ -1,5 +1,5 @@
-/* Finds the values at given places in the sorted order of several columns, without sorting, keeping
- * or moving the data. A column is any set of values: the residuals in a leaf will do.
+/* Finds the values at given places in the sorted order of several columns, without sorting or
+ * moving the data. A column is any set of values: the residuals in a leaf will do.
  *
  * Values become integer keys. Each pass counts the keys in some windows into buckets, and notes
  * each bucket's least and greatest key. The bucket that holds a wanted place is its next window,
@@ -7,7 +7,11 @@
  * pass, so there are at most 16; with over 2¹⁸ places in all, 4-fold and 32. Weights take one more,
  * the first, which finds how many digits their exact sums need.
  *
- * Until `is_done`: `fold` every value, `merge`, and `narrow`. Only `merge` is collective. */
+ * Two short cuts, in slivers.h and candidates.h, often end it after two passes. A resumed pass goes
+ * without them.
+ *
+ * Until `is_done`: `fold` every value, `merge`, and `narrow`. Only those last two are collective.
+ */
 #ifndef SF_QUANTILES_SELECTOR_H
 #define SF_QUANTILES_SELECTOR_H
 
@@ -62,7 +66,7 @@ void sf_selector_fold(sf_selector *self, size_t thread, size_t column, const dou
 void sf_selector_merge(sf_selector *self, const sf_team *team);
 
 /* Ends a pass. Fails, alike on all ranks, if it did not see the same values as the one before. */
-sf_status sf_selector_narrow(sf_selector *self, sf_error *error);
+sf_status sf_selector_narrow(sf_selector *self, const sf_team *team, sf_error *error);
 
 bool sf_selector_is_done(const sf_selector *self);
 

@@ -84,7 +84,7 @@ static sf_status write_image(const char *draft, sf_content content, const sf_rec
         file >= 0 && sf_archive_put(file, content, record) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
     const ssize_t size = built ? H5Fget_file_image(file, NULL, 0) : -1;
     const size_t bytes = size > 0 ? (size_t)size : 0;
-    char *image = sf_alloc(bytes, 1);
+    char *image = sf_alloc_dense(bytes, 1);
     if (size <= 0 || H5Fget_file_image(file, image, bytes) < 0)
         sf_hdf_fail(error, SF_FAILED, "cannot build %s", draft);
     sf_hdf_close(file);

@@ -83,7 +83,7 @@ sf_record *sf_record_array(sf_record *group, const char *path, sf_record_kind ki
     array->rank = rank;
     array->count = 1;
     for (size_t axis = 0; axis < rank; axis++) array->count *= array->shape[axis] = shape[axis];
-    array->data = sf_alloc(array->count, ELEMENT_BYTES);
+    array->data = sf_alloc_dense(array->count, ELEMENT_BYTES);
     return array;
 }
 

@@ -8,6 +8,9 @@
 #include "table/decode.h"
 #include "table/window.h"
 
+/* So many are transposed, and then decoded while they are still in cache. */
+enum { RUN_COLUMNS = 32 };
+
 /* Wanted columns that are neighbours both in the schema and in a dataset's rows, with one type. */
 typedef struct {
     const sf_field *field; /* of the first */
@@ -78,8 +81,9 @@ void sf_reader_destroy(sf_reader *reader)
 static bool extends(const run *last, const sf_field *field, size_t column)
 {
     const sf_cell_type *cell = &field->member->cell, *last_cell = &last->field->member->cell;
-    return column == last->column + last->count && field == last->field + last->count &&
-           field->dataset == last->field->dataset && cell->storage == last_cell->storage &&
+    return last->count < RUN_COLUMNS && column == last->column + last->count &&
+           field == last->field + last->count && field->dataset == last->field->dataset &&
+           cell->storage == last_cell->storage &&
            field->offset == last->field->offset + last->count * cell->size;
 }
 

@@ -139,9 +139,9 @@ static bool decompress(sf_codec codec, sf_window_workspace *workspace, size_t pa
                                       NULL) == LIBDEFLATE_SUCCESS;
 }
 
-/* One whole chunk, or null if it is not there or not as usual. */
+/* One whole chunk, in `into` if that is not null; or null if it is not there or not as usual. */
 static const char *inflate_chunk(const sf_dataset *dataset, const hsize_t start[2],
-                                 sf_window_workspace *workspace)
+                                 sf_window_workspace *workspace, char *into)
 {
     hsize_t packed_bytes = 0;
     uint32_t skipped_filters = 0;
@@ -154,11 +154,12 @@ static const char *inflate_chunk(const sf_dataset *dataset, const hsize_t start[
     if (!fetched || skipped_filters) return NULL;
 
     const size_t count = dataset->chunk_rows * dataset->chunk_width, size = dataset->element_bytes;
-    char *inflated = reserve(&workspace->inflated, count * size);
+    char *inflated =
+        into && !dataset->shuffled ? into : reserve(&workspace->inflated, count * size);
     if (!decompress(dataset->codec, workspace, packed_bytes, inflated, count * size)) return NULL;
     if (!dataset->shuffled) return inflated;
 
-    char *elements = reserve(&workspace->unshuffled, count * size);
+    char *elements = into ? into : reserve(&workspace->unshuffled, count * size);
     switch (size) { /* with a constant size the loop vectorises */
     case 4: unshuffle(inflated, count, 4, elements); break;
     case 8: unshuffle(inflated, count, 8, elements); break;
@@ -173,18 +174,18 @@ static bool read_chunks(sf_window *window, size_t count, sf_window_workspace *wo
     const sf_dataset *dataset = window->dataset;
     const size_t size = dataset->element_bytes, chunk_row_bytes = dataset->chunk_width * size;
     char *rows = reserve(&window->rows, count * dataset->row_bytes);
+    const bool fits = !dataset->transposed && dataset->chunk_width == dataset->width &&
+                      count == dataset->chunk_rows;
     window->count = 0;
     for (size_t column = 0; column < dataset->width; column += dataset->chunk_width) {
         hsize_t start[] = {column, column};
         start[dataset->transposed] = (hsize_t)window->first;
-        const char *chunk = inflate_chunk(dataset, start, workspace);
+        const char *chunk = inflate_chunk(dataset, start, workspace, fits ? rows : NULL);
         if (!chunk) return false;
         const size_t width = sf_min(dataset->chunk_width, dataset->width - column);
         if (dataset->transposed)
             transpose(dataset, chunk, dataset->chunk_rows, count, width, rows + column * size);
-        else if (dataset->chunk_width == dataset->width)
-            memcpy(rows, chunk, count * chunk_row_bytes);
-        else
+        else if (!fits)
             for (size_t r = 0; r < count; r++)
                 memcpy(rows + r * dataset->row_bytes + column * size, chunk + r * chunk_row_bytes,
                        width * size);

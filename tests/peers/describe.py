@@ -287,6 +287,13 @@ class Histograms(jobs.JobTest):
             alone, _ = self.histograms({name: columns[name]}, f"job.stages=quantiles {at([1])}")
             assert_array_equal(alone[name], edges[name])
 
+    def test_two_passes_suffice_where_the_edges_are_nearly_known_after_one(self):
+        rows = 60000
+        columns = {f"x{i}": self.random.normal(i % 3, 1.03 ** i, rows) for i in range(40)}
+        columns["x0"][:300] = [np.nan, -np.inf, np.inf] * 100
+        self.histograms(columns)
+        self.assertEqual(sum(name.startswith("pass") for name in jobs.read()["run/phases/names"]), 2)
+
     def test_outliers_and_infinities_leave_the_bulk_in_view(self):
         bulk = self.random.normal(size=5000)
         columns = {"plain": bulk, "offset": np.r_[0, 1e9 + bulk[1:]],
@@ -332,8 +339,11 @@ class Promises(jobs.JobTest):
             expected = jobs.run(settings)
             Path("results.h5").unlink()
             results = jobs.run_in_pieces(settings, [(1, 1), (2, 1)])
-            self.assertEqual(sum("50%" in activity for activity in results["resumed"]),
-                             expected["log"].count("quantiles\n"))
+            halves, ends = (sum(share in activity for activity in results["resumed"])
+                            for share in ("50%", "100%"))
+            self.assertEqual(halves, ends)
+            # A pass that was resumed takes no short cuts, so there are more of them.
+            self.assertGreater(halves, expected["log"].count("quantiles\n"))
             self.assert_same_bits(results, expected)
 
     def test_weighted_statistics_of_separate_jobs_merge(self):

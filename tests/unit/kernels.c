@@ -1,6 +1,7 @@
 /* Every kernel set that this CPU runs, against plain loops and against the portable set's bits. */
 #include "support/check.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,10 +64,79 @@ static void a_digest_adds_up_and_notices_a_change(void **state)
                              sets[s].digest(values + 77, keys + 77, ROWS - 77),
                          whole);
     values[1] = -NAN;
-    assert_int_equal(sets->digest(values, keys, ROWS), whole);
+    for (size_t s = 0; s < set_count; s++)
+        assert_int_equal(sets[s].digest(values, keys, ROWS), whole);
     values[5] = nextafter(values[5], 9);
     assert_int_not_equal(sets->digest(values, keys, ROWS), whole);
     free(values);
+}
+
+/* Some sets take a shorter way until they meet one. */
+static void a_single_missing_value_is_noticed_anywhere(void **state)
+{
+    (void)state;
+    enum { COUNT = 40 };
+    uint64_t keys[COUNT];
+    for (size_t r = 0; r < COUNT; r++) keys[r] = sf_random(2, r);
+    for (size_t gap = 0; gap <= COUNT; gap++) {
+        double values[COUNT], sizes = 0;
+        for (size_t r = 0; r < COUNT; r++) {
+            values[r] = r == gap ? -NAN
+                        : r % 9  ? (double)(keys[r] % 999) / 8 - 60
+                        : r % 2  ? -0.0
+                                 : 0;
+            sizes += fabs(values[r]);
+        }
+        const sf_moments portable = sets->moments(values, COUNT, 0.3);
+        for (size_t s = 0; s < set_count; s++) {
+            const sf_moments own = sets[s].moments(values, COUNT, 0.3);
+            assert_memory_equal(&own, &portable, sizeof own);
+            assert_int_equal(sets[s].digest(values, keys, COUNT),
+                             sets->digest(values, keys, COUNT));
+            assert_close(sets[s].sum_sizes(values, COUNT), sizes, 0);
+        }
+    }
+}
+
+static void even_bins_are_exact_at_their_edges(void **state)
+{
+    (void)state;
+    enum { INNER = 20, EDGES = INNER + 1, ODD = 8, COUNT = 3 * EDGES + ODD };
+    const double rulers[][2] = {{-7, 0.25},    {0, 0x1p1000}, {-20, 0x1p900},
+                                {-3, DBL_MIN}, {0x1p50, 8},   {-4, 0x1p1022}};
+    for (size_t trial = 0; trial < set_count * SF_COUNT(rulers); trial++) {
+        const double first = rulers[trial / set_count][0], width = rulers[trial / set_count][1];
+        double values[COUNT] = {NAN, -NAN, INFINITY, -INFINITY, DBL_MAX, -DBL_MAX, -0.0, -1e-300};
+        for (size_t i = 0; i < (size_t)3 * EDGES; i++) {
+            const double edge = (first + (double)(i % EDGES)) * width;
+            values[ODD + i] = nextafter(edge, (double[]){-INFINITY, edge, INFINITY}[i / EDGES]);
+        }
+        int32_t bins[COUNT];
+        sets[trial % set_count].even_bins(values, COUNT, first, width, INNER, bins);
+        for (size_t r = 0; r < COUNT; r++) {
+            int32_t passed = isnan(values[r]) ? INNER + 2 : 0;
+            for (int i = 0; i <= INNER; i++) passed += (first + i) * width <= values[r];
+            assert_int_equal(bins[r], passed);
+        }
+    }
+}
+
+static void slivers_tell_apart_the_sign_and_the_leading_bits(void **state)
+{
+    (void)state;
+    const double values[] = {1, 1 + 0x1p-8, 0x1p64,      1 + 0x1p-7, -1,       DBL_MIN,  -DBL_MAX,
+                             0, -0.0,       DBL_MIN / 2, NAN,        INFINITY, -INFINITY};
+    const size_t one = 63 << 7, half = SF_SLIVERS / 2, none = SF_SLIVERS;
+    const size_t slivers[] = {one,  one,  one,  one + 1, half + one, 1 << 7, half + one - 1,
+                              none, none, none, none,    none,       none};
+    double column[ROWS];
+    static uint32_t counts[SF_SLIVERS + 1], none_left[SF_SLIVERS + 1];
+    for (size_t r = 0; r < ROWS; r++) column[r] = values[r % SF_COUNT(values)];
+    for (size_t s = 0; s < set_count; s++) {
+        sets[s].count_slivers(column, ROWS - 3, counts);
+        for (size_t r = 0; r < ROWS - 3; r++) counts[slivers[r % SF_COUNT(values)]]--;
+        assert_memory_equal(counts, none_left, sizeof counts);
+    }
 }
 
 static void moments_skip_missing_values(void **state)
@@ -113,25 +183,32 @@ static void centring_blanks_the_rows_that_do_not_count(void **state)
     free(factors);
 }
 
+static void check_gram(const sf_kernels *set, size_t columns, size_t rows)
+{
+    const size_t stride = rows + SF_LANES;
+    double *panel = random_values(6, columns * stride, 0),
+           *gram = sf_alloc(columns * columns, sizeof *gram);
+    for (int twice = 0; twice < 2; twice++) set->gram(panel, stride, rows, columns, gram);
+    for (size_t i = 0; i < columns; i++) {
+        for (size_t j = 0; j <= i; j++) {
+            long double sum = 0;
+            for (size_t r = 0; r < rows; r++)
+                sum += (long double)panel[i * stride + r] * panel[j * stride + r];
+            assert_close(gram[i * columns + j], (double)(2 * sum), 1e-10);
+        }
+    }
+    free(gram);
+    free(panel);
+}
+
 static void gram_adds_to_the_lower_triangle(void **state)
 {
     (void)state;
-    enum { COLUMNS = 12, USED = ROWS - 8 };
-    double *panel = random_values(6, (size_t)COLUMNS * ROWS, 0);
     for (size_t s = 0; s < set_count; s++) {
-        double gram[COLUMNS][COLUMNS] = {{0}};
-        sets[s].gram(panel, ROWS, USED, COLUMNS, *gram);
-        sets[s].gram(panel, ROWS, USED, COLUMNS, *gram);
-        for (size_t i = 0; i < COLUMNS; i++) {
-            for (size_t j = 0; j <= i; j++) {
-                long double sum = 0;
-                for (size_t r = 0; r < USED; r++)
-                    sum += (long double)panel[i * ROWS + r] * panel[j * ROWS + r];
-                assert_close(gram[i][j], (double)(2 * sum), 1e-10);
-            }
-        }
+        check_gram(&sets[s], 12, ROWS - 8);
+        for (size_t columns = 140; columns < 152; columns += SF_GRAM_BLOCK)
+            check_gram(&sets[s], columns, 520);
     }
-    free(panel);
 }
 
 static void a_bin_counts_the_cuts_at_or_below_a_value(void **state)
@@ -176,6 +253,9 @@ int main(void)
         cmocka_unit_test(an_unknown_set_is_refused),
         cmocka_unit_test(transposes_take_any_shape_and_alignment),
         cmocka_unit_test(a_digest_adds_up_and_notices_a_change),
+        cmocka_unit_test(a_single_missing_value_is_noticed_anywhere),
+        cmocka_unit_test(even_bins_are_exact_at_their_edges),
+        cmocka_unit_test(slivers_tell_apart_the_sign_and_the_leading_bits),
         cmocka_unit_test(moments_skip_missing_values),
         cmocka_unit_test(centring_blanks_the_rows_that_do_not_count),
         cmocka_unit_test(gram_adds_to_the_lower_triangle),

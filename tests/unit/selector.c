@@ -80,7 +80,17 @@ static sf_selector *run_pass(sf_selector *selector, sf_selector_plan plan, sf_er
     assert_int_equal(sf_selector_restore(selector, state, error), SF_OK);
     sf_record_destroy(state);
     fold_half(selector, plan, 0);
-    sf_selector_narrow(selector, error);
+    sf_selector_narrow(selector, &alone, error);
+    return selector;
+}
+
+static sf_selector *run_unbroken(size_t passes, sf_selector_plan plan)
+{
+    sf_selector *selector = sf_selector_create(plan);
+    for (; passes > 0; passes--) {
+        for (size_t half = 0; half < 2; half++) fold_half(selector, plan, half);
+        assert_int_equal(sf_selector_narrow(selector, &alone, &(sf_error){0}), SF_OK);
+    }
     return selector;
 }
 
@@ -96,9 +106,9 @@ static sf_selector *run_within(size_t passes, sf_selector_plan plan)
     return selector;
 }
 
-static void assert_neighbours(size_t searches, double step)
+static void assert_found(sf_selector *selector, size_t searches, double step)
 {
-    sf_selector *selector = run_within(16, plan_of(searches, in_steps, &step));
+    assert_true(sf_selector_is_done(selector));
     for (size_t kind = 0; kind < KINDS; kind++) {
         double *sorted = sf_copy(values[kind], COUNT, sizeof *sorted);
         qsort(sorted, COUNT, sizeof *sorted, compare_values);
@@ -110,6 +120,12 @@ static void assert_neighbours(size_t searches, double step)
         free(sorted);
     }
     sf_selector_destroy(selector);
+}
+
+static void assert_neighbours(size_t searches, double step)
+{
+    assert_found(run_within(16, plan_of(searches, in_steps, &step)), searches, step);
+    assert_found(run_unbroken(2, plan_of(searches, in_steps, &step)), searches, step);
 }
 
 static void every_place_is_found_within_sixteen_passes(void **state)
@@ -127,6 +143,48 @@ static void every_kernel_set_finds_a_few_places(void **state)
             assert_neighbours(9, 333.25);
 }
 
+/* The first column fills one bucket, and the second also has values that share its slivers. */
+static void slivers_narrow_a_bucket_unless_they_are_shared(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT; i++) {
+        values[0][i] = 1 + ((double)i + 0.5) / 16 / COUNT;
+        values[1][i] = i < COUNT - 10 ? values[0][i] : 0x1p64;
+    }
+    const double step = 1000;
+    sf_selector *selector = run_unbroken(1, plan_of(2, in_steps, &step));
+    const sf_bracket narrow = sf_selector_bracket(selector, 0, 1),
+                     wide = sf_selector_bracket(selector, 1, 1);
+    assert_close(narrow.low, 1 + 2.0 / 128, 0);
+    assert_close(narrow.high, nextafter(1 + 3.0 / 128, 0), 0);
+    assert_close(wide.high, values[1][COUNT - 11], 0);
+    sf_selector_destroy(selector);
+    assert_neighbours(2, step);
+    assert_neighbours(4, 374.5); /* one place lies between two slivers, and others inside them */
+}
+
+static void candidates_that_outgrow_their_room_cost_only_passes(void **state)
+{
+    (void)state;
+    enum { REPEATS = 1500 };
+    for (size_t i = 0; i < COUNT; i++) values[0][i] = 1 + (double)i * 0x1p-52;
+    values[0][0] = 1.0001;
+    const double step = 77.0 * REPEATS;
+    sf_selector_plan plan = plan_of(2, in_steps, &step);
+    plan.columns = 1, plan.most_values = (int64_t)REPEATS * COUNT;
+    sf_selector *selector = sf_selector_create(plan);
+    size_t passes = 0;
+    for (; !sf_selector_is_done(selector); passes++) {
+        for (size_t i = 0; i < REPEATS; i++)
+            sf_selector_fold(selector, 0, 0, values[0], NULL, COUNT);
+        sf_selector_merge(selector, &alone);
+        assert_int_equal(sf_selector_narrow(selector, &alone, &(sf_error){0}), SF_OK);
+    }
+    assert_int_equal(passes, 3);
+    assert_close(sf_selector_value(selector, 0, 1), values[0][78], 0);
+    sf_selector_destroy(selector);
+}
+
 static void the_census_tells_infinities_from_the_largest_numbers(void **state)
 {
     (void)state;
@@ -142,14 +200,17 @@ static void equal_weights_give_the_shares_of_the_counts(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT; i++) weights[i] = 0.1;
-    sf_selector *selector = run_within(17, plan_of(SHARES + 1, even_shares, NULL));
-    for (size_t kind = 0; kind < KINDS; kind++) {
+    const sf_selector_plan plan = plan_of(SHARES + 1, even_shares, NULL);
+    sf_selector *selectors[] = {run_within(17, plan), run_unbroken(3, plan)};
+    for (size_t trial = 0; trial < (size_t)2 * KINDS; trial++) {
+        const size_t kind = trial / 2;
+        const sf_selector *selector = selectors[trial % 2];
         qsort(values[kind], COUNT, sizeof(double), compare_values);
         for (size_t i = 0; i <= SHARES; i++)
             assert_close(sf_selector_value(selector, kind, i),
                          values[kind][i ? i * COUNT / SHARES - 1 : 0], 0);
     }
-    sf_selector_destroy(selector);
+    for (size_t i = 0; i < 2; i++) sf_selector_destroy(selectors[i]);
 }
 
 static void the_faintest_weight_counts_at_either_end(void **state)
@@ -194,7 +255,7 @@ static void threads_that_share_buckets_lose_no_value(void **state)
         for (size_t i = 0; i < REPEATS; i++)
             sf_selector_fold(selector, thread, 0, values[1], NULL, COUNT);
     sf_selector_merge(selector, &alone);
-    assert_int_equal(sf_selector_narrow(selector, &(sf_error){0}), SF_OK);
+    assert_int_equal(sf_selector_narrow(selector, &alone, &(sf_error){0}), SF_OK);
     assert_close(sf_selector_census(selector, 0)->total, (double)plan.most_values, 0);
     sf_selector_destroy(selector);
 }
@@ -214,6 +275,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(every_place_is_found_within_sixteen_passes, fill),
         cmocka_unit_test_setup(every_kernel_set_finds_a_few_places, fill),
+        cmocka_unit_test_setup(slivers_narrow_a_bucket_unless_they_are_shared, fill),
+        cmocka_unit_test_setup(candidates_that_outgrow_their_room_cost_only_passes, fill),
         cmocka_unit_test_setup(the_census_tells_infinities_from_the_largest_numbers, fill),
         cmocka_unit_test_setup(equal_weights_give_the_shares_of_the_counts, fill),
         cmocka_unit_test_setup(the_faintest_weight_counts_at_either_end, fill),

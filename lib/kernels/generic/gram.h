@@ -3,7 +3,19 @@
 
 #include <math.h>
 
-#include "kernels/kernels.h"
+#include "kernels/generic/lanes.h"
+
+static inline double generic_sum_sizes(const double *values, size_t padded)
+{
+    enum { WIDTH = 2 * SF_LANES };
+    double sums[WIDTH] = {0};
+    const size_t first = padded % WIDTH;
+    for (size_t r = 0; r < first; r++) sums[r] = fabs(values[r]);
+    for (size_t r = first; r < padded; r += WIDTH)
+#pragma omp simd
+        for (size_t lane = 0; lane < WIDTH; lane++) sums[lane] += fabs(values[r + lane]);
+    return sum_lanes(sums) + sum_lanes(sums + SF_LANES);
+}
 
 static inline void generic_track_largest(const double *values, size_t padded,
                                          double *restrict largest)
@@ -17,10 +29,13 @@ static inline void generic_track_largest(const double *values, size_t padded,
 static inline void generic_centre(const double *values, const double *factors, size_t padded,
                                   double shift, double *out)
 {
+    for (size_t first = 0; first < padded; first += SF_LANES) {
 #pragma omp simd
-    for (size_t r = 0; r < padded; r++) {
-        const double centred = (values[r] - shift) * factors[r];
-        out[r] = factors[r] == 0 ? 0 : centred;
+        for (size_t lane = 0; lane < SF_LANES; lane++) {
+            const size_t r = first + lane;
+            const double centred = (values[r] - shift) * factors[r];
+            out[r] = factors[r] == 0 ? 0 : centred;
+        }
     }
 }
 

@@ -1,0 +1,121 @@
+#include "quantiles/slivers.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+enum { MOST_COLUMNS = 128, STRIDE = SF_SLIVERS + 16 };
+
+typedef struct {
+    uint32_t *counts; /* [columns][STRIDE] */
+    uint64_t *folded; /* [columns] */
+} lane;
+
+struct sf_slivers {
+    size_t columns, threads;
+    lane *lanes;     /* [threads] */
+    int64_t *totals; /* [columns][SF_SLIVERS], once merged */
+};
+
+sf_slivers *sf_slivers_create(size_t columns, size_t threads)
+{
+    if (columns > MOST_COLUMNS) return NULL;
+    const sf_slivers self = {columns, threads, sf_alloc(threads, sizeof(lane)), NULL};
+    for (size_t thread = 0; thread < threads; thread++)
+        self.lanes[thread] = (lane){sf_alloc(columns * STRIDE, sizeof(uint32_t)),
+                                    sf_alloc_aligned(columns, sizeof(uint64_t))};
+    return sf_copy(&self, 1, sizeof self);
+}
+
+void sf_slivers_destroy(sf_slivers *self)
+{
+    if (!self) return;
+    for (size_t thread = 0; thread < self->threads; thread++) {
+        free(self->lanes[thread].counts);
+        free(self->lanes[thread].folded);
+    }
+    free(self->lanes);
+    free(self->totals);
+    free(self);
+}
+
+double sf_slivers_bytes(size_t columns, size_t threads)
+{
+    const size_t each = STRIDE * (threads * sizeof(uint32_t) + sizeof(int64_t));
+    return columns > MOST_COLUMNS ? 0 : (double)(columns * each);
+}
+
+void sf_slivers_fold(sf_slivers *self, const sf_kernels *kernels, size_t thread, size_t column,
+                     const double *values, size_t count)
+{
+    const lane *own = &self->lanes[thread];
+    kernels->count_slivers(values, count, own->counts + column * STRIDE);
+    own->folded[column] += count;
+}
+
+bool sf_slivers_merge(sf_slivers *self, const sf_team *team)
+{
+    const size_t count = self->columns * SF_SLIVERS;
+    self->totals = sf_alloc(count + 1, sizeof *self->totals);
+    int64_t *overflows = self->totals + count;
+#pragma omp parallel for num_threads(self->threads) reduction(+ : overflows[:1])
+    for (size_t c = 0; c < self->columns; c++) {
+        for (const lane *own = self->lanes; own < self->lanes + self->threads; own++) {
+            *overflows += own->folded[c] > UINT32_MAX;
+            for (size_t i = 0; i < SF_SLIVERS; i++)
+                if (own->counts[c * STRIDE + i])
+                    self->totals[c * SF_SLIVERS + i] += own->counts[c * STRIDE + i];
+        }
+    }
+    sf_team_sum(team, self->totals, count + 1);
+    return *overflows == 0;
+}
+
+static size_t sliver_of_key(uint64_t key)
+{
+    return sf_sliver_of(sf_value_of(key));
+}
+
+/* The part of `range` that holds the values at `first` and `last` among its own, and how many come
+ * before it; or a size of 0 if the slivers do not tell. */
+static sf_key_range find_part(const int64_t *counts, sf_key_range range, int64_t first,
+                              int64_t last, int64_t *before)
+{
+    const uint64_t rest = (UINT64_C(1) << SF_SLIVER_SHIFT) - 1;
+    sf_key_range part = {0};
+    int64_t passed = 0;
+    for (uint64_t low = range.low; low <= range.high; low = (low | rest) + 1) {
+        const size_t sliver = sliver_of_key(low);
+        if (sliver == SF_SLIVERS) return (sf_key_range){0};
+        if (passed <= first && last < passed + counts[sliver]) {
+            part = (sf_key_range){low, sf_min(low | rest, range.high), counts[sliver]};
+            *before = passed;
+        }
+        passed += counts[sliver];
+    }
+    return passed == range.size ? part : (sf_key_range){0};
+}
+
+void sf_slivers_narrow(const sf_slivers *self, size_t column, const double *places, size_t count,
+                       sf_key_range *ranges, int64_t *below)
+{
+    sf_key_range *parts = sf_alloc(count, sizeof *parts);
+    int64_t *before = sf_alloc(count, sizeof *before);
+    bool *stays = sf_alloc(SF_SLIVERS + 1, sizeof *stays); /* by a range's first sliver */
+    for (size_t i = 0; i < count; i++) {
+        if (ranges[i].size == 0) continue;
+        parts[i] =
+            find_part(self->totals + column * SF_SLIVERS, ranges[i], (int64_t)places[i] - below[i],
+                      (int64_t)ceil(places[i]) - below[i], &before[i]);
+        stays[sliver_of_key(ranges[i].low)] |= parts[i].size == 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (parts[i].size == 0 || stays[sliver_of_key(ranges[i].low)]) continue;
+        ranges[i] = parts[i];
+        below[i] += before[i];
+    }
+    free(stays);
+    free(before);
+    free(parts);
+}
