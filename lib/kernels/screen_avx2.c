@@ -16,6 +16,14 @@ static inline __m256 load_four(const sf_pair *pairs, __m256i bias)
                            _mm256_cvtepi32_ps(low));
 }
 
+/* In a store, the sums that will be written next lie just beyond these. */
+static inline void prefetch_next_feature(const sf_pair *group)
+{
+    const uintptr_t ahead = (uintptr_t)group + SF_MAX_BINS * sizeof *group;
+    for (size_t at = 0; at < SF_CUT_GROUP * sizeof *group; at += 64)
+        __builtin_prefetch((const void *)(ahead + at), 1); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* The last group may also pass for what lies beyond the cuts. */
 uint32_t sf_screen_cuts_avx2(sf_cuts cuts, const sf_cut_screen *screen)
 {
@@ -29,6 +37,7 @@ uint32_t sf_screen_cuts_avx2(sf_cuts cuts, const sf_cut_screen *screen)
                  slack = _mm256_set1_ps(SF_SCREEN_SLACK);
     uint32_t passed = 0;
     for (size_t first = 0; first < cuts.count; first += SF_CUT_GROUP) {
+        prefetch_next_feature(cuts.running + first);
         const __m256 front = load_four(cuts.running + first, bias),
                      back = load_four(cuts.running + first + 4, bias);
         const __m256 g = _mm256_mul_ps(_mm256_shuffle_ps(front, back, 0x88), g_scale),
