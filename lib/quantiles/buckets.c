@@ -144,7 +144,9 @@ sf_buckets *sf_buckets_create(const sf_key_range *ranges, size_t columns, size_t
         }
     }
     const size_t lanes = sf_min(threads, sf_max(1, lane_budget(threads) / sf_max(1, buckets)));
-    self->summary = sf_summary_create(shape_of(buckets, (size_t)digits.count), lanes);
+    sf_summary_shape shape = shape_of(buckets, (size_t)digits.count);
+    shape.is_dense = use == SF_WINDOWS;
+    self->summary = sf_summary_create(shape, lanes);
     self->locks = sf_alloc(lanes * columns, sizeof *self->locks);
     for (size_t i = 0; i < lanes * columns; i++) omp_init_lock(&self->locks[i]);
     return self;
@@ -279,14 +281,13 @@ sf_summary *sf_buckets_summary(sf_buckets *self)
     return &self->summary;
 }
 
-void sf_buckets_close(sf_buckets *self)
+void sf_buckets_close(sf_buckets *self, size_t column)
 {
     const size_t digits = (size_t)self->digits.count;
-    for (const column_plan *plan = self->plans; plan < self->plans + self->columns; plan++) {
-        for (const window *w = plan->windows; w < plan->windows + plan->count; w++) {
-            int64_t *sums = self->summary.total.counts + digits * w->first_bucket;
-            for (size_t i = digits; i < digits * w->bucket_count; i++) sums[i] += sums[i - digits];
-        }
+    const column_plan *plan = &self->plans[column];
+    for (const window *w = plan->windows; w < plan->windows + plan->count; w++) {
+        int64_t *sums = self->summary.total.counts + digits * w->first_bucket;
+        for (size_t i = digits; i < digits * w->bucket_count; i++) sums[i] += sums[i - digits];
     }
 }
 

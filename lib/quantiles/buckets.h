@@ -50,9 +50,9 @@ void sf_buckets_fold(sf_buckets *self, const sf_kernels *kernels, size_t thread,
 /* To merge, save and restore. */
 sf_summary *sf_buckets_summary(sf_buckets *self);
 
-/* Ends the pass, after the last merge; then `sf_buckets_run` gives the window that starts at `low`.
- */
-void sf_buckets_close(sf_buckets *self);
+/* Ends a column's pass, after the last merge; then `sf_buckets_run` gives its window that starts at
+ * `low`. Threads may close different columns at once. */
+void sf_buckets_close(sf_buckets *self, size_t column);
 sf_bucket_run sf_buckets_run(const sf_buckets *self, size_t column, uint64_t low);
 
 #endif

@@ -250,7 +250,6 @@ static double place_of(const sf_selector *self, size_t column, size_t index)
 
 static sf_status narrow_column(sf_selector *self, size_t column, sf_error *error)
 {
-    if (self->phase == FIRST_PASS) take_census(self, column);
     for (size_t i = 0; i < self->plan.searches; i++) {
         const size_t at = column * self->plan.searches + i;
         sf_key_range *range = &self->ranges[at];
@@ -271,7 +270,11 @@ static sf_status narrow_column(sf_selector *self, size_t column, sf_error *error
 
 static sf_status narrow_columns(sf_selector *self, sf_error *error)
 {
-    sf_buckets_close(self->buckets);
+#pragma omp parallel for num_threads(self->plan.threads)
+    for (size_t c = 0; c < self->plan.columns; c++) {
+        sf_buckets_close(self->buckets, c);
+        if (self->phase == FIRST_PASS) take_census(self, c);
+    }
     for (size_t c = 0; c < self->plan.columns; c++)
         if (narrow_column(self, c, error)) break;
     self->phase = LATER_PASS;

@@ -8,13 +8,17 @@
 /* Added to each array, so that small lanes of different threads share no cache line. */
 enum { PADDING = 16 };
 
+/* Longer arrays are merged by all threads. */
+enum { SHARED_WORDS = 1 << 16 };
+
 /* No count is larger, even as a digit of a weight. */
 enum { COUNT_BITS = 59 };
 
 static sf_tally create_tally(sf_summary_shape shape)
 {
-    sf_tally tally = {sf_alloc(shape.counts + PADDING, sizeof(int64_t)),
-                      sf_alloc(shape.maxima + PADDING, sizeof(uint64_t)),
+    void *(*const alloc)(size_t, size_t) = shape.is_dense ? sf_alloc_dense : sf_alloc;
+    sf_tally tally = {alloc(shape.counts + PADDING, sizeof(int64_t)),
+                      alloc(shape.maxima + PADDING, sizeof(uint64_t)),
                       sf_sums_create(shape.sums + PADDING, shape.sum_bins)};
     tally.sums.count = shape.sums;
     return tally;
@@ -29,13 +33,15 @@ static void free_tally(sf_tally *tally)
 
 /* Empties `from`. Writes only where there is something to move, so untouched pages stay so. Counts
  * wrap, as they do between ranks. */
-static void move_tally(sf_summary_shape shape, sf_tally *into, sf_tally *from)
+static void move_tally(sf_summary_shape shape, sf_tally *into, sf_tally *from, size_t threads)
 {
+#pragma omp parallel for num_threads(threads) if (shape.counts > SHARED_WORDS)
     for (size_t i = 0; i < shape.counts; i++) {
         if (!from->counts[i]) continue;
         into->counts[i] = (int64_t)((uint64_t)into->counts[i] + (uint64_t)from->counts[i]);
         from->counts[i] = 0;
     }
+#pragma omp parallel for num_threads(threads) if (shape.maxima > SHARED_WORDS)
     for (size_t i = 0; i < shape.maxima; i++) {
         if (!from->maxima[i]) continue;
         if (from->maxima[i] > into->maxima[i]) into->maxima[i] = from->maxima[i];
@@ -83,13 +89,13 @@ void sf_summary_merge(sf_summary *summary, const sf_team *team)
 {
     sf_tally *news = summary->lanes;
     for (size_t i = 1; i < summary->lane_count; i++)
-        move_tally(summary->shape, news, &summary->lanes[i]);
+        move_tally(summary->shape, news, &summary->lanes[i], team->threads);
     if (team->size > 1) {
         sf_team_sum(team, news->counts, summary->shape.counts);
         sf_team_max(team, news->maxima, summary->shape.maxima);
         reduce_sums(team, &news->sums);
     }
-    move_tally(summary->shape, &summary->total, news);
+    move_tally(summary->shape, &summary->total, news, team->threads);
 }
 
 void sf_summary_reset(sf_summary *summary)
@@ -121,7 +127,7 @@ sf_status sf_summary_restore(sf_summary *summary, const sf_record *state, const 
     for (size_t i = 0; i < summary->shape.counts; i++)
         sound = sound && (uint64_t)saved.counts[i] >> COUNT_BITS == 0;
     if (sound)
-        move_tally(summary->shape, &summary->total, &saved);
+        move_tally(summary->shape, &summary->total, &saved, 1);
     else
         sf_record_reject(name, error);
     free_tally(&saved);

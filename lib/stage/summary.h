@@ -15,6 +15,7 @@ enum { SF_PLAIN_SUM_BINS = 4 };
 
 typedef struct {
     size_t counts, maxima, sums, sum_bins;
+    bool is_dense; /* a hint: most pages of its counts and maxima will be written */
 } sf_summary_shape;
 
 typedef struct {

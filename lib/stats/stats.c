@@ -40,8 +40,10 @@ typedef struct {
 
 static sf_summary_shape shape_of(size_t count)
 {
-    return (sf_summary_shape){COUNTS_PER_COLUMN * count, 2 * count, SUMS_PER_COLUMN * count,
-                              SUM_BINS};
+    return (sf_summary_shape){.counts = COUNTS_PER_COLUMN * count,
+                              .maxima = 2 * count,
+                              .sums = SUMS_PER_COLUMN * count,
+                              .sum_bins = SUM_BINS};
 }
 
 static sf_status create(const sf_context *context, const void *settings, void **stage,

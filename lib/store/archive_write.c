@@ -11,6 +11,9 @@
 
 enum { IMAGE_STEP = 1 << 20 };
 
+/* HDF5 clears its buffer for converting texts at each write, and by default that is 1 MB. */
+enum { CONVERSION_BYTES = 32 << 10 };
+
 /* The texts of an array as cells of one width, the only kind that parallel HDF5 writes. */
 static char *pack_texts(const sf_record *array, size_t *width)
 {
@@ -33,13 +36,16 @@ static bool put_array(hid_t group, const sf_record *array, bool fixed_texts)
         array->rank ? H5Screate_simple((int)array->rank, shape, NULL) : H5Screate(H5S_SCALAR);
     const hid_t dataset =
         H5Dcreate2(group, array->name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    bool written = dataset >= 0 && H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+    const hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
+    H5Pset_buffer(transfer, sf_max(CONVERSION_BYTES, width), NULL, NULL);
+    bool written = dataset >= 0 && H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, transfer,
                                             cells ? cells : array->data) >= 0;
     /* HDF5 holds small data back until the dataset is closed. */
     if (written)
         written = H5Dclose(dataset) >= 0;
     else
         sf_hdf_close(dataset);
+    sf_hdf_close(transfer);
     sf_hdf_close(space);
     sf_hdf_close(type);
     free(cells);

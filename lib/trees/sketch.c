@@ -56,7 +56,8 @@ sf_sketch *sf_sketch_create(const sf_context *context)
         features,
         sample_stride(table),
         sample_rows(table),
-        sf_summary_create((sf_summary_shape){.counts = features * sample_rows(table)}, 1),
+        sf_summary_create(
+            (sf_summary_shape){.counts = features * sample_rows(table), .is_dense = true}, 1),
         sf_alloc(features, sizeof(distinct_list)),
         sf_alloc(context->team->threads, sizeof(distinct_set *))};
     return sketch;

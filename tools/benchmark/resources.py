@@ -12,18 +12,19 @@ from .measure import (Command, Measurement, Request, ask_peer, job, made, scaled
                       time_process)
 from .speed import seconds
 from .warming import table_bytes, warm_memory
-from .workloads import NARROW, TALL, WORKLOADS, Synthetic, Workload, trees
+from .workloads import LONG, NARROW, TALL, WORKLOADS, Synthetic, Workload, trees
 
 BYTES_A_CELL, BYTES_A_ROW, TREE_BASE_BYTES = 2.2, 40, 200e6
 HISTOGRAM_BUDGET = 256 << 20  # as in lib/trees/grower.c
 FLAT_BYTES = 300_000_000
+ENFORCED_BYTES = 600_000_000  # of address space for data, of which OpenBLAS and MPI reserve half
 LEAST_SPEEDUP, MOST_SLOWDOWN, LEAST_GZIP_SPEED = 1.75, 11.5, 2
 CHECKPOINT_SECONDS, MOST_CHECKPOINT_SHARE = 10, 0.02
 
 TREES = replace(WORKLOADS["trees"], settings=trees("logistic", 8, rounds=40))
 PASSES = [WORKLOADS[name] for name in ("linear", "quantiles", "stats")]
 WIDE = Synthetic(100_000, 1023, "float32")  # 1,024 columns with the target
-COMPRESSED = Synthetic(1_000_000, 32, "float32", variant="gzip")
+COMPRESSED = Synthetic(4_000_000, 32, "float32", variant="gzip")
 
 Row = list[str]
 
@@ -61,11 +62,13 @@ def tree_memory(options: Namespace, large: Measurement, small: Measurement, rows
 
 
 def flat_memory(options: Namespace, workload: Workload, table: Path, small: Measurement) -> Row:
-    """The job is told its allowance as Slurm would tell it, and its peak must keep within that."""
+    """The job is told its allowance as Slurm would tell it, and its peak must keep within that.
+    The system also refuses it more than a part of the table's size."""
     size = table_bytes(table)
-    peak = run_job(options, workload, table, 2,
-                   variables={"SLURM_MEM_PER_NODE": str(FLAT_BYTES >> 20)}).peak_bytes
-    return row(f"Peak memory on a table of {report.megabytes(size)} MB, and on a tenth of it",
+    peak = run_job(options, workload, table, 2, ("prlimit", f"--data={ENFORCED_BYTES}"),
+                   {"SLURM_MEM_PER_NODE": str(FLAT_BYTES >> 20)}).peak_bytes
+    return row(f"Peak memory on a table of {report.megabytes(size)} MB under a limit of "
+               f"{report.megabytes(ENFORCED_BYTES)} MB, and on a tenth of it",
                workload, f"{report.megabytes(peak)} and {report.megabytes(small.peak_bytes)} MB",
                f"≤ {report.megabytes(FLAT_BYTES)} MB", peak <= FLAT_BYTES)
 
@@ -147,7 +150,8 @@ def compression(options: Namespace) -> Row:
 
 def run(options: Namespace) -> Iterator[str]:
     rows = [*scaling(options, [TREES], TALL),
-            *scaling(options, PASSES, NARROW),
+            *scaling(options, [WORKLOADS["linear"], WORKLOADS["quantiles"]], NARROW),
+            *scaling(options, [WORKLOADS["stats"]], LONG),
             *checkpoints(options, [WORKLOADS["trees"]], replace(TALL, rows=100_000)),
             *checkpoints(options, PASSES, WIDE),
             compression(options)]

@@ -56,6 +56,7 @@ def public(file: str, target: str, objective: str, *exclude: str) -> Workload:
 
 TALL = Synthetic(2_000_000, 28, "float32", "nonlinear", "binary")
 NARROW = Synthetic(8_000_000, 32)
+LONG = Synthetic(16_000_000, 32)
 FLIGHTS = public("flights.csv.gz", "arr_delay", "squared", "tailnum", "time_hour")
 LETTER = public("letter.csv", "lettr", "softmax")
 
@@ -71,7 +72,7 @@ WORKLOADS = {
     "linear-2048": Workload("linear", Synthetic(100_000, 2048), goal=0.9),
     "quantiles": Workload("quantiles", NARROW,
                           {"probabilities": "0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99"}, 6, ""),
-    "stats": Workload("stats", Synthetic(16_000_000, 32), goal=1, target=""),
+    "stats": Workload("stats", LONG, goal=1, target=""),
 }
 
 
