@@ -95,6 +95,22 @@ static sf_status check_kinds(const predictor *self, sf_error *error)
     return SF_OK;
 }
 
+static sf_status check_units(const predictor *self, sf_error *error)
+{
+    const sf_schema *schema = &self->table->schema;
+    sf_schema fitted;
+    sf_schema_load(sf_record_find(self->results, "run/input/columns"), &fitted, error);
+    for (size_t f = 0; !error->status && f < sf_min(schema->feature_count, fitted.count); f++)
+        if (sf_column_check_units(&fitted.columns[f], schema->columns[f].units, &(sf_error){0}))
+            sf_fail(error, SF_INVALID,
+                    "%s: the column '%s' has the units '%.200s', but the model was fitted to "
+                    "'%.200s'; convert it",
+                    *self->table->paths.items, schema->columns[f].name, schema->columns[f].units,
+                    fitted.columns[f].units);
+    sf_schema_clear(&fitted);
+    return error->status;
+}
+
 /* Predictions have no checkpoints, so a signal ends them. */
 static sf_status check_signals(sf_error *error)
 {
@@ -260,7 +276,7 @@ sf_status sf_predict(const sf_team *team, const sf_predict_request *request, sf_
             team->rank == 0 && sf_archive_content(request->output) == SF_PREDICTIONS;
         const sf_table_files files = {&request->files, NULL, replacing ? request->output : NULL};
         if (!sf_table_open(team, files, &self.settings.selection, &self.table, error) &&
-            !check_kinds(&self, error) &&
+            !check_kinds(&self, error) && !check_units(&self, error) &&
             !sf_start_check_output(team, self.table, request->output, SF_PREDICTIONS, error) &&
             !measure_texts(&self, error) && !sf_start_claim(team, request->output, &claim, error))
             write_predictions(&self, request, error);

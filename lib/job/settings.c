@@ -307,7 +307,7 @@ static sf_status complete_validation(sf_settings *settings, sf_error *error)
     else if (settings->group)
         settings->selection.divider = sf_text_copy(settings->group);
     else if (settings->where)
-        sf_where_parse(settings->where, &settings->holdout, &settings->selection.divider, error);
+        sf_where_parse(settings->where, &settings->holdout, &settings->selection, error);
     return error->status;
 }
 

@@ -63,11 +63,13 @@ static double number_of(const char *operand)
     return strcasecmp(operand, "true") == 0 ? 1 : strcasecmp(operand, "false") == 0 ? 0 : NAN;
 }
 
-sf_status sf_where_parse(const char *text, sf_holdout *holdout, char **column, sf_error *error)
+sf_status sf_where_parse(const char *text, sf_holdout *holdout, sf_selection *selection,
+                         sf_error *error)
 {
     char *copy = sf_text_copy(text), *operand = cut_at_sign(copy, &holdout->outcomes);
-    *column = sf_text_copy(unquote(sf_text_trim(copy)));
-    if (!operand || !*operand || !**column || (!is_quoted(operand) && strpbrk(operand, "<>="))) {
+    selection->divider = sf_text_copy(unquote(sf_text_trim(copy)));
+    if (!operand || !*operand || !*selection->divider ||
+        (!is_quoted(operand) && strpbrk(operand, "<>="))) {
         sf_fail(error, SF_INVALID,
                 "[validation] where is '%.200s'; it takes one comparison of a column with a value, "
                 "such as month >= 11",
@@ -75,6 +77,8 @@ sf_status sf_where_parse(const char *text, sf_holdout *holdout, char **column, s
     } else {
         operand = unquote(operand);
         holdout->number = number_of(operand);
+        const long double exact = strtold(operand, NULL);
+        selection->boundary = (double)exact == holdout->number ? exact : holdout->number;
         holdout->text = sf_text_number(sf_word_of_text(operand));
     }
     free(copy);

@@ -4,8 +4,9 @@
 
 #include "stage/holdout.h"
 
-/* From text such as "month >= 11" to the holdout's comparison, and the name of its `column`, which
- * the caller frees. */
-sf_status sf_where_parse(const char *text, sf_holdout *holdout, char **column, sf_error *error);
+/* From text such as "month >= 11" to the holdout's comparison, and the selection's divider and
+ * boundary. */
+sf_status sf_where_parse(const char *text, sf_holdout *holdout, sf_selection *selection,
+                         sf_error *error);
 
 #endif

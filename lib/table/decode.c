@@ -1,5 +1,6 @@
 #include "table/decode.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -109,6 +110,23 @@ static size_t copy_numbers(const sf_decoding *decoding, sf_error *error)
     return decoding->count;
 }
 
+/* Beyond 2⁵³ several integers round to the boundary. Those that are not it move to their side. */
+static void keep_off_boundary(const sf_decoding *decoding)
+{
+    _Static_assert(LDBL_MANT_DIG >= 64, "a long double holds any integer");
+    const long double boundary = decoding->column->boundary;
+    const sf_storage storage = decoding->field->member->cell.storage;
+    if (!(fabsl(boundary) >= 0x1p53) || !sf_storage_is_integer(storage)) return;
+    for (size_t r = 0; r < decoding->count; r++) {
+        if (decoding->values[r] != (double)boundary) continue;
+        const int64_t cell = sf_cell_integer(storage, cell_at(decoding, r));
+        const long double exact =
+            storage == SF_UINT64 ? (long double)(uint64_t)cell : (long double)cell;
+        if ((double)exact == (double)boundary && exact != boundary)
+            decoding->values[r] = nextafter((double)exact, exact > boundary ? INFINITY : -INFINITY);
+    }
+}
+
 static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kernels, uint64_t *hash,
                              sf_error *error)
 {
@@ -130,6 +148,7 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
     blank(decoding, column->missing_numbers, column->missing_number_count);
     if (decoding->row_keys)
         *hash = kernels->digest(decoding->values, decoding->row_keys, decoding->count);
+    keep_off_boundary(decoding);
     return column->has_levels ? number_levels(decoding, error) : decoding->count;
 }
 

@@ -188,14 +188,17 @@ static void add_features(sf_schema *schema, chooser *choice, const sf_selection 
     free(features.items);
 }
 
-static void add_divider(sf_schema *schema, const chooser *choice, const char *name, sf_error *error)
+static void add_divider(sf_schema *schema, const chooser *choice, const sf_selection *selection,
+                        sf_error *error)
 {
+    const char *name = selection->divider;
     const index_list found = match(choice->source, name, EXACT_NAMES);
     if (!found.count) refuse_unknown(choice->source, name, "[validation]", error);
     const size_t added =
         found.count ? add_column(schema, choice, *found.items, false, error) : SF_NOT_FOUND;
     if (added != SF_NOT_FOUND) {
         schema->columns[added].is_divider = true;
+        schema->columns[added].boundary = selection->boundary;
         schema->columns[added].has_levels = false;
     }
     free(found.items);
@@ -218,7 +221,7 @@ sf_status sf_schema_select(const sf_source *source, const sf_selection *selectio
     schema->target_count = schema->count - schema->feature_count;
     schema->target = schema->target_count ? schema->feature_count : SF_NOT_FOUND;
     schema->weight = add_column(schema, &choice, weight, false, error);
-    if (selection->divider) add_divider(schema, &choice, selection->divider, error);
+    if (selection->divider) add_divider(schema, &choice, selection, error);
     for (size_t i = 0; selection->predicting && i < source->names.count; i++)
         if (choice.marks[i] & (ID | KEPT)) add_column(schema, &choice, i, true, error);
     for (size_t i = 0; i < selection->missing.count; i++)

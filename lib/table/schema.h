@@ -9,8 +9,9 @@
 typedef struct {
     char *path;
     sf_strings target, weight, id, features, exclude, categorical, missing;
-    char *divider;   /* the exact name of a column that decides which rows are for validation */
-    sf_strings keep; /* borrowed */
+    char *divider; /* the exact name of a column that decides which rows are for validation */
+    long double boundary; /* that the divider is compared with, or 0 */
+    sf_strings keep;      /* borrowed */
     /* For predictions: `features` and `categorical` are a model's exact names, ids and `keep` are
      * copied, and other settings may name columns that these files lack. */
     bool predicting;
@@ -18,7 +19,8 @@ typedef struct {
 
 typedef struct {
     char *name;
-    char *units; /* the attribute of that name, or null */
+    char *units;          /* the attribute of that name, or null */
+    long double boundary; /* a divider's integers are rounded onto this only if they equal it */
     sf_kind kind;
     bool has_levels; /* text, or numbers that are to be treated as levels */
     bool is_copied;  /* it goes to the predictions as it is stored */

@@ -34,8 +34,9 @@ static void search_slab(const sf_cpu *self, const sf_family *families, size_t no
                         const sf_slab *slab, sf_cpu_outcome place, sf_split *best)
 {
     const sf_family *family = &families[node];
+    const size_t members = sf_min(family->count, 2);
     sf_cpu_scratch *own = sf_cpu_scratch_of(self);
-    for (size_t k = 0; k < family->count; k++) {
+    for (size_t k = 0; k < members; k++) {
         sf_split_rules rules = self->tree->rules;
         rules.bounds = family->bounds[k];
         sf_split_search_begin(&own->searches[k], self->kernels, &rules, &best[2 * node + k]);
@@ -45,17 +46,17 @@ static void search_slab(const sf_cpu *self, const sf_family *families, size_t no
         const sf_feature_bins *kind = &self->shards->model->binning.features[f];
         const size_t offset = own_offset(self, f);
         sf_pair *running[] = {own->running[0], own->running[1]};
-        for (size_t k = 0; family->stores[0] != SF_NOT_FOUND && k < family->count; k++)
+        for (size_t k = 0; family->stores[0] != SF_NOT_FOUND && k < members; k++)
             running[k] = self->stores[family->stores[k]] + offset;
         collect(self, node, slab, f, place, running[0]);
         if (!self->tree->features[f]) continue;
-        if (family->count == 2)
+        if (members == 2)
             self->kernels->subtract(self->stores[family->stores[1]] + offset, running[0],
                                     kind->bin_count, running[1]);
-        for (size_t k = 0; k < family->count; k++)
+        for (size_t k = 0; k < members; k++)
             sf_split_search_try(&own->searches[k], kind, f, self->plan.directions[f], running[k]);
     }
-    for (size_t k = 0; k < family->count; k++) sf_split_search_end(&own->searches[k]);
+    for (size_t k = 0; k < members; k++) sf_split_search_end(&own->searches[k]);
 }
 
 /* Each thread calls one of these two. Alone, a slab is searched by the thread that completes it,

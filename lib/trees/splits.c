@@ -26,7 +26,7 @@ static void merge(const ranked_bin *from, size_t first, size_t middle, size_t en
 /* Lists the levels that the node holds, and returns how many they are. */
 static size_t order_levels(const sf_pair *bins, size_t bin_count, uint8_t *levels, sf_pair *ordered)
 {
-    ranked_bin lists[2][SF_MAX_BINS];
+    ranked_bin lists[2][SF_MAX_BINS] = {0};
     size_t count = 0, sorted = 0;
     for (size_t bin = 1; bin < bin_count; bin++)
         if (!sf_pair_is_empty(bins[bin]))
@@ -144,7 +144,7 @@ void sf_split_search_try(sf_split_search *search, const sf_feature_bins *kind, s
 void sf_split_search_end(const sf_split_search *search)
 {
     if (!search->leader) return;
-    laid_out space;
+    laid_out space = {0};
     const sf_ordered_bins node = lay_out(search->leader, search->running, &space);
     *search->best = sf_split_at(&node, search->best->feature, search->cut, search->best->gain);
 }

@@ -292,7 +292,8 @@ class Histograms(jobs.JobTest):
         columns = {f"x{i}": self.random.normal(i % 3, 1.03 ** i, rows) for i in range(40)}
         columns["x0"][:300] = [np.nan, -np.inf, np.inf] * 100
         self.histograms(columns)
-        self.assertEqual(sum(name.startswith("pass") for name in jobs.read()["run/phases/names"]), 2)
+        phases = jobs.read()["run/phases/names"]
+        self.assertEqual(sum(name.startswith("pass") for name in phases), 2)
 
     def test_outliers_and_infinities_leave_the_bulk_in_view(self):
         bulk = self.random.normal(size=5000)

@@ -184,6 +184,15 @@ class Validation(JobTest):
         self.columns["half"] = self.columns["dose"].astype(np.float16)
         write_table("part.h5", self.columns)
 
+    def test_where_tells_apart_integers_that_round_alike(self):
+        for start, kind in (2**60, np.int64), (-2**62, np.int64), (2**63 + 2**20, np.uint64):
+            write_table("part.h5", {"x": np.arange(100) % 7, "y": self.random.normal(size=100),
+                                    "t": np.array([start + i for i in range(100)], kind)})
+            for sign, held in {"==": 1, "<": 30, ">=": 70}.items():
+                results = run("job.stages=linear input.target=y input.features=x "
+                              f"validation.where=t{sign}{start + 30}")
+                self.assertEqual(results["rows/validation"], held)
+
     def test_where_holds_out_the_rows_that_satisfy_it(self):
         month, dose, town, day, y = (self.columns[name] for name in "month dose town day y".split())
         for where, held in {

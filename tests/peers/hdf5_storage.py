@@ -5,7 +5,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from jobs import h5py, np, write_table
+from jobs import h5py, job, np, predict, shardfit, write_table
 from twins import ReadingTest, columns_of
 
 
@@ -42,6 +42,16 @@ class Storage(ReadingTest):
         self.assert_unreadable("a.h5,b.h5,c.h5", "/", "c.h5", "'t'", "days since 2021")
         self.job("a.h5,b.h5")
         self.assert_refused(self.job("c.h5", command="update", status=2), "days since 2021")
+
+    def test_a_model_does_not_score_other_units(self):
+        for name, unit in ("part.h5", "m"), ("same.h5", "m"), ("other.h5", "ft"):
+            write_table(name, {"x": [1, 2, 4], "y": [2, 4, 8]})
+            with h5py.File(name, "a") as file:
+                file["x"].attrs["units"] = unit
+        job("job.stages=linear input.target=y")
+        np.testing.assert_allclose(predict("same.h5")["linear/prediction"], [2, 4, 8])
+        self.assertIn("'x' has the units 'ft', but the model was fitted to 'm'",
+                      shardfit("predict", "results.h5", "other.h5", "-o", "no.h5", status=2))
 
     def test_lzf_alone_and_among_other_filters(self):
         x = self.random.integers(0, 9, (20000, 3)).astype(float)
