@@ -5,6 +5,9 @@
 
 #include <stddef.h>
 
+/* The memory that an arena may hold beyond its arrays: the rest of a huge page. */
+enum { SF_ARENA_SLACK = 2 << 20 };
+
 /* Starts as {0}. */
 typedef struct {
     char **chunks;

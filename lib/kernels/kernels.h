@@ -21,9 +21,9 @@ enum {
     SF_BIN_STRIDE = 260, /* between features' histograms; 256 would alias in the cache */
     SF_SLAB_WIDTH = 32,  /* the most features whose bins lie together in a row */
     SF_PASS_WIDTH = 16,  /* the most lanes in one call of a histogram kernel */
+    SF_LOOKAHEAD = 32,   /* rows that those fetch ahead */
     SF_LABEL_RUN = 64,   /* rows that `label` takes at a time */
-    SF_CUT_GROUP = 8,    /* cuts that `screen_cuts` judges together */
-    SF_LOOKAHEAD = 32    /* rows that those fetch ahead */
+    SF_CUT_GROUP = 8     /* cuts that `screen_cuts` judges together */
 };
 
 /* Of the values that are not NaN and have a weight w above 0. The sums are Σw·|x|,
@@ -89,8 +89,7 @@ enum {
     SF_SLOT_ESCAPE = 1 << 15
 };
 
-/* Ways to cut a node in two: the k-th has running[k] − offset on its left. `running` can be read up
- * to a multiple of SF_CUT_GROUP. */
+/* Ways to cut a node in two: the k-th has running[k] − offset on its left. */
 typedef struct {
     const sf_pair *running;
     size_t count;

@@ -9,7 +9,7 @@
 enum { EVEN_BINS = 128, BINS = EVEN_BINS + 2 };
 
 /* A draft may be twice as fine as the histogram, and starts a little before it. */
-enum { DRAFT_BINS = 3 * EVEN_BINS, MOST_DRAFT_COLUMNS = 1024 };
+enum { DRAFT_BINS = 3 * EVEN_BINS, MOST_DRAFT_COLUMNS = 128 };
 
 /* The share of the finite values, at either end, that has no say in the edges. */
 static const double trimmed = 0.01;

@@ -176,7 +176,8 @@ static double memory(const sf_context *context, const void *settings, size_t ran
 {
     (void)ranks;
     enum { CHECKPOINT_COPIES = 3 }; /* the record, HDF5's image of it, and the bytes to write */
-    const size_t columns = context->table->schema.count;
+    size_t columns;
+    free(sf_numeric_columns(&context->table->schema, &columns));
     return sf_selector_bytes(plan_for(context, settings, columns), CHECKPOINT_COPIES) +
            sf_histogram_bytes(columns, context->team->threads);
 }

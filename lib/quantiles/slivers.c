@@ -1,75 +1,87 @@
 #include "quantiles/slivers.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
 
 enum { MOST_COLUMNS = 128, STRIDE = SF_SLIVERS + 16 };
 
+/* Threads share their counts where there would be more sets than this, of 64 kB each. */
+enum { MOST_TALLIES = 512 };
+
+/* Of one column, for some threads. */
 typedef struct {
-    uint32_t *counts; /* [columns][STRIDE] */
-    uint64_t *folded; /* [columns] */
-} lane;
+    omp_lock_t lock;
+    uint64_t folded;
+    uint32_t counts[STRIDE];
+} tally;
 
 struct sf_slivers {
-    size_t columns, threads;
-    lane *lanes;     /* [threads] */
+    size_t columns, lanes;
+    tally *tallies;  /* [columns][lanes] */
     int64_t *totals; /* [columns][SF_SLIVERS], once merged */
 };
+
+static size_t lane_count(size_t columns, size_t threads)
+{
+    return sf_min(threads, MOST_TALLIES / sf_max(columns, 1));
+}
 
 sf_slivers *sf_slivers_create(size_t columns, size_t threads)
 {
     if (columns > MOST_COLUMNS) return NULL;
-    const sf_slivers self = {columns, threads, sf_alloc(threads, sizeof(lane)), NULL};
-    for (size_t thread = 0; thread < threads; thread++)
-        self.lanes[thread] = (lane){sf_alloc(columns * STRIDE, sizeof(uint32_t)),
-                                    sf_alloc_aligned(columns, sizeof(uint64_t))};
+    const size_t lanes = lane_count(columns, threads);
+    const sf_slivers self = {columns, lanes, sf_alloc(columns * lanes, sizeof(tally)), NULL};
+    for (size_t i = 0; i < columns * lanes; i++) omp_init_lock(&self.tallies[i].lock);
     return sf_copy(&self, 1, sizeof self);
 }
 
 void sf_slivers_destroy(sf_slivers *self)
 {
     if (!self) return;
-    for (size_t thread = 0; thread < self->threads; thread++) {
-        free(self->lanes[thread].counts);
-        free(self->lanes[thread].folded);
-    }
-    free(self->lanes);
+    for (size_t i = 0; i < self->columns * self->lanes; i++)
+        omp_destroy_lock(&self->tallies[i].lock);
+    free(self->tallies);
     free(self->totals);
     free(self);
 }
 
 double sf_slivers_bytes(size_t columns, size_t threads)
 {
-    const size_t each = STRIDE * (threads * sizeof(uint32_t) + sizeof(int64_t));
-    return columns > MOST_COLUMNS ? 0 : (double)(columns * each);
+    if (columns > MOST_COLUMNS) return 0;
+    return (double)(columns *
+                    (lane_count(columns, threads) * sizeof(tally) + SF_SLIVERS * sizeof(int64_t)));
 }
 
 void sf_slivers_fold(sf_slivers *self, const sf_kernels *kernels, size_t thread, size_t column,
                      const double *values, size_t count)
 {
-    const lane *own = &self->lanes[thread];
-    kernels->count_slivers(values, count, own->counts + column * STRIDE);
-    own->folded[column] += count;
+    tally *own = &self->tallies[column * self->lanes + thread % self->lanes];
+    omp_set_lock(&own->lock);
+    kernels->count_slivers(values, count, own->counts);
+    own->folded += count;
+    omp_unset_lock(&own->lock);
 }
 
 bool sf_slivers_merge(sf_slivers *self, const sf_team *team)
 {
     const size_t count = self->columns * SF_SLIVERS;
+    int64_t overflows = 0;
     self->totals = sf_alloc(count + 1, sizeof *self->totals);
-    int64_t *overflows = self->totals + count;
-#pragma omp parallel for num_threads(self->threads) reduction(+ : overflows[:1])
+#pragma omp parallel for num_threads(team->threads) reduction(+ : overflows)
     for (size_t c = 0; c < self->columns; c++) {
-        for (const lane *own = self->lanes; own < self->lanes + self->threads; own++) {
-            *overflows += own->folded[c] > UINT32_MAX;
+        for (size_t lane = 0; lane < self->lanes; lane++) {
+            const tally *own = &self->tallies[c * self->lanes + lane];
+            overflows += own->folded > UINT32_MAX;
             for (size_t i = 0; i < SF_SLIVERS; i++)
-                if (own->counts[c * STRIDE + i])
-                    self->totals[c * SF_SLIVERS + i] += own->counts[c * STRIDE + i];
+                if (own->counts[i]) self->totals[c * SF_SLIVERS + i] += own->counts[i];
         }
     }
+    self->totals[count] = overflows;
     sf_team_sum(team, self->totals, count + 1);
-    return *overflows == 0;
+    return self->totals[count] == 0;
 }
 
 static size_t sliver_of_key(uint64_t key)

@@ -95,8 +95,8 @@ struct sf_backend {
     void (*fetch_margins)(sf_backend *backend);
 };
 
-/* What the CPU back end adds to the shards, for each training row. */
-size_t sf_cpu_backend_row_bytes(size_t features, size_t outputs);
+/* What the CPU back end adds to the shards of so many training `rows`, beside its histograms. */
+double sf_cpu_backend_bytes(const sf_context *context, double rows, size_t outputs);
 
 /* Starts from the shards' margins. */
 sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan);

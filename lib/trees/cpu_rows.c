@@ -123,9 +123,12 @@ static void add_tree(sf_backend *backend, const sf_tree *tree, size_t output)
     }
 }
 
-size_t sf_cpu_backend_row_bytes(size_t features, size_t outputs)
+double sf_cpu_backend_bytes(const sf_context *context, double rows, size_t outputs)
 {
-    return sf_slabs_most_bytes(features) + outputs * sizeof(sf_gradient) + sizeof(sf_entry);
+    const size_t row_bytes = sf_slabs_most_bytes(context->table->schema.feature_count) +
+                             outputs * sizeof(sf_gradient) + sizeof(sf_entry);
+    return (double)row_bytes * rows +
+           (double)(context->team->threads * (sizeof(sf_cpu_scratch) + SF_ARENA_SLACK));
 }
 
 static sf_shard_state create_state(const sf_cpu *self, const sf_shard *shard, sf_arena *arena)

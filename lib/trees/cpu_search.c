@@ -88,8 +88,7 @@ void sf_cpu_search(sf_backend *backend, const sf_family *families, size_t count,
         const size_t store = families[i].stores[0];
         if (store != SF_NOT_FOUND && !self->stores[store])
             self->stores[store] = sf_arena_alloc(
-                &self->arena, own_offset(self, self->plan.end_feature) + SF_CUT_GROUP,
-                sizeof(sf_pair));
+                &self->arena, own_offset(self, self->plan.end_feature), sizeof(sf_pair));
     }
 #pragma omp parallel num_threads(self->threads)
     {

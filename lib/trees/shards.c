@@ -69,7 +69,8 @@ double sf_shards_bytes(const sf_context *context, double rows, size_t outputs)
     const size_t doubles = outputs + (schema->weight == SF_NOT_FOUND ? 1 : 2);
     const size_t row_bytes = schema->feature_count + doubles * sizeof(double);
     return (double)row_bytes *
-           (rows + (double)(context->team->threads * context->table->block_rows));
+               (rows + (double)(context->team->threads * context->table->block_rows)) +
+           (double)(context->team->threads * SF_ARENA_SLACK);
 }
 
 static double *pick_doubles(builder *self, const double *values, size_t count)

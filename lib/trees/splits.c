@@ -105,7 +105,6 @@ static sf_cut best_set_of_levels(const sf_split_search *search, const sf_feature
     in_order[0] = running[0];
     for (size_t i = 0; i < node.count; i++)
         in_order[i + 1] = sf_pair_add(in_order[i], node.ordered[i]);
-    for (size_t i = node.count + 1; i % SF_CUT_GROUP; i++) in_order[i] = node.total;
     return best_of_both_sides(search, in_order, node.count);
 }
 

@@ -28,8 +28,7 @@ void sf_split_search_begin(sf_split_search *search, const sf_kernels *kernels,
                            const sf_split_rules *rules, sf_split *best);
 void sf_split_search_end(const sf_split_search *search);
 
-/* `running` are the sums of the feature's bins, and can be read up to a multiple of SF_CUT_GROUP.
- */
+/* `running` are the sums of the feature's bins. */
 void sf_split_search_try(sf_split_search *search, const sf_feature_bins *kind, size_t feature,
                          double direction, const sf_pair *running);
 

@@ -298,10 +298,10 @@ static double memory(const sf_context *context, const void *own_settings, size_t
     const double blocks = ceil((double)table->blocks[SF_VALIDATION].end / (double)ranks);
     const double rows =
         fmin(blocks * (double)table->block_rows, (double)table->rows[SF_VALIDATION].end);
-    const double extra = (double)sf_cpu_backend_row_bytes(table->schema.feature_count, count) +
-                         (sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES : 0);
+    const double extra = sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES : 0;
     return fmax(sf_sketch_bytes(context),
-                sf_shards_bytes(context, rows, count) + extra * rows +
+                sf_shards_bytes(context, rows, count) + sf_cpu_backend_bytes(context, rows, count) +
+                    extra * rows +
                     sf_grower_bytes(table->schema.feature_count, settings, ranks, blocks));
 }
 

@@ -255,6 +255,15 @@ class Quantiles(jobs.JobTest):
         results = jobs.run(f"{WEIGHTED_QUANTILES} {at([0])}")
         self.assertEqual(by_column(results, "quantiles/values")["x"], 2)
 
+    def test_ranks_go_on_together_when_only_one_can_keep_its_candidates(self):
+        """One bucket holds all of the first rank's rows, and few of the other's."""
+        rows = 7_000_000
+        x = np.r_[1 + self.random.random(rows) / 200, 2 + self.random.random(rows - 1001)]
+        write_parts({"x": x})
+        results = jobs.run(f"job.stages=quantiles {at([0.25, 0.75])}", ranks=2)
+        assert_array_equal(results["quantiles/values"][0], np.quantile(x, [0.25, 0.75]))
+        self.assertEqual(results["log"].count("quantiles\n"), 3)
+
     def test_a_thousand_probabilities_on_a_thousand_columns(self):
         table, probabilities = self.random.normal(size=(1200, 1000)), np.arange(1000) / 999
         write_parts({"X": table})
