@@ -1,6 +1,7 @@
 #include "linear/usable.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Looks at a row that has a missing or a huge value, and returns whether it can be used. */
 static bool inspect_row(const sf_table *table, const sf_row_demands *demands, const sf_tile *tile,
@@ -21,27 +22,44 @@ static bool inspect_row(const sf_table *table, const sf_row_demands *demands, co
     return complete || demands->incomplete == SF_INCOMPLETE_MEAN;
 }
 
+/* Returns how many rows have a weight. Mostly each weighs 0 or 1, and is its own root. */
+static int64_t take_roots(const sf_tile *tile, const double *weights, double *restrict roots)
+{
+    const size_t rows = tile->rows;
+    double counted = 0, fractional = 0;
+    for (size_t r = 0; r < rows; r++) roots[r] = weights ? weights[r] : 1;
+    for (size_t r = rows; r < tile->padded; r++) roots[r] = 0;
+#pragma omp simd reduction(+ : counted, fractional)
+    for (size_t r = 0; r < rows; r++) {
+        counted += roots[r] != 0 ? 1 : 0;
+        fractional += fabs(roots[r] * (roots[r] - 1));
+    }
+    for (size_t r = 0; fractional > 0 && r < rows; r++) roots[r] = sqrt(roots[r]);
+    return (int64_t)counted;
+}
+
 sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *demands,
                              const sf_tile *tile, const double *weights, double *roots,
                              sf_error *error)
 {
-    double largest[SF_MAX_TILE_ROWS] = {0};
-    for (size_t r = 0; r < tile->padded; r++)
-        roots[r] = !weights ? r < tile->rows : weights[r] == 1 ? 1 : sqrt(weights[r]);
+    sf_row_counts counts = {.used = take_roots(tile, weights, roots)};
+    double largest[SF_MAX_TILE_ROWS];
+    bool is_doubtful = false;
     for (size_t i = 0; i < demands->count; i++) {
         const double *values = sf_tile_column(tile, demands->columns[i]);
-        if (!(context->kernels->sum_sizes(values, tile->padded) <= SF_LARGEST_VALUE))
-            context->kernels->track_largest(values, tile->padded, largest);
+        if (context->kernels->sum_sizes(values, tile->padded) <= SF_LARGEST_VALUE) continue;
+        if (!is_doubtful) memset(largest, 0, tile->padded * sizeof *largest);
+        is_doubtful = true;
+        context->kernels->track_largest(values, tile->padded, largest);
     }
 
-    sf_row_counts counts = {0};
-    for (size_t r = 0; r < tile->rows && !error->status; r++) {
-        if (roots[r] == 0) continue;
-        const bool usable =
-            largest[r] <= SF_LARGEST_VALUE || inspect_row(context->table, demands, tile, r, error);
-        if (!usable) roots[r] = 0;
-        counts.used += usable;
-        counts.dropped += !usable;
+    for (size_t r = 0; is_doubtful && r < tile->rows && !error->status; r++) {
+        if (roots[r] == 0 || largest[r] <= SF_LARGEST_VALUE ||
+            inspect_row(context->table, demands, tile, r, error))
+            continue;
+        roots[r] = 0;
+        counts.used--;
+        counts.dropped++;
     }
     return counts;
 }
