@@ -15,7 +15,7 @@ static sf_status run(const sf_arguments *arguments, sf_error *error)
 
     sf_record **results = sf_alloc(paths->count, sizeof(sf_record *));
     for (size_t i = 0; !error->status && i < paths->count; i++)
-        sf_results_open(paths->items[i], &results[i], error);
+        sf_results_open(paths->items[i], json, &results[i], error);
     if (!error->status && json)
         sf_show_json(results, paths->items, paths->count, error);
     else if (!error->status && sf_show_tables(*results, error))

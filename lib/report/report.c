@@ -235,7 +235,7 @@ sf_status sf_report_write(const char *source, const char *output, sf_error *erro
                        "another path",
                        output);
     sf_record *results;
-    if (sf_results_open(source, &results, error) == SF_OK) {
+    if (sf_results_open(source, false, &results, error) == SF_OK) {
         size_t bytes;
         char *page = compose(results, source, &bytes, error);
         if (!error->status) publish(output, page, bytes, error);

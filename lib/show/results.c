@@ -53,10 +53,13 @@ static void drop(sf_record *results, const char *group, const char *name)
     if (found && found->kind == SF_GROUP) sf_record_remove(sf_record_group(results, group), name);
 }
 
-sf_status sf_results_open(const char *path, sf_record **results, sf_error *error)
+sf_status sf_results_open(const char *path, bool with_additions, sf_record **results,
+                          sf_error *error)
 {
     if (sf_path_is_folder(path))
         *results = read_folder(path, error);
+    else if (with_additions)
+        sf_archive_read_with_additions(path, results, error);
     else
         sf_archive_read(NULL, path, SF_RESULTS, results, error);
     drop(*results, "trees", "nodes");

@@ -7,7 +7,8 @@
 
 /* Reads a results file, or the newest checkpoint in the folder of a run or an update, less what
  * only the program reads. A checkpoint gains the text "unfinished", which says how far it is. */
-sf_status sf_results_open(const char *path, sf_record **results, sf_error *error);
+sf_status sf_results_open(const char *path, bool with_additions, sf_record **results,
+                          sf_error *error);
 
 /* The value of a setting such as "trees.rounds", or "" if it had no effect on the job. */
 const char *sf_results_setting(const sf_record *results, const char *name);

@@ -218,7 +218,7 @@ sf_status sf_show_scoreboard(const sf_strings *paths, sf_error *error)
     for (size_t i = 0; !error->status && i < paths->count; i++) {
         sf_record *results;
         settings.current = scores.current = i;
-        if (sf_results_open(paths->items[i], &results, error) == SF_OK) {
+        if (sf_results_open(paths->items[i], false, &results, error) == SF_OK) {
             const sf_record *linear = sf_record_find(results, "linear");
             sf_strings_take(
                 &labels, sf_format("%s%s", paths->items[i],

@@ -9,6 +9,9 @@
 
 enum { SF_FORMAT_VERSION = 1 };
 
+/* No record nests deeper, but links in an edited file may go round in circles. */
+enum { SF_MAX_GROUP_DEPTH = 8 };
+
 /* The attribute of a dataset that is to be read piece by piece. */
 #define SF_BULK_MARK "bulk"
 
@@ -23,14 +26,17 @@ sf_status sf_archive_identify(const char *path, sf_content *content, sf_error *e
 sf_content sf_archive_content(const char *path);
 
 /* Collective; rank 0 writes its own record, whose bulk arrays all ranks hold. Replaces `path` in
- * one step. A checkpoint is sealed. */
+ * one step. A checkpoint is sealed; results keep what users added to those that they replace. */
 sf_status sf_archive_write(const sf_team *team, const char *path, sf_content content,
                            const sf_record *record, sf_error *error);
 
 /* Collective: rank 0 reads the file for all. With a null `team`, for one process alone.
- * A checkpoint whose seal is broken is SF_DAMAGED. */
+ * A checkpoint whose seal is broken is SF_DAMAGED. What users added to results is passed over. */
 sf_status sf_archive_read(const sf_team *team, const char *path, sf_content content,
                           sf_record **record, sf_error *error);
+
+/* Not collective. Results, with those of users' additions that a record can hold. */
+sf_status sf_archive_read_with_additions(const char *path, sf_record **record, sf_error *error);
 
 /* Not collective. Writes the root's attributes and `record` to an open file. */
 bool sf_archive_put(hid_t file, sf_content content, const sf_record *record);

@@ -4,10 +4,9 @@
 
 #include "core/buffer.h"
 #include "core/memory.h"
+#include "store/contents.h"
 #include "store/hdf.h"
 #include "store/seal.h"
-
-enum { MAX_DEPTH = 8 };
 
 const char *sf_content_name(sf_content content)
 {
@@ -85,8 +84,7 @@ static bool get_values(hid_t dataset, hid_t stored_type, sf_record *array)
     return read;
 }
 
-/* Passes over datasets that no record could have held: users may add their own to a results file.
- */
+/* Passes over datasets that no record could have held. */
 static bool get_array(hid_t dataset, const char *name, sf_record *group, size_t file_bytes)
 {
     const hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
@@ -112,20 +110,41 @@ static bool get_array(hid_t dataset, const char *name, sf_record *group, size_t 
     return read;
 }
 
-static bool get_members(hid_t group, sf_record *record, size_t depth, size_t file_bytes)
+typedef struct {
+    size_t file_bytes;
+    const sf_dictionary *contents; /* what to read, or null for all */
+} reading;
+
+static bool get_members(const reading *self, hid_t group, const char *path, size_t depth,
+                        sf_record *record)
 {
     sf_strings names = {0};
     bool read = sf_hdf_list(group, &names);
     for (size_t i = 0; read && i < names.count; i++) {
         const char *name = names.items[i];
-        const hid_t object = H5Oopen(group, name, H5P_DEFAULT);
+        char *inner = sf_format("%s/%s", path, name);
+        const hid_t object = !self->contents || sf_contents_include(self->contents, inner)
+                                 ? H5Oopen(group, name, H5P_DEFAULT)
+                                 : H5I_INVALID_HID;
         const H5I_type_t kind = object < 0 ? H5I_BADID : H5Iget_type(object);
-        if (kind == H5I_DATASET) read = get_array(object, name, record, file_bytes);
-        if (kind == H5I_GROUP && depth < MAX_DEPTH)
-            read = get_members(object, sf_record_group(record, name), depth + 1, file_bytes);
+        if (kind == H5I_DATASET) read = get_array(object, name, record, self->file_bytes);
+        if (kind == H5I_GROUP && depth < SF_MAX_GROUP_DEPTH)
+            read = get_members(self, object, inner, depth + 1, sf_record_group(record, name));
         sf_hdf_close(object);
+        free(inner);
     }
     sf_strings_clear(&names);
+    return read;
+}
+
+static bool get_record(hid_t file, bool own_only, sf_record *record)
+{
+    hsize_t file_bytes = 0;
+    H5Fget_filesize(file, &file_bytes);
+    sf_dictionary contents = sf_contents_read(file);
+    const reading self = {file_bytes, own_only ? &contents : NULL};
+    const bool read = get_members(&self, file, "", 0, record);
+    sf_dictionary_clear(&contents);
     return read;
 }
 
@@ -144,7 +163,8 @@ static sf_status check_version(hid_t file, const char *path, sf_error *error)
 }
 
 /* Nothing reaches HDF5 from a checkpoint before its seal is checked. */
-static sf_status read_file(const char *path, sf_content content, sf_record *record, sf_error *error)
+static sf_status read_file(const char *path, sf_content content, bool own_only, sf_record *record,
+                           sf_error *error)
 {
     bool whole = true;
     if (content == SF_CHECKPOINT && sf_seal_check(path, &whole, error)) return error->status;
@@ -153,11 +173,9 @@ static sf_status read_file(const char *path, sf_content content, sf_record *reco
 
     const hid_t file = sf_hdf_open(path, error);
     if (file < 0) return error->status;
-    hsize_t file_bytes = 0;
-    H5Fget_filesize(file, &file_bytes);
     if (content_of(file) != content)
         sf_fail(error, SF_INVALID, "%s is not a shardfit %s file", path, sf_content_name(content));
-    else if (!check_version(file, path, error) && !get_members(file, record, 0, file_bytes))
+    else if (!check_version(file, path, error) && !get_record(file, own_only, record))
         sf_hdf_fail(error, SF_INVALID, "cannot read %s", path);
     sf_error reads = {0};
     if (sf_hdf_check_reads(&reads) && sf_error_locate(&reads, "%s", path)) *error = reads;
@@ -215,9 +233,19 @@ sf_status sf_archive_read(const sf_team *team, const char *path, sf_content cont
                           sf_record **record, sf_error *error)
 {
     *record = sf_record_create();
-    if (!team || team->rank == 0) read_file(path, content, *record, error);
+    if (!team || team->rank == 0) read_file(path, content, content == SF_RESULTS, *record, error);
     if (team && sf_team_agree(team, error) == SF_OK && team->size > 1) share_record(team, *record);
     if (error->status) {
+        sf_record_destroy(*record);
+        *record = NULL;
+    }
+    return error->status;
+}
+
+sf_status sf_archive_read_with_additions(const char *path, sf_record **record, sf_error *error)
+{
+    *record = sf_record_create();
+    if (read_file(path, SF_RESULTS, false, *record, error)) {
         sf_record_destroy(*record);
         *record = NULL;
     }

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "store/additions.h"
+#include "store/contents.h"
 #include "store/files.h"
 #include "store/hdf.h"
 #include "store/seal.h"
@@ -62,11 +64,25 @@ static bool put_members(hid_t group, const sf_record *record, bool fixed_texts)
                 H5Gcreate2(group, member->name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
             written = put_members(inner, member, fixed_texts);
             sf_hdf_close(inner);
-        } else if (member->kind != SF_BULK &&
-                   member->count > 0) { /* h5diff cannot compare empty datasets */
+        } else if (member->kind != SF_BULK && sf_record_is_stored(member)) {
             written = put_array(group, member, fixed_texts);
         }
     }
+    return written;
+}
+
+/* In texts of fixed length, which no reader takes for part of a record. */
+static bool put_contents(hid_t file, const sf_record *record)
+{
+    sf_strings paths = sf_contents_list(record);
+    const sf_record list = {.name = (char[]){SF_CONTENTS_PATH},
+                            .kind = SF_TEXTS,
+                            .count = paths.count,
+                            .rank = 1,
+                            .shape = {paths.count},
+                            .texts = paths.items};
+    const bool written = put_array(file, &list, true);
+    sf_strings_clear(&paths);
     return written;
 }
 
@@ -74,7 +90,8 @@ bool sf_archive_put(hid_t file, sf_content content, const sf_record *record)
 {
     return sf_hdf_write_integer(file, "format_version", SF_FORMAT_VERSION) &&
            sf_hdf_write_text(file, "content", sf_content_name(content)) &&
-           put_members(file, record, content == SF_PREDICTIONS);
+           put_members(file, record, content == SF_PREDICTIONS) &&
+           (content != SF_RESULTS || put_contents(file, record));
 }
 
 /* All but the bulk arrays are built in memory, and reach the disk in one write of our own. */
@@ -102,10 +119,7 @@ static sf_status write_image(const char *draft, sf_content content, const sf_rec
 
 static hid_t create_bulk(const char *draft, const char *path, const sf_record *array, hid_t *file)
 {
-    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(access, false, true);
-    *file = H5Fopen(draft, H5F_ACC_RDWR, access);
-    sf_hdf_close(access);
+    *file = sf_hdf_open_to_write(draft);
     if (*file < 0) return H5I_INVALID_HID;
     const hid_t space = H5Screate_simple(2, (hsize_t[]){array->shape[0], array->shape[1]}, NULL);
     const hid_t dataset =
@@ -160,6 +174,7 @@ sf_status sf_archive_write(const sf_team *team, const char *path, sf_content con
     add_bulks(team, draft, "", record, error);
     if (team->rank == 0) {
         if (!error->status && content == SF_CHECKPOINT) sf_seal_add(draft, error);
+        if (!error->status && content == SF_RESULTS) sf_additions_carry(target, draft, error);
         if (error->status || sf_path_publish(draft, target, error)) unlink(draft);
     }
     free(draft);

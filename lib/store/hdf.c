@@ -93,6 +93,15 @@ hid_t sf_hdf_open(const char *path, sf_error *error)
     return file;
 }
 
+hid_t sf_hdf_open_to_write(const char *path)
+{
+    const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_file_locking(properties, false, true);
+    const hid_t file = H5Fopen(path, H5F_ACC_RDWR, properties);
+    sf_hdf_close(properties);
+    return file;
+}
+
 void sf_hdf_close(hid_t id)
 {
     if (id <= 0) return;
@@ -126,6 +135,15 @@ bool sf_hdf_read_chunk(hid_t dataset, const hsize_t *start, uint32_t *skipped_fi
 #else
     (void)bytes;
     return H5Dread_chunk(dataset, H5P_DEFAULT, start, skipped_filters, data) >= 0;
+#endif
+}
+
+void sf_hdf_reclaim(hid_t type, hid_t space, void *values)
+{
+#if H5_VERSION_GE(1, 12, 0)
+    H5Treclaim(type, space, H5P_DEFAULT, values);
+#else
+    H5Dvlen_reclaim(type, space, H5P_DEFAULT, values);
 #endif
 }
 

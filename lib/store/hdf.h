@@ -21,6 +21,9 @@ sf_status sf_hdf_fail(sf_error *error, sf_status status, const char *format, ...
 /* Opens a file to read, without locking it. Returns a negative id if it cannot. */
 hid_t sf_hdf_open(const char *path, sf_error *error);
 
+/* Likewise, to change a file that no one else has. */
+hid_t sf_hdf_open_to_write(const char *path);
+
 /* A read that the system refuses makes a sound file look damaged, or as if it lacked a dataset or
  * an attribute. If one was refused since sf_hdf_open, this puts SF_FAILED in the place of whatever
  * was concluded. The caller names the file. */
@@ -37,6 +40,9 @@ bool sf_hdf_list(hid_t group, sf_strings *names);
 /* H5Dread_chunk, whose arguments changed in HDF5 2. */
 bool sf_hdf_read_chunk(hid_t dataset, const hsize_t *start, uint32_t *skipped_filters, void *data,
                        size_t bytes);
+
+/* Frees what the reading of values of variable length allocated. */
+void sf_hdf_reclaim(hid_t type, hid_t space, void *values);
 
 /* New types, for the caller to close: UTF-8 text of `width` bytes, or of any length for 0; and the
  * FALSE/TRUE enum of one byte that h5py uses. */

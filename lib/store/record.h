@@ -49,6 +49,12 @@ void sf_record_destroy(sf_record *record);
 /* What is at `path`, or null. Accepts a null `group`. */
 const sf_record *sf_record_find(const sf_record *group, const char *path);
 
+/* Files leave out empty arrays, which h5diff cannot compare. */
+static inline bool sf_record_is_stored(const sf_record *member)
+{
+    return member->kind == SF_GROUP || member->kind == SF_BULK || member->count > 0;
+}
+
 /* How many rows of a bulk array to fetch from `first`. */
 size_t sf_bulk_step(const sf_record *array, size_t first);
 

@@ -65,7 +65,7 @@ class Show(jobs.JobTest):
 
         whole = json.loads(printed("show", "--json", "results.h5"))
         for path, value in results.items():
-            if re.match("log|trees/nodes|trees/bins|run/mergeable", path):
+            if re.match("log|trees/nodes|trees/bins|run/mergeable|run/contents", path):
                 continue
             found = whole
             for name in path.split("/"):
