@@ -3,12 +3,18 @@ import os
 import re
 import sys
 import tempfile
+from fractions import Fraction
 
 from jobs import DATA, need_test_data, np, run, write_table
 
 PROBLEMS = ("Norris Pontius NoInt1 NoInt2 Filip Longley "
             "Wampler1 Wampler2 Wampler3 Wampler4 Wampler5").split()
 FEWEST_DIGITS = {"Filip": 7}
+
+
+def power(values, exponent):
+    """Correctly rounded, which NumPy's is not on all processors: 13⁴ can be 28560.999999999996."""
+    return [float(Fraction(value) ** exponent) for value in values]
 
 
 def load(name):
@@ -19,7 +25,7 @@ def load(name):
     certified = {int(number): (float(estimate), float(error)) for number, estimate, error
                  in re.findall(r"^ +B(\d+) +(\S+) +(\S+) *$", text, re.MULTILINE)}
     slopes = [number for number in certified if number > 0]
-    columns = {f"x{k}": x[k - 1] if len(x) > 1 else x[0] ** k for k in slopes}
+    columns = {f"x{k}": x[k - 1] if len(x) > 1 else power(x[0], k) for k in slopes}
     return {**columns, "y": y}, certified
 
 
