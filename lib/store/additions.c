@@ -1,130 +1,180 @@
 #include "store/additions.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "core/memory.h"
+#include "core/log.h"
 #include "store/archive.h"
 #include "store/contents.h"
+#include "store/copy.h"
 #include "store/files.h"
 #include "store/hdf.h"
 
+enum { MOST_DEPTH = 100, MOST_NAMED = 3 };
+
 typedef struct {
-    hid_t from, to;
-    hid_t links; /* properties that create the groups on the way */
+    sf_copier files;
     sf_dictionary contents;
-    sf_error *error;
+    sf_dictionary addresses; /* of the objects copied so far */
+    sf_strings places;       /* of their copies */
+    sf_strings left;         /* the paths of what could not be carried whole */
 } carrier;
 
-static bool copy_attribute(hid_t original, const char *name, hid_t type, hid_t object)
+static void carry(carrier *self, const char *path, size_t depth);
+static void copy(carrier *self, const char *path, const char *place, size_t depth);
+
+/* Copies the members of `group` to `place`; or if that is null, carries those that are additions.
+ */
+static bool take_members(carrier *self, hid_t group, const char *path, const char *place,
+                         size_t depth)
 {
-    const hid_t space = H5Aget_space(original);
-    const hssize_t count = H5Sget_simple_extent_npoints(space);
-    void *values = sf_alloc(count > 0 ? (size_t)count : 1, H5Tget_size(type));
-    const bool read = H5Aread(original, type, values) >= 0;
-    const hid_t copy =
-        read ? H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT) : H5I_INVALID_HID;
-    const bool written = copy >= 0 && H5Awrite(copy, type, values) >= 0;
-    if (written && count > 0) sf_hdf_reclaim(type, space, values);
-    free(values);
-    sf_hdf_close(copy);
-    sf_hdf_close(space);
-    return written;
+    sf_strings names = {0};
+    const bool listed = depth < MOST_DEPTH && sf_hdf_list(group, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *inner = sf_format("%s/%s", depth ? path : "", names.items[i]);
+        char *inner_place = place ? sf_format("%s/%s", place, names.items[i]) : NULL;
+        if (place)
+            copy(self, inner, inner_place, depth + 1);
+        else
+            carry(self, inner, depth + 1);
+        free(inner_place);
+        free(inner);
+    }
+    sf_strings_clear(&names);
+    return listed;
 }
 
-/* A reference is an address, which means nothing in another file. */
-static herr_t carry_attribute(hid_t from, const char *name, const H5A_info_t *info, void *object)
+static H5I_type_t kind_of(hid_t object)
 {
-    (void)info;
-    const hid_t to = *(hid_t *)object;
-    if (strcmp(name, SF_BULK_MARK) == 0 || H5Aexists(to, name) > 0) return 0;
-    const hid_t attribute = H5Aopen(from, name, H5P_DEFAULT), stored = H5Aget_type(attribute),
-                type = H5Tcopy(stored);
-    const bool carried = type >= 0 && (H5Tdetect_class(type, H5T_REFERENCE) > 0 ||
-                                       copy_attribute(attribute, name, type, to));
-    sf_hdf_close(type);
-    sf_hdf_close(stored);
-    sf_hdf_close(attribute);
-    return carried ? 0 : -1;
+    return object < 0 ? H5I_BADID : H5Iget_type(object);
 }
 
-static bool copy_link(const carrier *self, const char *path, const char *place)
+static bool copy_object(carrier *self, const char *path, sf_word address, const char *place,
+                        size_t depth)
 {
-    H5L_info_t link;
-    if (H5Lget_info(self->from, path, &link, H5P_DEFAULT) < 0) return false;
-    if (link.type == H5L_TYPE_HARD)
-        return H5Ocopy(self->from, path, self->to, place, H5P_DEFAULT, self->links) >= 0;
-    char *value = sf_alloc(link.u.val_size, 1);
-    const bool copied = H5Lget_val(self->from, path, value, link.u.val_size, H5P_DEFAULT) >= 0 &&
-                        (link.type == H5L_TYPE_SOFT
-                             ? H5Lcreate_soft(value, self->to, place, self->links, H5P_DEFAULT)
-                             : H5Lcreate_ud(self->to, place, link.type, value, link.u.val_size,
-                                            self->links, H5P_DEFAULT)) >= 0;
-    free(value);
-    return copied;
+    const sf_copier *files = &self->files;
+    const size_t earlier = sf_dictionary_find(&self->addresses, address);
+    if (earlier != SF_NOT_FOUND)
+        return H5Lcreate_hard(files->to, self->places.items[earlier], files->to, place,
+                              files->links, H5P_DEFAULT) >= 0;
+    const hid_t from = H5Oopen(files->from, path, H5P_DEFAULT);
+    const bool is_group = kind_of(from) == H5I_GROUP;
+    bool whole = is_group ? sf_copy_group(files, from, place) : sf_copy_leaf(files, from, place);
+    if (whole) {
+        sf_dictionary_add(&self->addresses, address);
+        sf_strings_add(&self->places, place);
+        const hid_t to = H5Oopen(files->to, place, H5P_DEFAULT);
+        whole = sf_copy_attributes(from, to, NULL);
+        sf_hdf_close(to);
+        if (is_group && !take_members(self, from, path, place, depth)) whole = false;
+    }
+    sf_hdf_close(from);
+    return whole;
 }
 
-/* It gives way to a result of the same name. */
-static bool copy_addition(const carrier *self, const char *path)
+/* Copies an addition, with all that is in it. */
+static void copy(carrier *self, const char *path, const char *place, size_t depth)
+{
+    H5L_info_t link = {0};
+    const bool whole =
+        H5Lget_info(self->files.from, path, &link, H5P_DEFAULT) >= 0 &&
+        (link.type == H5L_TYPE_HARD
+             ? copy_object(self, path, sf_word_of(&link.u, sizeof link.u), place, depth)
+             : sf_copy_link(&self->files, path, &link, place));
+    if (!whole) sf_strings_add(&self->left, path);
+}
+
+/* An addition gives way to a result of the same name. */
+static char *free_place(const sf_copier *files, const char *path)
 {
     char *place = sf_text_copy(path);
-    for (int n = 1; H5Lexists(self->to, place, H5P_DEFAULT) > 0 ||
-                    (n > 1 && H5Lexists(self->from, place, H5P_DEFAULT) > 0);
+    for (int n = 1; H5Lexists(files->to, place, H5P_DEFAULT) > 0 ||
+                    (n > 1 && H5Lexists(files->from, place, H5P_DEFAULT) > 0);
          n++) {
         free(place);
         place = sf_format("%s.%d", path, n);
     }
-    const bool copied = copy_link(self, path, place);
-    free(place);
-    return copied;
+    return place;
 }
 
-static bool is_group(hid_t object)
+/* Results have no other links than hard ones. */
+static hid_t open_unless_linked(hid_t file, const char *path)
 {
-    return object >= 0 && H5Iget_type(object) == H5I_GROUP;
+    H5L_info_t link = {.type = H5L_TYPE_HARD};
+    if (strcmp(path, "/") != 0 && H5Lget_info(file, path, &link, H5P_DEFAULT) < 0)
+        return H5I_INVALID_HID;
+    return link.type == H5L_TYPE_HARD ? H5Oopen(file, path, H5P_DEFAULT) : H5I_INVALID_HID;
 }
 
-static void carry(const carrier *self, const char *path, size_t depth)
+/* Carries what is at `path` if that is an addition, and else what was added to it. */
+static void carry(carrier *self, const char *path, size_t depth)
 {
-    const hid_t from = H5Oopen(self->from, path, H5P_DEFAULT);
-    hid_t to = H5Oopen(self->to, path, H5P_DEFAULT);
-    sf_strings names = {0};
-    bool carried = true;
-    if (!(is_group(from) && is_group(to)) && !sf_contents_include(&self->contents, path))
-        carried = copy_addition(self, path);
-    else if (from >= 0 && depth <= SF_MAX_GROUP_DEPTH)
-        carried = (to < 0 || H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, carry_attribute,
-                                         &to) >= 0) &&
-                  (!is_group(from) || sf_hdf_list(from, &names));
-    if (!carried) sf_hdf_fail(self->error, SF_FAILED, "%s", path);
+    const hid_t from = open_unless_linked(self->files.from, path),
+                to = open_unless_linked(self->files.to, path);
+    const bool is_group = kind_of(from) == H5I_GROUP, is_alike = kind_of(from) == kind_of(to);
+    const bool is_result = from >= 0 && sf_contents_include(&self->contents, path);
+    if ((is_group && is_alike) || (is_result && (is_alike || to < 0))) {
+        bool whole = sf_copy_attributes(from, to, is_group ? NULL : SF_BULK_MARK);
+        if (is_group && !take_members(self, from, path, NULL, depth)) whole = false;
+        /* Without a list, a result that goes cannot be told from an addition. */
+        if (!whole || (!is_group && to < 0 && !self->contents.count))
+            sf_strings_add(&self->left, path);
+    } else {
+        char *place = free_place(&self->files, path);
+        copy(self, path, place, depth);
+        free(place);
+    }
     sf_hdf_close(to);
     sf_hdf_close(from);
-    for (size_t i = 0; !self->error->status && i < names.count; i++) {
-        char *inner = sf_format("%s/%s", depth ? path : "", names.items[i]);
-        carry(self, inner, depth + 1);
-        free(inner);
+}
+
+/* Gives the old results a second name. An attempt that was killed may have done so already. */
+static void keep_aside(const char *path, const sf_strings *left, sf_error *error)
+{
+    char *aside = NULL, *names = sf_strings_join(left, MOST_NAMED);
+    int cause = EEXIST;
+    for (int n = 1; cause == EEXIST; n++) {
+        free(aside);
+        aside = sf_format("%s.%d", path, n);
+        cause = sf_paths_are_same(path, aside) || link(path, aside) == 0 ? 0 : errno;
     }
-    sf_strings_clear(&names);
+    if (cause)
+        sf_fail(error, SF_FAILED,
+                "cannot carry %s into the new results, nor keep the old ones as %s: %s; move %s "
+                "away, or remove that from it",
+                names, aside, strerror(cause), path);
+    else
+        sf_log("kept the old results as %s, since the new ones cannot take over all of %s", aside,
+               names);
+    free(names);
+    free(aside);
 }
 
 sf_status sf_additions_carry(const char *path, const char *draft, sf_error *error)
 {
     if (!sf_path_exists(path)) return SF_OK;
     sf_error own = {0};
-    carrier self = {.from = sf_hdf_open(path, &own), .error = error};
+    carrier self = {.files.from = sf_hdf_open(path, &own)};
+    sf_copier *files = &self.files;
     if (own.status == SF_FAILED) *error = own;
-    if (self.from < 0) return error->status;
+    if (files->from < 0) return error->status;
 
-    self.contents = sf_contents_read(self.from);
-    self.links = H5Pcreate(H5P_LINK_CREATE);
-    H5Pset_create_intermediate_group(self.links, true);
-    self.to = sf_hdf_open_to_write(draft);
-    if (self.to >= 0) carry(&self, "/", 0);
+    self.contents = sf_contents_read(files->from);
+    files->links = H5Pcreate(H5P_LINK_CREATE);
+    H5Pset_create_intermediate_group(files->links, true);
+    files->to = sf_hdf_open_to_write(draft);
+    if (files->to >= 0) carry(&self, "/", 0);
     if (sf_hdf_check_reads(error)) sf_error_locate(error, "cannot keep what was added to %s", path);
-    if (self.to < 0 || H5Fclose(self.to) < 0)
+    if (files->to < 0 || H5Fclose(files->to) < 0)
         sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
-    sf_hdf_close(self.links);
+    if (!error->status && self.left.count) keep_aside(path, &self.left, error);
+    sf_hdf_close(files->links);
+    sf_hdf_close(files->from);
+    sf_strings_clear(&self.left);
+    sf_strings_clear(&self.places);
+    sf_dictionary_clear(&self.addresses);
     sf_dictionary_clear(&self.contents);
-    sf_hdf_close(self.from);
     return error->status;
 }

@@ -6,7 +6,7 @@
 #include "core/error.h"
 
 /* Not collective. Copies the additions to the results at `path`, if there are results that open,
- * into those at `draft`. */
+ * into those at `draft`. If it cannot copy all, it gives the old file a second name and logs it. */
 sf_status sf_additions_carry(const char *path, const char *draft, sf_error *error);
 
 #endif

@@ -112,7 +112,8 @@ static bool get_array(hid_t dataset, const char *name, sf_record *group, size_t 
 
 typedef struct {
     size_t file_bytes;
-    const sf_dictionary *contents; /* what to read, or null for all */
+    sf_dictionary contents;
+    bool own_only;
 } reading;
 
 static bool get_members(const reading *self, hid_t group, const char *path, size_t depth,
@@ -123,13 +124,17 @@ static bool get_members(const reading *self, hid_t group, const char *path, size
     for (size_t i = 0; read && i < names.count; i++) {
         const char *name = names.items[i];
         char *inner = sf_format("%s/%s", path, name);
-        const hid_t object = !self->contents || sf_contents_include(self->contents, inner)
-                                 ? H5Oopen(group, name, H5P_DEFAULT)
-                                 : H5I_INVALID_HID;
+        const bool own = sf_contents_include(&self->contents, inner);
+        const hid_t object =
+            own || !self->own_only ? H5Oopen(group, name, H5P_DEFAULT) : H5I_INVALID_HID;
         const H5I_type_t kind = object < 0 ? H5I_BADID : H5Iget_type(object);
         if (kind == H5I_DATASET) read = get_array(object, name, record, self->file_bytes);
         if (kind == H5I_GROUP && depth < SF_MAX_GROUP_DEPTH)
             read = get_members(self, object, inner, depth + 1, sf_record_group(record, name));
+        if (!read && !own && self->contents.count) {
+            sf_record_remove(record, name);
+            read = true;
+        }
         sf_hdf_close(object);
         free(inner);
     }
@@ -141,10 +146,9 @@ static bool get_record(hid_t file, bool own_only, sf_record *record)
 {
     hsize_t file_bytes = 0;
     H5Fget_filesize(file, &file_bytes);
-    sf_dictionary contents = sf_contents_read(file);
-    const reading self = {file_bytes, own_only ? &contents : NULL};
+    reading self = {file_bytes, sf_contents_read(file), own_only};
     const bool read = get_members(&self, file, "", 0, record);
-    sf_dictionary_clear(&contents);
+    sf_dictionary_clear(&self.contents);
     return read;
 }
 

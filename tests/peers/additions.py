@@ -1,5 +1,9 @@
 """What users add to their results outlives every command that replaces them."""
+import json
+import os
+import subprocess
 import unittest
+from pathlib import Path
 
 from jobs import JobTest, h5py, job, np, read, run, shardfit, write_table
 
@@ -51,6 +55,17 @@ class Additions(JobTest):
                                  ("Åsa", ["a", "bc"], h5py.Empty("f8")))
                 np.testing.assert_array_equal(found["grid"], np.eye(2, dtype="f4"), strict=True)
 
+    def assert_aside(self, log, old, *paths, name="results.h5.1"):
+        self.assertEqual(Path(name).read_bytes(), old)
+        line, = [line for line in log.splitlines() if f"kept the old results as {name}" in line]
+        for path in paths:
+            self.assertIn(path, line)
+
+    def refit(self, settings=SUMS):
+        """Returns the log and the old file."""
+        old = Path("results.h5").read_bytes()
+        return job(settings, options=["--fresh"]), old
+
     def test_updates_and_merges_keep_them(self):
         run(SUMS)
         self.annotate("mine/2024", "linear")
@@ -63,6 +78,7 @@ class Additions(JobTest):
         shardfit("merge", "other.h5", "results.h5", "-o", "results.h5")
         self.assert_kept("mine/2024", "linear")
         self.assertEqual(read()["linear/rows_used"], 200)
+        self.assertFalse(Path("results.h5.1").exists())
 
     def test_more_rounds_keep_them_through_a_stop(self):
         run(TREES + "1")
@@ -75,7 +91,7 @@ class Additions(JobTest):
     def test_they_outlive_their_stage_but_its_results_do_not(self):
         run(SUMS)
         self.annotate("linear")
-        job("job.stages=stats", options=["--fresh"])
+        self.assert_aside(*self.refit("job.stages=stats"), "/linear")
         self.assert_kept("linear", places=["/", "stats/mean"])
         self.assertFalse({"linear/coefficients", "covariance/mean"} & read().keys())
         job(SUMS, options=["--fresh"])
@@ -92,20 +108,107 @@ class Additions(JobTest):
         self.assertEqual(list(found["linear/path/ridge"]), [1, 2])
         self.assertNotIn("linear/f_value", found)
 
+    def test_links_and_groups_in_the_place_of_results_are_additions(self):
+        run("job.stages=stats")
+        with h5py.File("results.h5", "r+") as results:
+            results["mine/note"] = 5
+            results["linear"] = h5py.SoftLink("/mine")
+            results["covariance"] = h5py.ExternalLink("part-0.h5", "/")
+            del results["stats/mean"], results["stats/min"]
+            results["stats/mean/note"] = 6
+            results["stats/min"] = h5py.SoftLink("/stats/max")
+        self.refit()
+        with h5py.File("results.h5") as results:
+            self.assertEqual(results.get("linear.1", getlink=True).path, "/mine")
+            self.assertEqual(results.get("covariance.1", getlink=True).filename, "part-0.h5")
+            self.assertEqual(results.get("stats/min.1", getlink=True).path, "/stats/max")
+            self.assertEqual(results["stats/mean.1/note"][()], 6)
+            self.assertFalse({"note", "a"} & {*results["linear"], *results["covariance"]})
+
+    def test_hard_links_stay_links_or_keep_the_old_values(self):
+        means = run(SUMS)["stats/mean"]
+        with h5py.File("results.h5", "r+") as results:
+            results["mine/before"] = results["stats/mean"]
+            results["mine/again"] = results["mine/too"] = results["mine"]
+        self.add_part(1)
+        job(SUMS, "update")
+        with h5py.File("results.h5") as results:
+            self.assertEqual(results["mine/again/too"], results["mine"])
+            np.testing.assert_array_equal(results["mine/before"], means)
+            self.assertNotEqual(list(results["stats/mean"]), list(means))
+
+    def test_many_attributes_in_the_newer_layouts(self):
+        notes = {"bulk": "yes", **{f"note {k}": f"text {k}" for k in range(20)}}
+        run(SUMS)
+        for name, layout, ordered in ("tracked", None, True), ("latest", "latest", None):
+            with h5py.File("results.h5", "r+", libver=layout) as results:
+                group = results.create_group(name, track_order=ordered)
+                for key in "zyxwvutsrq":
+                    group.create_dataset(key, data=[1], track_order=ordered).attrs.update(notes)
+                group.attrs.update(notes)
+                results["linear"].attrs.update(notes)
+        for _ in range(2):
+            self.refit()
+            with h5py.File("results.h5") as results:
+                for path in "tracked", "tracked/z", "latest", "latest/z", "linear":
+                    self.assertEqual(dict(results[path].attrs), notes)
+                self.assertEqual("".join(results["tracked"]), "zyxwvutsrq")
+        self.assertFalse(Path("results.h5.1").exists())
+
     def test_no_reference_is_left_to_point_astray(self):
         run(SUMS)
         with h5py.File("results.h5", "r+") as results:
             results["linear"].attrs["see"] = results["stats"].ref
-        job(SUMS + "linear.ridge=1", "update")
-        with h5py.File("results.h5") as results:
+            results["mine/x"], results["mine/y"] = [1, 2], [3, 4]
+            results["mine/x"].make_scale()
+            results["mine/y"].dims[0].attach_scale(results["mine/x"])
+        self.assert_aside(*self.refit(), "/linear", "/mine/x", "/mine/y")
+        with h5py.File("results.h5", "r+") as results:
             self.assertNotIn("see", results["linear"].attrs)
+            self.assertEqual((list(results["mine/y"]), dict(results["mine/y"].attrs)), ([3, 4], {}))
+            results.create_dataset("see", data=[results["stats"].ref], dtype=h5py.ref_dtype)
+        self.assert_aside(*self.refit(), "/see", name="results.h5.2")
+        self.assertNotIn("see", read())
+
+    def test_a_filter_that_hdf5_lacks(self):
+        run(SUMS)
+        texts = np.array(["a", "b"] * 400, h5py.string_dtype())
+        records = np.array([(1, text) for text in texts], [("n", "i4"), ("text", texts.dtype)])
+        with h5py.File("results.h5", "r+") as results:
+            for name, values in ("numbers", np.ones(800)), ("texts", texts), ("records", records):
+                results.create_dataset(f"mine/{name}", data=values, compression="lzf")
+            results.create_dataset("mine/zipped", data=texts, compression="gzip")
+        shown = subprocess.check_output([os.environ["SHARDFIT"], "show", "--json", "results.h5"])
+        self.assertEqual(json.loads(shown)["mine"], {"zipped": list(texts)})
+        self.assert_aside(*self.refit(), "/mine/texts", "/mine/records")
+        found = read()
+        self.assertEqual((list(found["mine/numbers"]), list(found["mine/zipped"])),
+                         ([1] * 800, list(texts)))
+
+    def test_damaged_results_can_be_replaced(self):
+        expected = run(SUMS)
+        whole = Path("results.h5").read_bytes()
+        nodes = [at for at in range(len(whole)) if whole.startswith(b"SNOD", at)]
+        for at in nodes[0], nodes[len(nodes) // 2], nodes[-1]:
+            Path("results.h5").write_bytes(whole[:at] + bytes(4) + whole[at + 4:])
+            self.assert_aside(*self.refit())
+            self.assert_same_bits(read(), expected)
+            Path("results.h5.1").unlink()
+
+    def test_a_second_name_from_a_killed_attempt_serves_again(self):
+        run(SUMS)
+        self.annotate("mine")
+        os.link("results.h5", "results.h5.1")
+        self.assert_aside(*self.refit("job.stages=stats"))
+        self.assertFalse(Path("results.h5.2").exists())
 
     def test_results_without_a_list_keep_what_is_outside_the_stages(self):
         run(SUMS)
         self.annotate("mine")
         with h5py.File("results.h5", "r+") as results:
             del results["run/contents"]
-        job(SUMS + "linear.ridge=1", "update")
+        old = Path("results.h5").read_bytes()
+        self.assert_aside(job(SUMS + "linear.ridge=1", "update"), old, "/linear/")
         self.assert_kept("mine")
         self.assertNotIn("linear/f_value", read())
 
