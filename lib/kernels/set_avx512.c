@@ -12,6 +12,6 @@ sf_kernels sf_kernels_avx512(void)
     set.bin = sf_bin_avx512;
     set.partition = sf_partition_avx512;
     set.screen_cuts = sf_screen_cuts_avx2;
-    set.label = sf_label_avx2;
+    set.label = sf_label_avx512;
     return set;
 }

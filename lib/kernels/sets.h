@@ -35,5 +35,7 @@ uint32_t sf_screen_cuts_avx2(sf_cuts cuts, const sf_cut_screen *screen);
 
 void sf_label_avx2(const sf_step *steps, size_t step_count, const uint8_t *columns, size_t stride,
                    size_t count, uint8_t *labels);
+void sf_label_avx512(const sf_step *steps, size_t step_count, const uint8_t *columns, size_t stride,
+                     size_t count, uint8_t *labels);
 
 #endif
