@@ -80,6 +80,7 @@ static void copy(carrier *self, const char *path, const char *place, size_t dept
     H5L_info_t link = {0};
     const bool whole =
         H5Lget_info(self->files.from, path, &link, H5P_DEFAULT) >= 0 &&
+        H5Pset_char_encoding(self->files.links, link.cset) >= 0 &&
         (link.type == H5L_TYPE_HARD
              ? copy_object(self, path, sf_word_of(&link.u, sizeof link.u), place, depth)
              : sf_copy_link(&self->files, path, &link, place));
@@ -130,6 +131,15 @@ static void carry(carrier *self, const char *path, size_t depth)
     sf_hdf_close(from);
 }
 
+static bool has_user_block(hid_t file)
+{
+    const hid_t properties = H5Fget_create_plist(file);
+    hsize_t bytes = 0;
+    H5Pget_userblock(properties, &bytes);
+    sf_hdf_close(properties);
+    return bytes > 0;
+}
+
 /* Gives the old results a second name. An attempt that was killed may have done so already. */
 static void keep_aside(const char *path, const sf_strings *left, sf_error *error)
 {
@@ -166,6 +176,7 @@ sf_status sf_additions_carry(const char *path, const char *draft, sf_error *erro
     H5Pset_create_intermediate_group(files->links, true);
     files->to = sf_hdf_open_to_write(draft);
     if (files->to >= 0) carry(&self, "/", 0);
+    if (has_user_block(files->from)) sf_strings_add(&self.left, "the user block");
     if (sf_hdf_check_reads(error)) sf_error_locate(error, "cannot keep what was added to %s", path);
     if (files->to < 0 || H5Fclose(files->to) < 0)
         sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);

@@ -63,13 +63,20 @@ static bool can_filter_both_ways(hid_t properties)
     return true;
 }
 
+static bool has_no_fill_value(hid_t properties)
+{
+    H5D_fill_value_t fill;
+    return H5Pfill_value_defined(properties, &fill) >= 0 && fill != H5D_FILL_VALUE_USER_DEFINED;
+}
+
 /* H5Ocopy moves chunks as they are, but for values of variable length. There a missing filter
- * crashes it. */
+ * crashes it, and a fill value keeps its address in the old file. */
 static bool can_copy_values(hid_t dataset)
 {
     const hid_t type = H5Dget_type(dataset), properties = H5Dget_create_plist(dataset);
     const bool can = H5Tdetect_class(type, H5T_REFERENCE) == 0 &&
-                     (!has_variable_length(type) || can_filter_both_ways(properties));
+                     (!has_variable_length(type) ||
+                      (can_filter_both_ways(properties) && has_no_fill_value(properties)));
     sf_hdf_close(properties);
     sf_hdf_close(type);
     return can;
@@ -113,10 +120,29 @@ static herr_t note_name(hid_t object, const char *name, const H5A_info_t *info, 
     return 0;
 }
 
+static bool list_attributes(hid_t object, sf_strings *names)
+{
+    if (H5Aiterate2(object, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, note_name, names) >= 0)
+        return true;
+    sf_strings_clear(names);
+    return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, note_name, names) >= 0;
+}
+
+static bool copy_comment(hid_t from, hid_t to)
+{
+    const ssize_t length = H5Oget_comment(from, NULL, 0);
+    if (length <= 0) return length == 0;
+    char *comment = sf_alloc((size_t)length + 1, 1);
+    const bool copied =
+        H5Oget_comment(from, comment, (size_t)length + 1) >= 0 && H5Oset_comment(to, comment) >= 0;
+    free(comment);
+    return copied;
+}
+
 bool sf_copy_attributes(hid_t from, hid_t to, const char *except)
 {
     sf_strings names = {0};
-    bool complete = H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, note_name, &names) >= 0;
+    bool complete = list_attributes(from, &names);
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
         if ((except && strcmp(name, except) == 0) || H5Aexists(to, name) > 0) continue;
@@ -125,5 +151,5 @@ bool sf_copy_attributes(hid_t from, hid_t to, const char *except)
         sf_hdf_close(attribute);
     }
     sf_strings_clear(&names);
-    return complete;
+    return copy_comment(from, to) && complete;
 }

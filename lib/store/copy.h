@@ -18,8 +18,8 @@ bool sf_copy_link(const sf_copier *copier, const char *path, const H5L_info_t *l
 bool sf_copy_group(const sf_copier *copier, hid_t group, const char *place);
 bool sf_copy_leaf(const sf_copier *copier, hid_t leaf, const char *place);
 
-/* All but those that `to` has, and `except`, which may be null. If `to` is an invalid id, this
- * tells whether there are none. */
+/* The comment, and all attributes but those that `to` has and `except`, which may be null. If `to`
+ * is an invalid id, this tells whether there are none. */
 bool sf_copy_attributes(hid_t from, hid_t to, const char *except);
 
 #endif

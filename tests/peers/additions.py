@@ -153,6 +153,7 @@ class Additions(JobTest):
                 for path in "tracked", "tracked/z", "latest", "latest/z", "linear":
                     self.assertEqual(dict(results[path].attrs), notes)
                 self.assertEqual("".join(results["tracked"]), "zyxwvutsrq")
+                self.assertEqual(list(results["tracked"].attrs), list(notes))
         self.assertFalse(Path("results.h5.1").exists())
 
     def test_no_reference_is_left_to_point_astray(self):
@@ -184,6 +185,27 @@ class Additions(JobTest):
         found = read()
         self.assertEqual((list(found["mine/numbers"]), list(found["mine/zipped"])),
                          ([1] * 800, list(texts)))
+
+    def test_no_fill_value_is_left_to_point_astray(self):
+        run(SUMS)
+        with h5py.File("results.h5", "r+") as results:
+            results.create_dataset("loose", (2,), h5py.string_dtype(), fillvalue="none")
+            results.create_dataset("fixed", (2,), "S4", fillvalue=b"none")
+        self.assert_aside(*self.refit(), "/loose")
+        found = read()
+        self.assertNotIn("loose", found)
+        self.assertEqual(list(found["fixed"]), ["none", "none"])
+
+    def test_comments_encodings_and_a_user_block(self):
+        run(SUMS)
+        with h5py.File("results.h5", "r+") as results:
+            results.create_group("größe")
+            results.id.set_comment(b"linear", b"checked")
+        Path("results.h5").write_bytes(b"preface".ljust(512) + Path("results.h5").read_bytes())
+        self.assert_aside(*self.refit(), "the user block")
+        with h5py.File("results.h5") as results:
+            self.assertEqual(results.id.get_comment(b"linear"), b"checked")
+            self.assertEqual(results.id.links.get_info("größe".encode()).cset, h5py.h5t.CSET_UTF8)
 
     def test_damaged_results_can_be_replaced(self):
         expected = run(SUMS)
