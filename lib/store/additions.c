@@ -56,7 +56,7 @@ static bool copy_object(carrier *self, const char *path, sf_word address, const 
 {
     const sf_copier *files = &self->files;
     const size_t earlier = sf_dictionary_find(&self->addresses, address);
-    if (earlier != SF_NOT_FOUND)
+    if (earlier < self->places.count)
         return H5Lcreate_hard(files->to, self->places.items[earlier], files->to, place,
                               files->links, H5P_DEFAULT) >= 0;
     const hid_t from = H5Oopen(files->from, path, H5P_DEFAULT);
