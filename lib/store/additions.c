@@ -140,21 +140,24 @@ static bool has_user_block(hid_t file)
     return bytes > 0;
 }
 
-/* Gives the old results a second name. An attempt that was killed may have done so already. */
+/* An attempt that was killed may have given it already. */
+static char *second_name(const char *path)
+{
+    for (int n = 1;; n++) {
+        char *name = sf_format("%s.%d", path, n);
+        if (!sf_path_exists(name) || sf_paths_are_same(path, name)) return name;
+        free(name);
+    }
+}
+
 static void keep_aside(const char *path, const sf_strings *left, sf_error *error)
 {
-    char *aside = NULL, *names = sf_strings_join(left, MOST_NAMED);
-    int cause = EEXIST;
-    for (int n = 1; cause == EEXIST; n++) {
-        free(aside);
-        aside = sf_format("%s.%d", path, n);
-        cause = sf_paths_are_same(path, aside) || link(path, aside) == 0 ? 0 : errno;
-    }
-    if (cause)
+    char *aside = second_name(path), *names = sf_strings_join(left, MOST_NAMED);
+    if (!sf_paths_are_same(path, aside) && link(path, aside))
         sf_fail(error, SF_FAILED,
                 "cannot carry %s into the new results, nor keep the old ones as %s: %s; move %s "
                 "away, or remove that from it",
-                names, aside, strerror(cause), path);
+                names, aside, strerror(errno), path);
     else
         sf_log("kept the old results as %s, since the new ones cannot take over all of %s", aside,
                names);
