@@ -174,12 +174,12 @@ sf_status sf_additions_carry(const char *path, const char *draft, sf_error *erro
     if (own.status == SF_FAILED) *error = own;
     if (files->from < 0) return error->status;
 
+    if (has_user_block(files->from)) sf_strings_add(&self.left, "the user block");
     self.contents = sf_contents_read(files->from);
     files->links = H5Pcreate(H5P_LINK_CREATE);
     H5Pset_create_intermediate_group(files->links, true);
     files->to = sf_hdf_open_to_write(draft);
     if (files->to >= 0) carry(&self, "/", 0);
-    if (has_user_block(files->from)) sf_strings_add(&self.left, "the user block");
     if (sf_hdf_check_reads(error)) sf_error_locate(error, "cannot keep what was added to %s", path);
     if (files->to < 0 || H5Fclose(files->to) < 0)
         sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
