@@ -25,8 +25,7 @@ typedef struct {
 static void carry(carrier *self, const char *path, size_t depth);
 static void copy(carrier *self, const char *path, const char *place, size_t depth);
 
-/* Copies the members of `group` to `place`; or if that is null, carries those that are additions.
- */
+/* Copies the members of `group` to `place`; without one, carries those that are additions. */
 static bool take_members(carrier *self, hid_t group, const char *path, const char *place,
                          size_t depth)
 {
@@ -46,11 +45,6 @@ static bool take_members(carrier *self, hid_t group, const char *path, const cha
     return listed;
 }
 
-static H5I_type_t kind_of(hid_t object)
-{
-    return object < 0 ? H5I_BADID : H5Iget_type(object);
-}
-
 static bool copy_object(carrier *self, const char *path, sf_word address, const char *place,
                         size_t depth)
 {
@@ -60,7 +54,7 @@ static bool copy_object(carrier *self, const char *path, sf_word address, const 
         return H5Lcreate_hard(files->to, self->places.items[earlier], files->to, place,
                               files->links, H5P_DEFAULT) >= 0;
     const hid_t from = H5Oopen(files->from, path, H5P_DEFAULT);
-    const bool is_group = kind_of(from) == H5I_GROUP;
+    const bool is_group = sf_hdf_kind(from) == H5I_GROUP;
     bool whole = is_group ? sf_copy_group(files, from, place) : sf_copy_leaf(files, from, place);
     if (whole) {
         sf_dictionary_add(&self->addresses, address);
@@ -114,7 +108,8 @@ static void carry(carrier *self, const char *path, size_t depth)
 {
     const hid_t from = open_unless_linked(self->files.from, path),
                 to = open_unless_linked(self->files.to, path);
-    const bool is_group = kind_of(from) == H5I_GROUP, is_alike = kind_of(from) == kind_of(to);
+    const bool is_group = sf_hdf_kind(from) == H5I_GROUP,
+               is_alike = sf_hdf_kind(from) == sf_hdf_kind(to);
     const bool is_result = from >= 0 && sf_contents_include(&self->contents, path);
     if ((is_group && is_alike) || (is_result && (is_alike || to < 0))) {
         bool whole = sf_copy_attributes(from, to, is_group ? NULL : SF_BULK_MARK);

@@ -127,7 +127,7 @@ static bool get_members(const reading *self, hid_t group, const char *path, size
         const bool own = sf_contents_include(&self->contents, inner);
         const hid_t object =
             own || !self->own_only ? H5Oopen(group, name, H5P_DEFAULT) : H5I_INVALID_HID;
-        const H5I_type_t kind = object < 0 ? H5I_BADID : H5Iget_type(object);
+        const H5I_type_t kind = sf_hdf_kind(object);
         if (kind == H5I_DATASET) read = get_array(object, name, record, self->file_bytes);
         if (kind == H5I_GROUP && depth < SF_MAX_GROUP_DEPTH)
             read = get_members(self, object, inner, depth + 1, sf_record_group(record, name));

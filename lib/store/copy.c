@@ -84,7 +84,7 @@ static bool can_copy_values(hid_t dataset)
 
 bool sf_copy_leaf(const sf_copier *copier, hid_t leaf, const char *place)
 {
-    if (H5Iget_type(leaf) == H5I_DATASET && !can_copy_values(leaf)) return false;
+    if (sf_hdf_kind(leaf) == H5I_DATASET && !can_copy_values(leaf)) return false;
     /* H5Ocopy also crashes on text attributes in dense storage. */
     const hid_t bare = H5Pcreate(H5P_OBJECT_COPY);
     H5Pset_copy_object(bare, H5O_COPY_WITHOUT_ATTR_FLAG);

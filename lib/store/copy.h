@@ -11,8 +11,8 @@ typedef struct {
     hid_t links;    /* properties of the new links */
 } sf_copier;
 
-/* These copy what is at `path` to `place`, without attributes: a soft or external link; a group,
- * without its members; a dataset or a named type. */
+/* These make a copy at `place`, without attributes: of a soft or external link; of a group, without
+ * its members; of a dataset or a named type. */
 bool sf_copy_link(const sf_copier *copier, const char *path, const H5L_info_t *link,
                   const char *place);
 bool sf_copy_group(const sf_copier *copier, hid_t group, const char *place);

@@ -110,6 +110,11 @@ void sf_hdf_close(hid_t id)
     H5Eset_current_stack(account);
 }
 
+H5I_type_t sf_hdf_kind(hid_t id)
+{
+    return id < 0 ? H5I_BADID : H5Iget_type(id);
+}
+
 static herr_t note_name(hid_t group, const char *name, const H5L_info_t *link, void *names)
 {
     (void)group, (void)link;

@@ -33,6 +33,9 @@ sf_status sf_hdf_check_reads(sf_error *error);
  * A file that was written needs H5Fclose instead, with its result checked. */
 void sf_hdf_close(hid_t id);
 
+/* H5I_BADID for an invalid id, which keeps the account of the failure that gave it. */
+H5I_type_t sf_hdf_kind(hid_t id);
+
 /* The names in a group: in the order of their creation if the group keeps it, else in natural
  * order. */
 bool sf_hdf_list(hid_t group, sf_strings *names);

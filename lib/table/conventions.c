@@ -102,7 +102,7 @@ static sf_status lay_out_plainly(hid_t group, sf_layout *layout, sf_error *error
     for (size_t i = 0; !error->status && i < names.count; i++) {
         const char *name = names.items[i];
         const hid_t object = H5Oopen(group, name, H5P_DEFAULT);
-        const H5I_type_t kind = object < 0 ? H5I_BADID : H5Iget_type(object);
+        const H5I_type_t kind = sf_hdf_kind(object);
         if (kind == H5I_DATASET && !sf_dataset_is_hidden(object, name)) {
             add_dataset(layout, object, name);
             continue;
@@ -159,7 +159,7 @@ sf_status sf_layout_read(hid_t file, const char *path, sf_layout *layout, sf_err
     for (size_t end = strlen(tidy); end > 1 && tidy[end - 1] == '/';) tidy[--end] = '\0';
     const char *name = basename(tidy);
     hid_t object = H5Oopen(file, tidy, H5P_DEFAULT);
-    const H5I_type_t kind = object < 0 ? H5I_BADID : H5Iget_type(object);
+    const H5I_type_t kind = sf_hdf_kind(object);
     const sf_convention *owner = kind == H5I_GROUP ? owner_of(object) : NULL;
     if (owner) {
         owner->lay_out(object, layout, error);

@@ -211,7 +211,7 @@ static void explain_absence(sf_dataset *dataset, hid_t group, const char *link)
 sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name)
 {
     const hid_t object = H5Oopen(group, link, H5P_DEFAULT);
-    if (object >= 0 && H5Iget_type(object) == H5I_DATASET) return sf_dataset_describe(object, name);
+    if (sf_hdf_kind(object) == H5I_DATASET) return sf_dataset_describe(object, name);
     sf_dataset dataset = {.name = sf_text_copy(name)};
     if (object >= 0)
         sf_dataset_obstruct(&dataset, "%s is no dataset", link);

@@ -196,7 +196,7 @@ static bool holds_columns(hid_t group, const char *path)
 {
     if (H5Aexists_by_name(group, path, "column_order", H5P_DEFAULT) <= 0) return false;
     const hid_t first = H5Oopen_by_idx(group, path, H5_INDEX_NAME, H5_ITER_INC, 0, H5P_DEFAULT);
-    const bool is_group = first >= 0 && H5Iget_type(first) == H5I_GROUP;
+    const bool is_group = sf_hdf_kind(first) == H5I_GROUP;
     sf_hdf_close(first);
     return is_group;
 }

@@ -39,7 +39,7 @@ static void visit(search *found, hid_t group, const char *path)
     for (; i < names.count && found->visits < MOST_VISITS; i++) {
         found->visits += 1 + strlen(path) / 64; /* a long path costs more to follow */
         const hid_t object = H5Oopen(group, names.items[i], H5P_DEFAULT);
-        const H5I_type_t kind = object < 0 ? H5I_BADID : H5Iget_type(object);
+        const H5I_type_t kind = sf_hdf_kind(object);
         char *inner = sf_format("%s/%s", path, names.items[i]);
         if (kind == H5I_GROUP) sf_strings_add(&found->groups, inner);
         if (kind == H5I_DATASET && !sf_dataset_is_hidden(object, names.items[i])) {
