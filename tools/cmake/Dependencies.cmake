@@ -50,6 +50,7 @@ shardfit_require(shardfit_dependencies DEFLATE libdeflate.h deflate)
 shardfit_require(shardfit_dependencies LZF lzf.h lzf)
 shardfit_require(shardfit_dependencies CSV csv.h csv)
 shardfit_require(shardfit_dependencies JANSSON jansson.h jansson)
+shardfit_require(shardfit_dependencies UTF8PROC utf8proc.h utf8proc)
 
 # The C library has iconv, but a prefix that brings its own also brings the header that is found.
 find_library(ICONV_LIBRARY iconv HINTS ENV LIBRARY_PATH)
