@@ -158,10 +158,11 @@ static sf_status check_version(hid_t file, const char *path, sf_error *error)
     size_t count;
     if (!sf_hdf_read_numbers(file, "format_version", &version, &count))
         sf_fail(error, SF_INVALID, "%s has no format_version; it was edited or damaged", path);
-    else if (*version != SF_FORMAT_VERSION)
-        sf_fail(error, SF_INVALID,
-                "%s is in format %g, and this shardfit reads format %d; use a newer shardfit", path,
-                *version, SF_FORMAT_VERSION);
+    else if (!(*version >= 1 && *version <= SF_FORMAT_VERSION))
+        sf_fail(
+            error, SF_INVALID,
+            "%s is in format %g, and this shardfit reads formats up to %d; use a newer shardfit",
+            path, *version, SF_FORMAT_VERSION);
     free(version);
     return error->status;
 }
