@@ -81,6 +81,8 @@ static void save_state(const driver *self, sf_record *state)
 static sf_status take_checkpoint(driver *self, sf_error *error)
 {
     sf_attempt *attempt = self->attempt;
+    if (self->pass && sf_table_verify(self->team, attempt->context.table, error))
+        return error->status;
     const char *interrupted = sf_phases_enter(attempt->phases, "checkpoints");
     if (self->pass && self->pass_need == SF_NEEDS_PASS) merge_pass(self);
     sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));

@@ -100,7 +100,7 @@ void sf_ledger_save(const sf_ledger *ledger, sf_record *group)
     int64_t *stamps = sf_record_array(group, "stamps", SF_INTEGERS, 1, &count)->integers;
     for (size_t i = 0; i < count; i++) {
         rows[i] = table->partitions[i].row_count;
-        stamps[i] = (int64_t)table->partitions[i].stamp;
+        stamps[i] = (int64_t)table->partitions[i].stamp.modified;
     }
     for (size_t i = 0; i < SF_HASHED_READINGS; i++) {
         sf_record_put_ranges(group, block_paths[i], &ledger->blocks[i]);
@@ -187,7 +187,7 @@ static sf_status compare_files(const sf_table *table, const sf_record *group, bo
         if (rows->integers[i] != partition->row_count)
             return sf_fail(error, SF_INVALID, "%s had %" PRId64 " rows and now has %" PRId64,
                            partition->path, rows->integers[i], partition->row_count);
-        doubtful[i] = (uint64_t)stamps->integers[i] != partition->stamp ||
+        doubtful[i] = (uint64_t)stamps->integers[i] != partition->stamp.modified ||
                       strcmp(paths.items[i], partition->path) != 0;
     }
     return error->status;

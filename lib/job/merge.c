@@ -114,10 +114,10 @@ static sf_status recall_table(merger *self, sf_error *error)
     const sf_holdings *holdings = &self->holdings;
     sf_strings paths = {0};
     sf_strings_extend(&paths, &holdings->paths);
-    int64_t *facts = sf_alloc(2 * paths.count, sizeof *facts);
+    sf_partition_facts *facts = sf_alloc(paths.count, sizeof *facts);
     for (size_t i = 0; i < holdings->paths.count; i++) {
-        facts[2 * i] = holdings->fingerprints[i].rows;
-        facts[2 * i + 1] = (int64_t)holdings->stamps[i];
+        facts[i].rows = holdings->fingerprints[i].rows;
+        facts[i].stamp.modified = holdings->stamps[i];
     }
     sf_ledger_free(&attempt->ledger);
     sf_table_close(attempt->context.table);

@@ -207,14 +207,15 @@ static void judge_partitions(const updater *self, verdict *verdicts)
         const sf_partition *own = &table->partitions[i];
         const char *location = self->attempt.ledger.locations.items[i];
         const sf_word length = sf_word_of(&own->row_count, sizeof(sf_row));
-        verdicts[i] = is_among(&states, sf_word_of(&(uint64_t){state_of(location, own->stamp)},
-                                                   sizeof(uint64_t)))
-                          ? UNCHANGED
-                      : is_among(&paths, sf_word_of_text(own->path)) ||
-                              is_among(&paths, sf_word_of_text(location))
-                          ? KNOWN_PATH
-                      : own->row_count == 0 ? UNCHANGED
-                                            : NEW;
+        verdicts[i] =
+            is_among(&states, sf_word_of(&(uint64_t){state_of(location, own->stamp.modified)},
+                                         sizeof(uint64_t)))
+                ? UNCHANGED
+            : is_among(&paths, sf_word_of_text(own->path)) ||
+                    is_among(&paths, sf_word_of_text(location))
+                ? KNOWN_PATH
+            : own->row_count == 0 ? UNCHANGED
+                                  : NEW;
         if (verdicts[i] == NEW)
             sf_dictionary_add(is_among(&lengths, length) ? &shared_lengths : &lengths, length);
     }

@@ -164,7 +164,8 @@ sf_status sf_pass_work(sf_pass *pass, sf_error *error)
     if (first) sf_fail(error, first->error.status, "%s", first->error.message);
     sf_team_sum(pass->team, &folded, 1);
     pass->remaining -= folded;
-    return sf_team_agree(pass->team, error);
+    if (sf_team_agree(pass->team, error) || pass->remaining > 0) return error->status;
+    return sf_table_verify(pass->team, pass->table, error);
 }
 
 int64_t sf_pass_remaining(const sf_pass *pass)

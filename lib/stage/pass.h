@@ -27,7 +27,8 @@ sf_pass *sf_pass_create(const sf_team *team, sf_table *table, const sf_kernels *
 /* Not collective. Accepts null. */
 void sf_pass_destroy(sf_pass *pass);
 
-/* Collective. Folds one slice. */
+/* Collective. Folds one slice. After the last, refuses a table that has changed meanwhile; whoever
+ * saves a part of a pass calls sf_table_verify first. */
 sf_status sf_pass_work(sf_pass *pass, sf_error *error);
 
 /* Not collective. Blocks not yet folded, on all ranks. */

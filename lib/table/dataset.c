@@ -102,12 +102,6 @@ static hid_t describe_compound(sf_dataset *dataset, hid_t stored)
     return H5Tcopy(stored);
 }
 
-uint64_t sf_file_stamp(const struct stat *status)
-{
-    return sf_random(sf_random((uint64_t)status->st_size, (uint64_t)status->st_mtim.tv_sec),
-                     (uint64_t)status->st_mtim.tv_nsec);
-}
-
 static void find_file(sf_dataset *dataset)
 {
     int *descriptor = NULL;
@@ -122,6 +116,8 @@ static void find_file(sf_dataset *dataset)
         H5Iget_name(dataset->id, path, sizeof path);
         dataset->descriptor = *descriptor;
         dataset->stamp = sf_random(sf_file_stamp(&status), sf_word_of_text(path).hash);
+        H5Fget_name(dataset->id, path, sizeof path);
+        sf_strings_add(&dataset->files, path);
     } else {
         sf_dataset_obstruct(dataset, "it is not in a plain file; unset HDF5_DRIVER");
     }
@@ -253,6 +249,7 @@ void sf_dataset_clear(sf_dataset *dataset)
     free(dataset->obstacle);
     free(dataset->name);
     free(dataset->units);
+    sf_strings_clear(&dataset->files);
     sf_hdf_close(dataset->memory_type);
     sf_hdf_close(dataset->id);
     sf_hdf_close(dataset->file);

@@ -3,11 +3,10 @@
 #ifndef SF_TABLE_DATASET_H
 #define SF_TABLE_DATASET_H
 
-#include <sys/stat.h>
-
 #include "table/cells.h"
 #include "table/coding.h"
 #include "table/filters.h"
+#include "table/stamps.h"
 
 enum { SF_MAX_COLUMNS = 100000, SF_MAX_LEVELS = 1 << 20, SF_MAX_ROW_BYTES = 64 << 20 };
 
@@ -52,7 +51,8 @@ struct sf_dataset {
     size_t element_bytes, row_bytes;
     sf_member *members;
     size_t member_count;
-    uint64_t stamp; /* of the files that hold it, to which links may have led */
+    sf_strings files; /* that hold it, to which links may have led */
+    uint64_t stamp;   /* of their sizes and modification times */
 
     sf_access access;
     int descriptor;
@@ -91,8 +91,5 @@ sf_status sf_dataset_check(const sf_dataset *dataset, size_t offset, sf_error *e
  * length is for the caller to release with H5free_memory, after a failure too. */
 sf_status sf_dataset_fetch(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
                            sf_error *error);
-
-/* Changes with a file's size or modification time. */
-uint64_t sf_file_stamp(const struct stat *status);
 
 #endif

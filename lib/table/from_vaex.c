@@ -138,6 +138,7 @@ static sf_dataset assemble(column *self, const char *name)
     if (!text) dataset.members->mask_offset = dataset.row_bytes++;
     for (size_t i = 0; i < PART_COUNT; i++) {
         dataset.stamp = sf_random(dataset.stamp, parts[i].stamp);
+        sf_strings_extend(&dataset.files, &parts[i].files);
         if (parts[i].obstacle) sf_dataset_obstruct(&dataset, "%s", parts[i].obstacle);
     }
     if (!usable) sf_dataset_obstruct(&dataset, "its parts are not as vaex writes them");

@@ -97,6 +97,7 @@ sf_dataset sf_pandas_object_columns(sf_dataset stored, int64_t row_count, size_t
         sf_dataset_assemble(stored.name, row_count, width, sf_variable_text_type(), &assembler,
                             sf_copy(&(block){.stored = stored}, 1, sizeof(block)));
     dataset.stamp = stored.stamp;
+    sf_strings_extend(&dataset.files, &stored.files);
     if (stored.obstacle) sf_dataset_obstruct(&dataset, "%s", stored.obstacle);
     return dataset;
 }

@@ -219,26 +219,55 @@ static sf_status choose_schema(sf_table *table, sf_error *error)
                    table->input_count > 1 ? " and all other partitions are" : " is");
 }
 
-/* Collective. `facts` is [partitions][2]: rows and stamp. */
-static sf_status examine_partitions(const sf_team *team, sf_table *table, int64_t *facts,
+/* Notes the files that the job reads of a partition, and their state. */
+static void watch_files(const sf_schema *schema, const sf_source *source, sf_partition *partition,
+                        sf_stamp *stamp)
+{
+    sf_dictionary files = {0};
+    sf_dictionary_add(&files, sf_word_of_text(partition->path));
+    const sf_dataset *last = NULL;
+    for (size_t c = 0; c < schema->count; c++) {
+        const sf_dataset *dataset = sf_source_find(source, schema->columns[c].name)->dataset;
+        for (size_t i = 0; dataset != last && i < dataset->files.count; i++)
+            sf_dictionary_add(&files, sf_word_of_text(dataset->files.items[i]));
+        last = dataset;
+    }
+    for (size_t i = 0; i < files.count; i++)
+        sf_strings_add(&partition->files, sf_dictionary_word(&files, i).bytes);
+    sf_dictionary_clear(&files);
+    stamp->inode = sf_file_inode(partition->path);
+    stamp->revision = sf_files_revision(&partition->files);
+}
+
+static sf_status examine_partition(sf_table *table, sf_partition *partition,
+                                   sf_partition_facts *facts, column_survey *surveys,
+                                   sf_error *error)
+{
+    sf_source *source;
+    if (sf_source_open(partition->path, table->selection->path, &source, error))
+        return error->status;
+    if (measure(table, source, &facts->rows, &facts->stamp.modified, error) == SF_OK) {
+        watch_files(&table->schema, source, partition, &facts->stamp);
+        check_no_extras(table, source, error);
+    }
+    if (!error->status && facts->rows > 0 && check_cells(&table->schema, source, error) == SF_OK)
+        survey_partition(table, source, surveys);
+    sf_source_close(source);
+    return sf_error_locate(error, "%s", partition->path);
+}
+
+/* Collective. `facts` is [partitions]. */
+static sf_status examine_partitions(const sf_team *team, sf_table *table, sf_partition_facts *facts,
                                     sf_error *error)
 {
     const size_t count = table->paths.count;
     column_survey *surveys = sf_alloc(table->schema.count, sizeof *surveys);
     /* Consecutive shares, so that the lowest rank that fails names the first bad file. */
     for (size_t i = count * team->rank / team->size;
-         !error->status && i < count * (team->rank + 1) / team->size; i++) {
-        sf_source *source;
-        if (sf_source_open(table->paths.items[i], table->selection->path, &source, error)) break;
-        if (!measure(table, source, &facts[2 * i], (uint64_t *)&facts[2 * i + 1], error) &&
-            !check_no_extras(table, source, error) && facts[2 * i] > 0 &&
-            !check_cells(&table->schema, source, error))
-            survey_partition(table, source, surveys);
-        sf_source_close(source);
-        sf_error_locate(error, "%s", table->paths.items[i]);
-    }
+         !error->status && i < count * (team->rank + 1) / team->size; i++)
+        examine_partition(table, &table->partitions[i], &facts[i], surveys, error);
     if (sf_team_agree(team, error) == SF_OK) {
-        sf_team_sum(team, facts, 2 * count);
+        sf_team_sum(team, (int64_t *)facts, count * sizeof *facts / sizeof(int64_t));
         sf_team_max(team, &table->window_bytes, 1);
         sf_team_combine(team, surveys, table->schema.count, sizeof *surveys, combine_surveys);
         for (size_t c = 0; c < table->schema.count; c++)
@@ -248,7 +277,14 @@ static sf_status examine_partitions(const sf_team *team, sf_table *table, int64_
     return error->status;
 }
 
-static sf_status number_rows(sf_table *table, const int64_t *facts, sf_error *error)
+static void create_partitions(sf_table *table)
+{
+    table->partitions = sf_alloc(table->paths.count, sizeof *table->partitions);
+    for (size_t i = 0; i < table->paths.count; i++)
+        table->partitions[i].path = table->paths.items[i];
+}
+
+static sf_status number_rows(sf_table *table, const sf_partition_facts *facts, sf_error *error)
 {
     table->tile_rows = SF_MAX_TILE_ROWS;
     while (table->tile_rows > MIN_TILE_ROWS && table->tile_rows * table->schema.count > TILE_CELLS)
@@ -260,15 +296,14 @@ static sf_status number_rows(sf_table *table, const int64_t *facts, sf_error *er
 
     const sf_row block_rows = (sf_row)table->block_rows;
     const size_t ends[SF_SECTION_COUNT] = {table->input_count, table->paths.count};
-    table->partitions = sf_alloc(table->paths.count, sizeof *table->partitions);
     sf_block block = 0;
     for (size_t section = 0, i = 0; section < SF_SECTION_COUNT; section++) {
         sf_range rows = {block * block_rows, block * block_rows};
-        for (; i < ends[section] && rows.end <= SF_MAX_ROWS; rows.end += facts[2 * i++])
-            table->partitions[i] = (sf_partition){.path = table->paths.items[i],
-                                                  .first_row = rows.end,
-                                                  .row_count = facts[2 * i],
-                                                  .stamp = (uint64_t)facts[2 * i + 1]};
+        for (; i < ends[section] && rows.end <= SF_MAX_ROWS; rows.end += facts[i++].rows) {
+            table->partitions[i].first_row = rows.end;
+            table->partitions[i].row_count = facts[i].rows;
+            table->partitions[i].stamp = facts[i].stamp;
+        }
         if (rows.end > SF_MAX_ROWS)
             return sf_fail(error, SF_INVALID, "the table is over the limit of %" PRId64 " rows",
                            SF_MAX_ROWS);
@@ -285,7 +320,8 @@ sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_sele
     sf_table *opened = sf_alloc(1, sizeof *opened);
     opened->selection = selection;
     if (list_files(team, files, opened, error) == SF_OK) choose_schema(opened, error);
-    int64_t *facts = sf_alloc(2 * opened->paths.count, sizeof *facts);
+    create_partitions(opened);
+    sf_partition_facts *facts = sf_alloc(opened->paths.count, sizeof *facts);
     if (!sf_team_agree(team, error) && !examine_partitions(team, opened, facts, error))
         number_rows(opened, facts, error);
     free(facts);
@@ -294,11 +330,30 @@ sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_sele
     return error->status;
 }
 
-sf_status sf_table_recall(sf_schema schema, sf_strings paths, const int64_t *facts,
+static sf_status refuse_change(const sf_partition *partition, sf_error *error)
+{
+    sf_fail(error, SF_INVALID,
+            "it changed while the job ran; run the job again once it is at rest");
+    return sf_error_locate(error, "%s", partition->path);
+}
+
+sf_status sf_table_verify(const sf_team *team, const sf_table *table, sf_error *error)
+{
+    for (size_t i = 0; !error->status && i < table->paths.count; i++) {
+        const sf_partition *partition = &table->partitions[i];
+        if (partition->files.count &&
+            sf_files_revision(&partition->files) != partition->stamp.revision)
+            refuse_change(partition, error);
+    }
+    return sf_team_agree(team, error);
+}
+
+sf_status sf_table_recall(sf_schema schema, sf_strings paths, const sf_partition_facts *facts,
                           sf_table **table, sf_error *error)
 {
     *table = sf_alloc(1, sizeof **table);
     **table = (sf_table){.schema = schema, .paths = paths, .input_count = paths.count};
+    create_partitions(*table);
     return number_rows(*table, facts, error);
 }
 
@@ -306,6 +361,7 @@ void sf_table_close(sf_table *table)
 {
     if (!table) return;
     sf_schema_clear(&table->schema);
+    for (size_t i = 0; i < table->paths.count; i++) sf_strings_clear(&table->partitions[i].files);
     sf_strings_clear(&table->paths);
     free(table->partitions);
     free(table);
@@ -345,13 +401,11 @@ static sf_status reopen(const sf_table *table, sf_partition *partition, sf_error
     if (sf_source_open(partition->path, table->selection->path, &partition->source, error))
         return error->status;
     if (!measure(table, partition->source, &row_count, &stamp, error) &&
-        row_count == partition->row_count && stamp == partition->stamp)
+        row_count == partition->row_count && stamp == partition->stamp.modified)
         return SF_OK;
     sf_source_close(partition->source);
     partition->source = NULL;
-    sf_fail(error, SF_INVALID,
-            "it changed while the job ran; run the job again once it is at rest");
-    return sf_error_locate(error, "%s", partition->path);
+    return refuse_change(partition, error);
 }
 
 sf_status sf_table_acquire(sf_table *table, size_t index, sf_error *error)

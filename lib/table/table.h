@@ -23,10 +23,17 @@ typedef enum { SF_INPUT, SF_VALIDATION, SF_SECTION_COUNT } sf_section;
 typedef struct {
     const char *path;
     sf_row first_row, row_count;
-    uint64_t stamp;    /* changes with the size or the modification time */
+    sf_stamp stamp;
+    sf_strings files;  /* its own and those that its cells lie in; on the rank that examined it */
     sf_source *source; /* open while it has readers */
     size_t readers;
 } sf_partition;
+
+/* What a job records of a partition. */
+typedef struct {
+    sf_row rows;
+    sf_stamp stamp;
+} sf_partition_facts;
 
 typedef struct {
     const sf_selection *selection;
@@ -49,11 +56,15 @@ typedef struct {
 sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_selection *selection,
                         sf_table **table, sf_error *error);
 
+/* Collective. Refuses a table of which a file has changed since it was examined. Rows that were
+ * read before this succeeds are those of the files as they were then, and no mixture. */
+sf_status sf_table_verify(const sf_team *team, const sf_table *table, sf_error *error);
+
 /* The rest is not collective. */
 
 /* A table that cannot be read, from what was recorded of it. Takes over the schema and the paths;
- * `facts` is [paths][2]: rows and stamp. Close it whatever the outcome. */
-sf_status sf_table_recall(sf_schema schema, sf_strings paths, const int64_t *facts,
+ * `facts` is [paths]. Close it whatever the outcome. */
+sf_status sf_table_recall(sf_schema schema, sf_strings paths, const sf_partition_facts *facts,
                           sf_table **table, sf_error *error);
 
 /* Accepts null. */

@@ -257,6 +257,7 @@ static void add_mapping(sf_dataset *dataset, hid_t properties, size_t index, con
     map->first_row = (int64_t)*low;
     map->last_row = (int64_t)*high;
     dataset->stamp = sf_random(dataset->stamp, map->stamp);
+    if (map->file) sf_strings_add(&dataset->files, map->file);
     free(name);
 }
 

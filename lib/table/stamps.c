@@ -1,0 +1,43 @@
+#include "table/stamps.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/bits.h"
+
+static uint64_t hash_time(uint64_t seed, struct timespec time)
+{
+    return sf_random(sf_random(seed, (uint64_t)time.tv_sec), (uint64_t)time.tv_nsec);
+}
+
+uint64_t sf_file_stamp(const struct stat *status)
+{
+    return hash_time((uint64_t)status->st_size, status->st_mtim);
+}
+
+/* All zeros for a file that is gone. Opening the file anew makes NFS fetch its attributes. */
+static struct stat look_at(const char *path)
+{
+    struct stat status = {0};
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return status;
+    if (fstat(file, &status)) status = (struct stat){0};
+    close(file);
+    return status;
+}
+
+uint64_t sf_files_revision(const sf_strings *paths)
+{
+    uint64_t revision = 0;
+    for (size_t i = 0; i < paths->count; i++) {
+        const struct stat status = look_at(paths->items[i]);
+        revision = sf_random(revision, sf_file_stamp(&status));
+        revision = hash_time(sf_random(revision, status.st_ino), status.st_ctim);
+    }
+    return revision;
+}
+
+uint64_t sf_file_inode(const char *path)
+{
+    return look_at(path).st_ino;
+}

@@ -1,0 +1,31 @@
+/* What the file system tells of whether files have changed. Nothing here is collective. */
+#ifndef SF_TABLE_STAMPS_H
+#define SF_TABLE_STAMPS_H
+
+#include <sys/stat.h>
+
+#include "core/text.h"
+
+/* Hashes of the state of a partition's files. A word of 0 is unknown, as in format 1. */
+typedef struct {
+    uint64_t modified; /* of sizes and modification times, which a move keeps */
+    uint64_t inode;    /* of its own file, which a rename keeps */
+    uint64_t revision; /* see sf_files_revision */
+} sf_stamp;
+
+/* Changes with a file's size or modification time. */
+uint64_t sf_file_stamp(const struct stat *status);
+
+/* Changes whenever one of the files is written, replaced or removed, since nobody can set a change
+ * time back. It also changes with their names, links and permissions. */
+uint64_t sf_files_revision(const sf_strings *paths);
+
+uint64_t sf_file_inode(const char *path);
+
+/* Whether the files are certain to hold what they held, with no need to read them. */
+static inline bool sf_stamps_vouch(sf_stamp before, sf_stamp now)
+{
+    return before.modified == now.modified && before.revision == now.revision;
+}
+
+#endif
