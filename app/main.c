@@ -31,8 +31,8 @@ static const sf_command *find_command(const char *name, sf_error *error)
     sf_strings names = {0};
     for (const sf_command *const *command = commands; *command; command++)
         sf_strings_add(&names, (*command)->name);
-    sf_fail(error, SF_INVALID, "there is no command '%s'; did you mean '%s'?", name,
-            sf_strings_nearest(&names, name));
+    sf_fail(error, SF_INVALID, "there is no command '%s'%s; 'shardfit --help' lists them all", name,
+            sf_suggest(&names, name).text);
     sf_strings_clear(&names);
     return NULL;
 }

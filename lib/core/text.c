@@ -206,22 +206,37 @@ char *sf_strings_join(const sf_strings *list, size_t most)
     return sf_allocated(fclose(stream) ? NULL : text);
 }
 
+enum { COMPARED_BYTES = 64 };
+
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Exchanging two neighbours is one edit. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    enum { COMPARED = 64 };
-    const size_t length = strnlen(b, COMPARED);
-    size_t cost[COMPARED + 1];
-    for (size_t j = 0; j <= length; j++) cost[j] = j;
-    for (size_t i = 0; i < COMPARED && a[i]; i++) {
-        size_t diagonal = cost[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            const bool differ = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]);
-            const size_t best = sf_min(diagonal + differ, sf_min(cost[j], cost[j - 1]) + 1);
-            diagonal = cost[j];
-            cost[j] = best;
+    const size_t rows = strnlen(a, COMPARED_BYTES), columns = strnlen(b, COMPARED_BYTES);
+    size_t cost[COMPARED_BYTES + 1][COMPARED_BYTES + 1];
+    for (size_t j = 0; j <= columns; j++) cost[0][j] = j;
+    for (size_t i = 1; i <= rows; i++) {
+        cost[i][0] = i;
+        for (size_t j = 1; j <= columns; j++) {
+            cost[i][j] = sf_min(cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]),
+                                sf_min(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+                same_letter(a[i - 2], b[j - 1]))
+                cost[i][j] = sf_min(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
-    return cost[length];
+    return cost[rows][columns];
+}
+
+static bool is_near(const char *a, const char *b, size_t edits)
+{
+    const char *longer = strlen(a) > strlen(b) ? a : b, *shorter = longer == a ? b : a;
+    return 3 * edits <= strnlen(longer, COMPARED_BYTES) ||
+           (strlen(shorter) >= 3 && strcasestr(longer, shorter));
 }
 
 const char *sf_strings_nearest(const sf_strings *list, const char *text)
@@ -230,7 +245,18 @@ const char *sf_strings_nearest(const sf_strings *list, const char *text)
     size_t fewest = SIZE_MAX;
     for (size_t i = 0; i < list->count; i++) {
         const size_t edits = edit_distance(list->items[i], text);
-        if (edits < fewest) nearest = list->items[i], fewest = edits;
+        if (edits >= fewest || !is_near(list->items[i], text, edits)) continue;
+        nearest = list->items[i];
+        fewest = edits;
     }
     return nearest;
+}
+
+sf_suggestion sf_suggest(const sf_strings *list, const char *text)
+{
+    sf_suggestion suggestion = {""};
+    const char *nearest = sf_strings_nearest(list, text);
+    if (nearest)
+        snprintf(suggestion.text, sizeof suggestion.text, "; the nearest is '%.200s'", nearest);
+    return suggestion;
 }

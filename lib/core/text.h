@@ -51,7 +51,14 @@ sf_strings sf_strings_split(const char *text);
 /* "a, b, c", or "a, b and 7 more" when there are over `most`. */
 char *sf_strings_join(const sf_strings *list, size_t most);
 
-/* The item that takes the fewest edits to become `text`, ignoring case; null in an empty list. */
+/* The item that takes the fewest edits to become `text`, ignoring case. Null unless one is near: a
+ * third of it differs at most, or one of the two holds the other. */
 const char *sf_strings_nearest(const sf_strings *list, const char *text);
+
+/* For a message about an unknown name: "; the nearest is 'ITEM'", or nothing if none is near. */
+typedef struct {
+    char text[224];
+} sf_suggestion;
+sf_suggestion sf_suggest(const sf_strings *list, const char *text);
 
 #endif

@@ -71,9 +71,9 @@ static sf_status choose_columns(importer *import, const sf_strings *patterns, bo
             found = true;
         }
         if (!found)
-            return sf_fail(error, SF_INVALID, "--%s: there is no column '%s'; did you mean '%s'?",
+            return sf_fail(error, SF_INVALID, "--%s: there is no column '%s'%s",
                            as_text ? "text" : "float", pattern,
-                           sf_strings_nearest(&import->names, pattern));
+                           sf_suggest(&import->names, pattern).text);
     }
     return SF_OK;
 }

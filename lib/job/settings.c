@@ -169,7 +169,9 @@ sf_status sf_settings_check_section(const char *section, sf_error *error)
     for (size_t i = 0; i < SF_COUNT(table); i++) sf_strings_add(&sections, table[i].section);
     for (size_t i = 0; i < sf_job_stage_count; i++) sf_strings_add(&sections, stage_name(i));
     const char *nearest = sf_strings_nearest(&sections, section);
-    if (strcasecmp(nearest, section) != 0)
+    if (!nearest)
+        sf_fail(error, SF_INVALID, "there is no section [%s]", section);
+    else if (strcasecmp(nearest, section) != 0)
         sf_fail(error, SF_INVALID, "there is no section [%s]; the nearest is [%s]", section,
                 nearest);
     sf_strings_clear(&sections);
@@ -186,9 +188,9 @@ static sf_status refuse_key(const char *section, const char *key, sf_error *erro
     }
     char *listed = sf_strings_join(&keys, SIZE_MAX);
     if (keys.count)
-        sf_fail(error, SF_INVALID, "[%s] has no key '%s'%s%s%s; the nearest is '%s', among %s",
-                section, key, home ? " (but [" : "", home ? home : "", home ? "] has)" : "",
-                sf_strings_nearest(&keys, key), listed);
+        sf_fail(error, SF_INVALID, "[%s] has no key '%s'%s%s%s%s; its keys are %s", section, key,
+                home ? " (but [" : "", home ? home : "", home ? "] has)" : "",
+                sf_suggest(&keys, key).text, listed);
     else
         sf_fail(error, SF_INVALID, "[%s] has no key '%s'; it takes none", section, key);
     free(listed);

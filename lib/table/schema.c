@@ -49,9 +49,8 @@ static sf_status refuse_unknown(const sf_source *source, const char *pattern, co
                            dataset->obstacle);
     }
     char *listed = sf_strings_join(&source->names, 12);
-    const char *nearest = sf_strings_nearest(&source->names, pattern);
-    sf_fail(error, SF_INVALID, "there is no column '%s' (%s); the nearest is '%s', among %s",
-            pattern, role, nearest ? nearest : "", listed);
+    sf_fail(error, SF_INVALID, "there is no column '%s' (%s)%s; the columns are %s", pattern, role,
+            sf_suggest(&source->names, pattern).text, listed);
     free(listed);
     return error->status;
 }

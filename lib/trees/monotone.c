@@ -16,8 +16,8 @@ static sf_status take_item(char *item, const sf_schema *schema, const sf_strings
     const char *name = sf_text_trim(item);
     const size_t feature = sf_strings_find(names, name);
     if (feature == SF_NOT_FOUND)
-        return sf_fail(error, SF_INVALID, "there is no such feature; the nearest is '%s'",
-                       sf_strings_nearest(names, name));
+        return sf_fail(error, SF_INVALID, "there is no such feature%s",
+                       sf_suggest(names, name).text);
     if (schema->columns[feature].has_levels)
         return sf_fail(error, SF_INVALID, "that feature has levels, which have no order");
     if (directions[feature] != 0 && directions[feature] != direction)

@@ -166,7 +166,7 @@ doubts_are_refused_until_an_option_settles_them() {
     rejects_text "'1.234' has either a decimal mark" 'sizes,kg\n"1,2",1.234\n'
     printf 'sizes;kg\n1;2,5\n' >commas.csv
     rejects_text "'1.234' has either a decimal mark" 'sizes,kg\n1,1.234\n' commas.csv
-    rejects_text "did you mean 'price'" 'price\n1\n' --text prize
+    rejects_text "the nearest is 'price'" 'price\n1\n' --text prize
 }
 
 damaged_input_is_refused_by_line() {

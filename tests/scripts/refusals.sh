@@ -63,7 +63,7 @@ wrong_settings() {
 
 wrong_options() {
     is_refused "no command was given" 3x1
-    is_refused "did you mean 'run'?" 3x1 rnu mixed.ini
+    is_refused "the nearest is 'run'" 3x1 rnu mixed.ini
     is_refused "'run' needs JOB.ini" 3x1 run
     job_is_refused "unexpected argument 'other.ini'" other.ini
     job_is_refused "has no option --quickly" --quickly

@@ -103,6 +103,7 @@ static void names_sort_naturally(void **state)
                 "a99, a100, b, part-, part-1, part-2, part-02b, part-10");
     assert_text(sf_strings_join(&names, 2), "a99, a100 and 6 more");
     assert_string_equal(sf_strings_nearest(&names, "Prat-10"), "part-10");
+    assert_null(sf_strings_nearest(&names, "family"));
     sf_strings_clear(&names);
 }
 
