@@ -2,7 +2,7 @@
 
 #include "command.h"
 
-enum { OUTPUT, PATH, KEEP, SHAP };
+enum { OUTPUT, PATH, KEEP, SHAP, TIME_LIMIT };
 
 static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_error *error)
 {
@@ -15,7 +15,8 @@ static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_erro
         .keep = sf_argument_list(arguments, KEEP),
         .shap = sf_argument(arguments, SHAP) != NULL,
     };
-    sf_predict(team, &request, error);
+    if (sf_argument_time_limit(arguments, TIME_LIMIT, &request.time_limit, error) == SF_OK)
+        sf_predict(team, &request, error);
     sf_strings_clear(&request.keep);
     return error->status;
 }
@@ -33,6 +34,7 @@ const sf_command sf_predict_command = {
                       "The group or dataset that holds the table (default: the job's)"},
             [KEEP] = {"keep", "COLUMNS", "Names or globs of columns to copy, beside the ids"},
             [SHAP] = {"shap", NULL, "Add each feature's part in the trees' margins (TreeSHAP)"},
+            [TIME_LIMIT] = SF_TIME_LIMIT_OPTION,
         },
     .run_parallel = run,
 };

@@ -18,6 +18,7 @@ enum { LONGEST_COPIED_TEXT = 4096 };
 
 typedef struct {
     const sf_team *team;
+    double deadline; /* by sf_clock */
     sf_kernels kernels;
     sf_record *results;
     sf_settings settings;
@@ -133,6 +134,8 @@ static sf_status read_table(predictor *self, const char *label, const bool *want
     sf_progress progress = sf_progress_start(label, 0);
     while (!error->status && sf_pass_remaining(pass) > 0) {
         check_signals(error);
+        if (sf_clock() > self->deadline)
+            sf_fail(error, SF_FAILED, "stopped by the time limit; no predictions were written");
         if (sf_team_agree(self->team, error) == SF_OK) sf_pass_work(pass, error);
         sf_progress_update(
             &progress, 1 - (double)sf_pass_remaining(pass) / (double)sf_ranges_size(&blocks), NULL);
@@ -264,7 +267,8 @@ static sf_status write_predictions(predictor *self, const sf_predict_request *re
 
 sf_status sf_predict(const sf_team *team, const sf_predict_request *request, sf_error *error)
 {
-    predictor self = {.team = team, .explained = SF_NOT_FOUND};
+    predictor self = {
+        .team = team, .deadline = team->start_time + request->time_limit, .explained = SF_NOT_FOUND};
     sf_claim *claim = NULL;
     if (!sf_start_kernels(team, &self.kernels, error) &&
         !sf_archive_read(team, request->results, SF_RESULTS, &self.results, error) &&

@@ -10,6 +10,7 @@ typedef struct {
     sf_strings files, keep;
     const char *path; /* of the table, or null for the job's */
     bool shap;
+    double time_limit; /* seconds from the start of the team; may be infinite */
 } sf_predict_request;
 
 /* Collective. */
