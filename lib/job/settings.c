@@ -33,6 +33,13 @@ static const char *incomplete_name(size_t index)
                             NULL}[index];
 }
 
+static const char *equal_partitions_name(size_t index)
+{
+    return (const char *[]){
+        [SF_EQUAL_REFUSE] = "refuse", [SF_EQUAL_NEW] = "new", [SF_EQUAL_MOVED] = "moved", NULL}
+        [index];
+}
+
 static const char *device_name(size_t index)
 {
     return (const char *[]){[SF_DEVICE_CPU] = "cpu", [SF_DEVICE_GPU] = "gpu", NULL}[index];
@@ -64,6 +71,8 @@ static const setting table[] = {
     {"input", "exclude",     "",  &sf_list_setting, AT(selection.exclude),     FIXED, ANY},
     {"input", "categorical", "",  &sf_list_setting, AT(selection.categorical), FIXED, ANY},
     {"input", "missing",     "",  &sf_list_setting, AT(selection.missing),     FIXED, ANY},
+    {"input", "equal_partitions", "refuse", &sf_choice_setting, AT(equal_partitions), FREE,
+     {.choice = equal_partitions_name}},
 
     {"validation", "files",    "",  &sf_list_setting,    AT(validation_files), FREE, ANY},
     {"validation", "fraction", "0", &sf_number_setting,  AT(holdout.fraction), FIXED,

@@ -8,10 +8,15 @@
 #include "stats/stats.h"
 #include "trees/trees.h"
 
+/* What to make of a partition that has the values of a known one, when nothing else tells whether
+ * it is that one. */
+typedef enum { SF_EQUAL_REFUSE, SF_EQUAL_NEW, SF_EQUAL_MOVED } sf_equal_partitions;
+
 typedef struct {
     unsigned stages; /* a bit for each of sf_job_stages */
     sf_strings files, validation_files;
     sf_selection selection;
+    int equal_partitions; /* an sf_equal_partitions */
     char *group, *where;
     sf_holdout holdout;
     sf_stats_settings stats;
