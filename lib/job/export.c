@@ -8,6 +8,7 @@
 #include "core/log.h"
 #include "store/archive.h"
 #include "store/claim.h"
+#include "store/endings.h"
 #include "store/files.h"
 #include "trees/export.h"
 
@@ -21,10 +22,9 @@ static bool is_export(const char *path)
     return has_text && strcmp(opening, SF_XGBOOST_OPENING) == 0;
 }
 
-static sf_status check_output(const char *results, const char *output, const char *draft,
-                              sf_error *error)
+static sf_status check_output(const char *results, const char *output, sf_error *error)
 {
-    if (sf_paths_are_same(results, output) || sf_paths_are_same(results, draft))
+    if (sf_paths_are_same(results, output))
         return sf_fail(error, SF_INVALID,
                        "the output %s would replace the input; choose another path", output);
     if (sf_path_exists(output) && !is_export(output))
@@ -32,7 +32,7 @@ static sf_status check_output(const char *results, const char *output, const cha
                        "the output %s exists and is not a model that shardfit exported; move it "
                        "away, or choose another path",
                        output);
-    return SF_OK;
+    return sf_ending_check(output, SF_JSON, error);
 }
 
 static sf_status convert(const char *path, sf_buffer *text, sf_error *error)
@@ -54,20 +54,11 @@ static sf_status convert(const char *path, sf_buffer *text, sf_error *error)
 
 sf_status sf_export_xgboost(const char *results, const char *output, sf_error *error)
 {
-    char *draft = sf_format("%s.partial", output), *folder = sf_path_folder(output);
     sf_buffer text = {0};
-    sf_claim *claim = NULL;
-    if (!check_output(results, output, draft, error) && !convert(results, &text, error) &&
-        !sf_folder_create(folder, error) && !sf_claim_take(output, &claim, error)) {
-        if (sf_file_write(draft, false, text.data, text.size, error) ||
-            sf_path_publish(draft, output, error))
-            unlink(draft);
-        else
-            sf_log("wrote %s", output);
-    }
-    sf_claim_release(claim);
+    check_output(results, output, error);
+    if (!error->status) convert(results, &text, error);
+    if (!error->status) sf_claim_and_write(output, text.data, text.size, error);
+    if (!error->status) sf_log("wrote %s", output);
     free(text.data);
-    free(folder);
-    free(draft);
     return error->status;
 }

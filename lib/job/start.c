@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/log.h"
+#include "store/endings.h"
 #include "store/files.h"
 
 static const char *plural(size_t count)
@@ -75,16 +76,14 @@ sf_status sf_start_check_output(const sf_team *team, const sf_table *table, cons
                     "another path",
                     path, sf_content_name(content));
     }
+    sf_ending_check(path, SF_HDF5, error);
     return sf_team_agree(team, error);
 }
 
 sf_status sf_start_claim(const sf_team *team, const char *path, sf_claim **claim, sf_error *error)
 {
     *claim = NULL;
-    char *folder = sf_path_folder(path);
-    if (team->rank == 0 && sf_folder_create(folder, error) == SF_OK)
-        sf_claim_take(path, claim, error);
-    free(folder);
+    if (team->rank == 0) sf_claim_take(path, claim, error);
     return sf_team_agree(team, error);
 }
 

@@ -17,7 +17,8 @@ sf_status sf_start_table(const sf_team *team, const sf_settings *settings, sf_ta
 sf_status sf_start_check_stages(const sf_context *context, const sf_settings *settings,
                                 sf_error *error);
 
-/* Refuses an output that is one of the table's files, or that exists with other content. */
+/* Refuses an output that is one of the table's files, that exists with other content, or whose name
+ * stands for another format than HDF5. */
 sf_status sf_start_check_output(const sf_team *team, const sf_table *table, const char *path,
                                 sf_content content, sf_error *error);
 

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "core/memory.h"
 #include "report/plots.h"
 #include "show/show.h"
+#include "store/claim.h"
+#include "store/endings.h"
 #include "store/files.h"
 
 enum { MOST_PHASES = 20, MOST_GROUPS = 3, MOST_HEADLINE_TARGETS = 2 };
@@ -212,18 +213,6 @@ static bool may_replace(const char *path)
     return status.st_size == 0 || (bytes > 0 && strcmp(start, sf_page_opening) == 0);
 }
 
-static sf_status publish(const char *output, const char *page, size_t bytes, sf_error *error)
-{
-    char *folder = sf_path_folder(output),
-         *draft = sf_format("%s.%ld.partial", output, (long)getpid());
-    if (sf_folder_create(folder, error) == SF_OK &&
-        (sf_file_write(draft, false, page, bytes, error) || sf_path_publish(draft, output, error)))
-        unlink(draft);
-    free(draft);
-    free(folder);
-    return error->status;
-}
-
 sf_status sf_report_write(const char *source, const char *output, sf_error *error)
 {
     if (sf_paths_are_same(source, output))
@@ -234,11 +223,12 @@ sf_status sf_report_write(const char *source, const char *output, sf_error *erro
                        "the output %s exists and is not a shardfit report; move it away, or choose "
                        "another path",
                        output);
+    if (sf_ending_check(output, SF_HTML, error)) return error->status;
     sf_record *results;
     if (sf_results_open(source, false, &results, error) == SF_OK) {
         size_t bytes;
         char *page = compose(results, source, &bytes, error);
-        if (!error->status) publish(output, page, bytes, error);
+        if (!error->status) sf_claim_and_write(output, page, bytes, error);
         free(page);
     }
     sf_record_destroy(results);

@@ -5,6 +5,7 @@
 #include <hdf5.h>
 
 #include "runtime/team.h"
+#include "store/claim.h"
 #include "store/record.h"
 
 /* The format that is written. Earlier ones are read too: whoever loads a dataset that a later
@@ -27,8 +28,13 @@ sf_status sf_archive_identify(const char *path, sf_content *content, sf_error *e
 /* The same, with SF_FOREIGN for any failure. */
 sf_content sf_archive_content(const char *path);
 
-/* Collective; rank 0 writes its own record, whose bulk arrays all ranks hold. Replaces `path` in
- * one step. A checkpoint is sealed; results keep what users added to those that they replace. */
+/* Collective; rank 0 writes its own record, whose bulk arrays all ranks hold, under its `claim`.
+ * Replaces `path` in one step. A checkpoint is sealed; results keep what users added to those that
+ * they replace. */
+sf_status sf_archive_publish(const sf_team *team, const sf_claim *claim, const char *path,
+                             sf_content content, const sf_record *record, sf_error *error);
+
+/* The same, with no check of a claim. */
 sf_status sf_archive_write(const sf_team *team, const char *path, sf_content content,
                            const sf_record *record, sf_error *error);
 

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/memory.h"
 #include "store/additions.h"
 #include "store/contents.h"
+#include "store/drafts.h"
 #include "store/files.h"
 #include "store/hdf.h"
 #include "store/seal.h"
@@ -168,14 +168,21 @@ static void add_bulks(const sf_team *team, const char *draft, const char *path,
 sf_status sf_archive_write(const sf_team *team, const char *path, sf_content content,
                            const sf_record *record, sf_error *error)
 {
+    return sf_archive_publish(team, NULL, path, content, record, error);
+}
+
+sf_status sf_archive_publish(const sf_team *team, const sf_claim *claim, const char *path,
+                             sf_content content, const sf_record *record, sf_error *error)
+{
     char *target = team->rank == 0 ? sf_path_follow(path) : sf_text_copy(path);
-    char *draft = sf_format("%s.partial", target);
+    char *draft = sf_draft_name(target);
     if (team->rank == 0) write_image(draft, content, record, error);
     add_bulks(team, draft, "", record, error);
     if (team->rank == 0) {
         if (!error->status && content == SF_CHECKPOINT) sf_seal_add(draft, error);
         if (!error->status && content == SF_RESULTS) sf_additions_carry(target, draft, error);
-        if (error->status || sf_path_publish(draft, target, error)) unlink(draft);
+        if (!error->status) sf_claim_publish(claim, draft, target, error);
+        if (error->status) sf_draft_remove(draft);
     }
     free(draft);
     free(target);

@@ -1,6 +1,5 @@
 #include "store/checkpoints.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,34 +8,40 @@
 
 #include "core/log.h"
 #include "store/archive.h"
+#include "store/drafts.h"
 #include "store/files.h"
 
 #define PREFIX "checkpoint-"
 
-/* The number in a checkpoint's name, or in that of its draft if `drafts`; else 0. */
-static int64_t number_of(const char *name, bool drafts)
+/* The number in a checkpoint's name, which has this ending; else 0. */
+static int64_t number_of(const char *name, const char *ending)
 {
     if (strncmp(name, PREFIX, strlen(PREFIX)) != 0) return 0;
-    const char *digits = name + strlen(PREFIX), *ending = digits + strspn(digits, "0123456789");
-    const bool ours = !strcmp(ending, ".h5") || (drafts && !strcmp(ending, ".h5.partial"));
-    return ours && ending - digits < 18 ? strtoll(digits, NULL, 10) : 0;
+    const char *digits = name + strlen(PREFIX), *rest = digits + strspn(digits, "0123456789");
+    return !strcmp(rest, ending) && rest - digits < 18 ? strtoll(digits, NULL, 10) : 0;
 }
 
-/* Their paths, the oldest first. A folder that does not exist holds none. */
+/* The second form is that of format 1. */
+static bool is_draft(const char *name)
+{
+    return (sf_is_draft_name(name) && strncmp(name + 1, PREFIX, strlen(PREFIX)) == 0) ||
+           number_of(name, ".h5.partial");
+}
+
+/* Their paths, the oldest first, after those of any `drafts`. */
 static sf_status list_checkpoints(const char *folder, bool drafts, sf_strings *paths,
                                   sf_error *error)
 {
-    DIR *entries = opendir(folder);
-    if (!entries && errno == ENOENT) return SF_OK;
-    if (!entries)
-        return sf_fail(error, SF_INVALID, "cannot open the checkpoint folder %s: %s", folder,
-                       strerror(errno));
-    for (const struct dirent *entry; (errno = 0, entry = readdir(entries));)
-        if (number_of(entry->d_name, drafts))
-            sf_strings_take(paths, sf_format("%s/%s", folder, entry->d_name));
-    if (errno) sf_fail(error, SF_FAILED, "cannot list %s: %s", folder, strerror(errno));
-    closedir(entries);
-    sf_strings_sort(paths);
+    sf_strings names = {0};
+    sf_folder_list(folder, &names, error);
+    sf_strings_sort(&names);
+    for (size_t i = 0; drafts && i < names.count; i++)
+        if (is_draft(names.items[i]))
+            sf_strings_take(paths, sf_format("%s/%s", folder, names.items[i]));
+    for (size_t i = 0; i < names.count; i++)
+        if (number_of(names.items[i], ".h5"))
+            sf_strings_take(paths, sf_format("%s/%s", folder, names.items[i]));
+    sf_strings_clear(&names);
     return error->status;
 }
 
@@ -90,14 +95,20 @@ sf_status sf_checkpoints_check(const char *folder, sf_error *error)
 sf_status sf_checkpoints_commit(const sf_team *team, const char *folder, const sf_record *record,
                                 char **last, sf_error *error)
 {
+    return sf_checkpoints_add(team, NULL, folder, record, last, error);
+}
+
+sf_status sf_checkpoints_add(const sf_team *team, const sf_claim *claim, const char *folder,
+                             const sf_record *record, char **last, sf_error *error)
+{
     sf_strings older = {0};
     if (team->rank == 0 && sf_folder_create(folder, error) == SF_OK)
         list_checkpoints(folder, true, &older, error);
     const int64_t newest =
-        older.count ? number_of(older.items[older.count - 1] + strlen(folder) + 1, true) : 0;
+        older.count ? number_of(basename(older.items[older.count - 1]), ".h5") : 0;
     char *path = sf_format("%s/" PREFIX "%08" PRId64 ".h5", folder, newest + 1);
     if (sf_team_agree(team, error) == SF_OK)
-        sf_archive_write(team, path, SF_CHECKPOINT, record, error);
+        sf_archive_publish(team, claim, path, SF_CHECKPOINT, record, error);
     for (size_t i = 0; !error->status && i < older.count; i++)
         if (!*last || strcmp(older.items[i], *last) != 0) remove_file(older.items[i], error);
     free(*last);

@@ -3,6 +3,7 @@
 #define SF_STORE_CHECKPOINTS_H
 
 #include "runtime/team.h"
+#include "store/claim.h"
 #include "store/record.h"
 
 /* Collective, or with a null `team` for one process alone. Reads the newest checkpoint that is
@@ -16,7 +17,12 @@ sf_status sf_checkpoints_load(const sf_team *team, const char *folder, sf_record
 sf_status sf_checkpoints_check(const char *folder, sf_error *error);
 
 /* Collective. Adds a checkpoint, and then removes all others but the one at `*last`, which is
- * known to be whole and may be null. `*last` becomes the new one's path. */
+ * known to be whole and may be null. `*last` becomes the new one's path. `claim` is rank 0's, on
+ * the job's output. */
+sf_status sf_checkpoints_add(const sf_team *team, const sf_claim *claim, const char *folder,
+                             const sf_record *record, char **last, sf_error *error);
+
+/* The same, with no check of a claim. */
 sf_status sf_checkpoints_commit(const sf_team *team, const char *folder, const sf_record *record,
                                 char **last, sf_error *error);
 

@@ -4,30 +4,43 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "core/text.h"
+#include "runtime/signals.h"
+#include "store/drafts.h"
 #include "store/files.h"
+#include "store/process.h"
 
-/* Seconds between a holder's touches, and the silence after which it counts as dead. */
-enum { BEAT = 2, SILENCE = 30 };
+#define OPENING "shardfit lock\n"
+
+/* Seconds: between a holder's touches, of the silence after which it counts as dead, and for the
+ * creator of a lock file to write its name there. */
+enum { BEAT = 2, SILENCE = 30, SIGNING = 2 };
+
+enum { LOOK_MICROSECONDS = 250000, MOST_BYTES = 256 };
 
 struct sf_claim {
-    char *path;
+    char *output, *path; /* of the lock file */
+    char *text;          /* that the lock file holds while it is ours */
     int file;
-    bool beating;
     pthread_t heart;
     sem_t released;
 };
 
-typedef enum { TAKEN, BUSY, RETRY, BROKEN } outcome;
+typedef struct {
+    struct stat status;
+    char text[MOST_BYTES];
+} lock_state;
+
+/* After BROKEN, errno has the cause. */
+typedef enum { TAKEN, BUSY, FOREIGN, INTERRUPTED, RETRY, BROKEN } outcome;
 
 static void *beat(void *argument)
 {
@@ -41,92 +54,206 @@ static void *beat(void *argument)
     return NULL;
 }
 
-/* Opening the file anew makes NFS fetch its attributes. */
-static bool look_at(const char *path, struct stat *status)
+/* Opening the file anew makes NFS fetch its attributes and contents. */
+static bool look_at(const char *path, lock_state *state)
 {
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    const bool seen = file >= 0 && fstat(file, status) == 0;
-    if (file >= 0) close(file);
+    *state = (lock_state){0};
+    const int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) return false;
+    const bool seen = fstat(file, &state->status) == 0 &&
+                      (!S_ISREG(state->status.st_mode) ||
+                       pread(file, state->text, sizeof state->text - 1, 0) >= 0);
+    const int cause = errno;
+    close(file);
+    errno = cause;
     return seen;
 }
 
-/* Looks only for a change, so the clocks of the hosts need not agree. */
-static outcome outwait_holder(const char *path)
+static bool is_gone(int cause)
 {
-    struct stat first, now;
-    if (!look_at(path, &first)) return RETRY;
-    sf_log(
-        "%s exists, and this file system has no flock; waiting up to %d s to see if its job lives",
-        path, SILENCE);
-    for (const double end = sf_clock() + SILENCE; sf_clock() < end;) {
-        sleep(1);
-        if (!look_at(path, &now)) return RETRY;
-        if (now.st_ino != first.st_ino ||
-            memcmp(&now.st_mtim, &first.st_mtim, sizeof now.st_mtim) != 0)
-            return BUSY;
+    return cause == ENOENT || cause == ESTALE;
+}
+
+static bool is_unchanged(const lock_state *before, const lock_state *now)
+{
+    return before->status.st_ino == now->status.st_ino && strcmp(before->text, now->text) == 0 &&
+           memcmp(&before->status.st_mtim, &now->status.st_mtim, sizeof(struct timespec)) == 0;
+}
+
+/* False only if another process has the lock. It is fcntl's, since GPFS keeps flock to one host,
+ * and that of an open file, which outlasts the closing of other descriptors. */
+static bool lock(int file)
+{
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return fcntl(file, F_OFD_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+/* Removes the lock file if it stays as it is for so long. Only a change is looked for, so the
+ * clocks of the hosts need not agree. */
+static outcome outwait_holder(const char *path, const lock_state *first, double seconds)
+{
+    for (const double end = sf_clock() + seconds;; usleep(LOOK_MICROSECONDS)) {
+        lock_state now;
+        if (!look_at(path, &now)) return is_gone(errno) ? RETRY : BROKEN;
+        if (!is_unchanged(first, &now)) return BUSY;
+        if (sf_clock() >= end) return unlink(path) == 0 || is_gone(errno) ? RETRY : BROKEN;
+        if (sf_signals_caught()) return INTERRUPTED;
     }
-    return unlink(path) == 0 || errno == ENOENT ? RETRY : BROKEN;
+}
+
+/* For a lock file that exists. Where locks work, holding its lock keeps other successors out. */
+static outcome displace_holder(sf_claim *claim)
+{
+    lock_state found;
+    if (!look_at(claim->path, &found))
+        return is_gone(errno) ? RETRY : errno == ELOOP ? FOREIGN : BROKEN;
+    const bool is_signed = strncmp(found.text, OPENING, strlen(OPENING)) == 0;
+    if (!S_ISREG(found.status.st_mode) || (!is_signed && found.status.st_size > 0)) return FOREIGN;
+    claim->file = open(claim->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC); /* it may be another user's */
+    if (claim->file >= 0 && !lock(claim->file)) return BUSY;
+    if (!is_signed) return outwait_holder(claim->path, &found, SIGNING);
+
+    const sf_process_state holder = sf_process_find(found.text + strlen(OPENING));
+    if (holder == SF_PROCESS_LIVES) return BUSY;
+    if (holder == SF_PROCESS_ENDED) return outwait_holder(claim->path, &found, 0);
+    sf_log("%s is from another host; waiting up to %d s to see if its job lives", claim->path,
+           SILENCE);
+    return outwait_holder(claim->path, &found, SILENCE);
+}
+
+static bool start_beating(sf_claim *claim)
+{
+    sem_init(&claim->released, 0, 0);
+    errno = pthread_create(&claim->heart, NULL, beat, claim);
+    return errno == 0;
 }
 
 static outcome try_claim(sf_claim *claim)
 {
     claim->file = open(claim->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    const bool created = claim->file >= 0;
-    if (!created && errno != EEXIST) return BROKEN;
-    if (!created) claim->file = open(claim->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-    if (claim->file < 0) return errno == ENOENT ? RETRY : BROKEN;
+    if (claim->file < 0) return errno == EEXIST ? displace_holder(claim) : BROKEN;
+    if (!lock(claim->file)) return BUSY;
+    const bool written = sf_write_all(claim->file, claim->text, strlen(claim->text));
+    if (written && fsync(claim->file) == 0 && start_beating(claim)) return TAKEN;
+    const int cause = errno;
+    unlink(claim->path);
+    errno = cause;
+    return BROKEN;
+}
 
-    if (flock(claim->file, LOCK_EX | LOCK_NB) == 0) {
-        /* The last holder may have removed the file between our open and our lock. */
-        struct stat held, named;
-        const bool same =
-            !fstat(claim->file, &held) && !stat(claim->path, &named) && held.st_ino == named.st_ino;
-        return same ? TAKEN : RETRY;
-    }
-    if (errno == EWOULDBLOCK) return BUSY;
-    if (!created) return outwait_holder(claim->path);
+static void explain(const sf_claim *claim, outcome result, sf_error *error)
+{
+    if (result == BROKEN)
+        sf_fail(error, sf_status_of_errno(), "cannot write beside %s: %s", claim->output,
+                strerror(errno));
+    if (result == BUSY)
+        sf_fail(error, SF_INVALID,
+                "another running job is writing %s; wait for it, or choose another output",
+                claim->output);
+    if (result == FOREIGN)
+        sf_fail(error, SF_INVALID,
+                "%s is not shardfit's lock file; move it away, or choose another output",
+                claim->path);
+    if (result == INTERRUPTED)
+        sf_fail(error, SF_STOPPED,
+                "stopped by %s while waiting for %s; run the same command to carry on",
+                sf_signal_name(sf_signals_caught()), claim->path);
+}
 
-    sem_init(&claim->released, 0, 0);
-    errno = pthread_create(&claim->heart, NULL, beat, claim);
-    claim->beating = errno == 0;
-    return claim->beating ? TAKEN : BROKEN;
+static sf_claim *create_claim(const char *output, const char *target)
+{
+    sf_claim *claim = sf_alloc(1, sizeof *claim);
+    char *hidden = sf_path_hidden(target), *process = sf_process_describe();
+    claim->output = sf_text_copy(output);
+    claim->path = sf_format("%s.lock", hidden);
+    claim->text = sf_format(OPENING "%s", process);
+    free(process);
+    free(hidden);
+    return claim;
+}
+
+static void destroy_claim(sf_claim *claim)
+{
+    free(claim->text);
+    free(claim->path);
+    free(claim->output);
+    free(claim);
 }
 
 sf_status sf_claim_take(const char *path, sf_claim **claim, sf_error *error)
 {
-    sf_claim *attempt = sf_alloc(1, sizeof *attempt);
-    char *target = sf_path_follow(path);
-    attempt->path = sf_format("%s.lock", target);
-    free(target);
-    outcome result;
-    do {
+    char *target = sf_path_follow(path), *folder = sf_path_folder(target);
+    sf_claim *attempt = create_claim(path, target);
+    outcome result = sf_folder_create(folder, error) ? BROKEN : RETRY;
+    while (result == RETRY) {
         result = try_claim(attempt);
-        if (result == BROKEN)
-            sf_fail(error,
-                    errno == ENOSPC || errno == EIO || errno == EDQUOT ? SF_FAILED : SF_INVALID,
-                    "cannot write beside %s: %s", path, strerror(errno));
+        explain(attempt, result, error);
         if (result != TAKEN && attempt->file >= 0) close(attempt->file);
-    } while (result == RETRY);
-
+    }
     *claim = result == TAKEN ? attempt : NULL;
-    if (*claim) return SF_OK;
-    free(attempt->path);
-    free(attempt);
+    /* With its draft gone, a holder that was taken for dead cannot even finish a rename. */
+    if (*claim)
+        sf_drafts_remove(target, error);
+    else
+        destroy_claim(attempt);
+    free(folder);
+    free(target);
+    return error->status;
+}
+
+sf_status sf_claim_check(const sf_claim *claim, sf_error *error)
+{
+    lock_state found;
+    if (!look_at(claim->path, &found) && !is_gone(errno))
+        return sf_fail(error, SF_FAILED, "cannot read %s: %s", claim->path, strerror(errno));
+    if (strcmp(found.text, claim->text) == 0) return error->status;
     return sf_fail(error, SF_INVALID,
-                   "another running job is writing %s; wait for it, or choose another output",
-                   path);
+                   "another job has taken over %s, or %s was removed, so this job writes nothing "
+                   "more; run it again if the output is still wanted",
+                   claim->output, claim->path);
+}
+
+sf_status sf_claim_publish(const sf_claim *claim, const char *draft, const char *path,
+                           sf_error *error)
+{
+    struct stat old;
+    if (!stat(path, &old) && S_ISREG(old.st_mode))
+        (void)chmod(draft, old.st_mode & 0777); /* some file systems have no modes */
+    sf_error syncing = {0};
+    sf_path_sync(draft, &syncing);
+    /* A lost claim is the better account, since its new holder removes the draft. */
+    if (claim && sf_claim_check(claim, error)) return error->status;
+    if (syncing.status) return sf_fail(error, syncing.status, "%s", syncing.message);
+    if (rename(draft, path))
+        return sf_fail(error, SF_FAILED, "cannot rename %s to %s: %s", draft, path,
+                       strerror(errno));
+    char *folder = sf_path_folder(path);
+    sf_path_sync(folder, error);
+    free(folder);
+    return error->status;
 }
 
 void sf_claim_release(sf_claim *claim)
 {
     if (!claim) return;
-    if (claim->beating) {
-        sem_post(&claim->released);
-        pthread_join(claim->heart, NULL);
-        sem_destroy(&claim->released);
-    }
-    unlink(claim->path);
+    sem_post(&claim->released);
+    pthread_join(claim->heart, NULL);
+    sem_destroy(&claim->released);
+    if (sf_claim_check(claim, &(sf_error){0}) == SF_OK) unlink(claim->path);
     close(claim->file);
-    free(claim->path);
-    free(claim);
+    destroy_claim(claim);
+}
+
+sf_status sf_claim_and_write(const char *path, const void *data, size_t bytes, sf_error *error)
+{
+    char *target = sf_path_follow(path), *draft = sf_draft_name(target);
+    sf_claim *claim;
+    sf_claim_take(path, &claim, error);
+    if (!error->status) sf_file_write(draft, false, data, bytes, error);
+    if (!error->status) sf_claim_publish(claim, draft, target, error);
+    if (error->status) sf_draft_remove(draft);
+    sf_claim_release(claim);
+    free(draft);
+    free(target);
+    return error->status;
 }

@@ -1,5 +1,6 @@
 #include "store/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -10,7 +11,14 @@
 #include <unistd.h>
 
 #include "core/memory.h"
-#include "core/text.h"
+
+/* A name has at most 255 bytes. */
+enum { LONGEST_HIDDEN_NAME = 228 };
+
+sf_status sf_status_of_errno(void)
+{
+    return errno == ENOSPC || errno == EIO || errno == EDQUOT ? SF_FAILED : SF_INVALID;
+}
 
 char *sf_path_folder(const char *path)
 {
@@ -24,6 +32,12 @@ char *sf_path_follow(const char *path)
     struct stat status;
     char *target = !lstat(path, &status) && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
     return target ? target : sf_text_copy(path);
+}
+
+char *sf_path_hidden(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return sf_format("%.*s.%.*s", (int)(name - path), path, LONGEST_HIDDEN_NAME, name);
 }
 
 bool sf_path_exists(const char *path)
@@ -53,11 +67,25 @@ sf_status sf_folder_create(const char *path, sf_error *error)
         if (mkdir(path, 0777) == 0)
             sf_path_sync(parent, error);
         else if (errno != EEXIST)
-            sf_fail(error,
-                    errno == ENOSPC || errno == EIO || errno == EDQUOT ? SF_FAILED : SF_INVALID,
-                    "cannot create the folder %s: %s", path, strerror(errno));
+            sf_fail(error, sf_status_of_errno(), "cannot create the folder %s: %s", path,
+                    strerror(errno));
     }
     free(parent);
+    return error->status;
+}
+
+sf_status sf_folder_list(const char *path, sf_strings *names, sf_error *error)
+{
+    DIR *entries = opendir(path);
+    if (!entries && errno == ENOENT) return error->status;
+    if (!entries)
+        return sf_fail(error, sf_status_of_errno(), "cannot use %s as a folder: %s", path,
+                       strerror(errno));
+    for (const struct dirent *entry; (errno = 0, entry = readdir(entries));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            sf_strings_add(names, entry->d_name);
+    if (errno) sf_fail(error, SF_FAILED, "cannot list %s: %s", path, strerror(errno));
+    closedir(entries);
     return error->status;
 }
 
@@ -71,22 +99,7 @@ sf_status sf_path_sync(const char *path, sf_error *error)
     return error->status;
 }
 
-sf_status sf_path_publish(const char *draft, const char *path, sf_error *error)
-{
-    struct stat old;
-    if (!stat(path, &old) && S_ISREG(old.st_mode))
-        (void)chmod(draft, old.st_mode & 0777); /* some file systems have no modes */
-    if (sf_path_sync(draft, error)) return error->status;
-    if (rename(draft, path))
-        return sf_fail(error, SF_FAILED, "cannot rename %s to %s: %s", draft, path,
-                       strerror(errno));
-    char *folder = sf_path_folder(path);
-    sf_path_sync(folder, error);
-    free(folder);
-    return error->status;
-}
-
-static bool write_all(int file, const char *data, size_t bytes)
+bool sf_write_all(int file, const char *data, size_t bytes)
 {
     while (bytes > 0) {
         const ssize_t written = write(file, data, bytes);
@@ -103,7 +116,7 @@ sf_status sf_file_write(const char *path, bool append, const void *data, size_t 
     if (!append) unlink(path); /* never write through an old one, as it may be a link */
     const int file =
         open(path, O_WRONLY | O_CLOEXEC | (append ? O_APPEND : O_CREAT | O_EXCL), 0666);
-    int cause = file < 0 || !write_all(file, data, bytes) ? errno : 0;
+    int cause = file < 0 || !sf_write_all(file, data, bytes) ? errno : 0;
     if (file >= 0 && close(file) && !cause) cause = errno;
     return cause ? sf_fail(error, SF_FAILED, "cannot write %s: %s", path, strerror(cause)) : SF_OK;
 }

@@ -172,7 +172,7 @@ sf_status sf_predictions_finish(sf_predictions *predictions, sf_error *error)
     if (!error->status && fsync(predictions->file)) report_errno(predictions, error);
     if (predictions->file >= 0 && close(predictions->file)) report_errno(predictions, error);
     if (sf_team_agree(team, error) == SF_OK && team->rank == 0)
-        sf_path_publish(predictions->draft, predictions->path, error);
+        sf_claim_publish(NULL, predictions->draft, predictions->path, error);
     if (error->status && team->rank == 0) unlink(predictions->draft);
 
     for (size_t i = 0; i < team->threads * predictions->count; i++)

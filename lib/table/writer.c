@@ -1,18 +1,15 @@
 #include "table/writer.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/log.h"
 #include "core/memory.h"
 #include "runtime/signals.h"
 #include "store/claim.h"
+#include "store/drafts.h"
+#include "store/endings.h"
 #include "store/files.h"
 #include "store/hdf.h"
 
@@ -21,7 +18,7 @@ enum { PARTITION_BYTES = 256 << 20 };
 struct sf_writer {
     sf_stored_table table;
     char *folder, *draft;
-    sf_claim *claim;            /* on the draft */
+    sf_claim *claim;
     size_t started;             /* partitions, the open one included */
     uint64_t written, capacity; /* rows of the open partition */
     hid_t file, *datasets, *types;
@@ -57,26 +54,6 @@ static size_t partitions_by_size(const sf_stored_table *table)
     return sf_min(sf_max((table->row_count + rows_each - 1) / rows_each, 1), SF_MAX_PARTITIONS);
 }
 
-sf_status sf_writer_check_folder(const char *folder, sf_error *error)
-{
-    if (!*folder) return sf_fail(error, SF_INVALID, "the name of the output folder is empty");
-    DIR *listing = opendir(folder);
-    if (!listing && errno == ENOENT) return SF_OK;
-    if (!listing)
-        return sf_fail(error, SF_INVALID, "cannot use %s as a folder: %s", folder, strerror(errno));
-    bool empty = true;
-    for (const struct dirent *entry; empty && (entry = readdir(listing));)
-        empty = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
-    closedir(listing);
-    if (!empty)
-        return sf_fail(error, SF_INVALID, "%s is not empty; remove it, or name a new folder",
-                       folder);
-    /* The rename would leave the user's shell in a folder that no longer exists. */
-    if (sf_paths_are_same(folder, "."))
-        return sf_fail(error, SF_INVALID, "%s is the working folder; name a new one", folder);
-    return SF_OK;
-}
-
 /* The name that the draft will take: that of a link's target, and without a final slash. */
 static char *final_name(const char *folder)
 {
@@ -86,41 +63,31 @@ static char *final_name(const char *folder)
     return name;
 }
 
-static void remove_draft(const char *draft)
+sf_status sf_writer_check_folder(const char *folder, sf_error *error)
 {
-    const int folder = open(draft, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder < 0) return;
-    DIR *listing = sf_allocated(fdopendir(folder));
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (fnmatch("part-*.h5", entry->d_name, 0) == 0) unlinkat(folder, entry->d_name, 0);
-    closedir(listing);
-    rmdir(draft);
+    if (!*folder) return sf_fail(error, SF_INVALID, "the name of the output folder is empty");
+    sf_strings names = {0};
+    if (sf_folder_list(folder, &names, error) == SF_OK && names.count > 0)
+        sf_fail(error, SF_INVALID, "%s is not empty; remove it, or name a new folder", folder);
+    sf_strings_clear(&names);
+    /* The rename would leave the user's shell in a folder that no longer exists. */
+    if (sf_paths_are_same(folder, "."))
+        sf_fail(error, SF_INVALID, "%s is the working folder; name a new one", folder);
+    return sf_ending_check(folder, SF_HDF5, error);
 }
 
-/* The draft is hidden, so that no job's glob takes it for a table. Its name is fixed, so that the
- * next writer of the folder finds the one that a killed writer left. */
 static sf_status create_draft(sf_writer *writer, sf_error *error)
 {
-    char *parent = sf_path_folder(writer->folder);
-    const char *name = basename(writer->folder);
-    char *draft = sf_format("%.*s.%s.partial", (int)(name - writer->folder), writer->folder, name);
-    if (!sf_folder_create(parent, error) && !sf_claim_take(draft, &writer->claim, error)) {
-        remove_draft(draft);
-        if (sf_path_exists(draft))
-            sf_fail(error, SF_INVALID, "%s is in the way of the draft; remove it", draft);
-        else if (sf_folder_create(draft, error) == SF_OK)
-            writer->draft = sf_text_copy(draft);
-    }
-    free(draft);
-    free(parent);
-    return error->status;
+    if (sf_claim_take(writer->folder, &writer->claim, error)) return error->status;
+    sf_signals_catch();
+    writer->draft = sf_draft_name(writer->folder);
+    return sf_folder_create(writer->draft, error);
 }
 
 sf_writer *sf_writer_start(const char *folder, const sf_stored_table *table, sf_error *error)
 {
     if (sf_writer_check_folder(folder, error)) return NULL;
     sf_hdf_start();
-    sf_signals_catch();
     sf_writer *writer = sf_alloc(1, sizeof *writer);
     writer->table = *table;
     if (!table->partition_count) writer->table.partition_count = partitions_by_size(table);
@@ -264,11 +231,11 @@ sf_status sf_writer_finish(sf_writer *writer, sf_error *error)
         next_partition(writer, error);
     /* The rename itself never replaces a folder that has been filled meanwhile. */
     if (!close_partition(writer, error) && !sf_writer_check_folder(writer->folder, error) &&
-        !sf_path_publish(writer->draft, writer->folder, error))
+        !sf_claim_publish(writer->claim, writer->draft, writer->folder, error))
         sf_log("wrote %" PRIu64 " row%s to %s in %zu partition%s", table->row_count,
                table->row_count == 1 ? "" : "s", writer->folder, table->partition_count,
                table->partition_count == 1 ? "" : "s");
-    if (error->status && writer->draft) remove_draft(writer->draft);
+    if (error->status && writer->draft) sf_draft_remove(writer->draft);
     sf_claim_release(writer->claim);
 
     for (size_t d = 0; d < table->dataset_count; d++) sf_hdf_close(writer->types[d]);

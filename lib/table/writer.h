@@ -44,7 +44,8 @@ typedef struct sf_writer sf_writer;
 /* The bytes that one row of the dataset takes in memory. */
 size_t sf_stored_row_bytes(const sf_stored_dataset *dataset);
 
-/* SF_INVALID unless `folder` is absent or empty. For refusing before long preparations. */
+/* SF_INVALID unless `folder` is absent or empty, and its name stands for no other format. For
+ * refusing before long preparations. */
 sf_status sf_writer_check_folder(const char *folder, sf_error *error);
 
 /* Starts a draft beside `folder`, in place of any that a killed writer left; null on failure. From

@@ -4,9 +4,12 @@
  *   FAULT_CALLS     "read", or else writes, truncations, syncs and renames are counted
  *   FAULT_RANK      whose calls are counted; by default rank 0's
  *   FAULT_AT        which of them goes wrong, from 1
- *   FAULT           EIO, once; ENOSPC or SLOW, from then on; or the signal KILL, USR1, TERM or INT
+ *   FAULT           EIO, once; ENOSPC or SLOW, from then on; or the signal KILL, STOP, USR1, TERM
+ *                   or INT
  *   FAULT_TRACE     a file that gains "RANK CALL PATH [NEW PATH]" for each call, and "RANK fault"
- *   FAULT_NO_FLOCK  if set, no file system has flock */
+ *                   A pwrite has "OFFSET BYTES" in the place of a new path.
+ *   FAULT_NO_FLOCK  if set, no file system has locks, whether flock's or fcntl's
+ *   FAULT_HOST      puts the process on another host, with this boot id, whose locks nobody sees */
 #undef _FORTIFY_SOURCE /* it would define some of these functions inline */
 #include <dlfcn.h>
 #include <errno.h>
@@ -14,6 +17,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -59,10 +63,7 @@ static void raise_chosen_signal(void)
         const char *name;
         int number;
     } signals[] = {
-        {"KILL", SIGKILL},
-        {"USR1", SIGUSR1},
-        {"TERM", SIGTERM},
-        {"INT", SIGINT},
+        {"KILL", SIGKILL}, {"STOP", SIGSTOP}, {"USR1", SIGUSR1}, {"TERM", SIGTERM}, {"INT", SIGINT},
     };
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         if (is_set_to("FAULT", signals[i].name)) raise(signals[i].number);
@@ -88,11 +89,24 @@ static bool fails_on_path(const char *call, const char *path, const char *new_pa
     return true;
 }
 
-static bool fails(const char *call, int file)
+static bool fails_with(const char *call, int file, const char *detail)
 {
     char link[32], target[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-    return readlink(link, target, sizeof target - 1) > 0 && fails_on_path(call, target, "");
+    return readlink(link, target, sizeof target - 1) > 0 && fails_on_path(call, target, detail);
+}
+
+static bool fails(const char *call, int file)
+{
+    return fails_with(call, file, "");
+}
+
+/* Whether locks are not the real ones, and then what a call for one returns. */
+static bool fakes_locks(int *result)
+{
+    *result = getenv("FAULT_NO_FLOCK") ? -1 : 0;
+    if (*result) errno = ENOSYS;
+    return *result || getenv("FAULT_HOST");
 }
 
 static const char *absolute(const char *path, char full[PATH_MAX])
@@ -126,7 +140,9 @@ ssize_t write(int file, const void *data, size_t bytes)
 
 ssize_t pwrite(int file, const void *data, size_t bytes, off_t offset)
 {
-    return fails("write", file) ? -1 : REAL(pwrite)(file, data, bytes, offset);
+    char range[48];
+    snprintf(range, sizeof range, "%lld %zu", (long long)offset, bytes);
+    return fails_with("write", file, range) ? -1 : REAL(pwrite)(file, data, bytes, offset);
 }
 
 ssize_t pwrite64(int file, const void *data, size_t bytes, off64_t offset)
@@ -166,9 +182,35 @@ int unlink(const char *path)
 
 int flock(int file, int operation)
 {
-    if (!getenv("FAULT_NO_FLOCK")) return REAL(flock)(file, operation);
-    errno = ENOSYS;
-    return -1;
+    int result;
+    return fakes_locks(&result) ? result : REAL(flock)(file, operation);
+}
+
+int fcntl(int file, int command, ...)
+{
+    va_list rest;
+    va_start(rest, command);
+    void *argument = va_arg(rest, void *);
+    va_end(rest);
+    int result;
+    const bool locks = command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK ||
+                       command == F_OFD_SETLKW;
+    return locks && fakes_locks(&result) ? result : REAL(fcntl)(file, command, argument);
+}
+
+int fcntl64(int file, int command, ...) __attribute__((alias("fcntl")));
+
+FILE *fopen(const char *path, const char *mode)
+{
+    char *host = getenv("FAULT_HOST");
+    if (host && strcmp(path, "/proc/sys/kernel/random/boot_id") == 0)
+        return fmemopen(host, strlen(host), "r");
+    return REAL(fopen)(path, mode);
+}
+
+FILE *fopen64(const char *path, const char *mode)
+{
+    return fopen(path, mode);
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -81,7 +81,7 @@ wrong_options_are_named() {
 a_signal_leaves_no_folder() {
     "$SHARDFIT" generate -o stopped --rows 2e8 --columns 1 2>stopped.txt &
     local process=$!
-    until compgen -G '.stopped.partial/*' >/dev/null; do
+    until compgen -G '.stopped.*.partial/*' >/dev/null; do
         kill -0 "$process"
         sleep 0.01
     done

@@ -73,7 +73,7 @@ a_job_resumes_on_the_other_device() {
     local devices
     for devices in gpu:cpu cpu:gpu; do
         forget
-        expect 137 on 1x1 "${faults[@]}" "FAULT_PATHS=*/checkpoint-00000009.h5.partial" FAULT=KILL \
+        expect 137 on 1x1 "${faults[@]}" "FAULT_PATHS=*/.checkpoint-00000009.h5.*.partial" FAULT=KILL \
             FAULT_AT=2 "${job[@]}" --set checkpoint.interval=0 --set "trees.device=${devices%:*}"
         expect 0 on 2x1 "${job[@]}" --set "trees.device=${devices#*:}"
         grep -q 'resuming from .*round [1-7],' err.txt || fail "not between rounds: $(cat err.txt)"

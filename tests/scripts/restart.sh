@@ -93,7 +93,7 @@ a_wide_model_has_a_checkpoint_before_its_solve() {
     expect 0 on 1x2 "${job[@]}" --set output.file=wide.h5
     forget
     # With the default interval and no stop, no other checkpoint is due.
-    expect 137 on 2x1 "${faults[@]}" "FAULT_PATHS=$scratch/out.h5.partial" FAULT=KILL FAULT_AT=1 \
+    expect 137 on 2x1 "${faults[@]}" "FAULT_PATHS=$scratch/.out.h5.*.partial" FAULT=KILL FAULT_AT=1 \
         "${job[@]}" --set linear.grid=2x1
     refused "grid needs 4 ranks" on 2x1 "${job[@]}" --set linear.grid=2x2
     expect 0 on 2x1 "${job[@]}" --set linear.grid=1x2

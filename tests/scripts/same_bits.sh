@@ -20,7 +20,7 @@ matches() {
 # matches_after_a_kill NAME: the kill comes while the second checkpoint is synced.
 matches_after_a_kill() {
     forget
-    expect 137 on 2x1 "${faults[@]}" "FAULT_PATHS=*/checkpoint-00000002.h5.partial" \
+    expect 137 on 2x1 "${faults[@]}" "FAULT_PATHS=*/.checkpoint-00000002.h5.*.partial" \
         FAULT=KILL FAULT_AT=2 run "$1.ini" --set checkpoint.interval=0
     [[ ! -e out.h5 ]] || fail "a killed job left results"
     expect 0 on 3x2 run "$1.ini"

@@ -113,12 +113,12 @@ has_checkpoint() {
 
 # forget: removes all that a job has written.
 forget() {
-    rm -rf out.h5 out.h5.*
+    rm -rf out.h5 out.h5.* .out.h5.*
 }
 
 # left_nothing_else: beside out.h5 there is no checkpoint folder, draft or lock.
 left_nothing_else() {
-    ! compgen -G 'out.h5.*' || fail "the job left these behind"
+    ! compgen -G 'out.h5.*' && ! compgen -G '.out.h5.*' || fail "the job left these behind"
 }
 
 # snapshot PATH...: what would change if a file there were written, replaced, added or removed.
@@ -131,7 +131,7 @@ ln -s "$SHARDFIT_BUILD/tests/libfaults.so" . # LD_PRELOAD takes no path with a s
 faults=("LD_PRELOAD=$scratch/libfaults.so" ASAN_OPTIONS=verify_asan_link_order=0)
 # shellcheck disable=SC2034 # for the scripts
 {
-    on_output=("${faults[@]}" "FAULT_PATHS=$scratch?(/out.h5*)")
+    on_output=("${faults[@]}" "FAULT_PATHS=$scratch?(/?(.)out.h5*)")
     on_input=("${faults[@]}" "FAULT_PATHS=$scratch/mixed/*" FAULT_CALLS=read)
 }
 
