@@ -139,6 +139,11 @@ static hid_t create_space(const sf_stored_dataset *dataset, uint64_t row_count)
     return H5Screate_simple(dataset->columns ? 2 : 1, shape, NULL);
 }
 
+static bool write_text_if_any(hid_t dataset, const char *name, const char *text)
+{
+    return !text || sf_hdf_write_text(dataset, name, text);
+}
+
 static bool create_dataset(sf_writer *writer, size_t d)
 {
     const sf_stored_dataset *dataset = &writer->table.datasets[d];
@@ -152,7 +157,9 @@ static bool create_dataset(sf_writer *writer, size_t d)
     sf_hdf_close(creation);
     sf_hdf_close(link);
     sf_hdf_close(space);
-    return id >= 0 && (!dataset->units || sf_hdf_write_text(id, "units", dataset->units)) &&
+    return id >= 0 && write_text_if_any(id, "units", dataset->units) &&
+           write_text_if_any(id, "missing_words", dataset->missing_words) &&
+           write_text_if_any(id, "kept_words", dataset->kept_words) &&
            (!dataset->has_fill || sf_hdf_write_integer(id, "_FillValue", SF_INTEGER_FILL));
 }
 

@@ -30,6 +30,7 @@ typedef struct {
     size_t columns;    /* of a 2-D dataset; 0 for a 1-D one */
     const char *units; /* the attribute of that name, or null */
     bool has_fill;
+    const char *missing_words, *kept_words; /* the attributes of those names, or null */
 } sf_stored_dataset;
 
 typedef struct {

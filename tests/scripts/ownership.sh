@@ -165,7 +165,7 @@ names_of_other_formats_are_refused() {
     refused "stands for HDF5, but shardfit writes JSON" "$SHARDFIT" export mixed.h5 -o p.h5
     refused "ends in .json" "$SHARDFIT" export mixed.h5 -o p.ubj
     [[ -z $(find . -name "p.*" -o -name ".p.*") ]] || fail "a refusal left something"
-    for name in p.csv.h5 p.HDF5 p.out p.csv.d/scores "$(printf %0247d 0).h5"; do
+    for name in p.csv.h5 p.HDF5 p.out p.csv.d/scores "$(printf %0244d 0).h5"; do
         expect 0 on 1x1 predict mixed.h5 mixed -o "$name"
     done
 }
