@@ -237,8 +237,8 @@ static sf_record *describe_output(const predictor *self, const sf_predict_reques
 }
 
 /* Collective. */
-static sf_status write_predictions(predictor *self, const sf_predict_request *request,
-                                   sf_error *error)
+static sf_status write_predictions(predictor *self, const sf_claim *claim,
+                                   const sf_predict_request *request, sf_error *error)
 {
     sf_prediction_shape shapes[MOST_MODELS + 1];
     size_t count = self->model_count;
@@ -254,8 +254,8 @@ static sf_status write_predictions(predictor *self, const sf_predict_request *re
     sf_record *description = describe_output(self, request);
 
     sf_signals_catch();
-    if (sf_predictions_start(self->team, request->output, self->table, shapes, count, description,
-                             &self->output, error) == SF_OK)
+    if (sf_predictions_start(self->team, claim, request->output, self->table, shapes, count,
+                             description, &self->output, error) == SF_OK)
         read_table(self, "predicting", wanted, fold_predictions, error);
     if (sf_predictions_finish(self->output, error) == SF_OK)
         sf_log("wrote %" PRId64 " rows to %s", self->table->rows[SF_INPUT].end, request->output);
@@ -267,8 +267,9 @@ static sf_status write_predictions(predictor *self, const sf_predict_request *re
 
 sf_status sf_predict(const sf_team *team, const sf_predict_request *request, sf_error *error)
 {
-    predictor self = {
-        .team = team, .deadline = team->start_time + request->time_limit, .explained = SF_NOT_FOUND};
+    predictor self = {.team = team,
+                      .deadline = team->start_time + request->time_limit,
+                      .explained = SF_NOT_FOUND};
     sf_claim *claim = NULL;
     if (!sf_start_kernels(team, &self.kernels, error) &&
         !sf_archive_read(team, request->results, SF_RESULTS, &self.results, error) &&
@@ -283,7 +284,7 @@ sf_status sf_predict(const sf_team *team, const sf_predict_request *request, sf_
             !check_kinds(&self, error) && !check_units(&self, error) &&
             !sf_start_check_output(team, self.table, request->output, SF_PREDICTIONS, error) &&
             !measure_texts(&self, error) && !sf_start_claim(team, request->output, &claim, error))
-            write_predictions(&self, request, error);
+            write_predictions(&self, claim, request, error);
     }
 
     sf_claim_release(claim);

@@ -11,6 +11,7 @@
 #include "core/buffer.h"
 #include "core/memory.h"
 #include "store/archive.h"
+#include "store/drafts.h"
 #include "store/files.h"
 #include "store/hdf.h"
 
@@ -21,6 +22,7 @@ typedef struct {
 
 struct sf_predictions {
     const sf_team *team;
+    const sf_claim *claim;
     const char *path;
     char *draft;
     int file;
@@ -102,23 +104,21 @@ static sf_status report_errno(const sf_predictions *self, sf_error *error)
     return sf_fail(error, SF_FAILED, "cannot write %s: %s", self->path, strerror(errno));
 }
 
-sf_status sf_predictions_start(const sf_team *team, const char *path, const sf_table *table,
-                               const sf_prediction_shape *outputs, size_t output_count,
-                               const sf_record *description, sf_predictions **predictions,
-                               sf_error *error)
+sf_status sf_predictions_start(const sf_team *team, const sf_claim *claim, const char *path,
+                               const sf_table *table, const sf_prediction_shape *outputs,
+                               size_t output_count, const sf_record *description,
+                               sf_predictions **predictions, sf_error *error)
 {
     const size_t count = output_count + table->schema.count - table->schema.feature_count;
     sf_predictions *self = *predictions = sf_alloc(1, sizeof *self);
-    *self = (sf_predictions){team,
-                             path,
-                             sf_format("%s.partial", path),
-                             -1,
-                             sf_alloc(count, sizeof(output_dataset)),
-                             0,
-                             sf_alloc(team->threads * count, sizeof(sf_buffer))};
+    *self = (sf_predictions){team, claim,
+                             path, sf_draft_name(path),
+                             -1,   sf_alloc(count, sizeof(output_dataset)),
+                             0,    sf_alloc(team->threads * count, sizeof(sf_buffer))};
     if (team->rank == 0) lay_out(self, table, outputs, output_count, description, error);
     if (sf_team_agree(team, error)) return error->status;
     self->count = count;
+    sf_team_broadcast_new(team, (void **)&self->draft, &(size_t){strlen(self->draft) + 1});
     sf_team_broadcast(team, self->datasets, count * sizeof *self->datasets);
     self->file = open(self->draft, O_WRONLY | O_CLOEXEC);
     if (self->file < 0) report_errno(self, error);
@@ -172,7 +172,7 @@ sf_status sf_predictions_finish(sf_predictions *predictions, sf_error *error)
     if (!error->status && fsync(predictions->file)) report_errno(predictions, error);
     if (predictions->file >= 0 && close(predictions->file)) report_errno(predictions, error);
     if (sf_team_agree(team, error) == SF_OK && team->rank == 0)
-        sf_claim_publish(NULL, predictions->draft, predictions->path, error);
+        sf_claim_publish(predictions->claim, predictions->draft, predictions->path, error);
     if (error->status && team->rank == 0) unlink(predictions->draft);
 
     for (size_t i = 0; i < team->threads * predictions->count; i++)

@@ -2,6 +2,7 @@
 #ifndef SF_TABLE_PREDICTIONS_H
 #define SF_TABLE_PREDICTIONS_H
 
+#include "store/claim.h"
 #include "store/record.h"
 #include "table/reader.h"
 
@@ -15,10 +16,10 @@ typedef struct {
 
 /* Collective. Starts a draft with `description`, a dataset for each of `outputs`, and one
  * under /columns for each copied column. `*predictions` must be finished, whatever the outcome. */
-sf_status sf_predictions_start(const sf_team *team, const char *path, const sf_table *table,
-                               const sf_prediction_shape *outputs, size_t output_count,
-                               const sf_record *description, sf_predictions **predictions,
-                               sf_error *error);
+sf_status sf_predictions_start(const sf_team *team, const sf_claim *claim, const char *path,
+                               const sf_table *table, const sf_prediction_shape *outputs,
+                               size_t output_count, const sf_record *description,
+                               sf_predictions **predictions, sf_error *error);
 
 /* Not collective; threads may call it at once. Takes a tile's copied cells and values[output][row].
  * A thread's tiles follow each other until one is `last`, and make at most a block. An output
