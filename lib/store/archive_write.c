@@ -182,7 +182,7 @@ sf_status sf_archive_publish(const sf_team *team, const sf_claim *claim, const c
         if (!error->status && content == SF_CHECKPOINT) sf_seal_add(draft, error);
         if (!error->status && content == SF_RESULTS) sf_additions_carry(target, draft, error);
         if (!error->status) sf_claim_publish(claim, draft, target, error);
-        if (error->status) sf_draft_remove(draft);
+        if (error->status) sf_claim_discard(claim, draft, error);
     }
     free(draft);
     free(target);

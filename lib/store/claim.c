@@ -219,11 +219,7 @@ sf_status sf_claim_publish(const sf_claim *claim, const char *draft, const char 
     struct stat old;
     if (!stat(path, &old) && S_ISREG(old.st_mode))
         (void)chmod(draft, old.st_mode & 0777); /* some file systems have no modes */
-    sf_error syncing = {0};
-    sf_path_sync(draft, &syncing);
-    /* A lost claim is the better account, since its new holder removes the draft. */
-    if (claim && sf_claim_check(claim, error)) return error->status;
-    if (syncing.status) return sf_fail(error, syncing.status, "%s", syncing.message);
+    if (sf_path_sync(draft, error) || (claim && sf_claim_check(claim, error))) return error->status;
     if (rename(draft, path))
         return sf_fail(error, SF_FAILED, "cannot rename %s to %s: %s", draft, path,
                        strerror(errno));
@@ -231,6 +227,13 @@ sf_status sf_claim_publish(const sf_claim *claim, const char *draft, const char 
     sf_path_sync(folder, error);
     free(folder);
     return error->status;
+}
+
+void sf_claim_discard(const sf_claim *claim, const char *draft, sf_error *error)
+{
+    sf_draft_remove(draft);
+    sf_error lost = {0};
+    if (claim && sf_claim_check(claim, &lost) == SF_INVALID) *error = lost;
 }
 
 void sf_claim_release(sf_claim *claim)
@@ -251,7 +254,7 @@ sf_status sf_claim_and_write(const char *path, const void *data, size_t bytes, s
     sf_claim_take(path, &claim, error);
     if (!error->status) sf_file_write(draft, false, data, bytes, error);
     if (!error->status) sf_claim_publish(claim, draft, target, error);
-    if (error->status) sf_draft_remove(draft);
+    if (claim && error->status) sf_claim_discard(claim, draft, error);
     sf_claim_release(claim);
     free(draft);
     free(target);

@@ -28,6 +28,10 @@ sf_status sf_claim_check(const sf_claim *claim, sf_error *error);
 sf_status sf_claim_publish(const sf_claim *claim, const char *draft, const char *path,
                            sf_error *error);
 
+/* Removes a draft after a failure. If the claim is lost, that becomes the failure, since its new
+ * holder took the draft away. */
+void sf_claim_discard(const sf_claim *claim, const char *draft, sf_error *error);
+
 /* Accepts null. */
 void sf_claim_release(sf_claim *claim);
 

@@ -173,7 +173,8 @@ sf_status sf_predictions_finish(sf_predictions *predictions, sf_error *error)
     if (predictions->file >= 0 && close(predictions->file)) report_errno(predictions, error);
     if (sf_team_agree(team, error) == SF_OK && team->rank == 0)
         sf_claim_publish(predictions->claim, predictions->draft, predictions->path, error);
-    if (error->status && team->rank == 0) unlink(predictions->draft);
+    if (error->status && team->rank == 0)
+        sf_claim_discard(predictions->claim, predictions->draft, error);
 
     for (size_t i = 0; i < team->threads * predictions->count; i++)
         free(predictions->pending[i].data);

@@ -242,7 +242,7 @@ sf_status sf_writer_finish(sf_writer *writer, sf_error *error)
         sf_log("wrote %" PRIu64 " row%s to %s in %zu partition%s", table->row_count,
                table->row_count == 1 ? "" : "s", writer->folder, table->partition_count,
                table->partition_count == 1 ? "" : "s");
-    if (error->status && writer->draft) sf_draft_remove(writer->draft);
+    if (error->status && writer->draft) sf_claim_discard(writer->claim, writer->draft, error);
     sf_claim_release(writer->claim);
 
     for (size_t d = 0; d < table->dataset_count; d++) sf_hdf_close(writer->types[d]);

@@ -64,8 +64,8 @@ overtaken() (
     snapshot "$output" >published.txt
     cp -r "$output" published
     kill -CONT "${ranks[0]}"
-    ! finish || fail "$4: the overtaken job succeeded"
-    [[ $4 == generate ]] || said "another job has taken over $output" log.txt
+    expect 2 finish
+    said "another job has taken over $output" log.txt
     snapshot "$output" | cmp - published.txt || fail "$4: the overtaken job touched the output"
     diff -r published "$output" || fail "$4: the overtaken job changed the output"
     [[ -z $(find . -name '.?*' -o -name '*.ckpt') ]] || fail "$4 left: $(ls -A)"

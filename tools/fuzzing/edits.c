@@ -26,7 +26,7 @@ static char *job;
 
 __typeof__(sf_archive_read) read_file __asm__("__real_sf_archive_read");
 STAND_IN(read_edited, sf_archive_read);
-STAND_IN(write_nothing, sf_archive_write);
+STAND_IN(write_nothing, sf_archive_publish);
 STAND_IN(sync_nothing, fsync);
 
 int sync_nothing(int descriptor)
@@ -44,10 +44,10 @@ sf_status read_edited(const sf_team *readers, const char *path, sf_content conte
     return error->status;
 }
 
-sf_status write_nothing(const sf_team *writers, const char *path, sf_content content,
-                        const sf_record *record, sf_error *error)
+sf_status write_nothing(const sf_team *writers, const sf_claim *claim, const char *path,
+                        sf_content content, const sf_record *record, sf_error *error)
 {
-    (void)writers, (void)path, (void)content, (void)record;
+    (void)writers, (void)claim, (void)path, (void)content, (void)record;
     return error->status;
 }
 
