@@ -33,8 +33,7 @@ typedef struct {
     sf_ranges done; /* of a pass that checkpoints can hold */
 
     char activity[128];
-    bool gained;  /* this attempt has done work that a checkpoint keeps */
-    bool unsaved; /* some of that is in no checkpoint yet */
+    bool has_slow_solve; /* that no safe point has followed yet */
 } driver;
 
 /* `work` is done for `stages`. That of a pass bears its number. */
@@ -83,6 +82,7 @@ static sf_status take_checkpoint(driver *self, sf_error *error)
     sf_attempt *attempt = self->attempt;
     if (self->pass && sf_table_verify(self->team, attempt->context.table, error))
         return error->status;
+    sf_pacer_begin_checkpoint(&attempt->pacer);
     const char *interrupted = sf_phases_enter(attempt->phases, "checkpoints");
     if (self->pass && self->pass_need == SF_NEEDS_PASS) merge_pass(self);
     sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
@@ -90,7 +90,6 @@ static sf_status take_checkpoint(driver *self, sf_error *error)
     sf_checkpoints_commit(self->team, attempt->settings->checkpoint_folder, attempt->record,
                           &attempt->last_checkpoint, error);
     sf_record_remove(attempt->record, "state");
-    self->unsaved = false;
     sf_pacer_note_checkpoint(&attempt->pacer);
     sf_phases_enter(attempt->phases, interrupted);
     return error->status;
@@ -99,8 +98,9 @@ static sf_status take_checkpoint(driver *self, sf_error *error)
 /* Collective. Only the end of an allocation counts as a stall: it will end the next attempt too. */
 static sf_status stop(driver *self, sf_verdict verdict, sf_error *error)
 {
+    sf_pacer_unwatch(&self->attempt->pacer);
     if (take_checkpoint(self, error)) return error->status;
-    if (verdict.out_of_time && !self->gained)
+    if (verdict.out_of_time && !self->attempt->pacer.gained)
         return sf_fail(error, SF_FAILED,
                        "time ran out before the rows were back in memory, so the job cannot "
                        "advance; run it with more time or more ranks. Its checkpoint is kept");
@@ -110,17 +110,13 @@ static sf_status stop(driver *self, sf_verdict verdict, sf_error *error)
                    self->attempt->settings->checkpoint_folder);
 }
 
-static void note_gain(driver *self)
-{
-    self->gained = self->unsaved = true;
-}
-
 /* Collective. */
 static sf_status safe_point(driver *self, bool insist, sf_error *error)
 {
-    const sf_verdict verdict = sf_pacer_decide(&self->attempt->pacer, self->team);
+    sf_pacer *pacer = &self->attempt->pacer;
+    const sf_verdict verdict = sf_pacer_decide(pacer, self->team);
     if (verdict.stop) return stop(self, verdict, error);
-    return (verdict.checkpoint || insist) && self->unsaved ? take_checkpoint(self, error) : SF_OK;
+    return (verdict.checkpoint || insist) && pacer->unsaved ? take_checkpoint(self, error) : SF_OK;
 }
 
 void sf_keep_stage(const sf_stage_type *type, const void *stage, sf_record *results)
@@ -199,7 +195,8 @@ static sf_status fold_blocks(driver *self, const char *label, int64_t total, boo
         const double fraction = 1 - (double)left / (double)total;
         sf_progress_update(&progress, fraction, NULL);
         snprintf(self->activity, sizeof self->activity, "%s: %d%%", label, (int)(100 * fraction));
-        if (self->pass_need == SF_NEEDS_PASS) note_gain(self);
+        if (self->pass_need == SF_NEEDS_PASS) sf_pacer_note_gain(&self->attempt->pacer);
+        if (left == 0) sf_pacer_expect_long_step(&self->attempt->pacer);
         /* A stop just after a load would waste it, so its end is no safe point. */
         if ((left > 0 || self->pass_need == SF_NEEDS_PASS) &&
             safe_point(self, slow && left == 0, error))
@@ -234,11 +231,16 @@ static sf_status run_pass(driver *self, sf_need need, sf_error *error)
         each->is_spent = self->attempt->sums_only && self->reading == SF_FIRST_READING;
         if (!each->in_pass || each->is_spent) continue;
         if (need == SF_NEEDS_PASS) enter_phase(self, "solve", true, each->type->name);
+        if (each->type->is_slow && each->type->is_slow(each->stage)) {
+            sf_log("solving for %s", each->type->name);
+            snprintf(self->activity, sizeof self->activity, "solved for %s", each->type->name);
+        }
         each->type->advance(each->stage, error);
     }
     sf_ranges_clear(&self->done);
     if (self->reading != SF_LATER_READING) self->reading++;
-    if (need == SF_NEEDS_PASS) note_gain(self);
+    if (need == SF_NEEDS_PASS) sf_pacer_note_gain(&self->attempt->pacer);
+    self->has_slow_solve = slow;
     return error->status;
 }
 
@@ -251,7 +253,7 @@ static sf_status run_steps(driver *self, const running_stage *runner, sf_error *
     sf_progress progress =
         sf_progress_start(type->name, type->progress(runner->stage, detail, sizeof detail));
     while (type->advance(runner->stage, error) == SF_OK) {
-        note_gain(self);
+        sf_pacer_note_gain(&self->attempt->pacer);
         const double fraction = type->progress(runner->stage, detail, sizeof detail);
         if (type->need(runner->stage) != SF_NEEDS_STEP) {
             sf_log("%s: %s", type->name, detail);
@@ -269,6 +271,7 @@ static sf_status run_steps(driver *self, const running_stage *runner, sf_error *
  */
 static sf_status run_stages(driver *self, sf_error *error)
 {
+    self->attempt->pacer.must_start_over = self->attempt->supersedes;
     if (self->attempt->supersedes && take_checkpoint(self, error)) return error->status;
     self->attempt->supersedes = false;
     for (retire_stages(self); self->count > 0; retire_stages(self)) {
@@ -277,8 +280,11 @@ static sf_status run_stages(driver *self, sf_error *error)
             if (each->type->need(each->stage) < first->type->need(first->stage)) first = each;
         const sf_need need = first->type->need(first->stage);
         /* The passes before a load are saved now: a checkpoint that is due would else wait for it.
-         */
-        if (need == SF_NEEDS_LOAD && self->unsaved && safe_point(self, false, error)) break;
+         * So is a slow solve, which an abandoned step must not take with it. */
+        const bool is_safe_point =
+            self->has_slow_solve || (need == SF_NEEDS_LOAD && self->attempt->pacer.unsaved);
+        if (is_safe_point && safe_point(self, self->has_slow_solve, error)) break;
+        self->has_slow_solve = false;
         if (need == SF_NEEDS_LOAD) {
             self->attempt->context.outputs = first->type->outputs(first->stage);
             if (sf_budget_check(&self->attempt->context, self->attempt->settings, error)) break;

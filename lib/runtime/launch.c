@@ -13,7 +13,7 @@
 #include "core/memory.h"
 #include "runtime/placement.h"
 
-enum { SILENT_NANOSECONDS = 200 * 1000 * 1000 };
+enum { SILENT_NANOSECONDS = 200 * 1000 * 1000, ABORT_SECONDS = 10 };
 
 /* What each launcher tells its tasks. An inner launcher comes before one that it can run under. */
 static const struct {
@@ -147,9 +147,10 @@ sf_status sf_team_start(sf_team **team, sf_error *error)
     /* MPI has hwloc look for devices, and these would start every GPU driver on the node. */
     setenv("HWLOC_PLUGINS_BLACKLIST",
            "hwloc_opencl,hwloc_gl,hwloc_cuda,hwloc_nvml,hwloc_rsmi,hwloc_levelzero", false);
-    /* Worker threads reach MPI through parallel HDF5, one at a time. */
+    /* Worker threads reach MPI through parallel HDF5, one at a time. Only the watchdog needs more.
+     */
     int level, rank, size;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     *team = sf_alloc(1, sizeof **team);
@@ -179,6 +180,21 @@ static void fall_silent(const sf_team *team)
 {
     sf_team_agree(team, &(sf_error){0});
     nanosleep(&(struct timespec){.tv_nsec = SILENT_NANOSECONDS}, NULL);
+}
+
+/* MPI cannot be finalised while a thread is inside it. When a rank exits without that, Hydra, the
+ * mpiexec of MPICH, kills the others and reports the kill, but it passes on the status of an abort.
+ * With srun it is the other way round. */
+void sf_team_exit(const sf_team *team, int status)
+{
+    const bool under_hydra = getenv("MPI_LOCALNRANKS");
+    if (team->size > 1 && under_hydra) {
+        close(STDERR_FILENO); /* MPI would add a message of its own */
+        nanosleep(&(struct timespec){.tv_nsec = SILENT_NANOSECONDS}, NULL); /* ours goes first */
+        if (team->rank == 0) MPI_Abort(team->comm, status);
+        for (const double end = sf_clock() + ABORT_SECONDS; sf_clock() < end;) sleep(1);
+    }
+    _exit(status);
 }
 
 void sf_team_stop(sf_team *team)

@@ -43,6 +43,10 @@ sf_status sf_team_start(sf_team **team, sf_error *error);
 /* Accepts null. */
 void sf_team_stop(sf_team *team);
 
+/* From any thread, once on every rank. Ends the job at once, whatever its other threads are doing,
+ * so that the launcher reports `status`. */
+_Noreturn void sf_team_exit(const sf_team *team, int status);
+
 /* Gives every rank the failure of the lowest rank that has one. After any step that can fail on
  * some ranks only, call this before the next collective. */
 sf_status sf_team_agree(const sf_team *team, sf_error *error);
