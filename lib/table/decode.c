@@ -85,7 +85,7 @@ static size_t number_levels(const sf_decoding *decoding, sf_error *error)
 }
 
 /* The column's type is the field's own, or else the widest of its family. */
-static size_t copy_numbers(const sf_decoding *decoding, sf_error *error)
+static size_t copy_numbers(const sf_decoding *decoding, uint64_t *hash, sf_error *error)
 {
     const sf_storage from = decoding->field->member->cell.storage, to = decoding->column->storage;
     const size_t size = decoding->column->size;
@@ -106,6 +106,9 @@ static size_t copy_numbers(const sf_decoding *decoding, sf_error *error)
                             : to == from       ? (const void *)cell_at(decoding, r)
                                                : (const void *)&integer;
         memcpy(decoding->cells + r * size, value, size);
+        uint64_t bits = 0;
+        memcpy(&bits, value, size);
+        if (decoding->row_keys) *hash += sf_mix(bits ^ decoding->row_keys[r]);
     }
     return decoding->count;
 }
@@ -143,7 +146,7 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
     unpack(decoding, coding);
     for (size_t r = 0; field->mask_offset != SF_NOT_FOUND && r < decoding->count; r++)
         if (is_masked(decoding, r)) decoding->values[r] = NAN;
-    if (decoding->cells) return copy_numbers(decoding, error);
+    if (decoding->cells) return copy_numbers(decoding, hash, error);
 
     blank(decoding, column->missing_numbers, column->missing_number_count);
     if (decoding->row_keys)
@@ -185,6 +188,8 @@ static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error
             decoding->values[r] = (double)length;
             char *cell = memset(decoding->cells + r * column->size, 0, column->size);
             if (length <= column->size) memcpy(cell, text, length);
+            if (decoding->row_keys)
+                *hash += sf_mix(sf_word_of(text, length).hash ^ decoding->row_keys[r]);
         } else if (length == 0 || is_listed(&column->missing_texts, text, length)) {
             decoding->values[r] = NAN;
         } else {

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +51,12 @@ static int stop_unless_absent(const char *path, int cause)
     return cause != ENOENT && cause != ENOTDIR;
 }
 
+/* A stopped job leaves such a folder beside its output, where a glob may find it. */
+static bool holds_checkpoints(const char *folder)
+{
+    return fnmatch("*.ckpt", folder, 0) == 0 || fnmatch("*.ckpt/", folder, 0) == 0;
+}
+
 static sf_status add_matches(const char *pattern, const char *ignored, sf_strings *paths,
                              sf_error *error)
 {
@@ -65,10 +72,11 @@ static sf_status add_matches(const char *pattern, const char *ignored, sf_string
     sf_strings_sort(&found);
     const size_t before = paths->count;
     for (size_t i = 0; !error->status && i < found.count; i++) {
-        if (sf_path_is_folder(found.items[i]))
-            add_folder(found.items[i], ignored, paths, error);
-        else if (!ignored || !sf_paths_are_same(found.items[i], ignored))
-            sf_strings_add(paths, found.items[i]);
+        const char *match = found.items[i];
+        const bool folder = sf_path_is_folder(match);
+        if (folder && !holds_checkpoints(match)) add_folder(match, ignored, paths, error);
+        if (!folder && (!ignored || !sf_paths_are_same(match, ignored)))
+            sf_strings_add(paths, match);
     }
     if (paths->count == before)
         sf_fail(error, SF_INVALID,
