@@ -67,6 +67,7 @@ sf_status sf_where_parse(const char *text, sf_holdout *holdout, sf_selection *se
                          sf_error *error)
 {
     char *copy = sf_text_copy(text), *operand = cut_at_sign(copy, &holdout->outcomes);
+    selection->compares = true;
     selection->divider = sf_text_copy(unquote(sf_text_trim(copy)));
     if (!operand || !*operand || !*selection->divider ||
         (!is_quoted(operand) && strpbrk(operand, "<>="))) {

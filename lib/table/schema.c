@@ -7,7 +7,16 @@
 #include "core/memory.h"
 
 /* Marks on a field while roles are given out. */
-enum { TARGET = 1, WEIGHT = 2, ID = 4, EXCLUDED = 8, FEATURE = 16, CATEGORICAL = 32, KEPT = 64 };
+enum {
+    TARGET = 1,
+    WEIGHT = 2,
+    ID = 4,
+    EXCLUDED = 8,
+    FEATURE = 16,
+    CATEGORICAL = 32,
+    KEPT = 64,
+    GROUP = 128
+};
 
 typedef struct {
     const sf_source *source;
@@ -84,16 +93,33 @@ static size_t mark_one(chooser *choice, const sf_strings *patterns, unsigned mar
     return index;
 }
 
+/* A column that the job asks for by name is wanted as a feature, whatever else it might be. */
+static bool is_named_feature(const sf_selection *selection, const char *name)
+{
+    return sf_strings_find(&selection->features, name) != SF_NOT_FOUND;
+}
+
 static void mark_ids(chooser *choice, const sf_selection *selection, sf_error *error)
 {
     const matching how = selection->predicting ? GLOBS_IF_PRESENT : GLOBS;
     free(mark_matches(choice, &selection->id, how, ID, "[input] id", error).items);
-    /* A column that the job asks for by name is wanted as a feature, whatever it is called. */
     const sf_strings *names = &choice->source->names;
     for (size_t i = 0; !selection->id.count && i < names->count; i++)
-        if (strcasecmp(names->items[i], "id") == 0 &&
-            sf_strings_find(&selection->features, names->items[i]) == SF_NOT_FOUND)
+        if (strcasecmp(names->items[i], "id") == 0 && !is_named_feature(selection, names->items[i]))
             choice->marks[i] |= ID;
+}
+
+static bool has_group(const sf_selection *selection)
+{
+    return selection->divider && !selection->compares && !selection->group_as_in_format_1;
+}
+
+/* Every held-out row has a group that training never saw, so a model can make no use of it. */
+static void mark_group(chooser *choice, const sf_selection *selection)
+{
+    if (!has_group(selection) || is_named_feature(selection, selection->divider)) return;
+    const sf_field *field = sf_source_find(choice->source, selection->divider);
+    if (field) choice->marks[field - choice->source->fields] |= GROUP;
 }
 
 static size_t add_column(sf_schema *schema, const chooser *choice, size_t index, bool copied,
@@ -179,7 +205,7 @@ static void add_features(sf_schema *schema, chooser *choice, const sf_selection 
     free(mark_matches(choice, &selection->categorical, how, CATEGORICAL, "[input] categorical",
                       error)
              .items);
-    const unsigned barred = selection->predicting ? 0 : TARGET | WEIGHT | ID | EXCLUDED;
+    const unsigned barred = selection->predicting ? 0 : TARGET | WEIGHT | ID | EXCLUDED | GROUP;
     for (size_t i = 0; i < features.count; i++)
         if (!(choice->marks[features.items[i]] & barred))
             add_column(schema, choice, features.items[i], false, error);
@@ -197,6 +223,7 @@ static void add_divider(sf_schema *schema, const chooser *choice, const sf_selec
         found.count ? add_column(schema, choice, *found.items, false, error) : SF_NOT_FOUND;
     if (added != SF_NOT_FOUND) {
         schema->columns[added].is_divider = true;
+        schema->columns[added].is_group = has_group(selection);
         schema->columns[added].boundary = selection->boundary;
         schema->columns[added].has_levels = false;
     }
@@ -212,6 +239,7 @@ sf_status sf_schema_select(const sf_source *source, const sf_selection *selectio
         mark_matches(&choice, &selection->target, GLOBS, TARGET, "[input] target", error);
     const size_t weight = mark_one(&choice, &selection->weight, WEIGHT, "[input] weight", error);
     mark_ids(&choice, selection, error);
+    mark_group(&choice, selection);
     free(mark_matches(&choice, &selection->keep, GLOBS, KEPT, "--keep", error).items);
 
     add_features(schema, &choice, selection, error);

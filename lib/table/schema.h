@@ -11,7 +11,10 @@ typedef struct {
     sf_strings target, weight, id, features, exclude, categorical, missing;
     char *divider; /* the exact name of a column that decides which rows are for validation */
     long double boundary; /* that the divider is compared with, or 0 */
-    sf_strings keep;      /* borrowed */
+    bool compares;        /* else the divider is the [validation] group */
+    /* For a job that began in format 1, where a glob takes the group for a feature too. */
+    bool group_as_in_format_1;
+    sf_strings keep; /* borrowed */
     /* For predictions: `features` and `categorical` are a model's exact names, ids and `keep` are
      * copied, and other settings may name columns that these files lack. */
     bool predicting;
@@ -25,6 +28,7 @@ typedef struct {
     bool has_levels; /* text, or numbers that are to be treated as levels */
     bool is_copied;  /* it goes to the predictions as it is stored */
     bool is_divider; /* it may also be there in another role. Text reads as sf_text_number. */
+    bool is_group;   /* a divider that is hashed, unless that is as in format 1 */
     sf_strings missing_texts;
     double *missing_numbers;
     size_t missing_number_count;
@@ -63,6 +67,9 @@ void sf_schema_clear(sf_schema *schema);
  * schema afterwards, whatever the outcome. */
 void sf_schema_save(const sf_schema *schema, sf_record *group);
 sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *error);
+
+/* Of a job that has a [validation] group: whether it began in format 1. */
+bool sf_schema_has_format_1_group(const sf_record *group);
 
 /* Refuses, naming the column, unless both have the same columns in the same roles. Booleans may
  * stand for numbers unless it is `exact`. */

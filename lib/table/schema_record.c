@@ -4,9 +4,11 @@
 #include "core/memory.h"
 #include "table/schema.h"
 
-/* A divider is no part of the results, and the settings name it. */
+/* A divider and copies are no part of the results, and the settings name them. */
 static size_t recorded_count(const sf_schema *schema)
 {
+    if (schema->count > 0 && schema->columns[schema->count - 1].is_copied)
+        return schema->feature_count;
     return schema->count - sf_schema_has_divider(schema);
 }
 
@@ -25,6 +27,13 @@ void sf_schema_save(const sf_schema *schema, sf_record *group)
     }
     sf_record_put_integer(group, "features", (int64_t)schema->feature_count);
     sf_record_put_integer(group, "targets", (int64_t)schema->target_count);
+    if (sf_schema_has_divider(schema) && schema->columns[count].is_group)
+        sf_record_put_text(group, "group", schema->columns[count].name);
+}
+
+bool sf_schema_has_format_1_group(const sf_record *group)
+{
+    return !sf_record_find(group, "group");
 }
 
 sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *error)

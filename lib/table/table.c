@@ -199,6 +199,16 @@ static void note_groups(const char *path, const sf_source *source)
     free(listed);
 }
 
+static void note_validation_group(const sf_schema *schema)
+{
+    const sf_column *last = &schema->columns[schema->count - 1];
+    if (!last->is_group) return;
+    for (size_t c = 0; c + 1 < schema->count; c++)
+        if (strcmp(schema->columns[c].name, last->name) == 0) return;
+    sf_log("'%s' is the [validation] group, and no feature unless [input] features names it",
+           last->name);
+}
+
 /* From the first partition. An empty one may have been saved with any types, so the first with rows
  * is preferred. */
 static sf_status choose_schema(sf_table *table, sf_error *error)
@@ -212,6 +222,7 @@ static sf_status choose_schema(sf_table *table, sf_error *error)
             !sf_schema_select(source, table->selection, &table->schema, error) &&
             sf_source_find(source, table->schema.columns->name)->dataset->row_count > 0;
         if (has_rows) note_groups(path, source);
+        if (has_rows) note_validation_group(&table->schema);
         sf_source_close(source);
         if (error->status || has_rows) return sf_error_locate(error, "%s", path);
     }
