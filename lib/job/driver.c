@@ -87,8 +87,8 @@ static sf_status take_checkpoint(driver *self, sf_error *error)
     if (self->pass && self->pass_need == SF_NEEDS_PASS) merge_pass(self);
     sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
     save_state(self, sf_record_group(attempt->record, "state"));
-    sf_checkpoints_commit(self->team, attempt->settings->checkpoint_folder, attempt->record,
-                          &attempt->last_checkpoint, error);
+    sf_checkpoints_add(self->team, attempt->claim, attempt->settings->checkpoint_folder,
+                       attempt->record, &attempt->last_checkpoint, error);
     sf_record_remove(attempt->record, "state");
     sf_pacer_note_checkpoint(&attempt->pacer);
     sf_phases_enter(attempt->phases, interrupted);
