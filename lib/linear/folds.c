@@ -115,23 +115,23 @@ size_t sf_score_sum_count(const sf_fit *fit)
 /* Its weighted squares can still be summed. */
 static const double largest_miss = 1e130;
 
-static void refuse_miss(const sf_fit *fit, size_t target, sf_row row, double miss, sf_error *error)
+static sf_status refuse_miss(const sf_fit *fit, size_t target, sf_row row, double miss,
+                             sf_error *error)
 {
     sf_fail(error, SF_INVALID,
             "the linear model misses it by %g, which is too much to score; look for a stray value "
             "in that row",
             miss);
-    sf_table_blame(fit->context->table, fit->terms->design.feature_count + target, row, error);
+    return sf_table_blame(fit->context->table, fit->terms->design.feature_count + target, row,
+                          error);
 }
 
-int64_t sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums,
-                       sf_error *error)
+sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums,
+                         sf_error *error)
 {
     const sf_tile *tile = rows->tile;
     const size_t candidates = fit->ridges * fit->targets;
     double predictions[SF_MAX_TILE_ROWS];
-    int64_t scored = 0;
-    /* A row with a level that the fit never saw is NaN for every candidate. */
     for (size_t candidate = 0; candidate < candidates; candidate++) {
         const size_t t = candidate % fit->targets;
         const double *targets = sf_tile_column(tile, fit->terms->design.feature_count + t),
@@ -139,24 +139,20 @@ int64_t sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *roo
         sf_linear_predict(fit->terms, fit->coefficients + candidate * fit->columns,
                           fit->intercepts[candidate], tile, predictions);
         double square = 0, constant_square = 0, weight = 0;
-        scored = 0;
         for (size_t r = 0; r < tile->rows; r++) {
-            if (roots[r] == 0 || isnan(predictions[r])) continue;
+            if (roots[r] == 0) continue;
             const double miss = targets[r] - predictions[r];
-            if (fabs(miss) > largest_miss) {
-                refuse_miss(fit, t, tile->first_row + (sf_row)r, miss, error);
-                return 0;
-            }
+            if (!(fabs(miss) <= largest_miss))
+                return refuse_miss(fit, t, tile->first_row + (sf_row)r, miss, error);
             square += rows->validation[r] * miss * miss;
             constant_square += rows->validation[r] * (targets[r] - mean) * (targets[r] - mean);
             weight += rows->validation[r];
-            scored++;
         }
         sf_sums_add(sums, candidate, square);
         if (candidate < fit->targets) sf_sums_add(sums, candidates + t, constant_square);
         if (candidate == 0) sf_sums_add(sums, candidates + fit->targets, weight);
     }
-    return scored;
+    return SF_OK;
 }
 
 sf_validation_scores sf_take_scores(const sf_fit *fit, const sf_sums *sums)

@@ -19,11 +19,10 @@ void sf_take_fills(const sf_sums *sums, sf_linear_terms *terms);
 size_t sf_residual_sum_count(const sf_fit *fit);
 void sf_fold_residuals(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums);
 
-/* The errors of every candidate on the validation rows. The fold returns how many it could score.
- */
+/* The errors of every candidate on the validation rows that can be scored. */
 size_t sf_score_sum_count(const sf_fit *fit);
-int64_t sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums,
-                       sf_error *error);
+sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums,
+                         sf_error *error);
 sf_validation_scores sf_take_scores(const sf_fit *fit, const sf_sums *sums); /* free both arrays */
 
 #endif

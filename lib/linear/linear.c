@@ -7,8 +7,8 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "linear/blas.h"
+#include "linear/coverage.h"
 #include "linear/folds.h"
-#include "linear/usable.h"
 #include "stage/summary.h"
 
 /* Checkpoints store these numbers. */
@@ -38,7 +38,8 @@ typedef struct {
     sf_gram *gram, *second_gram;
     sf_fit fit;
     sf_summary counts;
-    sf_summary sums; /* of the present phase */
+    sf_summary coverage; /* of the validation rows */
+    sf_summary sums;     /* of the present phase */
 } linear;
 
 static size_t first_level(const sf_design *design)
@@ -120,6 +121,8 @@ static sf_status create(const sf_context *context, const void *settings, void **
     self->gram = create_gram(self, NULL);
     self->counts = sf_summary_create(
         (sf_summary_shape){.counts = first_level(design) + design->count}, context->team->threads);
+    self->coverage = sf_summary_create((sf_summary_shape){.counts = sf_coverage_count(design)},
+                                       context->team->threads);
     sf_blas_share(context->team, false);
     enter_phase(self, self->settings->incomplete == SF_INCOMPLETE_MEAN ? FILLS : GRAM);
     return SF_OK;
@@ -129,6 +132,7 @@ static void destroy(void *stage)
 {
     linear *self = stage;
     sf_summary_free(&self->sums);
+    sf_summary_free(&self->coverage);
     sf_summary_free(&self->counts);
     sf_gram_destroy(self->second_gram);
     sf_gram_destroy(self->gram);
@@ -173,8 +177,10 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
                                     (sf_incomplete)self->settings->incomplete,
                                     self->phase == GRAM ? counts + FIRST_LACKING : NULL};
     const sf_row_counts chosen =
-        sf_choose_rows(self->context, &demands, rows->tile,
-                       self->phase == VALIDATE ? rows->validation : rows->training, roots, error);
+        self->phase == VALIDATE
+            ? sf_coverage_fold(&self->fit, &demands, rows, roots,
+                               self->coverage.lanes[rows->thread].counts, error)
+            : sf_choose_rows(self->context, &demands, rows->tile, rows->training, roots, error);
     if (error->status) return error->status;
 
     if (open_gram(self)) sf_gram_fold(open_gram(self), rows, roots);
@@ -185,9 +191,9 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
         counts[DROPPED] += chosen.dropped;
         count_levels(design, rows->tile, roots, counts + first_level(design));
     } else if (self->phase == VALIDATE) {
-        const int64_t scored = sf_fold_scores(&self->fit, rows, roots, sums, error);
-        counts[SCORED] += scored;
-        counts[UNSCORED] += chosen.used + chosen.dropped - scored;
+        sf_fold_scores(&self->fit, rows, roots, sums, error);
+        counts[SCORED] += chosen.used;
+        counts[UNSCORED] += chosen.dropped;
     }
     return error->status;
 }
@@ -211,6 +217,7 @@ static void merge(void *stage)
     linear *self = stage;
     sf_summary_merge(&self->counts, self->context->team);
     sf_summary_merge(&self->sums, self->context->team);
+    if (self->phase == VALIDATE) sf_summary_merge(&self->coverage, self->context->team);
     if (open_gram(self)) sf_gram_merge(open_gram(self));
 }
 
@@ -251,11 +258,8 @@ static sf_status finish_phase(linear *self, sf_error *error)
     case SECOND_GRAM: sf_fit_second(&self->fit, self->second_gram); break;
     case POLISH: sf_fit_polish(&self->fit, self->gram, &self->sums.total.sums); break;
     default:
-        if (counts[SCORED] == 0 && self->fit.ridges > 1)
-            return sf_fail(error, SF_INVALID,
-                           "no ridge can be chosen, as every validation row lacks a feature or has "
-                           "a new level; "
-                           "set [linear] incomplete = mean");
+        if (counts[SCORED] == 0)
+            return sf_coverage_refuse(&self->fit, self->coverage.total.counts, error);
     }
     return SF_OK;
 }
@@ -323,6 +327,7 @@ static void save(const void *stage, sf_record *state)
     keep(self, state);
     sf_record_put_integer(state, "phase", self->phase);
     sf_summary_save(&self->sums, state, "sums");
+    sf_summary_save(&self->coverage, state, "coverage");
     sf_linear_terms_save(&self->terms, state);
     sf_fit_save(&self->fit, sf_record_group(state, "fit"));
     if (self->second_gram) sf_gram_save(self->second_gram, sf_record_group(state, "second_gram"));
@@ -339,6 +344,8 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
     if (saved < FILLS || saved > DONE || (saved == SECOND_GRAM && !self->fit.preconditioner))
         return sf_record_reject("phase", error);
     enter_phase(self, saved);
+    if (sf_record_find(state, "coverage")) /* format 1 has none */
+        sf_summary_restore(&self->coverage, state, "coverage", error);
     if (sf_summary_restore(&self->sums, state, "sums", error) || !self->second_gram)
         return error->status;
     return sf_gram_absorb(self->second_gram, sf_record_find(state, "second_gram"),
@@ -358,10 +365,10 @@ static void write(const void *stage, sf_record *results)
 
     sf_record_put_integer(results, "rows_used", counts[USED]);
     sf_record_put_integer(results, "rows_dropped", counts[DROPPED]);
-    if (validated) {
-        sf_record_put_integer(results, "validation/rows_used", counts[SCORED]);
-        sf_record_put_integer(results, "validation/rows_dropped", counts[UNSCORED]);
-    }
+    if (validated)
+        sf_coverage_write(&self->fit, self->coverage.total.counts,
+                          (sf_row_counts){counts[SCORED], counts[UNSCORED]},
+                          sf_record_group(results, "validation"));
     if (100 * counts[DROPPED] > rows)
         sf_log("warning: the linear model dropped %.1f%% of its rows, most often for a missing "
                "'%s', and predicts NaN for such rows; "

@@ -59,6 +59,17 @@ static double score_of(const report *self, const sf_validation_scores *scores, s
                   : cross_validation(self, ridge, target);
 }
 
+/* The first with the least score. Any number is better than a NaN. */
+static size_t best_ridge(const report *self, const sf_validation_scores *scores, size_t target)
+{
+    size_t best = 0;
+    for (size_t ridge = 1; ridge < self->fit->ridges; ridge++) {
+        const double least = score_of(self, scores, best, target);
+        if (isnan(least) || score_of(self, scores, ridge, target) < least) best = ridge;
+    }
+    return best;
+}
+
 static void list_columns(report *self, bool with_references, const char *path)
 {
     const sf_linear_terms *terms = self->fit->terms;
@@ -260,9 +271,7 @@ void sf_linear_report(const sf_fit *fit, int64_t rows, const sf_validation_score
                    0};
     bool any_ridge = false, any_tests = false;
     for (size_t t = 0; t < fit->targets; t++) {
-        for (size_t ridge = 1; ridge < fit->ridges; ridge++)
-            if (score_of(&self, scores, ridge, t) < score_of(&self, scores, self.chosen[t], t))
-                self.chosen[t] = ridge;
+        self.chosen[t] = best_ridge(&self, scores, t);
         any_ridge = any_ridge || ridge_of(&self, t) > 0;
         any_tests = any_tests || !isnan(noise_of(&self, t).freedom);
     }

@@ -1,6 +1,7 @@
 /* A linear model, laid out as R's summary of one. */
 #include "show/show.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -95,9 +96,11 @@ static void show_quality(const sf_printer *out, sf_view whole, sf_view fit)
     sf_say(out, SF_PROSE, "Training rmse %.6g on %.0f rows", sf_view_number(fit, "rmse"),
            sf_view_number(whole, "rows_used"));
     if (sf_record_find(fit.group, "validation"))
-        sf_say(out, SF_PROSE, "Validation rmse %.6g on %.0f rows; a constant has %.6g",
+        sf_say(out, SF_PROSE,
+               "Validation rmse %.6g on %.0f rows, with %.0f left out; a constant has %.6g",
                sf_view_number(fit, "validation/rmse"),
                sf_view_number(whole, "validation/rows_used"),
+               sf_view_number(whole, "validation/rows_dropped"),
                sf_view_number(fit, "validation/constant_rmse"));
     sf_say(out, SF_PROSE, "Rank %.0f of %zu, condition %.3g, about %.0f correct digits",
            sf_view_number(fit, "rank"), sf_record_texts(fit.group, "features", fit.error).count,
@@ -131,6 +134,28 @@ static void show_path(const sf_printer *out, sf_view whole, sf_view fit)
     out->grid(out->context, &grid);
 }
 
+static void show_gaps(const sf_printer *out, const sf_record *results, sf_error *error)
+{
+    const sf_view gaps = sf_view_of(results, "linear/validation/gaps", error);
+    if (!gaps.group) return;
+    const bool filled = strcmp(sf_results_setting(results, "linear.incomplete"), "mean") == 0;
+    const sf_strings features = sf_record_texts(gaps.group, "features", error);
+    const int64_t *missing = sf_view_integers(gaps, "missing", features.count),
+                  *unseen = sf_view_integers(gaps, "unseen", features.count);
+    if (error->status) return;
+
+    sf_text_grid grid = sf_text_grid_create(3, 1);
+    sf_text_grid_add_all(&grid, "feature, missing, unseen level");
+    for (size_t f = 0; f < features.count; f++) {
+        sf_text_grid_add(&grid, "%s", features.items[f]);
+        sf_text_grid_add(&grid, "%" PRId64, missing[f]);
+        sf_text_grid_add(&grid, "%" PRId64, unseen[f]);
+    }
+    sf_say(out, SF_CAPTION, "Validation rows %s",
+           filled ? "that were scored with a feature's mean" : "left out of the score");
+    out->grid(out->context, &grid);
+}
+
 void sf_show_linear(const sf_printer *out, const sf_record *results, sf_error *error)
 {
     const sf_view whole = sf_view_of(results, "linear", error);
@@ -153,6 +178,7 @@ void sf_show_linear(const sf_printer *out, const sf_record *results, sf_error *e
         show_quality(out, whole, fit);
         if (sf_record_find(whole.group, "path")) show_path(out, whole, fit);
     }
+    show_gaps(out, results, error);
     sf_warn_of_dropped(out, whole, "; such rows are predicted as NaN");
     sf_warn_of_names(out, whole, "dependent", "these columns are constant or depend on each other");
 }

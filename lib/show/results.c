@@ -29,17 +29,22 @@ static void interpret_state(sf_record *record, sf_error *error)
     sf_record_destroy(state);
 }
 
+/* The checkpoints of a run come first. Those of other commands lie in subfolders. */
 static sf_record *read_folder(const char *folder, sf_error *error)
 {
-    char *inner = sf_format("%s/update", folder);
+    static const char *const commands[] = {"update", "predict"};
     sf_record *record = newest_checkpoint(folder, error);
-    if (!error->status && sf_path_is_folder(inner)) {
-        if (record)
-            sf_log("this is the checkpoint of a run; for that of an update, name %s", inner);
-        else
-            record = newest_checkpoint(inner, error);
+    for (size_t i = 0; i < SF_COUNT(commands); i++) {
+        char *inner = sf_format("%s/%s", folder, commands[i]);
+        if (!error->status && sf_path_is_folder(inner)) {
+            if (record)
+                sf_log("this is the checkpoint of a run; for that of '%s', name %s", commands[i],
+                       inner);
+            else
+                record = newest_checkpoint(inner, error);
+        }
+        free(inner);
     }
-    free(inner);
     if (record)
         interpret_state(record, error);
     else
@@ -53,6 +58,16 @@ static void drop(sf_record *results, const char *group, const char *name)
     if (found && found->kind == SF_GROUP) sf_record_remove(sf_record_group(results, group), name);
 }
 
+/* Of the trees' bins, only the counts of what was pooled are for people. */
+static void drop_bins(sf_record *results)
+{
+    const sf_record *bins = sf_record_find(results, "trees/bins");
+    for (size_t i = bins && bins->kind == SF_GROUP ? bins->count : 0; i-- > 0;)
+        if (strstr(bins->members[i]->name, "pooled_") != bins->members[i]->name)
+            drop(results, "trees/bins", bins->members[i]->name);
+    if (bins && (bins->kind != SF_GROUP || bins->count == 0)) drop(results, "trees", "bins");
+}
+
 sf_status sf_results_open(const char *path, bool with_additions, sf_record **results,
                           sf_error *error)
 {
@@ -63,7 +78,7 @@ sf_status sf_results_open(const char *path, bool with_additions, sf_record **res
     else
         sf_archive_read(NULL, path, SF_RESULTS, results, error);
     drop(*results, "trees", "nodes");
-    drop(*results, "trees", "bins");
+    drop_bins(*results);
     drop(*results, "run", "mergeable");
     return error->status;
 }

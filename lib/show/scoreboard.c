@@ -8,10 +8,12 @@
 
 #include "core/dictionary.h"
 #include "core/memory.h"
+#include "show/basis.h"
 
 typedef struct {
     char *setting; /* null for a score, or for a file that lacks it */
     double score;
+    sf_basis basis; /* of a validation score */
 } cell;
 
 /* Columns are named "UPPER.LOWER", for the two lines of their heading. */
@@ -43,6 +45,12 @@ static void put_setting(board *self, char *name, char *value)
     place->setting = value;
 }
 
+/* Takes over `name`. */
+static void put_score(board *self, char *name, double score, sf_basis basis)
+{
+    *cell_at(self, name) = (cell){.score = score, .basis = basis};
+}
+
 static void note_settings(board *self, const sf_record *results, sf_error *error)
 {
     const sf_strings settings = sf_record_texts(results, "run/settings", error);
@@ -55,8 +63,10 @@ static void note_settings(board *self, const sf_record *results, sf_error *error
     }
 }
 
-static void note_linear(board *self, const sf_record *group, sf_error *error)
+static void note_linear(board *self, const sf_record *results, sf_error *error)
 {
+    const sf_record *group = sf_record_find(results, "linear");
+    const sf_basis basis = sf_basis_of(results, "linear", error);
     const sf_strings targets = sf_record_texts(group, "targets", error);
     for (size_t t = 0; t < targets.count; t++) {
         const sf_view fit = {group, t, targets.count, error};
@@ -67,8 +77,8 @@ static void note_linear(board *self, const sf_record *group, sf_error *error)
         cell_at(self, sf_format("linear.training rmse%s%s", gap, target))->score =
             sf_view_number(fit, "rmse");
         if (sf_record_find(group, "validation"))
-            cell_at(self, sf_format("linear.validation rmse%s%s", gap, target))->score =
-                sf_view_number(fit, "validation/rmse");
+            put_score(self, sf_format("linear.validation rmse%s%s", gap, target),
+                      sf_view_number(fit, "validation/rmse"), basis);
     }
 }
 
@@ -77,6 +87,7 @@ static void note_trees(board *self, const sf_record *results, sf_error *error)
     static const char *const uses[][2] = {{"training", "history/train"},
                                           {"validation", "history/validation"}};
     const sf_view view = sf_view_of(results, "trees", error);
+    const sf_basis basis = sf_basis_of(results, "trees", error);
     const size_t kept = sf_rounds_kept(results, error);
     const char *metric = sf_record_text(view.group, "metric", error);
     cell_at(self, sf_text_copy("trees.rounds kept"))->score = (double)kept;
@@ -84,15 +95,15 @@ static void note_trees(board *self, const sf_record *results, sf_error *error)
         size_t grown;
         const double *history = sf_view_series(view, uses[use][1], &grown);
         if (kept > 0 && kept <= grown)
-            cell_at(self, sf_format("trees.%s %s", uses[use][0], metric))->score =
-                history[kept - 1];
+            put_score(self, sf_format("trees.%s %s", uses[use][0], metric), history[kept - 1],
+                      basis);
         const sf_view scores = sf_view_of(view.group, uses[use][0], error);
         for (size_t i = 0;
              scores.group && scores.group->kind == SF_GROUP && i < scores.group->count; i++) {
             const char *name = scores.group->members[i]->name;
-            if (strstr(name, "constant_") != name)
-                cell_at(self, sf_format("trees.%s %s", uses[use][0], name))->score =
-                    sf_view_number(scores, name);
+            if (strstr(name, "constant_") != name && strstr(name, "rows_") != name)
+                put_score(self, sf_format("trees.%s %s", uses[use][0], name),
+                          sf_view_number(scores, name), basis);
         }
     }
 }
@@ -122,17 +133,27 @@ static bool differ_in(const board *settings, const char *list)
     return found;
 }
 
-/* Scores compete if they are on the same validation rows, and by the same formula. */
-static bool is_contest(const board *settings, const char *name)
+static bool is_validation_score(const char *name)
+{
+    return strstr(name, ".validation ");
+}
+
+static bool have_same_rows(const cell *column, size_t files)
+{
+    for (size_t i = 0; i < files; i++)
+        for (size_t k = 0; !isnan(column[i].score) && k < i; k++)
+            if (!isnan(column[k].score) && !sf_basis_is_same(&column[i].basis, &column[k].basis))
+                return false;
+    return true;
+}
+
+static bool have_same_formula(const board *settings, const char *name)
 {
     const bool follows_loss =
         strstr(name, "trees.") == name &&
         (strstr(name, "deviance") || strstr(name, "pinball") || strstr(name, "huber"));
-    return strstr(name, ".validation ") &&
-           !differ_in(settings,
-                      "input.rows, input.path, input.target, input.weight, validation.") &&
-           !(follows_loss &&
-             differ_in(settings, "trees.objective, trees.alpha, trees.delta, trees.power"));
+    return !follows_loss ||
+           !differ_in(settings, "trees.objective, trees.alpha, trees.delta, trees.power");
 }
 
 /* NaN for a score that has no rival. */
@@ -153,36 +174,76 @@ typedef struct {
     const cell *cells;
     bool is_setting;
     double best;
+    const char *obstacle; /* to marking the best, or null */
+    bool shows_rows;      /* beside each score */
 } shown_column;
+
+/* Scores compete if they are on the same validation rows, and by the same formula. */
+static shown_column judge_scores(const board *settings, const char *name, const cell *cells)
+{
+    shown_column column = {.name = name, .cells = cells, .best = NAN};
+    if (!is_validation_score(name)) return column;
+    const size_t files = settings->files;
+    const double best = best_score(name, cells, files);
+    if (!have_same_rows(cells, files)) {
+        column.obstacle =
+            "the models are not known to be scored on the same rows, targets and weights";
+        column.shows_rows = true;
+    } else if (!isnan(best) && !have_same_formula(settings, name)) {
+        column.obstacle = "the losses behind the scores differ";
+    } else {
+        column.best = best;
+    }
+    for (size_t i = 0; i < files; i++)
+        column.shows_rows = column.shows_rows || cells[i].basis.dropped > 0;
+    return column;
+}
 
 static void add_cell(sf_text_grid *grid, const shown_column *column, size_t file)
 {
     const cell *own = &column->cells[file];
+    const char *mark = own->score == column->best ? "*" : "";
+    const sf_basis *rows = &own->basis;
     if (column->is_setting)
         sf_text_grid_add(grid, "%s", own->setting ? own->setting : "-");
-    else if (own->score == column->best)
-        sf_text_grid_add(grid, "*%.6g", own->score);
+    else if (isnan(own->score))
+        sf_text_grid_add(grid, "-");
+    else if (!column->shows_rows)
+        sf_text_grid_add(grid, "%s%.6g", mark, own->score);
+    else if (rows->dropped > 0)
+        sf_text_grid_add(grid, "%s%.6g on %.0f of %.0f rows", mark, own->score, rows->used,
+                         rows->used + rows->dropped);
     else
-        sf_add_figure(grid, own->score);
+        sf_text_grid_add(grid, "%s%.6g on %.0f rows", mark, own->score, rows->used);
+}
+
+static void print_notes(const shown_column *shown, size_t count)
+{
+    bool marked = false;
+    for (size_t c = 0; c < count; c++) marked = marked || !isnan(shown[c].best);
+    if (marked) sf_print_line("* The best of its column");
+    for (const shown_column *each = shown; each < shown + count; each++) {
+        if (!each->obstacle) continue;
+        const int upper = (int)strcspn(each->name, ".");
+        sf_print_line("No best is marked for %.*s %s: %s", upper, each->name,
+                      each->name + upper + 1, each->obstacle);
+    }
 }
 
 static void print_board(const board *settings, const board *scores, const sf_strings *labels)
 {
     shown_column *shown = sf_alloc(settings->names.count + scores->names.count, sizeof *shown);
     size_t count = 0;
-    bool marked = false;
     for (size_t c = 0; c < settings->names.count; c++)
         if (has_different_settings(settings->columns[c], labels->count))
-            shown[count++] = (shown_column){sf_dictionary_word(&settings->names, c).bytes,
-                                            settings->columns[c], true, NAN};
+            shown[count++] = (shown_column){.name = sf_dictionary_word(&settings->names, c).bytes,
+                                            .cells = settings->columns[c],
+                                            .is_setting = true,
+                                            .best = NAN};
     sf_text_grid grid = sf_text_grid_create(1 + count + scores->names.count, 1 + count);
-    for (size_t c = 0; c < scores->names.count; c++) {
-        const char *name = sf_dictionary_word(&scores->names, c).bytes;
-        const double best =
-            is_contest(settings, name) ? best_score(name, scores->columns[c], labels->count) : NAN;
-        shown[count++] = (shown_column){name, scores->columns[c], false, best};
-        marked = marked || !isnan(best);
-    }
+    for (size_t c = 0; c < scores->names.count; c++)
+        shown[count++] =
+            judge_scores(settings, sf_dictionary_word(&scores->names, c).bytes, scores->columns[c]);
 
     sf_text_grid_add(&grid, "%s", "");
     for (size_t c = 0; c < count; c++)
@@ -197,7 +258,7 @@ static void print_board(const board *settings, const board *scores, const sf_str
         for (size_t c = 0; c < count; c++) add_cell(&grid, &shown[c], i);
     }
     sf_text_grid_print(&grid);
-    if (marked) sf_print_line("* The best of its column");
+    print_notes(shown, count);
     free(shown);
 }
 
@@ -219,12 +280,11 @@ sf_status sf_show_scoreboard(const sf_strings *paths, sf_error *error)
         sf_record *results;
         settings.current = scores.current = i;
         if (sf_results_open(paths->items[i], false, &results, error) == SF_OK) {
-            const sf_record *linear = sf_record_find(results, "linear");
             sf_strings_take(
                 &labels, sf_format("%s%s", paths->items[i],
                                    sf_record_find(results, "unfinished") ? " (unfinished)" : ""));
             note_settings(&settings, results, error);
-            if (linear) note_linear(&scores, linear, error);
+            if (sf_record_find(results, "linear")) note_linear(&scores, results, error);
             if (sf_record_find(results, "trees")) note_trees(&scores, results, error);
             sf_error_locate(error, "%s", paths->items[i]);
         }

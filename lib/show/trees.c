@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "show/basis.h"
 
 enum { MOST_CLASSES = 12, MOST_IMPORTANCES = 20 };
 
@@ -101,12 +102,37 @@ static void show_importance(const sf_printer *out, sf_view view)
         sf_say(out, SF_PROSE, "and %zu more", features.count - MOST_IMPORTANCES);
 }
 
+static void show_validation(const sf_printer *out, const sf_record *results, sf_error *error)
+{
+    const sf_view scores = sf_view_of(results, "trees/validation", error);
+    if (!scores.group) return;
+    const sf_basis rows = sf_basis_of(results, "trees", error);
+    show_scores(out, scores, "validation");
+    sf_say(out, SF_PROSE, "Scored on %.0f validation rows, with %.0f left out", rows.used,
+           rows.dropped);
+}
+
+static void warn_of_pooling(const sf_printer *out, sf_view view)
+{
+    if (!sf_record_find(view.group, "bins/pooled_levels")) return;
+    const sf_strings features = sf_record_texts(view.group, "features", view.error);
+    const int64_t *levels = sf_view_integers(view, "bins/pooled_levels", features.count),
+                  *rows = sf_view_integers(view, "bins/pooled_rows", features.count);
+    for (size_t f = 0; !view.error->status && f < features.count; f++)
+        if (levels[f] > 0)
+            sf_say(out, SF_WARNING,
+                   "the trees treat the %" PRId64 " rarest levels of %s, in %" PRId64
+                   " training rows, as one",
+                   levels[f], features.items[f], rows[f]);
+}
+
 void sf_show_trees(const sf_printer *out, const sf_record *results, sf_error *error)
 {
     const sf_view view = sf_view_of(results, "trees", error);
     show_objective(out, results, view);
     show_rounds(out, results, view);
     show_scores(out, sf_view_of(view.group, "training", error), "training");
-    show_scores(out, sf_view_of(view.group, "validation", error), "validation");
+    show_validation(out, results, error);
     show_importance(out, view);
+    warn_of_pooling(out, view);
 }

@@ -6,6 +6,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "stage/scored.h"
 #include "stage/summary.h"
 
 /* After these, one count for each feature: the tiles in which it does not rise in whole numbers. */
@@ -17,6 +18,7 @@ enum { FEWEST_ROWS = 20 };
 typedef struct {
     const sf_context *context;
     sf_summary summary;
+    sf_summary scored; /* the digest of the validation rows */
     bool finished;
 } audit;
 
@@ -26,14 +28,18 @@ static sf_status create(const sf_context *context, const void *settings, void **
     (void)settings, (void)error;
     const sf_summary_shape shape = {.counts = FIRST_FEATURE + context->table->schema.feature_count};
     audit *self = *stage = sf_alloc(1, sizeof *self);
-    *self =
-        (audit){.context = context, .summary = sf_summary_create(shape, context->team->threads)};
+    const size_t threads = context->team->threads;
+    *self = (audit){.context = context,
+                    .summary = sf_summary_create(shape, threads),
+                    .scored =
+                        sf_summary_create((sf_summary_shape){.counts = SF_SCORED_COUNTS}, threads)};
     return SF_OK;
 }
 
 static void destroy(void *stage)
 {
     sf_summary_free(&((audit *)stage)->summary);
+    sf_summary_free(&((audit *)stage)->scored);
     free(stage);
 }
 
@@ -68,6 +74,9 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     counts[WITHOUT_TARGET] += without_target;
     counts[WITHOUT_WEIGHT] += (int64_t)rows->tile->rows - training - validation - without_target;
     counts[TILES]++;
+    if (validation > 0)
+        sf_scored_fold(self->context->table, rows, rows->validation,
+                       self->scored.lanes[rows->thread].counts);
     for (size_t c = 0; c < schema->feature_count; c++)
         counts[FIRST_FEATURE + c] +=
             !counts_upward(sf_tile_column(rows->tile, c), rows->tile->rows);
@@ -78,6 +87,7 @@ static void merge(void *stage)
 {
     audit *self = stage;
     sf_summary_merge(&self->summary, self->context->team);
+    if (self->context->has_validation) sf_summary_merge(&self->scored, self->context->team);
 }
 
 static sf_status advance(void *stage, sf_error *error)
@@ -101,12 +111,17 @@ static sf_status advance(void *stage, sf_error *error)
 
 static void save(const void *stage, sf_record *state)
 {
-    sf_summary_save(&((const audit *)stage)->summary, state, "summary");
+    const audit *self = stage;
+    sf_summary_save(&self->summary, state, "summary");
+    if (self->context->has_validation) sf_summary_save(&self->scored, state, "scored");
 }
 
 static sf_status restore(void *stage, const sf_record *state, sf_error *error)
 {
-    return sf_summary_restore(&((audit *)stage)->summary, state, "summary", error);
+    audit *self = stage;
+    if (sf_record_find(state, "scored")) /* format 1 has none */
+        sf_summary_restore(&self->scored, state, "scored", error);
+    return sf_summary_restore(&self->summary, state, "summary", error);
 }
 
 /* Nearly a level for each row, or whole numbers that rise from row to row nearly everywhere. */
@@ -129,6 +144,9 @@ static void write(const void *stage, sf_record *results)
     sf_record_put_integer(results, "validation", counts[VALIDATION]);
     sf_record_put_integer(results, "without_target", counts[WITHOUT_TARGET]);
     sf_record_put_integer(results, "zero_weight", counts[WITHOUT_WEIGHT]);
+    const int64_t *scored = self->scored.total.counts;
+    if (counts[VALIDATION] > 0 && sf_scored_is_whole(scored, counts[VALIDATION]))
+        sf_record_put_integer(results, "validation_digest", sf_scored_digest(scored));
     sf_log("rows: %" PRId64 " for training, %" PRId64 " for validation, %" PRId64
            " without a target, %" PRId64 " of weight 0",
            counts[TRAINING], counts[VALIDATION], counts[WITHOUT_TARGET], counts[WITHOUT_WEIGHT]);

@@ -1,0 +1,129 @@
+#include "linear/coverage.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "stage/scored.h"
+
+/* After the digest's counts come the gaps: for each feature the rows that lack it, and then for
+ * each feature the rows with an unseen level. */
+enum { FIRST_GAP = SF_SCORED_COUNTS };
+
+size_t sf_coverage_count(const sf_design *design)
+{
+    return FIRST_GAP + 2 * design->feature_count;
+}
+
+static bool fills_gaps(const sf_fit *fit)
+{
+    return fit->settings->incomplete == SF_INCOMPLETE_MEAN;
+}
+
+sf_row_counts sf_coverage_fold(const sf_fit *fit, const sf_row_demands *demands,
+                               const sf_rows *rows, double *roots, int64_t *counts, sf_error *error)
+{
+    const sf_design *design = &fit->terms->design;
+    sf_row_demands counting = *demands;
+    counting.lacking = counts + FIRST_GAP;
+    int64_t *unseen = counting.lacking + design->feature_count;
+    sf_row_counts chosen =
+        sf_choose_rows(fit->context, &counting, rows->tile, rows->validation, roots, error);
+    for (size_t f = 0; f < design->feature_count; f++) {
+        if (sf_levels_count(design->levels, f) == 0) continue;
+        const double *levels = sf_tile_column(rows->tile, f);
+        const int64_t *roles = fit->terms->roles + design->starts[f];
+        for (size_t r = 0; r < rows->tile->rows; r++) {
+            const bool is_unseen =
+                levels[r] >= 0 ? roles[(size_t)levels[r]] == SF_UNSEEN : levels[r] < 0;
+            if (!is_unseen || rows->validation[r] == 0) continue;
+            unseen[f]++;
+            if (fills_gaps(fit) || roots[r] == 0) continue;
+            roots[r] = 0;
+            chosen.used--;
+            chosen.dropped++;
+        }
+    }
+    sf_scored_fold(fit->context->table, rows, roots, counts);
+    return chosen;
+}
+
+typedef struct {
+    const char *feature;
+    bool is_unseen;
+    int64_t rows;
+} gap;
+
+static gap gap_at(const sf_fit *fit, const int64_t *counts, size_t index)
+{
+    const sf_design *design = &fit->terms->design;
+    return (gap){design->levels->columns.items[index % design->feature_count],
+                 index >= design->feature_count, counts[FIRST_GAP + index]};
+}
+
+static size_t gap_count(const sf_fit *fit)
+{
+    return 2 * fit->terms->design.feature_count;
+}
+
+static gap commonest_gap(const sf_fit *fit, const int64_t *counts)
+{
+    return gap_at(fit, counts, sf_greatest_count(counts + FIRST_GAP, gap_count(fit)));
+}
+
+static const char *cause_of(gap of)
+{
+    return of.is_unseen ? "has a level that training never saw" : "is missing";
+}
+
+sf_status sf_coverage_refuse(const sf_fit *fit, const int64_t *counts, sf_error *error)
+{
+    const gap worst = commonest_gap(fit, counts);
+    const char *refusal = "the linear model can score no validation row";
+    if (worst.rows == 0) /* a checkpoint of format 1 has counted none */
+        return sf_fail(error, SF_INVALID, "%s; set [linear] incomplete = mean", refusal);
+    return sf_fail(error, SF_INVALID,
+                   "%s: in %" PRId64 " of them, '%s' %s. List it under [input] exclude, hold out "
+                   "other rows, or set [linear] incomplete = mean",
+                   refusal, worst.rows, worst.feature, cause_of(worst));
+}
+
+/* Only the features that have gaps are listed. */
+static void write_gaps(const sf_fit *fit, const int64_t *counts, sf_record *group)
+{
+    const size_t features = fit->terms->design.feature_count;
+    int64_t *missing = sf_alloc(2 * features, sizeof *missing), *unseen = missing + features;
+    sf_strings names = {0};
+    for (size_t f = 0; f < features; f++) {
+        missing[names.count] = gap_at(fit, counts, f).rows;
+        unseen[names.count] = gap_at(fit, counts, features + f).rows;
+        if (missing[names.count] || unseen[names.count])
+            sf_strings_add(&names, gap_at(fit, counts, f).feature);
+    }
+    sf_record_put_texts(group, "gaps/features", &names);
+    sf_record_put_integers(group, "gaps/missing", missing, names.count);
+    sf_record_put_integers(group, "gaps/unseen", unseen, names.count);
+    sf_strings_clear(&names);
+    free(missing);
+}
+
+void sf_coverage_write(const sf_fit *fit, const int64_t *counts, sf_row_counts rows,
+                       sf_record *group)
+{
+    sf_record_put_integer(group, "rows_used", rows.used);
+    sf_record_put_integer(group, "rows_dropped", rows.dropped);
+    sf_log("linear: scored on %" PRId64 " validation rows, with %" PRId64 " left out", rows.used,
+           rows.dropped);
+    if (!sf_scored_is_whole(counts, rows.used)) return;
+    sf_record_put_integer(group, "rows_digest", sf_scored_digest(counts));
+
+    if (gap_count(fit) == 0) return;
+    const gap worst = commonest_gap(fit, counts);
+    if (worst.rows == 0) return;
+    write_gaps(fit, counts, group);
+    sf_log("warning: in %" PRId64 " validation rows, '%s' %s; %s", worst.rows, worst.feature,
+           cause_of(worst),
+           fills_gaps(fit) ? "the linear model takes its mean there"
+                           : "the linear model's score leaves them out");
+}
