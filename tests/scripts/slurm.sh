@@ -7,7 +7,7 @@ source "$SHARDFIT_SOURCE/tests/support/jobs.sh"
 script=$SHARDFIT_SOURCE/jobs/run.sbatch
 pause=0.5
 # Below the ephemeral range, above a user's own local cluster, and unlike another run of this test.
-port=$((20000 + $$ % 200 * 60))
+port=$((20000 + $$ % 130 * 90))
 
 cluster() {
     "$SHARDFIT_SOURCE/tools/local-slurm" "$1" --state cluster --port "$port"
@@ -19,13 +19,22 @@ queue_is_empty() {
 
 # submit [sbatch options] [-- run options]: sets `job` and `log`.
 submit() {
-    local options=()
+    local options=("${layout[@]}")
     while [[ $# != 0 && $1 != -- ]]; do options+=("$1") && shift; done
     job=$(SHARDFIT=$PWD/program "${submitter[@]}" "${options[@]}" "$script" "the job.ini" "${@:2}")
     job=${job#shardfit-chain-}
     log=slurm-$job.out
 }
 submitter=(sbatch --parsable)
+layout=(--cpus-per-task=1)
+
+# submit_command [sbatch options] -- COMMAND ARGUMENTS...: the same, for a command other than run.
+submit_command() {
+    local options=("${layout[@]}")
+    while [[ $1 != -- ]]; do options+=("$1") && shift; done
+    job=$(SHARDFIT=$PWD/program sbatch --parsable "${options[@]}" "$script" "${@:2}")
+    log=slurm-$job.out
+}
 
 # submit_chain LINKS ...: the same; `job` is the first link.
 submit_chain() {
@@ -33,9 +42,14 @@ submit_chain() {
     submit "${@:2}"
 }
 
-# wrap PREFIX SUFFIX: attempts that start from now on run shardfit between these words.
+# wrap PREFIX SUFFIX: attempts that start from now on run shardfit between these words. The
+# script's trial of the launcher, which asks for help, is left alone.
 wrap() {
-    printf '#!/bin/bash\nexec %s %q "$@" %s\n' "$1" "$SHARDFIT" "$2" >program.new
+    cat >program.new <<END
+#!/bin/bash
+[[ \$2 == --help ]] && exec ${SHARDFIT@Q} "\$@"
+exec $1 ${SHARDFIT@Q} "\$@" $2
+END
     chmod +x program.new
     mv program.new program
 }
@@ -98,14 +112,14 @@ was_fresh_once() {
 }
 
 runs_and_predicts_on_two_nodes() {
-    submit --nodes=2 --cpus-per-task=1 -- --set "output.file=two nodes.h5"
+    submit --nodes=2 -- --set "output.file=two nodes.h5"
     ends_as COMPLETED
     said "on n[1-2]" "$log"
     said ": 2 ranks" "$log"
     same_results ../plain.h5 "two nodes.h5"
 
     expect 0 "$SHARDFIT" predict ../plain.h5 mixed -o plain-scores.h5
-    job=$(sbatch --parsable --nodes=2 "$script" predict "two nodes.h5" mixed -o scores.h5)
+    submit_command --nodes=2 -- predict "two nodes.h5" mixed -o scores.h5
     ends_as COMPLETED
     same_results plain-scores.h5 scores.h5
 
@@ -113,12 +127,166 @@ runs_and_predicts_on_two_nodes() {
     ! compgen -G 'out.h5*' || fail "something was written under the wrong launcher"
 }
 
+# Only the first stage, for the tests of how a job starts.
+quick=(--set job.stages=stats --set validation.fraction= --fresh)
+sums=("the job.ini" --set "job.stages=stats,linear" --set validation.fraction=
+    --set linear.incomplete= --set input.exclude=shifted)
+
+# Each rank writes its environment to the file rank-N.
+note_ranks() {
+    # shellcheck disable=SC2016 # for the rank's shell
+    wrap 'sh -c "env >rank-\$SLURM_PROCID; exec \"\$0\" \"\$@\""' ""
+}
+
+# ran_with RANKS CPUS_PER_RANK CPUS_OF_THE_JOB
+ran_with() {
+    ends_as COMPLETED
+    local found
+    found="$(cat rank-* | sed -n 's/^SLURM_CPUS_PER_TASK=//p' | uniq -c | xargs)"
+    found+=" $(squeue --noheader --states=all --jobs="$job" --format=%C)"
+    [[ $found == "$*" ]] || fail "job $job had ranks, CPUs for each and CPUs in all: $found, not $*"
+    said ": $1 rank" "$log"
+    ran_once
+    rm rank-*
+}
+
+a_plain_job_uses_its_nodes() {
+    local layout=()
+    note_ranks
+    submit --nodes=2 --wait -- --fresh
+    same_results ../plain.h5 out.h5
+    ran_with 2 2 4
+    was_fresh_once
+
+    submit_chain 3 --nodes=2 -- "${quick[@]}"
+    job=$((job + 1))
+    ran_with 2 2 4
+}
+
+a_plain_job_runs_where_it_cannot_ask_again() {
+    local layout=()
+    note_ranks
+    submit --nodes=2 --no-requeue -- "${quick[@]}"
+    ran_with 2 1 2
+    said "warning: the job has only some of its nodes' 2 CPUs" "$log"
+
+    scontrol update PartitionName=main MaxCPUsPerNode=1
+    submit --nodes=2 -- "${quick[@]}"
+    ran_with 2 1 2
+    said "warning: the job has only some of its nodes' 2 CPUs" "$log"
+}
+
+options_keep_their_meaning() {
+    local layout=() options ranks each all
+    note_ranks
+    while read -r ranks each all options; do
+        # shellcheck disable=SC2086 # several options
+        submit $options -- "${quick[@]}"
+        ran_with "$ranks" "$each" "$all"
+        ! grep "asking again" "$log" || fail "$options was not enough"
+    done <<END
+2 1 2 --nodes=2 --cpus-per-task=1
+2 1 2 --nodes=2 --ntasks-per-node=1
+3 1 3 --ntasks=3
+3 1 1 --ntasks=3 --nodes=1 --overcommit
+1 2 2 --cpus-per-task=2
+2 2 4 --nodes=2 --exclusive
+4 1 4 --nodes=2 --exclusive --ntasks-per-node=2
+END
+}
+
+# A task of an array with two ranks, limited by --mem, submits a job of one rank with --mem-per-cpu.
+a_job_ignores_the_one_that_submitted_it() {
+    cat >parent <<END
+#!/bin/bash
+srun bash -c '((SLURM_PROCID)) || "\$@" >child' - env SLURM_RESTART_COUNT=5 SLURM_JOB_END_TIME=1 \\
+    SLURM_GPUS_PER_NODE=1 SLURM_CPU_BIND=mask_cpu:0x100 SHARDFIT=./program \\
+    sbatch --parsable --cpus-per-task=1 --mem-per-cpu=1000 ${script@Q} "\$@"
+END
+    crawl
+    sbatch --array=7 --ntasks=2 --mem=20 --output=parent.txt --wait parent "the job.ini" \
+        --set output.file=out%a.h5 --time-limit 2s >/dev/null
+    job=$(<child) log=slurm-$(<child).out
+    eventually has_resumed 1
+    hurry_without_limit
+    ends_as COMPLETED
+    said ": 1 rank" "$log"
+    said "requeueing job $job" "$log"
+    ! grep -e "--time-limit 1s" "$log" || fail "the job took the other's end for its own"
+    same_results ../plain.h5 out%a.h5
+    [[ $(squeue --noheader --states=all --name=parent --Format=RestartCnt:) == 0 ]] ||
+        fail "the other job was requeued"
+}
+
+runs_without_the_submitters_environment() {
+    mkdir -p prefix/bin prefix/share/shardfit/jobs
+    cp "$script" prefix/share/shardfit/jobs
+    local script=prefix/share/shardfit/jobs/run.sbatch
+    submit --export=SHARDFIT=nowhere
+    ends_as FAILED
+    said "cannot find nowhere" "$log"
+
+    ln -s "$SHARDFIT" prefix/bin/shardfit
+    submit --nodes=2 --export=NONE
+    ends_as COMPLETED
+    same_results ../plain.h5 out.h5 --exclude-path /linear # a variable may choose the BLAS kernels
+
+    note_ranks
+    submit --nodes=2 --export=SHARDFIT,OMP_WAIT_POLICY=passive -- "${quick[@]}"
+    ends_as COMPLETED
+    said OMP_WAIT_POLICY=passive rank-1
+}
+
+# MPICH needs PMI-2 for several ranks, and nothing for one.
+keeps_the_sites_launcher_if_it_works() {
+    local default
+    note_ranks
+    for default in none pmix; do
+        sed -i "s/^MpiDefault=.*/MpiDefault=$default/" "$SLURM_CONF"
+        scontrol reconfigure
+        submit --nodes=2 -- "${quick[@]}"
+        ran_with 2 1 2
+        said "using --mpi=pmi2" "$log"
+    done
+    sed -i "s/^MpiDefault=.*/MpiDefault=none/" "$SLURM_CONF"
+    scontrol reconfigure
+    submit -- "${quick[@]}"
+    ends_as COMPLETED
+    ! grep ^PMI_FD= rank-0 || fail "the script chose PMI-2 over a default that works"
+}
+
+a_merge_is_not_started_over_for_ever() {
+    expect 0 on 1x1 run "${sums[@]}" --set output.file=sums.h5
+    wrap "sh -c 'kill -TERM \$\$'" ""
+    submit_command -- merge sums.h5 -o merged.h5
+    ends_as FAILED
+    [[ $(attempts) == 3 ]] || fail "$(attempts) attempts were made"
+    said "giving up" "$log"
+    ! compgen -G '.shardfit-*' || fail "the job left its mark behind"
+
+    # shellcheck disable=SC2016 # for the rank's shell
+    wrap 'sh -c "kill -USR1 \$\$; exec \"\$0\" \"\$@\""' ""
+    submit_command -- merge sums.h5 -o merged.h5
+    ends_as COMPLETED
+    ran_once
+}
+
+a_merge_that_runs_out_of_time_is_final() {
+    wrap "sh -c 'touch begun; exec sleep 600'" ""
+    submit_command --time=10 -- merge sums.h5 -o merged.h5
+    eventually test -e begun
+    scontrol update "JobId=$job" EndTime=now+2
+    ends_as TIMEOUT
+    said "with a longer --time" "$log"
+    ran_once
+}
+
 an_array_ends_in_merge() {
-    local sums=("the job.ini" --set "job.stages=stats,linear" --set validation.fraction=
-        --set linear.incomplete= --set input.exclude=shifted)
-    local array=("$SHARDFIT_SOURCE/jobs/array" 0-2 "all parts.h5" --ntasks=1 "$script" "${sums[@]}")
+    local array=("$SHARDFIT_SOURCE/jobs/array" 0-2 "all parts.h5" "$script" "${sums[@]}")
     job=$("${array[@]}" --set input.files=mixed/part-0000%a.h5)
     ends_as COMPLETED
+    [[ $(squeue --noheader --states=all --format=%C | sort -u) == 1 ]] ||
+        fail "a task or the merge took more than one CPU"
     expect 0 on 1x1 run "${sums[@]}"
     h5diff --relative=1e-10 out.h5 "all parts.h5" /linear/coefficients
     h5diff out.h5 "all parts.h5" /stats/count
@@ -152,7 +320,7 @@ no_progress_is_final() {
     until grep -qs "loading for trees" err.txt; do
         expect 75 on 1x3 run "the job.ini" "${brief[@]}"
     done
-    submit --cpus-per-task=1 -- "${brief[@]}"
+    submit -- "${brief[@]}"
     ends_as FAILED
     said "cannot advance" "$log"
     ran_once
@@ -312,7 +480,11 @@ for behaviour in runs_and_predicts_on_two_nodes an_error_is_final no_progress_is
     stops_before_the_allocation_ends stops_at_the_warning survives_preemption_with_a_requeue \
     survives_preemption_by_sigterm_alone survives_preemption_by_sigkill survives_losing_a_node \
     survives_losing_the_batch_host survives_losing_its_only_node \
-    survives_a_warning_before_it_can_catch_it an_array_ends_in_merge; do
+    survives_a_warning_before_it_can_catch_it an_array_ends_in_merge a_plain_job_uses_its_nodes \
+    a_plain_job_runs_where_it_cannot_ask_again options_keep_their_meaning \
+    a_job_ignores_the_one_that_submitted_it runs_without_the_submitters_environment \
+    keeps_the_sites_launcher_if_it_works a_merge_is_not_started_over_for_ever \
+    a_merge_that_runs_out_of_time_is_final; do
     is_chosen "$behaviour" || continue
     situation=$behaviour on_own_cluster "$behaviour" &
     running[$behaviour]=$!
