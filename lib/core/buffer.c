@@ -20,6 +20,11 @@ void sf_buffer_put_text(sf_buffer *buffer, const char *text)
     sf_buffer_put(buffer, text, strlen(text) + 1);
 }
 
+void sf_buffer_put_words(sf_buffer *buffer, const char *words)
+{
+    sf_buffer_put(buffer, words, strlen(words));
+}
+
 void sf_buffer_get(const char **cursor, void *data, size_t bytes)
 {
     memcpy(data, *cursor, bytes);

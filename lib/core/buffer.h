@@ -17,4 +17,7 @@ void sf_buffer_put_text(sf_buffer *buffer, const char *text);
 void sf_buffer_get(const char **cursor, void *data, size_t bytes);
 const char *sf_buffer_get_text(const char **cursor);
 
+/* Without the terminating zero, for building up a longer text. */
+void sf_buffer_put_words(sf_buffer *buffer, const char *words);
+
 #endif
