@@ -9,14 +9,17 @@ void dtrsm_(const char *, const char *, const char *, const char *, const int *,
             const double *, const double *, const int *, double *, const int *, size_t, size_t,
             size_t, size_t);
 
-/* Most libraries follow OpenMP; OpenBLAS built on pthreads must be told. Null with any other. */
+/* Most libraries follow OpenMP. OpenBLAS built on pthreads must be told, and so must MKL where
+ * MKL_NUM_THREADS is set. Each of these is null with any other library. */
 void openblas_set_num_threads(int) __attribute__((weak));
+void MKL_Set_Num_Threads(int) __attribute__((weak));
 
 void sf_blas_share(const sf_team *team, bool threaded)
 {
     const int count = threaded && !team->oversubscribed ? (int)team->threads : 1;
     omp_set_num_threads(count);
     if (openblas_set_num_threads) openblas_set_num_threads(count);
+    if (MKL_Set_Num_Threads) MKL_Set_Num_Threads(count);
 }
 
 void sf_blas_add_products(size_t k, size_t n, const double *a, size_t stride, double *c)

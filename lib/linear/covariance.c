@@ -78,6 +78,7 @@ static sf_status create(const sf_context *context, const void *settings, void **
                                                         .context = self});
     self->summary = sf_summary_create((sf_summary_shape){.counts = FIRST_LACKING + self->count},
                                       context->team->threads);
+    sf_blas_share(context->team, false);
     return SF_OK;
 }
 

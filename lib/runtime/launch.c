@@ -108,6 +108,16 @@ static hwloc_cpuset_t granted_cpus(hwloc_topology_t topology)
     return granted;
 }
 
+/* OpenMP may give fewer threads than it is asked for, as under OMP_THREAD_LIMIT or
+ * OMP_MAX_ACTIVE_LEVELS=0. With dynamic adjustment off, it gives the same number each time. */
+static size_t granted_threads(size_t wanted)
+{
+    size_t count = 0;
+#pragma omp parallel num_threads(wanted) reduction(+ : count)
+    count++;
+    return count;
+}
+
 /* Collective. */
 static void place_threads(sf_team *team, hwloc_topology_t topology)
 {
@@ -118,8 +128,8 @@ static void place_threads(sf_team *team, hwloc_topology_t topology)
 
     /* A site that does not bind tasks still counts their CPUs. */
     const size_t task_cpus = environment_count("SLURM_CPUS_PER_TASK");
-    size_t most = (size_t)omp_get_thread_limit();
-    if (!request.threads && task_cpus) most = sf_min(most, task_cpus);
+    const size_t most = granted_threads(
+        !request.threads && task_cpus ? sf_min(placement.threads, task_cpus) : placement.threads);
     if (placement.threads > most) {
         sf_placement_clear(&placement);
         request.threads = most;
