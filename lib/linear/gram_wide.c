@@ -120,6 +120,21 @@ static void agree_on_shifts(wide_gram *self)
     self->has_shifts = chooser > 0;
 }
 
+/* Adds the panels of all ranks to the block-cyclic total. */
+static void add_stacked(wide_gram *self, size_t rows, size_t stride)
+{
+    const sf_gram_plan *plan = &self->base.plan;
+    const size_t step = sf_matrix_stack_step(plan->grid, rows);
+    for (size_t first = 0; first < rows; first += step) {
+        sf_matrix *stack = sf_matrix_stack(plan->grid, self->ranks, self->panel + first, stride,
+                                           sf_min(step, rows - first), self->order);
+        if (plan->divisor)
+            sf_matrix_apply_upper(plan->divisor, plan->count, SF_DIVIDE_RIGHT, stack);
+        sf_matrix_add_products(self->total, stack);
+        sf_matrix_release(stack);
+    }
+}
+
 /* Takes `count` tiles from `first`; those that this rank does not have are zeros. */
 static void add_panel(wide_gram *self, size_t first, size_t count)
 {
@@ -147,12 +162,7 @@ static void add_panel(wide_gram *self, size_t first, size_t count)
         if (self->divisor) sf_blas_divide_right(rows, plan->count, self->divisor, panel, stride);
         sf_blas_add_products(rows, self->order, panel, stride, self->own);
     } else {
-        sf_matrix *stack =
-            sf_matrix_stack(plan->grid, self->ranks, panel, stride, rows, self->order);
-        if (plan->divisor)
-            sf_matrix_apply_upper(plan->divisor, plan->count, SF_DIVIDE_RIGHT, stack);
-        sf_matrix_add_products(self->total, stack);
-        sf_matrix_release(stack);
+        add_stacked(self, rows, stride);
     }
 }
 

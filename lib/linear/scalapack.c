@@ -1,5 +1,7 @@
 #include "linear/scalapack.h"
 
+#include <assert.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -47,6 +49,7 @@ static workspace create_workspace(const sf_matrix *a, const sf_matrix *b, size_t
     const int sides = a->rows + a->columns + (b ? b->columns : 0) +
                       2 * SF_MATRIX_BLOCK * (a->grid->rows + a->grid->columns);
     const size_t size = (size_t)4 * SF_MATRIX_BLOCK * (size_t)sides + extra;
+    assert(size <= INT_MAX); /* by SF_MAX_MODEL_COLUMNS */
     return (workspace){(int)size, 16 * sides, sf_alloc_aligned(size, sizeof(double)),
                        sf_alloc((size_t)16 * (size_t)sides, sizeof(int))};
 }
@@ -63,6 +66,14 @@ static int from_first_rank(const sf_matrix *a, int value)
 {
     sf_team_broadcast(a->grid->team, &value, sizeof value);
     return value;
+}
+
+size_t sf_matrix_stack_step(const sf_grid *grid, size_t rows)
+{
+    /* Cpdgemr2d takes a dimension of 10⁸ or more for one that is missing. */
+    const size_t ranks = grid->team->size, most_rows = (100 * 1000 * 1000 - 1) / ranks;
+    const size_t pieces = ranks / (size_t)(grid->rows * grid->columns);
+    return sf_min(sf_max(rows / pieces, 1), most_rows);
 }
 
 sf_matrix *sf_matrix_stack(sf_grid *grid, const sf_grid *ranks, const double *panel, size_t stride,

@@ -5,6 +5,11 @@
 
 #include "linear/matrix.h"
 
+/* Not collective. How many of the `rows` of each rank's panel to stack at a time. A rank of the
+ * grid then receives less than two panels, so that its share fits its memory, and also the 32-bit
+ * byte counts of ScaLAPACK's redistribution. */
+size_t sf_matrix_stack_step(const sf_grid *grid, size_t rows);
+
 /* Stacks every rank's dense `panel` of the same shape; `ranks` is a grid of all of them, in a
  * column. */
 sf_matrix *sf_matrix_stack(sf_grid *grid, const sf_grid *ranks, const double *panel, size_t stride,

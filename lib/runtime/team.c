@@ -197,32 +197,49 @@ void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *sta
     memmove(values, values + starts[0], (starts[1] - starts[0]) * sizeof *values);
 }
 
+typedef struct {
+    MPI_Request *items;
+    size_t count;
+} requests;
+
+static MPI_Request *add_request(requests *list)
+{
+    list->items = sf_grow(list->items, list->count, sizeof(MPI_Request));
+    return &list->items[list->count++];
+}
+
+/* In messages of bounded size, since MPI_Alltoallv has 32-bit counts and offsets. */
 void *sf_team_exchange(const sf_team *team, const void *items, size_t size, const size_t *starts,
                        size_t *count)
 {
-    int *sent = sf_alloc(4 * team->size, sizeof *sent), *sent_at = sent + team->size,
-        *received = sent_at + team->size, *received_at = received + team->size;
-    for (size_t rank = 0; rank < team->size; rank++) {
-        sent[rank] = narrow(starts[rank + 1] - starts[rank]);
-        sent_at[rank] = narrow(starts[rank]);
-    }
+    uint64_t *sent = sf_alloc(2 * team->size, sizeof *sent), *received = sent + team->size;
+    for (size_t rank = 0; rank < team->size; rank++) sent[rank] = starts[rank + 1] - starts[rank];
     MPI_Request request;
-    MPI_Ialltoall(sent, 1, MPI_INT, received, 1, MPI_INT, team->comm, &request);
+    MPI_Ialltoall(sent, 1, MPI_UINT64_T, received, 1, MPI_UINT64_T, team->comm, &request);
     await_collective(team, &request, team->size * sizeof *sent);
     *count = 0;
-    for (size_t rank = 0; rank < team->size; *count += (size_t)received[rank++])
-        received_at[rank] = narrow(*count);
+    for (size_t rank = 0; rank < team->size; rank++) *count += received[rank];
 
-    void *all = sf_alloc(*count, size);
-    MPI_Datatype type;
-    MPI_Type_contiguous(narrow(size), MPI_BYTE, &type);
-    MPI_Type_commit(&type);
-    MPI_Ialltoallv(items, sent, sent_at, type, all, received, received_at, type, team->comm,
-                   &request);
-    const size_t kept = (size_t)sent[team->rank];
-    await_collective(team, &request,
-                     (sf_max(starts[team->size] - starts[0], *count) - kept) * size);
-    MPI_Type_free(&type);
+    char *all = sf_alloc(*count, size), *into = all;
+    requests pending = {0};
+    for (size_t rank = 0; rank < team->size; into += received[rank++] * size)
+        for (size_t done = 0, bytes = received[rank] * size; done < bytes; done += MESSAGE_BYTES)
+            MPI_Irecv(into + done, narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE,
+                      narrow(rank), 0, team->comm, add_request(&pending));
+    /* Each rank starts with itself, so that they do not all send to one at once. */
+    for (size_t step = 0; step < team->size; step++) {
+        const size_t rank = (team->rank + step) % team->size;
+        for (size_t done = 0, bytes = sent[rank] * size; done < bytes; done += MESSAGE_BYTES)
+            MPI_Isend((const char *)items + starts[rank] * size + done,
+                      narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE, narrow(rank), 0,
+                      team->comm, add_request(&pending));
+    }
+    for (size_t i = 0; i < pending.count; i++) await(team, &pending.items[i]);
+
+    const size_t moved = sf_max(starts[team->size] - starts[0], *count) - sent[team->rank];
+    team->traffic->collectives++;
+    team->traffic->bytes += (int64_t)(moved * size);
+    free(pending.items);
     free(sent);
     return all;
 }

@@ -77,7 +77,7 @@ size_t sf_team_part(const sf_team *team);
 void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *starts);
 
 /* Sends each rank its part of `items`, from starts[rank] up to starts[rank + 1], and returns what
- * all have sent here, for the caller to free. A rank sends and receives fewer than 2³¹ items. */
+ * all have sent here, for the caller to free. */
 void *sf_team_exchange(const sf_team *team, const void *items, size_t size, const size_t *starts,
                        size_t *count);
 

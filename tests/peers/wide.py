@@ -45,8 +45,10 @@ class Wide(JobTest):
 
     def test_panels_feed_a_matrix_that_no_rank_holds(self):
         x, y = self.table(600, 4300)
-        results = run(LINEAR + "linear.ridge=1000", ranks=2)
-        self.assert_slopes(results, x.T @ np.linalg.solve(x @ x.T + 1000 * np.eye(600), y))
+        slopes = x.T @ np.linalg.solve(x @ x.T + 1000 * np.eye(600), y)
+        self.assert_slopes(run(LINEAR + "linear.ridge=1000", ranks=2), slopes)
+        # A grid of few of the ranks takes their panels in pieces.
+        self.assert_slopes(run(LINEAR + "linear.ridge=1000 linear.grid=1x1", ranks=3), slopes)
 
     def test_new_levels_can_make_a_model_wide(self):
         level = np.concatenate([np.arange(6000) % 600, np.arange(6000) % 1120])
