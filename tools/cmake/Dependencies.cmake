@@ -35,14 +35,12 @@ if(NOT HDF5_IS_PARALLEL AND NOT HDF5_PROVIDES_PARALLEL)
                       "with the same MPI, or name it with -DHDF5_ROOT.")
 endif()
 
-find_library(SCALAPACK_LIBRARY NAMES scalapack-mpich scalapack
-             NAMES_PER_DIR HINTS ENV LIBRARY_PATH REQUIRED)
-find_package(LAPACK REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/ScaLAPACK.cmake)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
 
 target_link_libraries(shardfit_dependencies INTERFACE
-  HDF5::HDF5 ${SCALAPACK_LIBRARY} LAPACK::LAPACK MPI::MPI_C OpenMP::OpenMP_C ZLIB::ZLIB m)
+  HDF5::HDF5 shardfit_scalapack MPI::MPI_C OpenMP::OpenMP_C ZLIB::ZLIB m)
 shardfit_require(shardfit_dependencies HWLOC hwloc.h hwloc)
 shardfit_require(shardfit_dependencies INIH ini.h inih)
 shardfit_require(shardfit_dependencies XXHASH xxhash.h xxhash)
