@@ -8,7 +8,7 @@
 #include "core/text.h"
 #include "runtime/team.h"
 
-enum { SF_MAX_OPTIONS = 16 };
+enum { SF_MAX_OPTIONS = 24 };
 
 typedef struct {
     const char *name;  /* without the dashes */

@@ -11,8 +11,12 @@ enum {
     PARTITIONS,
     LIKE,
     TEXT,
+    INTEGER,
     FLOAT,
+    DATE,
+    BOOLEAN,
     MISSING,
+    NOT_MISSING,
     DECIMAL,
     DATE_ORDER,
     SEPARATOR,
@@ -20,6 +24,9 @@ enum {
     ENCODING,
     SKIP,
     HEADER,
+    COMMENTS,
+    EMPTY_ROWS,
+    SHORT_ROWS,
     TOTALS
 };
 
@@ -32,7 +39,8 @@ static const sf_choice orders[] = {{"dmy", SF_DAY_FIRST},
 static const sf_choice separators[] = {{"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {NULL, 0}};
 static const sf_choice quotes[] = {{"none", 0}, {NULL, '"'}};
 static const sf_choice headers[] = {{"yes", SF_YES}, {"no", SF_NO}, {NULL, SF_UNSAID}};
-static const sf_choice totals[] = {{"drop", SF_YES}, {"keep", SF_NO}, {NULL, SF_UNSAID}};
+static const sf_choice drops[] = {{"drop", SF_YES}, {"keep", SF_NO}, {NULL, SF_UNSAID}};
+static const sf_choice pads[] = {{"pad", true}, {"refuse", false}, {NULL, false}};
 
 static char choose_character(const sf_arguments *arguments, size_t index, const sf_choice *choices,
                              sf_error *error)
@@ -54,8 +62,22 @@ static sf_rows_settings read_layout(const sf_arguments *arguments, sf_error *err
         .syntax = {choose_character(arguments, SEPARATOR, separators, error),
                    choose_character(arguments, QUOTE, quotes, error), (uint64_t)skip},
         .find_titles = !sf_argument(arguments, SKIP),
+        .pad_short_rows = sf_argument_choice(arguments, SHORT_ROWS, pads, error),
         .has_header = (sf_answer)sf_argument_choice(arguments, HEADER, headers, error),
-        .drop_totals = (sf_answer)sf_argument_choice(arguments, TOTALS, totals, error)};
+        .drop_totals = (sf_answer)sf_argument_choice(arguments, TOTALS, drops, error),
+        .drop_empty_rows = (sf_answer)sf_argument_choice(arguments, EMPTY_ROWS, drops, error),
+        .drop_comments = (sf_answer)sf_argument_choice(arguments, COMMENTS, drops, error)};
+}
+
+static sf_column_choices read_choices(const sf_arguments *arguments)
+{
+    return (sf_column_choices){.typed = {[SF_AS_TEXT] = sf_argument_list(arguments, TEXT),
+                                         [SF_AS_INTEGER] = sf_argument_list(arguments, INTEGER),
+                                         [SF_AS_FLOAT] = sf_argument_list(arguments, FLOAT),
+                                         [SF_AS_DATE] = sf_argument_list(arguments, DATE),
+                                         [SF_AS_BOOLEAN] = sf_argument_list(arguments, BOOLEAN)},
+                               .missing = sf_argument_list(arguments, MISSING),
+                               .not_missing = sf_argument_list(arguments, NOT_MISSING)};
 }
 
 static sf_status run(const sf_arguments *arguments, sf_error *error)
@@ -69,14 +91,10 @@ static sf_status run(const sf_arguments *arguments, sf_error *error)
         .like = sf_argument(arguments, LIKE),
         .rows = read_layout(arguments, error),
         .notation = {(char)sf_argument_choice(arguments, DECIMAL, marks, error),
-                     (sf_date_order)sf_argument_choice(arguments, DATE_ORDER, orders, error),
-                     sf_argument_list(arguments, MISSING)},
-        .text_columns = sf_argument_list(arguments, TEXT),
-        .float_columns = sf_argument_list(arguments, FLOAT)};
+                     (sf_date_order)sf_argument_choice(arguments, DATE_ORDER, orders, error)},
+        .choices = read_choices(arguments)};
     if (!error->status) sf_import(&settings, error);
-    sf_strings_clear(&settings.notation.missing);
-    sf_strings_clear(&settings.text_columns);
-    sf_strings_clear(&settings.float_columns);
+    sf_column_choices_clear(&settings.choices);
     return error->status;
 }
 
@@ -92,8 +110,12 @@ const sf_command sf_import_command = {
             [PARTITIONS] = {"partitions", "N", "Files to write (default: one for each 256 MiB)"},
             [LIKE] = {"like", "PART.h5", "Keep the columns and types of an earlier import"},
             [TEXT] = {"text", "COLUMNS", "Store these as text, as written; names or globs"},
-            [FLOAT] = {"float", "COLUMNS", "Store these as float64; names or globs"},
-            [MISSING] = {"missing", "WORDS", "Further words for a missing value"},
+            [INTEGER] = {"integer", "COLUMNS", "Store these as int64"},
+            [FLOAT] = {"float", "COLUMNS", "Store these as float64"},
+            [DATE] = {"date", "COLUMNS", "Store these as dates"},
+            [BOOLEAN] = {"boolean", "COLUMNS", "Store these as booleans, from T/F, yes/no or 1/0"},
+            [MISSING] = {"missing", "WORDS", "Further words for a missing value; or COLUMN:WORD"},
+            [NOT_MISSING] = {"not-missing", "WORDS", "Keep NA or its like as text; or COLUMN:WORD"},
             [DECIMAL] = {"decimal", "point|comma", "The decimal mark (default: from the cells)"},
             [DATE_ORDER] = {"date-order", "dmy|mdy|ymd", "How to read 3/4/2020 and 3/4/20"},
             [SEPARATOR] = {"separator", "CHAR|tab|space", "Between cells (default: , ; tab or |)"},
@@ -101,6 +123,9 @@ const sf_command sf_import_command = {
             [ENCODING] = {"encoding", "NAME", "Such as windows-1252 or UTF-16 (default: UTF-8)"},
             [SKIP] = {"skip", "N", "Lines above the header (default: any titles)"},
             [HEADER] = {"header", "yes|no", "Whether the first row names the columns"},
+            [COMMENTS] = {"comments", "drop|keep", "What to do with rows that start with #"},
+            [EMPTY_ROWS] = {"empty-rows", "drop|keep", "What to do with rows of empty cells"},
+            [SHORT_ROWS] = {"short-rows", "pad|refuse", "What to do with rows that lack cells"},
             [TOTALS] = {"totals", "drop|keep", "What to do with rows that start with Total"},
         },
     .run = run,

@@ -84,7 +84,7 @@ static bool read_value(const char *text, sf_cell_trait kind, const sf_notation *
 static bool add_cell(sf_batch *batch, size_t c, const char *text)
 {
     const sf_column *column = &batch->columns[c];
-    const bool missing = sf_cell_is_missing(text, batch->notation, column->as_text);
+    const bool missing = sf_missing_matches(&column->missing, text);
     if (column->kind == SF_CELL_WORD) return add_text(batch, c, missing ? "" : text);
 
     double real = NAN;

@@ -6,26 +6,17 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "ingest/missing.h"
 #include "ingest/numbers.h"
-
-static const char *const missing_words[] = {"na", "n/a", "nan", "-nan", "null", "?", "#n/a"};
-
-bool sf_cell_is_missing(const char *text, const sf_notation *notation, bool literal)
-{
-    if (!*text) return true;
-    for (size_t i = 0; i < notation->missing.count; i++)
-        if (strcasecmp(text, notation->missing.items[i]) == 0) return true;
-    if (literal || isdigit((unsigned char)text[*text == '-'])) return false;
-    const int initial = tolower((unsigned char)*text);
-    for (size_t i = 0; i < SF_COUNT(missing_words); i++)
-        if (initial == *missing_words[i] && strcasecmp(text, missing_words[i]) == 0) return true;
-    return false;
-}
 
 bool sf_cell_read_boolean(const char *text, bool *value)
 {
-    *value = strcasecmp(text, "true") == 0;
-    return *value || strcasecmp(text, "false") == 0;
+    static const char *const words[] = {"false", "true", "f", "t", "no", "yes", "n", "y", "0", "1"};
+    for (size_t i = 0; i < SF_COUNT(words); i++) {
+        *value = i % 2;
+        if (strcasecmp(text, words[i]) == 0) return true;
+    }
+    return false;
 }
 
 static unsigned trait_if(bool holds, sf_cell_trait trait)
@@ -38,6 +29,16 @@ static sf_cell cell_of(sf_cell_trait kind, unsigned traits)
     return (sf_cell){kind, traits | 1U << kind};
 }
 
+/* How a number is written, as far as that tells it from a code. */
+static unsigned spelling_traits(const char *text, const sf_number *number)
+{
+    if (number->infinite) return 0;
+    const bool bare = !number->sign_or_mark && number->exponent;
+    return 1U << SF_CELL_FINITE | trait_if(number->sign_or_mark, SF_CELL_SIGN_OR_MARK) |
+           trait_if(bare, SF_CELL_BARE_EXPONENT) |
+           trait_if(bare && isdigit((unsigned char)text[1]), SF_CELL_EXPONENT_CODE);
+}
+
 /* 0 unless `text` is a number with this mark. */
 static unsigned number_traits(const char *text, char mark)
 {
@@ -45,11 +46,14 @@ static unsigned number_traits(const char *text, char mark)
     if (!sf_number_read(text, mark, &number)) return 0;
     const bool fraction = !number.whole && !number.identifier;
     const bool padded = number.identifier || (*text == '0' && isdigit((unsigned char)text[1]));
-    const bool inexact = number.whole && !strpbrk(text, ".,eE") &&
-                         (long double)number.integer != (double)number.integer;
-    return 1U << SF_CELL_NUMBER | trait_if(padded, SF_CELL_PADDED) |
-           trait_if(inexact, SF_CELL_INEXACT) | trait_if(number.identifier, SF_CELL_IDENTIFIER) |
-           trait_if(number.whole && llabs(number.integer) > INT64_C(1) << 53, SF_CELL_LARGE) |
+    const bool large = number.whole && llabs(number.integer) > INT64_C(1) << 53;
+    const bool inexact =
+        large && !strpbrk(text, ".,eE") && (long double)number.integer != (double)number.integer;
+    return 1U << SF_CELL_NUMBER | spelling_traits(text, &number) |
+           trait_if(padded, SF_CELL_PADDED) | trait_if(inexact, SF_CELL_INEXACT) |
+           trait_if(number.identifier, SF_CELL_IDENTIFIER) |
+           trait_if(number.identifier && !number.whole, SF_CELL_OVERFLOW) |
+           trait_if(large, SF_CELL_LARGE) |
            trait_if(fraction, mark == '.' ? SF_CELL_POINT_FRACTION : SF_CELL_COMMA_FRACTION);
 }
 
@@ -93,12 +97,19 @@ static bool is_date_in_some_order(const char *text)
 
 sf_cell sf_cell_examine(const char *text, const sf_notation *notation)
 {
-    if (sf_cell_is_missing(text, notation, false)) return cell_of(SF_CELL_MISSING, 0);
+    if (!*text || sf_is_usual_missing_word(text)) return cell_of(SF_CELL_MISSING, 0);
+    return sf_cell_examine_present(text, notation);
+}
+
+sf_cell sf_cell_examine_present(const char *text, const sf_notation *notation)
+{
     unsigned traits = examine_number(text, notation->decimal_mark);
     if (traits) return cell_of(SF_CELL_NUMBER, traits);
-    bool value;
-    if (sf_cell_read_boolean(text, &value)) return cell_of(SF_CELL_BOOLEAN, 0);
-    if (!strpbrk(text, "0123456789")) return cell_of(SF_CELL_WORD, 0);
+    if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
+        return cell_of(SF_CELL_BOOLEAN, 0);
+    if (!strpbrk(text, "0123456789"))
+        return cell_of(SF_CELL_WORD,
+                       trait_if(*text == 'N' && strcmp(text, "None") == 0, SF_CELL_NONE));
     if ((traits = examine_date(text, notation->date_order))) return cell_of(SF_CELL_DATE, traits);
     if (is_date_in_some_order(text)) return cell_of(SF_CELL_UNREAD_DATE, 0);
     return cell_of(sf_number_is_dressed(text) ? SF_CELL_DRESSED_NUMBER : SF_CELL_WORD, 0);

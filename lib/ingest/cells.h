@@ -2,14 +2,12 @@
 #ifndef SF_INGEST_CELLS_H
 #define SF_INGEST_CELLS_H
 
-#include "core/text.h"
 #include "ingest/dates.h"
 
 /* How a table spells its values. What the user leaves open is settled from the cells. */
 typedef struct {
     char decimal_mark; /* '.' or ','; 0 while it is open */
     sf_date_order date_order;
-    sf_strings missing; /* further words for a missing value */
 } sf_notation;
 
 typedef enum {
@@ -24,6 +22,12 @@ typedef enum {
     SF_CELL_KINDS,
     /* It may have any of the other traits. */
     SF_CELL_IDENTIFIER = SF_CELL_KINDS, /* 00123, or more digits than an int64 holds */
+    SF_CELL_OVERFLOW,                   /* an identifier of the second sort */
+    SF_CELL_FINITE,                     /* any number but inf */
+    SF_CELL_SIGN_OR_MARK,               /* -1, 1.5 or 1e+05, which no code looks like */
+    SF_CELL_BARE_EXPONENT,              /* 1E5 or 12E3: digits, E and digits */
+    SF_CELL_EXPONENT_CODE,              /* 12E3, which is not how programs write a number */
+    SF_CELL_NONE,                       /* the word None, which is Python's missing value */
     SF_CELL_LARGE,                      /* whole, and beyond 2⁵³ */
     SF_CELL_INEXACT,                    /* digits alone, which no double holds */
     SF_CELL_PADDED,                     /* 038.9, or an identifier */
@@ -44,11 +48,13 @@ typedef struct {
     unsigned traits; /* bit t for trait t, the kind included */
 } sf_cell;
 
-/* With `literal`, NA, null and their like are ordinary words. */
-bool sf_cell_is_missing(const char *text, const sf_notation *notation, bool literal);
-
+/* Besides true and false, this takes T, yes, y and 1, and their opposites, in any letter case. */
 bool sf_cell_read_boolean(const char *text, bool *value);
 
+/* Only empty cells and the usual words are missing, and only true and false are booleans. */
 sf_cell sf_cell_examine(const char *text, const sf_notation *notation);
+
+/* The same, for a cell that is known not to be missing. */
+sf_cell sf_cell_examine_present(const char *text, const sf_notation *notation);
 
 #endif

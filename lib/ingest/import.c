@@ -1,7 +1,6 @@
 #include "ingest/import.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "ingest/batch.h"
+#include "ingest/decisions.h"
 #include "ingest/notation.h"
 #include "table/like.h"
 
@@ -48,34 +48,8 @@ static sf_status open_files(importer *import, sf_error *error)
         sf_csv_file *file = &import->files[import->file_count++];
         if (sf_csv_file_open(paths->items[i], &import->settings->rows, file, error)) break;
         import->total_bytes += 2 * file->source.bytes;
-        if (file->dialect.title_count)
-            sf_log("%s: the table starts on line %" PRIu64 "; what is above it is left out",
-                   file->source.name, file->dialect.syntax.skip + 1);
     }
     return error->status;
-}
-
-static sf_status choose_columns(importer *import, const sf_strings *patterns, bool as_text,
-                                sf_error *error)
-{
-    for (size_t p = 0; p < patterns->count; p++) {
-        const char *pattern = patterns->items[p];
-        const size_t named = sf_strings_find(&import->names, pattern);
-        bool found = false;
-        for (size_t c = 0; c < import->names.count; c++) {
-            sf_column *column = &import->columns[c];
-            if (named != SF_NOT_FOUND ? c != named : fnmatch(pattern, column->name, 0) != 0)
-                continue;
-            column->as_text = as_text;
-            column->as_float = !as_text;
-            found = true;
-        }
-        if (!found)
-            return sf_fail(error, SF_INVALID, "--%s: there is no column '%s'%s",
-                           as_text ? "text" : "float", pattern,
-                           sf_suggest(&import->names, pattern).text);
-    }
-    return SF_OK;
 }
 
 /* The columns are those of the earlier import, or else of the first file. */
@@ -96,9 +70,8 @@ static sf_status create_columns(importer *import, sf_error *error)
         import->columns[c].name = import->names.items[c];
         if (settings->like) import->columns[c].like = &import->like.datasets[c];
     }
-    if (error->status || choose_columns(import, &settings->float_columns, false, error))
-        return error->status;
-    return choose_columns(import, &settings->text_columns, true, error);
+    if (error->status) return error->status;
+    return sf_column_choices_apply(&settings->choices, &import->names, import->columns, error);
 }
 
 /* The caller frees it. */
@@ -155,7 +128,16 @@ static sf_status match_columns(const importer *import, const sf_rows *rows, size
                     import->names.items[c], origin);
     free(matched);
     return sf_error_locate(error, "%s, line %" PRIu64, rows->file->source.name,
-                           rows->file->dialect.syntax.skip + 1);
+                           rows->file->dialect.first_line);
+}
+
+static void observe_row(importer *import, const char *const *row, const char *file, uint64_t line,
+                        sf_error *error)
+{
+    (void)error;
+    for (size_t c = 0; c < import->names.count; c++)
+        sf_column_observe(&import->columns[c], row[c], &import->notation, file, line);
+    import->row_count++;
 }
 
 static sf_status read_file(importer *import, const sf_csv_file *file, row_action *act,
@@ -165,16 +147,20 @@ static sf_status read_file(importer *import, const sf_csv_file *file, row_action
     size_t *places = sf_alloc(count, sizeof *places);
     const char **row = sf_alloc(count, sizeof *row);
     sf_rows rows;
-    if (!sf_rows_open(file, &rows, error)) match_columns(import, &rows, places, error);
+    const bool first_pass = act == observe_row;
+    if (!sf_rows_open(file, &rows, error) && first_pass) sf_log_header(&rows);
+    if (!error->status) match_columns(import, &rows, places, error);
     const sf_record *record;
     for (uint64_t n = 0; !error->status && (record = sf_rows_next(&rows, error)); n++) {
-        for (size_t i = 0; i < count; i++) row[places[i]] = record->cells[i];
+        for (size_t i = 0; i < count; i++)
+            row[places[i]] = i < record->count ? record->cells[i] : "";
         act(import, row, file->source.name, record->line, error);
         if (n % report_rows) continue;
         const uint64_t bytes = import->read_bytes + sf_records_offset(rows.records);
         sf_progress_update(&import->progress, (double)bytes / (double)import->total_bytes,
-                           import->writer ? "writing" : "finding the types");
+                           first_pass ? "finding the types" : "writing");
     }
+    if (!error->status && first_pass) sf_log_lines(&rows);
     import->read_bytes += file->source.bytes;
     sf_rows_close(&rows);
     free(row);
@@ -187,15 +173,6 @@ static sf_status read_files(importer *import, row_action *act, sf_error *error)
     for (size_t i = 0; i < import->file_count && !error->status; i++)
         read_file(import, &import->files[i], act, error);
     return error->status;
-}
-
-static void observe_row(importer *import, const char *const *row, const char *file, uint64_t line,
-                        sf_error *error)
-{
-    (void)error;
-    for (size_t c = 0; c < import->names.count; c++)
-        sf_column_observe(&import->columns[c], row[c], &import->notation, file, line);
-    import->row_count++;
 }
 
 static sf_status decide_types(importer *import, sf_error *error)
@@ -212,6 +189,8 @@ static sf_status decide_types(importer *import, sf_error *error)
     sf_notation_settle(&import->notation, import->columns, import->names.count, seen, error);
     for (size_t c = 0; c < import->names.count && !error->status; c++)
         sf_column_decide(&import->columns[c], &import->notation, error);
+    if (!error->status)
+        sf_log_columns(import->columns, import->names.count, &import->notation, &import->files[0]);
     return error->status;
 }
 

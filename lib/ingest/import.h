@@ -2,7 +2,7 @@
 #ifndef SF_INGEST_IMPORT_H
 #define SF_INGEST_IMPORT_H
 
-#include "ingest/cells.h"
+#include "ingest/choices.h"
 #include "ingest/rows.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
     const char *like;       /* a partition whose columns and types to keep, or null */
     sf_rows_settings rows;
     sf_notation notation;
-    sf_strings text_columns, float_columns; /* names or globs */
+    sf_column_choices choices;
 } sf_import_settings;
 
 /* Reads the files twice: to decide the types, and to write. Not collective. */

@@ -1,6 +1,5 @@
 #include "ingest/numbers.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +65,8 @@ static bool read_exponent(const char *text, char *end, sf_number *number)
     const size_t signs = text[1] == '+' || text[1] == '-', digits = count_digits(text + 1 + signs);
     if (digits == 0 || text[1 + signs + digits]) return false;
     memcpy(end, text, signs + digits + 2);
+    number->exponent = true;
+    number->sign_or_mark = number->sign_or_mark || signs;
     const double value = strtod(number->plain, NULL);
     number->whole = value == floor(value) && fabs(value) <= 0x1p53;
     number->integer = number->whole ? (int64_t)value : 0;
@@ -81,8 +82,9 @@ bool sf_number_read(const char *text, char mark, sf_number *number)
     char *end = number->plain;
     if (negative) *end++ = '-';
     text += sign;
-    number->whole = number->identifier = false;
-    if (tolower((unsigned char)*text) == 'i') {
+    number->whole = number->identifier = number->exponent = false;
+    number->infinite = *text == 'i' || *text == 'I';
+    if (number->infinite) {
         memcpy(end, "inf", sizeof "inf");
         return strcasecmp(text, "inf") == 0 || strcasecmp(text, "infinity") == 0;
     }
@@ -91,6 +93,7 @@ bool sf_number_read(const char *text, char mark, sf_number *number)
     const size_t count = copy_whole_part(&text, mark, &end);
     const bool marked = *text == mark;
     if (marked) *end++ = '.', text++;
+    number->sign_or_mark = sign || marked;
     const char *fraction = end;
     const size_t decimals = marked ? copy_digits(&text, &end) : 0;
     *end = '\0';

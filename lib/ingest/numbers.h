@@ -10,6 +10,8 @@ enum { SF_LONGEST_NUMBER = 400 };
 typedef struct {
     bool whole;      /* and it is in `integer`, which is never INT64_MIN */
     bool identifier; /* digits alone that an int64 would alter: 00123, or too many */
+    bool infinite, exponent;
+    bool sign_or_mark; /* it has a sign, in the exponent too, or a decimal mark */
     int64_t integer;
     char plain[SF_LONGEST_NUMBER + 1]; /* as strtod reads it */
 } sf_number;

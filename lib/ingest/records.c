@@ -2,13 +2,16 @@
 
 #include <csv.h>
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
 
-enum { STRICT = CSV_STRICT | CSV_STRICT_FINI, PARSER_GROWTH = 4096 };
+enum {
+    LENIENT = CSV_EMPTY_IS_NULL,
+    STRICT = LENIENT | CSV_STRICT | CSV_STRICT_FINI,
+    PARSER_GROWTH = 4096
+};
 
 struct sf_records {
     const char *name;
@@ -18,6 +21,7 @@ struct sf_records {
     const char *unread; /* of the stream's last stretch; null after the end */
     uint64_t line;
     bool after_return, complete;
+    char first_byte; /* of the record, or 0 while only blanks have come */
     sf_record record;
     size_t longest; /* of the record's cells */
     char *text;     /* the cells, one after another */
@@ -76,12 +80,26 @@ static void trim(const char **cell, size_t *length)
     *length = end - start;
 }
 
+/* Notes what a first cell that starts with # says of its record. "# of" stands for "number of". */
+static void note_hash(sf_records *records, const char *cell, size_t length)
+{
+    if (records->syntax.plain_hash || (length > 5 && strncasecmp(cell, "# of ", 5) == 0)) return;
+    records->record.hashed = true;
+    records->record.comment = length == 1 || strchr(" \t#", cell[1]);
+}
+
 static void add_cell(void *bytes, size_t length, void *context)
 {
     sf_records *records = context;
     const char *cell = bytes;
-    if (length == 0 && records->syntax.separator == ' ') return;
+    const bool spaced = records->syntax.separator == ' ';
+    if (!cell && spaced) return; /* only an empty cell without quotes is null */
     trim(&cell, &length);
+    if (records->record.count == 0 && records->first_byte == '#' && !records->record.hashed &&
+        length > 0) {
+        note_hash(records, cell, length);
+        if (spaced && length == 1 && records->record.hashed) return;
+    }
 
     const size_t index = records->record.count++;
     if (index >= SF_CSV_MAX_COLUMNS) return;
@@ -103,8 +121,14 @@ static void end_record(int terminator, void *context)
 {
     (void)terminator;
     sf_records *records = context;
+    sf_record *record = &records->record;
     records->complete = true;
-    records->record.last_line = records->line;
+    record->last_line = records->line;
+    record->quoted = records->first_byte == records->syntax.quote;
+    /* Before other cells, a lone # is the name of a column. */
+    if (record->hashed && record->count > 1 && records->syntax.separator != ' ' &&
+        strcmp(records->text, "#") == 0)
+        record->hashed = record->comment = false;
 }
 
 /* Returns false where text follows a closing quote. */
@@ -115,12 +139,20 @@ static bool parse(sf_records *records, const char *text, size_t length)
         done += csv_parse(parser, text + done, length - done, add_cell, end_record, records);
         if (done == length) return true;
         if (csv_error(parser) != CSV_EPARSE) sf_allocated(NULL); /* its buffer could not grow */
-        if (parser->quoted) return false;
+        if (parser->quoted && !records->record.comment) return false;
         /* Strict mode also stops at a quote inside a bare cell (5" disk), which is harmless. */
-        csv_set_opts(parser, 0);
+        csv_set_opts(parser, LENIENT);
         csv_parse(parser, text + done, 1, add_cell, end_record, records);
         csv_set_opts(parser, STRICT);
     }
+}
+
+/* A comment ends with its line, whatever quotes it holds. */
+static void end_comment(sf_records *records)
+{
+    csv_set_opts(&records->parser, LENIENT);
+    csv_fini(&records->parser, add_cell, end_record, records);
+    csv_set_opts(&records->parser, STRICT);
 }
 
 static void check_limits(sf_records *records, sf_error *error)
@@ -145,6 +177,7 @@ static void read_line(sf_records *records, sf_error *error)
         sf_fail(error, SF_INVALID,
                 "text follows a closing quote; close every quoted cell and double the quotes "
                 "inside it, or give --separator or --quote none");
+    if (records->record.comment && text[content] && !records->complete) end_comment(records);
     check_limits(records, error);
 
     const bool ends_pair = records->after_return && *text == '\n';
@@ -158,16 +191,20 @@ static void read_stretch(sf_records *records, sf_error *error)
     records->unread = sf_stream_read(records->stream, error);
     if (error->status)
         records->record.line = records->line;
+    else if (!records->unread && records->record.comment)
+        end_comment(records);
     else if (!records->unread && csv_fini(&records->parser, add_cell, end_record, records))
         sf_fail(error, SF_INVALID, "a quote is never closed; close it, or give --quote none");
     check_limits(records, error);
 }
 
-/* The parser passes over these, so a record starts on the first line that is not one. */
-static bool at_blank_line(const sf_records *records)
+/* The parser passes over blank lines, so a record starts on the first line that is not one. */
+static void find_start(sf_records *records)
 {
+    records->record.line = records->line;
     const char next = records->unread[strspn(records->unread, " \t")];
-    return records->line <= records->syntax.skip || !next || next == '\r' || next == '\n';
+    if (records->line > records->syntax.skip && next != '\r' && next != '\n')
+        records->first_byte = next;
 }
 
 const sf_record *sf_records_next(sf_records *records, sf_error *error)
@@ -175,22 +212,28 @@ const sf_record *sf_records_next(sf_records *records, sf_error *error)
     sf_record *record = &records->record;
     do {
         if (!records->unread || error->status) return NULL;
-        record->count = record->extent = records->length = records->longest = 0;
+        *record = (sf_record){.cells = record->cells};
+        records->length = records->longest = 0;
         records->complete = false;
-        for (bool blank = true; records->unread && !records->complete && !error->status;) {
-            if (blank) record->line = records->line;
-            blank = blank && at_blank_line(records);
+        records->first_byte = '\0';
+        while (records->unread && !records->complete && !error->status) {
+            if (!records->first_byte) find_start(records);
             if (*records->unread)
                 read_line(records, error);
             else
                 read_stretch(records, error);
         }
         if (sf_error_locate(error, "%s, line %" PRIu64, records->name, record->line)) return NULL;
-    } while (record->extent == 0);
+    } while (record->count == 0 && !record->comment);
 
     for (size_t i = 0; i < record->count; i++)
         record->cells[i] = records->text + records->starts[i];
     return record;
+}
+
+uint64_t sf_records_line_count(const sf_records *records)
+{
+    return records->line - 1;
 }
 
 uint64_t sf_records_offset(const sf_records *records)

@@ -1,16 +1,10 @@
 #include "ingest/rows.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <search.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
-#include "ingest/cells.h"
-
-/* HDF5 keeps a link, name and all, in a message of at most 64 KiB. */
-enum { LONGEST_NAME = 1024 };
+#include "ingest/header.h"
 
 static const char *const totals_words[] = {"total", "totals", "total:", "grand total", "sum"};
 
@@ -18,83 +12,37 @@ sf_status sf_csv_file_open(const char *path, const sf_rows_settings *settings, s
                            sf_error *error)
 {
     file->settings = *settings;
+    file->settings.syntax.plain_hash = settings->drop_comments == SF_NO;
     if (sf_csv_source_open(path, settings->encoding, &file->source, error)) return error->status;
-    /* Without a header, a title cannot be told from a first row that is nearly empty. */
-    const bool find_titles = settings->find_titles && settings->has_header != SF_NO;
-    return sf_dialect_find(&file->source, &settings->syntax, find_titles, &file->dialect, error);
+    return sf_dialect_find(&file->source, &file->settings.syntax, settings->has_header != SF_NO,
+                           settings->find_titles, &file->dialect, error);
 }
 
-static char *dataset_name(const char *cell, size_t index)
+static sf_status read_header(sf_rows *rows, sf_error *error)
 {
-    char *name = sf_text_copy(cell), *end = name;
-    for (; *cell; cell++) {
-        if (!iscntrl((unsigned char)*cell))
-            *end++ = (char)(*cell == '/' ? '_' : *cell);
-        else if (end > name && end[-1] != ' ')
-            *end++ = ' ';
-    }
-    *end = '\0';
-    if (*name && strcmp(name, ".") != 0) return name;
-    free(name);
-    return sf_format("column_%zu", index + 1);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
-/* A name that is taken gets the number of its column. `header` may be null. */
-static sf_strings name_columns(const sf_record *header, size_t count)
-{
-    sf_strings names = {0};
-    void *taken = NULL;
-    for (size_t i = 0; i < count; i++) {
-        char *name = dataset_name(header ? header->cells[i] : "", i);
-        while (tfind(name, &taken, compare_names)) {
-            char *numbered = sf_format("%s_%zu", name, i + 1);
-            free(name);
-            name = numbered;
-        }
-        sf_allocated(tsearch(name, &taken, compare_names));
-        sf_strings_take(&names, name);
-    }
-    for (size_t i = 0; i < count; i++) tdelete(names.items[i], &taken, compare_names);
-    return names;
-}
-
-static sf_status check_header(const sf_csv_file *file, const sf_record *header, sf_error *error)
-{
-    for (size_t i = 0; i < header->count && !error->status; i++) {
-        const sf_cell_trait kind = sf_cell_examine(header->cells[i], &(sf_notation){0}).kind;
-        if (strlen(header->cells[i]) > LONGEST_NAME)
-            sf_fail(error, SF_INVALID,
-                    "the name of column %zu is over the limit of %d bytes; check --separator",
-                    i + 1, LONGEST_NAME);
-        if (!file->settings.has_header && (kind == SF_CELL_NUMBER || kind == SF_CELL_DATE))
-            sf_fail(error, SF_INVALID,
-                    "'%s' looks like a value, not a column's name; give --header no if this line "
-                    "is data or --header yes if it holds the names, or else --skip or --separator",
-                    header->cells[i]);
-    }
-    return sf_error_locate(error, "%s, line %" PRIu64, file->source.name, header->line);
+    const sf_csv_file *file = rows->file;
+    const sf_dialect *dialect = &file->dialect;
+    const sf_record *header = sf_records_next(rows->records, error);
+    if (!header || header->count + dialect->row_names != dialect->first_cells)
+        return sf_fail(error, SF_INVALID, "%s changed while it was read", file->source.name);
+    if (sf_header_check(header, file->settings.has_header == SF_YES, error))
+        return sf_error_locate(error, "%s, line %" PRIu64, file->source.name, header->line);
+    rows->names = sf_header_names(header, dialect->row_names,
+                                  sf_min(dialect->column_count, dialect->first_cells));
+    rows->hashed_header = header->hashed;
+    rows->last_line = header->last_line;
+    return SF_OK;
 }
 
 sf_status sf_rows_open(const sf_csv_file *file, sf_rows *rows, sf_error *error)
 {
-    *rows =
-        (sf_rows){file, .records = sf_records_open(&file->source, &file->dialect.syntax, error)};
-    const sf_record *first = rows->records ? sf_records_next(rows->records, error) : NULL;
-    if (!first)
-        return sf_fail(error, SF_INVALID, "%s changed while it was read", file->source.name);
-    rows->header_cells = first->count;
-    if (file->settings.has_header == SF_NO)
-        rows->held = first;
-    else if (check_header(file, first, error))
-        return error->status;
-    rows->names = rows->held
-                      ? name_columns(NULL, first->count)
-                      : name_columns(first, sf_min(file->dialect.column_count, first->count));
+    const sf_dialect *dialect = &file->dialect;
+    *rows = (sf_rows){file, .records = sf_records_open(&file->source, &dialect->syntax, error),
+                      .last_line = dialect->syntax.skip};
+    if (!rows->records) return error->status;
+    if (file->settings.has_header != SF_NO) return read_header(rows, error);
+    const size_t widest = file->settings.pad_short_rows ? dialect->column_count : 0;
+    rows->names = sf_header_names(NULL, false, sf_max(dialect->first_cells, widest));
     return SF_OK;
 }
 
@@ -104,24 +52,51 @@ void sf_rows_close(sf_rows *rows)
     sf_strings_clear(&rows->names);
 }
 
+static void tally(sf_line_tally *lines, uint64_t count, uint64_t line)
+{
+    if (lines->count == 0) lines->first_line = line;
+    lines->count += count;
+}
+
 /* One row with a cell too many has a stray separator, even if its last cell is empty. Only a
  * separator that ends most of the lines is harmless. */
-static sf_status check_length(const sf_rows *rows, const sf_record *row, sf_error *error)
+static bool fits(const sf_rows *rows, const sf_record *row)
 {
+    const sf_dialect *dialect = &rows->file->dialect;
     const size_t columns = rows->names.count;
-    const bool usual =
-        row->count == rows->header_cells || row->count == rows->file->dialect.cell_count;
-    if (usual && row->count >= columns && row->extent <= columns) return SF_OK;
-    if (row->count == rows->header_cells)
+    const bool usual = row->count == dialect->first_cells || row->count == dialect->cell_count ||
+                       (row->count == columns && rows->file->settings.pad_short_rows);
+    return usual && row->count >= columns && row->extent <= columns;
+}
+
+static sf_status refuse_length(const sf_rows *rows, const sf_record *row, sf_error *error)
+{
+    const sf_dialect *dialect = &rows->file->dialect;
+    const char *remedy = "correct the row";
+    if (row->count <= rows->names.count)
+        remedy = "give --short-rows pad to read its last cells as missing, or correct the row";
+    if (row->hashed) remedy = "give --comments drop if it is a comment, or correct the row";
+    if (row->count == dialect->first_cells)
         sf_fail(error, SF_INVALID, "column %zu has a value but no name; name it in the header",
                 row->extent);
     else
         sf_fail(error, SF_INVALID,
-                "%zu cell%s, where line %" PRIu64 " has %zu; correct the row, or give --separator, "
-                "or --skip for lines above the header",
-                row->count, row->count == 1 ? "" : "s", rows->file->dialect.syntax.skip + 1,
-                rows->header_cells);
+                "%zu cell%s, where line %" PRIu64 " has %zu%s; %s, or give --separator, or --skip "
+                "for lines above the header",
+                row->count, row->count == 1 ? "" : "s", dialect->first_line,
+                dialect->first_cells - dialect->row_names,
+                dialect->row_names ? " and the row names one more" : "", remedy);
     return sf_error_locate(error, "%s, line %" PRIu64, rows->file->source.name, row->line);
+}
+
+/* A row may start with # too, as #N/A and #ff0000 do, so one that fits the table is kept. Where
+ * there is one column, or spaces separate the cells, a comment fits too easily for that. */
+static bool is_comment(const sf_rows *rows, const sf_record *row)
+{
+    if (!row->hashed) return false;
+    if (rows->file->settings.drop_comments == SF_YES) return true;
+    if (!fits(rows, row)) return row->comment || row->count == 1;
+    return row->comment && (rows->names.count == 1 || rows->file->dialect.syntax.separator == ' ');
 }
 
 static bool holds_totals(const sf_record *row)
@@ -133,22 +108,101 @@ static bool holds_totals(const sf_record *row)
     return false;
 }
 
-const sf_record *sf_rows_next(sf_rows *rows, sf_error *error)
+static bool repeats_header(const sf_rows *rows, const sf_record *row)
 {
-    const sf_answer drop_totals = rows->file->settings.drop_totals;
-    for (const sf_record *row;
-         (row = rows->held ? rows->held : sf_records_next(rows->records, error));) {
-        const bool totals = holds_totals(row);
-        rows->held = NULL;
-        rows->totals_count += totals;
-        rows->totals_line = totals ? row->line : 0;
-        if (!totals || drop_totals != SF_YES) return check_length(rows, row, error) ? NULL : row;
+    if (row->extent != rows->names.count) return false;
+    for (size_t i = 0; i < row->extent; i++)
+        if (strcmp(row->cells[i], rows->names.items[i]) != 0) return false;
+    return true;
+}
+
+/* Counts the blank lines up to `line`. In a table of one column they may stand for empty cells. */
+static void pass_blank_lines(sf_rows *rows, uint64_t line)
+{
+    if (line <= rows->last_line) return;
+    const bool cells = rows->names.count == 1 && rows->file->settings.drop_empty_rows == SF_NO;
+    tally(cells ? &rows->undecided : &rows->tallies[SF_DROPPED_BLANK], line - rows->last_line,
+          rows->last_line + 1);
+}
+
+/* Returns whether the record is a row that holds anything; else it is counted, or refused. */
+static bool admit(sf_rows *rows, const sf_record *row, sf_error *error)
+{
+    const sf_rows_settings *settings = &rows->file->settings;
+    sf_line_tally *tallies = rows->tallies;
+    if (is_comment(rows, row)) {
+        tally(&tallies[SF_DROPPED_COMMENT], 1, row->line);
+        return false;
     }
+    if (row->extent == 0) {
+        /* A stray tab or two is not a row of the table. */
+        const bool whole = row->count >= rows->names.count || settings->pad_short_rows;
+        tally(whole ? &rows->undecided : &tallies[SF_DROPPED_BLANK], 1, row->line);
+        return false;
+    }
+    const bool totals = holds_totals(row);
+    rows->totals_count += totals;
+    rows->totals_line = totals ? row->line : 0;
+    if (totals && settings->drop_totals == SF_YES) {
+        tally(&tallies[SF_DROPPED_TOTALS], 1, row->line);
+        return false;
+    }
+    if (settings->pad_short_rows && row->count < rows->names.count)
+        tally(&tallies[SF_KEPT_SHORT_ROW], 1, row->line);
+    else if (!fits(rows, row) && refuse_length(rows, row, error))
+        return false;
+    if (row->hashed && !settings->drop_comments) tally(&tallies[SF_KEPT_HASHED_ROW], 1, row->line);
+    if (repeats_header(rows, row)) tally(&tallies[SF_KEPT_HEADER_COPY], 1, row->line);
+    return true;
+}
+
+static void end_file(sf_rows *rows, sf_error *error)
+{
+    rows->ended = true;
+    pass_blank_lines(rows, sf_records_line_count(rows->records));
     /* In several rows, "Total" is a level like any other. */
-    if (!drop_totals && rows->totals_line && rows->totals_count == 1)
+    if (!rows->file->settings.drop_totals && rows->totals_line && rows->totals_count == 1)
         sf_fail(error, SF_INVALID,
                 "%s, line %" PRIu64 ": the last row seems to hold totals; give --totals drop or "
                 "--totals keep",
                 rows->file->source.name, rows->totals_line);
-    return NULL;
+}
+
+/* Empty rows among the others are rows whose values are missing. Those below the last are what a
+ * spreadsheet adds for cells that were once in use. */
+static void settle_empty_rows(sf_rows *rows)
+{
+    const sf_answer drop = rows->file->settings.drop_empty_rows;
+    const bool kept = drop ? drop == SF_NO : !rows->ended;
+    const sf_line_tally empty = rows->undecided;
+    tally(&rows->tallies[kept ? SF_KEPT_EMPTY_ROW : SF_DROPPED_EMPTY_ROW], empty.count,
+          empty.first_line);
+    rows->empty_rows_due = kept ? empty.count : 0;
+    rows->empty_row.line = empty.first_line;
+    rows->undecided.count = 0;
+}
+
+/* Reads up to the next row that holds anything, or to the end. */
+static void read_ahead(sf_rows *rows, sf_error *error)
+{
+    for (const sf_record *row; !rows->held && (row = sf_records_next(rows->records, error));) {
+        pass_blank_lines(rows, row->line - 1);
+        rows->last_line = row->last_line;
+        if (admit(rows, row, error)) rows->held = row;
+    }
+    if (!rows->held) end_file(rows, error);
+    if (rows->undecided.count) settle_empty_rows(rows);
+}
+
+const sf_record *sf_rows_next(sf_rows *rows, sf_error *error)
+{
+    if (!rows->held && !rows->ended) read_ahead(rows, error);
+    if (error->status) return NULL;
+    if (rows->empty_rows_due) {
+        rows->empty_rows_due--;
+        return &rows->empty_row;
+    }
+    const sf_record *row = rows->held;
+    rows->held = NULL;
+    return row;
 }

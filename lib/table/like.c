@@ -1,6 +1,7 @@
 #include "table/like.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 #include "store/hdf.h"
@@ -27,17 +28,29 @@ static bool read_type(hid_t type, sf_stored_dataset *stored)
     }
 }
 
-static bool read_dataset(hid_t file, const char *known_units, sf_stored_dataset *stored)
+/* Null if there is no such attribute. `owner` keeps the text. */
+static const char *read_text(hid_t dataset, const char *name, sf_strings *owner)
+{
+    sf_strings texts = {0};
+    sf_hdf_read_texts(dataset, name, &texts);
+    const bool found = texts.count == 1;
+    if (found) sf_strings_add(owner, texts.items[0]);
+    sf_strings_clear(&texts);
+    return found ? owner->items[owner->count - 1] : NULL;
+}
+
+static bool read_dataset(hid_t file, const char *known_units, sf_stored_dataset *stored,
+                         sf_strings *attributes)
 {
     const hid_t dataset = H5Dopen2(file, stored->name, H5P_DEFAULT);
     if (dataset < 0) return false;
     const hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
     const bool usable = H5Sget_simple_extent_ndims(space) == 1 && read_type(type, stored);
-    sf_strings units = {0};
-    sf_hdf_read_texts(dataset, "units", &units);
-    if (sf_strings_find(&units, known_units) != SF_NOT_FOUND) stored->units = known_units;
+    const char *units = read_text(dataset, "units", attributes);
+    if (units && strcmp(units, known_units) == 0) stored->units = known_units;
     stored->has_fill = H5Aexists(dataset, "_FillValue") > 0;
-    sf_strings_clear(&units);
+    stored->missing_words = read_text(dataset, "missing_words", attributes);
+    stored->kept_words = read_text(dataset, "kept_words", attributes);
     sf_hdf_close(space);
     sf_hdf_close(type);
     sf_hdf_close(dataset);
@@ -54,7 +67,7 @@ sf_status sf_like_read(const char *path, const char *known_units, sf_like *like,
     like->datasets = sf_alloc(like->names.count, sizeof *like->datasets);
     for (size_t d = 0; usable && d < like->names.count; d++) {
         like->datasets[d].name = like->names.items[d];
-        usable = read_dataset(file, known_units, &like->datasets[d]);
+        usable = read_dataset(file, known_units, &like->datasets[d], &like->attributes);
     }
     sf_hdf_close(file);
     if (usable) return SF_OK;
@@ -67,6 +80,7 @@ sf_status sf_like_read(const char *path, const char *known_units, sf_like *like,
 void sf_like_clear(sf_like *like)
 {
     sf_strings_clear(&like->names);
+    sf_strings_clear(&like->attributes);
     free(like->datasets);
     like->datasets = NULL;
 }

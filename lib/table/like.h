@@ -9,6 +9,7 @@
 typedef struct {
     sf_strings names;
     sf_stored_dataset *datasets; /* one for each name */
+    sf_strings attributes;       /* the texts that the datasets borrow */
 } sf_like;
 
 /* A dataset keeps its units only if they are `known_units`. One that an import would not have

@@ -89,7 +89,7 @@ the_last_row_can_decide_a_type() {
 other_spellings_give_the_same_table() {
     local edit
     for edit in 's/$/\r/' 's/,/;/g' 's/,/\t/g' 's/,/|/g' 's/,/;/g; s/\./,/' 's/,/ , /g' 's/$/,/' \
-        '1!s/$/,/' '1s/^/\xef\xbb\xbf/' 's/[^,]*/"&"/g' '2s/$/\n\n,,,,,\n  /' 's/true/TRUE/' \
+        '1!s/$/,/' '1s/^/\xef\xbb\xbf/' 's/[^,]*/"&"/g' '2s/$/\n\n  /; $s/$/\n,,,,,/' 's/true/TRUE/' \
         '1i Sales' '1i Sales,,,,,\n,,,,,' '1i From,shop\nOn,Monday\n' '1i # one, two' '1i sep=,' \
         's/12000/"12,000"/' 's/12000/1.2e4/' 's/,,/,n\/a,/g' 's/Lee/Lee\xc2\xa0/' \
         's|(....)-(..)-(..)|\3/\2/\1|' 's|(....)-(..)-(..)|\2/\3/\1|'; do
@@ -172,7 +172,7 @@ doubts_are_refused_until_an_option_settles_them() {
 damaged_input_is_refused_by_line() {
     rejects_text "in.csv, line 3: 1 cell, where line 1 has 2" 'a,b\n1,2\n3\n4,5\n'
     rejects_text "line 2: 3 cells" 'a,b\nLee, Ann,\nx,y\nz,w\n'
-    rejects_text "line 2: 3 cells" 'a,b\nx,y,z\nu,v,w\n'
+    rejects_text "line 2: 3 cells" 'a,b\nx,y,z\nx,v,w\n'
     rejects_text "line 2: a quote is never closed" 'a,b\n1,"x\n2,y\n'
     rejects_text "line 2: text follows a closing quote" 'a,b\n1,"x\n2,"y"\n'
     rejects_text "line 3: a byte is not UTF-8" 'a,b\n1,x\n2,caf\xe9\n'
@@ -193,7 +193,7 @@ damaged_input_is_refused_by_line() {
 a_killed_import_leaves_nothing_that_the_next_does_not_remove() {
     "$SHARDFIT" import clean.csv -o night --partitions 100000 2>killed.txt &
     local process=$!
-    eventually test -e .night.partial/part-00002.h5
+    eventually compgen -G '.night*.partial/part-00002.h5'
     kill -STOP "$process"
     refused "another running job is writing" "$SHARDFIT" import clean.csv -o night
     kill -KILL "$process"

@@ -42,10 +42,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .rows = {.encoding = options & 1 ? "windows-1252" : "UTF-8",
                  .syntax = {.quote = '"'},
                  .find_titles = true,
-                 .has_header = (sf_answer)((options >> 1 & 3) % 3)},
+                 .has_header = (sf_answer)((options >> 1 & 3) % 3),
+                 .pad_short_rows = options & 64},
         .notation = {.decimal_mark = options & 8 ? ',' : 0,
                      .date_order = (sf_date_order)(options >> 4 & 3)},
-        .float_columns = {&all, options >> 7},
+        .choices.typed[SF_AS_FLOAT] = {&all, options >> 7},
     };
     sf_error error = {0};
     (void)remove(path);

@@ -1,0 +1,19 @@
+/* Tells the user what an import made of each file's lines and of each column, and names the option
+ * that overrules whatever the cells left in doubt. */
+#ifndef SF_INGEST_DECISIONS_H
+#define SF_INGEST_DECISIONS_H
+
+#include "ingest/column.h"
+#include "ingest/rows.h"
+
+/* What lies above the table, and what the header is like. `rows` has just been opened. */
+void sf_log_header(const sf_rows *rows);
+
+/* The lines that were no ordinary rows. `rows` has been read to the end. */
+void sf_log_lines(const sf_rows *rows);
+
+/* The type and the missing cells of every decided column. `first` is the table's first file. */
+void sf_log_columns(const sf_column *columns, size_t count, const sf_notation *notation,
+                    const sf_csv_file *first);
+
+#endif
