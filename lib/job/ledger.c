@@ -9,7 +9,6 @@
 #include "stats/stats.h"
 
 static const char *const block_paths[] = {"scan/blocks", "pass/blocks"};
-static const char *const digest_paths[] = {"scan/digests", "pass/digests"};
 
 static sf_ledger create_ledger(const sf_context *context, const sf_settings *settings)
 {
@@ -43,14 +42,15 @@ static sf_reading first_reading(const sf_ledger *ledger)
 }
 
 sf_ledger sf_ledger_recall(const sf_context *context, const sf_settings *settings,
-                           const sf_holdings *holdings)
+                           const sf_inventory *held)
 {
     sf_ledger ledger = create_ledger(context, settings);
-    sf_strings_extend(&ledger.locations, &holdings->locations);
+    for (size_t i = 0; i < held->count; i++)
+        sf_strings_add(&ledger.locations, held->entries[i].location);
     for (sf_reading reading = first_reading(&ledger); reading < SF_LATER_READING; reading++) {
         sf_ranges_add(&ledger.blocks[reading], context->table->blocks[SF_INPUT]);
-        for (size_t i = 0; i < holdings->paths.count; i++)
-            ledger.digests[reading][i] = holdings->fingerprints[i].digests[reading];
+        for (size_t i = 0; i < held->count; i++)
+            ledger.digests[reading][i] = held->entries[i].fingerprint.digests[reading];
     }
     return ledger;
 }
@@ -87,61 +87,34 @@ void sf_ledger_merge(sf_ledger *ledger, sf_reading reading, const sf_ranges *don
         sf_ranges_add(&ledger->blocks[reading], done->items[i]);
 }
 
+sf_inventory sf_ledger_inventory(const sf_ledger *ledger)
+{
+    const sf_table *table = ledger->context->table;
+    sf_inventory inventory = {0};
+    for (size_t i = 0; i < table->paths.count; i++) {
+        sf_inventory_entry entry = {table->paths.items[i],
+                                    ledger->locations.items[i],
+                                    table->partitions[i].stamp,
+                                    {.rows = table->partitions[i].row_count}};
+        for (size_t reading = 0; reading < SF_HASHED_READINGS; reading++)
+            entry.fingerprint.digests[reading] = ledger->digests[reading][i];
+        sf_inventory_add(&inventory, &entry);
+    }
+    return inventory;
+}
+
 void sf_ledger_save(const sf_ledger *ledger, sf_record *group)
 {
     const sf_table *table = ledger->context->table;
-    const size_t count = table->paths.count;
     sf_schema_save(&table->schema, sf_record_group(group, "columns"));
-    sf_record_put_texts(group, "locations", &ledger->locations);
-    sf_record_put_texts(group, "files", &table->paths);
-    sf_record_put_integer(group, "validation_files", (int64_t)(count - table->input_count));
+    sf_inventory inventory = sf_ledger_inventory(ledger);
+    sf_inventory_save(&inventory, group);
+    sf_inventory_clear(&inventory);
+    sf_record_put_integer(group, "validation_files",
+                          (int64_t)(table->paths.count - table->input_count));
     sf_record_put_integer(group, "block_rows", (int64_t)table->block_rows);
-    int64_t *rows = sf_record_array(group, "rows", SF_INTEGERS, 1, &count)->integers;
-    int64_t *stamps = sf_record_array(group, "stamps", SF_INTEGERS, 1, &count)->integers;
-    for (size_t i = 0; i < count; i++) {
-        rows[i] = table->partitions[i].row_count;
-        stamps[i] = (int64_t)table->partitions[i].stamp.modified;
-    }
-    for (size_t i = 0; i < SF_HASHED_READINGS; i++) {
+    for (size_t i = 0; i < SF_HASHED_READINGS; i++)
         sf_record_put_ranges(group, block_paths[i], &ledger->blocks[i]);
-        sf_record_put_integers(group, digest_paths[i], ledger->digests[i], count);
-    }
-}
-
-sf_status sf_holdings_add(sf_holdings *holdings, const sf_record *results, sf_error *error)
-{
-    const sf_record *group = sf_record_find(results, "run/input");
-    const sf_strings paths = sf_record_texts(group, "files", error);
-    const sf_record *locations = sf_record_get(group, "locations", SF_TEXTS, paths.count, error),
-                    *rows = sf_record_get(group, "rows", SF_INTEGERS, paths.count, error),
-                    *stamps = sf_record_get(group, "stamps", SF_INTEGERS, paths.count, error),
-                    *scan = sf_record_get(group, digest_paths[0], SF_INTEGERS, paths.count, error),
-                    *pass = sf_record_get(group, digest_paths[1], SF_INTEGERS, paths.count, error);
-    const size_t inputs = paths.count - (size_t)sf_record_integer(group, "validation_files", error);
-    if (!locations || !rows || !stamps || !scan || !pass || inputs == 0 || inputs > paths.count)
-        return sf_record_reject("run/input", error);
-    for (size_t i = 0; i < inputs; i++) {
-        if (rows->integers[i] < 0 || rows->integers[i] > SF_MAX_ROWS)
-            return sf_record_reject("run/input/rows", error);
-        const size_t next = holdings->paths.count;
-        holdings->fingerprints = sf_grow(holdings->fingerprints, next, sizeof(sf_fingerprint));
-        holdings->fingerprints[next] = (sf_fingerprint){
-            rows->integers[i], {(uint64_t)scan->integers[i], (uint64_t)pass->integers[i]}};
-        holdings->stamps = sf_grow(holdings->stamps, next, sizeof(uint64_t));
-        holdings->stamps[next] = (uint64_t)stamps->integers[i];
-        sf_strings_add(&holdings->paths, paths.items[i]);
-        sf_strings_add(&holdings->locations, locations->texts[i]);
-    }
-    return error->status;
-}
-
-void sf_holdings_clear(sf_holdings *holdings)
-{
-    sf_strings_clear(&holdings->paths);
-    sf_strings_clear(&holdings->locations);
-    free(holdings->fingerprints);
-    free(holdings->stamps);
-    *holdings = (sf_holdings){0};
 }
 
 static sf_status compare_columns(const sf_schema *schema, const sf_record *group, sf_error *error)
@@ -167,9 +140,7 @@ static sf_status refuse_files(const sf_strings *before, const sf_strings *now, s
                    before->count, now->count, longer->items[first], more ? "new" : "gone");
 }
 
-/* Marks the partitions that cannot be trusted. */
-static sf_status compare_files(const sf_table *table, const sf_record *group, bool *doubtful,
-                               sf_error *error)
+static sf_status compare_layout(const sf_table *table, const sf_record *group, sf_error *error)
 {
     const size_t count = table->paths.count;
     const sf_strings paths = sf_record_texts(group, "files", error);
@@ -180,16 +151,26 @@ static sf_status compare_files(const sf_table *table, const sf_record *group, bo
         return sf_fail(error, SF_INVALID, "other files were used for validation");
     if (sf_record_integer(group, "block_rows", error) != (int64_t)table->block_rows)
         return sf_record_reject("block_rows", error);
-    const sf_record *rows = sf_record_get(group, "rows", SF_INTEGERS, count, error);
-    const sf_record *stamps = sf_record_get(group, "stamps", SF_INTEGERS, count, error);
-    for (size_t i = 0; rows && stamps && i < count; i++) {
-        const sf_partition *partition = &table->partitions[i];
-        if (rows->integers[i] != partition->row_count)
-            return sf_fail(error, SF_INVALID, "%s had %" PRId64 " rows and now has %" PRId64,
-                           partition->path, rows->integers[i], partition->row_count);
-        doubtful[i] = (uint64_t)stamps->integers[i] != partition->stamp.modified ||
-                      strcmp(paths.items[i], partition->path) != 0;
+    return SF_OK;
+}
+
+/* Takes over the digests, and marks the partitions that cannot be trusted to have them still. */
+static sf_status take_digests(sf_ledger *ledger, const sf_record *group, bool *doubtful,
+                              sf_error *error)
+{
+    sf_inventory before = {0};
+    sf_inventory_load(&before, group, error);
+    for (size_t i = 0; !error->status && i < before.count; i++) {
+        const sf_partition *partition = &ledger->context->table->partitions[i];
+        const sf_fingerprint *old = &before.entries[i].fingerprint;
+        if (old->rows != partition->row_count)
+            sf_fail(error, SF_INVALID, "%s had %" PRId64 " rows and now has %" PRId64,
+                    partition->path, old->rows, partition->row_count);
+        doubtful[i] = !sf_stamps_vouch(before.entries[i].stamp, partition->stamp);
+        for (size_t reading = 0; reading < SF_HASHED_READINGS; reading++)
+            ledger->digests[reading][i] = old->digests[reading];
     }
+    sf_inventory_clear(&before);
     return error->status;
 }
 
@@ -252,7 +233,7 @@ static uint64_t *hash_partitions(const sf_ledger *ledger, sf_reading reading,
 }
 
 sf_status sf_ledger_identify(const sf_ledger *ledger, const bool *chosen, sf_pacer *pacer,
-                             sf_fingerprint *fingerprints, sf_error *error)
+                             sf_inventory *inventory, sf_error *error)
 {
     const sf_table *table = ledger->context->table;
     sf_range input = table->blocks[SF_INPUT];
@@ -260,10 +241,8 @@ sf_status sf_ledger_identify(const sf_ledger *ledger, const bool *chosen, sf_pac
          reading++) {
         uint64_t *digests =
             hash_partitions(ledger, reading, &(sf_ranges){&input, 1}, chosen, pacer, error);
-        for (size_t i = 0; i < table->paths.count; i++) {
-            fingerprints[i].rows = table->partitions[i].row_count;
-            fingerprints[i].digests[reading] = digests[i];
-        }
+        for (size_t i = 0; i < table->paths.count; i++)
+            if (chosen[i]) inventory->entries[i].fingerprint.digests[reading] = digests[i];
         free(digests);
     }
     return error->status;
@@ -286,15 +265,12 @@ sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *
 {
     const sf_table *table = ledger->context->table;
     bool *doubtful = sf_alloc(table->paths.count, sizeof *doubtful);
-    if (compare_columns(&table->schema, group, error) == SF_OK)
-        compare_files(table, group, doubtful, error);
+    if (!compare_columns(&table->schema, group, error) && !compare_layout(table, group, error))
+        take_digests(ledger, group, doubtful, error);
     for (sf_reading reading = SF_SCAN_READING; !error->status && reading < SF_LATER_READING;
-         reading++) {
-        sf_record_read(group, digest_paths[reading], SF_INTEGERS, ledger->digests[reading],
-                       table->paths.count, error);
+         reading++)
         if (sf_record_ranges(group, block_paths[reading], &ledger->blocks[reading], error) == SF_OK)
             hash_again(ledger, reading, doubtful, pacer, error);
-    }
     free(doubtful);
     return error->status;
 }

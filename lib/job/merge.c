@@ -19,9 +19,6 @@ typedef struct {
     size_t count;
 
     sf_schema schema;
-    sf_holdings holdings;
-    sf_dictionary seen; /* the fingerprints of the holdings */
-    size_t *holders;    /* [seen.count] the part that has each */
 
     const sf_stage_type *types[MOST_STAGES];
     void *stages[MOST_STAGES];
@@ -79,51 +76,27 @@ static sf_status take_schema(merger *self, size_t part, const sf_record *results
         sf_column *column = &self->schema.columns[c];
         column->epsilon = fmax(column->epsilon, own.columns[c].epsilon);
         if (column->kind != own.columns[c].kind) column->kind = SF_NUMBER;
+        if (!column->units && own.columns[c].units)
+            column->units = sf_text_copy(own.columns[c].units);
     }
     sf_schema_clear(&own);
     return error->status;
 }
 
-static sf_status take_partitions(merger *self, size_t part, const sf_record *results,
-                                 sf_error *error)
-{
-    const size_t first = self->holdings.paths.count;
-    if (take_schema(self, part, results, error) || sf_holdings_add(&self->holdings, results, error))
-        return error->status;
-    self->holders = sf_resize(self->holders, self->holdings.paths.count, sizeof *self->holders);
-    for (size_t i = first; i < self->holdings.paths.count; i++) {
-        const sf_fingerprint *own = &self->holdings.fingerprints[i];
-        const size_t known = self->seen.count,
-                     number = sf_dictionary_add(&self->seen, sf_word_of(own, sizeof *own));
-        if (number == known) {
-
-            self->holders[number] = part;
-        } else if (own->rows > 0 && self->holders[number] != part) {
-            return sf_fail(error, SF_INVALID,
-                           "it holds the rows of %s, which %s holds too, and they would count "
-                           "twice; leave one of the two out",
-                           self->holdings.paths.items[i], self->parts[self->holders[number]].path);
-        }
-    }
-    return SF_OK;
-}
-
-static sf_status recall_table(merger *self, sf_error *error)
+static sf_status recall_table(merger *self, const sf_inventory *held, sf_error *error)
 {
     sf_attempt *attempt = self->attempt;
-    const sf_holdings *holdings = &self->holdings;
     sf_strings paths = {0};
-    sf_strings_extend(&paths, &holdings->paths);
-    sf_partition_facts *facts = sf_alloc(paths.count, sizeof *facts);
-    for (size_t i = 0; i < holdings->paths.count; i++) {
-        facts[i].rows = holdings->fingerprints[i].rows;
-        facts[i].stamp.modified = holdings->stamps[i];
+    sf_partition_facts *facts = sf_alloc(held->count, sizeof *facts);
+    for (size_t i = 0; i < held->count; i++) {
+        sf_strings_add(&paths, held->entries[i].path);
+        facts[i] = (sf_partition_facts){held->entries[i].fingerprint.rows, held->entries[i].stamp};
     }
     sf_ledger_free(&attempt->ledger);
     sf_table_close(attempt->context.table);
     attempt->context.rows_are_gone = true;
     if (sf_table_recall(self->schema, paths, facts, &attempt->context.table, error) == SF_OK) {
-        attempt->ledger = sf_ledger_recall(&attempt->context, attempt->settings, holdings);
+        attempt->ledger = sf_ledger_recall(&attempt->context, attempt->settings, held);
         sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
     }
     self->schema = (sf_schema){0};
@@ -199,27 +172,59 @@ static void merge_stages(merger *self, sf_error *error)
     sf_levels_clear(&levels);
 }
 
-static void free_merger(merger *self)
-{
-    sf_schema_clear(&self->schema);
-    sf_holdings_clear(&self->holdings);
-    sf_dictionary_clear(&self->seen);
-    free(self->holders);
-}
-
-sf_status sf_merge_parts(sf_attempt *attempt, const sf_part *parts, size_t count, sf_error *error)
+sf_status sf_merge_parts(sf_attempt *attempt, const sf_part *parts, size_t count,
+                         const sf_inventory *held, sf_error *error)
 {
     merger self = {.attempt = attempt, .parts = parts, .count = count};
-    if (!visit_parts(&self, take_partitions, error) && !recall_table(&self, error))
+    if (!visit_parts(&self, take_schema, error) && !recall_table(&self, held, error))
         merge_stages(&self, error);
-    free_merger(&self);
+    sf_schema_clear(&self.schema);
     return error->status;
 }
 
-/* Sets `settings` from the first part, and checks the others against them. */
-static sf_status agree_on_settings(const sf_team *team, const sf_strings *paths,
-                                   const sf_strings *assignments, sf_settings *settings,
-                                   sf_error *error)
+/* On rank 0. Refuses a part with a partition that an earlier part has, or may have, too. */
+static sf_status check_overlap(const sf_settings *settings, const sf_inventory *held,
+                               const sf_inventory *own, sf_error *error)
+{
+    sf_pairing *pairings = sf_inventory_pair(held, own);
+    for (size_t i = 0; !error->status && i < own->count; i++) {
+        if (pairings[i].relation == SF_UNRELATED) continue;
+        const sf_inventory_entry *entry = &own->entries[i],
+                                 *other = &held->entries[pairings[i].partner];
+        /* Each day's job may have read that day's rows from one path. */
+        const bool certain =
+            pairings[i].relation != SF_UNCERTAIN && entry->stamp.modified == other->stamp.modified;
+        if (certain || settings->equal_partitions == SF_EQUAL_MOVED)
+            sf_fail(error, SF_INVALID,
+                    "it holds the rows of %s, which an earlier part holds as %s, and they would "
+                    "count twice; leave one of the two out",
+                    entry->path, other->path);
+        else if (settings->equal_partitions == SF_EQUAL_REFUSE)
+            sf_fail(error, SF_INVALID,
+                    "its %s has the same values as %s in an earlier part. If they are one file, "
+                    "its rows would count twice: leave one of the two parts out. If they are not, "
+                    "add --set input.equal_partitions=new",
+                    entry->path, other->path);
+    }
+    free(pairings);
+    return error->status;
+}
+
+/* Collective. Adds a part's partitions to `held`. */
+static sf_status take_partitions(const sf_team *team, const sf_settings *settings,
+                                 const sf_record *results, sf_inventory *held, sf_error *error)
+{
+    const size_t first = held->count;
+    if (!error->status && sf_inventory_load_held(held, results, error) == SF_OK && team->rank == 0)
+        check_overlap(settings, &(sf_inventory){held->entries, first},
+                      &(sf_inventory){held->entries + first, held->count - first}, error);
+    return sf_team_agree(team, error);
+}
+
+/* Sets `settings` from the first part, checks the others against them, and lists the partitions. */
+static sf_status survey_parts(const sf_team *team, const sf_strings *paths,
+                              const sf_strings *assignments, sf_settings *settings,
+                              sf_inventory *held, sf_error *error)
 {
     for (size_t i = 0; !error->status && i < paths->count; i++) {
         sf_record *results;
@@ -233,6 +238,7 @@ static sf_status agree_on_settings(const sf_team *team, const sf_strings *paths,
             sf_settings_compare(&own, settings, false, &difference))
             sf_fail(error, SF_INVALID, "it differs from %s: %s. Choose one with --set",
                     *paths->items, difference.message);
+        take_partitions(team, settings, results, held, error);
         sf_error_locate(error, "%s", paths->items[i]);
         if (i > 0) sf_settings_clear(&own);
         sf_record_destroy(results);
@@ -241,47 +247,45 @@ static sf_status agree_on_settings(const sf_team *team, const sf_strings *paths,
 }
 
 /* On rank 0. Results give way only to others that hold all their rows. */
-static void protect_output(const sf_attempt *attempt, sf_error *error)
+static void protect_output(const char *output, const sf_inventory *held, sf_error *error)
 {
-    const char *output = attempt->settings->output;
     sf_record *old;
-    sf_holdings before = {0}, now = {0};
-    sf_dictionary held = {0};
+    sf_inventory before = {0};
     if (sf_archive_read(NULL, output, SF_RESULTS, &old, error) == SF_OK &&
-        sf_holdings_add(&before, old, error))
+        sf_inventory_load_held(&before, old, error))
         sf_error_locate(error, "%s", output);
-    sf_holdings_add(&now, attempt->record, error);
-    for (size_t i = 0; i < now.paths.count; i++)
-        sf_dictionary_add(&held, sf_word_of(&now.fingerprints[i], sizeof(sf_fingerprint)));
-    for (size_t i = 0; !error->status && i < before.paths.count; i++)
-        if (before.fingerprints[i].rows > 0 &&
-            sf_dictionary_find(
-                &held, sf_word_of(&before.fingerprints[i], sizeof(sf_fingerprint))) == SF_NOT_FOUND)
+    sf_pairing *pairings = sf_inventory_pair(&before, held);
+    bool *lost = sf_inventory_unpaired(&before, pairings, held->count);
+    for (size_t i = 0; !error->status && i < before.count; i++)
+        if (lost[i])
             sf_fail(error, SF_INVALID,
                     "the output %s holds the rows of %s, which would be lost; merge it too, or "
                     "choose another output",
-                    output, before.paths.items[i]);
+                    output, before.entries[i].path);
     if (!error->status && !sf_record_find(old, SF_KEPT_PATH))
         sf_fail(
             error, SF_INVALID,
             "the output %s is from another job, whose results would be lost; choose another output",
             output);
-    sf_dictionary_clear(&held);
-    sf_holdings_clear(&now);
-    sf_holdings_clear(&before);
+    free(lost);
+    free(pairings);
+    sf_inventory_clear(&before);
     sf_record_destroy(old);
 }
 
-static sf_status merge_and_publish(sf_attempt *attempt, const sf_strings *paths, sf_error *error)
+static sf_status merge_and_publish(sf_attempt *attempt, const sf_strings *paths,
+                                   const sf_inventory *held, sf_error *error)
 {
     const sf_team *team = attempt->context.team;
+    const char *output = attempt->settings->output;
     sf_part *parts = sf_alloc(paths->count, sizeof *parts);
     for (size_t i = 0; i < paths->count; i++) parts[i].path = paths->items[i];
     sf_attempt_describe(attempt, "");
     sf_record_put_texts(attempt->record, "run/merged", paths);
-    if (sf_merge_parts(attempt, parts, paths->count, error) == SF_OK && team->rank == 0 &&
-        sf_path_exists(attempt->settings->output))
-        protect_output(attempt, error);
+    sf_inventory_log_equals(held, 0);
+    if (sf_merge_parts(attempt, parts, paths->count, held, error) == SF_OK && team->rank == 0 &&
+        sf_path_exists(output))
+        protect_output(output, held, error);
     free(parts);
     return sf_team_agree(team, error) ? error->status : sf_attempt_publish(attempt, error);
 }
@@ -290,18 +294,20 @@ sf_status sf_merge_files(const sf_team *team, const sf_strings *paths,
                          const sf_strings *assignments, const char *output, sf_error *error)
 {
     sf_settings settings = sf_settings_defaults();
+    sf_inventory held = {0};
     sf_attempt attempt;
     if (!sf_attempt_begin(&attempt, team, &settings, INFINITY, error) &&
         !sf_start_check_output(team, &(sf_table){0}, output, SF_RESULTS, error) &&
         !sf_start_claim(team, output, &attempt.claim, error)) {
         sf_settings_clear(&settings);
-        if (agree_on_settings(team, paths, assignments, &settings, error) == SF_OK) {
+        if (survey_parts(team, paths, assignments, &settings, &held, error) == SF_OK) {
             free(settings.output);
             settings.output = sf_text_copy(output);
-            merge_and_publish(&attempt, paths, error);
+            merge_and_publish(&attempt, paths, &held, error);
         }
     }
     sf_attempt_end(&attempt);
+    sf_inventory_clear(&held);
     sf_settings_clear(&settings);
     return error->status;
 }

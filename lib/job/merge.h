@@ -17,8 +17,8 @@ sf_status sf_merge_check_part(const sf_record *results, const sf_settings *setti
                               sf_error *error);
 
 /* Fills the attempt's record, which describes the run already, from parts that passed that check.
- * The attempt's table gives way to one that stands for all their partitions. */
-sf_status sf_merge_parts(sf_attempt *attempt, const sf_part *parts, size_t count, sf_error *error);
+ * The attempt's table gives way to one that stands for `held`, all their partitions. */
+sf_status sf_merge_parts(sf_attempt *attempt, const sf_part *parts, size_t count, const sf_inventory *held, sf_error *error);
 
 /* The command. `assignments` may change the settings that act only on the sums. */
 sf_status sf_merge_files(const sf_team *team, const sf_strings *paths,

@@ -58,15 +58,32 @@ static sf_status find_earlier_work(sf_attempt *attempt, sf_error *error)
     return error->status;
 }
 
-/* Collective. [held], for the caller to free: the partitions that are no longer where they were. */
-static bool *find_absent(const sf_team *team, const sf_holdings *held)
+static bool is_absent(const sf_inventory_entry *entry)
 {
-    bool *absent = sf_alloc(held->paths.count, sizeof *absent);
-    for (size_t i = 0; team->rank == 0 && i < held->paths.count; i++)
-        absent[i] = held->fingerprints[i].rows > 0 && !sf_path_exists(held->paths.items[i]) &&
-                    !sf_path_exists(held->locations.items[i]);
-    sf_team_broadcast(team, absent, held->paths.count * sizeof *absent);
-    return absent;
+    return !sf_path_exists(entry->path) && !sf_path_exists(entry->location);
+}
+
+/* Collective. The partitions of the table that are as long as a held one that is absent. */
+static sf_strings find_candidates(const sf_team *team, const sf_table *table,
+                                  const sf_inventory *held)
+{
+    sf_dictionary lengths = {0};
+    for (size_t i = 0; team->rank == 0 && i < held->count; i++) {
+        const sf_row *rows = &held->entries[i].fingerprint.rows;
+        if (*rows > 0 && is_absent(&held->entries[i]))
+            sf_dictionary_add(&lengths, sf_word_of(rows, sizeof *rows));
+    }
+    bool *as_long = sf_alloc(table->input_count, sizeof *as_long);
+    for (size_t i = 0; i < table->input_count; i++)
+        as_long[i] = sf_dictionary_find(&lengths, sf_word_of(&table->partitions[i].row_count,
+                                                             sizeof(sf_row))) != SF_NOT_FOUND;
+    sf_team_broadcast(team, as_long, table->input_count * sizeof *as_long);
+    sf_strings paths = {0};
+    for (size_t i = 0; i < table->input_count; i++)
+        if (as_long[i]) sf_strings_add(&paths, table->paths.items[i]);
+    free(as_long);
+    sf_dictionary_clear(&lengths);
+    return paths;
 }
 
 /* The settings by which the job that wrote `results` would read `files`. */
@@ -88,10 +105,10 @@ static sf_status recall_reading(const sf_record *results, const sf_strings *file
     return error->status;
 }
 
-/* Collective. Adds the fingerprints that `files` have for the job that wrote `results`, whose
- * columns may not be this job's. */
+/* Collective. Lists `files`, with the fingerprints that they have for the job that wrote `results`,
+ * whose columns may not be this job's. */
 static sf_status identify_as_before(sf_attempt *attempt, const sf_record *results,
-                                    const sf_strings *files, sf_dictionary *found, sf_error *error)
+                                    const sf_strings *files, sf_inventory *found, sf_error *error)
 {
     sf_settings settings;
     sf_context context = {.team = attempt->context.team, .kernels = attempt->context.kernels};
@@ -100,12 +117,9 @@ static sf_status identify_as_before(sf_attempt *attempt, const sf_record *result
                        &settings.selection, &context.table, error)) {
         sf_ledger ledger = sf_ledger_create(&context, &settings);
         bool *all = sf_alloc(files->count, sizeof *all);
-        sf_fingerprint *fingerprints = sf_alloc(files->count, sizeof *fingerprints);
         for (size_t i = 0; i < files->count; i++) all[i] = true;
-        sf_ledger_identify(&ledger, all, &attempt->pacer, fingerprints, error);
-        for (size_t i = 0; !error->status && i < files->count; i++)
-            sf_dictionary_add(found, sf_word_of(&fingerprints[i], sizeof *fingerprints));
-        free(fingerprints);
+        *found = sf_ledger_inventory(&ledger);
+        sf_ledger_identify(&ledger, all, &attempt->pacer, found, error);
         free(all);
         sf_ledger_free(&ledger);
     }
@@ -114,58 +128,46 @@ static sf_status identify_as_before(sf_attempt *attempt, const sf_record *result
     return error->status;
 }
 
-/* Collective. A partition that is neither where it was nor among the table's, or null. Only its
- * hash shows that one has moved: a day's partition often has the name and length of the last. */
-static const char *find_gone(sf_attempt *attempt, const sf_record *results, const sf_holdings *held,
-                             sf_error *error)
+/* On rank 0. A file that is held in its own right cannot stand in for an absent one too. */
+static void refuse_gone(const sf_inventory *held, const sf_inventory *found, const char *output,
+                        sf_error *error)
 {
-    const sf_table *table = attempt->context.table;
-    bool *absent = find_absent(attempt->context.team, held);
-    sf_dictionary lengths = {0}, found = {0};
-    sf_strings candidates = {0};
-    for (size_t i = 0; i < held->paths.count; i++)
-        if (absent[i])
-            sf_dictionary_add(&lengths, sf_word_of(&held->fingerprints[i].rows, sizeof(sf_row)));
-    for (size_t i = 0; i < table->input_count; i++)
-        if (sf_dictionary_find(&lengths, sf_word_of(&table->partitions[i].row_count,
-                                                    sizeof(sf_row))) != SF_NOT_FOUND)
-            sf_strings_add(&candidates, table->paths.items[i]);
-    if (candidates.count) identify_as_before(attempt, results, &candidates, &found, error);
-
-    const char *gone = NULL;
-    for (size_t i = 0; !gone && i < held->paths.count; i++)
-        if (absent[i] &&
-            sf_dictionary_find(
-                &found, sf_word_of(&held->fingerprints[i], sizeof(sf_fingerprint))) == SF_NOT_FOUND)
-            gone = held->paths.items[i];
-    sf_strings_clear(&candidates);
-    sf_dictionary_clear(&found);
-    sf_dictionary_clear(&lengths);
-    free(absent);
-    return gone;
+    sf_pairing *pairings = sf_inventory_pair(held, found);
+    bool *unpaired = sf_inventory_unpaired(held, pairings, found->count);
+    for (size_t i = 0; !error->status && i < held->count; i++)
+        if (unpaired[i] && is_absent(&held->entries[i]))
+            sf_fail(error, SF_INVALID,
+                    "%s holds the rows of %s, which is gone, so it is never replaced; add new "
+                    "partitions with 'shardfit update', or choose another output",
+                    output, held->entries[i].path);
+    free(unpaired);
+    free(pairings);
 }
 
 /* Collective. Results may be all that is left of some rows. Those that are damaged hold nothing to
- * keep. */
+ * keep. Only its hash shows that a partition has moved: a day's often has the name and length of
+ * the last. */
 static sf_status protect_results(sf_attempt *attempt, sf_error *error)
 {
-    const char *output = attempt->settings->output, *gone = NULL;
+    const sf_team *team = attempt->context.team;
+    const char *output = attempt->settings->output;
     if (!sf_attempt_finds(attempt, output)) return SF_OK;
     sf_record *results;
-    sf_holdings held = {0};
+    sf_inventory held = {0}, found = {0};
     sf_error own = {0};
-    if (!sf_archive_read(attempt->context.team, output, SF_RESULTS, &results, &own) &&
-        !sf_holdings_add(&held, results, &own))
-        gone = find_gone(attempt, results, &held, &own);
+    if (!sf_archive_read(team, output, SF_RESULTS, &results, &own) &&
+        !sf_inventory_load_held(&held, results, &own)) {
+        sf_strings candidates = find_candidates(team, attempt->context.table, &held);
+        if (candidates.count) identify_as_before(attempt, results, &candidates, &found, &own);
+        sf_strings_clear(&candidates);
+        if (own.status != SF_FAILED && own.status != SF_STOPPED && team->rank == 0)
+            refuse_gone(&held, &found, output, error);
+    }
     if (own.status == SF_FAILED || own.status == SF_STOPPED) *error = own;
-    if (gone)
-        sf_fail(error, SF_INVALID,
-                "%s holds the rows of %s, which is gone, so it is never replaced; add new "
-                "partitions with 'shardfit update', or choose another output",
-                output, gone);
-    sf_holdings_clear(&held);
+    sf_inventory_clear(&found);
+    sf_inventory_clear(&held);
     sf_record_destroy(results);
-    return error->status;
+    return sf_team_agree(team, error);
 }
 
 /* Collective. */

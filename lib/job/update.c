@@ -1,101 +1,24 @@
 /* An update is a run over the new partitions that stops at their sums, and then a merge. */
 #include "job/update.h"
 
-#include <errno.h>
-#include <fnmatch.h>
-#include <glob.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "core/bits.h"
 #include "core/log.h"
-#include "core/memory.h"
+#include "job/arrivals.h"
 #include "job/driver.h"
 #include "job/merge.h"
 #include "job/start.h"
 #include "runtime/signals.h"
 #include "store/checkpoints.h"
-#include "store/files.h"
-#include "table/paths.h"
 
 typedef struct {
     sf_attempt attempt;
     sf_job *job;
     sf_record *old; /* the results, or null */
-    sf_holdings held;
+    sf_inventory held;
+    bool has_ruling; /* see sf_arrivals */
 } updater;
-
-static bool is_among(const sf_dictionary *set, sf_word word)
-{
-    return sf_dictionary_find(set, word) != SF_NOT_FOUND;
-}
-
-/* Whether an item of [input] files is the folder of a partition that is held, or a glob that takes
- * in either. */
-static bool covers_held(const sf_holdings *held, const char *item)
-{
-    char *pattern = sf_text_copy(item);
-    for (size_t end = strlen(pattern); end > 0 && pattern[end - 1] == '/';) pattern[--end] = '\0';
-    bool covers = false;
-    for (size_t i = 0; !covers && i < held->paths.count; i++)
-        covers = fnmatch(pattern, held->paths.items[i], FNM_PATHNAME | FNM_LEADING_DIR) == 0;
-    free(pattern);
-    return covers;
-}
-
-static bool holds_no_partition(char *path, const char *output)
-{
-    if (!sf_path_is_folder(path)) return sf_paths_are_same(path, output);
-    sf_strings found = {0};
-    const bool empty =
-        access(path, R_OK | X_OK) == 0 &&
-        sf_paths_expand(&(sf_strings){&path, 1}, output, &found, &(sf_error){0}) == SF_INVALID;
-    sf_strings_clear(&found);
-    return empty;
-}
-
-static int stop_unless_absent(const char *path, int cause)
-{
-    (void)path;
-    return cause != ENOENT;
-}
-
-/* A folder that cannot be listed may hold new partitions. */
-static bool stands_for_nothing(char *item, const char *output)
-{
-    if (sf_path_exists(item)) return holds_no_partition(item, output);
-    glob_t matches;
-    const int outcome = glob(item, GLOB_NOSORT | GLOB_TILDE, stop_unless_absent, &matches);
-    bool empty = outcome == 0 || outcome == GLOB_NOMATCH;
-    for (size_t i = 0; empty && outcome == 0 && i < matches.gl_pathc; i++)
-        empty = holds_no_partition(matches.gl_pathv[i], output);
-    globfree(&matches);
-    return empty;
-}
-
-/* Collective. A job may still name old partitions that are gone. An item that never stood for one
- * may be a slip of the pen, and stays to be refused. */
-static void forget_gone_files(updater *self)
-{
-    const sf_team *team = self->attempt.context.team;
-    sf_strings *files = &self->job->settings.files, kept = {0};
-    sf_dictionary known = {0};
-    for (size_t i = 0; i < self->held.paths.count; i++)
-        sf_dictionary_add(&known, sf_word_of_text(self->held.paths.items[i]));
-    bool *gone = sf_alloc(files->count, sizeof *gone);
-    for (size_t i = 0; team->rank == 0 && i < files->count; i++)
-        gone[i] = stands_for_nothing(files->items[i], self->job->settings.output) &&
-                  (is_among(&known, sf_word_of_text(files->items[i])) ||
-                   covers_held(&self->held, files->items[i]));
-    sf_team_broadcast(team, gone, files->count * sizeof *gone);
-    for (size_t i = 0; i < files->count; i++)
-        if (!gone[i]) sf_strings_add(&kept, files->items[i]);
-    free(gone);
-    sf_dictionary_clear(&known);
-    sf_strings_clear(files);
-    *files = kept;
-}
 
 /* Settings that only choose columns may change, as when new partitions bring one more, so long as
  * there are partitions to show that the columns stay the same. */
@@ -121,8 +44,9 @@ static sf_status read_results(updater *self, sf_error *error)
         sf_archive_read(self->attempt.context.team, settings->output, SF_RESULTS, &self->old,
                         error))
         return error->status;
-    if (sf_holdings_add(&self->held, self->old, error) == SF_OK) {
-        forget_gone_files(self);
+    if (sf_inventory_load_held(&self->held, self->old, error) == SF_OK) {
+        sf_arrivals_forget_gone(self->attempt.context.team, &self->held, settings->output,
+ &self->job->settings.files);
         check_results(self, error);
     }
     return sf_error_locate(error, "%s cannot be updated", settings->output);
@@ -152,7 +76,7 @@ static bool have_same_names(const sf_schema *a, const sf_schema *b)
         sf_dictionary_add(&names, sf_word_of_text(a->columns[c].name));
     bool same = a->count == b->count;
     for (size_t c = 0; same && c < b->count; c++)
-        same = is_among(&names, sf_word_of_text(b->columns[c].name));
+        same = sf_dictionary_find(&names, sf_word_of_text(b->columns[c].name)) != SF_NOT_FOUND;
     sf_dictionary_clear(&names);
     return same;
 }
@@ -179,102 +103,14 @@ static sf_status open_like_results(updater *self, sf_error *error)
     return error->status;
 }
 
-static uint64_t state_of(const char *path, uint64_t stamp)
-{
-    return sf_word_of_text(path).hash + sf_mix(stamp);
-}
-
-/* What is known of each of the table's partitions before it is hashed. */
-typedef enum { UNCHANGED, NEW, NEW_PATH_OR_COPY, KNOWN_PATH } verdict;
-
-/* On rank 0, which has the locations. Only a partition with the length of another can be its copy.
- */
-static void judge_partitions(const updater *self, verdict *verdicts)
-{
-    const sf_table *table = self->attempt.context.table;
-    const sf_holdings *held = &self->held;
-    sf_dictionary paths = {0}, states = {0}, lengths = {0}, shared_lengths = {0};
-    for (size_t i = 0; i < held->paths.count; i++) {
-        if (held->fingerprints[i].rows == 0) continue;
-        sf_dictionary_add(&paths, sf_word_of_text(held->paths.items[i]));
-        sf_dictionary_add(&paths, sf_word_of_text(held->locations.items[i]));
-        sf_dictionary_add(
-            &states, sf_word_of(&(uint64_t){state_of(held->locations.items[i], held->stamps[i])},
-                                sizeof(uint64_t)));
-        sf_dictionary_add(&lengths, sf_word_of(&held->fingerprints[i].rows, sizeof(sf_row)));
-    }
-    for (size_t i = 0; i < table->paths.count; i++) {
-        const sf_partition *own = &table->partitions[i];
-        const char *location = self->attempt.ledger.locations.items[i];
-        const sf_word length = sf_word_of(&own->row_count, sizeof(sf_row));
-        verdicts[i] =
-            is_among(&states, sf_word_of(&(uint64_t){state_of(location, own->stamp.modified)},
-                                         sizeof(uint64_t)))
-                ? UNCHANGED
-            : is_among(&paths, sf_word_of_text(own->path)) ||
-                    is_among(&paths, sf_word_of_text(location))
-                ? KNOWN_PATH
-            : own->row_count == 0 ? UNCHANGED
-                                  : NEW;
-        if (verdicts[i] == NEW)
-            sf_dictionary_add(is_among(&lengths, length) ? &shared_lengths : &lengths, length);
-    }
-    for (size_t i = 0; i < table->paths.count; i++)
-        if (verdicts[i] == NEW &&
-            is_among(&shared_lengths, sf_word_of(&table->partitions[i].row_count, sizeof(sf_row))))
-            verdicts[i] = NEW_PATH_OR_COPY;
-    sf_dictionary *sets[] = {&paths, &states, &lengths, &shared_lengths};
-    for (size_t i = 0; i < SF_COUNT(sets); i++) sf_dictionary_clear(sets[i]);
-}
-
-static void list_unseen(const updater *self, const verdict *verdicts,
-                        const sf_fingerprint *fingerprints, sf_strings *unseen, sf_error *error)
-{
-    const sf_strings *paths = &self->attempt.context.table->paths;
-    sf_dictionary seen = {0};
-    sf_strings copies = {0};
-    for (size_t i = 0; i < self->held.paths.count; i++)
-        sf_dictionary_add(&seen, sf_word_of(&self->held.fingerprints[i], sizeof *fingerprints));
-    for (size_t i = 0; i < paths->count; i++) {
-        const sf_word own = sf_word_of(&fingerprints[i], sizeof *fingerprints);
-        if (verdicts[i] == KNOWN_PATH && !is_among(&seen, own))
-            sf_fail(error, SF_INVALID,
-                    "%s has other rows than %s holds from it, and rows cannot be taken out; put "
-                    "new rows in new partitions, or start over with 'shardfit run --fresh'",
-                    paths->items[i], self->job->settings.output);
-        if (verdicts[i] == NEW) sf_strings_add(unseen, paths->items[i]);
-        if (verdicts[i] != NEW_PATH_OR_COPY) continue;
-        sf_strings_add(is_among(&seen, own) ? &copies : unseen, paths->items[i]);
-        sf_dictionary_add(&seen, own);
-    }
-    char *listed = sf_strings_join(&copies, 4);
-    if (copies.count && !error->status)
-        sf_log("passing over files whose rows are counted already: %s", listed);
-    free(listed);
-    sf_strings_clear(&copies);
-    sf_dictionary_clear(&seen);
-}
-
 /* Collective. Replaces the job's files by the partitions that the results have not seen. */
 static sf_status choose_files(updater *self, sf_error *error)
 {
-    sf_attempt *attempt = &self->attempt;
-    const size_t count = attempt->context.table->paths.count;
-    verdict *verdicts = sf_alloc(count, sizeof *verdicts);
-    if (attempt->context.team->rank == 0) judge_partitions(self, verdicts);
-    sf_team_broadcast(attempt->context.team, verdicts, count * sizeof *verdicts);
-
-    bool *doubtful = sf_alloc(count, sizeof *doubtful);
-    sf_fingerprint *fingerprints = sf_alloc(count, sizeof *fingerprints);
-    for (size_t i = 0; i < count; i++)
-        doubtful[i] = verdicts[i] == NEW_PATH_OR_COPY || verdicts[i] == KNOWN_PATH;
+    sf_arrivals arrivals;
+    sf_arrivals_find(&self->attempt, &self->held, &arrivals, error);
     sf_strings_clear(&self->job->settings.files);
-    if (sf_ledger_identify(&attempt->ledger, doubtful, &attempt->pacer, fingerprints, error) ==
-        SF_OK)
-        list_unseen(self, verdicts, fingerprints, &self->job->settings.files, error);
-    free(fingerprints);
-    free(doubtful);
-    free(verdicts);
+    self->job->settings.files = arrivals.paths;
+    self->has_ruling = arrivals.has_ruling;
     return error->status;
 }
 
@@ -318,7 +154,11 @@ static sf_status merge_with_results(updater *self, sf_error *error)
     attempt->record = NULL;
     sf_attempt_describe(attempt, self->job->text);
     const sf_part parts[] = {{attempt->settings->output, self->old}, {"the new partitions", news}};
-    sf_merge_parts(attempt, parts, news ? 2 : 1, error);
+    const size_t old_count = self->held.count;
+    if (!news || sf_inventory_load_held(&self->held, news, error) == SF_OK) {
+        sf_inventory_log_equals(&self->held, old_count);
+        sf_merge_parts(attempt, parts, news ? 2 : 1, &self->held, error);
+    }
     sf_record_destroy(news);
     return error->status;
 }
@@ -334,7 +174,7 @@ static sf_status update_results(updater *self, sf_error *error)
         sf_log("new: %zu of %zu partitions", settings->files.count,
                attempt->context.table->paths.count);
         if (open_like_results(self, error) || fold_new_files(self, error)) return error->status;
-    } else if (!wants_new_finish(self)) {
+    } else if (!self->has_ruling && !wants_new_finish(self)) {
         sf_log("nothing is new: %s holds every partition", settings->output);
         if (attempt->context.team->rank == 0)
             sf_checkpoints_remove(settings->checkpoint_folder, error);
@@ -362,7 +202,7 @@ sf_status sf_job_update(const sf_team *team, sf_job *job, double time_limit, sf_
     if (!error->status && team->rank == 0) (void)rmdir(folder); /* unless it holds more */
     free(folder);
     sf_attempt_end(&self.attempt);
-    sf_holdings_clear(&self.held);
+    sf_inventory_clear(&self.held);
     sf_record_destroy(self.old);
     return error->status;
 }

@@ -37,7 +37,11 @@ uint64_t sf_files_revision(const sf_strings *paths)
     return revision;
 }
 
-uint64_t sf_file_inode(const char *path)
+sf_file_identity sf_file_identify(const char *path)
 {
-    return look_at(path).st_ino;
+    struct statx status;
+    if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME | STATX_MTIME, &status))
+        return (sf_file_identity){0};
+    const struct timespec birth = {status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
+    return (sf_file_identity){hash_time(status.stx_ino, birth), status.stx_mtime.tv_nsec != 0};
 }

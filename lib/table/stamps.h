@@ -20,7 +20,11 @@ uint64_t sf_file_stamp(const struct stat *status);
  * time back. It also changes with their names, links and permissions. */
 uint64_t sf_files_revision(const sf_strings *paths);
 
-uint64_t sf_file_inode(const char *path);
+typedef struct {
+    uint64_t inode;     /* with its birth time, since numbers are used again; 0 for no file */
+    bool has_fine_time; /* its modification time is no whole second, so few files share it */
+} sf_file_identity;
+sf_file_identity sf_file_identify(const char *path);
 
 /* Whether the files are certain to hold what they held, with no need to read them. */
 static inline bool sf_stamps_vouch(sf_stamp before, sf_stamp now)

@@ -126,12 +126,12 @@ class Online(JobTest):
         job(JOB, "update")
         self.assertIn("nothing is new", self.assert_untouched(lambda: job(JOB, "update")))
         os.utime("part-0.h5", (0, 0))
-        shutil.copy("part-0.h5", "part-copy.h5")
         self.assertIn("nothing is new", self.assert_untouched(lambda: job(JOB, "update")))
-        for name in "part-1.h5", "part-1-again.h5":
-            shutil.copy("day-1.h5", name)
+        shutil.copy("day-1.h5", "part-1.h5")
         os.rename("day-2.h5", "part-2.h5")
-        self.assertIn("new: 2 of 5", job(JOB, "update"))
+        self.assertIn("new: 2 of 3", job(JOB, "update"))
+        os.rename("part-0.h5", "part-renamed.h5")
+        self.assertIn("nothing is new", self.assert_untouched(lambda: job(JOB, "update")))
         self.assert_whole(read(), table, JOB)
 
     def test_a_run_finds_updated_results_finished(self):
