@@ -113,6 +113,7 @@ void sf_ledger_save(const sf_ledger *ledger, sf_record *group)
     sf_record_put_integer(group, "validation_files",
                           (int64_t)(table->paths.count - table->input_count));
     sf_record_put_integer(group, "block_rows", (int64_t)table->block_rows);
+    if (!table->rounds_groups) sf_record_put_integer(group, "exact_groups", 1);
     for (size_t i = 0; i < SF_HASHED_READINGS; i++)
         sf_record_put_ranges(group, block_paths[i], &ledger->blocks[i]);
 }
@@ -263,7 +264,7 @@ static void hash_again(const sf_ledger *ledger, sf_reading reading, const bool *
 sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *pacer,
                            sf_error *error)
 {
-    const sf_table *table = ledger->context->table;
+    sf_table *table = ledger->context->table;
     bool *doubtful = sf_alloc(table->paths.count, sizeof *doubtful);
     if (!compare_columns(&table->schema, group, error) && !compare_layout(table, group, error))
         take_digests(ledger, group, doubtful, error);
@@ -271,6 +272,7 @@ sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *
          reading++)
         if (sf_record_ranges(group, block_paths[reading], &ledger->blocks[reading], error) == SF_OK)
             hash_again(ledger, reading, doubtful, pacer, error);
+    if (!error->status) table->rounds_groups = !sf_record_find(group, "exact_groups");
     free(doubtful);
     return error->status;
 }

@@ -94,8 +94,8 @@ static void fold(sf_gram *gram, const sf_rows *rows, const double *roots)
                                                         sf_alloc(tile->stride, sizeof(double))};
         }
         kept_tile *own = &self->kept[self->kept_count++];
-        own->tile = (sf_tile){tile->first_row, tile->rows,       tile->padded,
-                              tile->stride,    own->tile.values, NULL};
+        own->tile = (sf_tile){tile->first_row,  tile->rows, tile->padded, tile->stride,
+                              own->tile.values, NULL,       NULL};
         copy = *own;
     }
     memcpy(copy.tile.values, tile->values, bytes);

@@ -40,6 +40,14 @@ static void compare(const sf_holdout *holdout, const sf_column *column, const do
     }
 }
 
+/* An integer that a double holds has the hash of that double. */
+static uint64_t hash_group(double value, double remainder)
+{
+    if (isnan(value)) return 0;
+    const uint64_t hash = sf_mix(sf_key_of(value));
+    return remainder == 0 ? hash : sf_random(hash, sf_key_of(remainder));
+}
+
 void sf_holdout_mark(const sf_holdout *holdout, const sf_table *table, const sf_tile *tile,
                      bool *held)
 {
@@ -51,10 +59,11 @@ void sf_holdout_mark(const sf_holdout *holdout, const sf_table *table, const sf_
     } else if (holdout->fraction == 0) {
         memset(held, tile->first_row >= table->rows[SF_INPUT].end, tile->padded);
     } else {
+        const double *remainders =
+            values && !table->rounds_groups ? tile->remainders[schema->count - 1] : NULL;
         for (size_t r = 0; r < tile->padded; r++) {
-            const uint64_t group = !values            ? (uint64_t)tile->first_row + r
-                                   : isnan(values[r]) ? 0
-                                                      : sf_mix(sf_key_of(values[r]));
+            const uint64_t group = values ? hash_group(values[r], remainders ? remainders[r] : 0)
+                                          : (uint64_t)tile->first_row + r;
             held[r] = sf_random_uniform((uint64_t)holdout->seed, group) < holdout->fraction;
         }
     }

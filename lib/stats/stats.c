@@ -22,6 +22,7 @@ enum { POWERS = 4, MAGNITUDE, SUMS_PER_COLUMN, SUM_BINS = 17 };
 typedef struct {
     const double *values, *weights; /* without weights, every row weighs 1 */
     size_t padded;
+    const double *remainders; /* see sf_tile */
 } strip;
 
 /* One column of the block that a thread is in. */
@@ -81,13 +82,14 @@ static void move_origin(sf_wide sums[POWERS + 1], sf_wide step)
             sums[k] = sf_wide_add(sums[k], sf_wide_multiply(step, sums[k - 1]));
 }
 
-/* Adds a block whose values were divided by 2^exponent. */
-static void deposit(sf_tally *lane, size_t index, const open_block *block, int exponent)
+/* Adds a block of (x − origin) / 2^exponent. */
+static void deposit(sf_tally *lane, size_t index, const open_block *block, double origin,
+                    int exponent)
 {
     sf_wide sums[POWERS + 1] = {sf_wide_of(block->moments.weight)};
     for (int k = 1; k <= POWERS; k++)
         sums[k] = sf_wide_scaled(block->moments.power[k - 1], k * exponent);
-    move_origin(sums, sf_wide_scaled(block->shift, exponent));
+    move_origin(sums, sf_wide_add(sf_wide_scaled(block->shift, exponent), sf_wide_of(origin)));
     for (size_t k = 0; k <= POWERS; k++)
         sf_sums_add_wide(&lane->sums, SUMS_PER_COLUMN * index + k, sums[k]);
     sf_sums_add_wide(&lane->sums, SUMS_PER_COLUMN * index + MAGNITUDE,
@@ -138,6 +140,11 @@ static open_block start_block(const sf_kernels *kernels, strip column, open_bloc
     return block;
 }
 
+static open_block block_of(const sf_kernels *kernels, strip column)
+{
+    return start_block(kernels, column, (open_block){moments_about(kernels, column, 0), 0});
+}
+
 /* For a tile whose fourth powers would overflow or underflow. */
 static void fold_rescaled(const sf_kernels *kernels, sf_tally *lane, size_t index, strip column,
                           double largest)
@@ -147,10 +154,24 @@ static void fold_rescaled(const sf_kernels *kernels, sf_tally *lane, size_t inde
     double *scaled = sf_alloc(column.padded, sizeof *scaled);
     for (size_t r = 0; r < column.padded; r++) scaled[r] = ldexp(column.values[r], -exponent);
     column.values = scaled;
-    const open_block block =
-        start_block(kernels, column, (open_block){moments_about(kernels, column, 0), 0});
-    deposit(lane, index, &block, exponent);
+    const open_block block = block_of(kernels, column);
+    deposit(lane, index, &block, 0, exponent);
     free(scaled);
+}
+
+/* For a tile of integers that doubles cannot hold, as they can their distances from the mean. */
+static void fold_large_integers(const sf_kernels *kernels, sf_tally *lane, size_t index,
+                                strip column, const sf_moments *tile)
+{
+    const double origin = block_of(kernels, column).shift;
+    double *distances = sf_alloc(column.padded, sizeof *distances);
+    for (size_t r = 0; r < column.padded; r++)
+        distances[r] = column.values[r] - origin + column.remainders[r];
+    column.values = distances;
+    open_block block = block_of(kernels, column);
+    block.moments.magnitude_sum = tile->magnitude_sum;
+    deposit(lane, index, &block, origin, 0);
+    free(distances);
 }
 
 /* `rows` is how many of the tile's have a weight above 0. */
@@ -170,8 +191,10 @@ static void fold_column(const sf_kernels *kernels, sf_tally *lane, size_t index,
         sf_sums_add(&lane->sums, SUMS_PER_COLUMN * index, tile.weight);
     } else if (largest > 0x1p200 || (largest < 0x1p-150 && largest > 0)) {
         fold_rescaled(kernels, lane, index, column, largest);
+    } else if (column.remainders) {
+        fold_large_integers(kernels, lane, index, column, &tile);
     } else if (block->moments.weight == 0 || strays(&tile)) {
-        if (block->moments.weight > 0) deposit(lane, index, block, 0);
+        if (block->moments.weight > 0) deposit(lane, index, block, 0, 0);
         *block = start_block(kernels, column, (open_block){tile, block->shift});
     } else {
         block->moments.weight += tile.weight;
@@ -193,10 +216,11 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     sf_tally *lane = &self->summary.lanes[rows->thread];
     for (size_t i = 0; i < self->count; i++) {
         open_block *block = &self->blocks[rows->thread * self->count + i];
-        const strip column = {sf_tile_column(tile, self->columns[i]), weights, tile->padded};
+        const strip column = {sf_tile_column(tile, self->columns[i]), weights, tile->padded,
+                              tile->remainders[self->columns[i]]};
         fold_column(self->context->kernels, lane, i, block, column, counted);
         if (!rows->closes_block) continue;
-        deposit(lane, i, block, 0);
+        deposit(lane, i, block, 0, 0);
         *block = (open_block){0};
     }
     return SF_OK;
@@ -262,6 +286,14 @@ static void describe_spread(const sf_wide raw[POWERS + 1], double figures[FIGURE
         square);
 }
 
+/* Whether values that all round to `value` differ. In this range the test has no rounding. */
+static bool are_distinct_integers(const sf_wide raw[POWERS + 1], double value)
+{
+    const sf_wide spread =
+        sf_wide_subtract(sf_wide_multiply(raw[0], raw[2]), sf_wide_multiply(raw[1], raw[1]));
+    return fabs(value) >= 0x1p53 && fabs(value) <= 0x1p64 && spread.digit[0] > 0;
+}
+
 static void describe(const sf_tally *total, size_t index, double figures[FIGURES])
 {
     const int64_t count = total->counts[COUNTS_PER_COLUMN * index + COUNT];
@@ -287,7 +319,7 @@ static void describe(const sf_tally *total, size_t index, double figures[FIGURES
     figures[NORM_L1] =
         sf_wide_value(sf_sums_get(&total->sums, SUMS_PER_COLUMN * index + MAGNITUDE));
     figures[NORM_L2] = sf_wide_root_ratio(raw[2], sf_wide_of(1));
-    if (min < max)
+    if (min < max || are_distinct_integers(raw, min))
         describe_spread(raw, figures);
     else if (has_variance(raw[0]))
         figures[VARIANCE] = figures[STD] = 0;

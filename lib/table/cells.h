@@ -2,6 +2,7 @@
 #ifndef SF_TABLE_CELLS_H
 #define SF_TABLE_CELLS_H
 
+#include <float.h>
 #include <hdf5.h>
 #include <stdbool.h>
 
@@ -60,6 +61,14 @@ static inline bool sf_storage_is_integer(sf_storage storage)
 
 /* For integer storage. A uint64 keeps its bits. */
 int64_t sf_cell_integer(sf_storage storage, const char *cell);
+
+/* For integer storage, with nothing lost. */
+static inline long double sf_cell_exact(sf_storage storage, const char *cell)
+{
+    _Static_assert(LDBL_MANT_DIG >= 64, "a long double holds any integer");
+    const int64_t bits = sf_cell_integer(storage, cell);
+    return storage == SF_UINT64 ? (long double)(uint64_t)bits : (long double)bits;
+}
 
 /* For numbers: `count` cells that lie `stride` bytes apart. */
 void sf_cells_to_doubles(sf_storage storage, const char *cells, size_t stride, size_t count,

@@ -116,15 +116,12 @@ static size_t copy_numbers(const sf_decoding *decoding, uint64_t *hash, sf_error
 /* Beyond 2⁵³ several integers round to the boundary. Those that are not it move to their side. */
 static void keep_off_boundary(const sf_decoding *decoding)
 {
-    _Static_assert(LDBL_MANT_DIG >= 64, "a long double holds any integer");
     const long double boundary = decoding->column->boundary;
     const sf_storage storage = decoding->field->member->cell.storage;
     if (!(fabsl(boundary) >= 0x1p53) || !sf_storage_is_integer(storage)) return;
     for (size_t r = 0; r < decoding->count; r++) {
         if (decoding->values[r] != (double)boundary) continue;
-        const int64_t cell = sf_cell_integer(storage, cell_at(decoding, r));
-        const long double exact =
-            storage == SF_UINT64 ? (long double)(uint64_t)cell : (long double)cell;
+        const long double exact = sf_cell_exact(storage, cell_at(decoding, r));
         if ((double)exact == (double)boundary && exact != boundary)
             decoding->values[r] = nextafter((double)exact, exact > boundary ? INFINITY : -INFINITY);
     }

@@ -42,6 +42,7 @@ sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_
     reader->tile.stride = sf_tile_stride(table);
     reader->tile.values = sf_alloc_aligned(schema->count * reader->tile.stride, sizeof(double));
     reader->tile.cells = sf_alloc(schema->count, sizeof(char *));
+    reader->tile.remainders = sf_alloc(schema->count, sizeof(double *));
     for (size_t c = 0; c < schema->count; c++)
         if (schema->columns[c].is_copied)
             reader->tile.cells[c] = sf_alloc(table->tile_rows, schema->columns[c].size);
@@ -65,6 +66,14 @@ static void leave_partition(sf_reader *reader)
     reader->partition = SF_NOT_FOUND;
 }
 
+static void forget_remainders(sf_reader *reader)
+{
+    for (size_t c = 0; c < reader->table->schema.count; c++) {
+        free(reader->tile.remainders[c]);
+        reader->tile.remainders[c] = NULL;
+    }
+}
+
 void sf_reader_destroy(sf_reader *reader)
 {
     if (!reader) return;
@@ -72,6 +81,8 @@ void sf_reader_destroy(sf_reader *reader)
     sf_window_workspace_clear(&reader->workspace);
     for (size_t c = 0; c < reader->table->schema.count; c++) free(reader->tile.cells[c]);
     free(reader->tile.cells);
+    forget_remainders(reader);
+    free(reader->tile.remainders);
     free(reader->tile.values);
     free(reader->row_keys);
     free(reader->runs);
@@ -120,11 +131,38 @@ static sf_status enter_partition(sf_reader *reader, size_t partition, sf_error *
     return SF_OK;
 }
 
+static bool may_be_rounded(const sf_decoding *decoding)
+{
+    const sf_member *member = decoding->field->member;
+    if (decoding->column->kind != SF_NUMBER || decoding->column->has_levels ||
+        (member->cell.storage != SF_INT64 && member->cell.storage != SF_UINT64) ||
+        sf_coding_is_packed(&member->coding))
+        return false;
+    double large = 0;
+#pragma omp simd reduction(+ : large)
+    for (size_t r = 0; r < decoding->count; r++) large += fabs(decoding->values[r]) >= 0x1p53;
+    return large > 0;
+}
+
+/* For cells that were decoded to the tile's column `c` from its row `at`. */
+static void note_remainders(sf_tile *tile, size_t c, size_t at, const sf_decoding *decoding)
+{
+    const sf_field *field = decoding->field;
+    for (size_t r = 0; r < decoding->count; r++) {
+        const char *cell = decoding->rows + r * field->dataset->row_bytes + field->offset;
+        const double remainder =
+            (double)(sf_cell_exact(field->member->cell.storage, cell) - decoding->values[r]);
+        if (remainder == 0 || isnan(remainder)) continue;
+        if (!tile->remainders[c]) tile->remainders[c] = sf_alloc(tile->padded, sizeof(double));
+        tile->remainders[c][at + r] = remainder;
+    }
+}
+
 /* Decodes `count` rows of a run to the tile from its row `at`, and returns their digest. */
 static uint64_t decode_run(sf_reader *reader, const run *columns, const char *rows, size_t at,
                            size_t count, sf_error *error)
 {
-    const sf_tile *tile = &reader->tile;
+    sf_tile *tile = &reader->tile;
     const sf_field *first = columns->field;
     const sf_storage storage = first->member->cell.storage;
     double *values = tile->values + columns->column * tile->stride + at;
@@ -152,6 +190,8 @@ static uint64_t decode_run(sf_reader *reader, const run *columns, const char *ro
         const size_t decoded = sf_decode(&decoding, reader->kernels, &hash, error);
         if (error->status)
             sf_table_blame(reader->table, c, tile->first_row + (sf_row)(at + decoded), error);
+        else if (may_be_rounded(&decoding))
+            note_remainders(tile, c, at, &decoding);
         digest += hash * (sf_random(0, c) | 1);
     }
     return digest;
@@ -190,6 +230,7 @@ static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t c
 const sf_tile *sf_reader_read(sf_reader *reader, sf_range rows, sf_error *error)
 {
     sf_tile *tile = &reader->tile;
+    forget_remainders(reader);
     tile->first_row = rows.begin;
     tile->rows = (size_t)(rows.end - rows.begin);
     tile->padded = sf_round_up(tile->rows, SF_LANES);

@@ -16,6 +16,10 @@ typedef struct {
     size_t stride;
     double *values; /* [columns][stride] */
     char **cells;   /* [columns][rows][size] for copied columns, in their settled type */
+
+    /* [columns][padded] What rounding took from integers beyond 2⁵³: a cell is its value plus its
+     * remainder. A column's is null if it lost nothing in this tile. */
+    double **remainders;
 } sf_tile;
 
 static inline const double *sf_tile_column(const sf_tile *tile, size_t column)

@@ -1,0 +1,58 @@
+"""Integers that a double cannot hold."""
+import unittest
+from fractions import Fraction
+
+from jobs import JobTest, np, run, write_table
+from numpy.testing import assert_allclose
+
+
+def exact_figures(values, weights):
+    pairs = [(int(x), int(w)) for x, w in zip(values, weights)]
+    n = sum(w for _, w in pairs)
+    mean = Fraction(sum(x * w for x, w in pairs), n)
+    m2, m3, m4 = (sum(w * (x - mean)**k for x, w in pairs) / n for k in (2, 3, 4))
+    return {"mean": float(mean), "variance": float(m2 * n / (n - 1)),
+            "skewness": float(m3) / float(m2)**1.5, "kurtosis": float(m4 / m2**2 - 3),
+            "norm_l1": float(sum(abs(x) * w for x, w in pairs))}
+
+
+class LargeIntegers(JobTest):
+    def test_neighbours_have_their_deviation(self):
+        write_table("part.h5", {"x": 2**60 + np.arange(100), "same": np.full(100, 2**60 + 1)})
+        results = run("job.stages=stats")
+        assert_allclose(results["stats/std"][0], np.arange(100).std(ddof=1), 1e-15)
+        self.assertEqual(results["stats/variance"][1], 0)
+
+    def test_statistics_are_those_of_the_integers_on_any_layout(self):
+        rows = 20000
+        noise = self.random.integers(0, 40, rows)**2
+        table = {"near": 2**60 + noise, "least": np.iinfo(np.int64).min + noise,
+                 "greatest": np.iinfo(np.uint64).max - noise.astype(np.uint64),
+                 "across": 2**53 - 5000 + np.arange(rows) + noise,
+                 "any": self.random.integers(-2**63, 2**63 - 1, rows) // (1 + noise),
+                 "w": self.random.integers(0, 4, rows)}
+        for settings, weights in ("", np.ones(rows)), ("stats.weighted=true", table["w"]):
+            settings += " job.stages=stats input.weight=w"
+            write_table("part.h5", table)
+            whole = run(settings)
+            for index, name in enumerate(whole["stats/columns"][:-1]):
+                for figure, value in exact_figures(table[name], weights).items():
+                    assert_allclose(whole[f"stats/{figure}"][index], value, 1e-11, 1e-14,
+                                    err_msg=f"{figure} of {name}")
+            write_table("a.h5", table, slice(4321))
+            write_table("b.h5", table, slice(4321, None))
+            self.assert_same_bits(run(settings + " input.files=a.h5,b.h5", ranks=2), whole)
+
+    def test_neighbouring_groups_stay_apart(self):
+        shop = 2**60 + np.arange(1000) // 10
+        write_table("part.h5", {"shop": shop, "x": self.random.normal(size=1000),
+                                "y": self.random.normal(size=1000)})
+        settings = ("job.stages=linear input.target=y input.features=x validation.fraction=0.5 "
+                    "validation.group=shop")
+        held = run(settings)["rows/validation"]
+        self.assertEqual(held % 10, 0)
+        self.assertTrue(300 < held < 700, held)
+
+
+if __name__ == "__main__":
+    unittest.main()
