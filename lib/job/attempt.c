@@ -19,6 +19,7 @@ sf_status sf_attempt_begin(sf_attempt *attempt, const sf_team *team, const sf_se
         .phases = sf_phases_create(team),
     };
     sf_phases_enter(attempt->phases, "open");
+    sf_pacer_watch(&attempt->pacer, team, &attempt->claim);
     return sf_start_kernels(team, &attempt->kernels, error);
 }
 
@@ -31,6 +32,7 @@ static void close_table(sf_attempt *attempt)
 
 void sf_attempt_end(sf_attempt *attempt)
 {
+    sf_pacer_unwatch(&attempt->pacer);
     sf_claim_release(attempt->claim);
     sf_record_destroy(attempt->record);
     close_table(attempt);
@@ -50,12 +52,28 @@ sf_status sf_attempt_open(sf_attempt *attempt, sf_error *error)
                                  SF_RESULTS, error);
 }
 
+/* A job that began in format 1 keeps the features and the held-out rows that it had there. */
+static sf_status recall_group(sf_attempt *attempt, const sf_record *earlier, sf_error *error)
+{
+    const bool older = attempt->settings->group &&
+                       sf_schema_has_format_1_group(sf_record_find(earlier, "run/input/columns"));
+    if (older == attempt->settings->selection.group_as_in_format_1) return SF_OK;
+    if (older) sf_log("the earlier work is of format 1, and keeps its own features");
+    attempt->amended = *attempt->settings;
+    attempt->amended.selection.group_as_in_format_1 = older;
+    attempt->settings = &attempt->amended;
+    return sf_attempt_open(attempt, error);
+}
+
 sf_status sf_attempt_adopt(sf_attempt *attempt, sf_record *earlier, sf_error *error)
 {
     sf_settings before;
-    sf_ledger ledger = sf_ledger_create(&attempt->context, attempt->settings);
     if (!sf_settings_recall(earlier, &before, error) &&
-        !sf_settings_compare(&before, attempt->settings, false, error) &&
+        !sf_settings_compare(&before, attempt->settings, false, error))
+        recall_group(attempt, earlier, error);
+    sf_ledger ledger = {0};
+    if (!error->status) ledger = sf_ledger_create(&attempt->context, attempt->settings);
+    if (!error->status &&
         !sf_ledger_resume(&ledger, sf_record_find(earlier, "run/input"), &attempt->pacer, error)) {
         const sf_record *trees = sf_record_find(earlier, sf_trees_stage.name);
         if (trees && before.trees.rounds < attempt->settings->trees.rounds) {
@@ -91,8 +109,9 @@ void sf_attempt_describe(sf_attempt *attempt, const char *job_text)
     sf_phases_enter(attempt->phases, SF_OTHER_PHASE);
 }
 
-sf_status sf_attempt_publish(const sf_attempt *attempt, sf_error *error)
+sf_status sf_attempt_publish(sf_attempt *attempt, sf_error *error)
 {
+    sf_pacer_unwatch(&attempt->pacer);
     const sf_team *team = attempt->context.team;
     const sf_settings *settings = attempt->settings;
     sf_phases_save(attempt->phases, sf_record_group(attempt->record, "run"));

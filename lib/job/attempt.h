@@ -9,6 +9,7 @@
 
 typedef struct {
     const sf_settings *settings;
+    sf_settings amended; /* a shallow copy for `settings` to point to, if earlier work needs one */
     sf_kernels kernels;
     sf_context context;
     sf_ledger ledger;
@@ -41,7 +42,7 @@ void sf_attempt_describe(sf_attempt *attempt, const char *job_text);
 
 /* Writes the record as the results, and only then removes the checkpoints, if the job has a folder
  * for them. */
-sf_status sf_attempt_publish(const sf_attempt *attempt, sf_error *error);
+sf_status sf_attempt_publish(sf_attempt *attempt, sf_error *error);
 
 /* Whether rank 0 sees something there. */
 bool sf_attempt_finds(const sf_attempt *attempt, const char *path);

@@ -7,6 +7,7 @@
 #include "job/budget.h"
 #include "job/driver.h"
 #include "job/start.h"
+#include "runtime/signals.h"
 #include "stats/stats.h"
 #include "store/checksum.h"
 #include "store/files.h"
@@ -296,6 +297,7 @@ sf_status sf_merge_files(const sf_team *team, const sf_strings *paths,
     sf_settings settings = sf_settings_defaults();
     sf_inventory held = {0};
     sf_attempt attempt;
+    sf_signals_catch();
     if (!sf_attempt_begin(&attempt, team, &settings, INFINITY, error) &&
         !sf_start_check_output(team, &(sf_table){0}, output, SF_RESULTS, error) &&
         !sf_start_claim(team, output, &attempt.claim, error)) {

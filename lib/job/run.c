@@ -199,8 +199,9 @@ sf_status sf_job_run(const sf_team *team, const sf_job *job, sf_run_options opti
 {
     sf_attempt attempt;
     sf_signals_catch();
-    if (!sf_attempt_begin(&attempt, team, &job->settings, options.time_limit, error) &&
-        !sf_attempt_open(&attempt, error) &&
+    sf_attempt_begin(&attempt, team, &job->settings, options.time_limit, error);
+    attempt.pacer.must_start_over = options.fresh;
+    if (!error->status && !sf_attempt_open(&attempt, error) &&
         !sf_start_claim(team, job->settings.output, &attempt.claim, error))
         attempt_job(&attempt, job, options.fresh, error);
     sf_attempt_end(&attempt);
