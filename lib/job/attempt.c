@@ -116,7 +116,8 @@ sf_status sf_attempt_publish(sf_attempt *attempt, sf_error *error)
     const sf_settings *settings = attempt->settings;
     sf_phases_save(attempt->phases, sf_record_group(attempt->record, "run"));
     sf_record_put_double(attempt->record, "run/seconds", sf_clock() - team->start_time);
-    if (sf_archive_write(team, settings->output, SF_RESULTS, attempt->record, error) == SF_OK &&
+    if (sf_archive_publish(team, attempt->claim, settings->output, SF_RESULTS, attempt->record,
+                           error) == SF_OK &&
         team->rank == 0 && settings->checkpoint_folder)
         sf_checkpoints_remove(settings->checkpoint_folder, error);
     if (sf_team_agree(team, error) == SF_OK)

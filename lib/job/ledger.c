@@ -66,13 +66,20 @@ void sf_ledger_free(sf_ledger *ledger)
     *ledger = (sf_ledger){0};
 }
 
+static bool is_wanted(const sf_schema *schema, size_t c, sf_reading reading, bool for_model)
+{
+    const sf_column *column = &schema->columns[c];
+    if (reading != SF_SCAN_READING) return for_model || !column->has_levels;
+    /* Only predictions have copied columns, and their scan measures the text among those. */
+    if (schema->columns[schema->count - 1].is_copied)
+        return column->is_copied && column->kind == SF_TEXT;
+    return column->has_levels || c >= schema->feature_count;
+}
+
 bool *sf_wanted_columns(const sf_schema *schema, sf_reading reading, bool for_model)
 {
     bool *wanted = sf_alloc(schema->count, sizeof *wanted);
-    for (size_t c = 0; c < schema->count; c++)
-        wanted[c] = schema->columns[c].has_levels
-                        ? for_model || reading == SF_SCAN_READING
-                        : reading != SF_SCAN_READING || c >= schema->feature_count;
+    for (size_t c = 0; c < schema->count; c++) wanted[c] = is_wanted(schema, c, reading, for_model);
     return wanted;
 }
 
@@ -113,7 +120,6 @@ void sf_ledger_save(const sf_ledger *ledger, sf_record *group)
     sf_record_put_integer(group, "validation_files",
                           (int64_t)(table->paths.count - table->input_count));
     sf_record_put_integer(group, "block_rows", (int64_t)table->block_rows);
-    if (!table->rounds_groups) sf_record_put_integer(group, "exact_groups", 1);
     for (size_t i = 0; i < SF_HASHED_READINGS; i++)
         sf_record_put_ranges(group, block_paths[i], &ledger->blocks[i]);
 }
@@ -264,7 +270,7 @@ static void hash_again(const sf_ledger *ledger, sf_reading reading, const bool *
 sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *pacer,
                            sf_error *error)
 {
-    sf_table *table = ledger->context->table;
+    const sf_table *table = ledger->context->table;
     bool *doubtful = sf_alloc(table->paths.count, sizeof *doubtful);
     if (!compare_columns(&table->schema, group, error) && !compare_layout(table, group, error))
         take_digests(ledger, group, doubtful, error);
@@ -272,7 +278,6 @@ sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *
          reading++)
         if (sf_record_ranges(group, block_paths[reading], &ledger->blocks[reading], error) == SF_OK)
             hash_again(ledger, reading, doubtful, pacer, error);
-    if (!error->status) table->rounds_groups = !sf_record_find(group, "exact_groups");
     free(doubtful);
     return error->status;
 }

@@ -59,8 +59,9 @@ void sf_holdout_mark(const sf_holdout *holdout, const sf_table *table, const sf_
     } else if (holdout->fraction == 0) {
         memset(held, tile->first_row >= table->rows[SF_INPUT].end, tile->padded);
     } else {
-        const double *remainders =
-            values && !table->rounds_groups ? tile->remainders[schema->count - 1] : NULL;
+        const double *remainders = values && schema->columns[schema->count - 1].is_group
+                                       ? tile->remainders[schema->count - 1]
+                                       : NULL;
         for (size_t r = 0; r < tile->padded; r++) {
             const uint64_t group = values ? hash_group(values[r], remainders ? remainders[r] : 0)
                                           : (uint64_t)tile->first_row + r;

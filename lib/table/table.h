@@ -43,7 +43,6 @@ typedef struct {
     size_t input_count;       /* the rest are validation files */
     size_t block_rows, tile_rows;
     uint64_t window_bytes; /* that a reader keeps of the partition that needs the most */
-    bool rounds_groups; /* as a job that began in format 1 does to integers in [validation] group */
     sf_range rows[SF_SECTION_COUNT], blocks[SF_SECTION_COUNT];
 } sf_table;
 

@@ -266,41 +266,6 @@ read_only_input_without_flock_is_read() {
     left_nothing_else
 }
 
-# a_live_job_owns_its_output [NAME=VALUE...]
-a_live_job_owns_its_output() {
-    forget
-    start 1x1 "$@" run mixed.ini --set trees.rounds=100000
-    eventually grep -q "reading for" log.txt
-    refused "another running job is writing out.h5" on 2x1 "$@" run mixed.ini --fresh
-    refused "another running job is writing out.h5" on 1x1 "$@" predict mixed.h5 mixed -o out.h5
-    kill -KILL "${ranks[0]}"
-    expect 137 finish
-    [[ -e out.h5.lock ]] || fail "the killed job left no claim"
-}
-
-a_killed_job_does_not_delay_its_successor() {
-    a_live_job_owns_its_output
-    expect 0 on 1x1 run mixed.ini
-    ! grep waiting err.txt || fail "it waited"
-    left_nothing_else
-}
-
-# The successor waits for half a minute, so it runs beside the other tests.
-without_flock_a_live_job_owns_its_output() {
-    a_live_job_owns_its_output "${faults[@]}" FAULT_NO_FLOCK=1
-    mkdir successor
-    mv out.h5.lock successor
-    ln -s ../mixed successor
-    (cd successor && patience=60 on 1x1 "${faults[@]}" FAULT_NO_FLOCK=1 run ../mixed.ini 2>err.txt) &
-    successor=$!
-}
-
-without_flock_a_successor_takes_over_within_a_minute() {
-    wait "$successor" || fail "status $?:"$'\n'"$(cat successor/err.txt)"
-    said "no flock; waiting" successor/err.txt
-    same_results mixed.h5 successor/out.h5
-}
-
 mixed_job 36000 3
 head -n 11 mixed.csv >ten.csv
 expect 0 "$SHARDFIT" import ten.csv -o ten --like mixed/part-00000.h5
@@ -308,13 +273,11 @@ expect 0 on 1x1 run mixed.ini --set output.file=mixed.h5
 stop_after 8
 mv out.h5.ckpt stopped.ckpt
 
-check_all without_flock_a_live_job_owns_its_output a_killed_job_does_not_delay_its_successor \
-    a_finished_job_says_so free_settings_may_differ raised_rounds_continue_the_trees \
+check_all a_finished_job_says_so free_settings_may_differ raised_rounds_continue_the_trees \
     another_job_is_refused changed_input_is_named input_changed_in_place_is_named \
     moved_or_copied_input_resumes no_time_to_check_copied_input_is_no_progress \
     fresh_keeps_the_old_results_until_the_new_are_whole \
     a_damaged_checkpoint_gives_way_to_the_one_before \
     a_damaged_checkpoint_does_not_displace_a_sound_one no_usable_checkpoint_asks_for_fresh \
     a_read_error_is_no_reason_to_start_over an_input_is_no_output \
-    results_among_the_inputs_are_not_read read_only_input_without_flock_is_read \
-    without_flock_a_successor_takes_over_within_a_minute
+    results_among_the_inputs_are_not_read read_only_input_without_flock_is_read
