@@ -1,8 +1,21 @@
 #include "job/predict.h"
 
 #include "command.h"
+#include "job/settings.h"
+#include "job/values.h"
 
-enum { OUTPUT, PATH, KEEP, SHAP, TIME_LIMIT };
+enum { OUTPUT, PATH, KEEP, SHAP, TIME_LIMIT, INTERVAL };
+
+/* By default, that of a job. */
+static sf_status read_interval(const sf_arguments *arguments, double *seconds, sf_error *error)
+{
+    sf_settings defaults = sf_settings_defaults();
+    *seconds = defaults.checkpoint_interval;
+    sf_settings_clear(&defaults);
+    const char *text = sf_argument(arguments, INTERVAL);
+    if (!text || sf_parse_duration(text, seconds, error) == SF_OK) return SF_OK;
+    return sf_error_locate(error, "--checkpoint-interval is '%s'", text);
+}
 
 static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_error *error)
 {
@@ -15,8 +28,9 @@ static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_erro
         .keep = sf_argument_list(arguments, KEEP),
         .shap = sf_argument(arguments, SHAP) != NULL,
     };
-    if (sf_argument_time_limit(arguments, TIME_LIMIT, &request.time_limit, error) == SF_OK)
-        sf_predict(team, &request, error);
+    sf_argument_time_limit(arguments, TIME_LIMIT, &request.time_limit, error);
+    if (!error->status) read_interval(arguments, &request.checkpoint_interval, error);
+    if (!error->status) sf_predict(team, &request, error);
     sf_strings_clear(&request.keep);
     return error->status;
 }
@@ -35,6 +49,8 @@ const sf_command sf_predict_command = {
             [KEEP] = {"keep", "COLUMNS", "Names or globs of columns to copy, beside the ids"},
             [SHAP] = {"shap", NULL, "Add each feature's part in the trees' margins (TreeSHAP)"},
             [TIME_LIMIT] = SF_TIME_LIMIT_OPTION,
+            [INTERVAL] = {"checkpoint-interval", "TIME",
+                          "The time between checkpoints (default: 10m)"},
         },
     .run_parallel = run,
 };

@@ -11,9 +11,10 @@ typedef struct {
     const char *path; /* of the table, or null for the job's */
     bool shap;
     double time_limit; /* seconds from the start of the team; may be infinite */
+    double checkpoint_interval;
 } sf_predict_request;
 
-/* Collective. */
+/* Collective. SF_STOPPED after a signal or at the time limit: the same request then carries on. */
 sf_status sf_predict(const sf_team *team, const sf_predict_request *request, sf_error *error);
 
 #endif

@@ -92,12 +92,6 @@ sf_status sf_checkpoints_check(const char *folder, sf_error *error)
     return error->status;
 }
 
-sf_status sf_checkpoints_commit(const sf_team *team, const char *folder, const sf_record *record,
-                                char **last, sf_error *error)
-{
-    return sf_checkpoints_add(team, NULL, folder, record, last, error);
-}
-
 sf_status sf_checkpoints_add(const sf_team *team, const sf_claim *claim, const char *folder,
                              const sf_record *record, char **last, sf_error *error)
 {

@@ -22,10 +22,6 @@ sf_status sf_checkpoints_check(const char *folder, sf_error *error);
 sf_status sf_checkpoints_add(const sf_team *team, const sf_claim *claim, const char *folder,
                              const sf_record *record, char **last, sf_error *error);
 
-/* The same, with no check of a claim. */
-sf_status sf_checkpoints_commit(const sf_team *team, const char *folder, const sf_record *record,
-                                char **last, sf_error *error);
-
 /* Not collective. Removes the checkpoints, and the folder if it holds nothing else. */
 sf_status sf_checkpoints_remove(const char *folder, sf_error *error);
 

@@ -16,28 +16,29 @@ static uint64_t hash_array(const sf_record *array, uint64_t hash)
 }
 
 /* A file has the members in another order, and leaves out those that are empty. */
-static uint64_t hash_members(const sf_record *group, uint64_t seed)
+uint64_t sf_checksum_of(const sf_record *group, uint64_t seed)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < group->count; i++) {
         const sf_record *member = group->members[i];
         if (member->count == 0 || strcmp(member->name, own_name) == 0) continue;
         const uint64_t place = XXH3_64bits_withSeed(member->name, strlen(member->name), seed);
-        sum += member->kind == SF_GROUP ? hash_members(member, place) : hash_array(member, place);
+        sum += member->kind == SF_GROUP ? sf_checksum_of(member, place) : hash_array(member, place);
     }
     return sum;
 }
 
 void sf_checksum_add(sf_record *group)
 {
-    sf_record_put_integer(group, own_name, (int64_t)hash_members(group, 0));
+    sf_record_put_integer(group, own_name, (int64_t)sf_checksum_of(group, 0));
 }
 
 const sf_record *sf_checksum_get(const sf_record *parent, const char *path, sf_error *error)
 {
     const sf_record *group = sf_record_get(parent, path, SF_GROUP, SF_ANY_COUNT, error);
     if (!group) return NULL;
-    if ((uint64_t)sf_record_integer(group, own_name, error) == hash_members(group, 0)) return group;
+    if ((uint64_t)sf_record_integer(group, own_name, error) == sf_checksum_of(group, 0))
+        return group;
     sf_fail(error, SF_INVALID, "'%s' does not match its checksum; the file was edited or damaged",
             path);
     return NULL;

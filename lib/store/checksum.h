@@ -6,6 +6,9 @@
 
 #include "store/record.h"
 
+/* Of all but a member `checksum`. */
+uint64_t sf_checksum_of(const sf_record *group, uint64_t seed);
+
 /* Adds the member `checksum`. */
 void sf_checksum_add(sf_record *group);
 
