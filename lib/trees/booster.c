@@ -43,16 +43,14 @@ struct sf_booster {
 
 static void survey_rows(sf_booster *self)
 {
-    int64_t rows = 0;
+    const int64_t rows = sf_shards_rows(self->shards, SF_TRAINING);
     uint64_t extremes[2] = {0};
     const sf_shard_list *training = &self->shards->lists[SF_TRAINING];
     for (size_t s = 0; s < training->count; s++) {
         const sf_shard *shard = &training->items[s];
-        rows += (int64_t)shard->count;
         for (size_t r = 0; r < (shard->weights ? shard->count : 1); r++)
             sf_extremes_note(extremes, sf_key_of(sf_shard_weight(shard, r)));
     }
-    sf_team_sum(self->team, &rows, 1);
     sf_team_max(self->team, extremes, 2);
     self->rows = (double)rows;
     const double spread =

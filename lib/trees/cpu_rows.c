@@ -168,11 +168,14 @@ sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan)
     for (size_t i = 0; i < SF_LOCK_COUNT; i++) omp_init_lock(&self->locks[i]);
 #pragma omp parallel num_threads(threads)
     {
-        sf_cpu_scratch *own = self->scratches[omp_get_thread_num()] =
-            sf_alloc_aligned(1, sizeof *own);
+        /* Each thread first touches its own; but OpenMP may give fewer now than it will later. */
+#pragma omp for schedule(static, 1)
+        for (size_t thread = 0; thread < threads; thread++)
+            self->scratches[thread] = sf_alloc_aligned(1, sizeof(sf_cpu_scratch));
 #pragma omp for
         for (size_t s = 0; s < training->count; s++)
-            self->states[s] = create_state(self, &training->items[s], &own->arena);
+            self->states[s] =
+                create_state(self, &training->items[s], &sf_cpu_scratch_of(self)->arena);
     }
     return &self->base;
 }

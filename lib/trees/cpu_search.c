@@ -90,8 +90,10 @@ void sf_cpu_search(sf_backend *backend, const sf_family *families, size_t count,
             self->stores[store] = sf_arena_alloc(
                 &self->arena, own_offset(self, self->plan.end_feature), sizeof(sf_pair));
     }
+    size_t threads = 0; /* that OpenMP gives */
 #pragma omp parallel num_threads(self->threads)
     {
+        if (omp_get_thread_num() == 0) threads = (size_t)omp_get_num_threads();
         sf_split *best = self->candidates + (size_t)omp_get_thread_num() * 2 * count;
         for (size_t i = 0; i < 2 * count; i++) best[i] = SF_NO_SPLIT;
         if (self->is_alone)
@@ -101,7 +103,7 @@ void sf_cpu_search(sf_backend *backend, const sf_family *families, size_t count,
     }
     for (size_t i = 0; i < 2 * count; i++) {
         splits[i] = self->candidates[i];
-        for (size_t thread = 1; thread < self->threads; thread++)
+        for (size_t thread = 1; thread < threads; thread++)
             sf_split_keep_better(&splits[i], &self->candidates[thread * 2 * count + i]);
     }
 }

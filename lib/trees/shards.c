@@ -186,6 +186,13 @@ void sf_shards_sum(const sf_shards *shards, sf_use use, sf_shard_measure *measur
     sf_summary_free(&summary);
 }
 
+int64_t sf_shards_rows(const sf_shards *shards, sf_use use)
+{
+    int64_t rows = (int64_t)sf_shard_list_rows(&shards->lists[use]);
+    sf_team_sum(shards->context->team, &rows, 1);
+    return rows;
+}
+
 static void measure_weight(const void *context, const sf_shard *shard, double *sums)
 {
     (void)context;
@@ -197,6 +204,18 @@ sf_wide sf_shards_weight(const sf_shards *shards, sf_use use)
     sf_wide weight;
     sf_shards_sum(shards, use, measure_weight, NULL, &weight, 1);
     return weight;
+}
+
+static void measure_classes(const void *context, const sf_shard *shard, double *sums)
+{
+    (void)context;
+    for (size_t r = 0; r < shard->count; r++)
+        sums[(size_t)shard->targets[r]] += sf_shard_weight(shard, r);
+}
+
+void sf_shards_weigh_classes(const sf_shards *shards, sf_use use, size_t classes, sf_wide *weights)
+{
+    sf_shards_sum(shards, use, measure_classes, NULL, weights, classes);
 }
 
 /* Scaling by the sum, not by the largest term, leaves a typical row 61 − log₂(rows) bits. The two

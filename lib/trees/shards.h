@@ -21,6 +21,13 @@ typedef struct {
     size_t count;
 } sf_shard_list;
 
+static inline size_t sf_shard_list_rows(const sf_shard_list *list)
+{
+    size_t rows = 0;
+    for (size_t s = 0; s < list->count; s++) rows += list->items[s].count;
+    return rows;
+}
+
 typedef struct {
     const sf_context *context;
     const sf_boosted_model *model;
@@ -74,8 +81,10 @@ typedef void sf_shard_measure(const void *context, const sf_shard *shard, double
 void sf_shards_sum(const sf_shards *shards, sf_use use, sf_shard_measure *measure,
                    const void *context, sf_wide *totals, size_t count);
 
-/* Collective. */
+/* These three are collective. `weights` is [classes]. */
+int64_t sf_shards_rows(const sf_shards *shards, sf_use use);
 sf_wide sf_shards_weight(const sf_shards *shards, sf_use use);
+void sf_shards_weigh_classes(const sf_shards *shards, sf_use use, size_t classes, sf_wide *weights);
 
 /* The power of two that brings numbers whose magnitudes add up to `mass` to integers whose every
  * sum fits 64 bits, however many they are. */

@@ -35,17 +35,10 @@ static double mean_of(const sf_shards *shards, sf_wide weight)
     return rough + mean_power(shards, weight, (distance){rough, INFINITY}, 1);
 }
 
-static void measure_classes(const void *context, const sf_shard *shard, double *sums)
-{
-    (void)context;
-    for (size_t r = 0; r < shard->count; r++)
-        sums[(size_t)shard->targets[r]] += sf_shard_weight(shard, r);
-}
-
 static void find_log_shares(const sf_shards *shards, sf_wide weight, size_t classes, double *logs)
 {
     sf_wide *sums = sf_alloc(classes, sizeof *sums);
-    sf_shards_sum(shards, SF_TRAINING, measure_classes, NULL, sums, classes);
+    sf_shards_weigh_classes(shards, SF_TRAINING, classes, sums);
     for (size_t k = 0; k < classes; k++) logs[k] = sf_log_target(sf_wide_ratio(sums[k], weight));
     free(sums);
 }

@@ -183,6 +183,11 @@ static void finish_model(trees *self)
     self->scores = sf_record_create();
     sf_record *group =
         sf_record_group(self->scores, self->context->has_validation ? "validation" : "training");
+    if (self->context->has_validation) {
+        /* Trees take missing features and unseen levels, and an unseen class is refused. */
+        sf_record_put_integer(group, "rows_used", sf_shards_rows(self->shards, SF_HELD_OUT));
+        sf_record_put_integer(group, "rows_dropped", 0);
+    }
     sf_metrics_write(self->shards, judged_use(self), self->settings->metrics, "", group);
     sf_shards_replay(self->shards, 0);
     sf_metrics_write(self->shards, judged_use(self), self->settings->metrics, "constant_", group);
@@ -272,10 +277,11 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
     return SF_OK;
 }
 
+/* At the end, it describes the rounds that the model keeps. */
 static double progress(const void *stage, char *detail, size_t size)
 {
     const trees *self = stage;
-    const size_t done = self->rounds, use = judged_use(self);
+    const size_t done = sf_boosted_model_rounds(&self->model), use = judged_use(self);
     snprintf(detail, size, "round %zu, %s %s %.6g", done, use ? "validation" : "training",
              self->model.objective->metric, done ? self->history[use][done - 1] : NAN);
     return (double)done / (double)self->settings->rounds;
