@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "job/values.h"
 #include "job/where.h"
+#include "trees/defaults.h"
 #include "trees/metrics.h"
 #include "trees/objective.h"
 
@@ -123,11 +124,11 @@ static const setting table[] = {
      {.highest = SF_MAX_LEAVES}},
     {"trees", "bins",             "256", &sf_integer_setting, AT(trees.bins),             FIXED,
      {.lowest = 3, .highest = SF_MAX_BINS}},
-    {"trees", "l2",               "1",   &sf_number_setting,  AT(trees.l2),               FIXED,
+    {"trees", "l2",               "auto", &sf_auto_setting,   AT(trees.l2),               FIXED,
      {.highest = 1e100}},
     {"trees", "l1",               "0",   &sf_number_setting,  AT(trees.l1),               FIXED,
      {.highest = 1e100}},
-    {"trees", "min_child_weight", "1",   &sf_number_setting,  AT(trees.min_child_weight), FIXED,
+    {"trees", "min_child_weight", "auto", &sf_auto_setting,   AT(trees.min_child_weight), FIXED,
      {.highest = 1e100}},
     {"trees", "min_gain",         "0",   &sf_number_setting,  AT(trees.min_gain),         FIXED,
      {.highest = 1e100}},
@@ -334,6 +335,8 @@ sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
         return sf_fail(error, SF_INVALID, "[input] target is required for a model");
     if (check_weighted(settings, error)) return error->status;
     if (complete_validation(settings, error)) return error->status;
+    sf_defaults_presume(&settings->trees, settings->selection.weight.count > 0);
+    settings->trees.validation_share = settings->group ? 0 : settings->holdout.fraction;
     if (!settings->checkpoint_folder)
         settings->checkpoint_folder = sf_format("%s.ckpt", settings->output);
     return SF_OK;
@@ -366,13 +369,23 @@ sf_strings sf_settings_describe(const sf_settings *settings)
     return assignments;
 }
 
+static bool may_change(const sf_settings *before, const setting *row, const char *old,
+                       const char *new)
+{
+    if (row->change == MAY_RISE) return sf_compare_natural(old, new) <= 0;
+    if (row->type == &sf_auto_setting && before->one_may_be_auto && strcmp(old, "1") == 0 &&
+        strcmp(new, row->otherwise) == 0)
+        return true;
+    return strcmp(old, new) == 0;
+}
+
 sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now,
                               bool finished_afresh, sf_error *error)
 {
     for (const setting *row = table; !error->status && row < table + SF_COUNT(table); row++) {
         if (!shapes_results(now, row) || (finished_afresh && row->change == AFRESH)) continue;
         char *old = format_value(before, row), *new = format_value(now, row);
-        if (row->change == MAY_RISE ? sf_compare_natural(old, new) > 0 : strcmp(old, new) != 0)
+        if (!may_change(before, row, old, new))
             sf_fail(error, SF_INVALID, "[%s] %s was '%.400s' and is now '%.400s'", row->section,
                     row->key, old, new);
         free(old);
@@ -384,6 +397,7 @@ sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now,
 sf_status sf_settings_recall(const sf_record *record, sf_settings *settings, sf_error *error)
 {
     *settings = sf_settings_defaults();
+    settings->one_may_be_auto = !sf_defaults_are_saved(record);
     const sf_strings assignments = sf_record_texts(record, "run/settings", error);
     for (size_t i = 0; !error->status && i < assignments.count; i++)
         sf_settings_assign(settings, assignments.items[i], error);

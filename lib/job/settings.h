@@ -26,6 +26,10 @@ typedef struct {
     sf_tree_settings trees;
     char *output, *checkpoint_folder;
     double checkpoint_interval; /* seconds */
+
+    /* Of recalled settings. Format 1 wrote 1 for a default that is now `auto`; and before the first
+     * tree, neither has had any effect. */
+    bool one_may_be_auto;
 } sf_settings;
 
 /* The stages that a user can ask for, in the order of the results. */

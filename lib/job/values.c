@@ -109,6 +109,19 @@ static char *format_number(const void *value, const sf_domain *domain)
     return sf_format_double(*(const double *)value + 0.0);
 }
 
+static sf_status parse_automatic(const char *text, const sf_domain *domain, void *value,
+                                 sf_error *error)
+{
+    if (strcasecmp(text, "auto") != 0) return parse_number(text, domain, value, error);
+    *(double *)value = NAN;
+    return SF_OK;
+}
+
+static char *format_automatic(const void *value, const sf_domain *domain)
+{
+    return isnan(*(const double *)value) ? sf_text_copy("auto") : format_number(value, domain);
+}
+
 static sf_status parse_numbers(const char *text, const sf_domain *domain, void *value,
                                sf_error *error)
 {
@@ -285,6 +298,7 @@ static sf_status parse_grid(const char *text, const sf_domain *domain, void *val
 const sf_value_type sf_text_setting = {parse_text, format_text, clear_text};
 const sf_value_type sf_list_setting = {parse_list, format_list, clear_list};
 const sf_value_type sf_number_setting = {parse_number, format_number, NULL};
+const sf_value_type sf_auto_setting = {parse_automatic, format_automatic, NULL};
 const sf_value_type sf_numbers_setting = {parse_numbers, format_numbers, clear_numbers};
 const sf_value_type sf_integer_setting = {parse_integer, format_integer, NULL};
 const sf_value_type sf_boolean_setting = {parse_boolean, format_boolean, NULL};

@@ -20,6 +20,7 @@ typedef struct {
 extern const sf_value_type sf_text_setting;     /* char *, or null */
 extern const sf_value_type sf_list_setting;     /* sf_strings */
 extern const sf_value_type sf_number_setting;   /* double */
+extern const sf_value_type sf_auto_setting;     /* double, or NaN for `auto` */
 extern const sf_value_type sf_numbers_setting;  /* sf_numbers, of at most SF_MAX_PROBABILITIES */
 extern const sf_value_type sf_integer_setting;  /* int64_t */
 extern const sf_value_type sf_boolean_setting;  /* bool */

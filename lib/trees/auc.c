@@ -6,17 +6,14 @@
 
 #include "core/memory.h"
 #include "core/wide.h"
-
-static int compare_keys(const void *a, const void *b)
-{
-    const uint64_t x = ((const sf_ranked_row *)a)->key, y = ((const sf_ranked_row *)b)->key;
-    return (x > y) - (x < y);
-}
+#include "trees/sort.h"
 
 /* Returns how many are left once equal keys are joined. */
 static size_t sort_and_join(sf_ranked_row *rows, size_t count)
 {
-    qsort(rows, count, sizeof *rows, compare_keys);
+    uint64_t *spare = sf_resize(NULL, count, sizeof *rows);
+    sf_sort_by_key((uint64_t *)rows, spare, count, sizeof *rows / sizeof *spare);
+    free(spare);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (kept == 0 || rows[i].key != rows[kept - 1].key)

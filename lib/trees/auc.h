@@ -9,6 +9,9 @@ typedef struct {
     int64_t weights[2]; /* as a negative and as a positive; all together fit 62 bits */
 } sf_ranked_row;
 
+/* The memory that a row takes: itself, and its copy while it is sorted or sent. */
+enum { SF_AUC_ROW_BYTES = 2 * sizeof(sf_ranked_row) };
+
 /* Collective. Frees `rows`. Ties count half. NaN unless both classes have weight. */
 double sf_auc(const sf_team *team, sf_ranked_row *rows, size_t count);
 

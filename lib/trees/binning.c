@@ -1,8 +1,10 @@
 #include "trees/binning.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/log.h"
 #include "core/memory.h"
 
 typedef struct {
@@ -74,6 +76,35 @@ void sf_binning_apply(const sf_binning *binning, const sf_kernels *kernels, cons
     }
 }
 
+/* The levels of a feature that share its last bin, and their training rows. */
+typedef struct {
+    int64_t levels, rows;
+} pool;
+
+static pool pool_of(const sf_binning *binning, size_t f)
+{
+    const sf_feature_bins *feature = &binning->features[f];
+    const int64_t *rows = binning->levels->counts + binning->levels->starts[f];
+    pool last = {0};
+    for (size_t level = 0; level < sf_levels_count(binning->levels, f); level++)
+        if (feature->level_bins[level] == feature->bin_count - 1)
+            last = (pool){last.levels + 1, last.rows + rows[level]};
+    return last.levels > 1 ? last : (pool){0};
+}
+
+void sf_binning_log_pools(const sf_binning *binning)
+{
+    for (size_t f = 0; f < binning->count; f++) {
+        const pool rarest = pool_of(binning, f);
+        if (rarest.levels == 0) continue;
+        sf_log("warning: the feature '%s' has %zu levels, and trees tell apart only the %zu most "
+               "frequent; the other %" PRId64 " levels, in %" PRId64
+               " training rows, are pooled as one",
+               binning->levels->columns.items[f], sf_levels_count(binning->levels, f),
+               binning->features[f].bin_count - 2, rarest.levels, rarest.rows);
+    }
+}
+
 static size_t cut_count(const sf_feature_bins *feature)
 {
     return feature->has_levels ? 0 : feature->bin_count - 2;
@@ -83,6 +114,22 @@ static size_t cut_count(const sf_feature_bins *feature)
 static size_t level_total(const sf_binning *binning)
 {
     return (size_t)binning->levels->starts[binning->count];
+}
+
+static int64_t *put_per_feature(const sf_binning *binning, sf_record *group, const char *name)
+{
+    return sf_record_array(group, name, SF_INTEGERS, 1, &binning->count)->integers;
+}
+
+static void save_pools(const sf_binning *binning, sf_record *group)
+{
+    int64_t *levels = put_per_feature(binning, group, "pooled_levels"),
+            *rows = put_per_feature(binning, group, "pooled_rows");
+    for (size_t f = 0; f < binning->count; f++) {
+        const pool rarest = pool_of(binning, f);
+        levels[f] = rarest.levels;
+        rows[f] = rarest.rows;
+    }
 }
 
 void sf_binning_save(const sf_binning *binning, sf_record *group)
@@ -104,6 +151,7 @@ void sf_binning_save(const sf_binning *binning, sf_record *group)
         for (size_t level = 0; level < sf_levels_count(binning->levels, f); level++)
             *bins++ = feature->level_bins[level];
     }
+    save_pools(binning, group);
 }
 
 static bool restore_cuts(sf_feature_bins *feature, const double *cuts, size_t count)

@@ -39,6 +39,9 @@ static inline size_t sf_bin_stride(size_t rows)
 void sf_binning_apply(const sf_binning *binning, const sf_kernels *kernels, const sf_tile *tile,
                       uint8_t *bins, size_t stride);
 
+/* Warns of each feature whose levels share a bin. Saving counts them too. */
+void sf_binning_log_pools(const sf_binning *binning);
+
 void sf_binning_save(const sf_binning *binning, sf_record *group);
 sf_status sf_binning_restore(sf_binning *binning, const sf_record *group, sf_error *error);
 

@@ -21,6 +21,10 @@ enum {
  * rest. */
 enum { FLOAT_EXPONENTS = 40 };
 
+/* A round of many classes is cut into steps, so that the job can stop between them. A step grows as
+ * many trees as go over so many cells of a rank, and no more than so many. */
+enum { STEP_CELLS = 1 << 28, MOST_STEP_TREES = 16 };
+
 /* Streams of random numbers. */
 enum { ROW_SAMPLES = 1, COLUMN_SAMPLES };
 
@@ -134,6 +138,9 @@ sf_booster *sf_booster_create(const sf_shards *shards, sf_boosted_model *model,
     }
     survey_rows(self);
     evaluate(self);
+    /* All trees of a round are fitted to the gradients at its start. */
+    for (size_t t = sf_boosted_model_rounds(model) * model->outputs; t < model->forest.count; t++)
+        self->backend->add_tree(self->backend, &model->forest.trees[t], t % model->outputs);
     return self;
 }
 
@@ -222,12 +229,24 @@ static void grow_tree(sf_booster *self, size_t output)
     self->backend->add_tree(self->backend, tree, output);
 }
 
-void sf_booster_advance(sf_booster *booster, double scores[SF_USE_COUNT])
+static size_t step_trees(const sf_booster *self)
 {
-    for (size_t output = 0; output < booster->model->outputs; output++) grow_tree(booster, output);
+    const double cells = self->rows * (double)self->model->binning.count / (double)self->team->size;
+    return (size_t)fmin(ceil(STEP_CELLS / cells), MOST_STEP_TREES);
+}
+
+bool sf_booster_advance(sf_booster *booster, double scores[SF_USE_COUNT])
+{
+    const size_t outputs = booster->model->outputs,
+                 first = sf_boosted_model_next_output(booster->model),
+                 end = sf_min(first + step_trees(booster), outputs);
+    for (size_t output = first; output < end; output++) grow_tree(booster, output);
+    if (end < outputs) return false;
+
     evaluate(booster);
     for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
         scores[use] =
             sf_objective_score(booster->model->objective,
                                sf_sums_get(&booster->sums.total.sums, use), booster->weights[use]);
+    return true;
 }

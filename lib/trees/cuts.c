@@ -2,36 +2,16 @@
 
 #include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/bits.h"
 #include "core/memory.h"
+#include "trees/sort.h"
 
 /* Distinct keys in order, and how often each occurs. */
 typedef struct {
     uint64_t *keys, *counts;
     size_t count, total;
 } frequencies;
-
-/* By digits from the lowest bit in which the values differ: float32 data has 29 that never do. */
-static void sort_keys(uint64_t *keys, uint64_t *spare, size_t count)
-{
-    enum { DIGIT_BITS = 9, DIGITS = 1 << DIGIT_BITS };
-    uint64_t *from = keys, *to = spare, varying = 0;
-    for (size_t i = 0; i < count; i++)
-        varying |= sf_bits_of(sf_value_of(keys[i])) ^ sf_bits_of(sf_value_of(keys[0]));
-    for (int shift = varying ? __builtin_ctzll(varying) : 64; shift < 64; shift += DIGIT_BITS) {
-        if (!(varying >> shift & (DIGITS - 1))) continue;
-        size_t starts[DIGITS + 1] = {0};
-        for (size_t i = 0; i < count; i++) starts[(from[i] >> shift) % DIGITS + 1]++;
-        for (size_t digit = 0; digit < DIGITS; digit++) starts[digit + 1] += starts[digit];
-        for (size_t i = 0; i < count; i++) to[starts[(from[i] >> shift) % DIGITS]++] = from[i];
-        uint64_t *sorted = to;
-        to = from;
-        from = sorted;
-    }
-    if (from != keys) memcpy(keys, from, count * sizeof *keys);
-}
 
 static void append_keys(frequencies *values, const uint64_t *keys, size_t count)
 {
@@ -41,7 +21,7 @@ static void append_keys(frequencies *values, const uint64_t *keys, size_t count)
 
 static void count_keys(frequencies *values)
 {
-    sort_keys(values->keys, values->counts, values->total);
+    sf_sort_by_key(values->keys, values->counts, values->total, 1);
     for (size_t i = 0; i < values->total; i++) {
         if (i == 0 || values->keys[i] != values->keys[values->count - 1]) {
             values->keys[values->count] = values->keys[i];

@@ -72,7 +72,7 @@ void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group)
     save_importance(model, sf_record_group(group, "importance"));
 }
 
-sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *group, sf_error *error)
+sf_status sf_boosted_model_resume(sf_boosted_model *model, const sf_record *group, sf_error *error)
 {
     model->objective = sf_objective_find(sf_record_text(group, "objective", error));
     model->parameter = sf_record_double(group, "parameter", error);
@@ -88,10 +88,15 @@ sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *gro
             return sf_record_reject("base_margin", error);
     model->outputs = outputs;
     model->base_margins = sf_copy(base->doubles, outputs, sizeof(double));
-    if (!sf_binning_restore(&model->binning, sf_record_find(group, "bins"), error) &&
-        !sf_forest_restore(&model->forest, &model->binning, sf_record_find(group, "nodes"),
-                           error) &&
-        model->forest.count % outputs != 0)
+    if (sf_binning_restore(&model->binning, sf_record_find(group, "bins"), error))
+        return error->status;
+    return sf_forest_restore(&model->forest, &model->binning, sf_record_find(group, "nodes"),
+                             error);
+}
+
+sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *group, sf_error *error)
+{
+    if (!sf_boosted_model_resume(model, group, error) && sf_boosted_model_next_output(model) != 0)
         sf_record_reject("nodes/tree_starts", error);
     return error->status;
 }

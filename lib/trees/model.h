@@ -14,9 +14,16 @@ typedef struct {
     sf_forest forest;     /* tree t adds to output t % outputs */
 } sf_boosted_model;
 
+/* That are complete. */
 static inline size_t sf_boosted_model_rounds(const sf_boosted_model *model)
 {
     return model->outputs ? model->forest.count / model->outputs : 0;
+}
+
+/* How many trees it has of the round after those. */
+static inline size_t sf_boosted_model_next_output(const sf_boosted_model *model)
+{
+    return model->outputs ? model->forest.count % model->outputs : 0;
 }
 
 /* Sets `margins`, [outputs][stride], to those after the first `rounds`. */
@@ -33,5 +40,8 @@ void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group);
 /* The model has a binning for the right levels, and no trees. */
 sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *group,
                                    sf_error *error);
+
+/* The same for a model that is still growing, which may end within a round. */
+sf_status sf_boosted_model_resume(sf_boosted_model *model, const sf_record *group, sf_error *error);
 
 #endif

@@ -41,7 +41,7 @@ static double residual_of(const sf_shard *shard, size_t r)
 
 static int64_t weight_of(const search *self, const sf_shard *shard, size_t r)
 {
-    return (int64_t)sf_at_least(sf_shard_weight(shard, r) * self->weight_scale, 1);
+    return sf_shard_fixed_weight(shard, r, self->weight_scale);
 }
 
 static shard_search start_shard(const search *self, const sf_kernels *kernels, const sf_tree *tree,
@@ -148,8 +148,29 @@ static void take_quantiles(const search *self, double *values)
     sf_summary_free(&next);
 }
 
+/* No residual is farther from 0. */
+static double largest_residual(const search *self)
+{
+    double largest = 0;
+#pragma omp parallel for num_threads(self->team->threads) reduction(max : largest)
+    for (size_t s = 0; s < self->training->count; s++) {
+        const sf_shard *shard = &self->training->items[s];
+#pragma omp simd reduction(max : largest)
+        for (size_t r = 0; r < shard->count; r++)
+            largest = sf_at_least(fabs(residual_of(shard, r)), largest);
+    }
+    uint64_t bits = sf_bits_of(largest);
+    sf_team_max(self->team, &bits, 1);
+    return sf_double_of(bits);
+}
+
 static void take_huber_step(const search *self, double delta, double *values)
 {
+    /* A delta that dwarfs the residuals would round their pulls to 0. One that is still far beyond
+     * them all cuts off no more. */
+    enum { MOST_RESIDUALS = 1024 };
+    delta = fmin(delta, MOST_RESIDUALS * largest_residual(self));
+    if (delta == 0) return;
     sf_summary pulls = survey_leaves(self, values, delta);
     for (size_t node = 0; node < self->node_count; node++)
         if (self->nodes[node].weight > 0)

@@ -156,14 +156,19 @@ void sf_shards_seal(sf_shards *shards)
     }
 }
 
+void sf_shards_replay_use(const sf_shards *shards, sf_use use, size_t rounds)
+{
+    const sf_shard_list *list = &shards->lists[use];
+#pragma omp parallel for num_threads(shards->context->team->threads)
+    for (size_t s = 0; s < list->count; s++)
+        sf_boosted_model_margins(shards->model, rounds, shards->context->kernels,
+                                 sf_shard_bins(&list->items[s]), list->items[s].margins);
+}
+
 void sf_shards_replay(const sf_shards *shards, size_t rounds)
 {
-    for (const sf_shard_list *list = shards->lists; list < shards->lists + SF_USE_COUNT; list++) {
-#pragma omp parallel for num_threads(shards->context->team->threads)
-        for (size_t s = 0; s < list->count; s++)
-            sf_boosted_model_margins(shards->model, rounds, shards->context->kernels,
-                                     sf_shard_bins(&list->items[s]), list->items[s].margins);
-    }
+    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
+        sf_shards_replay_use(shards, use, rounds);
 }
 
 void sf_shards_sum(const sf_shards *shards, sf_use use, sf_shard_measure *measure,

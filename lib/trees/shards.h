@@ -50,8 +50,10 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
 /* After the last tile. */
 void sf_shards_seal(sf_shards *shards);
 
-/* Sets the margins to those after the model's first `rounds`. */
+/* Sets the margins, of all rows or of those of one use, to those after the model's first `rounds`.
+ */
 void sf_shards_replay(const sf_shards *shards, size_t rounds);
+void sf_shards_replay_use(const sf_shards *shards, sf_use use, size_t rounds);
 
 static inline sf_binned_rows sf_shard_bins(const sf_shard *shard)
 {
@@ -73,6 +75,13 @@ static inline sf_scored_rows sf_shard_scored(const sf_shard *shard, const sf_boo
 static inline double sf_shard_weight(const sf_shard *shard, size_t r)
 {
     return shard->weights ? shard->weights[r] : 1;
+}
+
+/* In the fixed point of `scale`, and never 0. */
+static inline int64_t sf_shard_fixed_weight(const sf_shard *shard, size_t r, double scale)
+{
+    const double weight = sf_shard_weight(shard, r) * scale;
+    return (int64_t)(weight > 1 ? weight : 1);
 }
 
 /* Collective. Sums `count` numbers over the shards of one use, on all ranks, without regard to

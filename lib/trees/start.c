@@ -54,11 +54,13 @@ static double refit_root(const sf_shards *shards, sf_wide weight)
     return value;
 }
 
-/* Huber's estimate is within delta of the median, from which `near` is one step. */
+/* Huber's estimate is within delta of the median, from which `near` is one step. If delta dwarfs
+ * the target's spread, hardly a row is cut off, and it is within a few times that spread. */
 static double huber_estimate(const sf_shards *shards, sf_wide weight, double near, double delta)
 {
-    enum { HALVINGS = 48 };
-    double step = delta;
+    enum { HALVINGS = 48, MOST_SPREADS = 256 };
+    const double spread = sqrt(mean_power(shards, weight, (distance){near, delta}, 2));
+    double step = fmin(delta, MOST_SPREADS * spread);
     for (int i = 0; i < HALVINGS && near + step != near; i++, step /= 2) {
         const double pull = mean_power(shards, weight, (distance){near, delta}, 1);
         if (fabs(pull) <= 1e-12 * sqrt(mean_power(shards, weight, (distance){near, delta}, 2)))

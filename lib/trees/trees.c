@@ -1,5 +1,5 @@
-/* The phases of the trees stage: a pass to choose the bins, a load, and then a step for each round.
- */
+/* The phases of the trees stage: a pass to choose the bins, a load, and then a step for each round,
+ * or for each part of a long one. */
 #include "trees/trees.h"
 
 #include <math.h>
@@ -10,10 +10,10 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "trees/booster.h"
-#include "trees/grower.h"
+#include "trees/defaults.h"
 #include "trees/metrics.h"
 #include "trees/monotone.h"
-#include "trees/refit.h"
+#include "trees/resources.h"
 #include "trees/sketch.h"
 #include "trees/start.h"
 #include "trees/target.h"
@@ -25,7 +25,8 @@ static const char *const history_names[SF_USE_COUNT] = {"train", "validation"};
 typedef struct {
     const sf_context *context;
     const sf_tree_settings *settings;
-    double *directions; /* [features] */
+    sf_tree_settings in_force; /* a shallow copy, with its defaults chosen before the first tree */
+    double *directions;        /* [features] */
     sf_boosted_model model;
     sf_target target;
     sf_sketch *sketch;
@@ -68,6 +69,7 @@ static sf_status create(const sf_context *context, const void *settings, void **
     const sf_schema *schema = &context->table->schema;
     *self = (trees){.context = context,
                     .settings = settings,
+                    .in_force = *(const sf_tree_settings *)settings,
                     .directions = sf_alloc(schema->feature_count, sizeof(double))};
     self->model.binning = sf_binning_create(context->levels, (size_t)self->settings->bins);
     self->sketch = sf_sketch_create(context);
@@ -176,7 +178,7 @@ static void finish_model(trees *self)
     self->gpu = NULL;
     if (self->settings->early_stopping > 0 && self->best_round + 1 < self->rounds) {
         sf_forest_cut(&self->model.forest, (self->best_round + 1) * self->model.outputs);
-        sf_shards_replay(self->shards, self->best_round + 1);
+        sf_shards_replay_use(self->shards, judged_use(self), self->best_round + 1);
         sf_log("trees: keeping the first %zu of %zu rounds, which scored best",
                self->best_round + 1, self->rounds);
     }
@@ -189,15 +191,42 @@ static void finish_model(trees *self)
         sf_record_put_integer(group, "rows_dropped", 0);
     }
     sf_metrics_write(self->shards, judged_use(self), self->settings->metrics, "", group);
-    sf_shards_replay(self->shards, 0);
+    sf_shards_replay_use(self->shards, judged_use(self), 0);
     sf_metrics_write(self->shards, judged_use(self), self->settings->metrics, "constant_", group);
 }
 
-/* Collective. */
-static sf_status take_card(const sf_context *context, const sf_tree_settings *settings,
-                           sf_gpu **gpu, sf_error *error)
+static bool has_begun(const trees *self)
 {
-    return sf_gpu_take(context->team, settings->device == SF_DEVICE_GPU, gpu, error);
+    return self->model.forest.count > 0;
+}
+
+/* Collective. After the load. */
+static sf_status begin_boosting(trees *self, sf_error *error)
+{
+    const sf_tree_settings *settings = self->settings;
+    sf_shards_seal(self->shards);
+    if (!has_begun(self)) {
+        if (sf_metrics_check_rows(self->shards, settings->metrics, error)) return error->status;
+        sf_start_model(self->shards, &self->model);
+    }
+    const sf_tree_settings suited = sf_defaults_choose(self->shards, settings);
+    if (!has_begun(self)) self->in_force = suited;
+    sf_defaults_log(settings, &suited, &self->in_force);
+    sf_binning_log_pools(&self->model.binning);
+    if (sf_gpu_take(self->context->team, settings->device == SF_DEVICE_GPU, &self->gpu, error))
+        return error->status;
+    self->booster = sf_booster_create(self->shards, &self->model, &self->in_force, self->directions,
+                                      self->gpu, error);
+    return error->status;
+}
+
+/* Collective. */
+static void boost(trees *self)
+{
+    double scores[SF_USE_COUNT];
+    if (!sf_booster_advance(self->booster, scores)) return;
+    for (size_t use = 0; use < SF_USE_COUNT; use++) self->history[use][self->rounds] = scores[use];
+    count_round(self);
 }
 
 static sf_status advance(void *stage, sf_error *error)
@@ -207,20 +236,10 @@ static sf_status advance(void *stage, sf_error *error)
         if (sf_target_settle(&self->target, error) == SF_OK) finish_survey(self);
         return error->status;
     }
-    if (self->booster) {
-        double scores[SF_USE_COUNT];
-        sf_booster_advance(self->booster, scores);
-        for (size_t use = 0; use < SF_USE_COUNT; use++)
-            self->history[use][self->rounds] = scores[use];
-        count_round(self);
-    } else {
-        sf_shards_seal(self->shards);
-        if (self->rounds == 0) sf_start_model(self->shards, &self->model);
-        if (take_card(self->context, self->settings, &self->gpu, error)) return error->status;
-        self->booster = sf_booster_create(self->shards, &self->model, self->settings,
-                                          self->directions, self->gpu, error);
-        if (!self->booster) return error->status;
-    }
+    if (self->booster)
+        boost(self);
+    else if (begin_boosting(self, error))
+        return error->status;
     if (self->rounds == (size_t)self->settings->rounds || has_stopped_early(self))
         finish_model(self);
     return SF_OK;
@@ -231,6 +250,7 @@ static void write(const void *stage, sf_record *results)
     const trees *self = stage;
     sf_boosted_model_save(&self->model, results);
     sf_target_save(&self->target, results);
+    if (has_begun(self)) sf_defaults_save(&self->in_force, results);
     sf_record_put_text(results, "metric", self->model.objective->metric);
     for (size_t use = 0; use <= judged_use(self); use++)
         sf_record_put_doubles(sf_record_group(results, "history"), history_names[use],
@@ -259,12 +279,14 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
         sf_sketch_restore(self->sketch, sketch, error);
         return sf_target_restore_survey(&self->target, state, error);
     }
-    if (sf_boosted_model_restore(&self->model, state, error) ||
+    if (sf_boosted_model_resume(&self->model, state, error) ||
         sf_target_restore(&self->target, state, error))
         return error->status;
     const size_t rounds = sf_boosted_model_rounds(&self->model);
-    if (rounds > (size_t)self->settings->rounds || self->model.objective != self->target.objective)
+    if (self->model.forest.count > (size_t)self->settings->rounds * self->model.outputs ||
+        self->model.objective != self->target.objective)
         return sf_record_reject("nodes/tree_starts", error);
+    if (has_begun(self) && sf_defaults_restore(&self->in_force, state, error)) return error->status;
     for (size_t use = 0; use <= judged_use(self); use++) {
         const sf_record *scores = sf_record_get(
             sf_record_find(state, "history"), history_names[use], SF_DOUBLES, SF_ANY_COUNT, error);
@@ -272,7 +294,7 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
         memcpy(self->history[use], scores->doubles, rounds * sizeof(double));
     }
     while (self->rounds < rounds) count_round(self);
-    if (rounds == 0) memset(self->model.base_margins, 0, self->model.outputs * sizeof(double));
+    if (!has_begun(self)) memset(self->model.base_margins, 0, self->model.outputs * sizeof(double));
     begin_load(self);
     return SF_OK;
 }
@@ -284,7 +306,8 @@ static double progress(const void *stage, char *detail, size_t size)
     const size_t done = sf_boosted_model_rounds(&self->model), use = judged_use(self);
     snprintf(detail, size, "round %zu, %s %s %.6g", done, use ? "validation" : "training",
              self->model.objective->metric, done ? self->history[use][done - 1] : NAN);
-    return (double)done / (double)self->settings->rounds;
+    return (double)self->model.forest.count / (double)self->model.outputs /
+           (double)self->settings->rounds;
 }
 
 static size_t outputs(const void *stage)
@@ -292,62 +315,11 @@ static size_t outputs(const void *stage)
     return ((const trees *)stage)->model.outputs;
 }
 
-static double memory(const sf_context *context, const void *own_settings, size_t ranks)
-{
-    const sf_tree_settings *settings = own_settings;
-    const sf_table *table = context->table;
-    const sf_objective *objective = sf_target_objective(context, settings->objective);
-    const size_t classes =
-        sf_max(context->levels ? sf_levels_count(context->levels, table->schema.target) : 0, 2);
-    const size_t count =
-        sf_max(sf_objective_outputs(objective, sf_min(classes, SF_MAX_CLASSES)), context->outputs);
-    const double blocks = ceil((double)table->blocks[SF_VALIDATION].end / (double)ranks);
-    const double rows =
-        fmin(blocks * (double)table->block_rows, (double)table->rows[SF_VALIDATION].end);
-    const double extra = sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES : 0;
-    return fmax(sf_sketch_bytes(context),
-                sf_shards_bytes(context, rows, count) + sf_cpu_backend_bytes(context, rows, count) +
-                    extra * rows +
-                    sf_grower_bytes(table->schema.feature_count, settings, ranks, blocks));
-}
-
-/* The room is judged from the schema, as if every bin were used and there were two classes. The
- * back end checks again when it has the rows. */
-static sf_status check_machine(const sf_context *context, const void *own_settings, sf_error *error)
-{
-    const sf_tree_settings *settings = own_settings;
-    const sf_table *table = context->table;
-    const size_t ranks = context->team->size, features = table->schema.feature_count,
-                 bins = features * (size_t)settings->bins,
-                 rows = (size_t)table->rows[SF_VALIDATION].end / ranks;
-    const sf_backend_plan needs = sf_grower_count_needs(bins, settings);
-    const sf_gpu_extent extent = {
-        .rows = rows,
-        .training_rows = (size_t)table->rows[SF_INPUT].end / ranks,
-        .shards = rows / table->block_rows,
-        .features = features,
-        .outputs = sf_objective_outputs(sf_target_objective(context, settings->objective), 2),
-        .bins = bins,
-        .own_bins = bins / ranks,
-        .own_features = features / ranks,
-        .stores = needs.stores,
-        .batch = needs.batch,
-        .has_weights = table->schema.weight != SF_NOT_FOUND};
-    sf_gpu *gpu;
-    if (take_card(context, settings, &gpu, error) == SF_OK && gpu &&
-        sf_gpu_check_room(gpu, &extent, error) == SF_OK)
-        sf_log("trees: rank 0 has %s%s%s, with %zu rank%s on it", gpu->card.name,
-               *gpu->card.address ? " at " : "", gpu->card.address, gpu->sharers,
-               gpu->sharers == 1 ? "" : "s");
-    sf_gpu_close(gpu);
-    return sf_team_agree(context->team, error);
-}
-
 const sf_stage_type sf_trees_stage = {
     .name = "trees",
     .is_model = true,
     .check = check,
-    .check_machine = check_machine,
+    .check_machine = sf_trees_check_machine,
     .create = create,
     .destroy = destroy,
     .need = need,
@@ -359,5 +331,5 @@ const sf_stage_type sf_trees_stage = {
     .write = write,
     .progress = progress,
     .outputs = outputs,
-    .memory = memory,
+    .memory = sf_trees_memory,
 };

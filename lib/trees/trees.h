@@ -14,10 +14,12 @@ typedef struct {
     double alpha, delta, power; /* for quantile, huber and tweedie */
     int64_t rounds, early_stopping, bins, seed;
     int64_t max_depth, max_leaves; /* 0 for no limit */
-    double learning_rate, l2, l1, min_child_weight, min_gain, subsample, colsample;
-    unsigned metrics; /* a bit for each sf_metric_name */
+    double learning_rate, l1, min_gain, subsample, colsample;
+    double l2, min_child_weight; /* NaN for `auto`; see trees/defaults.h */
+    unsigned metrics;            /* a bit for each sf_metric_name */
     sf_strings monotone;
-    int device; /* an sf_device */
+    int device;              /* an sf_device */
+    double validation_share; /* of every part of the table, or 0 if there is no such share */
 } sf_tree_settings;
 
 /* Its results are also a state that `restore` takes, so a finished model can gain rounds. */

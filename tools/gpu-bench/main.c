@@ -49,7 +49,7 @@ static double grow(contender *self, int64_t trees)
     const double start = sf_clock();
     for (int64_t tree = 0; tree < trees; tree++) {
         double scores[SF_USE_COUNT];
-        sf_booster_advance(self->booster, scores);
+        while (!sf_booster_advance(self->booster, scores)) continue;
         self->history = sf_mix(self->history + sf_bits_of(scores[SF_TRAINING]));
     }
     return (sf_clock() - start) / (double)trees;

@@ -1,0 +1,72 @@
+#include "trees/resources.h"
+
+#include <math.h>
+
+#include "core/log.h"
+#include "trees/gpu.h"
+#include "trees/grower.h"
+#include "trees/metrics.h"
+#include "trees/refit.h"
+#include "trees/sketch.h"
+#include "trees/target.h"
+
+/* The most of a rank's `rows` that the finished model is scored on. */
+static double scored_rows(const sf_table *table, const sf_tree_settings *settings, double rows)
+{
+    const sf_row in_files = table->rows[SF_VALIDATION].end - table->rows[SF_INPUT].end;
+    if (in_files > 0) return fmin(rows, (double)in_files);
+    return settings->validation_share > 0 ? settings->validation_share * rows : rows;
+}
+
+double sf_trees_memory(const sf_context *context, const void *own_settings, size_t ranks)
+{
+    const sf_tree_settings *settings = own_settings;
+    const sf_table *table = context->table;
+    const sf_objective *objective = sf_target_objective(context, settings->objective);
+    const size_t classes =
+        sf_max(context->levels ? sf_levels_count(context->levels, table->schema.target) : 0, 2);
+    const size_t count =
+        sf_max(sf_objective_outputs(objective, sf_min(classes, SF_MAX_CLASSES)), context->outputs);
+    const double blocks = ceil((double)table->blocks[SF_VALIDATION].end / (double)ranks);
+    const double rows =
+        fmin(blocks * (double)table->block_rows, (double)table->rows[SF_VALIDATION].end);
+    const double growing = sf_cpu_backend_bytes(context, rows, count) +
+                           (sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES * rows : 0) +
+                           sf_grower_bytes(table->schema.feature_count, settings, ranks, blocks);
+    const double scoring = sf_metrics_bytes(settings->metrics, scored_rows(table, settings, rows));
+    return fmax(sf_sketch_bytes(context),
+                sf_shards_bytes(context, rows, count) + fmax(growing, scoring));
+}
+
+/* The room is judged from the schema, as if every bin were used and there were two classes. The
+ * back end checks again when it has the rows. */
+sf_status sf_trees_check_machine(const sf_context *context, const void *own_settings,
+                                 sf_error *error)
+{
+    const sf_tree_settings *settings = own_settings;
+    const sf_table *table = context->table;
+    const size_t ranks = context->team->size, features = table->schema.feature_count,
+                 bins = features * (size_t)settings->bins,
+                 rows = (size_t)table->rows[SF_VALIDATION].end / ranks;
+    const sf_backend_plan needs = sf_grower_count_needs(bins, settings);
+    const sf_gpu_extent extent = {
+        .rows = rows,
+        .training_rows = (size_t)table->rows[SF_INPUT].end / ranks,
+        .shards = rows / table->block_rows,
+        .features = features,
+        .outputs = sf_objective_outputs(sf_target_objective(context, settings->objective), 2),
+        .bins = bins,
+        .own_bins = bins / ranks,
+        .own_features = features / ranks,
+        .stores = needs.stores,
+        .batch = needs.batch,
+        .has_weights = table->schema.weight != SF_NOT_FOUND};
+    sf_gpu *gpu;
+    if (sf_gpu_take(context->team, settings->device == SF_DEVICE_GPU, &gpu, error) == SF_OK &&
+        gpu && sf_gpu_check_room(gpu, &extent, error) == SF_OK)
+        sf_log("trees: rank 0 has %s%s%s, with %zu rank%s on it", gpu->card.name,
+               *gpu->card.address ? " at " : "", gpu->card.address, gpu->sharers,
+               gpu->sharers == 1 ? "" : "s");
+    sf_gpu_close(gpu);
+    return sf_team_agree(context->team, error);
+}
