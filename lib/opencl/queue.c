@@ -9,6 +9,9 @@
 /* The timings of the kernels come after these. */
 enum { WRITING, READING, ZEROING, FIRST_KERNEL };
 
+/* NVIDIA's driver hangs or fails on a fill of 2 GB or more, so no fill or copy is so large. */
+enum { PIECE_BYTES = 1 << 30 };
+
 struct sf_queue {
     sf_opencl_api api;
     sf_card card;
@@ -93,17 +96,29 @@ void sf_queue_close(sf_queue *queue)
     free(queue);
 }
 
-bool sf_queue_allocate(sf_queue *queue, size_t bytes, sf_card_buffer *buffer)
+/* Of the piece that starts `done` bytes into `bytes`. */
+static size_t piece_bytes(size_t done, size_t bytes)
+{
+    return sf_min(bytes - done, PIECE_BYTES);
+}
+
+static cl_int zero_piece(const sf_queue *self, sf_card_buffer buffer, size_t done, size_t bytes,
+                         cl_event *event)
 {
     const cl_ulong zero = 0;
+    return self->api.fill(self->commands, buffer.id, &zero, sizeof zero, done,
+                          sf_round_up(piece_bytes(done, bytes), sizeof zero), 0, NULL, event);
+}
+
+bool sf_queue_allocate(sf_queue *queue, size_t bytes, sf_card_buffer *buffer)
+{
     cl_int code;
-    *buffer = (sf_card_buffer){.bytes = sf_round_up(sf_max(bytes, 1), sizeof zero)};
+    *buffer = (sf_card_buffer){.bytes = sf_round_up(sf_max(bytes, 1), sizeof(cl_ulong))};
     buffer->id =
         queue->api.create_buffer(queue->context, CL_MEM_READ_WRITE, buffer->bytes, NULL, &code);
     /* Drivers find the memory only when it is first used. */
-    if (!code)
-        code = queue->api.fill(queue->commands, buffer->id, &zero, sizeof zero, 0, buffer->bytes, 0,
-                               NULL, NULL);
+    for (size_t done = 0; !code && done < buffer->bytes; done += PIECE_BYTES)
+        code = zero_piece(queue, *buffer, done, buffer->bytes, NULL);
     if (!code) code = queue->api.finish(queue->commands);
     if (code != CL_MEM_OBJECT_ALLOCATION_FAILURE && code != CL_OUT_OF_RESOURCES &&
         code != CL_INVALID_BUFFER_SIZE)
@@ -150,28 +165,32 @@ static void account(sf_queue *self, cl_int code, size_t activity, size_t bytes)
 
 void sf_queue_zero(sf_queue *queue, sf_card_buffer buffer, size_t bytes)
 {
-    const cl_ulong zero = 0;
-    if (bytes == 0) return;
-    const cl_int code = queue->api.fill(queue->commands, buffer.id, &zero, sizeof zero, 0,
-                                        sf_round_up(bytes, sizeof zero), 0, NULL, queue->wait);
-    account(queue, code, ZEROING, bytes);
+    for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
+        const cl_int code = zero_piece(queue, buffer, done, bytes, queue->wait);
+        account(queue, code, ZEROING, piece_bytes(done, bytes));
+    }
 }
 
 void sf_queue_write(sf_queue *queue, sf_card_buffer buffer, size_t offset, const void *data,
                     size_t bytes)
 {
-    if (bytes == 0) return;
-    const cl_int code = queue->api.write(queue->commands, buffer.id, CL_FALSE, offset, bytes, data,
-                                         0, NULL, queue->wait);
-    account(queue, code, WRITING, bytes);
+    for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
+        const size_t piece = piece_bytes(done, bytes);
+        const cl_int code =
+            queue->api.write(queue->commands, buffer.id, CL_FALSE, offset + done, piece,
+                             (const char *)data + done, 0, NULL, queue->wait);
+        account(queue, code, WRITING, piece);
+    }
 }
 
 void sf_queue_read(sf_queue *queue, sf_card_buffer buffer, size_t offset, void *data, size_t bytes)
 {
-    if (bytes == 0) return;
-    const cl_int code = queue->api.read(queue->commands, buffer.id, CL_FALSE, offset, bytes, data,
-                                        0, NULL, queue->wait);
-    account(queue, code, READING, bytes);
+    for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
+        const size_t piece = piece_bytes(done, bytes);
+        const cl_int code = queue->api.read(queue->commands, buffer.id, CL_FALSE, offset + done,
+                                            piece, (char *)data + done, 0, NULL, queue->wait);
+        account(queue, code, READING, piece);
+    }
 }
 
 void sf_queue_launch(sf_queue *queue, const sf_launch *launch)

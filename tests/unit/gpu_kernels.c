@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/generic/gradients.h"
 #include "synthetic.h"
@@ -306,6 +307,37 @@ static void a_card_without_room_is_refused(void **state)
     }
 }
 
+/* Drivers fail from 2 GB; the pieces are half that. */
+static void large_fills_and_copies_go_in_pieces(void **state)
+{
+    (void)state;
+    enum { PIECE = 1 << 30, BYTES = PIECE + 64, SKIPPED = 8 };
+    sf_gpu *own;
+    sf_card_buffer buffer;
+    assert_int_equal(sf_gpu_open(&gpu->card, 1, &own, &(sf_error){0}), SF_OK);
+    assert_true(sf_queue_allocate(own->queue, SKIPPED + BYTES, &buffer));
+    size_t count, calls = 0;
+    const sf_timing *timings = sf_queue_profile(own->queue, &count);
+
+    char *data = sf_alloc(BYTES, 1), *seam = data + PIECE - 3, found[sizeof "across"];
+    memcpy(seam, "across", sizeof found);
+    sf_queue_write(own->queue, buffer, SKIPPED, data, BYTES);
+    sf_queue_read(own->queue, buffer, SKIPPED + PIECE - 3, found, sizeof found);
+    assert_string_equal(found, "across");
+    memset(seam, 0, sizeof found);
+    sf_queue_read(own->queue, buffer, SKIPPED, data, BYTES);
+    assert_string_equal(seam, "across");
+    sf_queue_zero(own->queue, buffer, BYTES);
+    sf_queue_read(own->queue, buffer, SKIPPED + PIECE - 3, found, sizeof found);
+    assert_memory_equal(found, (char[sizeof found]){0}, sizeof found);
+
+    for (size_t i = 0; i < count; i++) calls += timings[i].calls;
+    assert_int_equal(calls, 3 * 2 + 2);
+    free(data);
+    sf_queue_free(own->queue, &buffer);
+    sf_gpu_close(own);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -316,6 +348,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_fullest_bins_do_not_overflow),
         cmocka_unit_test(a_tree_may_outgrow_its_array),
         cmocka_unit_test(a_card_without_room_is_refused),
+        cmocka_unit_test(large_fills_and_copies_go_in_pieces),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     setenv("SHARDFIT_OPENCL_DEVICE", "cpu", 0);
