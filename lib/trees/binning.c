@@ -37,9 +37,10 @@ sf_binning sf_binning_create(const sf_levels *levels, size_t max_bins)
     const sf_binning binning = {levels, count, sf_alloc(count, sizeof(sf_feature_bins))};
     for (size_t f = 0; f < count; f++) {
         sf_feature_bins *feature = &binning.features[f];
-        *feature = (sf_feature_bins){2, sf_levels_apply_to(levels, f),
-                                     sf_alloc(SF_MAX_BINS, sizeof(double)),
-                                     sf_alloc(sf_levels_count(levels, f), 1)};
+        *feature = (sf_feature_bins){.bin_count = 2,
+                                     .has_levels = sf_levels_apply_to(levels, f),
+                                     .cuts = sf_alloc(SF_MAX_BINS, sizeof(double)),
+                                     .level_bins = sf_alloc(sf_levels_count(levels, f), 1)};
         for (size_t k = 0; k < SF_MAX_BINS; k++) feature->cuts[k] = NAN;
         if (feature->has_levels)
             bin_levels(feature, levels->counts + levels->starts[f], sf_levels_count(levels, f),
@@ -145,8 +146,10 @@ void sf_binning_save(const sf_binning *binning, sf_record *group)
     int64_t *bins =
         sf_record_array(group, "level_bins", SF_INTEGERS, 1, &(size_t){level_total(binning)})
             ->integers;
+    int64_t *are_values = put_per_feature(binning, group, "cuts_are_values");
     for (size_t f = 0; f < binning->count; f++) {
         const sf_feature_bins *feature = &binning->features[f];
+        are_values[f] = feature->cuts_are_values;
         for (size_t k = 0; k < cut_count(feature); k++) *cuts++ = feature->cuts[k];
         for (size_t level = 0; level < sf_levels_count(binning->levels, f); level++)
             *bins++ = feature->level_bins[level];
@@ -184,8 +187,13 @@ sf_status sf_binning_restore(sf_binning *binning, const sf_record *group, sf_err
         sf_record_get(group, "level_bins", SF_INTEGERS, level_total(binning), error);
     const int64_t *starts =
         sf_record_starts(group, "cut_starts", binning->count, cuts ? cuts->count : 0, error);
+    const sf_record *are_values = /* in format 1, none are */
+        sf_record_find(group, "cuts_are_values")
+            ? sf_record_get(group, "cuts_are_values", SF_INTEGERS, binning->count, error)
+            : NULL;
     for (size_t f = 0; cuts && bins && starts && f < binning->count; f++) {
         sf_feature_bins *feature = &binning->features[f];
+        feature->cuts_are_values = are_values && are_values->integers[f];
         const bool sound = feature->has_levels
                                ? restore_levels(feature, bins->integers + levels->starts[f],
                                                 sf_levels_count(levels, f))

@@ -9,7 +9,8 @@ typedef struct {
     size_t bin_count; /* with the missing bin; at least 2 */
     bool has_levels;
     double *cuts; /* [SF_MAX_BINS] as the `bin` kernel takes them; bin k + 2 starts at cuts[k] */
-    uint8_t *level_bins; /* [levels] */
+    uint8_t *level_bins;  /* [levels] */
+    bool cuts_are_values; /* that rows have, and not points between them; see cuts.h */
 } sf_feature_bins;
 
 typedef struct {

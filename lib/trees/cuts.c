@@ -1,6 +1,5 @@
 #include "trees/cuts.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 
 #include "core/bits.h"
@@ -11,6 +10,7 @@
 typedef struct {
     uint64_t *keys, *counts;
     size_t count, total;
+    bool is_partial; /* rows may have values that it lacks */
 } frequencies;
 
 static void append_keys(frequencies *values, const uint64_t *keys, size_t count)
@@ -31,11 +31,11 @@ static void count_keys(frequencies *values)
     }
 }
 
-/* Halfway, where there is a number between the two. */
-static double cut_between(uint64_t low_key, uint64_t high_key)
+/* Between value i and the next. */
+static double cut_after(const frequencies *values, size_t i)
 {
-    const double low = sf_value_of(low_key), high = sf_value_of(high_key),
-                 middle = low / 2 + high / 2;
+    const double low = sf_value_of(values->keys[i]), high = sf_value_of(values->keys[i + 1]);
+    const double middle = values->is_partial ? high : low / 2 + high / 2;
     return middle > low && middle <= high ? middle : high;
 }
 
@@ -74,7 +74,7 @@ static size_t cut_evenly(const frequencies *values, size_t bin_count, double *cu
             if (!full || !affordable) continue;
             rest.bins--;
         }
-        cuts[made++] = cut_between(values->keys[i], values->keys[i + 1]);
+        cuts[made++] = cut_after(values, i);
         rest.rows -= rows;
         rows = 0;
     }
@@ -86,7 +86,8 @@ size_t sf_cuts_choose(const uint64_t *sample, size_t sample_count, const uint64_
                       size_t distinct_count, size_t bin_count, double *cuts)
 {
     frequencies values = {.keys = sf_alloc(sample_count + distinct_count, sizeof(uint64_t)),
-                          .counts = sf_alloc(sample_count + distinct_count, sizeof(uint64_t))};
+                          .counts = sf_alloc(sample_count + distinct_count, sizeof(uint64_t)),
+                          .is_partial = sf_cuts_are_values(distinct, distinct_count)};
     append_keys(&values, sample, sample_count);
     append_keys(&values, distinct, distinct_count);
     count_keys(&values);
@@ -94,8 +95,7 @@ size_t sf_cuts_choose(const uint64_t *sample, size_t sample_count, const uint64_
     if (values.count > bin_count)
         made = cut_evenly(&values, bin_count, cuts);
     else
-        for (; made + 1 < values.count; made++)
-            cuts[made] = cut_between(values.keys[made], values.keys[made + 1]);
+        for (; made + 1 < values.count; made++) cuts[made] = cut_after(&values, made);
     free(values.keys);
     free(values.counts);
     return made;

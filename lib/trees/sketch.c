@@ -2,36 +2,23 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/memory.h"
 #include "stage/summary.h"
 #include "trees/cuts.h"
+#include "trees/distinct.h"
 
 /* The sample has the most rows that fit these bounds. Results depend on them. */
 enum { MOST_SAMPLE_ROWS = 1 << 17, FEWEST_SAMPLE_ROWS = 1 << 12, SAMPLE_CELLS = 1 << 23 };
-
-enum { KEPT = SF_MAX_BINS, SLOTS = 4 * KEPT };
-
-/* Keys in the order of their hashes, then zeros. */
-typedef struct {
-    uint64_t keys[KEPT];
-} distinct_list;
-
-/* A thread's open-addressed set of keys. Those that hash above `bound` can no longer be kept. */
-typedef struct {
-    uint64_t slots[SLOTS], bound;
-    size_t count;
-} distinct_set;
 
 struct sf_sketch {
     const sf_context *context;
     size_t features;
     sf_row stride; /* one row is drawn from each run of this many */
     size_t sample_rows;
-    sf_summary sample;       /* keys as counts, [features][sample_rows]; each has one writer */
-    distinct_list *distinct; /* [features] */
-    distinct_set **sets;     /* [threads][features] */
+    sf_summary sample;          /* keys as counts, [features][sample_rows]; each has one writer */
+    sf_distinct_list *distinct; /* [features] */
+    sf_distinct_set **sets;     /* [threads][features] */
 };
 
 static sf_row sample_stride(const sf_table *table)
@@ -58,8 +45,8 @@ sf_sketch *sf_sketch_create(const sf_context *context)
         sample_rows(table),
         sf_summary_create(
             (sf_summary_shape){.counts = features * sample_rows(table), .is_dense = true}, 1),
-        sf_alloc(features, sizeof(distinct_list)),
-        sf_alloc(context->team->threads, sizeof(distinct_set *))};
+        sf_alloc(features, sizeof(sf_distinct_list)),
+        sf_alloc(context->team->threads, sizeof(sf_distinct_set *))};
     return sketch;
 }
 
@@ -77,66 +64,8 @@ void sf_sketch_destroy(sf_sketch *sketch)
 double sf_sketch_bytes(const sf_context *context)
 {
     const size_t each = 2 * sample_rows(context->table) * sizeof(uint64_t) +
-                        context->team->threads * sizeof(distinct_set);
+                        sizeof(sf_distinct_list) + context->team->threads * sizeof(sf_distinct_set);
     return (double)(context->table->schema.feature_count * each);
-}
-
-/* Of keys, with 0 last. */
-static int compare_hashes(const void *a, const void *b)
-{
-    const uint64_t x = sf_mix(*(const uint64_t *)a) - 1, y = sf_mix(*(const uint64_t *)b) - 1;
-    return (x > y) - (x < y);
-}
-
-static void unite(void *into, const void *from)
-{
-    const distinct_list a = *(distinct_list *)into, *b = from;
-    for (size_t k = 0, i = 0, j = 0; k < KEPT; k++) {
-        const int order = compare_hashes(&a.keys[i], &b->keys[j]);
-        ((distinct_list *)into)->keys[k] = order <= 0 ? a.keys[i] : b->keys[j];
-        i += order <= 0;
-        j += order >= 0;
-    }
-}
-
-static distinct_list list_of(const distinct_set *set)
-{
-    uint64_t keys[SLOTS] = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < SLOTS; i++)
-        if (set->slots[i]) keys[count++] = set->slots[i];
-    qsort(keys, count, sizeof *keys, compare_hashes);
-    distinct_list list;
-    memcpy(list.keys, keys, sizeof list.keys);
-    return list;
-}
-
-static inline void insert(distinct_set *set, uint64_t key, uint64_t hash)
-{
-    for (size_t slot = hash % SLOTS; set->slots[slot] != key; slot = (slot + 1) % SLOTS) {
-        if (set->slots[slot]) continue;
-        set->slots[slot] = key;
-        set->count++;
-        return;
-    }
-}
-
-static void prune(distinct_set *set)
-{
-    const distinct_list kept = list_of(set);
-    *set = (distinct_set){.bound = sf_mix(kept.keys[KEPT - 1])};
-    for (size_t k = 0; k < KEPT; k++) insert(set, kept.keys[k], sf_mix(kept.keys[k]));
-}
-
-static void fold_distinct(distinct_set *set, const double *values, const double *weights,
-                          size_t count)
-{
-    for (size_t r = 0; r < count; r++) {
-        const uint64_t key = sf_key_of(values[r]), hash = sf_mix(key);
-        if (hash > set->bound || isnan(values[r]) || weights[r] == 0) continue;
-        insert(set, key, hash);
-        if (set->count == SLOTS / 2) prune(set);
-    }
 }
 
 static void fold_sample(sf_sketch *sketch, const sf_rows *rows)
@@ -161,15 +90,14 @@ static void fold_sample(sf_sketch *sketch, const sf_rows *rows)
 
 void sf_sketch_fold(sf_sketch *sketch, const sf_rows *rows)
 {
-    distinct_set *sets = sketch->sets[rows->thread];
-    if (!sets) {
-        sets = sketch->sets[rows->thread] = sf_alloc(sketch->features, sizeof *sets);
-        for (size_t f = 0; f < sketch->features; f++) sets[f].bound = UINT64_MAX;
-    }
+    sf_distinct_set *sets = sketch->sets[rows->thread];
+    if (!sets) sets = sketch->sets[rows->thread] = sf_alloc(sketch->features, sizeof *sets);
+    const sf_tile *tile = rows->tile;
+    uint64_t turns[SF_MAX_TILE_ROWS];
+    sf_distinct_draw(tile->first_row, rows->training, tile->rows, turns);
     for (size_t f = 0; f < sketch->features; f++)
         if (!sketch->context->table->schema.columns[f].has_levels)
-            fold_distinct(&sets[f], sf_tile_column(rows->tile, f), rows->training,
-                          rows->tile->rows);
+            sf_distinct_fold(&sets[f], sf_tile_column(tile, f), turns, tile->rows);
     fold_sample(sketch, rows);
 }
 
@@ -178,14 +106,19 @@ void sf_sketch_merge(sf_sketch *sketch)
     const sf_team *team = sketch->context->team;
     sf_summary_merge(&sketch->sample, team);
 #pragma omp parallel for num_threads(team->threads)
-    for (size_t f = 0; f < sketch->features; f++) {
-        for (size_t thread = 0; thread < team->threads; thread++) {
-            if (!sketch->sets[thread]) continue;
-            const distinct_list own = list_of(&sketch->sets[thread][f]);
-            unite(&sketch->distinct[f], &own);
-        }
-    }
-    sf_team_combine(team, sketch->distinct, sketch->features, sizeof(distinct_list), unite);
+    for (size_t f = 0; f < sketch->features; f++)
+        for (size_t thread = 0; thread < team->threads; thread++)
+            if (sketch->sets[thread])
+                sf_distinct_collect(&sketch->distinct[f], &sketch->sets[thread][f]);
+    sf_team_combine(team, sketch->distinct, sketch->features, sizeof(sf_distinct_list),
+                    sf_distinct_unite);
+}
+
+/* How much of a feature's list to cut by. A full one adds nothing to a sample of every row, and
+ * would only make the cuts depend on the order of the rows. */
+static size_t listed_count(const sf_sketch *sketch, size_t f)
+{
+    return sketch->stride == 1 && sf_distinct_is_full(&sketch->distinct[f]) ? 0 : SF_LISTED_VALUES;
 }
 
 /* Each rank cuts some features. The cuts then travel as keys, which are never 0. */
@@ -198,20 +131,24 @@ void sf_sketch_cut(const sf_sketch *sketch, size_t max_bins, sf_binning *binning
         double cuts[SF_MAX_BINS];
         const size_t count =
             sf_cuts_choose((const uint64_t *)sketch->sample.total.counts + f * sketch->sample_rows,
-                           sketch->sample_rows, sketch->distinct[f].keys, KEPT, max_bins - 1, cuts);
+                           sketch->sample_rows, sketch->distinct[f].keys, listed_count(sketch, f),
+                           max_bins - 1, cuts);
         for (size_t k = 0; k < count; k++) keys[f * SF_MAX_BINS + k] = sf_key_of(cuts[k]);
     }
     sf_team_max(team, keys, sketch->features * SF_MAX_BINS);
-    for (size_t f = 0; f < sketch->features; f++)
+    for (size_t f = 0; f < sketch->features; f++) {
+        binning->features[f].cuts_are_values =
+            sf_cuts_are_values(sketch->distinct[f].keys, listed_count(sketch, f));
         for (const uint64_t *key = keys + f * SF_MAX_BINS; *key; key++)
             sf_binning_add_cut(binning, f, sf_value_of(*key));
+    }
     free(keys);
 }
 
 void sf_sketch_save(const sf_sketch *sketch, sf_record *state)
 {
     sf_summary_save(&sketch->sample, state, "sample");
-    sf_record_put_integers(state, "distinct", sketch->distinct, sketch->features * KEPT);
+    sf_distinct_save(sketch->distinct, sketch->features, state);
 }
 
 sf_status sf_sketch_restore(sf_sketch *sketch, const sf_record *state, sf_error *error)
@@ -219,6 +156,5 @@ sf_status sf_sketch_restore(sf_sketch *sketch, const sf_record *state, sf_error 
     /* Keys have any bits, and would not pass for a summary's counts. */
     sf_record_read(state, "sample/counts", SF_INTEGERS, sketch->sample.total.counts,
                    sketch->sample.shape.counts, error);
-    return sf_record_read(state, "distinct", SF_INTEGERS, sketch->distinct, sketch->features * KEPT,
-                          error);
+    return sf_distinct_restore(sketch->distinct, sketch->features, state, error);
 }

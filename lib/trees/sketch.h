@@ -1,6 +1,6 @@
 /* What one pass learns of the numeric features of the training rows, to choose their cuts: a sample
- * of bounded size, drawn by row number, and up to SF_MAX_BINS distinct values of each feature,
- * those with the lowest hashes. Neither depends on the order in which rows are seen. */
+ * of bounded size, and a list of each feature's distinct values (see distinct.h). Both are drawn by
+ * row number, and neither depends on the order in which rows are seen. */
 #ifndef SF_TREES_SKETCH_H
 #define SF_TREES_SKETCH_H
 
