@@ -3,7 +3,8 @@
 #   jobs/NAME.c      cmocka tests that run the program and check its numbers   label: jobs
 #   scripts/NAME.sh  tests of the commands and scripts as a user runs them     label: scripts
 #   peers/NAME.py    comparisons with other libraries                          label: peers
-# A test that cannot run here exits 77 and is reported as skipped.
+# A test that cannot run here exits 77 and is reported as skipped, or with
+# SHARDFIT_REQUIRE_TESTS as failed.
 
 add_library(test_dependencies INTERFACE)
 shardfit_require(test_dependencies CMOCKA cmocka.h cmocka)
@@ -18,6 +19,7 @@ add_library(faults MODULE faults/faults.c)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 
 set(SHARDFIT_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with NumPy, h5py and XGBoost")
+option(SHARDFIT_REQUIRE_TESTS "Fail a test that is skipped, wholly or in part" OFF)
 
 function(shardfit_add_test label name)
   add_test(NAME ${label}/${name} COMMAND ${ARGN})
@@ -30,7 +32,14 @@ function(shardfit_add_test label name)
     PYTHONDONTWRITEBYTECODE=1
     OMP_WAIT_POLICY=passive)
   set_tests_properties(${label}/${name} PROPERTIES
-    LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT "${environment}")
+    LABELS ${label} TIMEOUT 600 ENVIRONMENT "${environment}")
+  if(SHARDFIT_REQUIRE_TESTS)
+    # What unittest and cmocka print when they pass over a case.
+    set_tests_properties(${label}/${name} PROPERTIES
+      FAIL_REGULAR_EXPRESSION "skipped=[1-9];\\[  SKIPPED \\]")
+  else()
+    set_tests_properties(${label}/${name} PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
 endfunction()
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
