@@ -41,6 +41,12 @@ static herr_t watch_failures(hid_t stack, void *account)
 
 void sf_hdf_start(void)
 {
+    static bool started;
+    if (started) return;
+    started = true;
+    /* Locks fail on many parallel file systems. A property would not reach the files that HDF5
+     * opens by itself, behind external links and virtual datasets, and this overrides it anyway. */
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", true);
     /* At exit HDF5 would try again to close a file that it could not write, and crash. */
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, watch_failures, read_failure);
@@ -79,9 +85,7 @@ hid_t sf_hdf_open(const char *path, sf_error *error)
                 strcasestr(path, ".csv") ? "; convert it with 'shardfit import'" : "");
         return H5I_INVALID_HID;
     }
-    const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(properties, false, true);
-    const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, properties);
+    const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
     if (file < 0 && sf_hdf_check_reads(error))
         sf_error_locate(error, "%s", path);
     else if (file < 0)
@@ -89,17 +93,12 @@ hid_t sf_hdf_open(const char *path, sf_error *error)
                     "cannot open %s: it is damaged, still being written, or from an HDF5 newer "
                     "than %d.%d",
                     path, H5_VERS_MAJOR, H5_VERS_MINOR);
-    sf_hdf_close(properties);
     return file;
 }
 
 hid_t sf_hdf_open_to_write(const char *path)
 {
-    const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(properties, false, true);
-    const hid_t file = H5Fopen(path, H5F_ACC_RDWR, properties);
-    sf_hdf_close(properties);
-    return file;
+    return H5Fopen(path, H5F_ACC_RDWR, H5P_DEFAULT);
 }
 
 void sf_hdf_close(hid_t id)

@@ -12,7 +12,7 @@
 #include "core/text.h"
 
 /* Call before any other use of HDF5, and before MPI starts: else MPI_Finalize shuts HDF5 down,
- * which crashes after a failed write. Later calls cost nothing. */
+ * which crashes after a failed write. It turns file locking off. Later calls cost nothing. */
 void sf_hdf_start(void);
 
 /* Records "MESSAGE (HDF5's own account of the call that just failed)". */
