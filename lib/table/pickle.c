@@ -6,6 +6,7 @@
 #include "core/buffer.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "table/numpy_scalars.h"
 
 typedef struct {
     sf_python **items;
@@ -15,7 +16,8 @@ typedef struct {
 typedef struct {
     const char *next, *end;
     bool broken;
-    values stack; /* in which null is a mark */
+    size_t budget; /* of bytes to unwrap, since many instances can be made from one long text */
+    values stack;  /* in which null is a mark */
     values memo;
     sf_pickle pickle;
 } machine;
@@ -142,7 +144,10 @@ static void push_counted_text(machine *self, int form)
 {
     const uint64_t size = take_integer(self, form);
     const char *bytes = take(self, size);
-    if (bytes) create(self, SF_PY_TEXT)->text = sf_allocated(strndup(bytes, size));
+    if (!bytes) return;
+    sf_python *value = create(self, SF_PY_TEXT);
+    value->text = memcpy(sf_alloc(size + 1, 1), bytes, size);
+    value->count = size;
 }
 
 static void put_utf8(sf_buffer *text, uint32_t point)
@@ -184,7 +189,9 @@ static void push_line_text(machine *self, int quoted)
             put_utf8(&text, point);
     }
     sf_buffer_put(&text, "", 1);
-    create(self, SF_PY_TEXT)->text = sf_resize(text.data, text.size, 1);
+    sf_python *value = create(self, SF_PY_TEXT);
+    value->text = sf_resize(text.data, text.size, 1);
+    value->count = text.size - 1;
     free(line);
 }
 
@@ -249,6 +256,11 @@ static void push_sequence(machine *self, int count)
 static void push_instance(machine *self, int count)
 {
     gather(self, count, SF_PY_INSTANCE);
+    sf_python *value = self->pickle.newest, plain;
+    if (!sf_numpy_unwrap(value, &self->budget, &plain)) return;
+    free(value->items);
+    plain.older = value->older;
+    *value = plain;
 }
 
 /* The module and the name are two lines, or else on the stack. */
@@ -353,7 +365,7 @@ static const opcode opcodes[256] = {
 
 sf_pickle sf_pickle_read(const char *bytes, size_t size)
 {
-    machine self = {.next = bytes, .end = bytes + size};
+    machine self = {.next = bytes, .end = bytes + size, .budget = 4 * size};
     while (!self.broken && !self.pickle.value) {
         const opcode *code = &opcodes[take_integer(&self, 1)];
         self.broken |= !code->act;

@@ -1,5 +1,6 @@
 /* Python's pickles as inert data, for the names and text that pandas stores in them. Nothing is
- * imported or called: an instance is only the list of what it would have been made from. */
+ * imported or called: an instance is only the list of what it would have been made from.
+ * NumPy's scalars become plain values. */
 #ifndef SF_TABLE_PICKLE_H
 #define SF_TABLE_PICKLE_H
 
@@ -19,7 +20,7 @@ typedef enum {
 
 typedef struct sf_python {
     sf_python_kind kind;
-    size_t count; /* of items */
+    size_t count; /* of items, or of the bytes in a text, which may include zeros */
     union {
         int64_t integer;
         double number;

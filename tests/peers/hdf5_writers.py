@@ -164,8 +164,19 @@ class Pandas(ReadingTest):
         self.assert_round_trip(frame[["word", "x", "y"]].set_axis(["a", 1.5, "c"], axis=1)
                                .set_axis([1, *"bcdefghi"]))
 
+    def test_numpys_scalars_as_cells_and_labels(self):
+        words = [np.str_("crème 😀"), np.str_(""), "plain", np.float64("nan"), np.str_("a")]
+        frame = pd.DataFrame({np.str_("é"): pd.Series(words, dtype=object), np.str_("y"): range(5)})
+        mixed = frame.set_axis(pd.Index([np.str_("é"), np.int16(-7)], object), axis=1)
+        for form in "fixed", "table":
+            for shape in frame, mixed, frame.y.rename(np.str_("é")):
+                with self.subTest(form=form, shape=shape):
+                    self.save(shape, format=form)
+                    self.assert_reads("frame.h5", "/t", frame_columns(shape))
+
     def test_pickles_of_older_protocols(self):
         frame = self.frame(300)[["word", "other", "y"]].astype({"word": object, "other": object})
+        frame.at[frame.index[0], "word"] = np.str_("日本")
         self.save(frame)
         for protocol in range(5):
             with h5py.File("frame.h5", "r+") as file:
