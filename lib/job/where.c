@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/unicode.h"
 #include "ingest/dates.h"
 
 /* A longer sign comes before the one that it starts with. */
@@ -80,7 +81,9 @@ sf_status sf_where_parse(const char *text, sf_holdout *holdout, sf_selection *se
         holdout->number = number_of(operand);
         const long double exact = strtold(operand, NULL);
         selection->boundary = (double)exact == holdout->number ? exact : holdout->number;
-        holdout->text = sf_text_number(sf_word_of_text(operand));
+        char *composed = sf_unicode_compose(operand);
+        holdout->text = sf_text_number(sf_word_of_text(composed));
+        free(composed);
     }
     free(copy);
     return error->status;

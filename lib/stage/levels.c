@@ -1,17 +1,35 @@
 #include "stage/levels.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/unicode.h"
+#include "table/level_keys.h"
 #include "table/table.h"
 
-static char *level_name(const sf_column *column, sf_word word)
+static double number_in(sf_word word)
 {
-    if (column->kind == SF_TEXT) return sf_text_copy(word.bytes);
     double value;
     memcpy(&value, word.bytes, sizeof value);
-    return sf_format_double(value);
+    return value;
+}
+
+/* Levels that were kept apart though they share a key need all their digits to stay so. */
+static double naming_precision(const sf_column *column, const sf_dictionary *words)
+{
+    for (size_t level = 0; column->kind != SF_TEXT && level < words->count; level++) {
+        const double value = number_in(sf_dictionary_word(words, level));
+        if (sf_number_key(value, column->epsilon) != value) return DBL_EPSILON;
+    }
+    return column->epsilon;
+}
+
+static char *level_name(const sf_column *column, sf_word word, double epsilon)
+{
+    if (column->kind == SF_TEXT) return sf_text_copy(word.bytes);
+    return sf_format_double(sf_shortest_number(number_in(word), epsilon));
 }
 
 void sf_levels_save(const sf_schema *schema, const sf_dictionary *sorted, int64_t *const *counts,
@@ -32,8 +50,10 @@ void sf_levels_save(const sf_schema *schema, const sf_dictionary *sorted, int64_
     char **names = sf_record_array(group, "names", SF_TEXTS, 1, &total)->texts;
     int64_t *rows = sf_record_array(group, "counts", SF_INTEGERS, 1, &total)->integers;
     for (size_t c = 0; c < count; c++) {
+        const double epsilon = naming_precision(&schema->columns[c], &sorted[c]);
         for (size_t level = 0; level < sorted[c].count; level++) {
-            *names++ = level_name(&schema->columns[c], sf_dictionary_word(&sorted[c], level));
+            *names++ =
+                level_name(&schema->columns[c], sf_dictionary_word(&sorted[c], level), epsilon);
             *rows++ = counts[c][level];
         }
     }
@@ -72,6 +92,47 @@ static bool fill_dictionary(sf_levels *levels, size_t column)
     return true;
 }
 
+/* Adds the key of a word, and returns its number. */
+static size_t add_key(sf_dictionary *keys, const sf_column *column, sf_word word)
+{
+    if (column->kind != SF_TEXT) {
+        const double key = sf_number_key(number_in(word), column->epsilon);
+        return sf_dictionary_add(keys, sf_word_of(&key, sizeof key));
+    }
+    char *key = sf_text_key(column, word.bytes, word.length);
+    const size_t number = sf_dictionary_add(keys, key ? sf_word_of_text(key) : word);
+    free(key);
+    return number;
+}
+
+/* Levels that share a key keep their own words, since the model has told them apart. */
+static void replace_by_keys(sf_dictionary *words, const sf_column *column)
+{
+    sf_dictionary keys = {0}, replaced = {0};
+    size_t *numbers = sf_alloc(words->count, sizeof *numbers);
+    size_t *sharers = sf_alloc(words->count, sizeof *sharers);
+    for (size_t level = 0; level < words->count; level++) {
+        numbers[level] = add_key(&keys, column, sf_dictionary_word(words, level));
+        sharers[numbers[level]]++;
+    }
+    for (size_t level = 0; level < words->count; level++)
+        sf_dictionary_add(&replaced, sharers[numbers[level]] > 1
+                                         ? sf_dictionary_word(words, level)
+                                         : sf_dictionary_word(&keys, numbers[level]));
+    free(sharers);
+    free(numbers);
+    sf_dictionary_clear(&keys);
+    sf_dictionary_clear(words);
+    *words = replaced;
+}
+
+void sf_levels_match(sf_levels *levels, const sf_schema *schema)
+{
+    const size_t count = schema->feature_count + schema->target_count;
+    for (size_t c = 0; c < sf_min(count, levels->columns.count); c++)
+        replace_by_keys(&levels->dictionaries[c], &schema->columns[c]);
+}
+
 sf_status sf_levels_load(const sf_record *group, sf_levels *levels, sf_error *error)
 {
     *levels = (sf_levels){.columns = sf_record_texts(group, "columns", error),
@@ -100,11 +161,13 @@ sf_status sf_levels_load_for(const sf_schema *schema, const sf_record *group, sf
                 levels->columns.count == schema->feature_count + schema->target_count;
     for (size_t c = 0; fits && c < levels->columns.count; c++) {
         const sf_column *column = &schema->columns[c];
-        fits = strcmp(levels->columns.items[c], column->name) == 0 &&
+        fits = sf_unicode_same(levels->columns.items[c], column->name) &&
                sf_levels_apply_to(levels, c) == column->has_levels &&
                sf_levels_are_text(levels, c) == (column->kind == SF_TEXT);
     }
-    return fits ? SF_OK : sf_record_reject("levels/columns", error);
+    if (!fits) return sf_record_reject("levels/columns", error);
+    sf_levels_match(levels, schema);
+    return SF_OK;
 }
 
 void sf_levels_clear(sf_levels *levels)

@@ -25,7 +25,11 @@ void sf_levels_save(const sf_schema *schema, const sf_dictionary *sorted, int64_
 /* `group` must outlive `levels`, which must be cleared whatever the outcome. */
 sf_status sf_levels_load(const sf_record *group, sf_levels *levels, sf_error *error);
 
-/* The same, for levels that must be those of the schema's columns. */
+/* Readies the dictionaries for a table with these columns, whose kinds must be those of the levels.
+ * Call it once. */
+void sf_levels_match(sf_levels *levels, const sf_schema *schema);
+
+/* Both of the above, for levels that must be those of the schema's columns. */
 sf_status sf_levels_load_for(const sf_schema *schema, const sf_record *group, sf_levels *levels,
                              sf_error *error);
 void sf_levels_clear(sf_levels *levels);

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/log.h"
 #include "core/memory.h"
+#include "core/unicode.h"
 
 /* Levels with their rows, for each column of the schema. */
 typedef struct {
@@ -167,6 +169,40 @@ static void merge(void *stage)
     free_own_census(&news);
 }
 
+/* Such levels are often one thing typed in two ways, but only the user can tell. */
+static void point_out_alike(sf_column *column, const sf_dictionary *words)
+{
+    if (column->kind != SF_TEXT || column->has_alike_levels) return;
+    sf_dictionary keys = {0};
+    sf_strings pairs = {0};
+    size_t *firsts = sf_alloc(words->count, sizeof *firsts); /* [keys] the level that had each */
+    for (size_t level = 0; level < words->count; level++) {
+        const char *name = sf_dictionary_word(words, level).bytes;
+        char *key = sf_unicode_loosen(name);
+        const size_t known = keys.count, number = sf_dictionary_add(&keys, sf_word_of_text(key));
+        free(key);
+        if (number == known) {
+            firsts[number] = level;
+            continue;
+        }
+        const char *other = sf_dictionary_word(words, firsts[number]).bytes;
+        const bool in_order = strcmp(other, name) < 0;
+        sf_strings_take(&pairs, sf_format("'%.60s' and '%.60s'", in_order ? other : name,
+                                          in_order ? name : other));
+    }
+    sf_strings_sort(&pairs);
+    char *listed = sf_strings_join(&pairs, 4);
+    if (pairs.count)
+        sf_log("warning: '%s' has levels that differ only in case, spaces or full stops, and they "
+               "stay apart: %s",
+               column->name, listed);
+    column->has_alike_levels = pairs.count > 0;
+    free(listed);
+    free(firsts);
+    sf_strings_clear(&pairs);
+    sf_dictionary_clear(&keys);
+}
+
 static sf_status advance(void *stage, sf_error *error)
 {
     scan *self = stage;
@@ -177,6 +213,8 @@ static sf_status advance(void *stage, sf_error *error)
                 error, SF_INVALID,
                 "the column '%s' has over %d levels; list it under [input] id or exclude",
                 self->context->table->schema.columns[c].name, SF_MAX_LEVELS);
+    for (size_t c = 0; self->context->team->rank == 0 && c < self->total.column_count; c++)
+        point_out_alike(&self->context->table->schema.columns[c], &self->total.words[c]);
     return SF_OK;
 }
 

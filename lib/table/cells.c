@@ -22,6 +22,20 @@ hid_t sf_storage_type(sf_storage storage)
     return types[storage];
 }
 
+double sf_cell_highest(const sf_cell_type *cell)
+{
+    static const double highest[] = {INT8_MAX,   UINT8_MAX, INT16_MAX, UINT16_MAX, INT32_MAX,
+                                     UINT32_MAX, 0x1p63,    0x1p64,    FLT_MAX,    DBL_MAX};
+    const bool half = cell->storage == SF_FLOAT32 && cell->epsilon == 0x1p-10;
+    return half ? 65504 : highest[cell->storage];
+}
+
+double sf_cell_lowest(const sf_cell_type *cell)
+{
+    if (!sf_storage_is_integer(cell->storage)) return -sf_cell_highest(cell);
+    return cell->storage % 2 ? 0 : -sf_cell_highest(cell) - 1;
+}
+
 static hid_t describe_number(sf_storage storage, sf_cell_type *cell)
 {
     cell->storage = storage;

@@ -57,6 +57,10 @@ static inline bool sf_storage_is_integer(sf_storage storage)
     return storage <= SF_UINT64;
 }
 
+/* For numbers: the largest finite value of the type in the file, and the lowest. */
+double sf_cell_highest(const sf_cell_type *cell);
+double sf_cell_lowest(const sf_cell_type *cell);
+
 /* Cells may have any alignment. */
 
 /* For integer storage. A uint64 keeps its bits. */

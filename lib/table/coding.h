@@ -14,13 +14,19 @@ typedef struct {
     double scale, shift;
     bool in_float32;          /* the arithmetic is that of float32 */
     int64_t ticks_per_second; /* of a time, which is first divided by this; else 0 */
+    const char *units;        /* static text, where its type implies some; else null */
+    sf_strings stored_names; /* of an enum's values from 0 up, where its members have better ones */
 } sf_coding;
 
 /* Under which every cell stands for itself. */
 sf_coding sf_coding_plain(void);
 void sf_coding_clear(sf_coding *coding);
 
+/* Passes over NaN, and over a fill that it has. */
 void sf_coding_add_fill(sf_coding *coding, double fill);
+
+/* Whether these are its factors, though one side may hold them as float32. */
+bool sf_coding_packs_as(const sf_coding *coding, double scale, double shift);
 
 /* Whether the name of a NumPy type is that of dates or durations. */
 bool sf_is_time_type(const char *numpy_type);

@@ -5,11 +5,12 @@
 
 #include "core/memory.h"
 #include "store/hdf.h"
+#include "table/virtual.h"
 
 /* Datasets are amended in this order. */
 static const sf_convention *const conventions[] = {
-    &sf_from_matlab,       &sf_from_attributes,   &sf_from_netcdf, &sf_from_astropy,
-    &sf_from_pandas_fixed, &sf_from_pandas_table, &sf_from_vaex};
+    &sf_from_matlab,  &sf_from_attributes,   &sf_from_netcdf,       &sf_from_hdf_eos, &sf_from_r,
+    &sf_from_astropy, &sf_from_pandas_fixed, &sf_from_pandas_table, &sf_from_vaex};
 
 char *sf_attribute_text(hid_t object, const char *name)
 {
@@ -26,6 +27,16 @@ bool sf_attribute_starts(hid_t object, const char *name, const char *start)
     const bool starts = strncasecmp(text, start, strlen(start)) == 0;
     free(text);
     return starts;
+}
+
+size_t sf_attribute_float_size(hid_t object, const char *name)
+{
+    if (H5Aexists(object, name) <= 0) return 0;
+    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), type = H5Aget_type(attribute);
+    const size_t size = H5Tget_class(type) == H5T_FLOAT ? H5Tget_size(type) : 0;
+    sf_hdf_close(type);
+    sf_hdf_close(attribute);
+    return size;
 }
 
 double sf_attribute_number(hid_t object, const char *name, double otherwise)
@@ -56,6 +67,12 @@ bool sf_dataset_is_hidden(hid_t dataset, const char *name)
     return false;
 }
 
+void sf_dataset_amend(sf_dataset *dataset)
+{
+    for (size_t i = 0; dataset->member_count > 0 && i < SF_COUNT(conventions); i++)
+        if (conventions[i]->amend) conventions[i]->amend(dataset);
+}
+
 void sf_layout_add(sf_layout *layout, sf_dataset dataset)
 {
     layout->datasets = sf_grow(layout->datasets, layout->count, sizeof dataset);
@@ -78,8 +95,8 @@ sf_status sf_layout_list(hid_t group, sf_strings *names, sf_error *error)
 static void add_dataset(sf_layout *layout, hid_t id, const char *name)
 {
     sf_dataset dataset = sf_dataset_describe(id, name);
-    for (size_t i = 0; dataset.member_count > 0 && i < SF_COUNT(conventions); i++)
-        if (conventions[i]->amend) conventions[i]->amend(&dataset);
+    sf_dataset_amend(&dataset);
+    sf_virtual_inherit(&dataset);
     sf_layout_add(layout, dataset);
 }
 

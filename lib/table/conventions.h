@@ -29,8 +29,8 @@ typedef struct {
     void (*amend)(sf_dataset *dataset);
 } sf_convention;
 
-extern const sf_convention sf_from_astropy, sf_from_attributes, sf_from_matlab, sf_from_netcdf,
-    sf_from_pandas_fixed, sf_from_pandas_table, sf_from_vaex;
+extern const sf_convention sf_from_astropy, sf_from_attributes, sf_from_hdf_eos, sf_from_matlab,
+    sf_from_netcdf, sf_from_pandas_fixed, sf_from_pandas_table, sf_from_r, sf_from_vaex;
 
 /* Adds the datasets of the table at `path`; none if there is no table. */
 sf_status sf_layout_read(hid_t file, const char *path, sf_layout *layout, sf_error *error);
@@ -44,10 +44,18 @@ sf_status sf_layout_list(hid_t group, sf_strings *names, sf_error *error);
 /* The verdicts of all writers together. */
 bool sf_group_is_owned(hid_t group);
 bool sf_dataset_is_hidden(hid_t dataset, const char *name);
+void sf_dataset_amend(sf_dataset *dataset);
+
+/* These apply the attributes of those names as _FillValue, and as scale_factor and add_offset. */
+void sf_dataset_read_fills(sf_dataset *dataset, const char *attribute);
+void sf_dataset_read_packing(sf_dataset *dataset, const char *scale_name, const char *shift_name);
 
 /* The first text of an attribute, or else an empty one. The caller frees it. */
 char *sf_attribute_text(hid_t object, const char *name);
 bool sf_attribute_starts(hid_t object, const char *name, const char *start);
+
+/* The bytes of each number in an attribute of floats, or else 0. */
+size_t sf_attribute_float_size(hid_t object, const char *name);
 
 /* The first number of an attribute, or else `otherwise`. */
 double sf_attribute_number(hid_t object, const char *name, double otherwise);

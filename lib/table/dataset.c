@@ -73,19 +73,55 @@ static hid_t add_member(sf_dataset *dataset, hid_t stored, const char *name)
     return type;
 }
 
+static size_t member_size(hid_t compound, size_t index)
+{
+    const hid_t type = H5Tget_member_type(compound, (unsigned)index);
+    const size_t size = H5Tget_size(type);
+    sf_hdf_close(type);
+    return size;
+}
+
+/* HDF5 finds a member by its name, so of several with one name it can convert none; and if their
+ * sizes differ, it gets the places of the others wrong. Returns [members], for the caller to free.
+ */
+static bool *find_namesakes(sf_dataset *dataset, hid_t compound)
+{
+    const size_t count = H5Tget_nmembers(compound) > 0 ? (size_t)H5Tget_nmembers(compound) : 0;
+    bool *shared = sf_alloc(count, sizeof *shared);
+    size_t *firsts = sf_alloc(count, sizeof *firsts);
+    sf_dictionary names = {0};
+    for (size_t i = 0; i < count; i++) {
+        char *name = sf_allocated(H5Tget_member_name(compound, (unsigned)i));
+        const size_t known = names.count, number = sf_dictionary_add(&names, sf_word_of_text(name));
+        if (number == known) firsts[number] = i;
+        const size_t first = firsts[number];
+        shared[i] = shared[first] = first != i;
+        if (shared[i] && member_size(compound, i) != member_size(compound, first))
+            sf_dataset_obstruct(
+                dataset,
+                "it has fields of different sizes that are both named %.200s, which HDF5 misreads",
+                name);
+        H5free_memory(name);
+    }
+    sf_dictionary_clear(&names);
+    free(firsts);
+    return shared;
+}
+
 /* The stored type itself if memory can hold it as it is; else the readable members, packed. */
 static hid_t describe_compound(sf_dataset *dataset, hid_t stored)
 {
     const hid_t packed = H5Tcreate(H5T_COMPOUND, 1);
     size_t size = 0;
-    bool as_stored = true;
+    bool as_stored = true, *shares_name = find_namesakes(dataset, stored);
     for (unsigned i = 0; (int)i < H5Tget_nmembers(stored); i++) {
         char *name = sf_allocated(H5Tget_member_name(stored, i));
         const hid_t member = H5Tget_member_type(stored, i),
                     type = add_member(dataset, member, name);
-        as_stored = as_stored && type >= 0 && H5Tequal(type, member) > 0 &&
+        if (shares_name[i]) dataset->members[i].obstacle = "several fields have that name";
+        as_stored = as_stored && !dataset->members[i].obstacle && H5Tequal(type, member) > 0 &&
                     dataset->members[i].cell.storage != SF_VARIABLE_TEXT;
-        if (type >= 0) {
+        if (!dataset->members[i].obstacle) {
             dataset->members[i].offset = size;
             size += H5Tget_size(type);
             H5Tset_size(packed, size);
@@ -95,6 +131,7 @@ static hid_t describe_compound(sf_dataset *dataset, hid_t stored)
         sf_hdf_close(member);
         H5free_memory(name);
     }
+    free(shares_name);
     if (!as_stored) return packed;
     for (unsigned i = 0; i < dataset->member_count; i++)
         dataset->members[i].offset = H5Tget_member_offset(stored, i);
@@ -137,10 +174,24 @@ static void describe_chunks(sf_dataset *dataset, hid_t properties, bool as_store
     free(obstacle);
 }
 
+/* Text of variable length cannot share one fill, and is missing instead. */
+static void read_fill(sf_dataset *dataset, hid_t properties)
+{
+    H5D_fill_value_t state;
+    if (dataset->memory_type < 0 || dataset->element_bytes > SF_MAX_ROW_BYTES ||
+        H5Pfill_value_defined(properties, &state) < 0 || state != H5D_FILL_VALUE_USER_DEFINED)
+        return;
+    for (size_t i = 0; i < dataset->member_count; i++)
+        if (dataset->members[i].cell.storage == SF_VARIABLE_TEXT) return;
+    dataset->fill = sf_alloc(dataset->element_bytes, 1);
+    H5Pget_fill_value(properties, dataset->memory_type, dataset->fill);
+}
+
 static void choose_access(sf_dataset *dataset, bool as_stored)
 {
     const hid_t properties = H5Dget_create_plist(dataset->id);
     const H5D_layout_t layout = H5Pget_layout(properties);
+    read_fill(dataset, properties);
     dataset->access = SF_ACCESS_LIBRARY;
     if (H5Pget_external_count(properties) > 0) {
         sf_dataset_obstruct(dataset,
@@ -160,10 +211,6 @@ sf_dataset sf_dataset_describe(hid_t id, const char *name)
 {
     sf_dataset dataset = {.name = sf_text_copy(name), .id = id};
     read_shape(&dataset);
-    sf_strings units = {0};
-    if (sf_hdf_read_texts(id, "units", &units) && units.count == 1 && **units.items)
-        dataset.units = sf_text_copy(*units.items);
-    sf_strings_clear(&units);
     const hid_t stored = H5Dget_type(id);
     if (H5Tget_class(stored) == H5T_COMPOUND) {
         dataset.memory_type = describe_compound(&dataset, stored);
@@ -248,7 +295,7 @@ void sf_dataset_clear(sf_dataset *dataset)
     free(dataset->members);
     free(dataset->obstacle);
     free(dataset->name);
-    free(dataset->units);
+    free(dataset->fill);
     sf_strings_clear(&dataset->files);
     sf_hdf_close(dataset->memory_type);
     sf_hdf_close(dataset->id);

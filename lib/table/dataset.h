@@ -42,7 +42,6 @@ typedef struct {
 
 struct sf_dataset {
     char *name, *obstacle;
-    char *units; /* its attribute, or null */
     hid_t id, memory_type, file;
     int rank;
     bool transposed; /* rows run along its second dimension */
@@ -51,6 +50,7 @@ struct sf_dataset {
     size_t element_bytes, row_bytes;
     sf_member *members;
     size_t member_count;
+    char *fill;       /* one element: HDF5's fill value, if the writer set one; else null */
     sf_strings files; /* that hold it, to which links may have led */
     uint64_t stamp;   /* of their sizes and modification times */
 

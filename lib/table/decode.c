@@ -2,9 +2,12 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/bits.h"
+#include "core/unicode.h"
+#include "table/level_keys.h"
 
 static const char *cell_at(const sf_decoding *decoding, size_t r)
 {
@@ -57,16 +60,35 @@ static void unpack(const sf_decoding *decoding, const sf_coding *coding)
                         : values[r] * coding->scale + coding->shift;
 }
 
-static double level_of(const sf_decoding *decoding, sf_word word, sf_error *error)
+static double level_of_key(const sf_decoding *decoding, sf_word key, sf_error *error)
 {
-    if (!decoding->levels) return SF_UNKNOWN_LEVEL;
-    const size_t level = decoding->learns ? sf_dictionary_add(decoding->levels, word)
-                                          : sf_dictionary_find(decoding->levels, word);
+    const size_t level = decoding->learns ? sf_dictionary_add(decoding->levels, key)
+                                          : sf_dictionary_find(decoding->levels, key);
     if (level == SF_NOT_FOUND) return SF_UNKNOWN_LEVEL;
     if (level >= SF_MAX_LEVELS)
         sf_fail(error, SF_INVALID, "over %d levels; list the column under [input] id or exclude",
                 SF_MAX_LEVELS);
     return (double)level;
+}
+
+static double level_of_number(const sf_decoding *decoding, double value, sf_error *error)
+{
+    if (!decoding->levels) return SF_UNKNOWN_LEVEL;
+    const size_t level = sf_dictionary_find(decoding->levels, sf_word_of(&value, sizeof value));
+    if (level != SF_NOT_FOUND) return (double)level;
+    const double key = sf_number_key(value, decoding->column->epsilon);
+    return level_of_key(decoding, sf_word_of(&key, sizeof key), error);
+}
+
+static double level_of_text(const sf_decoding *decoding, sf_word word, sf_error *error)
+{
+    if (!decoding->levels) return SF_UNKNOWN_LEVEL;
+    const size_t level = sf_dictionary_find(decoding->levels, word);
+    if (level != SF_NOT_FOUND) return (double)level;
+    char *key = sf_text_key(decoding->column, word.bytes, word.length);
+    const double found = level_of_key(decoding, key ? sf_word_of_text(key) : word, error);
+    free(key);
+    return found;
 }
 
 static size_t number_levels(const sf_decoding *decoding, sf_error *error)
@@ -78,7 +100,7 @@ static size_t number_levels(const sf_decoding *decoding, sf_error *error)
         if (integer && fabs(value) >= 0x1p53)
             sf_fail(error, SF_INVALID,
                     "levels this large cannot be told apart; store them as text");
-        decoding->values[r] = level_of(decoding, sf_word_of(&value, sizeof value), error);
+        decoding->values[r] = level_of_number(decoding, value, error);
         if (error->status) return r;
     }
     return decoding->count;
@@ -127,6 +149,15 @@ static void keep_off_boundary(const sf_decoding *decoding)
     }
 }
 
+/* A group is one group in every type that stores it, as a level is. */
+static void round_groups(const sf_decoding *decoding)
+{
+    const sf_column *column = decoding->column;
+    if (!column->is_group || column->epsilon <= decoding->field->member->cell.epsilon) return;
+    for (size_t r = 0; r < decoding->count; r++)
+        decoding->values[r] = sf_number_key(decoding->values[r], column->epsilon);
+}
+
 static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kernels, uint64_t *hash,
                              sf_error *error)
 {
@@ -149,6 +180,7 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
     if (decoding->row_keys)
         *hash = kernels->digest(decoding->values, decoding->row_keys, decoding->count);
     keep_off_boundary(decoding);
+    round_groups(decoding);
     return column->has_levels ? number_levels(decoding, error) : decoding->count;
 }
 
@@ -166,6 +198,39 @@ static bool is_enum_fill(const sf_decoding *decoding, size_t r)
     for (size_t i = 0; sf_storage_is_integer(storage) && i < coding->fill_count; i++)
         if ((double)sf_cell_integer(storage, cell_at(decoding, r)) == coding->fills[i]) return true;
     return false;
+}
+
+static bool is_missing_text(const sf_column *column, const char *text, size_t length)
+{
+    char *composed = column->composes_missing ? sf_unicode_recompose(text, length) : NULL;
+    if (!composed) return is_listed(&column->missing_texts, text, length);
+    const bool missing = is_listed(&column->missing_texts, composed, strlen(composed));
+    free(composed);
+    return missing;
+}
+
+static double divider_number(sf_word word)
+{
+    char *composed = sf_unicode_recompose(word.bytes, word.length);
+    const double number = sf_text_number(composed ? sf_word_of_text(composed) : word);
+    free(composed);
+    return number;
+}
+
+/* The digest is of the cell as it is stored, so that it does not change with what is made of it. */
+static double decode_word(const sf_decoding *decoding, size_t r, sf_word word, uint64_t *hash,
+                          sf_error *error)
+{
+    const sf_member *member = decoding->field->member;
+    const sf_strings *names = &member->coding.stored_names;
+    const sf_word stored =
+        names->count
+            ? sf_word_of_text(
+                  names->items[sf_cell_integer(member->cell.storage, cell_at(decoding, r))])
+            : word;
+    if (decoding->row_keys) *hash += sf_mix(stored.hash ^ decoding->row_keys[r]);
+    if (!decoding->column->is_divider) return level_of_text(decoding, word, error);
+    return decoding->column->is_format_1_group ? sf_text_number(stored) : divider_number(word);
 }
 
 static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error *error)
@@ -187,13 +252,10 @@ static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error
             if (length <= column->size) memcpy(cell, text, length);
             if (decoding->row_keys)
                 *hash += sf_mix(sf_word_of(text, length).hash ^ decoding->row_keys[r]);
-        } else if (length == 0 || is_listed(&column->missing_texts, text, length)) {
+        } else if (length == 0 || is_missing_text(column, text, length)) {
             decoding->values[r] = NAN;
         } else {
-            const sf_word word = sf_word_of(text, length);
-            if (decoding->row_keys) *hash += sf_mix(word.hash ^ decoding->row_keys[r]);
-            decoding->values[r] =
-                column->is_divider ? sf_text_number(word) : level_of(decoding, word, error);
+            decoding->values[r] = decode_word(decoding, r, sf_word_of(text, length), hash, error);
         }
         if (error->status) return r;
     }

@@ -41,27 +41,57 @@ static bool is_variable(const sf_dataset *dataset)
            (cell->size > 1 && has_default_fill(dataset, cell->storage));
 }
 
+static bool holds(const sf_cell_type *cell, double value)
+{
+    if (sf_storage_is_integer(cell->storage)) return rint(value) == value;
+    return cell->storage == SF_FLOAT32 ? (float)value == value : !isnan(value);
+}
+
 /* A bound that the variable's type does not hold is no bound. */
 static void set_bound(const sf_dataset *dataset, double value, double *bound)
 {
     const sf_cell_type *cell = &dataset->members->cell;
-    const bool integer = sf_storage_is_integer(cell->storage);
-    if (value < 0 && integer && sf_attribute_starts(dataset->id, "_Unsigned", "true"))
+    if (value < 0 && sf_storage_is_integer(cell->storage) &&
+        sf_attribute_starts(dataset->id, "_Unsigned", "true"))
         value += ldexp(1, 8 * (int)cell->size);
-    const double held = integer ? rint(value) : cell->storage == SF_FLOAT32 ? (float)value : value;
-    if (held == value) *bound = value;
+    if (holds(cell, value)) *bound = value;
+}
+
+/* Bounds are on the cells. Yet some writers of packed integers bound the unpacked values, by floats
+ * that lie among those; on the cells, such bounds would make nearly all missing. */
+static bool bounds_values(const sf_dataset *dataset, const char *attribute, const double bounds[2])
+{
+    const sf_cell_type *cell = &dataset->members->cell;
+    const sf_coding *coding = &dataset->members->coding;
+    if (!sf_coding_is_packed(coding) || !sf_storage_is_integer(cell->storage) ||
+        !sf_attribute_float_size(dataset->id, attribute))
+        return false;
+    bool fractional = false, among_values = true;
+    const double slack = 0.01 * (sf_cell_highest(cell) - sf_cell_lowest(cell));
+    for (size_t i = 0; i < 2; i++) {
+        if (isnan(bounds[i])) continue;
+        const double packed = (bounds[i] - coding->shift) / coding->scale;
+        fractional |= !holds(cell, bounds[i]);
+        among_values &=
+            packed >= sf_cell_lowest(cell) - slack && packed <= sf_cell_highest(cell) + slack;
+    }
+    return fractional || among_values;
 }
 
 static void read_valid_range(const sf_dataset *dataset, sf_coding *coding)
 {
-    double *range;
+    double *range, bounds[] = {sf_attribute_number(dataset->id, "valid_min", NAN),
+                               sf_attribute_number(dataset->id, "valid_max", NAN)};
     size_t count;
-    const bool both = sf_hdf_read_numbers(dataset->id, "valid_range", &range, &count) && count == 2;
-    set_bound(dataset, both ? range[0] : sf_attribute_number(dataset->id, "valid_min", NAN),
-              &coding->lowest);
-    set_bound(dataset, both ? range[1] : sf_attribute_number(dataset->id, "valid_max", NAN),
-              &coding->highest);
+    const char *attribute = isnan(*bounds) ? "valid_max" : "valid_min";
+    if (sf_hdf_read_numbers(dataset->id, "valid_range", &range, &count) && count == 2) {
+        memcpy(bounds, range, sizeof bounds);
+        attribute = "valid_range";
+    }
     free(range);
+    if (bounds_values(dataset, attribute, bounds)) return;
+    set_bound(dataset, bounds[0], &coding->lowest);
+    set_bound(dataset, bounds[1], &coding->highest);
 }
 
 static void read_variable(sf_dataset *dataset)

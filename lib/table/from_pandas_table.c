@@ -5,7 +5,9 @@
 
 #include "core/memory.h"
 #include "store/hdf.h"
+#include "table/level_keys.h"
 #include "table/pandas.h"
+#include "table/units.h"
 
 static bool is_table(hid_t group)
 {
@@ -32,6 +34,24 @@ static bool read_labels(const sf_dataset *table, sf_member *field)
     return read;
 }
 
+/* Categories that are dates are stored as integers, which have been read as their names. */
+static void name_dates(const sf_dataset *series, sf_member *field)
+{
+    char *type = field_attribute(series, &series->members[1], "dtype");
+    sf_coding time = sf_coding_plain();
+    if (strstr(type, "datetime64") == type && sf_coding_set_time(&time, type) && time.scale == 1) {
+        const sf_strings stored = field->coding.stored_names = field->cell.member_names;
+        field->cell.member_names = (sf_strings){0};
+        for (size_t i = 0; i < stored.count; i++)
+            sf_strings_take(
+                &field->cell.member_names,
+                sf_date_name(strtoll(stored.items[i], NULL, 10), time.ticks_per_second));
+        field->coding.units = SF_DATE_LEVEL_UNITS;
+    }
+    sf_coding_clear(&time);
+    free(type);
+}
+
 /* The field holds places in a series of categories, and −1 for none. So it is an enum. */
 static void read_categories(hid_t group, sf_member *field)
 {
@@ -44,6 +64,7 @@ static void read_categories(hid_t group, sf_member *field)
         sf_dataset series = sf_dataset_describe(id, path);
         read = read && series.member_count == 2 &&
                sf_pandas_add_cells(&series, &series.members[1], &cell->member_names);
+        if (read) name_dates(&series, field);
         sf_dataset_clear(&series);
     }
     free(path);

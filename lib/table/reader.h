@@ -36,8 +36,8 @@ static inline size_t sf_tile_stride(const sf_table *table)
 typedef struct {
     const bool *wanted; /* [columns]; the others hold nothing */
 
-    /* Indexed by column, or null to leave every level unknown. A numeric level's word is its
-     * double. */
+    /* Indexed by column, or null to leave every level unknown. A cell is sought as it is, and then
+     * by its key: see level_keys.h. A numeric level's word is its double. */
     sf_dictionary *levels;
     bool learns; /* unknown levels are added, so the dictionaries are this reader's alone */
 

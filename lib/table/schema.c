@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/unicode.h"
+#include "table/units.h"
 
 /* Marks on a field while roles are given out. */
 enum {
@@ -36,13 +38,23 @@ static void append(index_list *list, size_t index)
     list->items[list->count++] = index;
 }
 
+static bool matches_glob(const char *pattern, const char *name)
+{
+    if (fnmatch(pattern, name, 0) == 0) return true;
+    char *composed_pattern = sf_unicode_compose(pattern), *composed = sf_unicode_compose(name);
+    const bool matches = fnmatch(composed_pattern, composed, 0) == 0;
+    free(composed);
+    free(composed_pattern);
+    return matches;
+}
+
 static index_list match(const sf_source *source, const char *pattern, matching how)
 {
     index_list found = {0};
     const sf_field *exact = sf_source_find(source, pattern);
     if (exact) append(&found, (size_t)(exact - source->fields));
     for (size_t i = 0; !exact && how != EXACT_NAMES && i < source->names.count; i++)
-        if (fnmatch(pattern, source->names.items[i], 0) == 0) append(&found, i);
+        if (matches_glob(pattern, source->names.items[i])) append(&found, i);
     return found;
 }
 
@@ -96,7 +108,9 @@ static size_t mark_one(chooser *choice, const sf_strings *patterns, unsigned mar
 /* A column that the job asks for by name is wanted as a feature, whatever else it might be. */
 static bool is_named_feature(const sf_selection *selection, const char *name)
 {
-    return sf_strings_find(&selection->features, name) != SF_NOT_FOUND;
+    for (size_t i = 0; i < selection->features.count; i++)
+        if (sf_unicode_same(selection->features.items[i], name)) return true;
+    return false;
 }
 
 static void mark_ids(chooser *choice, const sf_selection *selection, sf_error *error)
@@ -140,7 +154,6 @@ static size_t add_column(sf_schema *schema, const chooser *choice, size_t index,
     schema->columns = sf_grow(schema->columns, schema->count, sizeof *schema->columns);
     schema->columns[schema->count] =
         (sf_column){.name = sf_text_copy(name),
-                    .units = field->dataset->units ? sf_text_copy(field->dataset->units) : NULL,
                     .kind = kind,
                     .is_copied = copied,
                     .has_levels = !copied && (kind == SF_TEXT || categorical)};
@@ -152,7 +165,8 @@ static bool add_missing_value(sf_column *column, const char *value)
 {
     double number;
     if (column->kind == SF_TEXT) {
-        sf_strings_add(&column->missing_texts, value);
+        sf_strings_take(&column->missing_texts, sf_unicode_compose(value));
+        column->composes_missing |= !sf_unicode_is_ascii(value);
     } else if (sf_parse_double(value, &number)) {
         column->missing_numbers =
             sf_grow(column->missing_numbers, column->missing_number_count, sizeof number);
@@ -163,7 +177,14 @@ static bool add_missing_value(sf_column *column, const char *value)
     return true;
 }
 
-/* One item of [input] missing: VALUE, or COLUMNS:VALUE. */
+static bool has_column(const sf_schema *schema, const char *name)
+{
+    for (size_t c = 0; c < schema->count; c++)
+        if (sf_unicode_same(schema->columns[c].name, name)) return true;
+    return false;
+}
+
+/* One item of [input] missing: VALUE, or COLUMNS:VALUE. Only `strict` needs a source. */
 static void apply_missing(sf_schema *schema, const sf_source *source, const char *item, bool strict,
                           sf_error *error)
 {
@@ -173,14 +194,14 @@ static void apply_missing(sf_schema *schema, const sf_source *source, const char
     char *pattern = colon ? sf_format("%.*s", (int)length, item) : sf_text_copy("*");
     const char *value = colon ? colon + 1 + strspn(colon + 1, " ") : item;
 
-    const index_list found = match(source, pattern, GLOBS);
+    const index_list found = strict ? match(source, pattern, GLOBS) : (index_list){0};
     if (!found.count && strict) refuse_unknown(source, pattern, "[input] missing", error);
-    const bool exact = colon && sf_source_find(source, pattern);
+    const bool exact =
+        colon && (source ? sf_source_find(source, pattern) != NULL : has_column(schema, pattern));
     size_t matched = 0, taken = 0;
     for (size_t c = 0; c < schema->count; c++) {
         sf_column *column = &schema->columns[c];
-        if (exact ? strcmp(pattern, column->name) != 0 : fnmatch(pattern, column->name, 0) != 0)
-            continue;
+        if (!(exact ? sf_unicode_same : matches_glob)(pattern, column->name)) continue;
         matched++;
         taken += add_missing_value(column, value);
     }
@@ -191,6 +212,12 @@ static void apply_missing(sf_schema *schema, const sf_source *source, const char
                 item);
     free(found.items);
     free(pattern);
+}
+
+void sf_schema_add_missing(sf_schema *schema, const sf_strings *items)
+{
+    for (size_t i = 0; i < items->count; i++)
+        apply_missing(schema, NULL, items->items[i], false, &(sf_error){0});
 }
 
 static void add_features(sf_schema *schema, chooser *choice, const sf_selection *selection,
@@ -224,6 +251,7 @@ static void add_divider(sf_schema *schema, const chooser *choice, const sf_selec
     if (added != SF_NOT_FOUND) {
         schema->columns[added].is_divider = true;
         schema->columns[added].is_group = has_group(selection);
+        schema->columns[added].is_format_1_group = selection->group_as_in_format_1;
         schema->columns[added].boundary = selection->boundary;
         schema->columns[added].has_levels = false;
     }
@@ -272,7 +300,7 @@ void sf_schema_clear(sf_schema *schema)
 {
     for (size_t c = 0; c < schema->count; c++) {
         free(schema->columns[c].name);
-        free(schema->columns[c].units);
+        sf_meaning_clear(&schema->columns[c].meaning);
         free(schema->columns[c].missing_numbers);
         sf_strings_clear(&schema->columns[c].missing_texts);
     }
@@ -289,7 +317,7 @@ const char *sf_column_kind_name(const sf_column *column)
 
 sf_status sf_column_check_units(const sf_column *column, const char *units, sf_error *error)
 {
-    if (!units || !column->units || strcmp(units, column->units) == 0) return SF_OK;
+    if (!units || !column->units || sf_units_are_same(units, column->units)) return SF_OK;
     return sf_fail(error, SF_INVALID,
                    "the column '%s' has the units '%.200s', where earlier partitions have "
                    "'%.200s'; convert it, or list it under [input] exclude",

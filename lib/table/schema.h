@@ -3,6 +3,7 @@
 #define SF_TABLE_SCHEMA_H
 
 #include "store/record.h"
+#include "table/meaning.h"
 #include "table/source.h"
 
 /* What the user asked for. Lists hold names or globs; a column's exact name is never a glob. */
@@ -22,14 +23,20 @@ typedef struct {
 
 typedef struct {
     char *name;
-    char *units;          /* the attribute of that name, or null */
+    union {
+        sf_meaning meaning; /* all that any partition says */
+        char *units;
+    };
     long double boundary; /* a divider's integers are rounded onto this only if they equal it */
     sf_kind kind;
     bool has_levels; /* text, or numbers that are to be treated as levels */
     bool is_copied;  /* it goes to the predictions as it is stored */
     bool is_divider; /* it may also be there in another role. Text reads as sf_text_number. */
     bool is_group;   /* a divider that is hashed, unless that is as in format 1 */
-    sf_strings missing_texts;
+    bool is_format_1_group;   /* whose cells are hashed as they are stored */
+    bool has_alike_levels;    /* and the log has pointed them out */
+    bool composes_missing;    /* some of its missing texts can be written in other ways */
+    sf_strings missing_texts; /* composed */
     double *missing_numbers;
     size_t missing_number_count;
 
@@ -61,6 +68,9 @@ static inline bool sf_schema_has_divider(const sf_schema *schema)
 sf_status sf_schema_select(const sf_source *source, const sf_selection *selection,
                            sf_schema *schema, sf_error *error);
 
+/* Gives the columns of a loaded schema the values that the `items` of [input] missing list. */
+void sf_schema_add_missing(sf_schema *schema, const sf_strings *items);
+
 void sf_schema_clear(sf_schema *schema);
 
 /* Names, kinds, precisions and roles: all that stages need of a table that is gone. Clear a loaded
@@ -75,6 +85,13 @@ bool sf_schema_has_format_1_group(const sf_record *group);
  * stand for numbers unless it is `exact`. */
 sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool exact,
                             sf_error *error);
+
+/* Makes `schema` also cover the partitions of `other`, which has the same columns. */
+void sf_schema_widen(sf_schema *schema, const sf_schema *other);
+
+/* Refuses features that mean something else than those that a model was fitted to, which `group`
+ * holds. Numeric levels take the model's precision if that is the coarser. */
+sf_status sf_schema_match_model(sf_schema *schema, const sf_record *group, sf_error *error);
 
 /* Refuses numbers in other `units` than the column's, unless either is null. */
 sf_status sf_column_check_units(const sf_column *column, const char *units, sf_error *error);

@@ -1,27 +1,46 @@
 #include "table/source.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/bits.h"
 #include "core/memory.h"
+#include "core/unicode.h"
 #include "store/hdf.h"
 #include "table/conventions.h"
 #include "table/search.h"
+
+/* A name that two columns share is an obstacle to both, which matters only if the job wants it. */
+static void obstruct_twins(sf_source *source, size_t index, const sf_field *second)
+{
+    sf_field *first = &source->fields[index];
+    if (first->obstacle) return;
+    sf_strings_take(&source->obstacles,
+                    first->dataset == second->dataset
+                        ? sf_format("the dataset %s has more than one column of that name",
+                                    first->dataset->name)
+                        : sf_format("the datasets %s and %s both give a column of that name",
+                                    first->dataset->name, second->dataset->name));
+    first->obstacle = source->obstacles.items[source->obstacles.count - 1];
+    first->member = NULL;
+}
 
 /* Takes over `name`. */
 static sf_status add_field(sf_source *source, char *name, sf_field field, sf_error *error)
 {
     const size_t count = source->names.count;
-    const size_t first = sf_dictionary_add(&source->index, sf_word_of_text(name));
+    char *composed = sf_unicode_recompose(name, strlen(name));
+    const size_t first =
+        sf_dictionary_add(&source->index, sf_word_of_text(composed ? composed : name));
+    free(composed);
+    if (first != count) {
+        obstruct_twins(source, first, &field);
+        free(name);
+        return SF_OK;
+    }
     sf_strings_take(&source->names, name);
     source->fields = sf_grow(source->fields, count, sizeof field);
     source->fields[count] = field;
-    if (first != count)
-        return sf_fail(
-            error, SF_INVALID,
-            "the datasets %s and %s both give a column '%s'; rename one, or set the path "
-            "to one dataset",
-            source->fields[first].dataset->name, field.dataset->name, name);
     if (count == SF_MAX_COLUMNS)
         return sf_fail(error, SF_INVALID, "the table is over the limit of %d columns",
                        SF_MAX_COLUMNS);
@@ -129,6 +148,7 @@ void sf_source_close(sf_source *source)
     free(source->fields);
     sf_strings_clear(&source->names);
     sf_strings_clear(&source->groups);
+    sf_strings_clear(&source->obstacles);
     sf_dictionary_clear(&source->index);
     sf_hdf_close(source->file);
     free(source);
@@ -136,6 +156,9 @@ void sf_source_close(sf_source *source)
 
 const sf_field *sf_source_find(const sf_source *source, const char *name)
 {
-    const size_t index = sf_dictionary_find(&source->index, sf_word_of_text(name));
+    char *composed = sf_unicode_recompose(name, strlen(name));
+    const size_t index =
+        sf_dictionary_find(&source->index, sf_word_of_text(composed ? composed : name));
+    free(composed);
     return index == SF_NOT_FOUND ? NULL : &source->fields[index];
 }

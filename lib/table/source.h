@@ -19,9 +19,10 @@ typedef struct {
     sf_dataset *datasets;
     size_t dataset_count;
     sf_strings names;    /* of the fields, in the table's order */
-    sf_dictionary index; /* of the same */
+    sf_dictionary index; /* of the same, composed */
     sf_field *fields;
-    sf_strings groups; /* that lie among the datasets, and are no part of the table */
+    sf_strings groups;    /* that lie among the datasets, and are no part of the table */
+    sf_strings obstacles; /* those of the fields that are no dataset's or member's */
 } sf_source;
 
 /* `table_path` is the group or dataset that holds the table. */
@@ -31,7 +32,7 @@ sf_status sf_source_open(const char *path, const char *table_path, sf_source **s
 /* Accepts null. */
 void sf_source_close(sf_source *source);
 
-/* The field of that name, or null. */
+/* The field of that name in any Unicode form, or null. */
 const sf_field *sf_source_find(const sf_source *source, const char *name);
 
 #endif

@@ -1,5 +1,6 @@
 #include "table/table.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 #include "core/bits.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "table/agreement.h"
 #include "table/paths.h"
 #include "table/window.h"
 
@@ -118,16 +120,16 @@ static sf_status check_no_extras(const sf_table *table, const sf_source *source,
     sf_schema own;
     if (!sf_schema_select(source, table->selection, &own, error) &&
         own.count > table->schema.count) {
-        sf_dictionary known = {0};
+        bool *known = sf_alloc(source->names.count, sizeof *known);
         for (size_t c = 0; c < table->schema.count; c++)
-            sf_dictionary_add(&known, sf_word_of_text(table->schema.columns[c].name));
+            known[sf_source_find(source, table->schema.columns[c].name) - source->fields] = true;
         for (size_t c = 0; c < own.count; c++)
-            if (sf_dictionary_find(&known, sf_word_of_text(own.columns[c].name)) == SF_NOT_FOUND)
+            if (!known[sf_source_find(source, own.columns[c].name) - source->fields])
                 sf_fail(error, SF_INVALID,
                         "it has a column '%s', which %s lacks; name the columns "
                         "to use under [input] features",
                         own.columns[c].name, *table->paths.items);
-        sf_dictionary_clear(&known);
+        free(known);
     }
     sf_schema_clear(&own);
     return error->status;
@@ -137,8 +139,6 @@ static sf_status check_cells(const sf_schema *schema, const sf_source *source, s
 {
     for (size_t c = 0; c < schema->count; c++) {
         const sf_field *field = sf_source_find(source, schema->columns[c].name);
-        if (sf_column_check_units(&schema->columns[c], field->dataset->units, error))
-            return error->status;
         if (sf_dataset_check(field->dataset, field->offset, error))
             return sf_error_locate(error, "the column '%s' cannot be read",
                                    schema->columns[c].name);
@@ -189,6 +189,10 @@ static void settle_type(sf_column *column, column_survey survey)
                       : survey.storages >> SF_UINT64  ? SF_UINT64
                                                       : SF_INT64;
     column->size = sf_storage_size(column->storage);
+    if (mixed && column->has_levels && column->epsilon > DBL_EPSILON)
+        sf_log("partitions store '%s' in different types; values that are equal in the coarsest "
+               "are one level",
+               column->name);
 }
 
 static void note_groups(const char *path, const sf_source *source)
@@ -252,7 +256,7 @@ static void watch_files(const sf_schema *schema, const sf_source *source, sf_par
 
 static sf_status examine_partition(sf_table *table, sf_partition *partition,
                                    sf_partition_facts *facts, column_survey *surveys,
-                                   sf_error *error)
+                                   sf_agreement *agreement, sf_error *error)
 {
     sf_source *source;
     if (sf_source_open(partition->path, table->selection->path, &source, error))
@@ -261,8 +265,11 @@ static sf_status examine_partition(sf_table *table, sf_partition *partition,
         watch_files(&table->schema, source, partition, &facts->stamp);
         check_no_extras(table, source, error);
     }
-    if (!error->status && facts->rows > 0 && check_cells(&table->schema, source, error) == SF_OK)
+    if (!error->status && facts->rows > 0 && check_cells(&table->schema, source, error) == SF_OK) {
         survey_partition(table, source, surveys);
+        sf_agreement_add(agreement, &table->schema, source, (size_t)(partition - table->partitions),
+                         error);
+    }
     sf_source_close(source);
     return sf_error_locate(error, "%s", partition->path);
 }
@@ -273,17 +280,20 @@ static sf_status examine_partitions(const sf_team *team, sf_table *table, sf_par
 {
     const size_t count = table->paths.count;
     column_survey *surveys = sf_alloc(table->schema.count, sizeof *surveys);
+    sf_agreement agreement = {0};
     /* Consecutive shares, so that the lowest rank that fails names the first bad file. */
     for (size_t i = count * team->rank / team->size;
          !error->status && i < count * (team->rank + 1) / team->size; i++)
-        examine_partition(table, &table->partitions[i], &facts[i], surveys, error);
+        examine_partition(table, &table->partitions[i], &facts[i], surveys, &agreement, error);
     if (sf_team_agree(team, error) == SF_OK) {
         sf_team_sum(team, (int64_t *)facts, count * sizeof *facts / sizeof(int64_t));
         sf_team_max(team, &table->window_bytes, 1);
         sf_team_combine(team, surveys, table->schema.count, sizeof *surveys, combine_surveys);
         for (size_t c = 0; c < table->schema.count; c++)
             settle_type(&table->schema.columns[c], surveys[c]);
+        sf_agreement_settle(team, &agreement, &table->paths, &table->schema, error);
     }
+    sf_agreement_clear(&agreement);
     free(surveys);
     return error->status;
 }

@@ -9,6 +9,9 @@
 #include "core/memory.h"
 #include "store/files.h"
 #include "store/hdf.h"
+#include "table/annotations.h"
+#include "table/conventions.h"
+#include "table/inheritance.h"
 
 /* The selection `from` in a source gives the selection `to` in the virtual dataset. */
 typedef struct {
@@ -16,12 +19,14 @@ typedef struct {
     uint64_t stamp; /* of the file */
     hid_t from, to;
     int64_t first_row, last_row; /* of `to` */
+    bool has_whole_rows;
 } mapping;
 
 typedef struct {
     mapping *mappings;
     size_t count;
-    char *fill; /* one element, for what no source covers; null for zeros */
+    sf_declared *declared; /* [members], or null if nothing was inherited */
+    sf_meaning meaning;    /* of the sources that give whole rows */
     bool checked;
 } sources;
 
@@ -35,7 +40,8 @@ static void destroy_sources(void *state)
         sf_hdf_close(map->to);
     }
     free(self->mappings);
-    free(self->fill);
+    free(self->declared);
+    sf_meaning_clear(&self->meaning);
     free(self);
 }
 
@@ -119,14 +125,55 @@ static sf_status blame(const sf_dataset *dataset, const mapping *map, sf_error *
                            map->file, dataset->name);
 }
 
+/* With what its attributes say. Clear it whatever the outcome. */
+static sf_dataset describe_source(const sf_dataset *dataset, const mapping *map, sf_error *error)
+{
+    const hid_t id = open_source(dataset, map, error);
+    if (error->status) {
+        sf_hdf_close(id);
+        return (sf_dataset){0};
+    }
+    sf_dataset source = sf_dataset_describe(id, map->path);
+    free(source.obstacle); /* a source may have any shape */
+    source.obstacle = NULL;
+    sf_dataset_amend(&source);
+    return source;
+}
+
+/* Sources that give different columns may well have different units. */
+static void check_meaning(const sf_dataset *dataset, const sf_dataset *source, sf_error *error)
+{
+    sources *self = dataset->state;
+    sf_scales scales = {0};
+    sf_meaning meaning = sf_annotations_read(source, &scales);
+    sf_conflict conflict;
+    if (sf_meanings_conflict(&meaning, &self->meaning, &conflict))
+        sf_fail(error, SF_INVALID, "it has %s, where an earlier source has %s; %s", conflict.own,
+                conflict.other, conflict.remedy);
+    sf_meaning_adopt(&self->meaning, &meaning);
+    sf_meaning_clear(&meaning);
+    sf_scales_clear(&scales);
+}
+
+static sf_status check_source(const sf_dataset *dataset, const mapping *map, sf_error *error)
+{
+    const sources *self = dataset->state;
+    sf_dataset source = describe_source(dataset, map, error);
+    const char *obstacle = error->status || !self->declared
+                               ? NULL
+                               : sf_inheritance_obstacle(dataset, self->declared, &source);
+    if (obstacle) sf_fail(error, SF_INVALID, "%s; name the sources as partitions", obstacle);
+    if (!error->status && map->has_whole_rows) check_meaning(dataset, &source, error);
+    sf_dataset_clear(&source);
+    return blame(dataset, map, error);
+}
+
 static sf_status check_sources(const sf_dataset *dataset, size_t offset, sf_error *error)
 {
     (void)offset;
     sources *self = dataset->state;
-    for (size_t i = 0; !self->checked && i < self->count; i++) {
-        sf_hdf_close(open_source(dataset, &self->mappings[i], error));
-        if (blame(dataset, &self->mappings[i], error)) return error->status;
-    }
+    for (size_t i = 0; !self->checked && i < self->count; i++)
+        if (check_source(dataset, &self->mappings[i], error)) return error->status;
     self->checked = true;
     return SF_OK;
 }
@@ -154,8 +201,8 @@ static sf_status fetch_rows(const sf_dataset *dataset, int64_t first, size_t cou
                             sf_error *error)
 {
     const sources *self = dataset->state;
-    for (size_t i = 0; self->fill && i < count * dataset->width; i++)
-        memcpy(rows + i * dataset->element_bytes, self->fill, dataset->element_bytes);
+    for (size_t i = 0; dataset->fill && i < count * dataset->width; i++)
+        memcpy(rows + i * dataset->element_bytes, dataset->fill, dataset->element_bytes);
     const hsize_t start[] = {(hsize_t)first, 0}, extent[] = {count, dataset->width};
     const hid_t wanted = H5Dget_space(dataset->id);
     const hid_t memory = H5Screate_simple(dataset->rank, extent, NULL);
@@ -256,34 +303,10 @@ static void add_mapping(sf_dataset *dataset, hid_t properties, size_t index, con
         map->stamp = sf_file_stamp(&status);
     map->first_row = (int64_t)*low;
     map->last_row = (int64_t)*high;
+    map->has_whole_rows = high[1] - low[1] + 1 == dataset->width;
     dataset->stamp = sf_random(dataset->stamp, map->stamp);
     if (map->file) sf_strings_add(&dataset->files, map->file);
     free(name);
-}
-
-/* A compressed chunk is decoded whole, so windows should be no shorter than the sources' chunks. */
-static void adopt_chunks(sf_dataset *dataset, const mapping *map)
-{
-    sf_error error = {0}; /* which check_sources will meet again */
-    if (sf_hdf_check_reads(&error)) return;
-    const hid_t source = open_source(dataset, map, &error);
-    const hid_t properties = error.status ? H5I_INVALID_HID : H5Dget_create_plist(source);
-    hsize_t chunk[H5S_MAX_RANK];
-    if (properties >= 0 && H5Pget_nfilters(properties) > 0 &&
-        H5Pget_chunk(properties, H5S_MAX_RANK, chunk) > 0)
-        dataset->chunk_rows = *chunk;
-    sf_hdf_close(properties);
-    sf_hdf_close(source);
-}
-
-/* Text of variable length cannot share one fill, and is missing instead. */
-static char *read_fill(const sf_dataset *dataset, hid_t properties)
-{
-    for (size_t i = 0; i < dataset->member_count; i++)
-        if (dataset->members[i].cell.storage == SF_VARIABLE_TEXT) return NULL;
-    char *fill = sf_alloc(dataset->element_bytes, 1);
-    H5Pget_fill_value(properties, dataset->memory_type, fill);
-    return fill;
 }
 
 void sf_virtual_describe(sf_dataset *dataset, hid_t creation_properties)
@@ -300,8 +323,27 @@ void sf_virtual_describe(sf_dataset *dataset, hid_t creation_properties)
     for (size_t i = 0; !dataset->obstacle && i < count; i++)
         add_mapping(dataset, creation_properties, i, home, &folders);
     sf_strings_clear(&folders);
-    if (dataset->obstacle || dataset->memory_type < 0 || dataset->row_bytes > SF_MAX_ROW_BYTES)
+}
+
+void sf_virtual_inherit(sf_dataset *dataset)
+{
+    sources *self = dataset->state;
+    sf_error error = {0}; /* which check_sources will meet again */
+    if (dataset->assembler != &assembler || dataset->obstacle || dataset->memory_type < 0 ||
+        dataset->row_bytes > SF_MAX_ROW_BYTES || self->count == 0 || sf_hdf_check_reads(&error))
         return;
-    self->fill = read_fill(dataset, creation_properties);
-    if (self->count > 0) adopt_chunks(dataset, self->mappings);
+    sf_dataset first = describe_source(dataset, self->mappings, &error);
+    self->declared = sf_inherit_coding(dataset, &first);
+    /* A compressed chunk is decoded whole, so windows should be no shorter than the sources'. */
+    dataset->chunk_rows = first.transposed ? first.chunk_width : first.chunk_rows;
+    sf_dataset_clear(&first);
+}
+
+void sf_virtual_adopt_meaning(const sf_dataset *dataset, sf_meaning *meaning)
+{
+    if (dataset->assembler != &assembler) return;
+    const sources *self = dataset->state;
+    sf_meaning_learn(meaning, SF_UNITS, self->meaning.facets[SF_UNITS]);
+    sf_meaning_learn(meaning, SF_CALENDAR, self->meaning.facets[SF_CALENDAR]);
+    if (dataset->rank == 2) sf_meaning_adopt(meaning, &self->meaning);
 }

@@ -6,16 +6,7 @@ import unittest
 from pathlib import Path
 
 from jobs import h5py, job, np, predict, shardfit, write_table
-from twins import ReadingTest, columns_of
-
-
-def write_virtual(path, shape, pieces, name="X", kind="f8", fill=None):
-    """Each piece is (where, source)."""
-    layout = h5py.VirtualLayout(shape, kind)
-    for where, source in pieces:
-        layout[where] = source
-    with h5py.File(path, "a") as file:
-        file.create_virtual_dataset(name, layout, fill)
+from twins import ReadingTest, columns_of, write_virtual
 
 
 class Storage(ReadingTest):

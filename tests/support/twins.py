@@ -24,6 +24,15 @@ def columns_of(array, name):
     return {f"{name}_{i}": values for i, values in enumerate(array.reshape(len(array), -1).T)}
 
 
+def write_virtual(path, shape, pieces, name="X", kind="f8", fill=None):
+    """Each piece is (where, source)."""
+    layout = h5py.VirtualLayout(shape, kind)
+    for where, source in pieces:
+        layout[where] = source
+    with h5py.File(path, "a") as file:
+        file.create_virtual_dataset(name, layout, fill)
+
+
 class ReadingTest(JobTest):
     def job(self, file, path="/", settings="", command="run", options=(), **how):
         """Statistics, unless the settings say otherwise. Returns the log."""

@@ -1,0 +1,22 @@
+/* When two cells are one level: texts that are equal once composed, and numbers that are equal in
+ * the coarsest type that stores the column. A dictionary of levels holds such keys. Not collective.
+ */
+#ifndef SF_TABLE_LEVEL_KEYS_H
+#define SF_TABLE_LEVEL_KEYS_H
+
+#include "table/schema.h"
+
+/* `epsilon` is the precision of that type. Whole numbers of more digits than it keeps are their
+ * own keys, so that neighbouring codes in a partition of integers stay apart. */
+double sf_number_key(double value, double epsilon);
+
+/* The number of fewest digits that has this key: 0.1 for float32's 0.10000000149011612. */
+double sf_shortest_number(double key, double epsilon);
+
+/* The key of a text for the caller to free, or null if it is the text itself. */
+char *sf_text_key(const sf_column *column, const char *text, size_t length);
+
+/* Such as 2020-01-31, or 2020-01-31 08:30:00.25, in UTC. The caller frees it. */
+char *sf_date_name(int64_t ticks, int64_t ticks_per_second);
+
+#endif
