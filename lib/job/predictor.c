@@ -10,7 +10,7 @@
 
 /* Work is reckoned in steps of about a nanosecond: so many for a row in a tree, and for its SHAP
  * values at a node. */
-enum { TREE_STEPS = 8, NODE_STEPS = 32, BLOCK_STEPS = 1 << 28, FEWEST_BLOCK_ROWS = 32 };
+enum { TREE_STEPS = 8, NODE_STEPS = 16, BLOCK_STEPS = 1 << 28, FEWEST_BLOCK_ROWS = 32 };
 
 static sf_status load_models(sf_predictor *self, bool shap, sf_error *error)
 {

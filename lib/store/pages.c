@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/bits.h"
 #include "core/buffer.h"
 #include "core/memory.h"
 
@@ -31,26 +30,32 @@ struct sf_pages {
     stream *streams; /* [threads][regions] */
 };
 
-static uint64_t weigh(uint64_t word, size_t place)
+/* The upper half is brought down, since a round double has all its bits there. */
+static uint64_t weigh(uint64_t word, size_t index)
 {
-    return word * (sf_mix(place / WORD) | 1);
+    return ((uint32_t)word + (word >> 32) * UINT64_C(0x9e3779b97f4a7c15)) * (2 * index + 1);
 }
 
-/* Linear in each word of the file, so that the parts of a word add up to the whole. */
-static uint64_t checksum_of(int64_t offset, const char *data, size_t bytes)
+/* Of bytes that lie within one word of the file. */
+static uint64_t weigh_part(size_t offset, const char *data, size_t bytes)
 {
-    uint64_t sum = 0;
-    for (size_t done = 0, step; done < bytes; done += step) {
-        const size_t place = (size_t)offset + done;
-        uint64_t word = 0;
-        step = sf_min(WORD - place % WORD, bytes - done);
-        if (step == WORD)
-            memcpy(&word, data + done, WORD);
-        else
-            memcpy((char *)&word + place % WORD, data + done, step);
-        sum += weigh(word, place);
+    uint64_t word = 0;
+    memcpy((char *)&word + offset % WORD, data, bytes);
+    return weigh(word, offset / WORD);
+}
+
+/* Linear in each byte of the file, so that the parts of a word add up to the whole. */
+static uint64_t checksum_of(int64_t start, const char *data, size_t bytes)
+{
+    const size_t offset = (size_t)start;
+    size_t done = sf_min(sf_round_up(offset, WORD) - offset, bytes);
+    uint64_t sum = weigh_part(offset, data, done);
+    for (size_t index = (offset + done) / WORD; done + WORD <= bytes; done += WORD) {
+        uint64_t word;
+        memcpy(&word, data + done, WORD);
+        sum += weigh(word, index++);
     }
-    return sum;
+    return sum + weigh_part(offset + done, data + done, bytes - done);
 }
 
 static sf_status fail_to_write(const sf_pages *pages, sf_error *error)

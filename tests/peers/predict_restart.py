@@ -69,7 +69,7 @@ class Restarts(JobTest):
     def test_slow_shap_values_have_safe_points_inside_a_usual_block(self):
         x = self.random.normal(size=(3000, 2))
         write_table("part.h5", {"X": x, "y": self.random.normal(size=3000)})
-        run("job.stages=trees input.target=y trees.rounds=60 trees.max_depth=10")
+        run("job.stages=trees input.target=y trees.rounds=120 trees.max_depth=10")
         self.arguments = ["results.h5", "part.h5", "--shap"]
         self.assertGreater(len(self.in_pieces([(1, 1), (2, 2)])), 1)
         scores = read("scores.h5")

@@ -73,8 +73,12 @@ run_recovers() {
 predict_recovers() {
     ended_clearly
     output_is_old_or_whole
-    [[ $fault == KILL ]] || left_nothing_else
-    expect 0 on 1x1 "${predict[@]}"
+    local resumes=false
+    compgen -G 'out.h5.ckpt/predict/checkpoint-*.h5' >/dev/null && resumes=true
+    $resumes || [[ $fault == KILL ]] || left_nothing_else
+    cmp -s "$old" out.h5 || resumes=false
+    expect 0 on 1x2 "${predict[@]}"
+    ! $resumes || said "resuming from out.h5.ckpt/predict/"
     same_results "$wanted" out.h5
     left_nothing_else
 }
@@ -126,6 +130,9 @@ data_is_synced_before_it_is_published() {
         expect 0 on "$layout" "FAULT_TRACE=$trace" "${on_output[@]}" "${predict[@]}"
         trace_is_durable 1
     done
+    : >"$trace"
+    expect 0 on 1x1 "FAULT_TRACE=$trace" "${on_output[@]}" "${predict[@]}" --checkpoint-interval 0
+    trace_is_durable 2
 }
 
 run_survives_every_write() {
@@ -155,7 +162,10 @@ predict_survives_every_write() {
     for fault in EIO ENOSPC KILL; do
         sweep 2x1 "$fault" with_old_output predict_recovers "${on_output[@]}" "${predict[@]}"
     done
-    sweep 1x1 EIO with_old_output predict_recovers "${on_output[@]}" "${predict[@]}"
+    for fault in EIO KILL; do
+        sweep 1x1 "$fault" with_old_output predict_recovers "${on_output[@]}" "${predict[@]}" \
+            --checkpoint-interval 0
+    done
 }
 
 # An update has its checkpoints in a folder of their own, and no flag to start with.
@@ -202,7 +212,7 @@ run_survives_every_read() {
 }
 
 predict_survives_every_read() {
-    local old=old-scores.h5 wanted=scores.h5 stride=3
+    local old=old-scores.h5 wanted=scores.h5 stride=7
     sweep 2x1 EIO with_old_output read_fault_is_named "${on_input[@]}" "${predict[@]}"
 }
 
@@ -228,11 +238,12 @@ mixed_rows 16500 | cut -d, -f1,5,7 >mixed.csv
 expect 0 "$SHARDFIT" import mixed.csv -o mixed
 write_job mixed '[checkpoint]' 'interval = 0'
 sed -i 's/^stages.*/stages = stats, trees/; s/^rounds.*/rounds = 1/' mixed.ini
-predict=(predict results.h5 mixed -o out.h5)
+# Thrice, so that each rank has whole pages to write.
+predict=(predict results.h5 mixed mixed mixed -o out.h5)
 
 expect 0 on 1x1 run mixed.ini --set output.file=results.h5
 expect 0 on 1x1 run mixed.ini --set output.file=old.h5 --set trees.max_depth=1
-expect 0 on 1x1 predict results.h5 mixed -o scores.h5
+expect 0 on 1x1 predict results.h5 mixed mixed mixed -o scores.h5
 expect 0 on 1x1 predict old.h5 mixed -o old-scores.h5
 
 check_all data_is_synced_before_it_is_published run_survives_every_write \
