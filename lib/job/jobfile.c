@@ -14,7 +14,8 @@ enum { LARGEST_FILE = 4 << 20 };
  * So it is fed line by line, and a value is applied once it is whole. */
 typedef struct {
     const char *next;
-    size_t line;
+    const char *text, *end; /* of the line just fed, without its indent */
+    size_t line, indent, key_indent;
     bool continues; /* the line just fed adds to the value before */
     sf_settings *settings;
     sf_strings seen;
@@ -39,11 +40,47 @@ static void apply_value(parser *self)
     self->section = self->key = self->value = NULL;
 }
 
-/* Whether a line starts with a word and an equals sign. */
-static bool is_assignment(const char *line)
+/* Whether a line starts with a word and an equals sign. Items such as city:unknown have colons too,
+ * so a colon counts only in a line that is no deeper than the key before it. */
+static bool is_assignment(const parser *self)
 {
-    while (isalnum((unsigned char)*line) || *line == '_') line++;
-    return line[strspn(line, " \t")] == '=';
+    const char *next = self->text;
+    while (isalnum((unsigned char)*next) || *next == '_') next++;
+    const char sign = next[strspn(next, " \t")];
+    return sign == '=' || (sign == ':' && self->indent <= self->key_indent);
+}
+
+/* inih ignores whatever follows the bracket. */
+static void check_section(const parser *self)
+{
+    const char *bracket = memchr(self->text, ']', (size_t)(self->end - self->text));
+    if (!bracket) return;
+    char *section = sf_format("%.*s", (int)(bracket - self->text - 1), self->text + 1);
+    sf_settings_check_section(sf_text_trim(section), self->error);
+    const char *rest = bracket + 1 + strspn(bracket + 1, " \t");
+    if (rest < self->end && *rest != ';' && *rest != '#')
+        sf_fail(self->error, SF_INVALID, "text follows [%s]; put each key on a line of its own",
+                sf_text_trim(section));
+    free(section);
+}
+
+/* Refuses a value whose last item lost its closing quote with what inih took for a remark. */
+static void check_quotes(const parser *self, const char *value)
+{
+    const size_t length = strlen(value);
+    const char *place = memmem(self->text, (size_t)(self->end - self->text), value, length);
+    if (!place) return;
+    const char *remark = place + length;
+    for (const char *next = value; *next; next++) {
+        const bool opens = strchr("\"'", *next) && (next == value || strchr(" \t,=", next[-1]));
+        const char *closing = opens ? strchr(next + 1, *next) : NULL;
+        if (closing)
+            next = closing;
+        else if (opens && memchr(remark, *next, (size_t)(self->end - remark)))
+            sf_fail(self->error, SF_INVALID,
+                    "a space before # or ; starts a remark, even inside quotes; use a glob with ? "
+                    "for the space, or give the value with --set");
+    }
 }
 
 /* Pasted text has no-break spaces. One inside a word stays: it may be in a column's name. */
@@ -69,16 +106,15 @@ static char *feed_line(char *line, int size, void *state)
 
     const char *text = start + strspn(start, " \t");
     const bool remark = text == end || *text == ';' || *text == '#';
-    self->continues = self->key && text > start && *text != '[' && !is_assignment(text);
+    self->text = text;
+    self->end = end;
+    self->indent = (size_t)(text - start);
+    self->continues = self->key && self->indent && *text != '[' && !is_assignment(self);
     if (!remark && !self->continues) apply_value(self);
     if (end - text > size - 4)
         sf_fail(self->error, SF_INVALID,
                 "the line is over %d characters; continue it on indented lines", size - 4);
-    if (*text == '[' && memchr(text, ']', (size_t)(end - text))) {
-        char *section = sf_format("%.*s", (int)strcspn(text + 1, "]"), text + 1);
-        sf_settings_check_section(sf_text_trim(section), self->error);
-        free(section);
-    }
+    if (*text == '[') check_section(self);
     note_line(self, self->line);
     if (self->error->status) return NULL;
 
@@ -92,6 +128,8 @@ static char *feed_line(char *line, int size, void *state)
 static int take_value(void *state, const char *section, const char *key, const char *value)
 {
     parser *self = state;
+    check_quotes(self, value);
+    note_line(self, self->line);
     if (self->continues) {
         char *longer = sf_format("%s%s%s", self->value, *self->value ? ", " : "", value);
         free(self->value);
@@ -104,6 +142,7 @@ static int take_value(void *state, const char *section, const char *key, const c
     self->key = sf_text_copy(key);
     self->value = sf_text_copy(value);
     self->value_line = self->line;
+    self->key_indent = self->indent;
 
     char *name = sf_format("[%s] %s", self->section, key);
     for (char *letter = name; *letter; letter++) *letter = (char)tolower((unsigned char)*letter);
@@ -158,6 +197,26 @@ static void check_missing_values(const sf_strings *items, sf_error *error)
     }
 }
 
+/* A path that is read must exist, but one that is written would be created just as it is typed. */
+static void check_written_path(const char *key, const char *path, sf_error *error)
+{
+    const char *ending = strstr(basename(path), ".h5"), *fault = NULL;
+    if (strncmp(path, "~/", 2) == 0 || *path == '$')
+        fault = "~ and $NAME are not expanded; write the path in full";
+    else if (strstr(path, "“") == path || strstr(path, "‘") == path)
+        fault = "only straight quotes are quotes; remove these";
+    else if (strstr(path, ".h5 //") || (ending && strpbrk(ending, ";#,")))
+        fault = "text follows the name; a remark starts with a space and #";
+    if (fault) sf_fail(error, SF_INVALID, "%s is '%.200s': %s", key, path, fault);
+}
+
+static void check_values(const sf_settings *settings, sf_error *error)
+{
+    check_missing_values(&settings->selection.missing, error);
+    check_written_path("[output] file", settings->output, error);
+    check_written_path("[checkpoint] directory", settings->checkpoint_folder, error);
+}
+
 sf_status sf_job_read(const sf_team *team, const char *path, const sf_strings *assignments,
                       sf_job *job, sf_error *error)
 {
@@ -174,8 +233,7 @@ sf_status sf_job_read(const sf_team *team, const char *path, const sf_strings *a
     for (size_t i = 0; i < assignments->count; i++)
         if (sf_settings_assign(&job->settings, assignments->items[i], error))
             return sf_error_locate(error, "--set");
-    if (sf_settings_complete(&job->settings, error) == SF_OK)
-        check_missing_values(&job->settings.selection.missing, error);
+    if (sf_settings_complete(&job->settings, error) == SF_OK) check_values(&job->settings, error);
     return sf_error_locate(error, "%s", path);
 }
 
