@@ -91,9 +91,9 @@ static void note_hash(sf_records *records, const char *cell, size_t length)
 static void add_cell(void *bytes, size_t length, void *context)
 {
     sf_records *records = context;
-    const char *cell = bytes;
+    const char *cell = bytes ? bytes : "";
     const bool spaced = records->syntax.separator == ' ';
-    if (!cell && spaced) return; /* only an empty cell without quotes is null */
+    if (!bytes && spaced) return; /* only an empty cell without quotes is null */
     trim(&cell, &length);
     if (records->record.count == 0 && records->first_byte == '#' && !records->record.hashed &&
         length > 0) {

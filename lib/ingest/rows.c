@@ -74,15 +74,16 @@ static sf_status refuse_length(const sf_rows *rows, const sf_record *row, sf_err
     const sf_dialect *dialect = &rows->file->dialect;
     const char *remedy = "correct the row";
     if (row->count <= rows->names.count)
-        remedy = "give --short-rows pad to read its last cells as missing, or correct the row";
+        remedy =
+            "correct or remove the line, or give --short-rows pad if its last cells are missing";
     if (row->hashed) remedy = "give --comments drop if it is a comment, or correct the row";
     if (row->count == dialect->first_cells)
         sf_fail(error, SF_INVALID, "column %zu has a value but no name; name it in the header",
                 row->extent);
     else
         sf_fail(error, SF_INVALID,
-                "%zu cell%s, where line %" PRIu64 " has %zu%s; %s, or give --separator, or --skip "
-                "for lines above the header",
+                "%zu cell%s, where line %" PRIu64 " has %zu%s; %s; or else check --separator, and "
+                "--skip for lines above the header",
                 row->count, row->count == 1 ? "" : "s", dialect->first_line,
                 dialect->first_cells - dialect->row_names,
                 dialect->row_names ? " and the row names one more" : "", remedy);

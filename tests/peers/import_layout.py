@@ -44,7 +44,8 @@ class EmptyRows(ImportTest):
 class Comments(ImportTest):
     def test_comments_above_the_header(self):
         for comments in ["# note\n", "# one, two\n", "#one,two\n", "#by,Ann\n#on,Monday\n", "#\n",
-                         '# say, "hi\n', '# a, "b" c\n', "# x; y; z\n" * 600, "Title\n# one, two\n"]:
+                         '# say, "hi\n', '# a, "b" c\n', "# x; y; z\n" * 600,
+                         "Title\n# one, two\n"]:
             self.assert_imports(comments + "a,b\n1,2\n3,4\n", PLAIN,
                                 "left out %d line" % comments.count("\n"))
         self.assert_imports("# one, two\nname,city\nAnn,Paris\nBob,Rome\n", WORDS)

@@ -25,8 +25,8 @@ class Types(ImportTest):
             "column 'word': text; 2 missing: 1 empty, 1 'n/a'"])
 
     def test_codes_stay_text(self):
-        for cells in ["12E3 45E1", "12e3 451e10", "1234 12E3 5678", "12E3 45A1 77E2", "0123E4 12E30",
-                      "00123 45", "123456789012345678901 7"]:
+        for cells in ["12E3 45E1", "12e3 451e10", "1234 12E3 5678", "12E3 45A1 77E2",
+                      "0123E4 12E30", "00123 45", "123456789012345678901 7"]:
             self.assert_imports(column(cells), {"x": cells.split()}, "like a code", "--float 'x'")
         self.assert_imports(column("12E3 45E1"), {"x": [12000, 450]}, "'x': float64",
                             options=["--float=x"])

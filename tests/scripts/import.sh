@@ -89,7 +89,7 @@ the_last_row_can_decide_a_type() {
 other_spellings_give_the_same_table() {
     local edit
     for edit in 's/$/\r/' 's/,/;/g' 's/,/\t/g' 's/,/|/g' 's/,/;/g; s/\./,/' 's/,/ , /g' 's/$/,/' \
-        '1!s/$/,/' '1s/^/\xef\xbb\xbf/' 's/[^,]*/"&"/g' '2s/$/\n\n  /; $s/$/\n,,,,,/' 's/true/TRUE/' \
+        '1!s/$/,/' '1s/^/\xef\xbb\xbf/' 's/[^,]*/"&"/g' '2s/$/\n\n  /; 4a ,,,,,' 's/true/TRUE/' \
         '1i Sales' '1i Sales,,,,,\n,,,,,' '1i From,shop\nOn,Monday\n' '1i # one, two' '1i sep=,' \
         's/12000/"12,000"/' 's/12000/1.2e4/' 's/,,/,n\/a,/g' 's/Lee/Lee\xc2\xa0/' \
         's|(....)-(..)-(..)|\3/\2/\1|' 's|(....)-(..)-(..)|\2/\3/\1|'; do
