@@ -74,20 +74,15 @@ static sf_status check_kinds(const sf_predictor *self, sf_error *error)
     return SF_OK;
 }
 
-static sf_status check_units(const sf_predictor *self, sf_error *error)
+static sf_status match_columns(sf_predictor *self, sf_error *error)
 {
-    const sf_schema *schema = &self->table->schema;
-    sf_schema fitted;
-    sf_schema_load(sf_record_find(self->results, "run/input/columns"), &fitted, error);
-    for (size_t f = 0; !error->status && f < sf_min(schema->feature_count, fitted.count); f++)
-        if (sf_column_check_units(&fitted.columns[f], schema->columns[f].units, &(sf_error){0}))
-            sf_fail(error, SF_INVALID,
-                    "%s: the column '%s' has the units '%.200s', but the model was fitted to "
-                    "'%.200s'; convert it",
-                    *self->table->paths.items, schema->columns[f].name, schema->columns[f].units,
-                    fitted.columns[f].units);
-    sf_schema_clear(&fitted);
-    return error->status;
+    sf_table *table = self->table;
+    const sf_record *fitted = sf_record_find(self->results, "run/input/columns");
+    if (sf_schema_match_model(&table->schema, fitted, error))
+        return sf_error_locate(error, "%s%s", *table->paths.items,
+                               table->paths.count > 1 ? " or a later file" : "");
+    sf_levels_match(&self->levels, &table->schema);
+    return SF_OK;
 }
 
 static size_t count_at(const sf_record *results, const char *path)
@@ -155,7 +150,7 @@ sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
     if (load_models(self, request->shap, error))
         return sf_error_locate(error, "%s", request->results);
     if (open_table(self, checkpoint_folder, error)) return error->status;
-    if (check_kinds(self, error) || check_units(self, error)) return error->status;
+    if (check_kinds(self, error) || match_columns(self, error)) return error->status;
     shorten_blocks(self);
     shape_outputs(self);
     return sf_start_check_output(team, self->table, request->output, SF_PREDICTIONS, error);
