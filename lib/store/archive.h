@@ -34,10 +34,6 @@ sf_content sf_archive_content(const char *path);
 sf_status sf_archive_publish(const sf_team *team, const sf_claim *claim, const char *path,
                              sf_content content, const sf_record *record, sf_error *error);
 
-/* The same, with no check of a claim. */
-sf_status sf_archive_write(const sf_team *team, const char *path, sf_content content,
-                           const sf_record *record, sf_error *error);
-
 /* Collective: rank 0 reads the file for all. With a null `team`, for one process alone.
  * A checkpoint whose seal is broken is SF_DAMAGED. What users added to results is passed over. */
 sf_status sf_archive_read(const sf_team *team, const char *path, sf_content content,

@@ -165,12 +165,6 @@ static void add_bulks(const sf_team *team, const char *draft, const char *path,
     }
 }
 
-sf_status sf_archive_write(const sf_team *team, const char *path, sf_content content,
-                           const sf_record *record, sf_error *error)
-{
-    return sf_archive_publish(team, NULL, path, content, record, error);
-}
-
 sf_status sf_archive_publish(const sf_team *team, const sf_claim *claim, const char *path,
                              sf_content content, const sf_record *record, sf_error *error)
 {

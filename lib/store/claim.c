@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -20,9 +21,12 @@
 
 #define OPENING "shardfit lock\n"
 
-/* Seconds: between a holder's touches, of the silence after which it counts as dead, and for the
- * creator of a lock file to write its name there. */
-enum { BEAT = 2, SILENCE = 30, SIGNING = 2 };
+/* Seconds between a holder's touches, and the silence after which it counts as dead. */
+enum { BEAT = 2, SILENCE = 30 };
+
+/* Seconds that a successor watches the lock file at the least: if it names a holder, since the
+ * clocks of the hosts may disagree about its age, and if its creator is yet to sign it. */
+enum { SHORTEST_WATCH = 3 * BEAT, SIGNING = 2 };
 
 enum { LOOK_MICROSECONDS = 250000, MOST_BYTES = 256 };
 
@@ -88,8 +92,7 @@ static bool lock(int file)
     return fcntl(file, F_OFD_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
-/* Removes the lock file if it stays as it is for so long. Only a change is looked for, so the
- * clocks of the hosts need not agree. */
+/* Removes the lock file if it stays as it is for so long. */
 static outcome outwait_holder(const char *path, const lock_state *first, double seconds)
 {
     for (const double end = sf_clock() + seconds;; usleep(LOOK_MICROSECONDS)) {
@@ -116,9 +119,11 @@ static outcome displace_holder(sf_claim *claim)
     const sf_process_state holder = sf_process_find(found.text + strlen(OPENING));
     if (holder == SF_PROCESS_LIVES) return BUSY;
     if (holder == SF_PROCESS_ENDED) return outwait_holder(claim->path, &found, 0);
-    sf_log("%s is from another host; waiting up to %d s to see if its job lives", claim->path,
-           SILENCE);
-    return outwait_holder(claim->path, &found, SILENCE);
+    const double age = difftime(time(NULL), found.status.st_mtime);
+    const double seconds = fmin(fmax(SILENCE - age, SHORTEST_WATCH), SILENCE);
+    sf_log("%s is from another host; waiting up to %.0f s to see if its job lives", claim->path,
+           seconds);
+    return outwait_holder(claim->path, &found, seconds);
 }
 
 static bool start_beating(sf_claim *claim)
@@ -132,7 +137,7 @@ static outcome try_claim(sf_claim *claim)
 {
     claim->file = open(claim->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (claim->file < 0) return errno == EEXIST ? displace_holder(claim) : BROKEN;
-    if (!lock(claim->file)) return BUSY;
+    (void)lock(claim->file); /* another that has it is only looking, and will see the signature */
     const bool written = sf_write_all(claim->file, claim->text, strlen(claim->text));
     if (written && fsync(claim->file) == 0 && start_beating(claim)) return TAKEN;
     const int cause = errno;
@@ -219,7 +224,7 @@ sf_status sf_claim_publish(const sf_claim *claim, const char *draft, const char 
     struct stat old;
     if (!stat(path, &old) && S_ISREG(old.st_mode))
         (void)chmod(draft, old.st_mode & 0777); /* some file systems have no modes */
-    if (sf_path_sync(draft, error) || (claim && sf_claim_check(claim, error))) return error->status;
+    if (sf_path_sync(draft, error) || sf_claim_check(claim, error)) return error->status;
     if (rename(draft, path))
         return sf_fail(error, SF_FAILED, "cannot rename %s to %s: %s", draft, path,
                        strerror(errno));
@@ -233,7 +238,7 @@ void sf_claim_discard(const sf_claim *claim, const char *draft, sf_error *error)
 {
     sf_draft_remove(draft);
     sf_error lost = {0};
-    if (claim && sf_claim_check(claim, &lost) == SF_INVALID) *error = lost;
+    if (sf_claim_check(claim, &lost) == SF_INVALID) *error = lost;
 }
 
 void sf_claim_release(sf_claim *claim)

@@ -171,10 +171,7 @@ static sf_ranges between_regions(const sf_predictions *self)
 
 static void lay_out(sf_predictions *self, const sf_record *description, sf_error *error)
 {
-    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(access, false, true);
-    const hid_t file = H5Fcreate(self->draft, H5F_ACC_EXCL, H5P_DEFAULT, access);
-    sf_hdf_close(access);
+    const hid_t file = H5Fcreate(self->draft, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
     if (file < 0 || !sf_archive_put(file, SF_PREDICTIONS, description))
         sf_hdf_fail(error, SF_FAILED, "cannot write %s", self->plan.name);
     for (size_t i = 0; !error->status && i < self->plan.counts->count; i++)

@@ -124,7 +124,6 @@ static hid_t create_file(const char *path)
     const hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
     H5Pset_obj_track_times(creation, false);
-    H5Pset_file_locking(access, false, true);
     /* A sieve buffer for each of thousands of datasets costs memory, and delays write errors. */
     H5Pset_sieve_buf_size(access, 0);
     const hid_t file = H5Fcreate(path, H5F_ACC_EXCL, creation, access);

@@ -59,8 +59,9 @@ overtaken() (
     cd "overtaken-$4-${2##*[=/]}"
     ln -s ../mixed ../mixed.ini ../mixed.h5 ../other.h5 .
     suspend_at '*.partial*' FAULT_HOST=elsewhere "${@:4}" "$2"
+    touch -d '1 minute ago' ".$output.lock"
     expect 0 on 1x1 "${@:4}" "$3"
-    said "is from another host; waiting"
+    said "is from another host; waiting up to 6 s"
     snapshot "$output" >published.txt
     cp -r "$output" published
     kill -CONT "${ranks[0]}"
@@ -71,7 +72,7 @@ overtaken() (
     [[ -z $(find . -name '.?*' -o -name '*.ckpt') ]] || fail "$4 left: $(ls -A)"
 )
 
-# Each successor waits for half a minute, so they run beside the other tests.
+# Each successor waits for some seconds, so they run beside the other tests.
 suspended_jobs_are_overtaken() {
     overtaken out.h5 --set=job.stages=stats --set=job.stages=linear run mixed.ini &
     waiting=($!)
@@ -135,6 +136,28 @@ files_named_like_drafts_and_locks_are_left_alone() {
     [[ $(cat .out.h5.lock) == mine ]] || fail "a foreign file was changed"
 }
 
+# The draft is still there, so only the check can hold it back.
+respects_a_new_holder() {
+    local situation=$2 lock=here/.${1#*/}.lock
+    rm -rf here
+    suspend_at '*.partial*' "${@:2}"
+    sed -i 's/^boot .*/boot elsewhere/' "$lock"
+    kill -CONT "${ranks[0]}"
+    expect 2 finish
+    said "another job has taken over $1" log.txt
+    [[ here/$(ls -A here) == "$lock" ]] || fail "here is now: $(ls -A here)"
+}
+
+the_claim_is_checked_before_the_rename() {
+    each_writer respects_a_new_holder
+    forget
+    suspend_at '*.partial' run mixed.ini --set checkpoint.interval=0
+    rm .out.h5.lock
+    kill -CONT "${ranks[0]}"
+    expect 2 finish
+    ! has_checkpoint out.h5 || fail "a checkpoint was taken without the claim"
+}
+
 clears_up_after_kills() {
     local situation=$2
     rm -rf here
@@ -178,4 +201,5 @@ expect 0 on 1x1 run mixed.ini --set output.file=sums.h5 --set job.stages=stats
 check_all names_of_other_formats_are_refused suspended_jobs_are_overtaken \
     a_job_killed_on_this_host_does_not_delay_its_successor \
     a_live_job_on_another_host_owns_its_output files_named_like_drafts_and_locks_are_left_alone \
-    drafts_are_hidden_and_do_not_pile_up overtaken_jobs_publish_nothing
+    the_claim_is_checked_before_the_rename drafts_are_hidden_and_do_not_pile_up \
+    overtaken_jobs_publish_nothing
