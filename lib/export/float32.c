@@ -15,11 +15,12 @@ float sf_float32_nearest(double value)
     return (float)fmin(fmax(value, -FLT_MAX), FLT_MAX);
 }
 
-/* A float32 is below this exactly if it is below the cut. */
-static float threshold_for(double cut)
+/* A float32 is below this exactly if it is below the cut. But a cut that is itself a value of some
+ * rows is rounded as XGBoost will round them, so that they stay on its right. */
+static float threshold_for(const sf_feature_bins *feature, double cut)
 {
     const float nearest = sf_float32_nearest(cut);
-    return nearest < cut ? nextafterf(nearest, FLT_MAX) : nearest;
+    return nearest < cut && !feature->cuts_are_values ? nextafterf(nearest, FLT_MAX) : nearest;
 }
 
 /* How many bins of numbers go left. */
@@ -33,7 +34,7 @@ static size_t bins_on_the_left(const sf_branch *branch)
 float sf_float32_threshold(const sf_branch *branch, const sf_feature_bins *feature)
 {
     const size_t bins = bins_on_the_left(branch);
-    return threshold_for(bins > 0 ? feature->cuts[bins - 1] : -INFINITY);
+    return threshold_for(feature, bins > 0 ? feature->cuts[bins - 1] : -INFINITY);
 }
 
 /* Whether a bin beside the cut holds no float32. Nothing is known of how far the outer bins reach,
@@ -42,11 +43,11 @@ static bool is_lost(const sf_feature_bins *feature, size_t k)
 {
     const double *cuts = feature->cuts, cut = cuts[k];
     const size_t count = feature->bin_count - 2;
-    const float threshold = threshold_for(cut);
+    const float threshold = threshold_for(feature, cut);
     if (fabs(cut) > FLT_MAX) return isfinite(cut);
     if (count == 1) return threshold != cut && (float)(cut - 0.5) == (float)(cut + 0.5);
-    return (k > 0 && threshold_for(cuts[k - 1]) == threshold) ||
-           (k + 1 < count && threshold_for(cuts[k + 1]) == threshold);
+    return (k > 0 && threshold_for(feature, cuts[k - 1]) == threshold) ||
+           (k + 1 < count && threshold_for(feature, cuts[k + 1]) == threshold);
 }
 
 static bool is_coarse(const sf_feature_bins *feature, size_t k)

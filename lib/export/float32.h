@@ -7,7 +7,7 @@
 /* Always finite. */
 float sf_float32_nearest(double value);
 
-/* Of a split on numbers: a float32 goes left exactly if it is below this. */
+/* Of a split on numbers: XGBoost sends a float32 left if it is below this. */
 float sf_float32_threshold(const sf_branch *branch, const sf_feature_bins *feature);
 
 /* Refuses a model whose cuts or values float32 cannot hold, and warns of cuts that it blurs. */

@@ -6,11 +6,12 @@
 #include <unistd.h>
 
 #include "core/log.h"
+#include "export/xgboost.h"
+#include "job/settings.h"
 #include "store/archive.h"
 #include "store/claim.h"
 #include "store/endings.h"
 #include "store/files.h"
-#include "trees/export.h"
 
 static bool is_export(const char *path)
 {
@@ -35,19 +36,36 @@ static sf_status check_output(const char *results, const char *output, sf_error 
     return sf_ending_check(output, SF_JSON, error);
 }
 
+static sf_status write_trees(const sf_record *results, const sf_record *trees, sf_buffer *text,
+                             sf_error *error)
+{
+    sf_settings settings;
+    sf_schema schema = {0};
+    sf_levels levels = {0};
+    sf_settings_recall(results, &settings, error);
+    if (!error->status)
+        sf_schema_load(sf_record_find(results, "run/input/columns"), &schema, error);
+    if (!error->status)
+        sf_levels_load_for(&schema, sf_record_find(results, "levels"), &levels, error);
+    if (!error->status) sf_schema_add_missing(&schema, &settings.selection.missing);
+    if (!error->status) sf_xgboost_write(trees, &schema, &levels, text, error);
+    sf_levels_clear(&levels);
+    sf_schema_clear(&schema);
+    sf_settings_clear(&settings);
+    return error->status;
+}
+
 static sf_status convert(const char *path, sf_buffer *text, sf_error *error)
 {
     sf_record *results = NULL;
-    sf_levels levels = {0};
     if (sf_archive_read(NULL, path, SF_RESULTS, &results, error) == SF_OK) {
         const sf_record *trees = sf_record_find(results, "trees");
         if (!trees)
             sf_fail(error, SF_INVALID, "it holds no trees to export; add trees to [job] stages");
-        else if (sf_levels_load(sf_record_find(results, "levels"), &levels, error) == SF_OK)
-            sf_trees_export_xgboost(trees, &levels, text, error);
+        else
+            write_trees(results, trees, text, error);
         sf_error_locate(error, "%s", path);
     }
-    sf_levels_clear(&levels);
     sf_record_destroy(results);
     return error->status;
 }

@@ -1,19 +1,14 @@
-"""SHAP values against Shapley's definition, and exported models in whichever XGBoost is here."""
+"""SHAP values against Shapley's definition."""
 import itertools
-import json
 import math
 import os
-import resource
 import subprocess
 import unittest
 from pathlib import Path
 
-from jobs import JobTest, h5py, np, predict, run, shardfit, write_table
+from jobs import h5py, np, predict, run, shardfit, write_table
+from models import TREES, Tables, assert_near, export
 from numpy.testing import assert_allclose, assert_array_equal
-import xgboost
-
-TREES = "job.stages=trees input.target=y "
-OBJECTIVES = "squared absolute huber quantile logistic softmax poisson gamma tweedie".split()
 
 
 def goes_left(results, node, columns):
@@ -63,49 +58,6 @@ def replace(datasets):
         for name, values in datasets.items():
             del file[f"trees/{name}"]
             file[f"trees/{name}"] = values
-
-
-def export(output="model.json", **how):
-    return shardfit("export", "results.h5", "--format", "xgboost", "-o", output, **how)
-
-
-def exported(columns):
-    """The model, and the columns coded as its attributes say."""
-    export()
-    model = xgboost.Booster({"nthread": 1}, model_file="model.json")
-    coded = []
-    for name, levels in zip(json.loads(model.attr("features")), json.loads(model.attr("levels"))):
-        codes = {level: code for code, level in enumerate(levels or [])}
-        coded.append(columns[name] if levels is None else
-                     [codes.get(str(level), np.nan) for level in columns[name]])
-    return model, xgboost.DMatrix(
-        np.array(coded, np.float32).T, feature_names=model.feature_names,
-        feature_types=model.feature_types, enable_categorical=True, nthread=1)
-
-
-def contents():
-    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
-
-
-def assert_near(actual, expected, tolerance):
-    assert np.isfinite(expected).all() and np.shape(actual) == np.shape(expected)
-    assert_allclose(actual, expected, 0, tolerance * np.abs(expected).max())
-
-
-class Tables(JobTest):
-    def table(self, objective, rows=600):
-        """Trains on part.h5; returns the columns of new.h5, which also has unseen levels."""
-        a, b, c = self.random.normal(size=(3, rows)).astype(np.float32)
-        town = self.random.integers(0, 41, rows)
-        signal = a * (b > 0) + c / 2 + (town % 3 == 0) + 2 * (town == 40) + (a > 1)
-        a[a > 1], c[::7] = np.nan, np.nan
-        classes = {"logistic": signal > 0.5, "softmax": np.digitize(signal, [0, 1.5])}
-        columns = {"a": a, "town": np.array([f"t{k}" for k in range(40)] + [""])[town], "b": b,
-                   "c": c, "y": classes.get(objective, np.exp(signal))}
-        write_table("part.h5", columns)
-        columns["town"][::11], b[::13] = "new", np.nan
-        write_table("new.h5", columns)
-        return columns
 
 
 class Shap(Tables):
@@ -191,101 +143,6 @@ class Shap(Tables):
         self.assert_refused(log, "results.h5", "no trees")
         self.assert_refused(export(status=2), "results.h5", "no trees")
         self.assertFalse([*Path().glob("none*"), *Path().glob("model*")])
-
-
-class Export(Tables):
-    def test_xgboost_predicts_and_explains_the_same(self):
-        for objective in OBJECTIVES:
-            with self.subTest(objective):
-                columns = self.table(objective)
-                results = run(TREES + f"trees.objective={objective} trees.rounds=8 trees.bins=32")
-                model, matrix = exported(columns)
-                scores = predict("new.h5", "--shap")
-                assert_near(model.predict(matrix), scores["trees/prediction"], 1e-5)
-                assert_near(model.predict(matrix, pred_contribs=True), scores["trees/shap"], 1e-5)
-                self.assertEqual(json.loads(model.attr("classes")),
-                                 list(results.get("trees/classes", [])))
-                gains = model.get_score(importance_type="total_gain")
-                assert_allclose([gains.get(name, 0) for name in model.feature_names],
-                                results["trees/importance/gain"], 1e-5)
-
-    def test_every_float32_takes_the_same_side(self):
-        one, tiny = np.float32(1), np.float32(1e-45)
-        x = np.array([np.nan, -3e38, -1, -tiny, 0, tiny, 0.1, 1, np.nextafter(one, one + 1),
-                      2**24, 2**24 + 2, 3e38], np.float32)
-        for values in x[:2], x[-3:-1], np.append(x, np.float32(np.inf)):
-            write_table("part.h5", {"x": values, "y": np.arange(len(values))})
-            results = run(TREES + "trees.rounds=1 trees.learning_rate=1 trees.l2=0")
-            cuts = results.get("trees/bins/cuts", np.zeros(0)).astype(np.float32)
-            beside = [np.nextafter(cuts, np.float32(end)) for end in (-np.inf, np.inf)]
-            probes = np.concatenate([x, cuts, *beside])
-            columns = {"x": probes[~(np.abs(probes) > 3.1e38)]}
-            write_table("new.h5", columns)
-            model, matrix = exported(columns)
-            assert_near(model.predict(matrix), predict("new.h5")["trees/prediction"], 1e-6)
-
-    def test_levels_of_every_kind_keep_their_sides(self):
-        rows = np.arange(3000)
-        names = np.array(['a "b"', "c\\d", "e\nf", "\x01", ""])
-        for x, y in [(names[rows % 5], rows % 5 + 100 * (rows % 5 == 4)),
-                     (rows % 1000 * 7 - 50, rows % 1000 % 3 + (rows % 1000 > 254))]:
-            columns = {"x": x, "y": y}
-            write_table("part.h5", columns)
-            run(TREES + "trees.rounds=3 input.categorical=x")
-            model, matrix = exported(columns)
-            assert_near(model.predict(matrix), predict()["trees/prediction"], 1e-6)
-            learner = json.loads(Path("model.json").read_text())["learner"]
-            for tree in learner["gradient_booster"]["model"]["trees"]:
-                self.assertLess(max(tree["categories_sizes"]), 255)
-
-    def test_names_that_xgboost_forbids_are_left_to_the_attributes(self):
-        for name, kept in ('größe "a\\b"', True), ("mass [kg]", False):
-            columns = {name: np.arange(20), "y": np.arange(20)}
-            write_table("part.h5", columns)
-            run(TREES + "trees.rounds=1")
-            model, matrix = exported(columns)
-            self.assertEqual(model.feature_names, [name] if kept else None)
-            assert_near(model.predict(matrix), predict()["trees/prediction"], 1e-6)
-
-    def test_what_xgboost_cannot_express_is_refused(self):
-        rows = np.arange(1000.0)
-        for x, y, objective, cause in [
-                (rows, rows, "gaussian", "gaussian"),
-                (1.7e9 + rows, rows, "squared", "bins of 'x'"),
-                (20180128 + rows % 2, rows % 2, "squared", "bins of 'x'"),
-                (1e40 * rows, rows, "squared", "bins of 'x'"),
-                (rows, 1e-50 * rows, "squared", "rescale the target"),
-                (rows, 1e40 * (1 + rows), "gamma", "rescale the target")]:
-            write_table("part.h5", {"x": x, "y": y})
-            run(TREES + f"trees.rounds=1 trees.objective={objective}")
-            self.assert_refused(export(status=2), "results.h5", cause)
-            self.assertFalse(list(Path().glob("model*")))
-        write_table("part.h5", {"x": 1.7e9 + 600 * rows, "y": rows})
-        run(TREES + "trees.rounds=1")
-        self.assertIn("float32 is coarse for some bins of x", export())
-
-    def test_only_an_earlier_export_is_replaced_and_only_by_a_whole_one(self):
-        self.table("squared")
-        run(TREES + "trees.rounds=5")
-        self.assertNotIn("warning", export("new/model.json"))
-        Path("other.json").write_text('{"learner":{"attributes":{}}}')
-        os.symlink("results.h5", "link.json")
-        os.link("results.h5", "draft.json.partial")
-        before = contents()
-        for output in "link.json", "draft.json", "other.json", "new":
-            self.assert_refused(export(output, status=2), output, "another path")
-        log = shardfit("export", "results.h5", "--format", "onnx", "-o", "a", status=2)
-        self.assert_refused(log, "onnx", "xgboost")
-        full = subprocess.run(
-            [os.environ["SHARDFIT"], "export", "results.h5", "-o", "new/model.json"],
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
-            restore_signals=False, capture_output=True, text=True)
-        self.assertEqual(full.returncode, 1)
-        self.assert_refused(full.stderr, "cannot write")
-        self.assertEqual(contents(), before)
-        run(TREES + "trees.rounds=1")
-        export("new/model.json")
-        self.assertEqual(len(xgboost.Booster(model_file="new/model.json").get_dump()), 1)
 
 
 if __name__ == "__main__":
