@@ -17,9 +17,6 @@ readonly stopped=75    # shardfit's status for "stopped with a checkpoint, run a
 readonly margin=20     # seconds of the allocation kept for starting and ending the ranks
 readonly most_losses=3 # attempts in a row that a signal may end without a checkpoint
 
-# Starts a command that has no checkpoint to write, and that the warning would only kill.
-readonly ignoring_the_warning=(sh -c 'trap "" USR1; exec "$@"' shardfit)
-
 say() {
     echo "run.sbatch: $*" >&2
 }
@@ -182,7 +179,8 @@ find_program() {
 
 # Sets `launch` to srun with its options.
 choose_launcher() {
-    local cpus mpi
+    # The warning would end a trial as if the launcher had failed.
+    local cpus mpi trial=(sh -c 'trap "" USR1; exec "$@"' trial "$program" run --help)
     # After sbatch --export=NONE, srun would give the ranks nothing of this shell's environment.
     # --kill-on-bad-exit would kill the other ranks as soon as one exits 75, and hide that status.
     # --wait ends the step as surely when a rank has died, and lets ranks that are stopping finish.
@@ -192,8 +190,7 @@ choose_launcher() {
     # choice is srun's own: SLURM_MPI_TYPE, or else the site's. If none works, it gives the error.
     for mpi in "" --mpi=pmi2 --mpi=pmix; do
         $terminated && return
-        "${launch[@]}" $mpi --time=2 "${ignoring_the_warning[@]}" "$program" run --help \
-            &>/dev/null || continue
+        "${launch[@]}" $mpi --time=2 "${trial[@]}" &>/dev/null || continue
         [[ $mpi ]] && say "shardfit's MPI does not start under srun's default; using $mpi"
         launch+=(${mpi:+"$mpi"})
         return
@@ -222,7 +219,6 @@ choose_options() {
 # Returns the ranks' status.
 run_ranks() {
     $terminated && return $((128 + $(kill -l TERM)))
-    [[ $command == merge ]] && launch+=("${ignoring_the_warning[@]}")
     say "job $job on $SLURM_JOB_NODELIST: $command ${options[*]}"
     $fresh && touch "$fresh_mark"
     "${launch[@]}" "$program" "$command" "${options[@]}" &

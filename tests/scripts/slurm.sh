@@ -255,30 +255,36 @@ keeps_the_sites_launcher_if_it_works() {
     ! grep ^PMI_FD= rank-0 || fail "the script chose PMI-2 over a default that works"
 }
 
+# Its first attempt is killed by a signal, and the others answer one as a merge does.
 a_merge_is_not_started_over_for_ever() {
-    expect 0 on 1x1 run "${sums[@]}" --set output.file=sums.h5
-    wrap "sh -c 'kill -TERM \$\$'" ""
+    wrap "sh -c 'test -e begun && exit 75; touch begun; kill -USR1 \$\$'" ""
     submit_command -- merge sums.h5 -o merged.h5
     ends_as FAILED
     [[ $(attempts) == 3 ]] || fail "$(attempts) attempts were made"
     said "giving up" "$log"
     ! compgen -G '.shardfit-*' || fail "the job left its mark behind"
-
-    # shellcheck disable=SC2016 # for the rank's shell
-    wrap 'sh -c "kill -USR1 \$\$; exec \"\$0\" \"\$@\""' ""
-    submit_command -- merge sums.h5 -o merged.h5
-    ends_as COMPLETED
-    ran_once
 }
 
 a_merge_that_runs_out_of_time_is_final() {
     wrap "sh -c 'touch begun; exec sleep 600'" ""
-    submit_command --time=10 -- merge sums.h5 -o merged.h5
+    submit_command --time=10 --signal=CONT@1 -- merge sums.h5 -o merged.h5
     eventually test -e begun
     scontrol update "JobId=$job" EndTime=now+2
     ends_as TIMEOUT
     said "with a longer --time" "$log"
     ran_once
+}
+
+predict_requeues_until_done() {
+    expect 0 "$SHARDFIT" predict ../plain.h5 mixed -o plain-scores.h5
+    wrap "env ${faults[*]@Q} FAULT=USR1 FAULT_CALLS=read FAULT_PATHS='*/part-00001.h5' FAULT_AT=1" ""
+    submit_command --nodes=2 --time=10 -- predict ../plain.h5 mixed -o scores.h5
+    eventually grep -qs "stopped by SIGUSR1" "$log"
+    hurry
+    ends_as COMPLETED
+    said "predict --time-limit" "$log"
+    said "resuming from" "$log"
+    same_results plain-scores.h5 scores.h5
 }
 
 an_array_ends_in_merge() {
@@ -484,7 +490,7 @@ for behaviour in runs_and_predicts_on_two_nodes an_error_is_final no_progress_is
     a_plain_job_runs_where_it_cannot_ask_again options_keep_their_meaning \
     a_job_ignores_the_one_that_submitted_it runs_without_the_submitters_environment \
     keeps_the_sites_launcher_if_it_works a_merge_is_not_started_over_for_ever \
-    a_merge_that_runs_out_of_time_is_final; do
+    a_merge_that_runs_out_of_time_is_final predict_requeues_until_done; do
     is_chosen "$behaviour" || continue
     situation=$behaviour on_own_cluster "$behaviour" &
     running[$behaviour]=$!
