@@ -248,8 +248,7 @@ static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error
             sf_fail(error, SF_INVALID, "the value is no member of its enum");
         } else if (decoding->cells) {
             decoding->values[r] = (double)length;
-            char *cell = memset(decoding->cells + r * column->size, 0, column->size);
-            if (length <= column->size) memcpy(cell, text, length);
+            if (length <= column->size) memcpy(decoding->cells + r * column->size, text, length);
             if (decoding->row_keys)
                 *hash += sf_mix(sf_word_of(text, length).hash ^ decoding->row_keys[r]);
         } else if (length == 0 || is_missing_text(column, text, length)) {

@@ -15,7 +15,7 @@ typedef struct {
     size_t rows, padded; /* the second is a multiple of SF_LANES */
     size_t stride;
     double *values; /* [columns][stride] */
-    char **cells;   /* [columns][rows][size] for copied columns, in their settled type */
+    char **cells;   /* [columns][rows][size] for copied columns, in their settled type; text is not padded */
 
     /* [columns][padded] What rounding took from integers beyond 2⁵³: a cell is its value plus its
      * remainder. A column's is null if it lost nothing in this tile. */
