@@ -98,6 +98,8 @@ sf_status sf_agreement_add(sf_agreement *agreement, const sf_schema *schema,
         claim own = {.column = c, .partition = partition};
         sf_meaning_learn(&own.meaning, SF_UNITS, field->member->coding.units);
         own.meaning.facets[SF_CALENDAR] = sf_calendar_name(NULL, field->member->coding.units);
+        if (field->member->coding.since_format_2)
+            sf_meaning_learn(&own.meaning, SF_PACKING, SF_UNPACKED);
         sf_meaning_adopt(&own.meaning, meaning_of(&notes, field->dataset));
         add_claim(agreement, &own);
         sf_meaning_clear(&own.meaning);

@@ -13,6 +13,7 @@ typedef struct {
     double lowest, highest;
     double scale, shift;
     bool in_float32;          /* the arithmetic is that of float32 */
+    bool since_format_2;      /* format 1 did not know of this packing */
     int64_t ticks_per_second; /* of a time, which is first divided by this; else 0 */
     const char *units;        /* static text, where its type implies some; else null */
     sf_strings stored_names; /* of an enum's values from 0 up, where its members have better ones */

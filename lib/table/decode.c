@@ -171,7 +171,7 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
     blank(decoding, coding->fills, coding->fill_count);
     blank_invalid(decoding, coding);
     count_seconds(decoding, coding->ticks_per_second);
-    unpack(decoding, coding);
+    if (!column->stays_packed || !coding->since_format_2) unpack(decoding, coding);
     for (size_t r = 0; field->mask_offset != SF_NOT_FOUND && r < decoding->count; r++)
         if (is_masked(decoding, r)) decoding->values[r] = NAN;
     if (decoding->cells) return copy_numbers(decoding, hash, error);

@@ -35,6 +35,7 @@ static void inherit(sf_member *member, const sf_member *source, sf_declared decl
         own->scale = theirs->scale;
         own->shift = theirs->shift;
         own->in_float32 = theirs->in_float32;
+        own->since_format_2 = sf_coding_is_packed(theirs);
         if (own->in_float32)
             member->cell.epsilon = fmax(member->cell.epsilon, source->cell.epsilon);
     }

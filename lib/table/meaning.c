@@ -32,10 +32,11 @@ static bool are_equal(const char *a, const char *b)
 static bool differ(const sf_meaning *own, const sf_meaning *other, sf_facet facet,
                    bool are_same(const char *, const char *), sf_conflict *conflict)
 {
+    static const char *const nouns[SF_FACETS] = {
+        [SF_UNITS] = "the units", [SF_CALENDAR] = "the calendar", [SF_PACKING] = "its cells"};
     const char *a = own->facets[facet], *b = other->facets[facet];
     if (!a || !b || are_same(a, b)) return false;
-    snprintf(conflict->own, sizeof conflict->own, "the %s '%.200s'",
-             facet == SF_UNITS ? "units" : "calendar", a);
+    snprintf(conflict->own, sizeof conflict->own, "%s '%.200s'", nouns[facet], a);
     snprintf(conflict->other, sizeof conflict->other, "'%.200s'", b);
     conflict->remedy = "convert it";
     return true;
@@ -59,6 +60,10 @@ bool sf_meanings_conflict(const sf_meaning *own, const sf_meaning *other, sf_con
 {
     if (differ(own, other, SF_UNITS, sf_units_are_same, conflict)) return true;
     if (differ(own, other, SF_CALENDAR, are_equal, conflict)) return true;
+    if (differ(own, other, SF_PACKING, are_equal, conflict)) {
+        conflict->remedy = "format 1 did not unpack such cells, so run its job again with --fresh";
+        return true;
+    }
     /* A matrix of one dimension against itself has no order to get wrong. */
     if (crosses(own, own) || crosses(other, other)) return false;
     if (!crosses(own, other) && !crosses(other, own)) return false;

@@ -4,8 +4,19 @@
 
 #include <stdbool.h>
 
-/* The last two are the names of a matrix's dimensions. */
-typedef enum { SF_UNITS, SF_CALENDAR, SF_ROW_DIMENSION, SF_COLUMN_DIMENSION, SF_FACETS } sf_facet;
+typedef enum {
+    SF_UNITS,
+    SF_CALENDAR,
+    SF_ROW_DIMENSION, /* of a matrix, by name */
+    SF_COLUMN_DIMENSION,
+    SF_PACKING, /* one of the two below */
+    SF_FACETS
+} sf_facet;
+
+/* Format 1 did not unpack HDF-EOS or the sources of virtual datasets. A column that has such a
+ * packing is the first, and every column of that format's results is the second. */
+#define SF_UNPACKED "unpacked"
+#define SF_AS_STORED "as stored"
 
 /* Starts as {0}. A facet that is not known is null, and agrees with anything. */
 typedef struct {

@@ -34,6 +34,7 @@ typedef struct {
     bool is_divider; /* it may also be there in another role. Text reads as sf_text_number. */
     bool is_group;   /* a divider that is hashed, unless that is as in format 1 */
     bool is_format_1_group;   /* whose cells are hashed as they are stored */
+    bool stays_packed;        /* for a model of format 1, where that format left it so */
     bool has_alike_levels;    /* and the log has pointed them out */
     bool composes_missing;    /* some of its missing texts can be written in other ways */
     sf_strings missing_texts; /* composed */

@@ -1,7 +1,9 @@
 /* A schema as results and checkpoints hold it. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "core/log.h"
 #include "core/memory.h"
 #include "core/unicode.h"
 #include "table/schema.h"
@@ -16,7 +18,7 @@ static size_t recorded_count(const sf_schema *schema)
 
 /* Format 1 has only the first. */
 static const char *const facet_paths[SF_FACETS] = {"units", "calendars", "row_dimensions",
-                                                   "column_dimensions"};
+                                                   "column_dimensions", "packings"};
 
 static void save_meanings(const sf_schema *schema, size_t count, sf_record *group)
 {
@@ -38,6 +40,9 @@ static sf_status load_meanings(const sf_record *group, sf_schema *schema, sf_err
         for (size_t c = 0; saved && c < schema->count; c++)
             sf_meaning_learn(&schema->columns[c].meaning, facet, saved->texts[c]);
     }
+    if (!sf_record_find(group, facet_paths[SF_PACKING]))
+        for (size_t c = 0; c < schema->count; c++)
+            sf_meaning_learn(&schema->columns[c].meaning, SF_PACKING, SF_AS_STORED);
     return error->status;
 }
 
@@ -135,12 +140,26 @@ void sf_schema_widen(sf_schema *schema, const sf_schema *other)
     }
 }
 
+/* A model that was fitted to packed cells scores packed cells. */
+static void match_packing(sf_column *column, const sf_column *fitted)
+{
+    char **own = &column->meaning.facets[SF_PACKING];
+    const char *theirs = fitted->meaning.facets[SF_PACKING];
+    if (!*own || !theirs || strcmp(theirs, SF_AS_STORED) != 0) return;
+    sf_log("warning: '%s' is not unpacked, as it was not when format 1 fitted the model",
+           column->name);
+    column->stays_packed = true;
+    free(*own);
+    *own = sf_text_copy(theirs);
+}
+
 sf_status sf_schema_match_model(sf_schema *schema, const sf_record *group, sf_error *error)
 {
     sf_schema fitted;
     sf_schema_load(group, &fitted, error);
     for (size_t f = 0; !error->status && f < sf_min(schema->feature_count, fitted.count); f++) {
         sf_column *column = &schema->columns[f];
+        match_packing(column, &fitted.columns[f]);
         sf_conflict conflict;
         if (sf_meanings_conflict(&column->meaning, &fitted.columns[f].meaning, &conflict))
             sf_fail(error, SF_INVALID, "the column '%s' has %s, but the model was fitted to %s; %s",

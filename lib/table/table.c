@@ -9,7 +9,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "table/agreement.h"
-#include "table/paths.h"
+#include "table/listing.h"
 #include "table/window.h"
 
 /* Results depend on these through rounding, and checkpoints through the numbers of blocks. */
@@ -21,50 +21,6 @@ typedef struct {
     size_t widest;
     uint64_t storages; /* one bit for each sf_storage */
 } column_survey;
-
-static sf_status expand_section(const sf_strings *items, const char *ignored, bool distinct,
-                                sf_strings *all, sf_error *error)
-{
-    sf_strings paths = {0};
-    if (!sf_paths_expand(items, ignored, &paths, error) && distinct)
-        sf_paths_check_distinct(&paths, error);
-    sf_strings_extend(all, &paths);
-    sf_strings_clear(&paths);
-    return error->status;
-}
-
-static void note_shared_files(const sf_strings *paths)
-{
-    sf_error shared = {0};
-    if (sf_paths_check_distinct(paths, &shared))
-        sf_log("warning: the models will be scored on rows that they were fitted to: %s",
-               shared.message);
-}
-
-/* Collective. One rank lists the folders, so all see the same files. */
-static sf_status list_files(const sf_team *team, sf_table_files files, sf_table *table,
-                            sf_error *error)
-{
-    const bool distinct = !table->selection->predicting;
-    sf_buffer list = {0};
-    if (team->rank == 0) {
-        expand_section(files.files, files.ignored, distinct, &table->paths, error);
-        table->input_count = table->paths.count;
-        if (!error->status && files.validation_files && files.validation_files->count &&
-            !expand_section(files.validation_files, files.ignored, distinct, &table->paths, error))
-            note_shared_files(&table->paths);
-        for (size_t i = 0; i < table->paths.count; i++)
-            sf_buffer_put_text(&list, table->paths.items[i]);
-    }
-    if (sf_team_agree(team, error) == SF_OK) {
-        sf_team_broadcast(team, &table->input_count, sizeof table->input_count);
-        sf_team_broadcast_new(team, (void **)&list.data, &list.size);
-        for (const char *next = list.data; team->rank != 0 && next < list.data + list.size;)
-            sf_strings_add(&table->paths, sf_buffer_get_text(&next));
-    }
-    free(list.data);
-    return error->status;
-}
 
 static sf_status refuse_lengths(const sf_source *source, sf_error *error)
 {
@@ -340,7 +296,7 @@ sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_sele
 {
     sf_table *opened = sf_alloc(1, sizeof *opened);
     opened->selection = selection;
-    if (list_files(team, files, opened, error) == SF_OK) choose_schema(opened, error);
+    if (sf_table_list_files(team, files, opened, error) == SF_OK) choose_schema(opened, error);
     create_partitions(opened);
     sf_partition_facts *facts = sf_alloc(opened->paths.count, sizeof *facts);
     if (!sf_team_agree(team, error) && !examine_partitions(team, opened, facts, error))

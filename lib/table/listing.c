@@ -1,0 +1,50 @@
+#include "table/listing.h"
+
+#include <stdlib.h>
+
+#include "core/buffer.h"
+#include "core/log.h"
+#include "table/paths.h"
+
+static sf_status expand_section(const sf_strings *items, const char *ignored, bool distinct,
+                                sf_strings *all, sf_error *error)
+{
+    sf_strings paths = {0};
+    if (!sf_paths_expand(items, ignored, &paths, error) && distinct)
+        sf_paths_check_distinct(&paths, error);
+    sf_strings_extend(all, &paths);
+    sf_strings_clear(&paths);
+    return error->status;
+}
+
+static void note_shared_files(const sf_strings *paths)
+{
+    sf_error shared = {0};
+    if (sf_paths_check_distinct(paths, &shared))
+        sf_log("warning: the models will be scored on rows that they were fitted to: %s",
+               shared.message);
+}
+
+sf_status sf_table_list_files(const sf_team *team, sf_table_files files, sf_table *table,
+                              sf_error *error)
+{
+    const bool distinct = !table->selection->predicting;
+    sf_buffer list = {0};
+    if (team->rank == 0) {
+        expand_section(files.files, files.ignored, distinct, &table->paths, error);
+        table->input_count = table->paths.count;
+        if (!error->status && files.validation_files && files.validation_files->count &&
+            !expand_section(files.validation_files, files.ignored, distinct, &table->paths, error))
+            note_shared_files(&table->paths);
+        for (size_t i = 0; i < table->paths.count; i++)
+            sf_buffer_put_text(&list, table->paths.items[i]);
+    }
+    if (sf_team_agree(team, error) == SF_OK) {
+        sf_team_broadcast(team, &table->input_count, sizeof table->input_count);
+        sf_team_broadcast_new(team, (void **)&list.data, &list.size);
+        for (const char *next = list.data; team->rank != 0 && next < list.data + list.size;)
+            sf_strings_add(&table->paths, sf_buffer_get_text(&next));
+    }
+    free(list.data);
+    return error->status;
+}
