@@ -1,11 +1,34 @@
 """Results that format 1 made of values which are now read otherwise. Such results are imitated by
 editing new ones, as the fixtures hold none."""
+import ctypes
 import unittest
 
 from jobs import JobTest, h5py, job, np, predict, read, run, shardfit, write_table
 
 LINEAR = "job.stages=linear input.target=y "
+WIDE = 1030  # levels, which need a matrix of the other kind
 NEWER = ["calendars", "row_dimensions", "column_dimensions", "packings", "group"]
+
+
+def checksum_of_names(names):
+    """Their part in the checksum of a group: see lib/store/checksum.c."""
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
+    xxh3.restype = ctypes.c_uint64
+    xxh3.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
+    texts_kind = 3
+    checksum = xxh3(b"names", 5, 0) + texts_kind
+    for part in np.uint64(len(names)).tobytes(), *map(str.encode, names):
+        checksum = xxh3(part, len(part), checksum)
+    return checksum
+
+
+def rename_levels(group, names):
+    if "checksum" in group:
+        checksum = (int(group["checksum"][()]) + checksum_of_names(names)
+                    - checksum_of_names(group["names"].asstr()[()]))
+        group["checksum"][()] = np.uint64(checksum % 2**64).astype(np.int64)
+    del group["names"]
+    group["names"] = np.array(names, h5py.string_dtype())
 
 
 def make_older(levels=None):
@@ -13,8 +36,8 @@ def make_older(levels=None):
         for name in NEWER:
             file["run/input/columns"].pop(name, None)
         if levels:
-            del file["levels/names"]
-            file["levels/names"] = np.array(levels, h5py.string_dtype())
+            rename_levels(file["levels"], levels)
+            rename_levels(file["run/mergeable/levels"], levels)
 
 
 class Format1Values(JobTest):
@@ -36,6 +59,25 @@ class Format1Values(JobTest):
             make_older(names)
             self.write(stored)
             self.assert_scores(range(len(names)))
+
+    def test_an_update_composes_levels_and_so_reorders_them(self):
+        for count, ranks in (3, 1), (WIDE, 2):
+            def write(path, first, count=count):
+                codes = self.random.permutation(3 * count) % count
+                levels = np.array([first, *(f"f{i:04}" for i in range(1, count))], object)
+                x = self.random.normal(size=len(codes))
+                write_table(path, {"k": levels[codes].astype(h5py.string_dtype()), "x": x,
+                                   "y": codes + x + self.random.normal(size=len(codes))})
+                return list(levels)
+
+            start = self.random.bit_generator.state
+            write("part0.h5", "e")
+            run(LINEAR + "input.files=part0.h5")
+            self.random.bit_generator.state = start
+            make_older(write("part0.h5", "e\u0301"))
+            write("part1.h5", "\xe9")
+            job(LINEAR + "input.files=part1.h5", "update", ranks=ranks)
+            self.assert_alike(read(), run(LINEAR), 1e-7, but=["linear/digits"])
 
     def test_a_model_of_packed_cells_scores_them_and_takes_no_others(self):
         self.write([0, 1, 2])
