@@ -61,8 +61,10 @@ static unsigned examine_number(const char *text, char mark)
 {
     if (mark) return number_traits(text, mark);
     const unsigned point = number_traits(text, '.');
-    const char *sign = strpbrk(text, ".,");
-    if (!sign) return point | trait_if(point >> SF_CELL_POINT_FRACTION & 1, SF_CELL_COMMA_FRACTION);
+    const char *sign = text;
+    while (*sign && *sign != '.' && *sign != ',') sign++; /* cells are too short for strpbrk */
+    if (!*sign)
+        return point | trait_if(point >> SF_CELL_POINT_FRACTION & 1, SF_CELL_COMMA_FRACTION);
     const unsigned comma = number_traits(text, ',');
     if (point && comma)
         return point | comma |

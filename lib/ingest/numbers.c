@@ -38,7 +38,7 @@ static size_t copy_whole_part(const char **text, char mark, char **end)
                                       NO_BREAK_SPACE,          NARROW_SPACE, NULL};
     const bool padded = **text == '0';
     size_t count = copy_digits(text, end);
-    if (count == 0 || count > 3 || padded || **text == mark) return count;
+    if (count == 0 || count > 3 || padded || !**text || **text == mark) return count;
     const char *first = *text;
     const size_t length = match(first, separators);
     while (length && strncmp(*text, first, length) == 0 && count_digits(*text + length) == 3) {
@@ -77,7 +77,7 @@ bool sf_number_read(const char *text, char mark, sf_number *number)
 {
     static const char *const signs[] = {"-", "+", MINUS_SIGN, NULL};
     if (strnlen(text, SF_LONGEST_NUMBER + 1) > SF_LONGEST_NUMBER) return false;
-    const size_t sign = match(text, signs);
+    const size_t sign = *text >= '0' && *text <= '9' ? 0 : match(text, signs);
     const bool negative = sign && *text != '+';
     char *end = number->plain;
     if (negative) *end++ = '-';
