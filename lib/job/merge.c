@@ -73,13 +73,7 @@ static sf_status take_schema(merger *self, size_t part, const sf_record *results
                 "its columns are not those of %s: %s. Name the same ones, in order, under [input] "
                 "features",
                 self->parts->path, difference.message);
-    for (size_t c = 0; !error->status && c < own.count; c++) {
-        sf_column *column = &self->schema.columns[c];
-        column->epsilon = fmax(column->epsilon, own.columns[c].epsilon);
-        if (column->kind != own.columns[c].kind) column->kind = SF_NUMBER;
-        if (!column->units && own.columns[c].units)
-            column->units = sf_text_copy(own.columns[c].units);
-    }
+    if (!error->status) sf_schema_widen(&self->schema, &own);
     sf_schema_clear(&own);
     return error->status;
 }
@@ -159,7 +153,8 @@ static void merge_stages(merger *self, sf_error *error)
     if (attempt->ledger.has_scan && sf_settings_have_stage(settings, &sf_stats_stage))
         start_stage(self, &sf_level_counts_stage, &settings->stats, error);
     if (!finish_stages(self, error) && attempt->ledger.has_model &&
-        !sf_levels_load(sf_record_find(attempt->record, sf_scan_stage.name), &levels, error)) {
+        !sf_levels_load_for(&attempt->context.table->schema,
+                            sf_record_find(attempt->record, sf_scan_stage.name), &levels, error)) {
         attempt->context.levels = &levels;
         start_stage(self, &sf_audit_stage, NULL, error);
     }
