@@ -19,7 +19,9 @@ said_once() {
 }
 
 left_only_checkpoints() {
-    [[ $(echo out.h5*) == out.h5.ckpt ]] || fail "the job left $(echo out.h5*)"
+    local left
+    left=$(find . -maxdepth 1 -name "*out.h5*")
+    [[ $left == ./out.h5.ckpt ]] || fail "the job left $left"
 }
 
 a_signal_to_one_rank_ends_a_solve_on_all() {
@@ -57,7 +59,7 @@ a_merge_is_abandoned_too() {
     forget
     expect 0 on 1x1 run shops.ini --set output.file=part.h5 --set linear.ridge=1
     start 1x1 merge part.h5 -o out.h5 --set "linear.ridge=$ridges"
-    eventually test -e out.h5.lock
+    eventually test -e .out.h5.lock
     kill -TERM "${ranks[0]}"
     expect 75 finish
     said_once "stopped by SIGTERM" log.txt
