@@ -7,9 +7,9 @@
 #include "core/memory.h"
 #include "stage/scored.h"
 
-/* After the digest's counts come the gaps: for each feature the rows that lack it, and then for
- * each feature the rows with an unseen level. */
-enum { FIRST_GAP = SF_SCORED_COUNTS };
+/* The counts are the digest of the rows left out, the number of all rows, and the gaps: for each
+ * feature the rows that lack it, and then for each feature the rows with an unseen level. */
+enum { ALL_ROWS = SF_SCORED_COUNTS, FIRST_GAP };
 
 size_t sf_coverage_count(const sf_design *design)
 {
@@ -19,6 +19,15 @@ size_t sf_coverage_count(const sf_design *design)
 static bool fills_gaps(const sf_fit *fit)
 {
     return fit->settings->incomplete == SF_INCOMPLETE_MEAN;
+}
+
+static void digest_dropped(const sf_fit *fit, const sf_rows *rows, const double *roots,
+                           int64_t *counts)
+{
+    double dropped[SF_MAX_TILE_ROWS];
+    for (size_t r = 0; r < rows->tile->padded; r++)
+        dropped[r] = roots[r] == 0 ? rows->validation[r] : 0;
+    sf_scored_fold(fit->context->table, rows, dropped, counts);
 }
 
 sf_row_counts sf_coverage_fold(const sf_fit *fit, const sf_row_demands *demands,
@@ -45,7 +54,8 @@ sf_row_counts sf_coverage_fold(const sf_fit *fit, const sf_row_demands *demands,
             chosen.dropped++;
         }
     }
-    sf_scored_fold(fit->context->table, rows, roots, counts);
+    counts[ALL_ROWS] += chosen.used + chosen.dropped;
+    if (chosen.dropped > 0) digest_dropped(fit, rows, roots, counts);
     return chosen;
 }
 
@@ -115,8 +125,8 @@ void sf_coverage_write(const sf_fit *fit, const int64_t *counts, sf_row_counts r
     sf_record_put_integer(group, "rows_dropped", rows.dropped);
     sf_log("linear: scored on %" PRId64 " validation rows, with %" PRId64 " left out", rows.used,
            rows.dropped);
-    if (!sf_scored_is_whole(counts, rows.used)) return;
-    sf_record_put_integer(group, "rows_digest", sf_scored_digest(counts));
+    if (counts[ALL_ROWS] != rows.used + rows.dropped) return; /* the pass began in format 1 */
+    if (rows.dropped > 0) sf_record_put_integer(group, "dropped_digest", sf_scored_digest(counts));
 
     if (gap_count(fit) == 0) return;
     const gap worst = commonest_gap(fit, counts);

@@ -33,16 +33,22 @@ sf_basis sf_basis_of(const sf_record *results, const char *model, sf_error *erro
 {
     const sf_view own = sf_view_of(results, model, error), all = sf_view_of(results, "rows", error);
     const double held_out = sf_view_number(all, "validation");
-    if (!(held_out > 0)) return (sf_basis){NAN, NAN, NAN, 0};
+    if (!(held_out > 0)) return (sf_basis){NAN, NAN, NAN, NAN, 0};
     /* Trees that are unfinished, or of format 1, have no counts, and score every row. */
     const double dropped = fmax(sf_view_number(own, "validation/rows_dropped"), 0);
-    const double digest = dropped > 0 ? sf_view_number(own, "validation/rows_digest")
-                                      : sf_view_number(all, "validation_digest");
-    return (sf_basis){held_out - dropped, dropped, digest, hash_source(results)};
+    return (sf_basis){
+        .used = held_out - dropped,
+        .dropped = dropped,
+        .held_digest = sf_view_number(all, "validation_digest"),
+        .dropped_digest = dropped > 0 ? sf_view_number(own, "validation/dropped_digest") : 0,
+        .source = hash_source(results),
+    };
 }
 
 bool sf_basis_is_same(const sf_basis *a, const sf_basis *b)
 {
-    if (!isnan(a->digest) && !isnan(b->digest)) return a->digest == b->digest;
-    return a->source == b->source && a->dropped == 0 && b->dropped == 0;
+    const bool have_digests = !isnan(a->held_digest) && !isnan(b->held_digest);
+    const bool hold_out_alike =
+        have_digests ? a->held_digest == b->held_digest : a->source == b->source;
+    return hold_out_alike && a->dropped_digest == b->dropped_digest;
 }

@@ -6,8 +6,8 @@
 
 typedef struct {
     double used, dropped; /* numbers of rows; NaN if the model has no validation scores */
-    double digest;        /* of the used rows; NaN in format 1 */
-    uint64_t source;      /* a hash of the files, and of the settings that pick rows from them */
+    double held_digest, dropped_digest; /* NaN in format 1; the second is 0 for no rows */
+    uint64_t source; /* a hash of the files, and of the settings that pick rows from them */
 } sf_basis;
 
 /* `model` is "linear" or "trees". */

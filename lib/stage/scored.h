@@ -1,5 +1,5 @@
-/* A digest of the rows that a score is taken on: their numbers, targets and weights. Scores can be
- * compared if their digests are equal, whatever the features were. Nothing here is collective.
+/* A digest of some validation rows: their numbers, targets and weights, but not their features. It
+ * tells whether two scores were taken on the same rows. Nothing here is collective.
  *
  * The digest is kept as counts that add, so it can be a part of a summary. */
 #ifndef SF_STAGE_SCORED_H
@@ -7,9 +7,9 @@
 
 #include "stage/rows.h"
 
-enum { SF_SCORED_COUNTS = 5 };
+enum { SF_SCORED_COUNTS = 3 };
 
-/* Adds the rows of the tile whose `marks`, [padded], are not 0. */
+/* Adds the rows of the tile whose `marks`, [padded], are above 0. */
 void sf_scored_fold(const sf_table *table, const sf_rows *rows, const double *marks,
                     int64_t counts[SF_SCORED_COUNTS]);
 
