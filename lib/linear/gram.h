@@ -59,7 +59,7 @@ void sf_gram_merge(sf_gram *gram);
 void sf_gram_save(const sf_gram *gram, sf_record *state);
 
 /* Adds a saved matrix of `count` columns. Column c here is origins[c] there, or SF_NOT_FOUND if it
- * is 0 in all those rows; null if they are the same. The columns keep their order. */
+ * is 0 in all those rows; null if they are the same. */
 sf_status sf_gram_absorb(sf_gram *gram, const sf_record *state, size_t count, const size_t *origins,
                          sf_error *error);
 

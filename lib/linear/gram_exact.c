@@ -163,7 +163,8 @@ static sf_status absorb(sf_gram *gram, const sf_record *state, size_t count, con
         for (size_t j = 0; j <= i; j++)
             if (origins[j] != SF_NOT_FOUND)
                 sf_sums_merge_one(total, triangle(i) + j, &saved,
-                                  triangle(origins[i]) + origins[j]);
+                                  triangle(sf_max(origins[i], origins[j])) +
+                                      sf_min(origins[i], origins[j]));
         sf_sums_merge_one(total, triangle(self->order) + i, &saved,
                           triangle(count + 1) + origins[i]);
     }

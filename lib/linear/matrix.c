@@ -196,6 +196,15 @@ static void add_columns(sf_matrix *a, const double *dense, size_t order, size_t 
             if (row < order) local_column(a, j)[i] += dense[(column - first) * order + row];
         }
     }
+    /* Where two columns have changed places, their entry is stored across the diagonal. */
+    for (int i = 0; origins && i < a->local_rows; i++) {
+        const size_t row = origins[row_of(a, i)];
+        for (int j = 0; row - first < count && j < a->local_columns; j++) {
+            const size_t column = origins[column_of(a, j)];
+            if (column < row && column_of(a, j) > row_of(a, i))
+                local_column(a, j)[i] += dense[(row - first) * order + column];
+        }
+    }
 }
 
 sf_status sf_matrix_add_saved(sf_matrix *matrix, const sf_record *group, const char *path,

@@ -59,7 +59,8 @@ double *sf_matrix_diagonal(const sf_matrix *matrix);
 void sf_matrix_save(sf_matrix *matrix, sf_matrix_form form, sf_record *group, const char *path);
 
 /* Adds a stored matrix of the given order, from any grid. Entry (i, j) gains the stored entry
- * (origins[i], origins[j]), unless either is SF_NOT_FOUND; null `origins` stand for i and j. */
+ * (origins[i], origins[j]), unless either is SF_NOT_FOUND; null `origins` stand for i and j.
+ * With `origins`, both are the upper triangles of symmetric matrices. */
 sf_status sf_matrix_add_saved(sf_matrix *matrix, const sf_record *group, const char *path,
                               size_t order, const size_t *origins, sf_error *error);
 
