@@ -122,6 +122,12 @@ static char *format_automatic(const void *value, const sf_domain *domain)
     return isnan(*(const double *)value) ? sf_text_copy("auto") : format_number(value, domain);
 }
 
+/* What a decimal comma or a separator of thousands leaves of 0,05 or 1,000. */
+static bool is_part_of_a_number(const char *item)
+{
+    return item[0] == '0' && isdigit((unsigned char)item[1]);
+}
+
 static sf_status parse_numbers(const char *text, const sf_domain *domain, void *value,
                                sf_error *error)
 {
@@ -131,7 +137,8 @@ static sf_status parse_numbers(const char *text, const sf_domain *domain, void *
     if (items.count == 0 || items.count > SF_MAX_PROBABILITIES)
         sf_fail(error, SF_INVALID, "it takes from 1 to %d numbers", SF_MAX_PROBABILITIES);
     for (size_t i = 0; i < items.count; i++)
-        if (!sf_parse_double(items.items[i], &numbers->items[i]) ||
+        if (is_part_of_a_number(items.items[i]) ||
+            !sf_parse_double(items.items[i], &numbers->items[i]) ||
             !admits(domain, numbers->items[i]))
             refuse_number("numbers with decimal points and commas between them", domain, error);
     sf_strings_clear(&items);

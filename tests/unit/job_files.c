@@ -86,6 +86,7 @@ static void mistakes_are_refused_with_their_line_and_a_remedy(void **state)
         {HEAD "[trees]\nl2 = nan\n", "it takes a number"},
         {HEAD "[trees]\nobjective = hinge\n", "'hinge' is not among squared, absolute"},
         {HEAD "[quantiles]\nprobabilities = 25, 50\n", "at most 1"},
+        {HEAD "[linear]\nridge = 0,05\n", "numbers with decimal points"},
         {HEAD "[linear]\ngrid = 2x\n", "such as 2x2"},
         {HEAD "[checkpoint]\ninterval = 10\n", "a time with units"},
         {HEAD "[input]\nTarget = z\n", "line 9: [input] target is set twice"},
