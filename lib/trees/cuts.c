@@ -31,6 +31,17 @@ static void count_keys(frequencies *values)
     }
 }
 
+/* The values of a long tail deserve more bins than their rows alone would earn. A list of all
+ * values has given each one more row; where they are too many to list, as many rows as it could
+ * have given are spread evenly over them. Results depend on that number. */
+static void favour_rare_values(frequencies *values)
+{
+    const size_t added = 256;
+    if (values->count <= added || values->count == values->total) return;
+    for (size_t k = 0; k < added; k++) values->counts[(2 * k + 1) * values->count / (2 * added)]++;
+    values->total += added;
+}
+
 /* Between value i and the next. */
 static double cut_after(const frequencies *values, size_t i)
 {
@@ -91,6 +102,7 @@ size_t sf_cuts_choose(const uint64_t *sample, size_t sample_count, const uint64_
     append_keys(&values, sample, sample_count);
     append_keys(&values, distinct, distinct_count);
     count_keys(&values);
+    favour_rare_values(&values);
     size_t made = 0;
     if (values.count > bin_count)
         made = cut_evenly(&values, bin_count, cuts);

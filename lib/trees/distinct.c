@@ -29,11 +29,17 @@ static int compare_items(const void *a, const void *b)
     return (x->key > y->key) - (x->key < y->key);
 }
 
+/* Cheaper than sf_mix. The halves are folded, since whole numbers differ only in their top bits. */
+static inline size_t first_slot(uint64_t key)
+{
+    const uint64_t hash = (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash / (UINT64_MAX / SF_DISTINCT_SLOTS + 1);
+}
+
 /* Returns whether the key is new. Item 0 has no key, and so matches none. */
 static inline bool note(sf_distinct_set *set, item value)
 {
-    for (size_t slot = sf_mix(value.key) % SF_DISTINCT_SLOTS;;
-         slot = (slot + 1) % SF_DISTINCT_SLOTS) {
+    for (size_t slot = first_slot(value.key);; slot = (slot + 1) % SF_DISTINCT_SLOTS) {
         item *known = &set->items[set->slots[slot]];
         if (known->key == value.key) {
             if (value.turn < known->turn) known->turn = value.turn;

@@ -13,7 +13,7 @@
 /* The most of a rank's `rows` that the finished model is scored on. */
 static double scored_rows(const sf_table *table, const sf_tree_settings *settings, double rows)
 {
-    const sf_row in_files = table->rows[SF_VALIDATION].end - table->rows[SF_INPUT].end;
+    const sf_row in_files = table->rows[SF_VALIDATION].end - table->rows[SF_VALIDATION].begin;
     if (in_files > 0) return fmin(rows, (double)in_files);
     return settings->validation_share > 0 ? settings->validation_share * rows : rows;
 }

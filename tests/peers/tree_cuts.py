@@ -69,6 +69,12 @@ class Cuts(JobTest):
         self.assertLess(np.diff(cuts_of(results, 1), prepend=0, append=400).max(), 10)
         assert_array_equal(results["trees/bins/cuts_are_values"], [0, 1])
 
+    def test_a_long_tail_gets_more_bins_than_its_share_of_the_rows(self):
+        """It has a fifth of the rows, which would be 8 bins of 40."""
+        x = np.concatenate([np.repeat(np.arange(200), 5), np.arange(200, 450)])
+        write_table("part.h5", {"x": x, "y": x})
+        self.assertEqual(np.sum(cuts_of(run(TREES + "trees.bins=41"), 0) > 200), 10)
+
     def test_the_cuts_are_the_same_on_any_layout_and_after_stops(self):
         x = self.features(140000)
         write_table("part.h5", {**x, "y": self.target(x)})

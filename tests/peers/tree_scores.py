@@ -4,7 +4,7 @@ import re
 import unittest
 from unittest import mock
 
-from jobs import JobTest, job, np, predict, run, run_in_pieces, write_table
+from jobs import JobTest, h5py, job, np, predict, run, run_in_pieces, write_table
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
@@ -56,6 +56,20 @@ class Scores(JobTest):
                         np.mean([area_by_ranks(y == k, shares[:, k]) for k in range(1000)]), 1e-12)
         assert_allclose(results["trees/training/error"], np.mean(shares.argmax(1) != y), 1e-12)
         self.assertEqual(results["trees/training/constant_auc"], 0.5)
+
+    def test_the_memory_estimate_has_the_sort_for_auc_of_the_rows_that_are_scored(self):
+        rows = 2000000
+        with h5py.File("part.h5", "w") as part:
+            part.create_dataset("x", (rows,), "f4")[-1] = 1
+            part.create_dataset("y", (rows,), bool)[-1] = True
+
+        def estimate(settings):
+            log = job(TREES + settings, status=2, SLURM_MEM_PER_NODE="1")
+            return 1e6 * int(re.search(r"needs about (\d+) MB", log)[1])
+
+        # Beside 40 MB for the program, a row has a bin, a target, a margin and two sorted copies.
+        self.assertGreater(estimate("trees.metrics=auc"), 40e6 + rows * (1 + 8 + 8 + 2 * 24))
+        self.assertEqual(estimate("trees.metrics=auc validation.fraction=0.1"), estimate(""))
 
     def test_a_round_of_many_classes_stops_and_resumes_in_its_middle(self):
         self.write_classes(40, 400)
