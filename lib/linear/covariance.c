@@ -252,10 +252,13 @@ static sf_status advance(void *stage, sf_error *error)
         return sf_fail(error, SF_INVALID, "a covariance needs two rows, and the input has one");
 
     sf_gram_margins margins = sf_gram_margins_of(self->gram);
-    for (size_t c = 0; c < self->count; c++)
+    for (size_t c = 0; c < self->count; c++) {
+        sf_check_resolved(&self->context->table->schema.columns[self->columns[c]], margins.means[c],
+                          margins.variances[c], error);
         sf_check_not_tiny(name_of(self, c), margins.means[c],
                           margins.squares[c] / margins.weight + margins.means[c] * margins.means[c],
                           error);
+    }
     sf_blas_share(self->context->team, is_slow(self));
     if (!error->status) describe(self, &margins, error);
     sf_blas_share(self->context->team, false);

@@ -2,7 +2,7 @@
 import unittest
 from fractions import Fraction
 
-from jobs import JobTest, np, run, write_table
+from jobs import JobTest, job, np, run, write_table
 from numpy.testing import assert_allclose
 
 
@@ -42,6 +42,17 @@ class LargeIntegers(JobTest):
             write_table("a.h5", table, slice(4321))
             write_table("b.h5", table, slice(4321, None))
             self.assert_same_bits(run(settings + " input.files=a.h5,b.h5", ranks=2), whole)
+
+    def test_products_refuse_a_spread_that_rounding_hides(self):
+        steps = self.random.permutation(100)
+        write_table("part.h5", {"close": 2**60 + steps, "blurred": 2**60 + 100 * steps,
+                                "days": 2**60 + 86400 * 10**9 * steps, "y": steps / 2})
+        for settings, column in (("covariance input.features=close", "close"),
+                                 ("linear input.target=y input.features=blurred", "blurred"),
+                                 ("linear input.target=close input.features=y", "close")):
+            self.assert_refused(job(f"job.stages={settings}", status=2), f"integers in '{column}'")
+        fitted = run("job.stages=covariance,linear input.target=y input.features=days")
+        assert_allclose(fitted["linear/coefficients"], 0.5 / 86400e9, 1e-12)
 
     def test_neighbouring_groups_stay_apart(self):
         shop = 2**60 + np.arange(1000) // 10
