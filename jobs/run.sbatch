@@ -310,7 +310,7 @@ case $1 in run | update | merge | predict) command=$1 && shift ;; esac
 [[ $task ]] && set -- "${@//%a/$task}"
 
 if ! program=$(find_program); then
-    say "cannot find ${SHARDFIT:-shardfit}; name the program with sbatch --export=ALL,SHARDFIT=PATH"
+    say "cannot find ${SHARDFIT:-shardfit}; set SHARDFIT to its path, and name that in any --export"
     end_for_good
     exit 2
 fi
