@@ -61,21 +61,19 @@ class Format1Values(JobTest):
             self.assert_scores(range(len(names)))
 
     def test_an_update_composes_levels_and_so_reorders_them(self):
-        for count, ranks in (3, 1), (WIDE, 2):
-            def write(path, first, count=count):
-                codes = self.random.permutation(3 * count) % count
-                levels = np.array([first, *(f"f{i:04}" for i in range(1, count))], object)
-                x = self.random.normal(size=len(codes))
-                write_table(path, {"k": levels[codes].astype(h5py.string_dtype()), "x": x,
-                                   "y": codes + x + self.random.normal(size=len(codes))})
-                return list(levels)
+        def write(path, first, count):
+            random = np.random.default_rng(count)
+            codes, x = random.permutation(3 * count) % count, random.normal(size=3 * count)
+            levels = np.array([first, *(f"f{i:04}" for i in range(1, count))], h5py.string_dtype())
+            write_table(path, {"k": levels[codes], "x": x,
+                               "y": codes + x + random.normal(size=3 * count)})
+            return list(levels)
 
-            start = self.random.bit_generator.state
-            write("part0.h5", "e")
+        for count, ranks in (4, 1), (WIDE, 2):
+            write("part0.h5", "e", 3)
             run(LINEAR + "input.files=part0.h5")
-            self.random.bit_generator.state = start
-            make_older(write("part0.h5", "e\u0301"))
-            write("part1.h5", "\xe9")
+            make_older(write("part0.h5", "e\u0301", 3))
+            write("part1.h5", "\xe9", count)
             job(LINEAR + "input.files=part1.h5", "update", ranks=ranks)
             self.assert_alike(read(), run(LINEAR), 1e-7, but=["linear/digits"])
 
