@@ -9,9 +9,11 @@
 /* Null if the source has none, or the member cannot be read. */
 static const sf_member *counterpart(const sf_member *member, const sf_dataset *source)
 {
-    for (size_t m = 0; !member->obstacle && m < source->member_count; m++) {
+    if (member->obstacle || !source->members) return NULL;
+    if (!member->name) return source->members;
+    for (size_t m = 0; m < source->member_count; m++) {
         const sf_member *other = &source->members[m];
-        if (!member->name || (other->name && strcmp(member->name, other->name) == 0)) return other;
+        if (other->name && strcmp(member->name, other->name) == 0) return other;
     }
     return NULL;
 }

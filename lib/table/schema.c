@@ -6,7 +6,6 @@
 
 #include "core/memory.h"
 #include "core/unicode.h"
-#include "table/units.h"
 
 /* Marks on a field while roles are given out. */
 enum {
@@ -313,13 +312,4 @@ const char *sf_column_kind_name(const sf_column *column)
     if (column->kind == SF_TEXT) return "text";
     if (column->has_levels) return "category";
     return column->kind == SF_BOOLEAN ? "boolean" : "number";
-}
-
-sf_status sf_column_check_units(const sf_column *column, const char *units, sf_error *error)
-{
-    if (!units || !column->units || sf_units_are_same(units, column->units)) return SF_OK;
-    return sf_fail(error, SF_INVALID,
-                   "the column '%s' has the units '%.200s', where earlier partitions have "
-                   "'%.200s'; convert it, or list it under [input] exclude",
-                   column->name, units, column->units);
 }

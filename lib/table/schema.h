@@ -23,10 +23,7 @@ typedef struct {
 
 typedef struct {
     char *name;
-    union {
-        sf_meaning meaning; /* all that any partition says */
-        char *units;
-    };
+    sf_meaning meaning;   /* all that any partition says */
     long double boundary; /* a divider's integers are rounded onto this only if they equal it */
     sf_kind kind;
     bool has_levels; /* text, or numbers that are to be treated as levels */
@@ -74,16 +71,16 @@ void sf_schema_add_missing(sf_schema *schema, const sf_strings *items);
 
 void sf_schema_clear(sf_schema *schema);
 
-/* Names, kinds, precisions and roles: all that stages need of a table that is gone. Clear a loaded
- * schema afterwards, whatever the outcome. */
+/* Names, kinds, meanings, precisions and roles: all that stages need of a table that is gone. Clear
+ * a loaded schema afterwards, whatever the outcome. */
 void sf_schema_save(const sf_schema *schema, sf_record *group);
 sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *error);
 
 /* Of a job that has a [validation] group: whether it began in format 1. */
 bool sf_schema_has_format_1_group(const sf_record *group);
 
-/* Refuses, naming the column, unless both have the same columns in the same roles. Booleans may
- * stand for numbers unless it is `exact`. */
+/* Refuses, naming the column, unless both have the same columns in the same roles, and their
+ * meanings agree. Booleans may stand for numbers unless it is `exact`. */
 sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool exact,
                             sf_error *error);
 
@@ -93,9 +90,6 @@ void sf_schema_widen(sf_schema *schema, const sf_schema *other);
 /* Refuses features that mean something else than those that a model was fitted to, which `group`
  * holds. Numeric levels take the model's precision if that is the coarser. */
 sf_status sf_schema_match_model(sf_schema *schema, const sf_record *group, sf_error *error);
-
-/* Refuses numbers in other `units` than the column's, unless either is null. */
-sf_status sf_column_check_units(const sf_column *column, const char *units, sf_error *error);
 
 /* "number", "boolean", "text", or "category" for numbers as levels. */
 const char *sf_column_kind_name(const sf_column *column);

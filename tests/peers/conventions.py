@@ -33,7 +33,8 @@ class Fills(ReadingTest):
     def test_a_fill_attribute_of_another_precision(self):
         single = np.float32
         self.assert_cells({
-            "narrow": (([1, 1e20, single(1e20)], "f8"), {"_FillValue": single(1e20)}, [1, NAN, NAN]),
+            "narrow": (([1, 1e20, single(1e20)], "f8"), {"_FillValue": single(1e20)},
+                       [1, NAN, NAN]),
             "wide": (([1, 1e20, single(1e20)], "f8"), {"_FillValue": 1e20}, [1, NAN, NAN]),
             "widened": (([1, 1e20, 2], "f8"), {"_FillValue": float(single(1e20))}, [1, NAN, 2]),
             "cells": (([1, 1e20, 2], "f4"), {"_FillValue": 1e20}, [1, NAN, 2]),
@@ -134,7 +135,8 @@ class Storage(ReadingTest):
             write_table("data.h5", {"t": rows})
             Path("data.h5").write_bytes(Path("data.h5").read_bytes().replace(b"twin2", b"twin1"))
             if kind == "i2":
-                self.assert_unreadable("data.h5", "/t", "HDF5 misreads", settings="input.features=a")
+                self.assert_unreadable("data.h5", "/t", "HDF5 misreads",
+                                       settings="input.features=a")
         self.assert_unreadable("data.h5", "/t", "'twin1'", "several fields")
         self.assert_reads("data.h5", "/t", {name: rows[name] for name in "abc"},
                           "input.features=a,b,c")
@@ -147,7 +149,8 @@ class Storage(ReadingTest):
         write_table("raw.h5", {"x": [1, 2]})
         with h5py.File("data.h5", "w") as file:
             file["linked"] = h5py.ExternalLink("raw.h5", "x")
-        write_virtual("data.h5", (2,), [(np.s_[:], h5py.VirtualSource("raw.h5", "x", (2,)))], "view")
+        write_virtual("data.h5", (2,), [(np.s_[:], h5py.VirtualSource("raw.h5", "x", (2,)))],
+                      "view")
         with open("raw.h5") as raw:
             fcntl.flock(raw, fcntl.LOCK_EX)
             for environment in {}, {"HDF5_USE_FILE_LOCKING": "TRUE"}:

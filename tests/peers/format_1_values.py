@@ -85,7 +85,8 @@ class Format1Values(JobTest):
         self.assert_scores([0, 10, 20])
         make_older()
         self.assert_scores([0, 1, 2])
-        self.assertIn("'k' is not unpacked", shardfit("predict", "results.h5", "part.h5", "-o", "p.h5"))
+        self.assertIn("'k' is not unpacked",
+                      shardfit("predict", "results.h5", "part.h5", "-o", "p.h5"))
         self.assert_refused(job(LINEAR, "update", status=2), "'k'", "format 1 did not unpack")
 
     def test_a_group_that_was_a_feature_stays_one(self):
@@ -98,8 +99,8 @@ class Format1Values(JobTest):
         with h5py.File("results.h5", "a") as file:
             old = file.pop("run/settings").asstr()[()]
             file["run/settings"] = np.array(
-                ["input.features=*" if line.startswith("input.features=") else line for line in old],
-                h5py.string_dtype())
+                ["input.features=*" if line.startswith("input.features=") else line
+                 for line in old], h5py.string_dtype())
         self.assertIn("is finished", job(settings + "2"))
         self.assertIn("adding rounds", job(settings + "3"))
         self.assert_same_bits(read(), expected)

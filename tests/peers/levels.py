@@ -112,7 +112,8 @@ class Levels(JobTest):
         write_table("part.h5", {"k": np.array([b"Z\xfcrich", b"Z\xe4rich", b"e\xcc"])})
         job("job.stages=stats")
         with h5py.File("results.h5") as file:
-            self.assertEqual(list(file["level_counts/names"]), [b"Z\xe4rich", b"Z\xfcrich", b"e\xcc"])
+            self.assertEqual(list(file["level_counts/names"]),
+                             [b"Z\xe4rich", b"Z\xfcrich", b"e\xcc"])
 
     def test_pandas_categories_of_dates(self):
         days = ["1969-12-31 23:59:59.25", "2020-01-01", "2020-01-01 08:30:00", "2020-02-29"]
