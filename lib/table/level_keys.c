@@ -15,7 +15,8 @@ enum { NANOSECONDS = 1000000000 };
 
 double sf_number_key(double value, double epsilon)
 {
-    if (!(epsilon > DBL_EPSILON)) return value;
+    if (!(epsilon > DBL_EPSILON) || (fabs(value) * epsilon <= 1 && value == (double)(int64_t)value))
+        return value;
     const double rounded = sf_as_stored(value, epsilon);
     if (rounded == value || fabs(value) >= 0x1p53 || value != rint(value)) return rounded;
     int64_t digits = llabs((int64_t)value);
