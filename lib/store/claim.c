@@ -257,9 +257,11 @@ sf_status sf_claim_and_write(const char *path, const void *data, size_t bytes, s
     char *target = sf_path_follow(path), *draft = sf_draft_name(target);
     sf_claim *claim;
     sf_claim_take(path, &claim, error);
-    if (!error->status) sf_file_write(draft, false, data, bytes, error);
-    if (!error->status) sf_claim_publish(claim, draft, target, error);
-    if (claim && error->status) sf_claim_discard(claim, draft, error);
+    if (claim) {
+        if (!error->status) sf_file_write(draft, false, data, bytes, error);
+        if (!error->status) sf_claim_publish(claim, draft, target, error);
+        if (error->status) sf_claim_discard(claim, draft, error);
+    }
     sf_claim_release(claim);
     free(draft);
     free(target);

@@ -73,7 +73,8 @@ class Restarts(JobTest):
         self.arguments = ["results.h5", "part.h5", "--shap"]
         self.assertGreater(len(self.in_pieces([(1, 1), (2, 2)])), 1)
         scores = read("scores.h5")
-        np.testing.assert_allclose(scores["trees/shap"].sum(1), scores["trees/prediction"], 0, 1e-12)
+        margins = scores["trees/shap"].sum(1)
+        np.testing.assert_allclose(margins, scores["trees/prediction"], 0, 1e-12)
 
     def test_a_signal_to_any_rank_stops_it_with_a_checkpoint(self):
         os.symlink(Path(os.environ["SHARDFIT_BUILD"]) / "tests/libfaults.so", "libfaults.so")
@@ -122,7 +123,8 @@ class Restarts(JobTest):
 
         self.step(6)
         shutil.copytree(FOLDER, "saved")
-        for harm in (lambda draft: scribble(draft, "trees/shap"), lambda draft: scribble(draft, None),
+        for harm in (lambda draft: scribble(draft, "trees/shap"),
+                     lambda draft: scribble(draft, None),
                      lambda draft: os.truncate(draft, draft.stat().st_size - 1), Path.unlink):
             shutil.copytree("saved", FOLDER, dirs_exist_ok=True)
             harm(*FOLDER.glob(".*.partial"))

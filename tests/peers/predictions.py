@@ -112,7 +112,8 @@ class Layout(JobTest):
         self.assertLess(Path("scores.h5").stat().st_size, 140 * rows)
         with h5py.File("scores.h5") as file:
             self.assertEqual(file["columns/name"].dtype.itemsize, len(names[-1]))
-        self.assert_same_bits(predict("part.h5", "--keep", "id,name,wide", ranks=3, threads=2), first)
+        spread = predict("part.h5", "--keep", "id,name,wide", ranks=3, threads=2)
+        self.assert_same_bits(spread, first)
 
         dump = subprocess.check_output(["h5dump", "-d", "/columns/id", "scores.h5"], text=True)
         self.assertIn(ids[20000], dump)
@@ -137,9 +138,9 @@ class Layout(JobTest):
         for ranks, threads, interval in (2, 2, "1h"), (3, 1, "0"):
             trace = Path(f"trace-{ranks}.txt")
             scores = predict(
-                "part.h5", *options, "--checkpoint-interval", interval, ranks=ranks, threads=threads,
-                LD_PRELOAD="./libfaults.so", ASAN_OPTIONS="verify_asan_link_order=0",
-                FAULT_PATHS="*/.predictions.*", FAULT_TRACE=str(trace))
+                "part.h5", *options, "--checkpoint-interval", interval, ranks=ranks,
+                threads=threads, LD_PRELOAD="./libfaults.so", FAULT_PATHS="*/.predictions.*",
+                FAULT_TRACE=str(trace), ASAN_OPTIONS="verify_asan_link_order=0")
             self.assert_same_bits(scores, wanted)
             # HDF5 clears the references to text while it lays the file out, which nobody else has.
             with h5py.File("scores.h5") as file:

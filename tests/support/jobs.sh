@@ -118,7 +118,7 @@ forget() {
 
 # left_nothing_else: beside out.h5 there is no checkpoint folder, draft or lock.
 left_nothing_else() {
-    ! compgen -G 'out.h5.*' && ! compgen -G '.out.h5.*' || fail "the job left these behind"
+    ! { compgen -G 'out.h5.*' || compgen -G '.out.h5.*'; } || fail "the job left these behind"
 }
 
 # snapshot PATH...: what would change if a file there were written, replaced, added or removed.
