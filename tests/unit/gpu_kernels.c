@@ -3,6 +3,7 @@
 #include "support/check.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,7 +111,8 @@ typedef struct {
     int64_t depth, leaves;
     size_t trees, unwanted; /* so many of the first features */
     double share, l1, least_weight, direction, bound;
-    double shift; /* of the starting margins */
+    double shift;          /* of the starting margins */
+    size_t absent_threads; /* that the CPU's team counts on */
 } trial;
 
 static twins create_twins(const trial *wanted, sf_tree_settings *settings, const double *directions,
@@ -134,8 +136,9 @@ static twins create_twins(const trial *wanted, sf_tree_settings *settings, const
     self.plan = sf_grower_needs(*grower);
     /* A back end hands out its histograms only if it has other ranks to share them with. */
     self.problems[GPU]->team.size = cpu->team.size = 2;
+    cpu->team.threads += wanted->absent_threads;
     self.sides[CPU] = sf_cpu_backend_create(cpu->shards, self.plan);
-    cpu->team.size = 1;
+    cpu->team.size = cpu->team.threads = 1;
     self.sides[GPU] =
         sf_gpu_backend_create(gpu, self.problems[GPU]->shards, self.plan, &(sf_error){0});
     assert_non_null(self.sides[GPU]);
@@ -307,6 +310,17 @@ static void a_card_without_room_is_refused(void **state)
     }
 }
 
+static void the_cpu_does_with_fewer_threads_than_it_asks_for(void **state)
+{
+    (void)state;
+    const int levels = omp_get_max_active_levels();
+    omp_set_max_active_levels(0);
+    const trial wanted = {shape_of(2000, 5, 256, SF_LOSS_SQUARED), .depth = 4, .trees = 3,
+                          .absent_threads = 2};
+    assert_true(try(wanted) > 7);
+    omp_set_max_active_levels(levels);
+}
+
 /* Drivers fail from 2 GB; the pieces are half that. */
 static void large_fills_and_copies_go_in_pieces(void **state)
 {
@@ -348,6 +362,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_fullest_bins_do_not_overflow),
         cmocka_unit_test(a_tree_may_outgrow_its_array),
         cmocka_unit_test(a_card_without_room_is_refused),
+        cmocka_unit_test(the_cpu_does_with_fewer_threads_than_it_asks_for),
         cmocka_unit_test(large_fills_and_copies_go_in_pieces),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);
