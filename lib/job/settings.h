@@ -13,10 +13,10 @@
 typedef enum { SF_EQUAL_REFUSE, SF_EQUAL_NEW, SF_EQUAL_MOVED } sf_equal_partitions;
 
 typedef struct {
-    unsigned stages; /* a bit for each of sf_job_stages */
+    unsigned stages;      /* a bit for each of sf_job_stages */
+    int equal_partitions; /* an sf_equal_partitions */
     sf_strings files, validation_files;
     sf_selection selection;
-    int equal_partitions; /* an sf_equal_partitions */
     char *group, *where;
     sf_holdout holdout;
     sf_stats_settings stats;

@@ -1,4 +1,4 @@
-"""The cuts of trees depend on the order and the counts of a feature's values, and on nothing else."""
+"""The cuts of trees depend on the order and the counts of a feature's values alone."""
 import unittest
 
 from jobs import JobTest, job, np, predict, read, run, write_table

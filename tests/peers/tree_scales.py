@@ -1,4 +1,4 @@
-"""With default settings, the scale of the weights or the target does not decide what trees learn."""
+"""By default, the scale of the weights or the target does not decide what trees learn."""
 import unittest
 
 from jobs import JobTest, h5py, job, np, predict, read, run, run_in_pieces, write_table
@@ -77,8 +77,8 @@ class Scales(JobTest):
         results = run(TREES + "trees.l2=1 trees.rounds=1 trees.max_depth=1 trees.learning_rate=1")
         left = [self.a, self.b][results["trees/nodes/feature"][0]] < results[
             "trees/nodes/threshold"][0]
-        assert_allclose(results["trees/nodes/value"][1],
-                        0.001 * (self.y - self.y.mean())[left].sum() / (0.001 * left.sum() + 1), 1e-6)
+        pull, weight = 0.001 * (self.y - self.y.mean())[left].sum(), 0.001 * left.sum()
+        assert_allclose(results["trees/nodes/value"][1], pull / (weight + 1), 1e-6)
         self.assert_refused(job(TREES + "trees.rounds=1 trees.max_depth=1 trees.learning_rate=1",
                                 status=2), "l2 was '1' and is now 'auto'")
 
