@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "table/level_keys.h"
 
 /* The survey's maxima: the training rows' extremes, and the complement of the first bad row. */
 enum { EXTREMES, BAD_ROW = 2, SURVEY_MAXIMA };
@@ -17,6 +18,13 @@ static size_t index_of(const sf_target *target)
 static const sf_column *column_of(const sf_target *target)
 {
     return &target->context->table->schema.columns[index_of(target)];
+}
+
+/* A class is one class in every type that stores it, as a level is. */
+static uint64_t class_key(const sf_target *target, double value)
+{
+    const sf_column *column = column_of(target);
+    return sf_key_of(column->has_levels ? value : sf_number_key(value, column->epsilon));
 }
 
 const sf_objective *sf_target_objective(const sf_context *context, int objective)
@@ -65,7 +73,7 @@ void sf_target_survey(sf_target *target, const sf_rows *rows)
         if (rows->training[r] == 0) continue;
         sf_extremes_note(maxima + EXTREMES, sf_key_of(values[r]));
         if (sf_objective_has_classes(target->objective))
-            sf_classes_note(&target->classes[1 + rows->thread], sf_key_of(values[r]), row);
+            sf_classes_note(&target->classes[1 + rows->thread], class_key(target, values[r]), row);
     }
 }
 
@@ -105,8 +113,9 @@ static char *value_name(const sf_target *target, uint64_t key)
     if (column_of(target)->has_levels)
         return sf_text_copy(
             sf_levels_name(target->context->levels, index_of(target), (size_t)value));
-    return column_of(target)->kind == SF_BOOLEAN ? sf_text_copy(value != 0 ? "true" : "false")
-                                                 : sf_format_double(value);
+    return column_of(target)->kind == SF_BOOLEAN
+               ? sf_text_copy(value != 0 ? "true" : "false")
+               : sf_format_double(sf_shortest_number(value, column_of(target)->epsilon));
 }
 
 static sf_status refuse_extra_class(const sf_target *target, sf_error *error)
@@ -171,7 +180,7 @@ sf_status sf_target_encode(const sf_target *target, const sf_rows *rows, double 
     memcpy(encoded, values, rows->tile->rows * sizeof *values);
     for (size_t r = 0; sf_objective_has_classes(target->objective) && r < rows->tile->rows; r++) {
         if (rows->training[r] + rows->validation[r] == 0) continue;
-        const size_t class = sf_classes_find(target->classes, sf_key_of(values[r]));
+        const size_t class = sf_classes_find(target->classes, class_key(target, values[r]));
         encoded[r] = (double)class;
         if (class != SF_NOT_FOUND) continue;
         sf_fail(error, SF_INVALID,
@@ -200,7 +209,7 @@ sf_status sf_target_restore(sf_target *target, const sf_record *group, sf_error 
         if (column->kind == SF_NUMBER && !column->has_levels &&
             !sf_parse_double(names.items[i], &value))
             return sf_record_reject("classes", error);
-        sf_classes_note(target->classes, sf_key_of(value), 0);
+        sf_classes_note(target->classes, class_key(target, value), 0);
     }
     const bool fits = (size_t)target->classes->count == names.count &&
                       target->classes->count < target->classes->room &&

@@ -51,6 +51,13 @@ class Levels(JobTest):
             "input.categorical=k")
         self.assertIn("equal in the coarsest are one level", whole["log"])
 
+    def test_numeric_classes_in_float32_and_float64(self):
+        for i, kind in enumerate(["f4", "f8"]):
+            write_table(f"part{i}.h5", {"x": CODES, "y": np.array([0.1, 0.2, 0.3, 1], kind)[CODES]})
+        settings = "job.stages=trees input.target=y trees.objective=softmax trees.rounds="
+        self.assertEqual(list(run(settings + "1")["trees/classes"]), ["0.1", "0.2", "0.3", "1"])
+        self.assertIn("adding rounds", job(settings + "2"))
+
     def test_close_numbers_stay_apart(self):
         close = [0.1, 0.1 + 1e-12, 2**24, 2**24 + 1]
         self.write("part0.h5", np.float64(close))
