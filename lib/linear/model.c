@@ -49,8 +49,12 @@ void sf_linear_predict(const sf_linear_terms *terms, const double *coefficients,
 
         if (!sf_design_is_level(design, first)) {
             const double slope = *own;
-            for (size_t r = 0; r < tile->padded; r++)
-                predictions[r] += isnan(values[r]) ? if_missing : slope * values[r];
+            /* Without a fill, a missing value makes its NaN by itself, at half the cost. */
+            if (isnan(if_missing))
+                for (size_t r = 0; r < tile->padded; r++) predictions[r] += slope * values[r];
+            else
+                for (size_t r = 0; r < tile->padded; r++)
+                    predictions[r] += isnan(values[r]) ? if_missing : slope * values[r];
             continue;
         }
         for (size_t r = 0; r < tile->padded; r++) {
@@ -59,6 +63,9 @@ void sf_linear_predict(const sf_linear_terms *terms, const double *coefficients,
             predictions[r] += seen ? own[(size_t)values[r]] : if_missing;
         }
     }
+    /* The input's NaNs may have any bits. */
+    for (size_t r = 0; r < tile->padded; r++)
+        predictions[r] = isnan(predictions[r]) ? NAN : predictions[r];
 }
 
 typedef struct {
