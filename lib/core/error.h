@@ -2,6 +2,8 @@
 #ifndef SF_CORE_ERROR_H
 #define SF_CORE_ERROR_H
 
+#include <stddef.h>
+
 #define SF_PRINTF(format_index, first_index)                                                       \
     __attribute__((format(printf, format_index, first_index)))
 
@@ -17,11 +19,17 @@ typedef enum {
 typedef struct {
     sf_status status;
     char message[2048];
+    char excerpt[128]; /* of the user's text, to be shown below the message; or empty */
+    size_t caret;      /* the byte of the excerpt that is at fault */
 } sf_error;
 
 /* Records a failure, unless one is recorded already, and returns the recorded status. The message
  * names the file, the dataset or line, the cause and the remedy, with no final stop. */
 sf_status sf_fail(sf_error *error, sf_status status, const char *format, ...) SF_PRINTF(3, 4);
+
+/* Records SF_INVALID in the same way, for a mistake at byte `place` of `text`. */
+sf_status sf_fail_at(sf_error *error, const char *text, size_t place, const char *format, ...)
+    SF_PRINTF(4, 5);
 
 /* Puts "PLACE: " before the recorded message, if there is one, and returns the status. */
 sf_status sf_error_locate(sf_error *error, const char *format, ...) SF_PRINTF(2, 3);

@@ -53,9 +53,26 @@ void sf_log(const char *format, ...)
     print_line(stamp, line);
 }
 
+/* The characters that are printed before the one at fault. */
+static int caret_column(const sf_error *error)
+{
+    char *before = sf_format("%.*s", (int)error->caret, error->excerpt);
+    char *printable = sf_text_printable(before);
+    int column = 0;
+    for (const char *next = printable; *next; next++) column += (*next & 0xc0) != 0x80;
+    free(printable);
+    free(before);
+    return column;
+}
+
 void sf_log_error(const sf_error *error)
 {
     print_line("shardfit: ", error->message);
+    if (!*error->excerpt) return;
+    char *caret = sf_format("%*s^", caret_column(error), "");
+    print_line("    ", error->excerpt);
+    print_line("    ", caret);
+    free(caret);
 }
 
 sf_progress sf_progress_start(const char *label, double fraction)

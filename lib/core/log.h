@@ -15,7 +15,7 @@ void sf_log_silence(void);
 /* One line, made printable, with the time of day unless it goes to a terminal. */
 void sf_log(const char *format, ...) SF_PRINTF(1, 2);
 
-/* "shardfit: MESSAGE", made printable. */
+/* "shardfit: MESSAGE", made printable, and below it any excerpt with its caret. */
 void sf_log_error(const sf_error *error);
 
 /* Progress of long work: a bar on a terminal, else now and then a line with an estimate. Quick
