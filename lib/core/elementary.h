@@ -12,6 +12,18 @@
 #define SF_LN2_HIGH 0x1.62e42feep-1
 #define SF_LN2_LOW 0x1.a39ef35793c76p-33
 
+/* exp(r) − 1 − r for |r| ≤ ½·ln 2. */
+static inline double sf_exp_tail(double r)
+{
+    const double r2 = r * r, r4 = r2 * r2;
+    /* Taylor's series, in independent groups that keep the dependency chain short. */
+    const double low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
+    const double middle = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));
+    const double high =
+        (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600 + r * (1.0 / 6227020800));
+    return r2 * (low + r4 * (middle + r4 * high));
+}
+
 /* The argument is clamped to ±708, so the result is always a normal number. */
 static inline double sf_exp(double x)
 {
@@ -19,13 +31,8 @@ static inline double sf_exp(double x)
     x = x > 708 ? 708 : x;
     /* Adding 1.5·2⁵² rounds to an integer k and leaves it in the low bits. */
     const double shifted = x * M_LOG2E + 0x1.8p52, k = shifted - 0x1.8p52;
-    const double r = (x - k * SF_LN2_HIGH) - k * SF_LN2_LOW, r2 = r * r, r4 = r2 * r2;
-    /* Taylor's series, in independent groups that keep the dependency chain short. */
-    const double low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
-    const double middle = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));
-    const double high =
-        (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600 + r * (1.0 / 6227020800));
-    const double series = 1 + (r + r2 * (low + r4 * (middle + r4 * high)));
+    const double r = (x - k * SF_LN2_HIGH) - k * SF_LN2_LOW;
+    const double series = 1 + (r + sf_exp_tail(r));
     return series * sf_double_of((sf_bits_of(shifted) + 1023) << 52);
 }
 
@@ -46,13 +53,19 @@ static inline double sf_log1p_unit(double x)
     return sf_log1p_small((x - halved) * (1 - 0.5 * halved)) + halved * M_LN2;
 }
 
+/* Splits a positive normal number into 2^k·m with √½ ≤ m < √2, and returns m. */
+static inline double sf_split_near_one(double x, double *k)
+{
+    const uint64_t biased = (sf_bits_of(x) + (sf_bits_of(1) - sf_bits_of(M_SQRT1_2))) >> 52;
+    *k = sf_double_of(sf_bits_of(0x1p52) | biased) - (0x1p52 + 1023);
+    return sf_double_of(sf_bits_of(x) - ((biased - 1023) << 52));
+}
+
 /* For positive normal numbers. */
 static inline double sf_logarithm(double x)
 {
-    /* Splits x into 2^k·m with √½ ≤ m < √2. */
-    const uint64_t biased = (sf_bits_of(x) + (sf_bits_of(1) - sf_bits_of(M_SQRT1_2))) >> 52;
-    const double k = sf_double_of(sf_bits_of(0x1p52) | biased) - (0x1p52 + 1023);
-    const double m = sf_double_of(sf_bits_of(x) - ((biased - 1023) << 52));
+    double k;
+    const double m = sf_split_near_one(x, &k);
     return k * SF_LN2_HIGH + (sf_log1p_small(m - 1) + k * SF_LN2_LOW);
 }
 

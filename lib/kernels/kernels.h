@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "core/error.h"
+#include "kernels/operations.h"
 #include "kernels/tree_types.h"
 
 enum {
@@ -129,6 +130,11 @@ typedef struct {
     const char *name;
 
     sf_transpose_kernel *transpose_f64, *transpose_f32;
+
+    /* result[r] = operation(a[r], b[r], c[r]). Operands that it does not take repeat `a`, and none
+     * is `result`. Returns SF_MADE_NAN and SF_MADE_LARGE, if they hold for any row. */
+    unsigned (*elementwise)(sf_operation operation, const double *a, const double *b,
+                            const double *c, size_t padded, double *result);
 
     /* Σ of a hash of (values[r], keys[r]). All NaNs hash alike. */
     uint64_t (*digest)(const double *values, const uint64_t *keys, size_t count);

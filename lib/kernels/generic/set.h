@@ -5,6 +5,7 @@
 
 #include "kernels/generic/bin.h"
 #include "kernels/generic/digest.h"
+#include "kernels/generic/elementwise.h"
 #include "kernels/generic/extended.h"
 #include "kernels/generic/gradients.h"
 #include "kernels/generic/gram.h"
@@ -22,6 +23,7 @@ static inline sf_kernels generic_set(void)
     return (sf_kernels){
         .transpose_f64 = generic_transpose_f64,
         .transpose_f32 = generic_transpose_f32,
+        .elementwise = generic_elementwise,
         .digest = generic_digest,
         .moments = generic_moments,
         .weighted_moments = generic_weighted_moments,
