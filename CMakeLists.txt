@@ -19,7 +19,7 @@ include(tools/cmake/Flags.cmake)
 include(tools/cmake/Dependencies.cmake)
 include(tools/cmake/Kernels.cmake)
 
-file(GLOB library_sources CONFIGURE_DEPENDS lib/*/*.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS lib/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/lib/kernels/[^/]*$")
 include(tools/cmake/OpenCL.cmake)
 add_library(shardfit_library STATIC ${library_sources} ${kernel_sources})

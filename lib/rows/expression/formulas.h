@@ -1,0 +1,62 @@
+/* A job's derived columns and filters, compiled to one program in which constants are folded and
+ * common parts are computed once. evaluator.h runs it, and docs/expressions.md has the language.
+ * Nothing here is collective. Any number of threads may read formulas that nobody adds to. */
+#ifndef SF_ROWS_EXPRESSION_FORMULAS_H
+#define SF_ROWS_EXPRESSION_FORMULAS_H
+
+#include "core/calendar.h"
+#include "table/cells.h"
+
+/* What a column holds, whether it is stored or derived. It must describe all partitions, or the
+ * bits could depend on which are read. */
+typedef struct {
+    sf_kind kind;
+    bool is_integer; /* whole numbers, on which + − × and % are exact */
+    double epsilon;  /* of a type narrower than double that its values came from, or 0 */
+
+    /* {0} unless it has the units of a time. A number that is computed from such a time, and is no
+     * time itself, has only an unknown calendar. */
+    sf_time_scale time;
+} sf_type;
+
+typedef struct {
+    const char *name;
+    sf_type type;
+} sf_stored_column;
+
+/* In ascending order. */
+typedef struct {
+    size_t *items, count;
+} sf_indices;
+
+typedef struct {
+    char *name;     /* null for a filter */
+    char *spelling; /* see sf_syntax_spell */
+    sf_type type;
+    sf_indices columns;     /* the stored columns that it depends on, directly or not */
+    sf_indices definitions; /* the earlier formulas that it uses, directly or not */
+} sf_formula;
+
+typedef struct sf_formulas sf_formulas;
+
+/* Copies the columns. */
+sf_formulas *sf_formulas_create(const sf_stored_column *columns, size_t count);
+
+/* Accepts null. */
+void sf_formulas_destroy(sf_formulas *formulas);
+
+/* Each of these appends a formula, which may use the definitions before it. A mistake is SF_INVALID
+ * and appends nothing; the caller adds the file and the line with sf_error_locate. */
+sf_status sf_formulas_define(sf_formulas *formulas, const char *name, const char *expression,
+                             sf_error *error);
+sf_status sf_formulas_filter(sf_formulas *formulas, const char *condition, sf_error *error);
+
+size_t sf_formulas_count(const sf_formulas *formulas);
+
+/* Valid until the next formula is appended. */
+const sf_formula *sf_formulas_at(const sf_formulas *formulas, size_t index);
+
+/* The type of the definition or the stored column of this name, or null. */
+const sf_type *sf_formulas_type_of(const sf_formulas *formulas, const char *name);
+
+#endif
