@@ -206,3 +206,41 @@ char *sf_calendar_name(const char *calendar, const char *time_units)
     for (char *next = name; *next; next++) *next = (char)tolower((unsigned char)*next);
     return name;
 }
+
+/* Months and years are left out: CF's have a fixed length, which no calendar's have. */
+static bool read_step(const char *text, size_t length, sf_time_scale *scale)
+{
+    static const struct {
+        const char *symbol;
+        int32_t seconds, ticks;
+    } steps[] = {{"d", SF_DAY_SECONDS, 1}, {"h", 3600, 1},     {"min", 60, 1},       {"s", 1, 1},
+                 {"ms", 1, 1000},          {"us", 1, 1000000}, {"ns", 1, 1000000000}};
+    char *word = sf_allocated(strndup(text, length)), *symbol = symbol_of(sf_text_trim(word));
+    size_t i = 0;
+    while (i < SF_COUNT(steps) && strcmp(symbol, steps[i].symbol) != 0) i++;
+    free(symbol);
+    free(word);
+    if (i == SF_COUNT(steps)) return false;
+    scale->seconds = steps[i].seconds;
+    scale->ticks = steps[i].ticks;
+    return true;
+}
+
+sf_time_scale sf_time_scale_of(const char *time_units, const char *calendar)
+{
+    const char *middle = time_units ? strcasestr(time_units, since) : NULL;
+    if (!middle) return (sf_time_scale){0};
+    const sf_time_scale unknown = {SF_UNKNOWN_CALENDAR, .seconds = 1, .ticks = 1};
+    sf_time_scale scale = {.calendar = sf_calendar_named(calendar ? calendar : "standard")};
+    epoch start;
+    if (scale.calendar == SF_UNKNOWN_CALENDAR) return unknown;
+    if (!read_step(time_units, (size_t)(middle - time_units), &scale)) return unknown;
+    if (!read_epoch(middle + strlen(since), &start)) return unknown;
+    const bool is_near = start.year > -1000000 && start.year < 1000000 && start.day >= 1 &&
+                         start.day <= 31 && start.seconds > -1e6 && start.seconds < 1e6;
+    const sf_date origin = {start.year, start.month, start.day};
+    if (!is_near || !sf_calendar_has(scale.calendar, origin)) return unknown;
+    scale.origin_day = sf_day_of(scale.calendar, origin);
+    scale.origin_seconds = start.seconds;
+    return scale;
+}
