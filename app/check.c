@@ -1,8 +1,8 @@
 #include "job/check.h"
 
 #include "command.h"
-#include "job/jobfile.h"
-#include "job/starter.h"
+#include "job/settings/jobfile.h"
+#include "job/settings/proposal.h"
 
 enum { SET, RANKS, THREADS };
 enum { MOST_THREADS = 4096 };

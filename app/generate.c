@@ -3,7 +3,7 @@
 #include "ingest/generate.h"
 #include "command.h"
 #include "table/table.h"
-#include "table/writer.h"
+#include "table/write/writer.h"
 
 enum { OUTPUT, ROWS, COLUMNS, PARTITIONS, SEED, TYPE, MODEL, TARGET };
 

@@ -4,7 +4,7 @@
 
 #include "command.h"
 #include "ingest/import.h"
-#include "table/writer.h"
+#include "table/write/writer.h"
 
 enum {
     OUTPUT,

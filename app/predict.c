@@ -1,8 +1,8 @@
-#include "job/predict.h"
+#include "job/predict/predict.h"
 
 #include "command.h"
-#include "job/settings.h"
-#include "job/values.h"
+#include "job/settings/settings.h"
+#include "job/settings/values.h"
 
 enum { OUTPUT, PATH, KEEP, SHAP, TIME_LIMIT, INTERVAL };
 

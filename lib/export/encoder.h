@@ -4,7 +4,7 @@
 #define SF_EXPORT_ENCODER_H
 
 #include "core/buffer.h"
-#include "stage/levels.h"
+#include "rows/levels.h"
 
 /* Appends it as a JSON object. XGBoost's categories are integers or text, so the levels of a
  * feature are int64 if all are whole numbers, and otherwise their names. */

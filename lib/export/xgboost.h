@@ -3,7 +3,7 @@
 #define SF_EXPORT_XGBOOST_H
 
 #include "core/buffer.h"
-#include "stage/levels.h"
+#include "rows/levels.h"
 
 /* How every such text begins. */
 #define SF_XGBOOST_OPENING "{\"learner\":{\"attributes\":{\"shardfit_version\":"

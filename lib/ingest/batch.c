@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "ingest/numbers.h"
+#include "ingest/types/numbers.h"
 
 enum {
     BATCH_BYTES = 16 << 20,

@@ -2,7 +2,7 @@
 #ifndef SF_INGEST_BATCH_H
 #define SF_INGEST_BATCH_H
 
-#include "ingest/column.h"
+#include "ingest/types/column.h"
 
 typedef struct {
     const sf_column *columns; /* decided */

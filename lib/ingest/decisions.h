@@ -3,8 +3,8 @@
 #ifndef SF_INGEST_DECISIONS_H
 #define SF_INGEST_DECISIONS_H
 
-#include "ingest/column.h"
-#include "ingest/rows.h"
+#include "ingest/csv/rows.h"
+#include "ingest/types/column.h"
 
 /* What lies above the table, and what the header is like. `rows` has just been opened. */
 void sf_log_header(const sf_rows *rows);

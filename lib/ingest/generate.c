@@ -6,7 +6,7 @@
 #include "core/elementary.h"
 #include "core/log.h"
 #include "core/memory.h"
-#include "table/writer.h"
+#include "table/write/writer.h"
 
 enum { BLOCK_CELLS = 1 << 20 };
 

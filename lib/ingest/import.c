@@ -10,8 +10,8 @@
 #include "core/memory.h"
 #include "ingest/batch.h"
 #include "ingest/decisions.h"
-#include "ingest/notation.h"
-#include "table/like.h"
+#include "ingest/types/notation.h"
+#include "table/write/like.h"
 
 /* Rows between reports of progress hold about this many cells. */
 enum { PROGRESS_CELLS = 1 << 16 };

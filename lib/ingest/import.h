@@ -2,8 +2,8 @@
 #ifndef SF_INGEST_IMPORT_H
 #define SF_INGEST_IMPORT_H
 
-#include "ingest/choices.h"
-#include "ingest/rows.h"
+#include "ingest/csv/rows.h"
+#include "ingest/types/choices.h"
 
 typedef struct {
     sf_strings paths; /* at least one; "-" is standard input */

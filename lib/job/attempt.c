@@ -5,7 +5,7 @@
 #include "core/log.h"
 #include "job/start.h"
 #include "store/checkpoints.h"
-#include "store/files.h"
+#include "store/disk/files.h"
 
 sf_status sf_attempt_begin(sf_attempt *attempt, const sf_team *team, const sf_settings *settings,
                            double time_limit, sf_error *error)

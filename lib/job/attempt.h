@@ -3,9 +3,9 @@
 #ifndef SF_JOB_ATTEMPT_H
 #define SF_JOB_ATTEMPT_H
 
-#include "job/ledger.h"
+#include "job/inputs/ledger.h"
 #include "job/phases.h"
-#include "store/claim.h"
+#include "store/disk/claim.h"
 
 typedef struct {
     const sf_settings *settings;

@@ -2,7 +2,7 @@
 #ifndef SF_JOB_BUDGET_H
 #define SF_JOB_BUDGET_H
 
-#include "job/settings.h"
+#include "job/settings/settings.h"
 
 /* Not collective. An estimate of the peak bytes on each of `ranks` ranks like this one. Until the
  * context has its levels, it leaves out what they will take. */

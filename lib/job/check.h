@@ -2,7 +2,7 @@
 #ifndef SF_JOB_CHECK_H
 #define SF_JOB_CHECK_H
 
-#include "job/settings.h"
+#include "job/settings/settings.h"
 
 typedef struct {
     size_t ranks, threads;

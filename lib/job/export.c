@@ -7,11 +7,11 @@
 
 #include "core/log.h"
 #include "export/xgboost.h"
-#include "job/settings.h"
+#include "job/settings/settings.h"
 #include "store/archive.h"
-#include "store/claim.h"
-#include "store/endings.h"
-#include "store/files.h"
+#include "store/disk/claim.h"
+#include "store/disk/endings.h"
+#include "store/disk/files.h"
 
 static bool is_export(const char *path)
 {

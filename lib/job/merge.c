@@ -10,7 +10,7 @@
 #include "runtime/signals.h"
 #include "stats/stats.h"
 #include "store/checksum.h"
-#include "store/files.h"
+#include "store/disk/files.h"
 
 enum { MOST_STAGES = 8 };
 

@@ -4,7 +4,7 @@
 #define SF_JOB_PACER_H
 
 #include "runtime/watchdog.h"
-#include "store/claim.h"
+#include "store/disk/claim.h"
 
 typedef struct {
     double start_time, time_limit, interval; /* seconds; the limit may be infinite */

@@ -8,7 +8,7 @@
 #include "job/start.h"
 #include "runtime/signals.h"
 #include "store/checkpoints.h"
-#include "store/files.h"
+#include "store/disk/files.h"
 
 /* Collective. */
 static sf_status adopt(sf_attempt *attempt, sf_record *earlier, const char *path, sf_error *error)

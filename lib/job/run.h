@@ -2,7 +2,7 @@
 #ifndef SF_JOB_RUN_H
 #define SF_JOB_RUN_H
 
-#include "job/jobfile.h"
+#include "job/settings/jobfile.h"
 
 typedef struct {
     bool fresh;        /* ignore checkpoints and results */

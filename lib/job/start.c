@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "core/log.h"
-#include "store/endings.h"
-#include "store/files.h"
+#include "store/disk/endings.h"
+#include "store/disk/files.h"
 
 static const char *plural(size_t count)
 {

@@ -2,9 +2,9 @@
 #ifndef SF_JOB_START_H
 #define SF_JOB_START_H
 
-#include "job/settings.h"
+#include "job/settings/settings.h"
 #include "store/archive.h"
-#include "store/claim.h"
+#include "store/disk/claim.h"
 
 /* Chooses this rank's kernels, and opens the log with the layout. */
 sf_status sf_start_kernels(const sf_team *team, sf_kernels *kernels, sf_error *error);

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "core/log.h"
-#include "job/arrivals.h"
 #include "job/driver.h"
+#include "job/inputs/arrivals.h"
 #include "job/merge.h"
 #include "job/start.h"
 #include "runtime/signals.h"
@@ -46,7 +46,7 @@ static sf_status read_results(updater *self, sf_error *error)
         return error->status;
     if (sf_inventory_load_held(&self->held, self->old, error) == SF_OK) {
         sf_arrivals_forget_gone(self->attempt.context.team, &self->held, settings->output,
- &self->job->settings.files);
+                                &self->job->settings.files);
         check_results(self, error);
     }
     return sf_error_locate(error, "%s cannot be updated", settings->output);

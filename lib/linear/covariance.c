@@ -6,9 +6,9 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "linear/blas.h"
-#include "linear/gram.h"
-#include "linear/scalapack.h"
+#include "linear/algebra/blas.h"
+#include "linear/algebra/scalapack.h"
+#include "linear/gram/gram.h"
 #include "linear/usable.h"
 #include "stage/summary.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "linear/factor.h"
+#include "linear/algebra/factor.h"
 #include "linear/usable.h"
 
 /* A stored value may be off by a few units in its last place. */

@@ -7,7 +7,7 @@
 #define SF_LINEAR_FIT_H
 
 #include "core/sums.h"
-#include "linear/gram.h"
+#include "linear/gram/gram.h"
 #include "linear/linear.h"
 #include "linear/model.h"
 

@@ -6,7 +6,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "linear/blas.h"
+#include "linear/algebra/blas.h"
 #include "linear/coverage.h"
 #include "linear/folds.h"
 #include "stage/summary.h"

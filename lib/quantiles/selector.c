@@ -6,9 +6,9 @@
 
 #include "core/memory.h"
 #include "quantiles/buckets.h"
+#include "quantiles/fine_counts.h"
 #include "quantiles/methods.h"
-#include "quantiles/slivers.h"
-#include "stage/rows.h"
+#include "rows/view.h"
 
 typedef enum { SURVEY_WEIGHTS, FIRST_PASS, LATER_PASS } phase;
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "stage/levels.h"
+#include "rows/levels.h"
 
 enum { MOST_NUMERIC = 48, MOST_CATEGORICAL = 24, MOST_LEVELS = 6, TOP = 4, BOTTOM = 92 };
 

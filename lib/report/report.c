@@ -7,9 +7,9 @@
 #include "core/memory.h"
 #include "report/plots.h"
 #include "show/show.h"
-#include "store/claim.h"
-#include "store/endings.h"
-#include "store/files.h"
+#include "store/disk/claim.h"
+#include "store/disk/endings.h"
+#include "store/disk/files.h"
 
 enum { MOST_PHASES = 20, MOST_GROUPS = 3, MOST_HEADLINE_TARGETS = 2 };
 

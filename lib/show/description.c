@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "rows/levels.h"
 #include "show/correlations.h"
-#include "stage/levels.h"
 
 enum { WIDEST_MATRIX = 10, MOST_COMPONENTS = 20, MOST_LEVELS = 4, MOST_LOADINGS = 3 };
 

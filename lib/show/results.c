@@ -8,7 +8,7 @@
 #include "core/memory.h"
 #include "store/archive.h"
 #include "store/checkpoints.h"
-#include "store/files.h"
+#include "store/disk/files.h"
 
 static sf_record *newest_checkpoint(const char *folder, sf_error *error)
 {

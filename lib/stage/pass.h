@@ -5,7 +5,7 @@
 #ifndef SF_STAGE_PASS_H
 #define SF_STAGE_PASS_H
 
-#include "stage/rows.h"
+#include "rows/view.h"
 
 /* Threads call this at once, each with its own `error`. */
 typedef sf_status sf_fold(void *context, const sf_rows *rows, sf_error *error);

@@ -5,7 +5,7 @@
 #ifndef SF_STAGE_SCORED_H
 #define SF_STAGE_SCORED_H
 
-#include "stage/rows.h"
+#include "rows/view.h"
 
 enum { SF_SCORED_COUNTS = 3 };
 

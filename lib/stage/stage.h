@@ -6,7 +6,7 @@
 #ifndef SF_STAGE_STAGE_H
 #define SF_STAGE_STAGE_H
 
-#include "stage/levels.h"
+#include "rows/levels.h"
 #include "stage/pass.h"
 
 typedef struct {

@@ -9,7 +9,7 @@
 #include "store/archive.h"
 #include "store/contents.h"
 #include "store/copy.h"
-#include "store/files.h"
+#include "store/disk/files.h"
 #include "store/hdf.h"
 
 enum { MOST_DEPTH = 100, MOST_NAMED = 3 };

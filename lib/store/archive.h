@@ -5,7 +5,7 @@
 #include <hdf5.h>
 
 #include "runtime/team.h"
-#include "store/claim.h"
+#include "store/disk/claim.h"
 #include "store/record.h"
 
 /* The format that is written. Earlier ones are read too: whoever loads a dataset that a later

@@ -6,8 +6,8 @@
 #include "core/memory.h"
 #include "store/additions.h"
 #include "store/contents.h"
-#include "store/drafts.h"
-#include "store/files.h"
+#include "store/disk/drafts.h"
+#include "store/disk/files.h"
 #include "store/hdf.h"
 #include "store/seal.h"
 

@@ -8,8 +8,8 @@
 
 #include "core/log.h"
 #include "store/archive.h"
-#include "store/drafts.h"
-#include "store/files.h"
+#include "store/disk/drafts.h"
+#include "store/disk/files.h"
 
 #define PREFIX "checkpoint-"
 

@@ -3,7 +3,7 @@
 #define SF_STORE_CHECKPOINTS_H
 
 #include "runtime/team.h"
-#include "store/claim.h"
+#include "store/disk/claim.h"
 #include "store/record.h"
 
 /* Collective, or with a null `team` for one process alone. Reads the newest checkpoint that is

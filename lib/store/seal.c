@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 #include "core/memory.h"
-#include "store/files.h"
+#include "store/disk/files.h"
 
 /* "\nshardfit xxh3 " + 16 hexadecimal digits + "\n". */
 enum { SEAL_BYTES = 32, STEP_BYTES = 1 << 18 };

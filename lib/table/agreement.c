@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "table/annotations.h"
+#include "table/source/annotations.h"
+#include "table/source/virtual.h"
 #include "table/units.h"
-#include "table/virtual.h"
 
 typedef struct {
     size_t column, partition;

@@ -9,7 +9,7 @@
 
 #include "core/dictionary.h"
 #include "core/memory.h"
-#include "store/files.h"
+#include "store/disk/files.h"
 
 static bool is_named_as_hdf5(const char *name)
 {

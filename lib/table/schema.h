@@ -4,7 +4,7 @@
 
 #include "store/record.h"
 #include "table/meaning.h"
-#include "table/source.h"
+#include "table/source/source.h"
 
 /* What the user asked for. Lists hold names or globs; a column's exact name is never a glob. */
 typedef struct {

@@ -10,7 +10,7 @@
 #include "core/memory.h"
 #include "table/agreement.h"
 #include "table/listing.h"
-#include "table/window.h"
+#include "table/source/window.h"
 
 /* Results depend on these through rounding, and checkpoints through the numbers of blocks. */
 enum { TILE_CELLS = 40 << 10, MIN_TILE_ROWS = 256, TILES_PER_BLOCK = 16, BLOCK_CELLS = 5 << 20 };

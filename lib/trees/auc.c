@@ -6,7 +6,7 @@
 
 #include "core/memory.h"
 #include "core/wide.h"
-#include "trees/sort.h"
+#include "trees/bins/sort.h"
 
 /* Returns how many are left once equal keys are joined. */
 static size_t sort_and_join(sf_ranked_row *rows, size_t count)

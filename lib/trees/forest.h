@@ -2,7 +2,7 @@
 #ifndef SF_TREES_FOREST_H
 #define SF_TREES_FOREST_H
 
-#include "trees/binning.h"
+#include "trees/bins/binning.h"
 #include "trees/tree.h"
 
 /* Far above any leaf or first margin of a fitted model, and so that the sums and squares of stored

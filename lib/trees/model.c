@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "trees/shap.h"
+#include "trees/explain/shap.h"
 #include "trees/trees.h"
 
 /* How many SHAP values a thread holds, unless one row has more. */

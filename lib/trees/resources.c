@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "core/log.h"
-#include "trees/gpu.h"
-#include "trees/grower.h"
+#include "trees/bins/sketch.h"
+#include "trees/gpu/gpu.h"
+#include "trees/grow/grower.h"
+#include "trees/grow/refit.h"
 #include "trees/metrics.h"
-#include "trees/refit.h"
-#include "trees/sketch.h"
 #include "trees/target.h"
 
 /* The most of a rank's `rows` that the finished model is scored on. */

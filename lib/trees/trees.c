@@ -9,13 +9,13 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "trees/booster.h"
-#include "trees/defaults.h"
+#include "trees/bins/sketch.h"
+#include "trees/grow/base_margins.h"
+#include "trees/grow/booster.h"
+#include "trees/grow/defaults.h"
+#include "trees/grow/monotone.h"
 #include "trees/metrics.h"
-#include "trees/monotone.h"
 #include "trees/resources.h"
-#include "trees/sketch.h"
-#include "trees/start.h"
 #include "trees/target.h"
 
 static const char *const history_names[SF_USE_COUNT] = {"train", "validation"};

@@ -15,7 +15,7 @@ typedef struct {
     int64_t rounds, early_stopping, bins, seed;
     int64_t max_depth, max_leaves; /* 0 for no limit */
     double learning_rate, l1, min_gain, subsample, colsample;
-    double l2, min_child_weight; /* NaN for `auto`; see trees/defaults.h */
+    double l2, min_child_weight; /* NaN for `auto`; see trees/grow/defaults.h */
     unsigned metrics;            /* a bit for each sf_metric_name */
     sf_strings monotone;
     int device;              /* an sf_device */

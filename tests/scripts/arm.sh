@@ -17,7 +17,8 @@ done
 [[ ${flags[*]} == *-Wconversion* ]] || fail "found no compiler flags in compile_commands.json"
 flags+=(-Werror -idirafter /usr/include -idirafter "/usr/include/$(gcc -print-multiarch)")
 
-for file in "$SHARDFIT_SOURCE"/lib/*/*.c "$SHARDFIT_SOURCE"/app/*.c; do
+shopt -s globstar
+for file in "$SHARDFIT_SOURCE"/lib/**/*.c "$SHARDFIT_SOURCE"/app/*.c; do
     case $file in
     *avx2.c | *avx512.c) ;;
     */kernels/*) expect 0 "$compiler" "${flags[@]}" -fPIC -c "$file" ;;

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "core/memory.h"
-#include "ingest/cells.h"
-#include "ingest/numbers.h"
+#include "ingest/types/cells.h"
+#include "ingest/types/numbers.h"
 #include "support/check.h"
 
 static void numbers_are_read_in_both_notations(void **state)

@@ -10,8 +10,8 @@
 
 #include "kernels/generic/gradients.h"
 #include "synthetic.h"
-#include "trees/gpu_parts.h"
-#include "trees/grower.h"
+#include "trees/gpu/parts.h"
+#include "trees/grow/grower.h"
 
 _Static_assert((int)LOSS_RUN == (int)SF_GROUP_ITEMS, "both add their losses in the same runs");
 

@@ -2,8 +2,8 @@
 #include "support/check.h"
 
 #include "core/memory.h"
-#include "job/jobfile.h"
-#include "job/values.h"
+#include "job/settings/jobfile.h"
+#include "job/settings/values.h"
 
 #define HEAD                                                                                       \
     "[job]\nstages = linear, trees\n[input]\nfiles = t\ntarget = y\n[output]\nfile = r.h5\n"

@@ -10,7 +10,7 @@
 #include "core/text.h"
 #include "job/pacer.h"
 #include "runtime/limits.h"
-#include "store/files.h"
+#include "store/disk/files.h"
 
 static void put_file(const char *root, const char *name, const char *text)
 {

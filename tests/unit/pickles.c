@@ -5,7 +5,7 @@
 #include "core/bits.h"
 #include "core/memory.h"
 #include "support/check.h"
-#include "table/pandas.h"
+#include "table/foreign/pandas.h"
 
 #define SAMPLE(bytes) bytes, sizeof(bytes) - 1
 

@@ -6,7 +6,7 @@
 
 #include "core/memory.h"
 #include "support/kernel_sets.h"
-#include "trees/slabs.h"
+#include "trees/cpu/slabs.h"
 
 enum { SHARDS = 5, ROWS = 4001, MOST_FEATURES = 70 };
 

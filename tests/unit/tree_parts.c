@@ -7,10 +7,10 @@
 #include "core/bits.h"
 #include "core/memory.h"
 #include "kernels/score.h"
+#include "trees/bins/cuts.h"
 #include "trees/classes.h"
-#include "trees/cuts.h"
-#include "trees/grower.h"
-#include "trees/splits.h"
+#include "trees/grow/grower.h"
+#include "trees/grow/splits.h"
 
 enum { SAMPLE = 25500 };
 

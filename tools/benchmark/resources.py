@@ -15,7 +15,7 @@ from .warming import table_bytes, warm_memory
 from .workloads import LONG, NARROW, TALL, WORKLOADS, Synthetic, Workload, trees
 
 BYTES_A_CELL, BYTES_A_ROW, TREE_BASE_BYTES = 2.2, 40, 200e6
-HISTOGRAM_BUDGET = 256 << 20  # as in lib/trees/grower.c
+HISTOGRAM_BUDGET = 256 << 20  # as in lib/trees/grow/grower.c
 FLAT_BYTES = 300_000_000
 ENFORCED_BYTES = 600_000_000  # of address space for data, of which OpenBLAS and MPI reserve half
 LEAST_SPEEDUP, MOST_SLOWDOWN, LEAST_GZIP_SPEED = 1.75, 11.5, 2

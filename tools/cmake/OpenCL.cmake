@@ -10,8 +10,8 @@ endif()
 
 if(NOT SHARDFIT_OPENCL)
   message(STATUS "Building without OpenCL: [trees] device = gpu will be refused")
-  list(FILTER library_sources EXCLUDE REGEX "/lib/(opencl/[^/]*|trees/gpu_[^/]*)$")
-  list(APPEND library_sources lib/trees/gpu_absent.c)
+  list(FILTER library_sources EXCLUDE REGEX "/lib/(opencl/[^/]*|trees/gpu/[^/]*)$")
+  list(APPEND library_sources lib/trees/gpu/absent.c)
   return()
 endif()
 
@@ -29,7 +29,7 @@ add_custom_command(OUTPUT ${embedded} VERBATIM
           -DOUTPUT=${embedded} -P ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
   DEPENDS ${program_files} ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
 
-list(FILTER library_sources EXCLUDE REGEX "/lib/trees/gpu_absent\\.c$")
+list(FILTER library_sources EXCLUDE REGEX "/lib/trees/gpu/absent\\.c$")
 list(APPEND library_sources ${embedded})
 target_include_directories(shardfit_dependencies SYSTEM INTERFACE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(shardfit_dependencies INTERFACE ${CMAKE_DL_LIBS})

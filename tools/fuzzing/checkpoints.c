@@ -3,7 +3,7 @@
 
 #include "edits.h"
 #include "job/run.h"
-#include "store/files.h"
+#include "store/disk/files.h"
 #include "target.h"
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv)

@@ -4,8 +4,8 @@
 
 #include "core/log.h"
 #include "ingest/import.h"
-#include "store/files.h"
-#include "table/writer.h"
+#include "store/disk/files.h"
+#include "table/write/writer.h"
 #include "target.h"
 
 STAND_IN(start_nothing, sf_writer_start);

@@ -3,7 +3,7 @@
 #ifndef SF_FUZZING_EDITS_H
 #define SF_FUZZING_EDITS_H
 
-#include "job/jobfile.h"
+#include "job/settings/jobfile.h"
 #include "store/archive.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 /* The input is a job file. What is accepted must read back from the results as the same job. */
 #include "core/memory.h"
-#include "job/jobfile.h"
+#include "job/settings/jobfile.h"
 #include "target.h"
-#include "trees/monotone.h"
+#include "trees/grow/monotone.h"
 
 static void check_recall(const sf_settings *settings)
 {

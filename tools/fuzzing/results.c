@@ -4,7 +4,7 @@
 #include "edits.h"
 #include "job/export.h"
 #include "job/merge.h"
-#include "job/predict.h"
+#include "job/predict/predict.h"
 #include "job/run.h"
 #include "job/update.h"
 #include "report/report.h"

@@ -8,7 +8,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "synthetic.h"
-#include "trees/booster.h"
+#include "trees/grow/booster.h"
 
 enum { ROWS, FEATURES, DEPTH, TREES, SIZE_COUNT };
 

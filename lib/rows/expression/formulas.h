@@ -5,7 +5,7 @@
 #define SF_ROWS_EXPRESSION_FORMULAS_H
 
 #include "core/calendar.h"
-#include "table/cells.h"
+#include "table/source/cells.h"
 
 /* What a column holds, whether it is stored or derived. It must describe all partitions, or the
  * bits could depend on which are read. */

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/dates.h"
 #include "core/memory.h"
-#include "ingest/dates.h"
 #include "rows/expression/tokens.h"
 
 static bool is_quoted(const char *text)

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/dates.h"
 #include "core/memory.h"
 #include "core/text.h"
-#include "ingest/dates.h"
 
 #define DIGITS "0123456789"
 

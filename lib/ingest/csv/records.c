@@ -1,0 +1,242 @@
+#include "ingest/csv/records.h"
+
+#include <csv.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+enum {
+    LENIENT = CSV_EMPTY_IS_NULL,
+    STRICT = LENIENT | CSV_STRICT | CSV_STRICT_FINI,
+    PARSER_GROWTH = 4096
+};
+
+struct sf_records {
+    const char *name;
+    sf_syntax syntax;
+    sf_stream *stream;
+    struct csv_parser parser;
+    const char *unread; /* of the stream's last stretch; null after the end */
+    uint64_t line;
+    bool after_return, complete;
+    char first_byte; /* of the record, or 0 while only blanks have come */
+    sf_record record;
+    size_t longest; /* of the record's cells */
+    char *text;     /* the cells, one after another */
+    size_t length, capacity;
+    size_t *starts; /* [SF_CSV_MAX_COLUMNS] in `text`, which moves as it grows */
+};
+
+sf_records *sf_records_open(const sf_csv_source *source, const sf_syntax *syntax, sf_error *error)
+{
+    sf_stream *stream = sf_stream_open(source, error);
+    if (!stream) return NULL;
+    sf_records *records = sf_alloc(1, sizeof *records);
+    *records = (sf_records){source->name, *syntax, stream, .unread = "", .line = 1};
+    records->starts = sf_resize(NULL, SF_CSV_MAX_COLUMNS, sizeof *records->starts);
+    records->record.cells = sf_resize(NULL, SF_CSV_MAX_COLUMNS, sizeof *records->record.cells);
+    csv_init(&records->parser, STRICT);
+    csv_set_delim(&records->parser, (unsigned char)syntax->separator);
+    csv_set_quote(&records->parser, (unsigned char)syntax->quote);
+    csv_set_blk_size(&records->parser, PARSER_GROWTH);
+    return records;
+}
+
+void sf_records_close(sf_records *records)
+{
+    if (!records) return;
+    csv_free(&records->parser);
+    sf_stream_close(records->stream);
+    free(records->record.cells);
+    free(records->starts);
+    free(records->text);
+    free(records);
+}
+
+static bool is_no_break_space(const char *text)
+{
+    return memcmp(text, "\u00a0", 2) == 0;
+}
+
+static void trim(const char **cell, size_t *length)
+{
+    const char *text = *cell;
+    size_t start = 0, end = *length;
+    while (start < end) {
+        if (text[start] == ' ' || text[start] == '\t')
+            start++;
+        else if (text[end - 1] == ' ' || text[end - 1] == '\t')
+            end--;
+        else if (end - start > 1 && is_no_break_space(text + start))
+            start += 2;
+        else if (end - start > 1 && is_no_break_space(text + end - 2))
+            end -= 2;
+        else
+            break;
+    }
+    *cell = start ? text + start : text;
+    *length = end - start;
+}
+
+/* Notes what a first cell that starts with # says of its record. "# of" stands for "number of". */
+static void note_hash(sf_records *records, const char *cell, size_t length)
+{
+    if (records->syntax.plain_hash || (length > 5 && strncasecmp(cell, "# of ", 5) == 0)) return;
+    records->record.hashed = true;
+    records->record.comment = length == 1 || strchr(" \t#", cell[1]);
+}
+
+static void add_cell(void *bytes, size_t length, void *context)
+{
+    sf_records *records = context;
+    const char *cell = bytes ? bytes : "";
+    const bool spaced = records->syntax.separator == ' ';
+    if (!bytes && spaced) return; /* only an empty cell without quotes is null */
+    trim(&cell, &length);
+    if (records->record.count == 0 && records->first_byte == '#' && !records->record.hashed &&
+        length > 0) {
+        note_hash(records, cell, length);
+        if (spaced && length == 1 && records->record.hashed) return;
+    }
+
+    const size_t index = records->record.count++;
+    if (index >= SF_CSV_MAX_COLUMNS) return;
+    if (records->length + length >= records->capacity) {
+        records->capacity = 2 * (records->length + length + 1);
+        records->text = sf_resize(records->text, records->capacity, 1);
+    }
+    if (length > 0) {
+        memcpy(records->text + records->length, cell, length);
+        records->record.extent = index + 1;
+    }
+    records->starts[index] = records->length;
+    records->length += length;
+    records->text[records->length++] = '\0';
+    records->longest = sf_max(records->longest, length);
+}
+
+static void end_record(int terminator, void *context)
+{
+    (void)terminator;
+    sf_records *records = context;
+    sf_record *record = &records->record;
+    records->complete = true;
+    record->last_line = records->line;
+    record->quoted = records->first_byte == records->syntax.quote;
+    /* Before other cells, a lone # is the name of a column. */
+    if (record->hashed && record->count > 1 && records->syntax.separator != ' ' &&
+        strcmp(records->text, "#") == 0)
+        record->hashed = record->comment = false;
+}
+
+/* Returns false where text follows a closing quote. */
+static bool parse(sf_records *records, const char *text, size_t length)
+{
+    struct csv_parser *parser = &records->parser;
+    for (size_t done = 0;; done++) {
+        done += csv_parse(parser, text + done, length - done, add_cell, end_record, records);
+        if (done == length) return true;
+        if (csv_error(parser) != CSV_EPARSE) sf_allocated(NULL); /* its buffer could not grow */
+        if (parser->quoted && !records->record.comment) return false;
+        /* Strict mode also stops at a quote inside a bare cell (5" disk), which is harmless. */
+        csv_set_opts(parser, LENIENT);
+        csv_parse(parser, text + done, 1, add_cell, end_record, records);
+        csv_set_opts(parser, STRICT);
+    }
+}
+
+/* A comment ends with its line, whatever quotes it holds. */
+static void end_comment(sf_records *records)
+{
+    csv_set_opts(&records->parser, LENIENT);
+    csv_fini(&records->parser, add_cell, end_record, records);
+    csv_set_opts(&records->parser, STRICT);
+}
+
+static void check_limits(sf_records *records, sf_error *error)
+{
+    if (records->record.count > SF_CSV_MAX_COLUMNS)
+        sf_fail(error, SF_INVALID, "the row is over the limit of %d columns", SF_CSV_MAX_COLUMNS);
+    if (records->longest > SF_CSV_MAX_CELL ||
+        csv_get_buffer_size(&records->parser) > SF_CSV_MAX_CELL + PARSER_GROWTH)
+        sf_fail(error, SF_INVALID,
+                "a cell is over the limit of %d bytes; look for a quote that is never closed",
+                SF_CSV_MAX_CELL);
+    if (records->length > SF_CSV_MAX_RECORD)
+        sf_fail(error, SF_INVALID, "the row is over the limit of %d bytes", SF_CSV_MAX_RECORD);
+}
+
+/* The parser gets no more than a line at a time, so it completes at most one record. */
+static void read_line(sf_records *records, sf_error *error)
+{
+    const char *text = records->unread;
+    const size_t content = strcspn(text, "\r\n"), length = content + (text[content] != '\0');
+    if (records->line > records->syntax.skip && !parse(records, text, length))
+        sf_fail(error, SF_INVALID,
+                "text follows a closing quote; close every quoted cell and double the quotes "
+                "inside it, or give --separator or --quote none");
+    if (records->record.comment && text[content] && !records->complete) end_comment(records);
+    check_limits(records, error);
+
+    const bool ends_pair = records->after_return && *text == '\n';
+    if (text[content] && !ends_pair) records->line++;
+    records->after_return = text[content] == '\r';
+    records->unread += length;
+}
+
+static void read_stretch(sf_records *records, sf_error *error)
+{
+    records->unread = sf_stream_read(records->stream, error);
+    if (error->status)
+        records->record.line = records->line;
+    else if (!records->unread && records->record.comment)
+        end_comment(records);
+    else if (!records->unread && csv_fini(&records->parser, add_cell, end_record, records))
+        sf_fail(error, SF_INVALID, "a quote is never closed; close it, or give --quote none");
+    check_limits(records, error);
+}
+
+/* The parser passes over blank lines, so a record starts on the first line that is not one. */
+static void find_start(sf_records *records)
+{
+    records->record.line = records->line;
+    const char next = records->unread[strspn(records->unread, " \t")];
+    if (records->line > records->syntax.skip && next != '\r' && next != '\n')
+        records->first_byte = next;
+}
+
+const sf_record *sf_records_next(sf_records *records, sf_error *error)
+{
+    sf_record *record = &records->record;
+    do {
+        if (!records->unread || error->status) return NULL;
+        *record = (sf_record){.cells = record->cells};
+        records->length = records->longest = 0;
+        records->complete = false;
+        records->first_byte = '\0';
+        while (records->unread && !records->complete && !error->status) {
+            if (!records->first_byte) find_start(records);
+            if (*records->unread)
+                read_line(records, error);
+            else
+                read_stretch(records, error);
+        }
+        if (sf_error_locate(error, "%s, line %" PRIu64, records->name, record->line)) return NULL;
+    } while (record->count == 0 && !record->comment);
+
+    for (size_t i = 0; i < record->count; i++)
+        record->cells[i] = records->text + records->starts[i];
+    return record;
+}
+
+uint64_t sf_records_line_count(const sf_records *records)
+{
+    return records->line - 1;
+}
+
+uint64_t sf_records_offset(const sf_records *records)
+{
+    return sf_stream_offset(records->stream);
+}

@@ -1,0 +1,44 @@
+/* The records of a CSV file, one at a time, with their line numbers. */
+#ifndef SF_INGEST_CSV_RECORDS_H
+#define SF_INGEST_CSV_RECORDS_H
+
+#include <stdbool.h>
+
+#include "ingest/csv/source.h"
+
+enum { SF_CSV_MAX_COLUMNS = 100000, SF_CSV_MAX_CELL = 1 << 20, SF_CSV_MAX_RECORD = 64 << 20 };
+
+typedef struct {
+    char separator;  /* a space stands for any run of spaces */
+    char quote;      /* or 0 for none */
+    uint64_t skip;   /* lines at the top that are not read */
+    bool plain_hash; /* # is a character like any other */
+} sf_syntax;
+
+typedef struct {
+    const char **cells; /* [count], without quotes or surrounding blanks */
+    size_t count;
+    size_t extent;            /* cells up to the last that is not empty */
+    uint64_t line, last_line; /* from 1; they differ if a cell holds a line break */
+    bool quoted;              /* the first cell is */
+    bool hashed;              /* it starts with #, as comments, headers and rows all may */
+    bool comment;             /* it starts as only comments usually do, with "# " or "##" */
+} sf_record;
+
+typedef struct sf_records sf_records;
+
+/* Null on failure. The source must outlive the result. */
+sf_records *sf_records_open(const sf_csv_source *source, const sf_syntax *syntax, sf_error *error);
+void sf_records_close(sf_records *records);
+
+/* The next record, valid until the next call; null at the end or on failure. Blank lines are no
+ * records. */
+const sf_record *sf_records_next(sf_records *records, sf_error *error);
+
+/* How many lines have been read to their end. */
+uint64_t sf_records_line_count(const sf_records *records);
+
+/* How far into the source's bytes the reading is. */
+uint64_t sf_records_offset(const sf_records *records);
+
+#endif

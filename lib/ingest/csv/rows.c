@@ -1,0 +1,209 @@
+#include "ingest/csv/rows.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "ingest/csv/header.h"
+
+static const char *const totals_words[] = {"total", "totals", "total:", "grand total", "sum"};
+
+sf_status sf_csv_file_open(const char *path, const sf_rows_settings *settings, sf_csv_file *file,
+                           sf_error *error)
+{
+    file->settings = *settings;
+    file->settings.syntax.plain_hash = settings->drop_comments == SF_NO;
+    if (sf_csv_source_open(path, settings->encoding, &file->source, error)) return error->status;
+    return sf_dialect_find(&file->source, &file->settings.syntax, settings->has_header != SF_NO,
+                           settings->find_titles, &file->dialect, error);
+}
+
+static sf_status read_header(sf_rows *rows, sf_error *error)
+{
+    const sf_csv_file *file = rows->file;
+    const sf_dialect *dialect = &file->dialect;
+    const sf_record *header = sf_records_next(rows->records, error);
+    if (!header || header->count + dialect->row_names != dialect->first_cells)
+        return sf_fail(error, SF_INVALID, "%s changed while it was read", file->source.name);
+    if (sf_header_check(header, file->settings.has_header == SF_YES, error))
+        return sf_error_locate(error, "%s, line %" PRIu64, file->source.name, header->line);
+    rows->names = sf_header_names(header, dialect->row_names,
+                                  sf_min(dialect->column_count, dialect->first_cells));
+    rows->hashed_header = header->hashed;
+    rows->last_line = header->last_line;
+    return SF_OK;
+}
+
+sf_status sf_rows_open(const sf_csv_file *file, sf_rows *rows, sf_error *error)
+{
+    const sf_dialect *dialect = &file->dialect;
+    *rows = (sf_rows){file, .records = sf_records_open(&file->source, &dialect->syntax, error),
+                      .last_line = dialect->syntax.skip};
+    if (!rows->records) return error->status;
+    if (file->settings.has_header != SF_NO) return read_header(rows, error);
+    const size_t widest = file->settings.pad_short_rows ? dialect->column_count : 0;
+    rows->names = sf_header_names(NULL, false, sf_max(dialect->first_cells, widest));
+    return SF_OK;
+}
+
+void sf_rows_close(sf_rows *rows)
+{
+    sf_records_close(rows->records);
+    sf_strings_clear(&rows->names);
+}
+
+static void tally(sf_line_tally *lines, uint64_t count, uint64_t line)
+{
+    if (lines->count == 0) lines->first_line = line;
+    lines->count += count;
+}
+
+/* One row with a cell too many has a stray separator, even if its last cell is empty. Only a
+ * separator that ends most of the lines is harmless. */
+static bool fits(const sf_rows *rows, const sf_record *row)
+{
+    const sf_dialect *dialect = &rows->file->dialect;
+    const size_t columns = rows->names.count;
+    const bool usual = row->count == dialect->first_cells || row->count == dialect->cell_count ||
+                       (row->count == columns && rows->file->settings.pad_short_rows);
+    return usual && row->count >= columns && row->extent <= columns;
+}
+
+static sf_status refuse_length(const sf_rows *rows, const sf_record *row, sf_error *error)
+{
+    const sf_dialect *dialect = &rows->file->dialect;
+    const char *remedy = "correct the row";
+    if (row->count <= rows->names.count)
+        remedy =
+            "correct or remove the line, or give --short-rows pad if its last cells are missing";
+    if (row->hashed) remedy = "give --comments drop if it is a comment, or correct the row";
+    if (row->count == dialect->first_cells)
+        sf_fail(error, SF_INVALID, "column %zu has a value but no name; name it in the header",
+                row->extent);
+    else
+        sf_fail(error, SF_INVALID,
+                "%zu cell%s, where line %" PRIu64 " has %zu%s; %s; or else check --separator, and "
+                "--skip for lines above the header",
+                row->count, row->count == 1 ? "" : "s", dialect->first_line,
+                dialect->first_cells - dialect->row_names,
+                dialect->row_names ? " and the row names one more" : "", remedy);
+    return sf_error_locate(error, "%s, line %" PRIu64, rows->file->source.name, row->line);
+}
+
+/* A row may start with # too, as #N/A and #ff0000 do, so one that fits the table is kept. Where
+ * there is one column, or spaces separate the cells, a comment fits too easily for that. */
+static bool is_comment(const sf_rows *rows, const sf_record *row)
+{
+    if (!row->hashed) return false;
+    if (rows->file->settings.drop_comments == SF_YES) return true;
+    if (!fits(rows, row)) return row->comment || row->count == 1;
+    return row->comment && (rows->names.count == 1 || rows->file->dialect.syntax.separator == ' ');
+}
+
+static bool holds_totals(const sf_record *row)
+{
+    const char *const *cell = row->cells;
+    while (!**cell) cell++;
+    for (size_t i = 0; row->extent > 1 && i < SF_COUNT(totals_words); i++)
+        if (strcasecmp(*cell, totals_words[i]) == 0) return true;
+    return false;
+}
+
+static bool repeats_header(const sf_rows *rows, const sf_record *row)
+{
+    if (row->extent != rows->names.count) return false;
+    for (size_t i = 0; i < row->extent; i++)
+        if (strcmp(row->cells[i], rows->names.items[i]) != 0) return false;
+    return true;
+}
+
+/* Counts the blank lines up to `line`. In a table of one column they may stand for empty cells. */
+static void pass_blank_lines(sf_rows *rows, uint64_t line)
+{
+    if (line <= rows->last_line) return;
+    const bool cells = rows->names.count == 1 && rows->file->settings.drop_empty_rows == SF_NO;
+    tally(cells ? &rows->undecided : &rows->tallies[SF_DROPPED_BLANK], line - rows->last_line,
+          rows->last_line + 1);
+}
+
+/* Returns whether the record is a row that holds anything; else it is counted, or refused. */
+static bool admit(sf_rows *rows, const sf_record *row, sf_error *error)
+{
+    const sf_rows_settings *settings = &rows->file->settings;
+    sf_line_tally *tallies = rows->tallies;
+    if (is_comment(rows, row)) {
+        tally(&tallies[SF_DROPPED_COMMENT], 1, row->line);
+        return false;
+    }
+    if (row->extent == 0) {
+        /* A stray tab or two is not a row of the table. */
+        const bool whole = row->count >= rows->names.count || settings->pad_short_rows;
+        tally(whole ? &rows->undecided : &tallies[SF_DROPPED_BLANK], 1, row->line);
+        return false;
+    }
+    const bool totals = holds_totals(row);
+    rows->totals_count += totals;
+    rows->totals_line = totals ? row->line : 0;
+    if (totals && settings->drop_totals == SF_YES) {
+        tally(&tallies[SF_DROPPED_TOTALS], 1, row->line);
+        return false;
+    }
+    if (settings->pad_short_rows && row->count < rows->names.count)
+        tally(&tallies[SF_KEPT_SHORT_ROW], 1, row->line);
+    else if (!fits(rows, row) && refuse_length(rows, row, error))
+        return false;
+    if (row->hashed && !settings->drop_comments) tally(&tallies[SF_KEPT_HASHED_ROW], 1, row->line);
+    if (repeats_header(rows, row)) tally(&tallies[SF_KEPT_HEADER_COPY], 1, row->line);
+    return true;
+}
+
+static void end_file(sf_rows *rows, sf_error *error)
+{
+    rows->ended = true;
+    pass_blank_lines(rows, sf_records_line_count(rows->records));
+    /* In several rows, "Total" is a level like any other. */
+    if (!rows->file->settings.drop_totals && rows->totals_line && rows->totals_count == 1)
+        sf_fail(error, SF_INVALID,
+                "%s, line %" PRIu64 ": the last row seems to hold totals; give --totals drop or "
+                "--totals keep",
+                rows->file->source.name, rows->totals_line);
+}
+
+/* Empty rows among the others are rows whose values are missing. Those below the last are what a
+ * spreadsheet adds for cells that were once in use. */
+static void settle_empty_rows(sf_rows *rows)
+{
+    const sf_answer drop = rows->file->settings.drop_empty_rows;
+    const bool kept = drop ? drop == SF_NO : !rows->ended;
+    const sf_line_tally empty = rows->undecided;
+    tally(&rows->tallies[kept ? SF_KEPT_EMPTY_ROW : SF_DROPPED_EMPTY_ROW], empty.count,
+          empty.first_line);
+    rows->empty_rows_due = kept ? empty.count : 0;
+    rows->empty_row.line = empty.first_line;
+    rows->undecided.count = 0;
+}
+
+/* Reads up to the next row that holds anything, or to the end. */
+static void read_ahead(sf_rows *rows, sf_error *error)
+{
+    for (const sf_record *row; !rows->held && (row = sf_records_next(rows->records, error));) {
+        pass_blank_lines(rows, row->line - 1);
+        rows->last_line = row->last_line;
+        if (admit(rows, row, error)) rows->held = row;
+    }
+    if (!rows->held) end_file(rows, error);
+    if (rows->undecided.count) settle_empty_rows(rows);
+}
+
+const sf_record *sf_rows_next(sf_rows *rows, sf_error *error)
+{
+    if (!rows->held && !rows->ended) read_ahead(rows, error);
+    if (error->status) return NULL;
+    if (rows->empty_rows_due) {
+        rows->empty_rows_due--;
+        return &rows->empty_row;
+    }
+    const sf_record *row = rows->held;
+    rows->held = NULL;
+    return row;
+}

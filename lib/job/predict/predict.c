@@ -1,0 +1,131 @@
+#include "job/predict/predict.h"
+
+#include <stdlib.h>
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "job/predict/scoring.h"
+#include "runtime/signals.h"
+#include "stage/pass.h"
+
+static sf_status fold_text_sizes(void *context, const sf_rows *rows, sf_error *error)
+{
+    sf_scoring *self = context;
+    return sf_text_sizes_add(&self->text_sizes, rows->tile, error);
+}
+
+typedef struct {
+    const sf_scoring *scoring;
+    size_t thread;
+} shap_sink;
+
+static sf_status put_shap(void *context, sf_range rows, const double *values, sf_error *error)
+{
+    const shap_sink *sink = context;
+    return sf_predictions_put(sink->scoring->predictions, sink->thread,
+                              sink->scoring->predictor.model_count, rows, values, error);
+}
+
+static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *error)
+{
+    const sf_scoring *self = context;
+    const sf_predictor *predictor = &self->predictor;
+    const sf_tile *tile = rows->tile;
+    const sf_range range = {tile->first_row, tile->first_row + (sf_row)tile->rows};
+    sf_tally_levels(self->tally, rows->thread, tile);
+    for (size_t m = 0; !error->status && m < predictor->model_count; m++) {
+        const sf_model_type *type = predictor->stages[m]->model;
+        double *values = sf_alloc(tile->rows * predictor->shapes[m].outputs, sizeof *values);
+        type->predict(predictor->models[m], &predictor->kernels, tile, values);
+        sf_tally_predictions(self->tally, rows->thread, tile, m, values);
+        sf_predictions_put(self->predictions, rows->thread, m, range, values, error);
+        free(values);
+        if (!error->status && m == predictor->explained)
+            type->explain(predictor->models[m], &predictor->kernels, tile, put_shap,
+                          &(shap_sink){self, rows->thread}, error);
+    }
+    return sf_predictions_copy(self->predictions, rows->thread, tile, error);
+}
+
+/* Collective. Takes in the blocks that all ranks have folded. */
+static void merge_pass(sf_scoring *self, sf_pass *pass, sf_reading reading)
+{
+    sf_ranges done = {0};
+    sf_pass_collect(pass, &done);
+    sf_ledger_merge(&self->ledger, reading, &done);
+    sf_ranges_clear(&done);
+    if (reading == SF_SCAN_READING)
+        sf_text_sizes_merge(&self->text_sizes, self->predictor.team);
+    else
+        sf_tally_merge(self->tally);
+}
+
+/* Collective. */
+static sf_status safe_point(sf_scoring *self, sf_pass *pass, sf_reading reading,
+                            const sf_progress *progress, double fraction, sf_error *error)
+{
+    const sf_team *team = self->predictor.team;
+    const sf_verdict verdict = sf_pacer_decide(&self->pacer, team);
+    /* A successor carries on in this very file, which must not be written for long after that. */
+    if (team->rank == 0) sf_claim_check(self->claim, error);
+    if (sf_team_agree(team, error) || !verdict.checkpoint) return error->status;
+
+    if (verdict.stop) sf_pacer_unwatch(&self->pacer);
+    if (sf_table_verify(team, self->predictor.table, error)) return error->status;
+    sf_pacer_begin_checkpoint(&self->pacer);
+    merge_pass(self, pass, reading);
+    char *activity = sf_format("%s: %d%%", progress->label, (int)(100 * fraction));
+    sf_scoring_save(self, activity, error);
+    free(activity);
+    sf_pacer_note_checkpoint(&self->pacer);
+    if (!verdict.stop) return error->status;
+    return sf_fail(error, SF_STOPPED,
+                   "stopped by %s, with a checkpoint in %s; run the same command to carry on",
+                   verdict.signal ? sf_signal_name(verdict.signal) : "the time limit",
+                   self->subfolder);
+}
+
+/* Collective. Folds the blocks that the ledger lacks. */
+static sf_status run_pass(sf_scoring *self, sf_reading reading, const char *label, sf_fold *fold,
+                          sf_error *error)
+{
+    const sf_predictor *predictor = &self->predictor;
+    const sf_range all = predictor->table->blocks[SF_INPUT];
+    sf_ranges blocks = sf_ranges_complement(&self->ledger.blocks[reading], all);
+    bool *wanted = sf_wanted_columns(&predictor->table->schema, reading, true);
+    const sf_pass_plan plan = {.reading = {.wanted = wanted,
+                                           .levels = predictor->levels.dictionaries,
+                                           .digests = self->ledger.fresh},
+                               .fold = fold,
+                               .context = self};
+    sf_pass *pass =
+        sf_pass_create(predictor->team, predictor->table, &predictor->kernels, plan, &blocks);
+    sf_progress progress =
+        sf_progress_start(label, 1 - (double)sf_pass_remaining(pass) / (double)all.end);
+    while (sf_pass_remaining(pass) > 0 && sf_pass_work(pass, error) == SF_OK) {
+        sf_pacer_note_gain(&self->pacer);
+        const double fraction = 1 - (double)sf_pass_remaining(pass) / (double)all.end;
+        sf_progress_update(&progress, fraction, NULL);
+        /* After the very last block, publishing takes no longer than a checkpoint. */
+        if (reading == SF_FIRST_READING && sf_pass_remaining(pass) == 0) break;
+        if (safe_point(self, pass, reading, &progress, fraction, error)) break;
+    }
+    if (!error->status) merge_pass(self, pass, reading);
+    sf_pass_destroy(pass);
+    sf_ranges_clear(&blocks);
+    free(wanted);
+    return error->status;
+}
+
+sf_status sf_predict(const sf_team *team, const sf_predict_request *request, sf_error *error)
+{
+    sf_scoring self;
+    sf_signals_catch();
+    sf_scoring_begin(&self, team, request, error);
+    if (!error->status && self.text_sizes.count > 0)
+        run_pass(&self, SF_SCAN_READING, "measuring text", fold_text_sizes, error);
+    if (!error->status && !self.predictions) sf_scoring_start_draft(&self, error);
+    if (!error->status) run_pass(&self, SF_FIRST_READING, "predicting", fold_predictions, error);
+    if (!error->status) sf_scoring_publish(&self, error);
+    return sf_scoring_end(&self, error);
+}

@@ -1,0 +1,218 @@
+#include "job/predict/predictor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "job/start.h"
+#include "store/checksum.h"
+#include "store/disk/files.h"
+
+/* Work is reckoned in steps of about a nanosecond: so many for a row in a tree, and for its SHAP
+ * values at a node. */
+enum { TREE_STEPS = 8, NODE_STEPS = 16, BLOCK_STEPS = 1 << 28, FEWEST_BLOCK_ROWS = 32 };
+
+static sf_status load_models(sf_predictor *self, bool shap, sf_error *error)
+{
+    for (const sf_job_stage *stage = sf_job_stages; stage < sf_job_stages + sf_job_stage_count;
+         stage++)
+        if (stage->model && sf_record_find(self->results, stage->type->name))
+            self->stages[self->model_count++] = stage;
+    for (size_t i = 0; shap && i < self->model_count; i++)
+        if (self->stages[i]->model->explain) self->explained = i;
+    if (shap && self->explained == SF_NOT_FOUND)
+        return sf_fail(error, SF_INVALID,
+                       "it holds no trees for --shap to explain; add trees to [job] stages");
+    if (self->model_count == 0)
+        return sf_fail(error, SF_INVALID, "it holds no model; add linear or trees to [job] stages");
+    if (sf_settings_recall(self->results, &self->settings, error) ||
+        sf_levels_load(sf_record_find(self->results, "levels"), &self->levels, error))
+        return error->status;
+    if (self->levels.feature_count == self->levels.columns.count)
+        return sf_record_reject("levels/features", error);
+    for (size_t i = 0; !error->status && i < self->model_count; i++)
+        self->stages[i]->model->load(sf_record_find(self->results, self->stages[i]->type->name),
+                                     &self->levels, &self->models[i], error);
+    return error->status;
+}
+
+/* Turns the job's selection into one for its model's features. */
+static void select_columns(sf_predictor *self, const sf_predict_request *request)
+{
+    sf_selection *selection = &self->settings.selection;
+    sf_strings *dropped[] = {&selection->target, &selection->weight, &selection->features,
+                             &selection->exclude, &selection->categorical};
+    for (size_t i = 0; i < SF_COUNT(dropped); i++) sf_strings_clear(dropped[i]);
+    for (size_t f = 0; f < sf_levels_feature_count(&self->levels); f++) {
+        sf_strings_add(&selection->features, self->levels.columns.items[f]);
+        if (sf_levels_apply_to(&self->levels, f))
+            sf_strings_add(&selection->categorical, self->levels.columns.items[f]);
+    }
+    if (request->path) {
+        free(selection->path);
+        selection->path = sf_text_copy(request->path);
+    }
+    selection->keep = request->keep;
+    selection->predicting = true;
+}
+
+static sf_status check_kinds(const sf_predictor *self, sf_error *error)
+{
+    const sf_schema *schema = &self->table->schema;
+    if (schema->feature_count != sf_levels_feature_count(&self->levels))
+        return sf_record_reject("levels/columns", error);
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        const bool text = schema->columns[f].kind == SF_TEXT;
+        if (text != sf_levels_are_text(&self->levels, f))
+            return sf_fail(
+                error, SF_INVALID,
+                "%s: the column '%s' is %s, but the model was fitted to %s; make them agree "
+                "(for CSV, with 'shardfit import --like')",
+                *self->table->paths.items, schema->columns[f].name, text ? "text" : "numeric",
+                text ? "numbers" : "text");
+    }
+    return SF_OK;
+}
+
+static sf_status match_columns(sf_predictor *self, sf_error *error)
+{
+    sf_table *table = self->table;
+    const sf_record *fitted = sf_record_find(self->results, "run/input/columns");
+    if (sf_schema_match_model(&table->schema, fitted, error))
+        return sf_error_locate(error, "%s%s", *table->paths.items,
+                               table->paths.count > 1 ? " or a later file" : "");
+    sf_levels_match(&self->levels, &table->schema);
+    return SF_OK;
+}
+
+static size_t count_at(const sf_record *results, const char *path)
+{
+    const sf_record *array = sf_record_find(results, path);
+    return array ? array->count : 0;
+}
+
+/* A usual block's SHAP values can take minutes, and there is no safe point inside one. A row's
+ * predictions do not depend on the rows beside it, so blocks may be cut at will. */
+static void shorten_blocks(const sf_predictor *self)
+{
+    sf_table *table = self->table;
+    size_t row_steps = TREE_STEPS * count_at(self->results, "trees/nodes/tree_starts");
+    if (self->request->shap) row_steps += NODE_STEPS * count_at(self->results, "trees/nodes/value");
+    while (table->block_rows > FEWEST_BLOCK_ROWS && table->block_rows * row_steps > BLOCK_STEPS)
+        table->block_rows /= 2;
+    table->tile_rows = sf_min(table->tile_rows, table->block_rows);
+    const sf_row rows = (sf_row)table->block_rows;
+    const sf_block count = (table->rows[SF_INPUT].end + rows - 1) / rows;
+    table->blocks[SF_INPUT] = (sf_range){0, count};
+    table->blocks[SF_VALIDATION] = (sf_range){count, count};
+    table->rows[SF_VALIDATION] = (sf_range){count * rows, count * rows};
+}
+
+static void shape_outputs(sf_predictor *self)
+{
+    for (size_t i = 0; i < self->model_count; i++)
+        self->shapes[self->shape_count++] =
+            (sf_prediction_shape){sf_format("%s/prediction", self->stages[i]->type->name),
+                                  self->stages[i]->model->outputs(self->models[i]), 1};
+    if (self->explained != SF_NOT_FOUND)
+        self->shapes[self->shape_count++] = (sf_prediction_shape){
+            sf_format("%s/shap", self->stages[self->explained]->type->name),
+            self->shapes[self->explained].outputs, self->levels.feature_count + 1};
+}
+
+/* Collective. A glob comes to match the output, and one that the shell expands its checkpoints. */
+static sf_status open_table(sf_predictor *self, const char *checkpoint_folder, sf_error *error)
+{
+    const sf_predict_request *request = self->request;
+    sf_strings inputs = {0};
+    const bool may_match =
+        self->team->rank == 0 && request->files.count > 1 && sf_path_exists(checkpoint_folder);
+    for (size_t i = 0; i < request->files.count; i++)
+        if (!may_match || !sf_paths_are_same(request->files.items[i], checkpoint_folder))
+            sf_strings_add(&inputs, request->files.items[i]);
+    const bool replacing =
+        self->team->rank == 0 && sf_archive_content(request->output) == SF_PREDICTIONS;
+    select_columns(self, request);
+    sf_table_open(self->team, (sf_table_files){&inputs, NULL, replacing ? request->output : NULL},
+                  &self->settings.selection, &self->table, error);
+    sf_strings_clear(&inputs);
+    return error->status;
+}
+
+sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
+                            const sf_predict_request *request, const char *checkpoint_folder,
+                            sf_error *error)
+{
+    *self = (sf_predictor){.team = team, .request = request, .explained = SF_NOT_FOUND};
+    if (sf_start_kernels(team, &self->kernels, error)) return error->status;
+    if (sf_archive_read(team, request->results, SF_RESULTS, &self->results, error))
+        return error->status;
+    if (load_models(self, request->shap, error))
+        return sf_error_locate(error, "%s", request->results);
+    if (open_table(self, checkpoint_folder, error)) return error->status;
+    if (check_kinds(self, error) || match_columns(self, error)) return error->status;
+    shorten_blocks(self);
+    shape_outputs(self);
+    return sf_start_check_output(team, self->table, request->output, SF_PREDICTIONS, error);
+}
+
+void sf_predictor_close(sf_predictor *self)
+{
+    sf_table_close(self->table);
+    for (size_t i = 0; i < self->shape_count; i++) free(self->shapes[i].path);
+    for (size_t i = 0; i < self->model_count; i++)
+        if (self->models[i]) self->stages[i]->model->destroy(self->models[i]);
+    sf_levels_clear(&self->levels);
+    sf_settings_clear(&self->settings);
+    sf_record_destroy(self->results);
+}
+
+uint64_t sf_predictor_hash_models(const sf_predictor *self)
+{
+    uint64_t hash = sf_checksum_of(sf_record_find(self->results, "levels"), 0);
+    for (size_t i = 0; i < self->model_count; i++)
+        hash = sf_checksum_of(sf_record_find(self->results, self->stages[i]->type->name), hash);
+    return hash;
+}
+
+uint64_t sf_predictor_hash_options(const sf_predictor *self)
+{
+    const sf_schema *schema = &self->table->schema;
+    const sf_selection *selection = &self->settings.selection;
+    sf_record *options = sf_record_create();
+    sf_strings copies = {0};
+    for (const sf_column *copy = schema->columns + schema->feature_count;
+         copy < schema->columns + schema->count; copy++)
+        sf_strings_take(
+            &copies, sf_format("%d %d %zu %s", copy->kind, copy->storage, copy->size, copy->name));
+    sf_record_put_texts(options, "copies", &copies);
+    sf_record_put_texts(options, "missing", &selection->missing);
+    sf_record_put_text(options, "path", selection->path ? selection->path : "");
+    sf_record_put_integer(options, "shap", self->request->shap);
+    sf_record_put_text(options, "version", SF_VERSION);
+    const uint64_t hash = sf_checksum_of(options, 0);
+    sf_strings_clear(&copies);
+    sf_record_destroy(options);
+    return hash;
+}
+
+sf_record *sf_predictor_describe(const sf_predictor *self)
+{
+    const sf_predict_request *request = self->request;
+    const sf_table *table = self->table;
+    sf_record *record = sf_record_create(), *run = sf_record_group(record, "run");
+    sf_start_describe(self->team, &self->kernels, run);
+    sf_record_put_text(run, "results", request->results);
+    sf_record_put_texts(run, "files", &table->paths);
+    int64_t *first_rows =
+        sf_record_array(run, "first_row", SF_INTEGERS, 1, &table->paths.count)->integers;
+    for (size_t i = 0; i < table->paths.count; i++) first_rows[i] = table->partitions[i].first_row;
+    static const char *const copied[] = {"trees/classes", "linear/targets"};
+    for (size_t i = 0; i < SF_COUNT(copied); i++)
+        if (sf_record_find(self->results, copied[i]))
+            sf_record_put_copy(record, copied[i], sf_record_find(self->results, copied[i]));
+    const sf_strings features = {self->levels.columns.items, self->levels.feature_count};
+    sf_record_put_texts(record, "counts/features", &features);
+    if (request->shap) sf_record_put_texts(record, "trees/features", &features);
+    return record;
+}

@@ -1,0 +1,46 @@
+/* The models of a results file, with the table that they are to score. */
+#ifndef SF_JOB_PREDICT_PREDICTOR_H
+#define SF_JOB_PREDICT_PREDICTOR_H
+
+#include "job/predict/predict.h"
+#include "job/settings/settings.h"
+#include "table/write/predictions.h"
+
+enum { SF_MAX_MODELS = 4 };
+
+typedef struct {
+    const sf_team *team;
+    const sf_predict_request *request;
+    sf_kernels kernels;
+    sf_record *results;
+    sf_settings settings;
+    sf_levels levels;
+    sf_table *table; /* the features, and then the copied columns */
+
+    size_t model_count;
+    const sf_job_stage *stages[SF_MAX_MODELS];
+    void *models[SF_MAX_MODELS];
+    size_t explained; /* the model whose SHAP values follow the predictions, or SF_NOT_FOUND */
+
+    size_t shape_count;
+    sf_prediction_shape shapes[SF_MAX_MODELS + 1]; /* each model's, and then the SHAP values' */
+} sf_predictor;
+
+/* Collective. Refuses a table that does not fit the models, and an output that must not be written.
+ * The predictor must be closed whatever the outcome, and must not move. */
+sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
+                            const sf_predict_request *request, const char *checkpoint_folder,
+                            sf_error *error);
+
+/* Collective. */
+void sf_predictor_close(sf_predictor *self);
+
+/* Not collective. With the rows of the table, these two decide the predictions. The options include
+ * the copied columns and the types that the partitions give them. */
+uint64_t sf_predictor_hash_models(const sf_predictor *self);
+uint64_t sf_predictor_hash_options(const sf_predictor *self);
+
+/* Collective. All that the predictions hold beside rows and counts, for the caller to destroy. */
+sf_record *sf_predictor_describe(const sf_predictor *self);
+
+#endif

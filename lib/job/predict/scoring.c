@@ -1,0 +1,267 @@
+#include "job/predict/scoring.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "job/start.h"
+#include "store/checkpoints.h"
+#include "store/disk/drafts.h"
+#include "store/disk/files.h"
+
+static void create_work(sf_scoring *self)
+{
+    self->ledger = sf_ledger_create(&self->context, &self->predictor.settings);
+    self->text_sizes = sf_text_sizes_create(self->predictor.table);
+    self->tally = sf_tally_create(&self->predictor);
+}
+
+static void free_work(sf_scoring *self)
+{
+    sf_predictions_destroy(self->predictions);
+    sf_tally_destroy(self->tally);
+    sf_text_sizes_free(&self->text_sizes);
+    sf_ledger_free(&self->ledger);
+    free(self->draft);
+    free(self->last_checkpoint);
+    self->predictions = NULL;
+    self->tally = NULL;
+    self->draft = self->last_checkpoint = NULL;
+}
+
+/* The path that drafts are named after, for the caller to free. */
+static char *draft_stem(const sf_scoring *self)
+{
+    return sf_format("%s/predictions", self->subfolder);
+}
+
+/* On rank 0. */
+static sf_status remove_drafts(const sf_scoring *self, sf_error *error)
+{
+    char *stem = draft_stem(self);
+    if (sf_claim_check(self->claim, error) == SF_OK) sf_drafts_remove(stem, error);
+    free(stem);
+    return error->status;
+}
+
+/* On rank 0. */
+static sf_status remove_work(const sf_scoring *self, sf_error *error)
+{
+    return remove_drafts(self, error) ? error->status
+                                      : sf_checkpoints_remove(self->subfolder, error);
+}
+
+/* Collective. Settles the form of the predictions, and names this attempt's draft. */
+static void plan_draft(sf_scoring *self)
+{
+    const sf_predictor *predictor = &self->predictor;
+    sf_text_sizes_settle(&self->text_sizes);
+    self->predictions = sf_predictions_create(
+        predictor->team, (sf_predictions_plan){.name = predictor->request->output,
+                                               .table = predictor->table,
+                                               .outputs = predictor->shapes,
+                                               .output_count = predictor->shape_count,
+                                               .heap_starts = self->text_sizes.heap_starts,
+                                               .counts = sf_tally_totals(self->tally)});
+    char *stem = draft_stem(self);
+    self->draft = sf_draft_name(stem);
+    sf_team_broadcast_new(predictor->team, (void **)&self->draft,
+                          &(size_t){strlen(self->draft) + 1});
+    free(stem);
+}
+
+sf_status sf_scoring_start_draft(sf_scoring *self, sf_error *error)
+{
+    const sf_team *team = self->predictor.team;
+    plan_draft(self);
+    if (team->rank == 0 && remove_drafts(self, error) == SF_OK)
+        sf_folder_create(self->subfolder, error);
+    if (sf_team_agree(team, error)) return error->status;
+    sf_record *description = sf_predictor_describe(&self->predictor);
+    sf_predictions_start(self->predictions, self->draft, description, error);
+    sf_record_destroy(description);
+    return error->status;
+}
+
+sf_status sf_scoring_save(sf_scoring *self, const char *activity, sf_error *error)
+{
+    const sf_team *team = self->predictor.team;
+    sf_record *record = sf_record_create(), *state = sf_record_group(record, "state");
+    sf_ledger_save(&self->ledger, sf_record_group(record, "run/input"));
+    sf_record_put_text(state, "activity", activity);
+    sf_record_put_integer(state, "models", (int64_t)sf_predictor_hash_models(&self->predictor));
+    sf_record_put_integer(state, "options", (int64_t)self->options_hash);
+    sf_text_sizes_save(&self->text_sizes, sf_record_group(state, "text"));
+    sf_record_put_copy(state, "counts", sf_tally_totals(self->tally));
+    if (self->predictions)
+        sf_predictions_save(self->predictions, sf_record_group(state, "draft"), error);
+    if (!error->status)
+        sf_checkpoints_add(team, self->claim, self->subfolder, record, &self->last_checkpoint,
+                           error);
+    if (!error->status) self->is_resumable = true;
+    sf_record_destroy(record);
+    return error->status;
+}
+
+/* On rank 0. Under its new name, the draft is out of reach of an attempt that was taken for dead.
+ */
+static sf_status inherit_draft(const sf_scoring *self, sf_error *error)
+{
+    char *stem = draft_stem(self);
+    sf_strings drafts = {0};
+    sf_claim_check(self->claim, error);
+    sf_drafts_list(stem, &drafts, error);
+    if (drafts.count == 0) sf_fail(error, SF_INVALID, "its draft is gone");
+    if (!error->status && rename(*drafts.items, self->draft))
+        sf_fail(error, SF_FAILED, "cannot rename %s: %s", *drafts.items, strerror(errno));
+    if (!error->status) sf_path_sync(self->subfolder, error);
+    sf_strings_clear(&drafts);
+    free(stem);
+    return error->status;
+}
+
+/* Collective. */
+static sf_status resume_draft(sf_scoring *self, const sf_record *state, sf_error *error)
+{
+    const sf_team *team = self->predictor.team;
+    plan_draft(self);
+    if (team->rank == 0) inherit_draft(self, error);
+    if (sf_team_agree(team, error)) return error->status;
+    sf_predictions_resume(self->predictions, self->draft, state,
+                          &self->ledger.blocks[SF_FIRST_READING], error);
+    for (bool checked = false; !error->status && !checked;) {
+        if (sf_predictions_check(self->predictions, &checked, error) || checked) break;
+        const sf_verdict verdict = sf_pacer_decide(&self->pacer, team);
+        if (verdict.out_of_time)
+            sf_fail(error, SF_FAILED,
+                    "time ran out while the saved predictions were checked, so the job cannot "
+                    "advance; run it with more time or more ranks. Its earlier work is kept");
+        else if (verdict.stop)
+            sf_fail(error, SF_STOPPED,
+                    "stopped while the saved predictions were checked; run the same command to "
+                    "carry on");
+    }
+    return error->status;
+}
+
+/* Collective. SF_INVALID says why the checkpoint is of no use. */
+static sf_status adopt(sf_scoring *self, const sf_record *checkpoint, sf_error *error)
+{
+    const sf_record *state = sf_record_find(checkpoint, "state");
+    if ((uint64_t)sf_record_integer(state, "models", error) !=
+        sf_predictor_hash_models(&self->predictor))
+        return sf_fail(error, SF_INVALID, "the model is another");
+    if ((uint64_t)sf_record_integer(state, "options", error) != self->options_hash)
+        return sf_fail(error, SF_INVALID, "the options or the copied columns are others");
+    if (sf_ledger_resume(&self->ledger, sf_record_find(checkpoint, "run/input"), &self->pacer,
+                         error))
+        return error->status;
+    sf_text_sizes_restore(&self->text_sizes, sf_record_find(state, "text"), error);
+    sf_tally_restore(self->tally, sf_record_find(state, "counts"), error);
+    const sf_record *draft = sf_record_find(state, "draft");
+    if (!error->status && draft) resume_draft(self, draft, error);
+    const char *activity = sf_record_text(state, "activity", error);
+    if (!error->status) sf_log("resuming from %s (%s)", self->last_checkpoint, activity);
+    return error->status;
+}
+
+/* Collective. */
+static sf_status find_earlier_work(sf_scoring *self, sf_error *error)
+{
+    const sf_team *team = self->predictor.team;
+    sf_record *checkpoint;
+    sf_error own = {0};
+    sf_checkpoints_load(team, self->subfolder, &checkpoint, &self->last_checkpoint, &own);
+    const bool is_readable = checkpoint != NULL;
+    if (checkpoint) adopt(self, checkpoint, &own);
+    sf_record_destroy(checkpoint);
+    if (own.status != SF_INVALID) {
+        self->is_resumable = is_readable || own.status;
+        *error = own;
+        return error->status;
+    }
+
+    sf_log("starting over, since the work in %s cannot be used: %s", self->subfolder,
+           is_readable ? own.message : "no checkpoint can be read");
+    free_work(self);
+    create_work(self);
+    if (team->rank == 0) remove_work(self, error);
+    return sf_team_agree(team, error);
+}
+
+sf_status sf_scoring_begin(sf_scoring *self, const sf_team *team, const sf_predict_request *request,
+                           sf_error *error)
+{
+    *self = (sf_scoring){.pacer = sf_pacer_create(team->start_time, request->time_limit,
+                                                  request->checkpoint_interval),
+                         .target = sf_path_follow(request->output)};
+    self->folder = sf_format("%s.ckpt", self->target);
+    self->subfolder = sf_format("%s/predict", self->folder);
+    sf_pacer_watch(&self->pacer, team, &self->claim);
+    sf_predictor *predictor = &self->predictor;
+    if (sf_predictor_open(predictor, team, request, self->folder, error)) return error->status;
+    if (team->rank == 0) sf_checkpoints_check(self->subfolder, error);
+    if (sf_team_agree(team, error) || sf_start_claim(team, request->output, &self->claim, error))
+        return error->status;
+
+    self->context =
+        (sf_context){.team = team, .kernels = &predictor->kernels, .table = predictor->table};
+    self->options_hash = sf_predictor_hash_options(predictor);
+    create_work(self);
+    return find_earlier_work(self, error);
+}
+
+sf_status sf_scoring_publish(sf_scoring *self, sf_error *error)
+{
+    const sf_predictor *predictor = &self->predictor;
+    sf_pacer_unwatch(&self->pacer);
+    if (sf_tally_report(self->tally, error)) {
+        self->is_resumable = false;
+        return error->status;
+    }
+    if (sf_predictions_finish(self->predictions, error)) return error->status;
+    if (predictor->team->rank == 0) sf_claim_publish(self->claim, self->draft, self->target, error);
+    if (sf_team_agree(predictor->team, error)) return error->status;
+    self->is_resumable = false;
+    sf_log("wrote %" PRId64 " rows to %s", predictor->table->rows[SF_INPUT].end,
+           predictor->request->output);
+    return SF_OK;
+}
+
+/* On rank 0. */
+static void tidy_up(const sf_scoring *self, sf_error *error)
+{
+    sf_error lost = {0};
+    if (error->status && sf_claim_check(self->claim, &lost) == SF_INVALID) {
+        if (self->draft && !self->is_resumable) sf_draft_remove(self->draft);
+        *error = lost;
+    } else if (!self->is_resumable) {
+        sf_error own = {0};
+        if (remove_work(self, &own)) sf_fail(error, own.status, "%s", own.message);
+    }
+    /* Each stays if it holds anything. */
+    (void)rmdir(self->subfolder);
+    (void)rmdir(self->folder);
+}
+
+sf_status sf_scoring_end(sf_scoring *self, sf_error *error)
+{
+    const sf_team *team = self->predictor.team;
+    sf_pacer_unwatch(&self->pacer);
+    /* NFS keeps a removed file under another name for as long as it is open. */
+    sf_predictions_destroy(self->predictions);
+    self->predictions = NULL;
+    sf_team_agree(team, error);
+    if (self->claim) tidy_up(self, error);
+    sf_claim_release(self->claim);
+    free_work(self);
+    sf_predictor_close(&self->predictor);
+    free(self->subfolder);
+    free(self->folder);
+    free(self->target);
+    return sf_team_agree(team, error);
+}

@@ -1,0 +1,16 @@
+/* A first job file for some data. */
+#ifndef SF_JOB_SETTINGS_PROPOSAL_H
+#define SF_JOB_SETTINGS_PROPOSAL_H
+
+#include "core/text.h"
+#include "runtime/team.h"
+
+/* Not collective. Whether an operand stands for data, and so is no job file. */
+bool sf_names_data(const char *operand);
+
+/* Collective. Rank 0 prints a job for the files, folders and globs of `data`, once it has passed
+ * the checks of any job. `assignments` are SECTION.KEY=VALUE, and go into it. */
+sf_status sf_starter_print(const sf_team *team, const sf_strings *data,
+                           const sf_strings *assignments, sf_error *error);
+
+#endif

@@ -1,0 +1,269 @@
+#include "rows/decode.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/bits.h"
+#include "core/unicode.h"
+#include "table/level_keys.h"
+
+static const char *cell_at(const sf_decoding *decoding, size_t r)
+{
+    return decoding->rows + r * decoding->field->dataset->row_bytes + decoding->field->offset;
+}
+
+static bool is_masked(const sf_decoding *decoding, size_t r)
+{
+    const sf_field *field = decoding->field;
+    return field->mask_offset != SF_NOT_FOUND &&
+           decoding->rows[r * field->dataset->row_bytes + field->mask_offset];
+}
+
+static void blank(const sf_decoding *decoding, const double *markers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const double marker = sf_as_stored(markers[i], decoding->field->member->cell.epsilon);
+        for (size_t r = 0; r < decoding->count; r++)
+            decoding->values[r] = decoding->values[r] == marker ? NAN : decoding->values[r];
+    }
+}
+
+static void blank_invalid(const sf_decoding *decoding, const sf_coding *coding)
+{
+    if (coding->lowest == -INFINITY && coding->highest == INFINITY) return;
+    for (size_t r = 0; r < decoding->count; r++)
+        if (decoding->values[r] < coding->lowest || decoding->values[r] > coding->highest)
+            decoding->values[r] = NAN;
+}
+
+/* Whole seconds are split off as integers, so that the unit of a time cannot change its bits. */
+static void count_seconds(const sf_decoding *decoding, int64_t ticks_per_second)
+{
+    for (size_t r = 0; ticks_per_second && r < decoding->count; r++) {
+        const int64_t ticks =
+            sf_cell_integer(decoding->field->member->cell.storage, cell_at(decoding, r));
+        const int64_t seconds = ticks / ticks_per_second, rest = ticks % ticks_per_second;
+        if (!isnan(decoding->values[r]))
+            decoding->values[r] = (double)seconds + (double)rest / (double)ticks_per_second;
+    }
+}
+
+static void unpack(const sf_decoding *decoding, const sf_coding *coding)
+{
+    if (coding->scale == 1 && coding->shift == 0) return;
+    double *values = decoding->values;
+    for (size_t r = 0; r < decoding->count; r++)
+        values[r] = coding->in_float32
+                        ? (double)((float)values[r] * (float)coding->scale + (float)coding->shift)
+                        : values[r] * coding->scale + coding->shift;
+}
+
+static double level_of_key(const sf_decoding *decoding, sf_word key, sf_error *error)
+{
+    const size_t level = decoding->learns ? sf_dictionary_add(decoding->levels, key)
+                                          : sf_dictionary_find(decoding->levels, key);
+    if (level == SF_NOT_FOUND) return SF_UNKNOWN_LEVEL;
+    if (level >= SF_MAX_LEVELS)
+        sf_fail(error, SF_INVALID, "over %d levels; list the column under [input] id or exclude",
+                SF_MAX_LEVELS);
+    return (double)level;
+}
+
+static double level_of_number(const sf_decoding *decoding, double value, sf_error *error)
+{
+    if (!decoding->levels) return SF_UNKNOWN_LEVEL;
+    const size_t level = sf_dictionary_find(decoding->levels, sf_word_of(&value, sizeof value));
+    if (level != SF_NOT_FOUND) return (double)level;
+    const double key = sf_number_key(value, decoding->column->epsilon);
+    return level_of_key(decoding, sf_word_of(&key, sizeof key), error);
+}
+
+static double level_of_text(const sf_decoding *decoding, sf_word word, sf_error *error)
+{
+    if (!decoding->levels) return SF_UNKNOWN_LEVEL;
+    const size_t level = sf_dictionary_find(decoding->levels, word);
+    if (level != SF_NOT_FOUND) return (double)level;
+    char *key = sf_text_key(decoding->column, word.bytes, word.length);
+    const double found = level_of_key(decoding, key ? sf_word_of_text(key) : word, error);
+    free(key);
+    return found;
+}
+
+static size_t number_levels(const sf_decoding *decoding, sf_error *error)
+{
+    const bool integer = sf_storage_is_integer(decoding->field->member->cell.storage);
+    for (size_t r = 0; r < decoding->count; r++) {
+        const double value = decoding->values[r] + 0.0; /* −0 and 0 are one level */
+        if (isnan(value)) continue;
+        if (integer && fabs(value) >= 0x1p53)
+            sf_fail(error, SF_INVALID,
+                    "levels this large cannot be told apart; store them as text");
+        decoding->values[r] = level_of_number(decoding, value, error);
+        if (error->status) return r;
+    }
+    return decoding->count;
+}
+
+/* The column's type is the field's own, or else the widest of its family. */
+static size_t copy_numbers(const sf_decoding *decoding, uint64_t *hash, sf_error *error)
+{
+    const sf_storage from = decoding->field->member->cell.storage, to = decoding->column->storage;
+    const size_t size = decoding->column->size;
+    for (size_t r = 0; r < decoding->count; r++) {
+        const int64_t integer =
+            sf_storage_is_integer(from) ? sf_cell_integer(from, cell_at(decoding, r)) : 0;
+        const bool lost = to == SF_FLOAT64
+                              ? sf_storage_is_integer(from) && fabs(decoding->values[r]) >= 0x1p53
+                              : to == SF_UINT64 && from != to && integer < 0;
+        if (lost) {
+            sf_fail(error, SF_INVALID,
+                    "no type holds this value and those of the other partitions");
+            return r;
+        }
+        const float single = to == SF_FLOAT32 ? (float)decoding->values[r] : 0;
+        const void *value = to == SF_FLOAT64   ? (const void *)&decoding->values[r]
+                            : to == SF_FLOAT32 ? (const void *)&single
+                            : to == from       ? (const void *)cell_at(decoding, r)
+                                               : (const void *)&integer;
+        memcpy(decoding->cells + r * size, value, size);
+        uint64_t bits = 0;
+        memcpy(&bits, value, size);
+        if (decoding->row_keys) *hash += sf_mix(bits ^ decoding->row_keys[r]);
+    }
+    return decoding->count;
+}
+
+/* Beyond 2⁵³ several integers round to the boundary. Those that are not it move to their side. */
+static void keep_off_boundary(const sf_decoding *decoding)
+{
+    const long double boundary = decoding->column->boundary;
+    const sf_storage storage = decoding->field->member->cell.storage;
+    if (!(fabsl(boundary) >= 0x1p53) || !sf_storage_is_integer(storage)) return;
+    for (size_t r = 0; r < decoding->count; r++) {
+        if (decoding->values[r] != (double)boundary) continue;
+        const long double exact = sf_cell_exact(storage, cell_at(decoding, r));
+        if ((double)exact == (double)boundary && exact != boundary)
+            decoding->values[r] = nextafter((double)exact, exact > boundary ? INFINITY : -INFINITY);
+    }
+}
+
+/* A group is one group in every type that stores it, as a level is. */
+static void round_groups(const sf_decoding *decoding)
+{
+    const sf_column *column = decoding->column;
+    if (!column->is_group || column->epsilon <= decoding->field->member->cell.epsilon) return;
+    for (size_t r = 0; r < decoding->count; r++)
+        decoding->values[r] = sf_number_key(decoding->values[r], column->epsilon);
+}
+
+static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kernels, uint64_t *hash,
+                             sf_error *error)
+{
+    const sf_field *field = decoding->field;
+    const sf_column *column = decoding->column;
+    const sf_storage storage = field->member->cell.storage;
+    if (sf_storage_is_integer(storage))
+        sf_cells_to_doubles(storage, cell_at(decoding, 0), field->dataset->row_bytes,
+                            decoding->count, decoding->values);
+    const sf_coding *coding = &field->member->coding;
+    blank(decoding, coding->fills, coding->fill_count);
+    blank_invalid(decoding, coding);
+    count_seconds(decoding, coding->ticks_per_second);
+    if (!column->stays_packed || !coding->since_format_2) unpack(decoding, coding);
+    for (size_t r = 0; field->mask_offset != SF_NOT_FOUND && r < decoding->count; r++)
+        if (is_masked(decoding, r)) decoding->values[r] = NAN;
+    if (decoding->cells) return copy_numbers(decoding, hash, error);
+
+    blank(decoding, column->missing_numbers, column->missing_number_count);
+    if (decoding->row_keys)
+        *hash = kernels->digest(decoding->values, decoding->row_keys, decoding->count);
+    keep_off_boundary(decoding);
+    round_groups(decoding);
+    return column->has_levels ? number_levels(decoding, error) : decoding->count;
+}
+
+static bool is_listed(const sf_strings *list, const char *text, size_t length)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strncmp(list->items[i], text, length) == 0 && !list->items[i][length]) return true;
+    return false;
+}
+
+static bool is_enum_fill(const sf_decoding *decoding, size_t r)
+{
+    const sf_coding *coding = &decoding->field->member->coding;
+    const sf_storage storage = decoding->field->member->cell.storage;
+    for (size_t i = 0; sf_storage_is_integer(storage) && i < coding->fill_count; i++)
+        if ((double)sf_cell_integer(storage, cell_at(decoding, r)) == coding->fills[i]) return true;
+    return false;
+}
+
+static bool is_missing_text(const sf_column *column, const char *text, size_t length)
+{
+    char *composed = column->composes_missing ? sf_unicode_recompose(text, length) : NULL;
+    if (!composed) return is_listed(&column->missing_texts, text, length);
+    const bool missing = is_listed(&column->missing_texts, composed, strlen(composed));
+    free(composed);
+    return missing;
+}
+
+static double divider_number(sf_word word)
+{
+    char *composed = sf_unicode_recompose(word.bytes, word.length);
+    const double number = sf_text_number(composed ? sf_word_of_text(composed) : word);
+    free(composed);
+    return number;
+}
+
+/* The digest is of the cell as it is stored, so that it does not change with what is made of it. */
+static double decode_word(const sf_decoding *decoding, size_t r, sf_word word, uint64_t *hash,
+                          sf_error *error)
+{
+    const sf_member *member = decoding->field->member;
+    const sf_strings *names = &member->coding.stored_names;
+    const sf_word stored =
+        names->count
+            ? sf_word_of_text(
+                  names->items[sf_cell_integer(member->cell.storage, cell_at(decoding, r))])
+            : word;
+    if (decoding->row_keys) *hash += sf_mix(stored.hash ^ decoding->row_keys[r]);
+    if (!decoding->column->is_divider) return level_of_text(decoding, word, error);
+    return decoding->column->is_format_1_group ? sf_text_number(stored) : divider_number(word);
+}
+
+static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error *error)
+{
+    const sf_column *column = decoding->column;
+    for (size_t r = 0; r < decoding->count; r++) {
+        size_t length = 0;
+        const char *text =
+            is_masked(decoding, r) || is_enum_fill(decoding, r)
+                ? ""
+                : sf_cell_text(&decoding->field->member->cell, cell_at(decoding, r), &length);
+        if (text && is_listed(&decoding->field->member->coding.fill_texts, text, length))
+            length = 0;
+        if (!text) {
+            sf_fail(error, SF_INVALID, "the value is no member of its enum");
+        } else if (decoding->cells) {
+            decoding->values[r] = (double)length;
+            if (length <= column->size) memcpy(decoding->cells + r * column->size, text, length);
+            if (decoding->row_keys)
+                *hash += sf_mix(sf_word_of(text, length).hash ^ decoding->row_keys[r]);
+        } else if (length == 0 || is_missing_text(column, text, length)) {
+            decoding->values[r] = NAN;
+        } else {
+            decoding->values[r] = decode_word(decoding, r, sf_word_of(text, length), hash, error);
+        }
+        if (error->status) return r;
+    }
+    return decoding->count;
+}
+
+size_t sf_decode(const sf_decoding *decoding, const sf_kernels *kernels, uint64_t *hash,
+                 sf_error *error)
+{
+    return decoding->column->kind == SF_TEXT ? decode_texts(decoding, hash, error)
+                                             : decode_numbers(decoding, kernels, hash, error);
+}

@@ -1,0 +1,91 @@
+#include "rows/view.h"
+
+#include <math.h>
+
+sf_status sf_rows_refuse_size(const sf_table *table, const sf_tile *tile, size_t column, size_t r,
+                              sf_error *error)
+{
+    sf_fail(
+        error, SF_INVALID,
+        "%g is beyond the ±%g that a model takes; list it under [input] missing, or rescale the "
+        "column",
+        sf_tile_column(tile, column)[r], SF_LARGEST_VALUE);
+    return sf_table_blame(table, column, tile->first_row + (sf_row)r, error);
+}
+
+static sf_status refuse_weight(const sf_table *table, double weight, sf_row row, sf_error *error)
+{
+    if (isnan(weight))
+        sf_fail(error, SF_INVALID, "the weight is missing; give 0 to a row that should not count");
+    else
+        sf_fail(error, SF_INVALID, "the weight is %g; a weight is 0, or from %g to %g", weight,
+                1 / SF_LARGEST_WEIGHT, SF_LARGEST_WEIGHT);
+    return sf_table_blame(table, table->schema.weight, row, error);
+}
+
+static bool is_weight(double weight)
+{
+    return weight == 0 || (weight >= 1 / SF_LARGEST_WEIGHT && weight <= SF_LARGEST_WEIGHT);
+}
+
+const double *sf_rows_weights(const sf_table *table, const sf_tile *tile, sf_error *error)
+{
+    const double *weights = sf_tile_column(tile, table->schema.weight);
+    for (size_t r = 0; r < tile->rows; r++)
+        if (!is_weight(weights[r]) &&
+            refuse_weight(table, weights[r], tile->first_row + (sf_row)r, error))
+            return NULL;
+    return weights;
+}
+
+bool sf_rows_lack_target(const sf_schema *schema, const sf_tile *tile, size_t r)
+{
+    for (size_t t = 0; t < schema->target_count; t++)
+        if (isnan(sf_tile_column(tile, schema->target + t)[r])) return true;
+    return false;
+}
+
+/* Names the first row at fault; `weights` are 0 where a target is missing. */
+static sf_status refuse_rows(const sf_table *table, const sf_tile *tile, const double *weights,
+                             sf_error *error)
+{
+    const sf_schema *schema = &table->schema;
+    for (size_t r = 0; r < tile->rows; r++) {
+        if (!is_weight(weights[r]))
+            return refuse_weight(table, weights[r], tile->first_row + (sf_row)r, error);
+        for (size_t c = schema->target;
+             weights[r] != 0 && c < schema->target + schema->target_count; c++)
+            if (fabs(sf_tile_column(tile, c)[r]) > SF_LARGEST_VALUE)
+                return sf_rows_refuse_size(table, tile, c, r, error);
+    }
+    return SF_OK;
+}
+
+sf_status sf_rows_weigh(const sf_table *table, const sf_holdout *holdout, const sf_tile *tile,
+                        double *restrict training, double *restrict validation, sf_error *error)
+{
+    const sf_schema *schema = &table->schema;
+    const size_t count = tile->padded;
+    const double *weights =
+        schema->weight == SF_NOT_FOUND ? NULL : sf_tile_column(tile, schema->weight);
+    for (size_t r = 0; r < count; r++) training[r] = weights ? weights[r] : 1;
+    double doubtful = 0;
+    for (size_t c = schema->target; c < schema->target + schema->target_count; c++) {
+        const double *targets = sf_tile_column(tile, c);
+#pragma omp simd reduction(+ : doubtful)
+        for (size_t r = 0; r < count; r++) {
+            training[r] = isnan(targets[r]) ? 0 : training[r];
+            doubtful += fabs(targets[r]) > SF_LARGEST_VALUE ? 1 : 0;
+        }
+    }
+    if ((weights || doubtful > 0) && refuse_rows(table, tile, training, error))
+        return error->status;
+
+    bool held[SF_MAX_TILE_ROWS];
+    sf_holdout_mark(holdout, table, tile, held);
+    for (size_t r = 0; r < count; r++) {
+        validation[r] = held[r] ? training[r] : 0;
+        training[r] -= validation[r];
+    }
+    return SF_OK;
+}

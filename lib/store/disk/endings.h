@@ -1,0 +1,13 @@
+/* The endings by which people and programs tell a file's format. Nothing here is collective. */
+#ifndef SF_STORE_DISK_ENDINGS_H
+#define SF_STORE_DISK_ENDINGS_H
+
+#include "core/error.h"
+
+typedef enum { SF_HDF5, SF_HTML, SF_JSON } sf_file_format;
+
+/* Refuses an output whose ending, in any letter case, names another format than the one that it
+ * would get. An ending that names none, such as .out, will do for all. */
+sf_status sf_ending_check(const char *path, sf_file_format format, sf_error *error);
+
+#endif

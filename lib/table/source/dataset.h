@@ -1,0 +1,95 @@
+/* One HDF5 dataset as columns: what they are called, where they lie in a row, and how to get rows.
+ * The caller holds the HDF5 lock. */
+#ifndef SF_TABLE_SOURCE_DATASET_H
+#define SF_TABLE_SOURCE_DATASET_H
+
+#include "table/source/cells.h"
+#include "table/source/coding.h"
+#include "table/source/filters.h"
+#include "table/stamps.h"
+
+enum { SF_MAX_COLUMNS = 100000, SF_MAX_LEVELS = 1 << 20, SF_MAX_ROW_BYTES = 64 << 20 };
+
+/* `count` values of one type, side by side, in each element of a dataset: the whole of a plain
+ * element, or one member of a compound. */
+typedef struct {
+    char *name; /* null for a plain element */
+    sf_cell_type cell;
+    sf_coding coding;
+    size_t offset, count;
+    size_t column_count;     /* that it gives in a whole row */
+    sf_strings column_names; /* of those, or empty to name them after the member */
+    size_t mask_offset;      /* of booleans that mark missing values, or SF_NOT_FOUND */
+    bool is_hidden;          /* it is a mask or an index, and so no column */
+    const char *obstacle;    /* why it cannot be read, or null */
+} sf_member;
+
+typedef enum {
+    SF_ACCESS_DIRECT, /* pread, from any thread */
+    SF_ACCESS_CHUNKS, /* HDF5 fetches raw chunks, and the thread inflates them */
+    SF_ACCESS_LIBRARY /* sf_dataset_fetch */
+} sf_access;
+
+typedef struct sf_dataset sf_dataset;
+
+/* Makes the rows of a dataset that one H5Dread does not give. */
+typedef struct {
+    sf_status (*check)(const sf_dataset *dataset, size_t offset, sf_error *error);
+    sf_status (*fetch)(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
+                       sf_error *error);
+    void (*destroy)(void *state);
+} sf_assembler;
+
+struct sf_dataset {
+    char *name, *obstacle;
+    hid_t id, memory_type, file;
+    int rank;
+    bool transposed; /* rows run along its second dimension */
+    int64_t row_count;
+    size_t width; /* elements in a row */
+    size_t element_bytes, row_bytes;
+    sf_member *members;
+    size_t member_count;
+    char *fill;       /* one element: HDF5's fill value, if the writer set one; else null */
+    sf_strings files; /* that hold it, to which links may have led */
+    uint64_t stamp;   /* of their sizes and modification times */
+
+    sf_access access;
+    int descriptor;
+    size_t file_offset;
+    size_t chunk_rows, chunk_width; /* 0 unless it is stored in filtered chunks */
+    sf_codec codec;
+    bool shuffled;
+    const sf_assembler *assembler; /* or null */
+    void *state;                   /* the assembler's */
+};
+
+/* Takes over `id`. What makes the dataset unreadable is left in `obstacle`, since that matters only
+ * if the job wants its columns. */
+sf_dataset sf_dataset_describe(hid_t id, const char *name);
+
+/* The same for what `link` leads to in `group`, which is an obstacle if it is no dataset. */
+sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name);
+
+/* Rows of `width` cells that `assembler` makes. Takes over `cell` and `state`. */
+sf_dataset sf_dataset_assemble(const char *name, int64_t row_count, size_t width, sf_cell_type cell,
+                               const sf_assembler *assembler, void *state);
+
+void sf_dataset_clear(sf_dataset *dataset);
+
+/* Keeps the first reason that it is given. */
+void sf_dataset_obstruct(sf_dataset *dataset, const char *format, ...) SF_PRINTF(2, 3);
+
+/* For a matrix: exchanges the roles of its two dimensions. */
+void sf_dataset_transpose(sf_dataset *dataset);
+
+/* Refuses the column at `offset` in a row, for faults that take too long to seek at each opening.
+ */
+sf_status sf_dataset_check(const sf_dataset *dataset, size_t offset, sf_error *error);
+
+/* Fills rows[count][row_bytes], or [width][count] elements if it is transposed. Text of variable
+ * length is for the caller to release with H5free_memory, after a failure too. */
+sf_status sf_dataset_fetch(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
+                           sf_error *error);
+
+#endif

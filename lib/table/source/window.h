@@ -1,0 +1,39 @@
+/* A thread's view of some consecutive rows of a dataset, in the dataset's memory type.
+ * These functions take the HDF5 lock themselves, and do the heavy work outside it. */
+#ifndef SF_TABLE_SOURCE_WINDOW_H
+#define SF_TABLE_SOURCE_WINDOW_H
+
+#include "table/source/dataset.h"
+
+typedef struct {
+    char *data;
+    size_t capacity;
+} sf_scratch;
+
+/* Starts as {0}, and serves one dataset until it is cleared. */
+typedef struct {
+    const sf_dataset *dataset;
+    sf_scratch rows;
+    int64_t first;
+    size_t count;
+} sf_window;
+
+/* Buffers that a thread's windows share. Starts as {0}. */
+typedef struct {
+    sf_scratch direct, columns, packed, inflated, unshuffled;
+    struct libdeflate_decompressor *inflater;
+} sf_window_workspace;
+
+/* Returns row `first` and those after it, and lowers `*count` if fewer are at hand. They stay valid
+ * until the next call with this workspace. Returns null on failure. */
+const char *sf_window_read(sf_window *window, const sf_dataset *dataset,
+                           sf_window_workspace *workspace, int64_t first, size_t *count,
+                           sf_error *error);
+
+/* The memory that a window on the dataset keeps. */
+size_t sf_window_bytes(const sf_dataset *dataset);
+
+void sf_window_clear(sf_window *window);
+void sf_window_workspace_clear(sf_window_workspace *workspace);
+
+#endif

@@ -1,0 +1,145 @@
+#include "trees/bins/distinct.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/bits.h"
+
+typedef struct sf_distinct_item item;
+
+/* The stream of random numbers. Results depend on it. */
+#define TURNS (UINT64_MAX - 1)
+
+/* Turns run from 1 to the first of these. */
+#define LATEST_TURN (UINT64_MAX - 1)
+#define NO_TURN UINT64_MAX
+
+void sf_distinct_draw(sf_row first, const double *weights, size_t count, uint64_t *turns)
+{
+    for (size_t r = 0; r < count; r++)
+        turns[r] = weights[r] == 0 ? NO_TURN : 1 + sf_random(TURNS, (uint64_t)first + r) / 2;
+}
+
+/* Keys break ties, so that a rising transform of the values changes nothing. */
+static int compare_items(const void *a, const void *b)
+{
+    const item *x = a, *y = b;
+    if (x->turn != y->turn) return x->turn < y->turn ? -1 : 1;
+    return (x->key > y->key) - (x->key < y->key);
+}
+
+/* Cheaper than sf_mix. The halves are folded, since whole numbers differ only in their top bits. */
+static inline size_t first_slot(uint64_t key)
+{
+    const uint64_t hash = (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash / (UINT64_MAX / SF_DISTINCT_SLOTS + 1);
+}
+
+/* Returns whether the key is new. Item 0 has no key, and so matches none. */
+static inline bool note(sf_distinct_set *set, item value)
+{
+    for (size_t slot = first_slot(value.key);; slot = (slot + 1) % SF_DISTINCT_SLOTS) {
+        item *known = &set->items[set->slots[slot]];
+        if (known->key == value.key) {
+            if (value.turn < known->turn) known->turn = value.turn;
+            return false;
+        }
+        if (set->slots[slot]) continue;
+        set->slots[slot] = (uint16_t)++set->count;
+        set->items[set->count] = value;
+        return true;
+    }
+}
+
+/* Sorts the items, and drops those that can no longer be listed. */
+static void prune(sf_distinct_set *set)
+{
+    const size_t kept = set->count < SF_LISTED_VALUES ? set->count : SF_LISTED_VALUES;
+    qsort(set->items + 1, set->count, sizeof(item), compare_items);
+    memset(set->slots, 0, sizeof set->slots);
+    set->count = 0;
+    for (size_t i = 1; i <= kept; i++) note(set, set->items[i]);
+    if (kept == SF_LISTED_VALUES) set->last_turn = set->items[kept].turn;
+}
+
+void sf_distinct_fold(sf_distinct_set *set, const double *values, const uint64_t *turns,
+                      size_t count)
+{
+    uint64_t last_turn = set->last_turn ? set->last_turn : LATEST_TURN;
+    for (size_t r = 0; r < count; r++) {
+        if (turns[r] > last_turn || isnan(values[r])) continue;
+        const bool is_new = note(set, (item){sf_key_of(values[r]), turns[r]});
+        if (!is_new || set->count < SF_DISTINCT_ROOM) continue;
+        prune(set);
+        last_turn = set->last_turn;
+    }
+}
+
+/* Past the end of a list, it follows every value. */
+static item item_at(const sf_distinct_list *list, size_t place)
+{
+    const bool is_there = place < SF_LISTED_VALUES && list->keys[place];
+    return is_there ? (item){list->keys[place], list->turns[place]} : (item){0, NO_TURN};
+}
+
+/* The set is sorted and pruned. */
+static void list_items(const sf_distinct_set *set, sf_distinct_list *list)
+{
+    *list = (sf_distinct_list){0};
+    for (size_t i = 0; i < set->count; i++) {
+        list->keys[i] = set->items[1 + i].key;
+        list->turns[i] = set->items[1 + i].turn;
+    }
+}
+
+void sf_distinct_unite(void *into, const void *from)
+{
+    sf_distinct_set united = {0};
+    for (size_t i = 0, j = 0; united.count < SF_LISTED_VALUES;) {
+        const item own = item_at(into, i), other = item_at(from, j);
+        const bool is_own = compare_items(&own, &other) <= 0;
+        if (!(is_own ? own : other).key) break;
+        note(&united, is_own ? own : other);
+        i += is_own;
+        j += !is_own;
+    }
+    list_items(&united, into);
+}
+
+void sf_distinct_collect(sf_distinct_list *list, sf_distinct_set *set)
+{
+    sf_distinct_list own;
+    prune(set);
+    list_items(set, &own);
+    sf_distinct_unite(list, &own);
+}
+
+enum { LIST_WORDS = sizeof(sf_distinct_list) / sizeof(int64_t) };
+
+void sf_distinct_save(const sf_distinct_list *lists, size_t count, sf_record *state)
+{
+    sf_record_put_integers(state, "distinct_lists", lists, count * LIST_WORDS);
+}
+
+/* Format 1 has keys without turns. They come last, so they stay only while there is room. */
+static void restore_keys(sf_distinct_list *list, const int64_t keys[SF_MAX_BINS])
+{
+    sf_distinct_set set = {0};
+    for (size_t k = 0; k < SF_MAX_BINS && keys[k]; k++)
+        note(&set, (item){(uint64_t)keys[k], LATEST_TURN});
+    sf_distinct_collect(list, &set);
+}
+
+sf_status sf_distinct_restore(sf_distinct_list *lists, size_t count, const sf_record *state,
+                              sf_error *error)
+{
+    if (!sf_record_find(state, "distinct"))
+        return sf_record_read(state, "distinct_lists", SF_INTEGERS, lists, count * LIST_WORDS,
+                              error);
+    const sf_record *keys =
+        sf_record_get(state, "distinct", SF_INTEGERS, count * SF_MAX_BINS, error);
+    for (size_t i = 0; keys && i < count; i++)
+        restore_keys(&lists[i], keys->integers + i * SF_MAX_BINS);
+    return error->status;
+}

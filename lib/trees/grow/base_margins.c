@@ -1,0 +1,95 @@
+#include "trees/grow/base_margins.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "kernels/losses.h"
+#include "trees/grow/refit.h"
+
+/* The first two powers of each target's distance from `centre`, which counts at most as `reach`. */
+typedef struct {
+    double centre, reach;
+} distance;
+
+static void measure_distance(const void *context, const sf_shard *shard, double *sums)
+{
+    const distance *from = context;
+    for (size_t r = 0; r < shard->count; r++) {
+        const double offset = sf_clamp(shard->targets[r] - from->centre, -from->reach, from->reach);
+        sums[0] += sf_shard_weight(shard, r) * offset;
+        sums[1] += sf_shard_weight(shard, r) * offset * offset;
+    }
+}
+
+static double mean_power(const sf_shards *shards, sf_wide weight, distance from, size_t power)
+{
+    sf_wide sums[2];
+    sf_shards_sum(shards, SF_TRAINING, measure_distance, &from, sums, 2);
+    return sf_wide_ratio(sums[power - 1], weight);
+}
+
+/* The second pass makes it exact for a constant target. */
+static double mean_of(const sf_shards *shards, sf_wide weight)
+{
+    const double rough = mean_power(shards, weight, (distance){0, INFINITY}, 1);
+    return rough + mean_power(shards, weight, (distance){rough, INFINITY}, 1);
+}
+
+static void find_log_shares(const sf_shards *shards, sf_wide weight, size_t classes, double *logs)
+{
+    sf_wide *sums = sf_alloc(classes, sizeof *sums);
+    sf_shards_weigh_classes(shards, SF_TRAINING, classes, sums);
+    for (size_t k = 0; k < classes; k++) logs[k] = sf_log_target(sf_wide_ratio(sums[k], weight));
+    free(sums);
+}
+
+static double refit_root(const sf_shards *shards, sf_wide weight)
+{
+    sf_tree root = {0};
+    sf_tree_add_leaf(&root, 0, 0);
+    sf_tree_finish(&root);
+    sf_refit_leaves(shards, weight, (sf_row_sample){.share = 1}, &root);
+    const double value = *root.values;
+    sf_tree_free(&root);
+    return value;
+}
+
+/* Huber's estimate is within delta of the median, from which `near` is one step. If delta dwarfs
+ * the target's spread, hardly a row is cut off, and it is within a few times that spread. */
+static double huber_estimate(const sf_shards *shards, sf_wide weight, double near, double delta)
+{
+    enum { HALVINGS = 48, MOST_SPREADS = 256 };
+    const double spread = sqrt(mean_power(shards, weight, (distance){near, delta}, 2));
+    double step = fmin(delta, MOST_SPREADS * spread);
+    for (int i = 0; i < HALVINGS && near + step != near; i++, step /= 2) {
+        const double pull = mean_power(shards, weight, (distance){near, delta}, 1);
+        if (fabs(pull) <= 1e-12 * sqrt(mean_power(shards, weight, (distance){near, delta}, 2)))
+            break;
+        near += copysign(step, pull);
+    }
+    return near;
+}
+
+void sf_start_model(const sf_shards *shards, sf_boosted_model *model)
+{
+    const sf_wide weight = sf_shards_weight(shards, SF_TRAINING);
+    double *base = model->base_margins, logs[2];
+    switch (model->objective->start) {
+    case SF_START_MEAN: *base = mean_of(shards, weight); break;
+    case SF_START_LOG_MEAN: *base = sf_log_target(mean_of(shards, weight)); break;
+    case SF_START_LOG_ODDS:
+        find_log_shares(shards, weight, 2, logs);
+        *base = logs[1] - logs[0];
+        break;
+    case SF_START_LOG_SHARES: find_log_shares(shards, weight, model->outputs, base); break;
+    case SF_START_NORMAL:
+        base[0] = mean_of(shards, weight);
+        base[1] = model->parameter =
+            sf_log_target(mean_power(shards, weight, (distance){base[0], INFINITY}, 2)) / 2;
+        break;
+    case SF_START_QUANTILE: *base = refit_root(shards, weight); break;
+    case SF_START_HUBER:
+        *base = huber_estimate(shards, weight, refit_root(shards, weight), model->parameter);
+    }
+    sf_shards_replay(shards, 0);
+}

@@ -1,0 +1,252 @@
+#include "trees/grow/booster.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "trees/grow/grower.h"
+#include "trees/grow/refit.h"
+
+/* Gradients get fewer bits only if there are rows enough to repay it, the average one keeps so many
+ * units, and no row is so much lighter than another that it could be lost. Results depend on these.
+ */
+enum {
+    FEWEST_NARROW_ROWS = 1 << 16,
+    FEWEST_PACKED_UNITS = 128,
+    FEWEST_COUNTED_UNITS = 1 << 17,
+    WIDEST_PACKED_WEIGHTS = 64
+};
+
+/* Floats hold gradients whose largest is within 2^±this, and all that fixed point keeps of the
+ * rest. */
+enum { FLOAT_EXPONENTS = 40 };
+
+/* A round of many classes is cut into steps, so that the job can stop between them. A step grows as
+ * many trees as go over so many cells of a rank, and no more than so many. */
+enum { STEP_CELLS = 1 << 28, MOST_STEP_TREES = 16 };
+
+/* Streams of random numbers. */
+enum { ROW_SAMPLES = 1, COLUMN_SAMPLES };
+
+struct sf_booster {
+    const sf_team *team;
+    const sf_shards *shards;
+    sf_boosted_model *model;
+    const sf_tree_settings *settings;
+    const double *directions;
+    sf_grower *grower;
+    sf_backend *backend;
+
+    sf_wide weights[SF_USE_COUNT];
+    double rows;
+    bool may_pack, may_count;
+    sf_summary sums;        /* of the last evaluation */
+    sf_scale *float_scales; /* [outputs] */
+    bool *features;         /* [features] of the tree that is growing */
+};
+
+static void survey_rows(sf_booster *self)
+{
+    const int64_t rows = sf_shards_rows(self->shards, SF_TRAINING);
+    uint64_t extremes[2] = {0};
+    const sf_shard_list *training = &self->shards->lists[SF_TRAINING];
+    for (size_t s = 0; s < training->count; s++) {
+        const sf_shard *shard = &training->items[s];
+        for (size_t r = 0; r < (shard->weights ? shard->count : 1); r++)
+            sf_extremes_note(extremes, sf_key_of(sf_shard_weight(shard, r)));
+    }
+    sf_team_max(self->team, extremes, 2);
+    self->rows = (double)rows;
+    const double spread =
+        sf_value_of(sf_extremes_greatest(extremes)) / sf_value_of(sf_extremes_least(extremes));
+    const sf_gradient_range range = self->model->objective->range;
+    const bool repays = rows * (int64_t)self->model->outputs >= FEWEST_NARROW_ROWS;
+    self->may_pack = repays && range == SF_BOUNDED && spread <= WIDEST_PACKED_WEIGHTS;
+    self->may_count =
+        repays && range == SF_UNIT_HESSIAN && extremes[0] == sf_key_of(1) && spread == 1;
+    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
+        self->weights[use] = sf_shards_weight(self->shards, use);
+}
+
+/* `part` is twice the output, plus 1 for the hessian. */
+static double largest_of(const sf_booster *self, size_t part)
+{
+    return sf_double_of(self->sums.total.maxima[part]);
+}
+
+static sf_wide mass_of(const sf_booster *self, size_t part)
+{
+    return sf_sums_get(&self->sums.total.sums, SF_USE_COUNT + part);
+}
+
+/* The power of two that brings a number just below 2^bits. */
+static double scale_to(double value, int bits)
+{
+    int exponent;
+    frexp(fmax(value, 0x1p-800), &exponent);
+    return ldexp(1, bits - exponent);
+}
+
+/* Returns whether it had to change. */
+static bool fit_float_scale(double *scale, double largest)
+{
+    const double fitting = scale_to(largest, 0);
+    if (largest == 0 || abs(ilogb(fitting) - ilogb(*scale)) <= FLOAT_EXPONENTS) return false;
+    *scale = fitting;
+    return true;
+}
+
+/* Any float scale that fits gives the same integers, so a resumed job need not know the last. */
+static void evaluate(sf_booster *self)
+{
+    for (bool again = true; again;) {
+        sf_summary_reset(&self->sums);
+        self->backend->evaluate(self->backend, self->float_scales, &self->sums);
+        sf_summary_merge(&self->sums, self->team);
+        again = false;
+        for (size_t k = 0; k < self->model->outputs; k++) {
+            again |= fit_float_scale(&self->float_scales[k].g, largest_of(self, 2 * k));
+            again |= fit_float_scale(&self->float_scales[k].h, largest_of(self, 2 * k + 1));
+        }
+    }
+}
+
+sf_booster *sf_booster_create(const sf_shards *shards, sf_boosted_model *model,
+                              const sf_tree_settings *settings, const double *directions,
+                              const sf_gpu *gpu, sf_error *error)
+{
+    const sf_team *team = shards->context->team;
+    sf_booster *self = sf_alloc(1, sizeof *self);
+    *self = (sf_booster){
+        .team = team,
+        .shards = shards,
+        .model = model,
+        .settings = settings,
+        .directions = directions,
+        .grower = sf_grower_create(team, &model->binning, settings, directions),
+        .sums = sf_summary_create(sf_evaluation_shape(model->outputs), team->threads),
+        .float_scales = sf_alloc(model->outputs, sizeof(sf_scale)),
+        .features = sf_alloc(model->binning.count, sizeof(bool)),
+    };
+    for (size_t k = 0; k < model->outputs; k++) self->float_scales[k] = (sf_scale){1, 1};
+    const sf_backend_plan needs = sf_grower_needs(self->grower);
+    self->backend = gpu ? sf_gpu_backend_create(gpu, shards, needs, error)
+                        : sf_cpu_backend_create(shards, needs);
+    if (sf_team_agree(team, error)) {
+        sf_booster_destroy(self);
+        return NULL;
+    }
+    survey_rows(self);
+    evaluate(self);
+    /* All trees of a round are fitted to the gradients at its start. */
+    for (size_t t = sf_boosted_model_rounds(model) * model->outputs; t < model->forest.count; t++)
+        self->backend->add_tree(self->backend, &model->forest.trees[t], t % model->outputs);
+    return self;
+}
+
+static void fetch_margins(const sf_booster *self)
+{
+    if (self->backend->fetch_margins) self->backend->fetch_margins(self->backend);
+}
+
+void sf_booster_destroy(sf_booster *booster)
+{
+    if (!booster) return;
+    if (booster->backend) {
+        fetch_margins(booster);
+        booster->backend->destroy(booster->backend);
+    }
+    sf_grower_destroy(booster->grower);
+    sf_summary_free(&booster->sums);
+    free(booster->float_scales);
+    free(booster->features);
+    free(booster);
+}
+
+static bool keeps_units(const sf_booster *self, size_t part, double scale, double units)
+{
+    return sf_wide_value(mass_of(self, part)) * scale >= units * self->rows;
+}
+
+/* Sets the plan's fixed point. The wide one is scaled by the mass, so that no sum overflows. */
+static void choose_precision(const sf_booster *self, sf_tree_plan *plan)
+{
+    /* With room for the largest to be rounded up. */
+    const size_t g = 2 * plan->output, h = g + 1;
+    const double largest_g = largest_of(self, g) * (1 + 0x1p-15),
+                 largest_h = largest_of(self, h) * (1 + 0x1p-15);
+    const double wide[] = {sf_fixed_point_scale(mass_of(self, g)),
+                           sf_fixed_point_scale(mass_of(self, h))};
+    const double packed[] = {scale_to(largest_g, SF_PACKED_G_BITS),
+                             scale_to(largest_h, SF_PACKED_H_BITS)};
+    const double counted[] = {fmin(scale_to(largest_g, SF_COUNTED_G_BITS), wide[0]), 1};
+    plan->packed = self->may_pack && keeps_units(self, g, packed[0], FEWEST_PACKED_UNITS) &&
+                   keeps_units(self, h, packed[1], FEWEST_PACKED_UNITS);
+    plan->counted = self->may_count && keeps_units(self, g, counted[0], FEWEST_COUNTED_UNITS);
+
+    const double *scales = plan->packed ? packed : plan->counted ? counted : wide;
+    const sf_scale floats = self->float_scales[plan->output];
+    plan->scale = (sf_scale){scales[0] / floats.g, scales[1] / floats.h};
+    plan->rules.unit = (sf_scale){1 / scales[0], 1 / scales[1]};
+}
+
+/* Each is taken with the chance that is left for it, so their number is exact. */
+static void choose_features(const sf_booster *self, uint64_t key)
+{
+    const size_t count = self->model->binning.count;
+    size_t wanted = sf_max((size_t)(self->settings->colsample * (double)count), 1);
+    for (size_t f = 0; f < count; f++) {
+        self->features[f] = sf_random(key, f) % (count - f) < wanted;
+        wanted -= self->features[f];
+    }
+}
+
+static void grow_tree(sf_booster *self, size_t output)
+{
+    const sf_tree_settings *settings = self->settings;
+    const sf_objective *objective = self->model->objective;
+    const uint64_t number = self->model->forest.count, seed = (uint64_t)settings->seed;
+    const double step = objective->longest_steps[output > 0], bound = step > 0 ? step : INFINITY;
+    sf_tree_plan plan = {
+        .output = output,
+        .rules = {.l1 = settings->l1,
+                  .l2 = settings->l2,
+                  .min_child_weight = settings->min_child_weight,
+                  .bounds = {-bound, bound}},
+        .sample = {sf_random(sf_random(seed, ROW_SAMPLES), number), settings->subsample},
+        .features = self->features,
+    };
+    choose_precision(self, &plan);
+    choose_features(self, sf_random(sf_random(seed, COLUMN_SAMPLES), number));
+
+    sf_tree *tree = sf_forest_add(&self->model->forest);
+    sf_grower_grow(self->grower, self->backend, &plan, tree);
+    if (sf_objective_refits(objective)) {
+        fetch_margins(self);
+        sf_refit_leaves(self->shards, self->weights[SF_TRAINING], plan.sample, tree);
+        sf_refit_settle(tree, settings->learning_rate, self->directions);
+    }
+    self->backend->add_tree(self->backend, tree, output);
+}
+
+static size_t step_trees(const sf_booster *self)
+{
+    const double cells = self->rows * (double)self->model->binning.count / (double)self->team->size;
+    return (size_t)fmin(ceil(STEP_CELLS / cells), MOST_STEP_TREES);
+}
+
+bool sf_booster_advance(sf_booster *booster, double scores[SF_USE_COUNT])
+{
+    const size_t outputs = booster->model->outputs,
+                 first = sf_boosted_model_next_output(booster->model),
+                 end = sf_min(first + step_trees(booster), outputs);
+    for (size_t output = first; output < end; output++) grow_tree(booster, output);
+    if (end < outputs) return false;
+
+    evaluate(booster);
+    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
+        scores[use] =
+            sf_objective_score(booster->model->objective,
+                               sf_sums_get(&booster->sums.total.sums, use), booster->weights[use]);
+    return true;
+}

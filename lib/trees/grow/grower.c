@@ -1,0 +1,322 @@
+#include "trees/grow/grower.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "kernels/score.h"
+
+/* The order of a tree's nodes depends on these. */
+enum { HISTOGRAM_BUDGET = 256 << 20, LARGEST_BATCH = 256 };
+
+/* A leaf that might yet be split. */
+typedef struct {
+    size_t node, depth, slot;
+    size_t store; /* or SF_NOT_FOUND */
+    sf_bounds bounds;
+    sf_split split;
+} open_node;
+
+/* The numbers that are not in use, with the lowest on top. */
+typedef struct {
+    size_t *items, count;
+} number_stack;
+
+struct sf_grower {
+    const sf_team *team;
+    const sf_tree_settings *settings;
+    sf_backend_plan needs;
+    size_t *bin_starts;     /* [features + 1] */
+    size_t *feature_starts; /* [ranks + 1] the features that each sf_team_part searches */
+    size_t *word_starts;    /* [ranks + 1] scratch for the reduction */
+    number_stack slots, stores;
+
+    /* While a tree grows. */
+    sf_backend *backend;
+    const sf_tree_plan *plan;
+    sf_tree *tree;
+};
+
+static size_t depth_limit(const sf_tree_settings *settings)
+{
+    return settings->max_depth > 0 ? (size_t)settings->max_depth : SF_MAX_DEPTH;
+}
+
+/* By level, each level of the descent holds up to two nodes for each split of a batch. */
+sf_backend_plan sf_grower_count_needs(size_t bins, const sf_tree_settings *settings)
+{
+    const size_t depth = depth_limit(settings),
+                 affordable = HISTOGRAM_BUDGET / (bins * sizeof(sf_pair)),
+                 leaves = (size_t)settings->max_leaves;
+    if (leaves > 0)
+        return (sf_backend_plan){
+            .slots = leaves, .stores = sf_max(sf_min(affordable, leaves), 3), .batch = 2};
+    const size_t widest = (size_t)1 << sf_min(depth - 1, 16);
+    const size_t batch = sf_max(
+                     sf_min(affordable / (2 * depth + 1), sf_min(widest / 2, LARGEST_BATCH)), 1),
+                 open = depth > 16 ? 2 * batch * depth : sf_min(2 * batch * depth, widest);
+    return (sf_backend_plan){.slots = open, .stores = open, .batch = batch};
+}
+
+double sf_grower_bytes(size_t features, const sf_tree_settings *settings, size_t ranks,
+                       double shards)
+{
+    const size_t bins = features * (size_t)settings->bins;
+    const sf_backend_plan needs = sf_grower_count_needs(bins, settings);
+    return (double)(bins * sizeof(sf_pair)) *
+               ((double)needs.batch + (double)needs.stores / (double)sf_min(ranks, features)) +
+           (double)(needs.slots * sizeof(uint32_t)) * shards;
+}
+
+static number_stack create_stack(size_t count)
+{
+    const number_stack stack = {sf_alloc(count, sizeof(size_t)), count};
+    for (size_t i = 0; i < count; i++) stack.items[i] = count - 1 - i;
+    return stack;
+}
+
+static size_t take(number_stack *stack)
+{
+    return stack->items[--stack->count];
+}
+
+static void give_back(number_stack *stack, size_t *number)
+{
+    if (*number != SF_NOT_FOUND) stack->items[stack->count++] = *number;
+    *number = SF_NOT_FOUND;
+}
+
+sf_grower *sf_grower_create(const sf_team *team, const sf_binning *binning,
+                            const sf_tree_settings *settings, const double *directions)
+{
+    const size_t features = binning->count, ranks = team->size;
+    size_t *bin_starts = sf_alloc(features + 1, sizeof(size_t)),
+           *feature_starts = sf_alloc(ranks + 1, sizeof(size_t));
+    for (size_t f = 0; f < features; f++)
+        bin_starts[f + 1] = bin_starts[f] + binning->features[f].bin_count;
+    for (size_t part = 1, f = 0; part <= ranks; part++) {
+        while (f < features && bin_starts[f] * ranks < bin_starts[features] * part) f++;
+        feature_starts[part] = f;
+    }
+
+    sf_backend_plan needs = sf_grower_count_needs(bin_starts[features], settings);
+    needs.bin_starts = bin_starts;
+    needs.first_feature = feature_starts[sf_team_part(team)];
+    needs.end_feature = feature_starts[sf_team_part(team) + 1];
+    needs.directions = directions;
+    const sf_grower grower = {.team = team,
+                              .settings = settings,
+                              .needs = needs,
+                              .bin_starts = bin_starts,
+                              .feature_starts = feature_starts,
+                              .word_starts = sf_alloc(ranks + 1, sizeof(size_t)),
+                              .slots = create_stack(needs.slots),
+                              .stores = create_stack(needs.stores)};
+    /* Slot 0 is always the root's. */
+    sf_grower *created = sf_copy(&grower, 1, sizeof grower);
+    take(&created->slots);
+    return created;
+}
+
+void sf_grower_destroy(sf_grower *grower)
+{
+    if (!grower) return;
+    free(grower->stores.items);
+    free(grower->slots.items);
+    free(grower->word_starts);
+    free(grower->feature_starts);
+    free(grower->bin_starts);
+    free(grower);
+}
+
+sf_backend_plan sf_grower_needs(const sf_grower *grower)
+{
+    return grower->needs;
+}
+
+void sf_bounds_divide(sf_bounds bounds, double direction, const double weights[2],
+                      sf_bounds children[2])
+{
+    children[0] = children[1] = bounds;
+    if (direction != 0)
+        children[direction < 0].highest = children[direction > 0].lowest =
+            (weights[0] + weights[1]) / 2;
+}
+
+static double weight_of(const sf_grower *grower, sf_pair sum, sf_bounds bounds)
+{
+    sf_split_rules rules = grower->plan->rules;
+    rules.bounds = bounds;
+    return sf_leaf_weight(sum, &rules);
+}
+
+static size_t add_node(const sf_grower *grower, sf_pair sum, sf_bounds bounds)
+{
+    return sf_tree_add_leaf(grower->tree,
+                            grower->settings->learning_rate * weight_of(grower, sum, bounds),
+                            sf_hessian(sum.h, &grower->plan->rules));
+}
+
+/* Finds the best splits of `nodes`, [count][per]: one whose histogram is to be built, and if per is
+ * 2 its sibling, which has their parent's store. */
+static void examine(sf_grower *grower, open_node *nodes, size_t count, size_t per)
+{
+    const sf_team *team = grower->team;
+    size_t slots[LARGEST_BATCH] = {0};
+    sf_family families[LARGEST_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        open_node *own = nodes + i * per;
+        own->store =
+            own->depth + 1 < depth_limit(grower->settings) ? take(&grower->stores) : SF_NOT_FOUND;
+        slots[i] = own->slot;
+        families[i] =
+            (sf_family){per, {own->store, own[per - 1].store}, {own->bounds, own[per - 1].bounds}};
+    }
+    sf_pair *fresh = grower->backend->build(grower->backend, slots, count);
+    for (size_t part = 0; part <= team->size; part++)
+        grower->word_starts[part] = grower->bin_starts[grower->feature_starts[part]] * count *
+                                    (sizeof(sf_pair) / sizeof(int64_t));
+    sf_team_sum_scatter(team, (int64_t *)fresh, grower->word_starts);
+
+    sf_split *splits = sf_alloc(2 * count, sizeof *splits);
+    grower->backend->search(grower->backend, families, count, splits);
+    sf_team_combine(team, splits, 2 * count, sizeof *splits, sf_split_keep_better);
+    for (size_t i = 0; i < count * per; i++) nodes[i].split = splits[i / per * 2 + i % per];
+    free(splits);
+}
+
+/* Divides the parents' rows, and fills in their `children`, [count][2], with their best splits. All
+ * parents have a store, or there is only one. */
+static void open_children(sf_grower *grower, const open_node *parents, size_t count,
+                          open_node *children)
+{
+    sf_division *divisions = sf_alloc(count, sizeof *divisions);
+    int64_t surplus[LARGEST_BATCH];
+    for (size_t i = 0; i < count; i++)
+        divisions[i] = (sf_division){parents[i].slot, take(&grower->slots),
+                                     parents[i].split.feature, parents[i].split.goes_left};
+    grower->backend->divide(grower->backend, divisions, count, surplus);
+    sf_team_sum(grower->team, surplus, count);
+
+    for (size_t i = 0; i < count; i++) {
+        const open_node *parent = &parents[i];
+        const size_t left = grower->tree->branches[parent->node].left;
+        const double weights[] = {weight_of(grower, parent->split.left, parent->bounds),
+                                  weight_of(grower, parent->split.right, parent->bounds)};
+        sf_bounds bounds[2];
+        sf_bounds_divide(parent->bounds, grower->needs.directions[parent->split.feature], weights,
+                         bounds);
+        open_node *pair = children + 2 * i; /* the smaller first */
+        pair[surplus[i] > 0] = (open_node){
+            .node = left, .depth = parent->depth + 1, .slot = parent->slot, .bounds = bounds[0]};
+        pair[surplus[i] <= 0] = (open_node){.node = left + 1,
+                                            .depth = parent->depth + 1,
+                                            .slot = divisions[i].right_slot,
+                                            .bounds = bounds[1]};
+        pair[1].store = parent->store;
+    }
+    free(divisions);
+    if (parents->store == SF_NOT_FOUND)
+        examine(grower, children, 2, 1);
+    else
+        examine(grower, children, count, 2);
+}
+
+static bool has_split(const sf_grower *grower, const open_node *open)
+{
+    return open->split.gain > grower->settings->min_gain;
+}
+
+/* Writes a node's split to the tree. Returns whether a child might split again. */
+static bool record_split(const sf_grower *grower, const open_node *open)
+{
+    const sf_split *split = &open->split;
+    const size_t left = add_node(grower, split->left, open->bounds);
+    add_node(grower, split->right, open->bounds);
+    sf_tree *tree = grower->tree;
+    tree->branches[open->node] =
+        (sf_branch){(uint32_t)split->feature, (uint32_t)left, split->goes_left};
+    tree->gains[open->node] = split->gain;
+    return open->depth + 1 < depth_limit(grower->settings) &&
+           fmax(tree->covers[left], tree->covers[left + 1]) >=
+               2 * grower->settings->min_child_weight;
+}
+
+static void close_node(sf_grower *grower, open_node *open)
+{
+    give_back(&grower->stores, &open->store);
+    if (open->slot != 0) give_back(&grower->slots, &open->slot);
+}
+
+static void grow_by_level(sf_grower *grower, open_node *nodes, size_t count)
+{
+    size_t growing = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (has_split(grower, &nodes[i]) && record_split(grower, &nodes[i]))
+            nodes[growing++] = nodes[i];
+        else
+            close_node(grower, &nodes[i]);
+    }
+    for (size_t first = 0; first < growing; first += grower->needs.batch) {
+        const size_t batch = sf_min(growing - first, grower->needs.batch);
+        open_node *children = sf_alloc(2 * batch, sizeof *children);
+        open_children(grower, nodes + first, batch, children);
+        grow_by_level(grower, children, 2 * batch);
+        free(children);
+    }
+}
+
+/* Adds a node to those that wait, which are in rising order of merit. */
+static void enqueue(sf_grower *grower, open_node *waiting, size_t *count, open_node open)
+{
+    if (!has_split(grower, &open)) {
+        close_node(grower, &open);
+        return;
+    }
+    size_t place = (*count)++;
+    for (; place > 0; place--) {
+        const open_node *other = &waiting[place - 1];
+        if (other->split.gain != open.split.gain ? other->split.gain < open.split.gain
+                                                 : other->node > open.node)
+            break;
+        waiting[place] = *other;
+    }
+    waiting[place] = open;
+}
+
+static void grow_best_first(sf_grower *grower, open_node root)
+{
+    const size_t most = (size_t)grower->settings->max_leaves;
+    open_node *waiting = sf_alloc(most, sizeof *waiting);
+    size_t count = 0;
+    enqueue(grower, waiting, &count, root);
+    for (size_t leaves = 1; count > 0 && leaves < most;) {
+        open_node best = waiting[--count], children[2];
+        const bool last = ++leaves == most;
+        if (!record_split(grower, &best) || last) {
+            close_node(grower, &best);
+            continue;
+        }
+        for (size_t i = 0; i < count && grower->stores.count < 2; i++)
+            give_back(&grower->stores, &waiting[i].store);
+        open_children(grower, &best, 1, children);
+        for (size_t i = 0; i < 2; i++) enqueue(grower, waiting, &count, children[i]);
+    }
+    for (size_t i = 0; i < count; i++) close_node(grower, &waiting[i]);
+    free(waiting);
+}
+
+void sf_grower_grow(sf_grower *grower, sf_backend *backend, const sf_tree_plan *plan, sf_tree *tree)
+{
+    grower->backend = backend;
+    grower->plan = plan;
+    grower->tree = tree;
+    backend->begin_tree(backend, plan);
+    open_node root = {.bounds = plan->rules.bounds};
+    examine(grower, &root, 1, 1);
+    add_node(grower, sf_pair_add(root.split.left, root.split.right), root.bounds);
+    if (grower->settings->max_leaves > 0)
+        grow_best_first(grower, root);
+    else
+        grow_by_level(grower, &root, 1);
+    sf_tree_finish(tree);
+}

@@ -1,0 +1,156 @@
+#include "trees/grow/splits.h"
+
+#include <string.h>
+
+#include "core/memory.h"
+#include "kernels/screen.h"
+
+typedef struct {
+    double key;
+    size_t bin;
+} ranked_bin;
+
+/* Merges from[first .. middle) and from[middle .. end) into the same places of `to`. */
+static void merge(const ranked_bin *from, size_t first, size_t middle, size_t end, ranked_bin *to)
+{
+    size_t a = first, b = middle, place = first;
+    while (a < middle && b < end) {
+        const bool second = sf_level_precedes(from[b].key, from[b].bin, from[a].key, from[a].bin);
+        to[place++] = from[second ? b : a];
+        a += !second, b += second;
+    }
+    while (a < middle) to[place++] = from[a++];
+    while (b < end) to[place++] = from[b++];
+}
+
+/* Lists the levels that the node holds, and returns how many they are. */
+static size_t order_levels(const sf_pair *bins, size_t bin_count, uint8_t *levels, sf_pair *ordered)
+{
+    ranked_bin lists[2][SF_MAX_BINS] = {0};
+    size_t count = 0, sorted = 0;
+    for (size_t bin = 1; bin < bin_count; bin++)
+        if (!sf_pair_is_empty(bins[bin]))
+            lists[0][count++] = (ranked_bin){sf_level_key(bins[bin]), bin};
+    for (size_t width = 1; width < count; width *= 2, sorted = !sorted)
+        for (size_t first = 0; first < count; first += 2 * width)
+            merge(lists[sorted], first, sf_min(first + width, count),
+                  sf_min(first + 2 * width, count), lists[!sorted]);
+    for (size_t i = 0; i < count; i++) {
+        levels[i] = (uint8_t)lists[sorted][i].bin;
+        ordered[i] = bins[levels[i]];
+    }
+    return count;
+}
+
+void sf_running_sums(const sf_pair *bins, size_t count, sf_pair *running)
+{
+    sf_pair sum = {0};
+    for (size_t bin = 0; bin < count; bin++) running[bin] = sum = sf_pair_add(sum, bins[bin]);
+}
+
+/* A histogram bin by bin, and its order. */
+typedef struct {
+    sf_pair bins[SF_MAX_BINS], ordered[SF_MAX_BINS];
+    uint8_t levels[SF_MAX_BINS];
+} laid_out;
+
+static sf_ordered_bins lay_out(const sf_feature_bins *kind, const sf_pair *running, laid_out *space)
+{
+    space->bins[0] = running[0];
+    for (size_t bin = 1; bin < kind->bin_count; bin++)
+        space->bins[bin] = sf_pair_subtract(running[bin], running[bin - 1]);
+    return (sf_ordered_bins){.bins = space->bins,
+                             .ordered = kind->has_levels ? space->ordered : space->bins + 1,
+                             .levels = space->levels,
+                             .bin_count = kind->bin_count,
+                             .count = kind->has_levels ? order_levels(space->bins, kind->bin_count,
+                                                                      space->levels, space->ordered)
+                                                       : kind->bin_count - 1,
+                             .has_levels = kind->has_levels,
+                             .total = running[kind->bin_count - 1]};
+}
+
+/* `running` starts with the missing bin. Cuts that cannot lead may be passed over. */
+static sf_cut best_cut(const sf_split_search *search, const sf_pair *running, size_t count,
+                       bool missing_left)
+{
+    sf_cuts cuts = {running, count, missing_left ? (sf_pair){0} : running[0]};
+    const uint32_t groups = search->kernels->screen_cuts(cuts, &search->screen);
+    if (!groups) return (sf_cut){-INFINITY, 0, missing_left};
+
+    const size_t first = SF_CUT_GROUP * (size_t)__builtin_ctz(groups),
+                 end = SF_CUT_GROUP * (size_t)(32 - __builtin_clz(groups));
+    cuts.running += first;
+    cuts.count = sf_min(end, count) - first;
+    size_t best;
+    const double score = search->kernels->scan_cuts(cuts, running[count], &search->rules, &best);
+    return (sf_cut){score, (uint32_t)(first + best), missing_left};
+}
+
+static sf_cut best_of_both_sides(const sf_split_search *search, const sf_pair *running,
+                                 size_t count)
+{
+    const sf_cut cut = best_cut(search, running, count, false);
+    if (sf_pair_is_empty(running[0])) return cut;
+    const sf_cut with_missing = best_cut(search, running, count, true);
+    return sf_cut_beats(with_missing, cut) ? with_missing : cut;
+}
+
+static sf_cut best_set_of_levels(const sf_split_search *search, const sf_feature_bins *kind,
+                                 const sf_pair *running)
+{
+    laid_out space;
+    const sf_ordered_bins node = lay_out(kind, running, &space);
+    sf_pair in_order[SF_MAX_BINS];
+    in_order[0] = running[0];
+    for (size_t i = 0; i < node.count; i++)
+        in_order[i + 1] = sf_pair_add(in_order[i], node.ordered[i]);
+    return best_of_both_sides(search, in_order, node.count);
+}
+
+void sf_split_search_begin(sf_split_search *search, const sf_kernels *kernels,
+                           const sf_split_rules *rules, sf_split *best)
+{
+    search->kernels = kernels;
+    search->rules = *rules;
+    search->best = best;
+    search->has_screen = false;
+    search->leader = NULL;
+}
+
+void sf_split_search_try(sf_split_search *search, const sf_feature_bins *kind, size_t feature,
+                         double direction, const sf_pair *running)
+{
+    sf_split *best = search->best;
+    const size_t count = kind->bin_count - 1;
+    search->rules.direction = direction;
+    if (!search->has_screen)
+        search->screen = sf_cut_screen_for(running[count], best->gain, &search->rules);
+    search->has_screen = true;
+
+    const sf_cut cut = kind->has_levels ? best_set_of_levels(search, kind, running)
+                                        : best_of_both_sides(search, running, count);
+    const double gain = sf_cut_gain(cut, running[count], &search->rules);
+    if (!sf_gain_beats(gain, feature, best->gain, best->feature)) return;
+    best->gain = gain;
+    best->feature = feature;
+    search->has_screen = false;
+    search->leader = kind;
+    search->cut = cut;
+    memcpy(search->running, running, kind->bin_count * sizeof *running);
+}
+
+void sf_split_search_end(const sf_split_search *search)
+{
+    if (!search->leader) return;
+    laid_out space = {0};
+    const sf_ordered_bins node = lay_out(search->leader, search->running, &space);
+    *search->best = sf_split_at(&node, search->best->feature, search->cut, search->best->gain);
+}
+
+void sf_split_keep_better(void *best, const void *other)
+{
+    sf_split *own = best;
+    const sf_split *rival = other;
+    if (sf_gain_beats(rival->gain, rival->feature, own->gain, own->feature)) *own = *rival;
+}
