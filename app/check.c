@@ -16,7 +16,7 @@ static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_erro
         return error->status;
     bool is_data = team->rank == 0 && sf_names_data(*operands->items);
     sf_team_broadcast(team, &is_data, sizeof is_data);
-    if (is_data) return sf_starter_print(team, operands, assignments, error);
+    if (is_data) return sf_propose_job(team, operands, assignments, error);
     if (operands->count > 1)
         return sf_fail(error, SF_INVALID, "unexpected argument '%s'; 'check' takes one job file",
                        operands->items[1]);

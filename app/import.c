@@ -52,12 +52,12 @@ static char choose_character(const sf_arguments *arguments, size_t index, const 
     return (char)sf_argument_choice(arguments, index, choices, error);
 }
 
-static sf_rows_settings read_layout(const sf_arguments *arguments, sf_error *error)
+static sf_csv_rows_settings read_layout(const sf_arguments *arguments, sf_error *error)
 {
     int64_t skip = 0;
     sf_argument_integer(arguments, SKIP, 0, INT32_MAX, &skip, error);
     const char *encoding = sf_argument(arguments, ENCODING);
-    return (sf_rows_settings){
+    return (sf_csv_rows_settings){
         .encoding = encoding ? encoding : "UTF-8",
         .syntax = {choose_character(arguments, SEPARATOR, separators, error),
                    choose_character(arguments, QUOTE, quotes, error), (uint64_t)skip},
@@ -69,15 +69,16 @@ static sf_rows_settings read_layout(const sf_arguments *arguments, sf_error *err
         .drop_comments = (sf_answer)sf_argument_choice(arguments, COMMENTS, drops, error)};
 }
 
-static sf_column_choices read_choices(const sf_arguments *arguments)
+static sf_csv_column_choices read_choices(const sf_arguments *arguments)
 {
-    return (sf_column_choices){.typed = {[SF_AS_TEXT] = sf_argument_list(arguments, TEXT),
-                                         [SF_AS_INTEGER] = sf_argument_list(arguments, INTEGER),
-                                         [SF_AS_FLOAT] = sf_argument_list(arguments, FLOAT),
-                                         [SF_AS_DATE] = sf_argument_list(arguments, DATE),
-                                         [SF_AS_BOOLEAN] = sf_argument_list(arguments, BOOLEAN)},
-                               .missing = sf_argument_list(arguments, MISSING),
-                               .not_missing = sf_argument_list(arguments, NOT_MISSING)};
+    return (sf_csv_column_choices){
+        .typed = {[SF_AS_TEXT] = sf_argument_list(arguments, TEXT),
+                  [SF_AS_INTEGER] = sf_argument_list(arguments, INTEGER),
+                  [SF_AS_FLOAT] = sf_argument_list(arguments, FLOAT),
+                  [SF_AS_DATE] = sf_argument_list(arguments, DATE),
+                  [SF_AS_BOOLEAN] = sf_argument_list(arguments, BOOLEAN)},
+        .missing = sf_argument_list(arguments, MISSING),
+        .not_missing = sf_argument_list(arguments, NOT_MISSING)};
 }
 
 static sf_status run(const sf_arguments *arguments, sf_error *error)
@@ -94,7 +95,7 @@ static sf_status run(const sf_arguments *arguments, sf_error *error)
                      (sf_date_order)sf_argument_choice(arguments, DATE_ORDER, orders, error)},
         .choices = read_choices(arguments)};
     if (!error->status) sf_import(&settings, error);
-    sf_column_choices_clear(&settings.choices);
+    sf_csv_column_choices_clear(&settings.choices);
     return error->status;
 }
 

@@ -13,7 +13,7 @@ enum {
     FEWEST_ROWS = 64 /* each batch costs a write for each column */
 };
 
-sf_batch sf_batch_create(const sf_column *columns, size_t count, const sf_notation *notation)
+sf_batch sf_batch_create(const sf_csv_column *columns, size_t count, const sf_notation *notation)
 {
     size_t row_bytes = 1;
     for (size_t c = 0; c < count; c++) row_bytes += sf_stored_row_bytes(&columns[c].stored);
@@ -83,7 +83,7 @@ static bool read_value(const char *text, sf_cell_trait kind, const sf_notation *
 
 static bool add_cell(sf_batch *batch, size_t c, const char *text)
 {
-    const sf_column *column = &batch->columns[c];
+    const sf_csv_column *column = &batch->columns[c];
     const bool missing = sf_missing_matches(&column->missing, text);
     if (column->kind == SF_CELL_WORD) return add_text(batch, c, missing ? "" : text);
 

@@ -5,7 +5,7 @@
 #include "ingest/types/column.h"
 
 typedef struct {
-    const sf_column *columns; /* decided */
+    const sf_csv_column *columns; /* decided */
     size_t column_count;
     const sf_notation *notation; /* settled */
     void **cells;                /* [column_count], as sf_writer_append takes them */
@@ -14,7 +14,7 @@ typedef struct {
 } sf_batch;
 
 /* Keeps both pointers. */
-sf_batch sf_batch_create(const sf_column *columns, size_t count, const sf_notation *notation);
+sf_batch sf_batch_create(const sf_csv_column *columns, size_t count, const sf_notation *notation);
 void sf_batch_destroy(sf_batch *batch);
 
 /* Adds a row, given a cell for each column, to a batch that is not full. Returns false if a cell

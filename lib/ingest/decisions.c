@@ -33,7 +33,7 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-void sf_log_header(const sf_rows *rows)
+void sf_log_header(const sf_csv_rows *rows)
 {
     const sf_dialect *dialect = &rows->file->dialect;
     const char *file = rows->file->source.name;
@@ -53,7 +53,7 @@ void sf_log_header(const sf_rows *rows)
                file, rows->names.items[0]);
 }
 
-void sf_log_lines(const sf_rows *rows)
+void sf_log_lines(const sf_csv_rows *rows)
 {
     for (sf_line_kind kind = 0; kind < SF_LINE_KINDS; kind++) {
         const sf_line_tally *tally = &rows->tallies[kind];
@@ -68,7 +68,7 @@ void sf_log_lines(const sf_rows *rows)
     }
 }
 
-static const char *type_name(const sf_column *column)
+static const char *type_name(const sf_csv_column *column)
 {
     switch (column->stored.type) {
     case SF_STORED_TEXT: return "text";
@@ -81,7 +81,7 @@ static const char *type_name(const sf_column *column)
 }
 
 /* How the table's notation was applied to cells that could be read in two ways. */
-static const char *notation_name(const sf_column *column, const sf_notation *notation)
+static const char *notation_name(const sf_csv_column *column, const sf_notation *notation)
 {
     char *const *examples = column->examples;
     if (column->kind == SF_CELL_DATE && examples[SF_CELL_DOUBTFUL_ORDER])
@@ -92,7 +92,7 @@ static const char *notation_name(const sf_column *column, const sf_notation *not
     return examples[SF_CELL_DOUBTFUL_COMMA] ? ", with commas between thousands" : "";
 }
 
-static void log_type(const sf_column *column, const sf_notation *notation)
+static void log_type(const sf_csv_column *column, const sf_notation *notation)
 {
     const sf_missing *missing = &column->missing;
     sf_strings counts = {0};
@@ -119,7 +119,7 @@ static bool is_all_letters(const char *text)
 }
 
 /* Among numbers, dates and booleans, NA can only be missing. */
-static void log_doubtful_spellings(const sf_column *column)
+static void log_doubtful_spellings(const sf_csv_column *column)
 {
     if (column->kind != SF_CELL_WORD && (column->counts[column->kind] || column->like)) return;
     for (size_t i = 0; i < column->missing.spelling_count; i++) {
@@ -135,10 +135,10 @@ static void log_doubtful_spellings(const sf_column *column)
     }
 }
 
-static void log_doubtful_type(const sf_column *column)
+static void log_doubtful_type(const sf_csv_column *column)
 {
     char *const *examples = column->examples;
-    const char *name = column->name, *code = sf_column_code(column);
+    const char *name = column->name, *code = sf_csv_column_code(column);
     const uint64_t numbers = column->counts[SF_CELL_NUMBER];
     if (column->chosen) return;
     if (column->kind == SF_CELL_WORD) {
@@ -165,7 +165,7 @@ static void log_doubtful_type(const sf_column *column)
     }
 }
 
-void sf_log_columns(const sf_column *columns, size_t count, const sf_notation *notation,
+void sf_log_columns(const sf_csv_column *columns, size_t count, const sf_notation *notation,
                     const sf_csv_file *first)
 {
     bool all_text = true;

@@ -7,13 +7,13 @@
 #include "ingest/types/column.h"
 
 /* What lies above the table, and what the header is like. `rows` has just been opened. */
-void sf_log_header(const sf_rows *rows);
+void sf_log_header(const sf_csv_rows *rows);
 
 /* The lines that were no ordinary rows. `rows` has been read to the end. */
-void sf_log_lines(const sf_rows *rows);
+void sf_log_lines(const sf_csv_rows *rows);
 
 /* The type and the missing cells of every decided column. `first` is the table's first file. */
-void sf_log_columns(const sf_column *columns, size_t count, const sf_notation *notation,
+void sf_log_columns(const sf_csv_column *columns, size_t count, const sf_notation *notation,
                     const sf_csv_file *first);
 
 #endif

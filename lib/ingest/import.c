@@ -25,7 +25,7 @@ typedef struct {
     sf_strings names;
     sf_dictionary exact, folded; /* the names, and the same in lower case */
     size_t *folded_columns;
-    sf_column *columns; /* one for each name */
+    sf_csv_column *columns; /* one for each name */
     uint64_t row_count;
 
     sf_progress progress;
@@ -60,10 +60,10 @@ static sf_status create_columns(importer *import, sf_error *error)
         sf_like_read(settings->like, SF_DATE_UNITS, &import->like, error);
         sf_strings_extend(&import->names, &import->like.names);
     } else {
-        sf_rows rows;
-        sf_rows_open(&import->files[0], &rows, error);
+        sf_csv_rows rows;
+        sf_csv_rows_open(&import->files[0], &rows, error);
         sf_strings_extend(&import->names, &rows.names);
-        sf_rows_close(&rows);
+        sf_csv_rows_close(&rows);
     }
     import->columns = sf_alloc(import->names.count, sizeof *import->columns);
     for (size_t c = 0; c < import->names.count; c++) {
@@ -71,7 +71,7 @@ static sf_status create_columns(importer *import, sf_error *error)
         if (settings->like) import->columns[c].like = &import->like.datasets[c];
     }
     if (error->status) return error->status;
-    return sf_column_choices_apply(&settings->choices, &import->names, import->columns, error);
+    return sf_csv_column_choices_apply(&settings->choices, &import->names, import->columns, error);
 }
 
 /* The caller frees it. */
@@ -108,7 +108,7 @@ static size_t find_name(const importer *import, const char *name)
 }
 
 /* Fills `places` with the table's column for each of the file's. */
-static sf_status match_columns(const importer *import, const sf_rows *rows, size_t *places,
+static sf_status match_columns(const importer *import, const sf_csv_rows *rows, size_t *places,
                                sf_error *error)
 {
     const char *origin =
@@ -136,7 +136,7 @@ static void observe_row(importer *import, const char *const *row, const char *fi
 {
     (void)error;
     for (size_t c = 0; c < import->names.count; c++)
-        sf_column_observe(&import->columns[c], row[c], &import->notation, file, line);
+        sf_csv_column_observe(&import->columns[c], row[c], &import->notation, file, line);
     import->row_count++;
 }
 
@@ -146,23 +146,23 @@ static sf_status read_file(importer *import, const sf_csv_file *file, row_action
     const size_t count = import->names.count, report_rows = PROGRESS_CELLS / (count + 1) + 1;
     size_t *places = sf_alloc(count, sizeof *places);
     const char **row = sf_alloc(count, sizeof *row);
-    sf_rows rows;
+    sf_csv_rows rows;
     const bool first_pass = act == observe_row;
-    if (!sf_rows_open(file, &rows, error) && first_pass) sf_log_header(&rows);
+    if (!sf_csv_rows_open(file, &rows, error) && first_pass) sf_log_header(&rows);
     if (!error->status) match_columns(import, &rows, places, error);
-    const sf_record *record;
-    for (uint64_t n = 0; !error->status && (record = sf_rows_next(&rows, error)); n++) {
+    const sf_csv_record *record;
+    for (uint64_t n = 0; !error->status && (record = sf_csv_rows_next(&rows, error)); n++) {
         for (size_t i = 0; i < count; i++)
             row[places[i]] = i < record->count ? record->cells[i] : "";
         act(import, row, file->source.name, record->line, error);
         if (n % report_rows) continue;
-        const uint64_t bytes = import->read_bytes + sf_records_offset(rows.records);
+        const uint64_t bytes = import->read_bytes + sf_csv_records_offset(rows.records);
         sf_progress_update(&import->progress, (double)bytes / (double)import->total_bytes,
                            first_pass ? "finding the types" : "writing");
     }
     if (!error->status && first_pass) sf_log_lines(&rows);
     import->read_bytes += file->source.bytes;
-    sf_rows_close(&rows);
+    sf_csv_rows_close(&rows);
     free(row);
     free(places);
     return error->status ? error->status : sf_csv_source_check_unchanged(&file->source, error);
@@ -188,7 +188,7 @@ static sf_status decide_types(importer *import, sf_error *error)
             true;
     sf_notation_settle(&import->notation, import->columns, import->names.count, seen, error);
     for (size_t c = 0; c < import->names.count && !error->status; c++)
-        sf_column_decide(&import->columns[c], &import->notation, error);
+        sf_csv_column_decide(&import->columns[c], &import->notation, error);
     if (!error->status)
         sf_log_columns(import->columns, import->names.count, &import->notation, &import->files[0]);
     return error->status;
@@ -234,7 +234,7 @@ sf_status sf_import(const sf_import_settings *settings, sf_error *error)
         import.progress = sf_progress_start("importing", 0);
         if (!decide_types(&import, error)) write_table(&import, error);
     }
-    for (size_t c = 0; c < import.names.count; c++) sf_column_clear(&import.columns[c]);
+    for (size_t c = 0; c < import.names.count; c++) sf_csv_column_clear(&import.columns[c]);
     for (size_t i = 0; i < import.file_count; i++) sf_csv_source_close(&import.files[i].source);
     sf_strings_clear(&import.names);
     sf_dictionary_clear(&import.exact);

@@ -10,9 +10,9 @@ typedef struct {
     const char *folder;
     size_t partition_count; /* 0: chosen by size */
     const char *like;       /* a partition whose columns and types to keep, or null */
-    sf_rows_settings rows;
+    sf_csv_rows_settings rows;
     sf_notation notation;
-    sf_column_choices choices;
+    sf_csv_column_choices choices;
 } sf_import_settings;
 
 /* Reads the files twice: to decide the types, and to write. Not collective. */

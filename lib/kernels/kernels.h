@@ -46,16 +46,16 @@ typedef struct {
     int shift;
 } sf_sieve;
 
-/* A value's sliver is its sign, the last 6 bits of its exponent and the first 7 of its fraction;
- * or SF_SLIVERS for 0, subnormal numbers, NaN and the infinities. */
-enum { SF_SLIVER_SHIFT = 45, SF_SLIVERS = 1 << 14 };
+/* A value's fine bin is its sign, the last 6 bits of its exponent and the first 7 of its fraction;
+ * or SF_FINE_BINS for 0, subnormal numbers, NaN and the infinities. */
+enum { SF_FINE_SHIFT = 45, SF_FINE_BINS = 1 << 14 };
 
-static inline uint64_t sf_sliver_of(double value)
+static inline uint64_t sf_fine_bin_of(double value)
 {
-    const uint64_t bits = sf_bits_of(value), half = SF_SLIVERS / 2;
+    const uint64_t bits = sf_bits_of(value), half = SF_FINE_BINS / 2;
     return (fabs(value) >= DBL_MIN) & (fabs(value) <= DBL_MAX)
-               ? bits >> 63 << 13 | (bits >> SF_SLIVER_SHIFT & (half - 1))
-               : SF_SLIVERS;
+               ? bits >> 63 << 13 | (bits >> SF_FINE_SHIFT & (half - 1))
+               : SF_FINE_BINS;
 }
 
 /* Some rows for an objective. Without `weights`, every row weighs 1. */
@@ -148,8 +148,8 @@ typedef struct {
     void (*bucket_keys)(const double *values, size_t count, int shift, uint64_t *keys,
                         uint64_t *buckets);
 
-    /* Adds 1 to counts[sf_sliver_of(values[r])]. */
-    void (*count_slivers)(const double *values, size_t count, uint32_t *counts);
+    /* Adds 1 to counts[sf_fine_bin_of(values[r])]. */
+    void (*count_fine_bins)(const double *values, size_t count, uint32_t *counts);
 
     /* Lists the rows that pass, in order, and returns how many. `rows` is [count]. */
     size_t (*sift)(const double *values, size_t count, sf_sieve sieve, uint32_t *rows);

@@ -44,7 +44,7 @@ static double *add_vectors(const report *self, const char *path)
 }
 
 /* As a root, so that it is on the scale of the RMSE. */
-static double cross_validation(const report *self, size_t ridge, size_t target)
+static double generalised_cv_score(const report *self, size_t ridge, size_t target)
 {
     const sf_fit *fit = self->fit;
     const double left = 1 - (fit->freedoms[ridge] + fit->settings->intercept) / self->rows;
@@ -56,7 +56,7 @@ static double score_of(const report *self, const sf_validation_scores *scores, s
                        size_t target)
 {
     return scores ? scores->candidates[ridge * self->fit->targets + target]
-                  : cross_validation(self, ridge, target);
+                  : generalised_cv_score(self, ridge, target);
 }
 
 /* The first with the least score. Any number is better than a NaN. */

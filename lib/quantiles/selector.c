@@ -20,7 +20,7 @@ struct sf_selector {
     sf_buckets *buckets; /* null during the survey */
 
     /* Short cuts, each null unless it has seen all of the pass so far. */
-    sf_slivers *slivers;
+    sf_fine_counts *fine_counts;
     sf_candidates *candidates;
 
     sf_census *censuses; /* [columns] */
@@ -58,9 +58,9 @@ static void plan_pass(sf_selector *self, sf_bucket_use use)
 
 static void drop_short_cuts(sf_selector *self)
 {
-    sf_slivers_destroy(self->slivers);
+    sf_fine_counts_destroy(self->fine_counts);
     sf_candidates_destroy(self->candidates);
-    self->slivers = NULL;
+    self->fine_counts = NULL;
     self->candidates = NULL;
 }
 
@@ -73,7 +73,7 @@ static void begin_searches(sf_selector *self)
     self->phase = FIRST_PASS;
     plan_pass(self, SF_WHOLE_COLUMNS);
     if (!self->plan.weighted)
-        self->slivers = sf_slivers_create(self->plan.columns, self->plan.threads);
+        self->fine_counts = sf_fine_counts_create(self->plan.columns, self->plan.threads);
 }
 
 sf_selector *sf_selector_create(sf_selector_plan plan)
@@ -119,7 +119,7 @@ double sf_selector_bytes(sf_selector_plan plan, size_t copies)
                                   ? sf_candidates_bytes(plan.columns, plan.threads, values)
                                   : 0;
     return sf_buckets_bytes(plan.columns, windows, digits, plan.threads, copies) +
-           fmax(sf_slivers_bytes(plan.columns, plan.threads), candidates) +
+           fmax(sf_fine_counts_bytes(plan.columns, plan.threads), candidates) +
            (double)((1 + copies) * plan.columns * plan.searches *
                     (sizeof(sf_key_range) + digits * sizeof(int64_t)));
 }
@@ -132,8 +132,8 @@ void sf_selector_fold(sf_selector *self, size_t thread, size_t column, const dou
     else
         sf_buckets_fold(self->buckets, self->plan.kernels, thread, column, values, weights, count,
                         self->candidates);
-    if (self->slivers)
-        sf_slivers_fold(self->slivers, self->plan.kernels, thread, column, values, count);
+    if (self->fine_counts)
+        sf_fine_counts_fold(self->fine_counts, self->plan.kernels, thread, column, values, count);
 }
 
 void sf_selector_merge(sf_selector *self, const sf_team *team)
@@ -281,15 +281,15 @@ static sf_status narrow_columns(sf_selector *self, sf_error *error)
     return error->status;
 }
 
-static void narrow_to_slivers(sf_selector *self)
+static void narrow_to_fine_bins(sf_selector *self)
 {
     const size_t searches = self->plan.searches;
     double *places = sf_alloc(searches, sizeof *places);
     for (size_t c = 0; c < self->plan.columns; c++) {
         if (self->censuses[c].total == 0) continue;
         for (size_t i = 0; i < searches; i++) places[i] = place_of(self, c, i);
-        sf_slivers_narrow(self->slivers, c, places, searches, self->ranges + c * searches,
-                          self->below + c * searches);
+        sf_fine_counts_narrow(self->fine_counts, c, places, searches, self->ranges + c * searches,
+                              self->below + c * searches);
     }
     free(places);
 }
@@ -320,7 +320,8 @@ sf_status sf_selector_narrow(sf_selector *self, const sf_team *team, sf_error *e
         return SF_OK;
     }
     if (narrow_columns(self, error)) return error->status;
-    if (self->slivers && sf_slivers_merge(self->slivers, team)) narrow_to_slivers(self);
+    if (self->fine_counts && sf_fine_counts_merge(self->fine_counts, team))
+        narrow_to_fine_bins(self);
     if (self->candidates && sf_candidates_are_whole(self->candidates, team) &&
         finish_in_memory(self, team, error))
         return error->status;

@@ -7,8 +7,8 @@
  * pass, so there are at most 16; with over 2¹⁸ places in all, 4-fold and 32. Weights take one more,
  * the first, which finds how many digits their exact sums need.
  *
- * Two short cuts, in slivers.h and candidates.h, often end it after two passes. A resumed pass goes
- * without them.
+ * Two short cuts, in fine bins.h and candidates.h, often end it after two passes. A resumed pass
+ * goes without them.
  *
  * Until `is_done`: `fold` every value, `merge`, and `narrow`. Only those last two are collective.
  */

@@ -56,7 +56,7 @@ static void plot_pairs(FILE *page, const sf_correlations *survey)
     sf_strings names = {0};
     double values[SF_MOST_PAIRS] = {0};
     for (size_t i = 0; i < survey->pair_count; i++) {
-        const sf_pair pair = survey->pairs[i];
+        const sf_correlated_pair pair = survey->pairs[i];
         sf_strings_take(&names, sf_format("%s · %s", survey->columns.items[pair.first],
                                           survey->columns.items[pair.second]));
         values[i] = pair.value;

@@ -5,7 +5,7 @@
 
 #include "core/memory.h"
 
-static void note_pair(sf_correlations *self, sf_pair pair)
+static void note_pair(sf_correlations *self, sf_correlated_pair pair)
 {
     size_t place = self->pair_count;
     for (; place > 0 && fabs(pair.value) > fabs(self->pairs[place - 1].value); place--)
@@ -22,7 +22,7 @@ static void note_rows(sf_correlations *self, const double *values, size_t first,
             if (isnan(value) || (row == column && self->pooled > 1)) continue;
             double *square = &self->squares[row / self->pooled][column / self->pooled];
             if (!(fabs(*square) >= fabs(value))) *square = value;
-            if (row < column) note_pair(self, (sf_pair){row, column, value});
+            if (row < column) note_pair(self, (sf_correlated_pair){row, column, value});
         }
     }
 }

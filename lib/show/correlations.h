@@ -9,11 +9,11 @@ enum { SF_MOST_PAIRS = 15, SF_MOST_SQUARES = 60 };
 typedef struct {
     size_t first, second; /* columns */
     double value;
-} sf_pair;
+} sf_correlated_pair;
 
 typedef struct {
-    sf_strings columns;           /* borrowed */
-    sf_pair pairs[SF_MOST_PAIRS]; /* the strongest first */
+    sf_strings columns;                      /* borrowed */
+    sf_correlated_pair pairs[SF_MOST_PAIRS]; /* the strongest first */
     size_t pair_count;
 
     /* The matrix in `side` × `side` squares of `pooled` × `pooled` entries. A square holds its

@@ -120,7 +120,8 @@ static void show_pairs(const sf_printer *out, const sf_correlations *survey)
 {
     sf_text_grid grid = sf_text_grid_create(3, 2);
     sf_text_grid_add_all(&grid, "column, with, correlation");
-    for (const sf_pair *pair = survey->pairs; pair < survey->pairs + survey->pair_count; pair++) {
+    for (const sf_correlated_pair *pair = survey->pairs; pair < survey->pairs + survey->pair_count;
+         pair++) {
         sf_text_grid_add(&grid, "%s", survey->columns.items[pair->first]);
         sf_text_grid_add(&grid, "%s", survey->columns.items[pair->second]);
         sf_text_grid_add(&grid, "%.4f", pair->value);

@@ -104,7 +104,7 @@ static sf_moments moments_about(const sf_kernels *kernels, strip column, double 
 }
 
 /* Whether a mean lies some eight deviations from the shift, so that centring would cancel. */
-static bool strays(const sf_moments *tile)
+static bool is_off_centre(const sf_moments *tile)
 {
     return 64 * tile->power[0] * tile->power[0] > 63 * tile->weight * tile->power[1];
 }
@@ -132,10 +132,11 @@ static open_block start_block(const sf_kernels *kernels, strip column, open_bloc
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         const sf_moments *sums = &block.moments;
         const double offset = sums->power[0] / sums->weight;
-        const double variance = strays(sums) ? 0 : sums->power[1] / sums->weight - offset * offset;
+        const double variance =
+            is_off_centre(sums) ? 0 : sums->power[1] / sums->weight - offset * offset;
         block.shift = value_near(column, block.shift + offset, sqrt(variance) / 16);
         block.moments = moments_about(kernels, column, block.shift);
-        if (!strays(&block.moments)) break;
+        if (!is_off_centre(&block.moments)) break;
     }
     return block;
 }
@@ -193,7 +194,7 @@ static void fold_column(const sf_kernels *kernels, sf_tally *lane, size_t index,
         fold_rescaled(kernels, lane, index, column, largest);
     } else if (column.remainders) {
         fold_large_integers(kernels, lane, index, column, &tile);
-    } else if (block->moments.weight == 0 || strays(&tile)) {
+    } else if (block->moments.weight == 0 || is_off_centre(&tile)) {
         if (block->moments.weight > 0) deposit(lane, index, block, 0, 0);
         *block = start_block(kernels, column, (open_block){tile, block->shift});
     } else {

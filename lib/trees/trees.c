@@ -207,7 +207,7 @@ static sf_status begin_boosting(trees *self, sf_error *error)
     sf_shards_seal(self->shards);
     if (!has_begun(self)) {
         if (sf_metrics_check_rows(self->shards, settings->metrics, error)) return error->status;
-        sf_start_model(self->shards, &self->model);
+        sf_base_margins_fit(self->shards, &self->model);
     }
     const sf_tree_settings suited = sf_defaults_choose(self->shards, settings);
     if (!has_begun(self)) self->in_force = suited;

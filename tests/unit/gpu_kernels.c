@@ -45,13 +45,13 @@ static void begin_tree(sf_backend *backend, const sf_tree_plan *plan)
 }
 
 static void divide(sf_backend *backend, const sf_division *divisions, size_t count,
-                   int64_t *surplus)
+                   int64_t *left_excess)
 {
     const twins *self = (twins *)backend;
     int64_t *other = sf_alloc(count, sizeof *other);
-    self->sides[CPU]->divide(self->sides[CPU], divisions, count, surplus);
+    self->sides[CPU]->divide(self->sides[CPU], divisions, count, left_excess);
     self->sides[GPU]->divide(self->sides[GPU], divisions, count, other);
-    assert_memory_equal(surplus, other, count * sizeof *other);
+    assert_memory_equal(left_excess, other, count * sizeof *other);
     free(other);
 }
 

@@ -121,20 +121,20 @@ static void even_bins_are_exact_at_their_edges(void **state)
     }
 }
 
-static void slivers_tell_apart_the_sign_and_the_leading_bits(void **state)
+static void fine_bins_tell_apart_the_sign_and_the_leading_bits(void **state)
 {
     (void)state;
     const double values[] = {1, 1 + 0x1p-8, 0x1p64,      1 + 0x1p-7, -1,       DBL_MIN,  -DBL_MAX,
                              0, -0.0,       DBL_MIN / 2, NAN,        INFINITY, -INFINITY};
-    const size_t one = 63 << 7, half = SF_SLIVERS / 2, none = SF_SLIVERS;
-    const size_t slivers[] = {one,  one,  one,  one + 1, half + one, 1 << 7, half + one - 1,
-                              none, none, none, none,    none,       none};
+    const size_t one = 63 << 7, half = SF_FINE_BINS / 2, none = SF_FINE_BINS;
+    const size_t fine_bins[] = {one,  one,  one,  one + 1, half + one, 1 << 7, half + one - 1,
+                                none, none, none, none,    none,       none};
     double column[ROWS];
-    static uint32_t counts[SF_SLIVERS + 1], none_left[SF_SLIVERS + 1];
+    static uint32_t counts[SF_FINE_BINS + 1], none_left[SF_FINE_BINS + 1];
     for (size_t r = 0; r < ROWS; r++) column[r] = values[r % SF_COUNT(values)];
     for (size_t s = 0; s < set_count; s++) {
-        sets[s].count_slivers(column, ROWS - 3, counts);
-        for (size_t r = 0; r < ROWS - 3; r++) counts[slivers[r % SF_COUNT(values)]]--;
+        sets[s].count_fine_bins(column, ROWS - 3, counts);
+        for (size_t r = 0; r < ROWS - 3; r++) counts[fine_bins[r % SF_COUNT(values)]]--;
         assert_memory_equal(counts, none_left, sizeof counts);
     }
 }
@@ -255,7 +255,7 @@ int main(void)
         cmocka_unit_test(a_digest_adds_up_and_notices_a_change),
         cmocka_unit_test(a_single_missing_value_is_noticed_anywhere),
         cmocka_unit_test(even_bins_are_exact_at_their_edges),
-        cmocka_unit_test(slivers_tell_apart_the_sign_and_the_leading_bits),
+        cmocka_unit_test(fine_bins_tell_apart_the_sign_and_the_leading_bits),
         cmocka_unit_test(moments_skip_missing_values),
         cmocka_unit_test(centring_blanks_the_rows_that_do_not_count),
         cmocka_unit_test(gram_adds_to_the_lower_triangle),

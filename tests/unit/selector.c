@@ -143,8 +143,8 @@ static void every_kernel_set_finds_a_few_places(void **state)
             assert_neighbours(9, 333.25);
 }
 
-/* The first column fills one bucket, and the second also has values that share its slivers. */
-static void slivers_narrow_a_bucket_unless_they_are_shared(void **state)
+/* The first column fills one bucket, and the second also has values that share its fine bins. */
+static void fine_bins_narrow_a_bucket_unless_they_are_shared(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT; i++) {
@@ -160,7 +160,7 @@ static void slivers_narrow_a_bucket_unless_they_are_shared(void **state)
     assert_close(wide.high, values[1][COUNT - 11], 0);
     sf_selector_destroy(selector);
     assert_neighbours(2, step);
-    assert_neighbours(4, 374.5); /* one place lies between two slivers, and others inside them */
+    assert_neighbours(4, 374.5); /* one place lies between two fine bins, and others inside them */
 }
 
 static void candidates_that_outgrow_their_room_cost_only_passes(void **state)
@@ -275,7 +275,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(every_place_is_found_within_sixteen_passes, fill),
         cmocka_unit_test_setup(every_kernel_set_finds_a_few_places, fill),
-        cmocka_unit_test_setup(slivers_narrow_a_bucket_unless_they_are_shared, fill),
+        cmocka_unit_test_setup(fine_bins_narrow_a_bucket_unless_they_are_shared, fill),
         cmocka_unit_test_setup(candidates_that_outgrow_their_room_cost_only_passes, fill),
         cmocka_unit_test_setup(the_census_tells_infinities_from_the_largest_numbers, fill),
         cmocka_unit_test_setup(equal_weights_give_the_shares_of_the_counts, fill),

@@ -128,7 +128,7 @@ static sf_status check_doubtful_title(const sf_csv_source *source, const sf_csv_
                    first->line - 1, second->line - 1, second->line);
 }
 
-static sf_status take_sample(const sf_csv_source *source, const sf_syntax *given,
+static sf_status take_sample(const sf_csv_source *source, const sf_csv_syntax *given,
                              sf_csv_sample *sample, sf_error *error)
 {
     if (given->separator)
@@ -153,7 +153,7 @@ static size_t find_first_row(const sf_csv_sample *sample)
     return 0;
 }
 
-sf_status sf_dialect_find(const sf_csv_source *source, const sf_syntax *given, bool has_header,
+sf_status sf_dialect_find(const sf_csv_source *source, const sf_csv_syntax *given, bool has_header,
                           bool find_titles, sf_dialect *dialect, sf_error *error)
 {
     sf_csv_sample sample;

@@ -31,7 +31,7 @@ static int compare_names(const void *a, const void *b)
     return strcmp(a, b);
 }
 
-static const char *header_cell(const sf_record *header, bool row_names, size_t column)
+static const char *header_cell(const sf_csv_record *header, bool row_names, size_t column)
 {
     if (!header) return "";
     if (row_names && column == 0) return "row_names";
@@ -40,7 +40,7 @@ static const char *header_cell(const sf_record *header, bool row_names, size_t c
 }
 
 /* A name that is taken gets the number of its column. */
-sf_strings sf_header_names(const sf_record *header, bool row_names, size_t count)
+sf_strings sf_header_names(const sf_csv_record *header, bool row_names, size_t count)
 {
     sf_strings names = {0};
     void *taken = NULL;
@@ -58,7 +58,7 @@ sf_strings sf_header_names(const sf_record *header, bool row_names, size_t count
     return names;
 }
 
-sf_status sf_header_check(const sf_record *header, bool confirmed, sf_error *error)
+sf_status sf_header_check(const sf_csv_record *header, bool confirmed, sf_error *error)
 {
     for (size_t i = 0; i < header->count && !error->status; i++) {
         const sf_cell_trait kind = sf_cell_examine(header->cells[i], &(sf_notation){0}).kind;

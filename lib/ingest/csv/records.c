@@ -13,28 +13,29 @@ enum {
     PARSER_GROWTH = 4096
 };
 
-struct sf_records {
+struct sf_csv_records {
     const char *name;
-    sf_syntax syntax;
+    sf_csv_syntax syntax;
     sf_stream *stream;
     struct csv_parser parser;
     const char *unread; /* of the stream's last stretch; null after the end */
     uint64_t line;
     bool after_return, complete;
     char first_byte; /* of the record, or 0 while only blanks have come */
-    sf_record record;
+    sf_csv_record record;
     size_t longest; /* of the record's cells */
     char *text;     /* the cells, one after another */
     size_t length, capacity;
     size_t *starts; /* [SF_CSV_MAX_COLUMNS] in `text`, which moves as it grows */
 };
 
-sf_records *sf_records_open(const sf_csv_source *source, const sf_syntax *syntax, sf_error *error)
+sf_csv_records *sf_csv_records_open(const sf_csv_source *source, const sf_csv_syntax *syntax,
+                                    sf_error *error)
 {
     sf_stream *stream = sf_stream_open(source, error);
     if (!stream) return NULL;
-    sf_records *records = sf_alloc(1, sizeof *records);
-    *records = (sf_records){source->name, *syntax, stream, .unread = "", .line = 1};
+    sf_csv_records *records = sf_alloc(1, sizeof *records);
+    *records = (sf_csv_records){source->name, *syntax, stream, .unread = "", .line = 1};
     records->starts = sf_resize(NULL, SF_CSV_MAX_COLUMNS, sizeof *records->starts);
     records->record.cells = sf_resize(NULL, SF_CSV_MAX_COLUMNS, sizeof *records->record.cells);
     csv_init(&records->parser, STRICT);
@@ -44,7 +45,7 @@ sf_records *sf_records_open(const sf_csv_source *source, const sf_syntax *syntax
     return records;
 }
 
-void sf_records_close(sf_records *records)
+void sf_csv_records_close(sf_csv_records *records)
 {
     if (!records) return;
     csv_free(&records->parser);
@@ -81,7 +82,7 @@ static void trim(const char **cell, size_t *length)
 }
 
 /* Notes what a first cell that starts with # says of its record. "# of" stands for "number of". */
-static void note_hash(sf_records *records, const char *cell, size_t length)
+static void note_hash(sf_csv_records *records, const char *cell, size_t length)
 {
     if (records->syntax.plain_hash || (length > 5 && strncasecmp(cell, "# of ", 5) == 0)) return;
     records->record.hashed = true;
@@ -90,7 +91,7 @@ static void note_hash(sf_records *records, const char *cell, size_t length)
 
 static void add_cell(void *bytes, size_t length, void *context)
 {
-    sf_records *records = context;
+    sf_csv_records *records = context;
     const char *cell = bytes ? bytes : "";
     const bool spaced = records->syntax.separator == ' ';
     if (!bytes && spaced) return; /* only an empty cell without quotes is null */
@@ -120,8 +121,8 @@ static void add_cell(void *bytes, size_t length, void *context)
 static void end_record(int terminator, void *context)
 {
     (void)terminator;
-    sf_records *records = context;
-    sf_record *record = &records->record;
+    sf_csv_records *records = context;
+    sf_csv_record *record = &records->record;
     records->complete = true;
     record->last_line = records->line;
     record->quoted = records->first_byte == records->syntax.quote;
@@ -132,7 +133,7 @@ static void end_record(int terminator, void *context)
 }
 
 /* Returns false where text follows a closing quote. */
-static bool parse(sf_records *records, const char *text, size_t length)
+static bool parse(sf_csv_records *records, const char *text, size_t length)
 {
     struct csv_parser *parser = &records->parser;
     for (size_t done = 0;; done++) {
@@ -148,14 +149,14 @@ static bool parse(sf_records *records, const char *text, size_t length)
 }
 
 /* A comment ends with its line, whatever quotes it holds. */
-static void end_comment(sf_records *records)
+static void end_comment(sf_csv_records *records)
 {
     csv_set_opts(&records->parser, LENIENT);
     csv_fini(&records->parser, add_cell, end_record, records);
     csv_set_opts(&records->parser, STRICT);
 }
 
-static void check_limits(sf_records *records, sf_error *error)
+static void check_limits(sf_csv_records *records, sf_error *error)
 {
     if (records->record.count > SF_CSV_MAX_COLUMNS)
         sf_fail(error, SF_INVALID, "the row is over the limit of %d columns", SF_CSV_MAX_COLUMNS);
@@ -169,7 +170,7 @@ static void check_limits(sf_records *records, sf_error *error)
 }
 
 /* The parser gets no more than a line at a time, so it completes at most one record. */
-static void read_line(sf_records *records, sf_error *error)
+static void read_line(sf_csv_records *records, sf_error *error)
 {
     const char *text = records->unread;
     const size_t content = strcspn(text, "\r\n"), length = content + (text[content] != '\0');
@@ -186,7 +187,7 @@ static void read_line(sf_records *records, sf_error *error)
     records->unread += length;
 }
 
-static void read_stretch(sf_records *records, sf_error *error)
+static void read_stretch(sf_csv_records *records, sf_error *error)
 {
     records->unread = sf_stream_read(records->stream, error);
     if (error->status)
@@ -199,7 +200,7 @@ static void read_stretch(sf_records *records, sf_error *error)
 }
 
 /* The parser passes over blank lines, so a record starts on the first line that is not one. */
-static void find_start(sf_records *records)
+static void find_start(sf_csv_records *records)
 {
     records->record.line = records->line;
     const char next = records->unread[strspn(records->unread, " \t")];
@@ -207,12 +208,12 @@ static void find_start(sf_records *records)
         records->first_byte = next;
 }
 
-const sf_record *sf_records_next(sf_records *records, sf_error *error)
+const sf_csv_record *sf_csv_records_next(sf_csv_records *records, sf_error *error)
 {
-    sf_record *record = &records->record;
+    sf_csv_record *record = &records->record;
     do {
         if (!records->unread || error->status) return NULL;
-        *record = (sf_record){.cells = record->cells};
+        *record = (sf_csv_record){.cells = record->cells};
         records->length = records->longest = 0;
         records->complete = false;
         records->first_byte = '\0';
@@ -231,12 +232,12 @@ const sf_record *sf_records_next(sf_records *records, sf_error *error)
     return record;
 }
 
-uint64_t sf_records_line_count(const sf_records *records)
+uint64_t sf_csv_records_line_count(const sf_csv_records *records)
 {
     return records->line - 1;
 }
 
-uint64_t sf_records_offset(const sf_records *records)
+uint64_t sf_csv_records_offset(const sf_csv_records *records)
 {
     return sf_stream_offset(records->stream);
 }

@@ -13,7 +13,7 @@ typedef struct {
     char quote;      /* or 0 for none */
     uint64_t skip;   /* lines at the top that are not read */
     bool plain_hash; /* # is a character like any other */
-} sf_syntax;
+} sf_csv_syntax;
 
 typedef struct {
     const char **cells; /* [count], without quotes or surrounding blanks */
@@ -23,22 +23,23 @@ typedef struct {
     bool quoted;              /* the first cell is */
     bool hashed;              /* it starts with #, as comments, headers and rows all may */
     bool comment;             /* it starts as only comments usually do, with "# " or "##" */
-} sf_record;
+} sf_csv_record;
 
-typedef struct sf_records sf_records;
+typedef struct sf_csv_records sf_csv_records;
 
 /* Null on failure. The source must outlive the result. */
-sf_records *sf_records_open(const sf_csv_source *source, const sf_syntax *syntax, sf_error *error);
-void sf_records_close(sf_records *records);
+sf_csv_records *sf_csv_records_open(const sf_csv_source *source, const sf_csv_syntax *syntax,
+                                    sf_error *error);
+void sf_csv_records_close(sf_csv_records *records);
 
 /* The next record, valid until the next call; null at the end or on failure. Blank lines are no
  * records. */
-const sf_record *sf_records_next(sf_records *records, sf_error *error);
+const sf_csv_record *sf_csv_records_next(sf_csv_records *records, sf_error *error);
 
 /* How many lines have been read to their end. */
-uint64_t sf_records_line_count(const sf_records *records);
+uint64_t sf_csv_records_line_count(const sf_csv_records *records);
 
 /* How far into the source's bytes the reading is. */
-uint64_t sf_records_offset(const sf_records *records);
+uint64_t sf_csv_records_offset(const sf_csv_records *records);
 
 #endif

@@ -8,8 +8,8 @@
 
 static const char *const totals_words[] = {"total", "totals", "total:", "grand total", "sum"};
 
-sf_status sf_csv_file_open(const char *path, const sf_rows_settings *settings, sf_csv_file *file,
-                           sf_error *error)
+sf_status sf_csv_file_open(const char *path, const sf_csv_rows_settings *settings,
+                           sf_csv_file *file, sf_error *error)
 {
     file->settings = *settings;
     file->settings.syntax.plain_hash = settings->drop_comments == SF_NO;
@@ -18,11 +18,11 @@ sf_status sf_csv_file_open(const char *path, const sf_rows_settings *settings, s
                            settings->find_titles, &file->dialect, error);
 }
 
-static sf_status read_header(sf_rows *rows, sf_error *error)
+static sf_status read_header(sf_csv_rows *rows, sf_error *error)
 {
     const sf_csv_file *file = rows->file;
     const sf_dialect *dialect = &file->dialect;
-    const sf_record *header = sf_records_next(rows->records, error);
+    const sf_csv_record *header = sf_csv_records_next(rows->records, error);
     if (!header || header->count + dialect->row_names != dialect->first_cells)
         return sf_fail(error, SF_INVALID, "%s changed while it was read", file->source.name);
     if (sf_header_check(header, file->settings.has_header == SF_YES, error))
@@ -34,10 +34,11 @@ static sf_status read_header(sf_rows *rows, sf_error *error)
     return SF_OK;
 }
 
-sf_status sf_rows_open(const sf_csv_file *file, sf_rows *rows, sf_error *error)
+sf_status sf_csv_rows_open(const sf_csv_file *file, sf_csv_rows *rows, sf_error *error)
 {
     const sf_dialect *dialect = &file->dialect;
-    *rows = (sf_rows){file, .records = sf_records_open(&file->source, &dialect->syntax, error),
+    *rows =
+        (sf_csv_rows){file, .records = sf_csv_records_open(&file->source, &dialect->syntax, error),
                       .last_line = dialect->syntax.skip};
     if (!rows->records) return error->status;
     if (file->settings.has_header != SF_NO) return read_header(rows, error);
@@ -46,9 +47,9 @@ sf_status sf_rows_open(const sf_csv_file *file, sf_rows *rows, sf_error *error)
     return SF_OK;
 }
 
-void sf_rows_close(sf_rows *rows)
+void sf_csv_rows_close(sf_csv_rows *rows)
 {
-    sf_records_close(rows->records);
+    sf_csv_records_close(rows->records);
     sf_strings_clear(&rows->names);
 }
 
@@ -60,7 +61,7 @@ static void tally(sf_line_tally *lines, uint64_t count, uint64_t line)
 
 /* One row with a cell too many has a stray separator, even if its last cell is empty. Only a
  * separator that ends most of the lines is harmless. */
-static bool fits(const sf_rows *rows, const sf_record *row)
+static bool fits(const sf_csv_rows *rows, const sf_csv_record *row)
 {
     const sf_dialect *dialect = &rows->file->dialect;
     const size_t columns = rows->names.count;
@@ -69,7 +70,7 @@ static bool fits(const sf_rows *rows, const sf_record *row)
     return usual && row->count >= columns && row->extent <= columns;
 }
 
-static sf_status refuse_length(const sf_rows *rows, const sf_record *row, sf_error *error)
+static sf_status refuse_length(const sf_csv_rows *rows, const sf_csv_record *row, sf_error *error)
 {
     const sf_dialect *dialect = &rows->file->dialect;
     const char *remedy = "correct the row";
@@ -92,7 +93,7 @@ static sf_status refuse_length(const sf_rows *rows, const sf_record *row, sf_err
 
 /* A row may start with # too, as #N/A and #ff0000 do, so one that fits the table is kept. Where
  * there is one column, or spaces separate the cells, a comment fits too easily for that. */
-static bool is_comment(const sf_rows *rows, const sf_record *row)
+static bool is_comment(const sf_csv_rows *rows, const sf_csv_record *row)
 {
     if (!row->hashed) return false;
     if (rows->file->settings.drop_comments == SF_YES) return true;
@@ -100,7 +101,7 @@ static bool is_comment(const sf_rows *rows, const sf_record *row)
     return row->comment && (rows->names.count == 1 || rows->file->dialect.syntax.separator == ' ');
 }
 
-static bool holds_totals(const sf_record *row)
+static bool holds_totals(const sf_csv_record *row)
 {
     const char *const *cell = row->cells;
     while (!**cell) cell++;
@@ -109,7 +110,7 @@ static bool holds_totals(const sf_record *row)
     return false;
 }
 
-static bool repeats_header(const sf_rows *rows, const sf_record *row)
+static bool repeats_header(const sf_csv_rows *rows, const sf_csv_record *row)
 {
     if (row->extent != rows->names.count) return false;
     for (size_t i = 0; i < row->extent; i++)
@@ -118,7 +119,7 @@ static bool repeats_header(const sf_rows *rows, const sf_record *row)
 }
 
 /* Counts the blank lines up to `line`. In a table of one column they may stand for empty cells. */
-static void pass_blank_lines(sf_rows *rows, uint64_t line)
+static void pass_blank_lines(sf_csv_rows *rows, uint64_t line)
 {
     if (line <= rows->last_line) return;
     const bool cells = rows->names.count == 1 && rows->file->settings.drop_empty_rows == SF_NO;
@@ -127,9 +128,9 @@ static void pass_blank_lines(sf_rows *rows, uint64_t line)
 }
 
 /* Returns whether the record is a row that holds anything; else it is counted, or refused. */
-static bool admit(sf_rows *rows, const sf_record *row, sf_error *error)
+static bool admit(sf_csv_rows *rows, const sf_csv_record *row, sf_error *error)
 {
-    const sf_rows_settings *settings = &rows->file->settings;
+    const sf_csv_rows_settings *settings = &rows->file->settings;
     sf_line_tally *tallies = rows->tallies;
     if (is_comment(rows, row)) {
         tally(&tallies[SF_DROPPED_COMMENT], 1, row->line);
@@ -157,10 +158,10 @@ static bool admit(sf_rows *rows, const sf_record *row, sf_error *error)
     return true;
 }
 
-static void end_file(sf_rows *rows, sf_error *error)
+static void end_file(sf_csv_rows *rows, sf_error *error)
 {
     rows->ended = true;
-    pass_blank_lines(rows, sf_records_line_count(rows->records));
+    pass_blank_lines(rows, sf_csv_records_line_count(rows->records));
     /* In several rows, "Total" is a level like any other. */
     if (!rows->file->settings.drop_totals && rows->totals_line && rows->totals_count == 1)
         sf_fail(error, SF_INVALID,
@@ -171,7 +172,7 @@ static void end_file(sf_rows *rows, sf_error *error)
 
 /* Empty rows among the others are rows whose values are missing. Those below the last are what a
  * spreadsheet adds for cells that were once in use. */
-static void settle_empty_rows(sf_rows *rows)
+static void settle_empty_rows(sf_csv_rows *rows)
 {
     const sf_answer drop = rows->file->settings.drop_empty_rows;
     const bool kept = drop ? drop == SF_NO : !rows->ended;
@@ -184,9 +185,10 @@ static void settle_empty_rows(sf_rows *rows)
 }
 
 /* Reads up to the next row that holds anything, or to the end. */
-static void read_ahead(sf_rows *rows, sf_error *error)
+static void read_ahead(sf_csv_rows *rows, sf_error *error)
 {
-    for (const sf_record *row; !rows->held && (row = sf_records_next(rows->records, error));) {
+    for (const sf_csv_record *row;
+         !rows->held && (row = sf_csv_records_next(rows->records, error));) {
         pass_blank_lines(rows, row->line - 1);
         rows->last_line = row->last_line;
         if (admit(rows, row, error)) rows->held = row;
@@ -195,7 +197,7 @@ static void read_ahead(sf_rows *rows, sf_error *error)
     if (rows->undecided.count) settle_empty_rows(rows);
 }
 
-const sf_record *sf_rows_next(sf_rows *rows, sf_error *error)
+const sf_csv_record *sf_csv_rows_next(sf_csv_rows *rows, sf_error *error)
 {
     if (!rows->held && !rows->ended) read_ahead(rows, error);
     if (error->status) return NULL;
@@ -203,7 +205,7 @@ const sf_record *sf_rows_next(sf_rows *rows, sf_error *error)
         rows->empty_rows_due--;
         return &rows->empty_row;
     }
-    const sf_record *row = rows->held;
+    const sf_csv_record *row = rows->held;
     rows->held = NULL;
     return row;
 }

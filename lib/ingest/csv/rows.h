@@ -10,20 +10,20 @@ typedef enum { SF_UNSAID, SF_YES, SF_NO } sf_answer;
 
 typedef struct {
     const char *encoding;
-    sf_syntax syntax; /* a separator of 0 is found from the file */
+    sf_csv_syntax syntax; /* a separator of 0 is found from the file */
     bool find_titles, pad_short_rows;
     sf_answer has_header, drop_totals, drop_empty_rows, drop_comments;
-} sf_rows_settings;
+} sf_csv_rows_settings;
 
 typedef struct {
     sf_csv_source source;
     sf_dialect dialect;
-    sf_rows_settings settings;
+    sf_csv_rows_settings settings;
 } sf_csv_file;
 
 /* "-" is standard input. Close `file->source` whatever the outcome. */
-sf_status sf_csv_file_open(const char *path, const sf_rows_settings *settings, sf_csv_file *file,
-                           sf_error *error);
+sf_status sf_csv_file_open(const char *path, const sf_csv_rows_settings *settings,
+                           sf_csv_file *file, sf_error *error);
 
 /* The lines beneath the header that are no ordinary rows. */
 typedef enum {
@@ -45,7 +45,7 @@ typedef struct {
 /* One reading of a file from the start. */
 typedef struct {
     const sf_csv_file *file;
-    sf_records *records;
+    sf_csv_records *records;
     sf_strings names; /* distinct, and fit to name datasets */
     bool hashed_header;
     sf_line_tally tallies[SF_LINE_KINDS]; /* complete at the end of the file */
@@ -53,18 +53,18 @@ typedef struct {
     uint64_t last_line;      /* that has been read */
     sf_line_tally undecided; /* the empty rows since the last row that held anything */
     uint64_t empty_rows_due; /* to be returned before `held` */
-    sf_record empty_row;
-    const sf_record *held;
+    sf_csv_record empty_row;
+    const sf_csv_record *held;
     bool ended;
     uint64_t totals_count, totals_line; /* the line is 0 unless the last row read is one */
-} sf_rows;
+} sf_csv_rows;
 
 /* Reads the header. Close `rows` whatever the outcome. */
-sf_status sf_rows_open(const sf_csv_file *file, sf_rows *rows, sf_error *error);
-void sf_rows_close(sf_rows *rows);
+sf_status sf_csv_rows_open(const sf_csv_file *file, sf_csv_rows *rows, sf_error *error);
+void sf_csv_rows_close(sf_csv_rows *rows);
 
 /* The next row, valid until the next call; null at the end or on failure. Where it has fewer cells
  * than there are names, the others are empty. */
-const sf_record *sf_rows_next(sf_rows *rows, sf_error *error);
+const sf_csv_record *sf_csv_rows_next(sf_csv_rows *rows, sf_error *error);
 
 #endif

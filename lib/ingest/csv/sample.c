@@ -3,7 +3,7 @@
 #include "core/dictionary.h"
 #include "ingest/types/cells.h"
 
-static sf_record_content examine(const sf_record *record)
+static sf_record_content examine(const sf_csv_record *record)
 {
     bool values = false, numbers = true, gaps = false;
     for (size_t i = 0; i < record->extent && (numbers || !values); i++) {
@@ -19,7 +19,7 @@ static sf_record_content examine(const sf_record *record)
     return gaps ? SF_HOLDS_WORDS_AND_GAPS : SF_HOLDS_WORDS;
 }
 
-static void add_shape(sf_csv_sample *sample, const sf_record *record, bool after_gap)
+static void add_shape(sf_csv_sample *sample, const sf_csv_record *record, bool after_gap)
 {
     if (record->comment && sample->count && sample->shapes[sample->count - 1].comment)
         sample->count--;
@@ -58,21 +58,21 @@ static void find_usual_cells(sf_csv_sample *sample)
     }
 }
 
-void sf_csv_sample_take(const sf_csv_source *source, sf_syntax syntax, char separator,
+void sf_csv_sample_take(const sf_csv_source *source, sf_csv_syntax syntax, char separator,
                         sf_csv_sample *sample)
 {
     *sample = (sf_csv_sample){.separator = separator};
     syntax.separator = separator;
-    sf_records *records = sf_records_open(source, &syntax, &sample->error);
+    sf_csv_records *records = sf_csv_records_open(source, &syntax, &sample->error);
     uint64_t last_line = syntax.skip;
     while (records && sample->count < SF_SAMPLE_RECORDS) {
-        const sf_record *record = sf_records_next(records, &sample->error);
+        const sf_csv_record *record = sf_csv_records_next(records, &sample->error);
         if (!record) break;
         if (record->extent == 0) continue;
         add_shape(sample, record, record->line > last_line + 1);
         last_line = record->last_line;
     }
-    sf_records_close(records);
+    sf_csv_records_close(records);
     find_usual_cells(sample);
 }
 

@@ -32,7 +32,7 @@ typedef struct {
     sf_error error;               /* the fault that ended the sample, if one did */
 } sf_csv_sample;
 
-void sf_csv_sample_take(const sf_csv_source *source, sf_syntax syntax, char separator,
+void sf_csv_sample_take(const sf_csv_source *source, sf_csv_syntax syntax, char separator,
                         sf_csv_sample *sample);
 
 /* The first shape from `start` on that is no comment, or the count of shapes. */

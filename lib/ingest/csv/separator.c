@@ -44,7 +44,7 @@ static bool spaces_make_a_table(const sf_csv_sample *spaced, size_t first)
 
 /* One column of phrases looks the same as several columns between spaces. Only R's quotes, which no
  * other separator can read, and NumPy's commented header over numbers tell them apart. */
-static sf_status try_spaces(const sf_csv_source *source, const sf_syntax *given,
+static sf_status try_spaces(const sf_csv_source *source, const sf_csv_syntax *given,
                             sf_csv_sample *best, sf_error *error)
 {
     sf_csv_sample spaced;
@@ -62,7 +62,7 @@ static sf_status try_spaces(const sf_csv_source *source, const sf_syntax *given,
     return SF_OK;
 }
 
-sf_status sf_separator_find(const sf_csv_source *source, const sf_syntax *given,
+sf_status sf_separator_find(const sf_csv_source *source, const sf_csv_syntax *given,
                             sf_csv_sample *best, sf_error *error)
 {
     sf_csv_sample other;

@@ -6,7 +6,7 @@
 
 /* Leaves in `best` the sample of the separator that fits best. A file that two separators fit
  * equally well is SF_INVALID. */
-sf_status sf_separator_find(const sf_csv_source *source, const sf_syntax *given,
+sf_status sf_separator_find(const sf_csv_source *source, const sf_csv_syntax *given,
                             sf_csv_sample *best, sf_error *error);
 
 #endif

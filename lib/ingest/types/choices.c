@@ -19,8 +19,8 @@ static size_t find_columns(const sf_strings *names, const char *pattern, size_t 
 }
 
 /* Globs go first, so that `--float '*' --integer id` means what it says. */
-static sf_status choose_types(const sf_column_choices *choices, const sf_strings *names, bool globs,
-                              sf_column *columns, size_t *chosen, sf_error *error)
+static sf_status choose_types(const sf_csv_column_choices *choices, const sf_strings *names,
+                              bool globs, sf_csv_column *columns, size_t *chosen, sf_error *error)
 {
     for (sf_chosen_type type = SF_AS_FLOAT; type < SF_CHOSEN_TYPES; type++) {
         for (size_t p = 0; p < choices->typed[type].count; p++) {
@@ -59,7 +59,7 @@ static void add_once(sf_strings *list, const char *word)
 }
 
 static void choose_words(const sf_strings *items, bool kept, const sf_strings *names,
-                         sf_column *columns, size_t *chosen)
+                         sf_csv_column *columns, size_t *chosen)
 {
     for (size_t i = 0; i < items->count; i++) {
         size_t count;
@@ -81,7 +81,7 @@ static void inherit_words(const char *attribute, const sf_strings *overruled, sf
     sf_strings_clear(&words);
 }
 
-static bool agrees_with_like(const sf_column *column)
+static bool agrees_with_like(const sf_csv_column *column)
 {
     const sf_stored_dataset *like = column->like;
     switch (column->chosen) {
@@ -95,7 +95,7 @@ static bool agrees_with_like(const sf_column *column)
     }
 }
 
-static sf_status inherit(sf_column *column, sf_error *error)
+static sf_status inherit(sf_csv_column *column, sf_error *error)
 {
     sf_missing *missing = &column->missing;
     inherit_words(column->like->missing_words, &missing->kept, &missing->added);
@@ -107,8 +107,8 @@ static sf_status inherit(sf_column *column, sf_error *error)
                    sf_type_options[column->chosen], column->name);
 }
 
-sf_status sf_column_choices_apply(const sf_column_choices *choices, const sf_strings *names,
-                                  sf_column *columns, sf_error *error)
+sf_status sf_csv_column_choices_apply(const sf_csv_column_choices *choices, const sf_strings *names,
+                                      sf_csv_column *columns, sf_error *error)
 {
     size_t *chosen = sf_alloc(names->count + 1, sizeof *chosen);
     choose_types(choices, names, true, columns, chosen, error);
@@ -123,7 +123,7 @@ sf_status sf_column_choices_apply(const sf_column_choices *choices, const sf_str
     return error->status;
 }
 
-void sf_column_choices_clear(sf_column_choices *choices)
+void sf_csv_column_choices_clear(sf_csv_column_choices *choices)
 {
     for (size_t type = 0; type < SF_CHOSEN_TYPES; type++) sf_strings_clear(&choices->typed[type]);
     sf_strings_clear(&choices->missing);

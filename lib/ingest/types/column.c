@@ -24,7 +24,7 @@ static const char *const remedies[SF_CELL_KINDS] = {
     [SF_CELL_DRESSED_NUMBER] = "remove units and symbols, check --decimal",
     [SF_CELL_UNREAD_DATE] = "give its order with --date-order dmy, mdy or ymd"};
 
-void sf_column_clear(sf_column *column)
+void sf_csv_column_clear(sf_csv_column *column)
 {
     for (size_t trait = 0; trait < SF_CELL_TRAITS; trait++) free(column->examples[trait]);
     free(column->only_word);
@@ -33,12 +33,12 @@ void sf_column_clear(sf_column *column)
     sf_missing_clear(&column->missing);
 }
 
-static bool must_be(const sf_column *column, sf_chosen_type chosen, sf_stored_type stored)
+static bool must_be(const sf_csv_column *column, sf_chosen_type chosen, sf_stored_type stored)
 {
     return column->chosen == chosen || (column->like && column->like->type == stored);
 }
 
-static sf_cell examine(sf_column *column, const char *text, const sf_notation *notation)
+static sf_cell examine(sf_csv_column *column, const char *text, const sf_notation *notation)
 {
     bool truth;
     if (sf_missing_observe(&column->missing, text))
@@ -49,8 +49,8 @@ static sf_cell examine(sf_column *column, const char *text, const sf_notation *n
     return sf_cell_examine_present(text, notation);
 }
 
-void sf_column_observe(sf_column *column, const char *text, const sf_notation *notation,
-                       const char *file, uint64_t line)
+void sf_csv_column_observe(sf_csv_column *column, const char *text, const sf_notation *notation,
+                           const char *file, uint64_t line)
 {
     const sf_cell cell = examine(column, text, notation);
     const size_t length = cell.kind == SF_CELL_MISSING ? 0 : strlen(text);
@@ -73,14 +73,14 @@ void sf_column_observe(sf_column *column, const char *text, const sf_notation *n
     column->traits |= cell.traits;
 }
 
-static bool holds_identifiers(const sf_column *column)
+static bool holds_identifiers(const sf_csv_column *column)
 {
     return column->examples[SF_CELL_IDENTIFIER] && !column->chosen &&
            !column->examples[SF_CELL_POINT_FRACTION] && !column->examples[SF_CELL_COMMA_FRACTION];
 }
 
 /* 12E3 is a code if all the numbers have that form, or if all the cells have one length. */
-static bool holds_exponent_codes(const sf_column *column)
+static bool holds_exponent_codes(const sf_csv_column *column)
 {
     const uint64_t present = column->row_count - column->counts[SF_CELL_MISSING];
     return column->examples[SF_CELL_EXPONENT_CODE] && !column->examples[SF_CELL_SIGN_OR_MARK] &&
@@ -88,14 +88,14 @@ static bool holds_exponent_codes(const sf_column *column)
             column->text_bytes == present * column->longest);
 }
 
-const char *sf_column_code(const sf_column *column)
+const char *sf_csv_column_code(const sf_csv_column *column)
 {
     if (holds_identifiers(column)) return column->examples[SF_CELL_IDENTIFIER];
     return holds_exponent_codes(column) ? column->examples[SF_CELL_EXPONENT_CODE] : NULL;
 }
 
 /* `most` is how many cells are of the commonest kind of value. */
-static bool holds_words(const sf_column *column, uint64_t most)
+static bool holds_words(const sf_csv_column *column, uint64_t most)
 {
     const uint64_t words = column->counts[SF_CELL_WORD];
     if (most == 0) return words > 0 || sf_missing_keeps_any(&column->missing);
@@ -103,10 +103,10 @@ static bool holds_words(const sf_column *column, uint64_t most)
     if (words > 0 && most == column->counts[SF_CELL_NUMBER] && !column->examples[SF_CELL_FINITE])
         return true;
     /* One word among values, however often it comes, is likely to mean "missing". */
-    return (words > most && !column->only_word) || sf_column_code(column);
+    return (words > most && !column->only_word) || sf_csv_column_code(column);
 }
 
-sf_cell_trait sf_column_kind(const sf_column *column)
+sf_cell_trait sf_csv_column_kind(const sf_csv_column *column)
 {
     const uint64_t *counts = column->counts;
     const uint64_t numbers = counts[SF_CELL_NUMBER] + counts[SF_CELL_DRESSED_NUMBER];
@@ -125,7 +125,7 @@ sf_cell_trait sf_column_kind(const sf_column *column)
     return most == numbers ? SF_CELL_NUMBER : most == dates ? SF_CELL_DATE : SF_CELL_BOOLEAN;
 }
 
-static sf_status refuse_other_kinds(const sf_column *column, sf_error *error)
+static sf_status refuse_other_kinds(const sf_csv_column *column, sf_error *error)
 {
     for (sf_cell_trait kind = SF_CELL_WORD; kind > SF_CELL_MISSING; kind--) {
         if (kind == column->kind || !column->counts[kind]) continue;
@@ -163,7 +163,7 @@ static char *list_words(const sf_strings *words)
     return list;
 }
 
-static void keep_spellings_as_text(sf_column *column)
+static void keep_spellings_as_text(sf_csv_column *column)
 {
     sf_missing_settle_text(&column->missing);
     for (size_t i = 0; i < column->missing.spelling_count; i++) {
@@ -177,7 +177,7 @@ static void keep_spellings_as_text(sf_column *column)
     column->stored.kept_words = column->kept_words = list_words(&column->missing.kept);
 }
 
-static void decide_text(sf_column *column)
+static void decide_text(sf_csv_column *column)
 {
     keep_spellings_as_text(column);
     const size_t mean = column->text_bytes / sf_max(column->row_count, 1);
@@ -188,7 +188,7 @@ static void decide_text(sf_column *column)
     column->stored.width = wasteful || width > WIDEST_FIXED ? 0 : width;
 }
 
-static sf_stored_type natural_type(const sf_column *column, bool fraction)
+static sf_stored_type natural_type(const sf_csv_column *column, bool fraction)
 {
     const bool complete = !column->counts[SF_CELL_MISSING];
     if (column->chosen == SF_AS_INTEGER) return SF_STORED_INT64;
@@ -198,7 +198,7 @@ static sf_stored_type natural_type(const sf_column *column, bool fraction)
 }
 
 /* Refuses a cell that the type of the earlier import would alter. */
-static sf_status check_like(const sf_column *column, const char *fraction, sf_error *error)
+static sf_status check_like(const sf_csv_column *column, const char *fraction, sf_error *error)
 {
     const sf_stored_type type = column->like->type;
     const bool exact = !fraction && column->chosen != SF_AS_FLOAT;
@@ -221,7 +221,7 @@ static sf_status check_like(const sf_column *column, const char *fraction, sf_er
 }
 
 /* Refuses a cell that --integer would alter. */
-static sf_status check_integers(const sf_column *column, const char *fraction, sf_error *error)
+static sf_status check_integers(const sf_csv_column *column, const char *fraction, sf_error *error)
 {
     const char *misfit = fraction ? fraction : column->examples[SF_CELL_OVERFLOW];
     if (!misfit) return SF_OK;
@@ -231,10 +231,10 @@ static sf_status check_integers(const sf_column *column, const char *fraction, s
                    misfit, column->name, column->name);
 }
 
-sf_status sf_column_decide(sf_column *column, const sf_notation *notation, sf_error *error)
+sf_status sf_csv_column_decide(sf_csv_column *column, const sf_notation *notation, sf_error *error)
 {
     const sf_stored_dataset *like = column->like;
-    column->kind = sf_column_kind(column);
+    column->kind = sf_csv_column_kind(column);
     column->missing_words = list_words(&column->missing.added);
     column->stored = (sf_stored_dataset){column->name, .missing_words = column->missing_words};
     if (column->kind == SF_CELL_WORD) {

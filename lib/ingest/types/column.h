@@ -38,21 +38,21 @@ typedef struct {
     sf_cell_trait kind; /* once decided: a number, a date, a boolean or a word */
     sf_stored_dataset stored;
     char *missing_words, *kept_words; /* which `stored` borrows */
-} sf_column;
+} sf_csv_column;
 
-void sf_column_clear(sf_column *column);
+void sf_csv_column_clear(sf_csv_column *column);
 
-void sf_column_observe(sf_column *column, const char *text, const sf_notation *notation,
-                       const char *file, uint64_t line);
+void sf_csv_column_observe(sf_csv_column *column, const char *text, const sf_notation *notation,
+                           const char *file, uint64_t line);
 
 /* What the cells so far make the column: a number, a date, a boolean or a word. */
-sf_cell_trait sf_column_kind(const sf_column *column);
+sf_cell_trait sf_csv_column_kind(const sf_csv_column *column);
 
 /* The example of a cell, such as 00123 or 12E3, that shows the column's numbers to be codes; or
  * null. */
-const char *sf_column_code(const sf_column *column);
+const char *sf_csv_column_code(const sf_csv_column *column);
 
 /* Sets `kind` and `stored`, given a settled notation. Cells that do not fit are SF_INVALID. */
-sf_status sf_column_decide(sf_column *column, const sf_notation *notation, sf_error *error);
+sf_status sf_csv_column_decide(sf_csv_column *column, const sf_notation *notation, sf_error *error);
 
 #endif

@@ -1,16 +1,17 @@
 #include "ingest/types/notation.h"
 
 /* The first cell with the trait in any column of that kind, or null. */
-static const char *find(const sf_column *columns, size_t count, sf_cell_trait kind,
+static const char *find(const sf_csv_column *columns, size_t count, sf_cell_trait kind,
                         sf_cell_trait trait)
 {
     for (size_t i = 0; i < count; i++)
-        if (columns[i].examples[trait] && sf_column_kind(&columns[i]) == kind)
+        if (columns[i].examples[trait] && sf_csv_column_kind(&columns[i]) == kind)
             return columns[i].examples[trait];
     return NULL;
 }
 
-static char settle_mark(const sf_column *columns, size_t count, sf_separators seen, sf_error *error)
+static char settle_mark(const sf_csv_column *columns, size_t count, sf_separators seen,
+                        sf_error *error)
 {
     const char *point = find(columns, count, SF_CELL_NUMBER, SF_CELL_NEEDS_POINT);
     const char *comma = find(columns, count, SF_CELL_NUMBER, SF_CELL_NEEDS_COMMA);
@@ -32,7 +33,7 @@ static char settle_mark(const sf_column *columns, size_t count, sf_separators se
     return comma ? ',' : '.';
 }
 
-static sf_date_order settle_order(const sf_column *columns, size_t count, sf_error *error)
+static sf_date_order settle_order(const sf_csv_column *columns, size_t count, sf_error *error)
 {
     const char *day = find(columns, count, SF_CELL_DATE, SF_CELL_NEEDS_DAY_FIRST);
     const char *month = find(columns, count, SF_CELL_DATE, SF_CELL_NEEDS_MONTH_FIRST);
@@ -50,7 +51,7 @@ static sf_date_order settle_order(const sf_column *columns, size_t count, sf_err
     return month ? SF_MONTH_FIRST : SF_DAY_FIRST;
 }
 
-sf_status sf_notation_settle(sf_notation *notation, const sf_column *columns, size_t count,
+sf_status sf_notation_settle(sf_notation *notation, const sf_csv_column *columns, size_t count,
                              sf_separators seen, sf_error *error)
 {
     if (!notation->decimal_mark) notation->decimal_mark = settle_mark(columns, count, seen, error);

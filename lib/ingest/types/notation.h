@@ -12,7 +12,7 @@ typedef struct {
 /* Fills in what `notation` leaves open. Cells that contradict each other, or that nothing settles,
  * are SF_INVALID. With no sign to the contrary 1.234 has a decimal point, unless semicolons
  * separate the cells, as they do where the mark is a comma. */
-sf_status sf_notation_settle(sf_notation *notation, const sf_column *columns, size_t count,
+sf_status sf_notation_settle(sf_notation *notation, const sf_csv_column *columns, size_t count,
                              sf_separators seen, sf_error *error);
 
 #endif

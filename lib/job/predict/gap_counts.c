@@ -16,7 +16,7 @@ typedef struct {
 } count_places;
 
 /* A thread's counts are the arrays of `totals`, one after the other. */
-struct sf_tally {
+struct sf_gap_counts {
     const sf_predictor *predictor;
     bool *unseen; /* for each of the levels */
     sf_record *totals;
@@ -45,40 +45,40 @@ static bool *find_unseen_levels(const sf_predictor *predictor)
 }
 
 /* Adds a scalar, or with a `rank` of 1 a count for each feature, and returns its place. */
-static size_t add_total(sf_tally *tally, const char *model, const char *name, size_t rank)
+static size_t add_total(sf_gap_counts *gaps, const char *model, const char *name, size_t rank)
 {
     char *path = sf_format("%s%s", model, name);
-    const size_t place = tally->width;
-    tally->width += sf_record_array(tally->totals, path, SF_INTEGERS, rank,
-                                    &tally->predictor->levels.feature_count)
-                        ->count;
+    const size_t place = gaps->width;
+    gaps->width += sf_record_array(gaps->totals, path, SF_INTEGERS, rank,
+                                   &gaps->predictor->levels.feature_count)
+                       ->count;
     free(path);
     return place;
 }
 
-sf_tally *sf_tally_create(const sf_predictor *predictor)
+sf_gap_counts *sf_gap_counts_create(const sf_predictor *predictor)
 {
-    sf_tally *tally = sf_alloc(1, sizeof *tally);
-    *tally = (sf_tally){.predictor = predictor,
-                        .unseen = find_unseen_levels(predictor),
-                        .totals = sf_record_create()};
-    tally->unseen_levels = add_total(tally, "", "unseen_levels", 1);
+    sf_gap_counts *gaps = sf_alloc(1, sizeof *gaps);
+    *gaps = (sf_gap_counts){.predictor = predictor,
+                            .unseen = find_unseen_levels(predictor),
+                            .totals = sf_record_create()};
+    gaps->unseen_levels = add_total(gaps, "", "unseen_levels", 1);
     for (size_t m = 0; m < predictor->model_count; m++) {
         const char *model = predictor->stages[m]->type->name;
-        tally->nan[m].rows = add_total(tally, model, "_nan_rows", 0);
-        tally->nan[m].by_feature = add_total(tally, model, "_nan_by_feature", 1);
+        gaps->nan[m].rows = add_total(gaps, model, "_nan_rows", 0);
+        gaps->nan[m].by_feature = add_total(gaps, model, "_nan_by_feature", 1);
     }
-    tally->counts = sf_alloc(predictor->team->threads * tally->width, sizeof *tally->counts);
-    return tally;
+    gaps->counts = sf_alloc(predictor->team->threads * gaps->width, sizeof *gaps->counts);
+    return gaps;
 }
 
-void sf_tally_destroy(sf_tally *tally)
+void sf_gap_counts_destroy(sf_gap_counts *gaps)
 {
-    if (!tally) return;
-    free(tally->counts);
-    sf_record_destroy(tally->totals);
-    free(tally->unseen);
-    free(tally);
+    if (!gaps) return;
+    free(gaps->counts);
+    sf_record_destroy(gaps->totals);
+    free(gaps->unseen);
+    free(gaps);
 }
 
 /* `unseen` starts at the first level of the value's column. */
@@ -87,24 +87,24 @@ static bool is_unseen(const bool *unseen, double level)
     return level == SF_UNKNOWN_LEVEL || (level >= 0 && unseen[(int64_t)level]);
 }
 
-void sf_tally_levels(sf_tally *tally, size_t thread, const sf_tile *tile)
+void sf_gap_counts_levels(sf_gap_counts *gaps, size_t thread, const sf_tile *tile)
 {
-    const sf_levels *levels = &tally->predictor->levels;
-    const sf_column *columns = tally->predictor->table->schema.columns;
+    const sf_levels *levels = &gaps->predictor->levels;
+    const sf_column *columns = gaps->predictor->table->schema.columns;
     for (size_t f = 0; f < levels->feature_count; f++) {
         if (!columns[f].has_levels) continue;
         const double *values = sf_tile_column(tile, f);
-        const bool *unseen = tally->unseen + levels->starts[f];
+        const bool *unseen = gaps->unseen + levels->starts[f];
         int64_t count = 0;
         for (size_t r = 0; r < tile->rows; r++) count += is_unseen(unseen, values[r]);
-        tally->counts[thread * tally->width + tally->unseen_levels + f] += count;
+        gaps->counts[thread * gaps->width + gaps->unseen_levels + f] += count;
     }
 }
 
-void sf_tally_predictions(sf_tally *tally, size_t thread, const sf_tile *tile, size_t model,
-                          const double *predictions)
+void sf_gap_counts_predictions(sf_gap_counts *gaps, size_t thread, const sf_tile *tile,
+                               size_t model, const double *predictions)
 {
-    const sf_predictor *predictor = tally->predictor;
+    const sf_predictor *predictor = gaps->predictor;
     const size_t outputs = predictor->shapes[model].outputs;
     size_t rows[SF_MAX_TILE_ROWS], count = 0;
     for (size_t i = 0; i < tile->rows * outputs; i++)
@@ -112,61 +112,61 @@ void sf_tally_predictions(sf_tally *tally, size_t thread, const sf_tile *tile, s
             rows[count++] = i / outputs;
     if (count == 0) return;
 
-    int64_t *counts = tally->counts + thread * tally->width;
-    counts[tally->nan[model].rows] += (int64_t)count;
+    int64_t *counts = gaps->counts + thread * gaps->width;
+    counts[gaps->nan[model].rows] += (int64_t)count;
     for (size_t f = 0; f < predictor->levels.feature_count; f++) {
         const double *values = sf_tile_column(tile, f);
         const bool has_levels = predictor->table->schema.columns[f].has_levels,
-                   *unseen = tally->unseen + predictor->levels.starts[f];
+                   *unseen = gaps->unseen + predictor->levels.starts[f];
         int64_t unusable = 0;
         for (size_t i = 0; i < count; i++)
             unusable +=
                 !isfinite(values[rows[i]]) || (has_levels && is_unseen(unseen, values[rows[i]]));
-        counts[tally->nan[model].by_feature + f] += unusable;
+        counts[gaps->nan[model].by_feature + f] += unusable;
     }
 }
 
-void sf_tally_merge(sf_tally *tally)
+void sf_gap_counts_merge(sf_gap_counts *gaps)
 {
-    const sf_team *team = tally->predictor->team;
-    int64_t *counts = tally->counts;
-    for (size_t i = tally->width; i < team->threads * tally->width; i++)
-        counts[i % tally->width] += counts[i];
-    sf_team_sum(team, counts, tally->width);
-    for (size_t i = 0; i < tally->totals->count; i++) {
-        const sf_record *array = tally->totals->members[i];
+    const sf_team *team = gaps->predictor->team;
+    int64_t *counts = gaps->counts;
+    for (size_t i = gaps->width; i < team->threads * gaps->width; i++)
+        counts[i % gaps->width] += counts[i];
+    sf_team_sum(team, counts, gaps->width);
+    for (size_t i = 0; i < gaps->totals->count; i++) {
+        const sf_record *array = gaps->totals->members[i];
         for (size_t k = 0; k < array->count; k++) array->integers[k] += *counts++;
     }
-    memset(tally->counts, 0, team->threads * tally->width * sizeof *tally->counts);
+    memset(gaps->counts, 0, team->threads * gaps->width * sizeof *gaps->counts);
 }
 
-const sf_record *sf_tally_totals(const sf_tally *tally)
+const sf_record *sf_gap_counts_totals(const sf_gap_counts *gaps)
 {
-    return tally->totals;
+    return gaps->totals;
 }
 
-sf_status sf_tally_restore(sf_tally *tally, const sf_record *totals, sf_error *error)
+sf_status sf_gap_counts_restore(sf_gap_counts *gaps, const sf_record *totals, sf_error *error)
 {
-    for (size_t i = 0; i < tally->totals->count; i++) {
-        const sf_record *array = tally->totals->members[i];
+    for (size_t i = 0; i < gaps->totals->count; i++) {
+        const sf_record *array = gaps->totals->members[i];
         sf_record_read(totals, array->name, SF_INTEGERS, array->integers, array->count, error);
     }
     return error->status;
 }
 
 /* The array of totals that starts at `place`. */
-static const int64_t *totals_at(const sf_tally *tally, size_t place)
+static const int64_t *totals_at(const sf_gap_counts *gaps, size_t place)
 {
-    sf_record *const *array = tally->totals->members;
+    sf_record *const *array = gaps->totals->members;
     for (; place > 0; array++) place -= (*array)->count;
     return (*array)->integers;
 }
 
 /* Such as "'city' (12 rows), 'shop' (1 row)", for the caller to free; empty if all counts are 0. */
-static char *list_features(const sf_tally *tally, size_t place)
+static char *list_features(const sf_gap_counts *gaps, size_t place)
 {
-    const sf_levels *levels = &tally->predictor->levels;
-    const int64_t *counts = totals_at(tally, place);
+    const sf_levels *levels = &gaps->predictor->levels;
+    const int64_t *counts = totals_at(gaps, place);
     sf_strings items = {0};
     for (size_t f = 0; f < levels->feature_count; f++)
         if (counts[f])
@@ -179,38 +179,38 @@ static char *list_features(const sf_tally *tally, size_t place)
 }
 
 /* For the caller to free. */
-static char *explain_nan(const sf_tally *tally, size_t model)
+static char *explain_nan(const sf_gap_counts *gaps, size_t model)
 {
-    char *features = list_features(tally, tally->nan[model].by_feature);
+    char *features = list_features(gaps, gaps->nan[model].by_feature);
     char *account = sf_format(
         "the %s model predicts NaN for %" PRId64 " of %" PRId64 " rows%s%s",
-        tally->predictor->stages[model]->type->name, *totals_at(tally, tally->nan[model].rows),
-        tally->predictor->table->rows[SF_INPUT].end,
+        gaps->predictor->stages[model]->type->name, *totals_at(gaps, gaps->nan[model].rows),
+        gaps->predictor->table->rows[SF_INPUT].end,
         *features ? ", which have a missing or infinite value or an unseen level in " : "",
         features);
     free(features);
     return account;
 }
 
-sf_status sf_tally_report(const sf_tally *tally, sf_error *error)
+sf_status sf_gap_counts_report(const sf_gap_counts *gaps, sf_error *error)
 {
-    const sf_predictor *predictor = tally->predictor;
-    char *unseen = list_features(tally, tally->unseen_levels);
+    const sf_predictor *predictor = gaps->predictor;
+    char *unseen = list_features(gaps, gaps->unseen_levels);
     if (*unseen)
         sf_log("warning: unseen levels, which training never had, count as missing in %s", unseen);
     free(unseen);
 
     bool scored = false;
     for (size_t m = 0; m < predictor->model_count; m++)
-        scored |= *totals_at(tally, tally->nan[m].rows) < predictor->table->rows[SF_INPUT].end;
+        scored |= *totals_at(gaps, gaps->nan[m].rows) < predictor->table->rows[SF_INPUT].end;
     for (size_t m = 0; m < predictor->model_count; m++) {
-        char *account = explain_nan(tally, m);
+        char *account = explain_nan(gaps, m);
         if (!scored)
             sf_fail(error, SF_INVALID,
                     "no row can be scored: %s; mend the input, or fit the model with [linear] "
                     "incomplete = mean",
                     account);
-        else if (*totals_at(tally, tally->nan[m].rows))
+        else if (*totals_at(gaps, gaps->nan[m].rows))
             sf_log("warning: %s", account);
         free(account);
     }

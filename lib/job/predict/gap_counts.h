@@ -5,26 +5,26 @@
 
 #include "job/predict/predictor.h"
 
-typedef struct sf_tally sf_tally;
+typedef struct sf_gap_counts sf_gap_counts;
 
-sf_tally *sf_tally_create(const sf_predictor *predictor);
+sf_gap_counts *sf_gap_counts_create(const sf_predictor *predictor);
 
 /* Accepts null. */
-void sf_tally_destroy(sf_tally *tally);
+void sf_gap_counts_destroy(sf_gap_counts *gaps);
 
 /* Threads may call these two at once. `predictions` is [rows][outputs]. */
-void sf_tally_levels(sf_tally *tally, size_t thread, const sf_tile *tile);
-void sf_tally_predictions(sf_tally *tally, size_t thread, const sf_tile *tile, size_t model,
-                          const double *predictions);
+void sf_gap_counts_levels(sf_gap_counts *gaps, size_t thread, const sf_tile *tile);
+void sf_gap_counts_predictions(sf_gap_counts *gaps, size_t thread, const sf_tile *tile,
+                               size_t model, const double *predictions);
 
 /* Collective. Adds what all threads have counted to the totals. */
-void sf_tally_merge(sf_tally *tally);
+void sf_gap_counts_merge(sf_gap_counts *gaps);
 
 /* The totals, as the group /counts of the predictions holds them. */
-const sf_record *sf_tally_totals(const sf_tally *tally);
-sf_status sf_tally_restore(sf_tally *tally, const sf_record *totals, sf_error *error);
+const sf_record *sf_gap_counts_totals(const sf_gap_counts *gaps);
+sf_status sf_gap_counts_restore(sf_gap_counts *gaps, const sf_record *totals, sf_error *error);
 
 /* Logs the totals of the whole table, and refuses one of which no model could score a row. */
-sf_status sf_tally_report(const sf_tally *tally, sf_error *error);
+sf_status sf_gap_counts_report(const sf_gap_counts *gaps, sf_error *error);
 
 #endif

@@ -32,12 +32,12 @@ static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *
     const sf_predictor *predictor = &self->predictor;
     const sf_tile *tile = rows->tile;
     const sf_range range = {tile->first_row, tile->first_row + (sf_row)tile->rows};
-    sf_tally_levels(self->tally, rows->thread, tile);
+    sf_gap_counts_levels(self->gaps, rows->thread, tile);
     for (size_t m = 0; !error->status && m < predictor->model_count; m++) {
         const sf_model_type *type = predictor->stages[m]->model;
         double *values = sf_alloc(tile->rows * predictor->shapes[m].outputs, sizeof *values);
         type->predict(predictor->models[m], &predictor->kernels, tile, values);
-        sf_tally_predictions(self->tally, rows->thread, tile, m, values);
+        sf_gap_counts_predictions(self->gaps, rows->thread, tile, m, values);
         sf_predictions_put(self->predictions, rows->thread, m, range, values, error);
         free(values);
         if (!error->status && m == predictor->explained)
@@ -57,7 +57,7 @@ static void merge_pass(sf_scoring *self, sf_pass *pass, sf_reading reading)
     if (reading == SF_SCAN_READING)
         sf_text_sizes_merge(&self->text_sizes, self->predictor.team);
     else
-        sf_tally_merge(self->tally);
+        sf_gap_counts_merge(self->gaps);
 }
 
 /* Collective. */

@@ -17,19 +17,19 @@ static void create_work(sf_scoring *self)
 {
     self->ledger = sf_ledger_create(&self->context, &self->predictor.settings);
     self->text_sizes = sf_text_sizes_create(self->predictor.table);
-    self->tally = sf_tally_create(&self->predictor);
+    self->gaps = sf_gap_counts_create(&self->predictor);
 }
 
 static void free_work(sf_scoring *self)
 {
     sf_predictions_destroy(self->predictions);
-    sf_tally_destroy(self->tally);
+    sf_gap_counts_destroy(self->gaps);
     sf_text_sizes_free(&self->text_sizes);
     sf_ledger_free(&self->ledger);
     free(self->draft);
     free(self->last_checkpoint);
     self->predictions = NULL;
-    self->tally = NULL;
+    self->gaps = NULL;
     self->draft = self->last_checkpoint = NULL;
 }
 
@@ -66,7 +66,7 @@ static void plan_draft(sf_scoring *self)
                                                .outputs = predictor->shapes,
                                                .output_count = predictor->shape_count,
                                                .heap_starts = self->text_sizes.heap_starts,
-                                               .counts = sf_tally_totals(self->tally)});
+                                               .counts = sf_gap_counts_totals(self->gaps)});
     char *stem = draft_stem(self);
     self->draft = sf_draft_name(stem);
     sf_team_broadcast_new(predictor->team, (void **)&self->draft,
@@ -96,7 +96,7 @@ sf_status sf_scoring_save(sf_scoring *self, const char *activity, sf_error *erro
     sf_record_put_integer(state, "models", (int64_t)sf_predictor_hash_models(&self->predictor));
     sf_record_put_integer(state, "options", (int64_t)self->options_hash);
     sf_text_sizes_save(&self->text_sizes, sf_record_group(state, "text"));
-    sf_record_put_copy(state, "counts", sf_tally_totals(self->tally));
+    sf_record_put_copy(state, "counts", sf_gap_counts_totals(self->gaps));
     if (self->predictions)
         sf_predictions_save(self->predictions, sf_record_group(state, "draft"), error);
     if (!error->status)
@@ -161,7 +161,7 @@ static sf_status adopt(sf_scoring *self, const sf_record *checkpoint, sf_error *
                          error))
         return error->status;
     sf_text_sizes_restore(&self->text_sizes, sf_record_find(state, "text"), error);
-    sf_tally_restore(self->tally, sf_record_find(state, "counts"), error);
+    sf_gap_counts_restore(self->gaps, sf_record_find(state, "counts"), error);
     const sf_record *draft = sf_record_find(state, "draft");
     if (!error->status && draft) resume_draft(self, draft, error);
     const char *activity = sf_record_text(state, "activity", error);
@@ -219,7 +219,7 @@ sf_status sf_scoring_publish(sf_scoring *self, sf_error *error)
 {
     const sf_predictor *predictor = &self->predictor;
     sf_pacer_unwatch(&self->pacer);
-    if (sf_tally_report(self->tally, error)) {
+    if (sf_gap_counts_report(self->gaps, error)) {
         self->is_resumable = false;
         return error->status;
     }

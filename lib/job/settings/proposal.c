@@ -347,8 +347,8 @@ static void clear_survey(survey *found)
     sf_strings_clear(&found->crowded);
 }
 
-sf_status sf_starter_print(const sf_team *team, const sf_strings *data,
-                           const sf_strings *assignments, sf_error *error)
+sf_status sf_propose_job(const sf_team *team, const sf_strings *data, const sf_strings *assignments,
+                         sf_error *error)
 {
     sf_settings given = sf_settings_defaults();
     for (size_t i = 0; !error->status && i < assignments->count; i++)

@@ -10,7 +10,7 @@ bool sf_names_data(const char *operand);
 
 /* Collective. Rank 0 prints a job for the files, folders and globs of `data`, once it has passed
  * the checks of any job. `assignments` are SECTION.KEY=VALUE, and go into it. */
-sf_status sf_starter_print(const sf_team *team, const sf_strings *data,
-                           const sf_strings *assignments, sf_error *error);
+sf_status sf_propose_job(const sf_team *team, const sf_strings *data, const sf_strings *assignments,
+                         sf_error *error);
 
 #endif

@@ -20,16 +20,16 @@ static inline void generic_bucket_keys(const double *values, size_t count, int s
     }
 }
 
-static inline void generic_count_slivers(const double *values, size_t count, uint32_t *counts)
+static inline void generic_count_fine_bins(const double *values, size_t count, uint32_t *counts)
 {
     enum { RUN = 256 };
     for (size_t first = 0; first < count; first += RUN) {
         const size_t length = count - first < RUN ? count - first : RUN;
-        uint64_t slivers[RUN];
+        uint64_t fine_bins[RUN];
 #pragma omp simd
-        for (size_t r = 0; r < length; r++) slivers[r] = sf_sliver_of(values[first + r]);
+        for (size_t r = 0; r < length; r++) fine_bins[r] = sf_fine_bin_of(values[first + r]);
 #pragma GCC unroll 8
-        for (size_t r = 0; r < length; r++) counts[slivers[r]]++;
+        for (size_t r = 0; r < length; r++) counts[fine_bins[r]]++;
     }
 }
 

@@ -28,7 +28,7 @@ static inline sf_kernels generic_set(void)
         .moments = generic_moments,
         .weighted_moments = generic_weighted_moments,
         .bucket_keys = generic_bucket_keys,
-        .count_slivers = generic_count_slivers,
+        .count_fine_bins = generic_count_fine_bins,
         .sift = generic_sift,
         .even_bins = generic_even_bins,
         .sum_sizes = generic_sum_sizes,

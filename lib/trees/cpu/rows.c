@@ -86,7 +86,7 @@ size_t sf_cpu_slot_rows(const sf_cpu *self, size_t slot)
 }
 
 static void divide(sf_backend *backend, const sf_division *divisions, size_t count,
-                   int64_t *surplus)
+                   int64_t *left_excess)
 {
     const sf_cpu *self = (sf_cpu *)backend;
 #pragma omp parallel for num_threads(self->threads) schedule(guided)
@@ -104,8 +104,8 @@ static void divide(sf_backend *backend, const sf_division *divisions, size_t cou
         }
     }
     for (size_t i = 0; i < count; i++)
-        surplus[i] = (int64_t)sf_cpu_slot_rows(self, divisions[i].slot) -
-                     (int64_t)sf_cpu_slot_rows(self, divisions[i].right_slot);
+        left_excess[i] = (int64_t)sf_cpu_slot_rows(self, divisions[i].slot) -
+                         (int64_t)sf_cpu_slot_rows(self, divisions[i].right_slot);
 }
 
 static void add_tree(sf_backend *backend, const sf_tree *tree, size_t output)

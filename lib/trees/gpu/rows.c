@@ -101,7 +101,7 @@ static void begin_tree(sf_backend *backend, const sf_tree_plan *plan)
 }
 
 static void divide(sf_backend *backend, const sf_division *divisions, size_t count,
-                   int64_t *surplus)
+                   int64_t *left_excess)
 {
     const sf_gpu_backend *self = (sf_gpu_backend *)backend;
     const sf_card_buffer *arrays = self->arrays;
@@ -138,7 +138,7 @@ static void divide(sf_backend *backend, const sf_division *divisions, size_t cou
         left->count = placed[0];
         self->spans[divisions[i].right_slot] =
             (sf_gpu_span){left->half, left->begin + placed[0], placed[1]};
-        surplus[i] = (int64_t)placed[0] - placed[1];
+        left_excess[i] = (int64_t)placed[0] - placed[1];
     }
 }
 

@@ -75,9 +75,9 @@ struct sf_backend {
     /* Gives the sampled rows the slot 0. The plan lasts as long as the tree grows. */
     void (*begin_tree)(sf_backend *backend, const sf_tree_plan *plan);
 
-    /* Sets surplus[i] to the rows that went left less those that went right. */
+    /* Sets left_excess[i] to the rows that went left less those that went right. */
     void (*divide)(sf_backend *backend, const sf_division *divisions, size_t count,
-                   int64_t *surplus);
+                   int64_t *left_excess);
 
     /* Builds the histograms of `count` slots; feature f of the i-th starts at bin_starts[f]·count +
      * i·(its bins). With several ranks, the caller then replaces the front of the returned array by

@@ -70,7 +70,7 @@ static double huber_estimate(const sf_shards *shards, sf_wide weight, double nea
     return near;
 }
 
-void sf_start_model(const sf_shards *shards, sf_boosted_model *model)
+void sf_base_margins_fit(const sf_shards *shards, sf_boosted_model *model)
 {
     const sf_wide weight = sf_shards_weight(shards, SF_TRAINING);
     double *base = model->base_margins, logs[2];

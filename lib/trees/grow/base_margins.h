@@ -5,6 +5,6 @@
 #include "trees/shards.h"
 
 /* Collective. The model has no trees, and its margins and those of the shards are 0. Sets them. */
-void sf_start_model(const sf_shards *shards, sf_boosted_model *model);
+void sf_base_margins_fit(const sf_shards *shards, sf_boosted_model *model);
 
 #endif

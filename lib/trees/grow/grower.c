@@ -190,12 +190,12 @@ static void open_children(sf_grower *grower, const open_node *parents, size_t co
                           open_node *children)
 {
     sf_division *divisions = sf_alloc(count, sizeof *divisions);
-    int64_t surplus[LARGEST_BATCH];
+    int64_t left_excess[LARGEST_BATCH];
     for (size_t i = 0; i < count; i++)
         divisions[i] = (sf_division){parents[i].slot, take(&grower->slots),
                                      parents[i].split.feature, parents[i].split.goes_left};
-    grower->backend->divide(grower->backend, divisions, count, surplus);
-    sf_team_sum(grower->team, surplus, count);
+    grower->backend->divide(grower->backend, divisions, count, left_excess);
+    sf_team_sum(grower->team, left_excess, count);
 
     for (size_t i = 0; i < count; i++) {
         const open_node *parent = &parents[i];
@@ -206,12 +206,12 @@ static void open_children(sf_grower *grower, const open_node *parents, size_t co
         sf_bounds_divide(parent->bounds, grower->needs.directions[parent->split.feature], weights,
                          bounds);
         open_node *pair = children + 2 * i; /* the smaller first */
-        pair[surplus[i] > 0] = (open_node){
+        pair[left_excess[i] > 0] = (open_node){
             .node = left, .depth = parent->depth + 1, .slot = parent->slot, .bounds = bounds[0]};
-        pair[surplus[i] <= 0] = (open_node){.node = left + 1,
-                                            .depth = parent->depth + 1,
-                                            .slot = divisions[i].right_slot,
-                                            .bounds = bounds[1]};
+        pair[left_excess[i] <= 0] = (open_node){.node = left + 1,
+                                                .depth = parent->depth + 1,
+                                                .slot = divisions[i].right_slot,
+                                                .bounds = bounds[1]};
         pair[1].store = parent->store;
     }
     free(divisions);
