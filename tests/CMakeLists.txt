@@ -1,8 +1,8 @@
-# Tests are found by their place:
-#   unit/NAME.c      cmocka tests of library code, in one process              label: unit
-#   jobs/NAME.c      cmocka tests that run the program and check its numbers   label: jobs
-#   scripts/NAME.sh  tests of the commands and scripts as a user runs them     label: scripts
-#   peers/NAME.py    comparisons with other libraries                          label: peers
+# Tests are found by their place, and labelled with their subject:
+#   SUBJECT/unit_NAME.c  cmocka tests of library code, in one process; these have the label unit too
+#   SUBJECT/NAME.c       cmocka tests that run the program and check its numbers
+#   SUBJECT/NAME.sh      tests of the commands and scripts as a user runs them
+#   SUBJECT/NAME.py      the same in Python, often against other libraries
 # A test that cannot run here exits 77 and is reported as skipped, or with
 # SHARDFIT_REQUIRE_TESTS as failed.
 
@@ -21,8 +21,8 @@ target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 set(SHARDFIT_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with NumPy, h5py and XGBoost")
 option(SHARDFIT_REQUIRE_TESTS "Fail a test that is skipped, wholly or in part" OFF)
 
-function(shardfit_add_test label name)
-  add_test(NAME ${label}/${name} COMMAND ${ARGN})
+function(shardfit_add_test subject name)
+  add_test(NAME ${subject}/${name} COMMAND ${ARGN})
   set(environment
     SHARDFIT=$<TARGET_FILE:shardfit>
     SHARDFIT_SOURCE=${PROJECT_SOURCE_DIR}
@@ -31,40 +31,44 @@ function(shardfit_add_test label name)
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support
     PYTHONDONTWRITEBYTECODE=1
     OMP_WAIT_POLICY=passive)
-  set_tests_properties(${label}/${name} PROPERTIES
-    LABELS ${label} TIMEOUT 600 ENVIRONMENT "${environment}")
+  set_tests_properties(${subject}/${name} PROPERTIES
+    LABELS ${subject} TIMEOUT 600 ENVIRONMENT "${environment}")
   if(SHARDFIT_REQUIRE_TESTS)
     # What unittest and cmocka print when they pass over a case.
-    set_tests_properties(${label}/${name} PROPERTIES
+    set_tests_properties(${subject}/${name} PROPERTIES
       FAIL_REGULAR_EXPRESSION "skipped=[1-9];\\[  SKIPPED \\]")
   else()
-    set_tests_properties(${label}/${name} PROPERTIES SKIP_RETURN_CODE 77)
+    set_tests_properties(${subject}/${name} PROPERTIES SKIP_RETURN_CODE 77)
   endif()
 endfunction()
 
-file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-     unit/*.c jobs/*.c scripts/*.sh peers/*.py)
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c */*.sh */*.py)
+list(FILTER tests EXCLUDE REGEX "^(support|faults)/")
 if(NOT SHARDFIT_OPENCL)
-  list(FILTER tests EXCLUDE REGEX "/gpu")
+  list(FILTER tests EXCLUDE REGEX "^gpu/(jobs|simulated|unit_kernels)")
 endif()
 foreach(test ${tests})
-  get_filename_component(label ${test} DIRECTORY)
+  get_filename_component(subject ${test} DIRECTORY)
   get_filename_component(name ${test} NAME_WE)
-  if(label STREQUAL "scripts")
-    shardfit_add_test(${label} ${name} bash ${CMAKE_CURRENT_SOURCE_DIR}/${test})
-  elseif(label STREQUAL "peers")
-    shardfit_add_test(${label} ${name} ${SHARDFIT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/${test})
+  set(path ${CMAKE_CURRENT_SOURCE_DIR}/${test})
+  if(test MATCHES "\\.sh$")
+    shardfit_add_test(${subject} ${name} bash ${path})
+  elseif(test MATCHES "\\.py$")
+    shardfit_add_test(${subject} ${name} ${SHARDFIT_TEST_PYTHON} ${path})
   else()
-    add_executable(${label}_${name} ${test})
-    target_link_libraries(${label}_${name} PRIVATE test_support)
-    shardfit_add_test(${label} ${name} ${label}_${name})
+    add_executable(${subject}_${name} ${test})
+    target_link_libraries(${subject}_${name} PRIVATE test_support)
+    shardfit_add_test(${subject} ${name} ${subject}_${name})
+  endif()
+  if(name MATCHES "^unit_")
+    set_property(TEST ${subject}/${name} APPEND PROPERTY LABELS unit)
   endif()
 endforeach()
 
 if(SHARDFIT_OPENCL)
-  target_sources(unit_gpu_kernels PRIVATE ${PROJECT_SOURCE_DIR}/tools/gpu-bench/synthetic.c)
-  target_include_directories(unit_gpu_kernels PRIVATE ${PROJECT_SOURCE_DIR}/tools/gpu-bench)
+  target_sources(gpu_unit_kernels PRIVATE ${PROJECT_SOURCE_DIR}/tools/gpu-bench/synthetic.c)
+  target_include_directories(gpu_unit_kernels PRIVATE ${PROJECT_SOURCE_DIR}/tools/gpu-bench)
 endif()
 
 # The longest start first.
-set_tests_properties(scripts/faults scripts/slurm PROPERTIES COST 1000)
+set_tests_properties(restart/faults cluster/slurm PROPERTIES COST 1000)

@@ -1,4 +1,4 @@
-"""`predict` stops and carries on. tests/scripts/faults.sh kills it at every write."""
+"""`predict` stops and carries on. tests/restart/faults.sh kills it at every write."""
 import itertools
 import os
 import shutil

@@ -43,7 +43,7 @@ every_job_file_has_a_test() {
     for job in "$SHARDFIT_SOURCE"/configs/*; do
         name=$(basename "$job" .ini)
         grep -qr "configs/$name\.ini" "$SHARDFIT_SOURCE/tests" ||
-            grep -q "^    \"$name\": " "$SHARDFIT_SOURCE/tests/peers/real_tables.py" ||
+            grep -q "^    \"$name\": " "$SHARDFIT_SOURCE/tests/trees/real_tables.py" ||
             fail "no test runs $job"
     done
 }

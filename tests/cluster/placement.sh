@@ -1,5 +1,5 @@
 #!/bin/bash
-# Where the threads of a real job run, on two cores of this machine. tests/unit/placement.c has the
+# Where the threads of a real job run, on two cores of this machine. unit_placement.c has the
 # large machines.
 # shellcheck source=tests/support/jobs.sh
 source "$SHARDFIT_SOURCE/tests/support/jobs.sh"

@@ -13,7 +13,7 @@ options=-fno-inline
 # simulate OPTIONS: with those for the compiler. What Oclgrind finds is in found.txt.
 simulate() {
     oclgrind --build-options "$1" --data-races --uniform-writes --max-errors 3 --log found.txt \
-        "$SHARDFIT_BUILD/tests/unit_gpu_kernels" 'smallest*'
+        "$SHARDFIT_BUILD/tests/gpu_unit_kernels" 'smallest*'
 }
 
 kernels_have_no_races_and_stay_in_bounds() {
