@@ -213,7 +213,7 @@ class Validation(JobTest):
         for values in group, np.char.add("site ", group.astype(str)):
             write_table("part.h5", {"id": values, "code": group, "y": self.columns["y"]})
             settings = (self.MODELS + "input.categorical=code validation.group=id "
-                        "validation.fraction=0.25")
+                        "validation.fraction=0.25 linear.incomplete=mean")
             results = run(settings)
             trained = results["levels/names"].astype(int)
             assert_array_equal(results["levels/counts"], np.bincount(group)[trained])
