@@ -2,7 +2,7 @@
 #ifndef SF_EXPORT_FLOAT32_H
 #define SF_EXPORT_FLOAT32_H
 
-#include "trees/model.h"
+#include "model/trees/boosted.h"
 
 /* Always finite. */
 float sf_float32_nearest(double value);

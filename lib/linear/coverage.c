@@ -5,7 +5,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "stage/scored.h"
+#include "model/scored.h"
 
 /* The counts are the digest of the rows left out, the number of all rows, and the gaps: for each
  * feature the rows that lack it, and then for each feature the rows with an unseen level. */

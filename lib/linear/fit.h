@@ -9,7 +9,7 @@
 #include "core/sums.h"
 #include "linear/gram/gram.h"
 #include "linear/linear.h"
-#include "linear/model.h"
+#include "model/linear.h"
 
 /* F design columns, T targets, L ridges. */
 typedef struct {

@@ -8,7 +8,7 @@
 #include "core/memory.h"
 #include "linear/algebra/blas.h"
 #include "linear/coverage.h"
-#include "linear/folds.h"
+#include "linear/tile_sums.h"
 #include "stage/summary.h"
 
 /* Checkpoints store these numbers. */

@@ -7,7 +7,7 @@
 #ifndef SF_QUANTILES_HISTOGRAM_H
 #define SF_QUANTILES_HISTOGRAM_H
 
-#include "quantiles/selector.h"
+#include "stage/selection/selector.h"
 
 /* A selector's first searches in each column are the histogram's. */
 enum { SF_HISTOGRAM_SEARCHES = 2 };

@@ -6,7 +6,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "stage/scored.h"
+#include "model/scored.h"
 #include "stage/summary.h"
 
 /* After these, one count for each feature: the tiles in which it does not rise in whole numbers. */

@@ -7,7 +7,7 @@
 #include "core/bits.h"
 #include "core/log.h"
 #include "core/memory.h"
-#include "trees/auc.h"
+#include "model/auc.h"
 
 static void measure_loss(const void *context, const sf_shard *shard, double *sums)
 {

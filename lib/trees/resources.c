@@ -3,12 +3,12 @@
 #include <math.h>
 
 #include "core/log.h"
+#include "model/target.h"
 #include "trees/bins/sketch.h"
 #include "trees/gpu/gpu.h"
 #include "trees/grow/grower.h"
 #include "trees/grow/refit.h"
 #include "trees/metrics.h"
-#include "trees/target.h"
 
 /* The most of a rank's `rows` that the finished model is scored on. */
 static double scored_rows(const sf_table *table, const sf_tree_settings *settings, double rows)

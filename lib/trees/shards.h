@@ -4,7 +4,7 @@
 #ifndef SF_TREES_SHARDS_H
 #define SF_TREES_SHARDS_H
 
-#include "trees/model.h"
+#include "model/trees/boosted.h"
 
 typedef struct {
     sf_row first_row; /* of those that it was chosen from */

@@ -9,6 +9,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "model/target.h"
 #include "trees/bins/sketch.h"
 #include "trees/grow/base_margins.h"
 #include "trees/grow/booster.h"
@@ -16,7 +17,6 @@
 #include "trees/grow/monotone.h"
 #include "trees/metrics.h"
 #include "trees/resources.h"
-#include "trees/target.h"
 
 static const char *const history_names[SF_USE_COUNT] = {"train", "validation"};
 

@@ -8,8 +8,8 @@
 #include "core/bits.h"
 #include "core/memory.h"
 #include "kernels/score.h"
+#include "model/trees/tree.h"
 #include "support/kernel_sets.h"
-#include "trees/tree.h"
 
 enum { ROWS = 1600, OUTPUTS = 3 };
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "quantiles/selector.h"
+#include "stage/selection/selector.h"
 
 enum { COUNT = 3000, KINDS = 7, SHARES = 40 };
 

@@ -7,8 +7,8 @@
 #include "core/bits.h"
 #include "core/memory.h"
 #include "kernels/score.h"
+#include "model/classes.h"
 #include "trees/bins/cuts.h"
-#include "trees/classes.h"
 #include "trees/grow/grower.h"
 #include "trees/grow/splits.h"
 

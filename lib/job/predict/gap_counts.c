@@ -7,7 +7,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "linear/model.h"
+#include "model/linear.h"
 
 enum { MOST_NAMED = 10 };
 

@@ -6,9 +6,9 @@
 #include "core/memory.h"
 #include "job/settings/values.h"
 #include "job/settings/where.h"
+#include "model/objective.h"
 #include "trees/grow/defaults.h"
 #include "trees/metrics.h"
-#include "trees/objective.h"
 
 #define AT(member) offsetof(sf_settings, member)
 

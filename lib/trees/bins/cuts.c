@@ -4,7 +4,7 @@
 
 #include "core/bits.h"
 #include "core/memory.h"
-#include "trees/bins/sort.h"
+#include "core/sort.h"
 
 /* Distinct keys in order, and how often each occurs. */
 typedef struct {

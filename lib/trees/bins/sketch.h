@@ -4,7 +4,7 @@
 #ifndef SF_TREES_BINS_SKETCH_H
 #define SF_TREES_BINS_SKETCH_H
 
-#include "trees/bins/binning.h"
+#include "model/trees/binning.h"
 
 typedef struct sf_sketch sf_sketch;
 

@@ -3,7 +3,7 @@
 #define SF_TREES_GROW_SPLITS_H
 
 #include "kernels/choice.h"
-#include "trees/bins/binning.h"
+#include "model/trees/binning.h"
 
 /* running[k] = the sum of the bins up to and with k. Those of a node less those of its child are
  * those of its other child. */

@@ -1,0 +1,167 @@
+#include "linear/tile_sums.h"
+
+#include <math.h>
+
+#include "core/memory.h"
+
+const double *sf_term_column(const void *terms, const sf_tile *tile, size_t column, double *space)
+{
+    const sf_linear_terms *own = terms;
+    return sf_design_column(&own->design, tile, column,
+                            column < own->design.count ? own->fills[column] : NAN, space);
+}
+
+size_t sf_fill_sum_count(const sf_fit *fit)
+{
+    return 2 * fit->columns;
+}
+
+void sf_fold_fills(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums)
+{
+    double space[SF_MAX_TILE_ROWS];
+    for (size_t c = 0; c < fit->columns; c++) {
+        const double *values = sf_design_column(&fit->terms->design, rows->tile, c, NAN, space);
+        /* About the first value, so that the mean of a constant column is exact. */
+        double origin = 0, sum = 0, weight = 0;
+        for (size_t r = 0; r < rows->tile->rows; r++) {
+            if (roots[r] == 0 || isnan(values[r])) continue;
+            if (weight == 0) origin = values[r];
+            sum += rows->training[r] * (values[r] - origin);
+            weight += rows->training[r];
+        }
+        sf_sums_add(sums, 2 * c, sum);
+        sf_sums_add_product(sums, 2 * c, weight, origin);
+        sf_sums_add(sums, 2 * c + 1, weight);
+    }
+}
+
+void sf_take_fills(const sf_sums *sums, sf_linear_terms *terms)
+{
+    for (size_t c = 0; c < terms->design.count; c++) {
+        const double mean = sf_wide_ratio(sf_sums_get(sums, 2 * c), sf_sums_get(sums, 2 * c + 1));
+        terms->fills[c] = isnan(mean) ? 0 : mean;
+    }
+}
+
+size_t sf_residual_sum_count(const sf_fit *fit)
+{
+    return sf_fit_rough_count(fit) * fit->targets * (fit->columns + 2);
+}
+
+/* A column with zeros in the rows that are not used. */
+static const double *used_column(const sf_fit *fit, const sf_tile *tile, const double *used,
+                                 size_t column, double *space)
+{
+    fit->context->kernels->centre(sf_term_column(fit->terms, tile, column, space), used,
+                                  tile->padded, 0, space);
+    return space;
+}
+
+static void add_pair(sf_sums *sums, size_t index, sf_double_double pair)
+{
+    sf_sums_add(sums, index, pair.high);
+    sf_sums_add(sums, index, pair.low);
+}
+
+static void fold_candidate(const sf_fit *fit, const sf_rows *rows, const double *used,
+                           size_t candidate, sf_sums *sums, size_t first)
+{
+    const sf_kernels *kernels = fit->context->kernels;
+    const sf_tile *tile = rows->tile;
+    const double *coefficients = fit->coefficients + candidate * fit->columns;
+    double high[SF_MAX_TILE_ROWS] = {0}, low[SF_MAX_TILE_ROWS] = {0}, space[SF_MAX_TILE_ROWS];
+    kernels->add_multiple(
+        used_column(fit, tile, used, fit->columns + candidate % fit->targets, space), 1,
+        tile->padded, high, low);
+    kernels->add_multiple(used, -fit->intercepts[candidate], tile->padded, high, low);
+    for (size_t c = 0; c < fit->columns; c++)
+        if (coefficients[c] != 0)
+            kernels->add_multiple(used_column(fit, tile, used, c, space), -coefficients[c],
+                                  tile->padded, high, low);
+
+    double square = 0;
+    for (size_t r = 0; r < tile->padded; r++) {
+        const double weight = rows->training[r], residual = high[r] + low[r],
+                     product = weight * high[r];
+        square += weight * residual * residual;
+        low[r] = weight * low[r] + fma(weight, high[r], -product);
+        high[r] = product;
+    }
+    for (size_t c = 0; c < fit->columns; c++)
+        add_pair(
+            sums, first + c,
+            kernels->long_dot(used_column(fit, tile, used, c, space), high, low, tile->padded));
+    add_pair(sums, first + fit->columns, kernels->long_dot(used, high, low, tile->padded));
+    sf_sums_add(sums, first + fit->columns + 1, square);
+}
+
+void sf_fold_residuals(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums)
+{
+    double used[SF_MAX_TILE_ROWS] = {0};
+    for (size_t r = 0; r < rows->tile->padded; r++) used[r] = roots[r] != 0;
+    for (size_t candidate = 0, first = 0; candidate < fit->ridges * fit->targets; candidate++) {
+        if (!fit->rough[candidate / fit->targets]) continue;
+        fold_candidate(fit, rows, used, candidate, sums, first);
+        first += fit->columns + 2;
+    }
+}
+
+/* The squared errors of the candidates, then those of the constants, and last the weight. */
+size_t sf_score_sum_count(const sf_fit *fit)
+{
+    return (fit->ridges + 1) * fit->targets + 1;
+}
+
+/* Its weighted squares can still be summed. */
+static const double largest_miss = 1e130;
+
+static sf_status refuse_miss(const sf_fit *fit, size_t target, sf_row row, double miss,
+                             sf_error *error)
+{
+    sf_fail(error, SF_INVALID,
+            "the linear model misses it by %g, which is too much to score; look for a stray value "
+            "in that row",
+            miss);
+    return sf_table_blame(fit->context->table, fit->terms->design.feature_count + target, row,
+                          error);
+}
+
+sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums,
+                         sf_error *error)
+{
+    const sf_tile *tile = rows->tile;
+    const size_t candidates = fit->ridges * fit->targets;
+    double predictions[SF_MAX_TILE_ROWS];
+    for (size_t candidate = 0; candidate < candidates; candidate++) {
+        const size_t t = candidate % fit->targets;
+        const double *targets = sf_tile_column(tile, fit->terms->design.feature_count + t),
+                     mean = fit->means[fit->columns + t];
+        sf_linear_predict(fit->terms, fit->coefficients + candidate * fit->columns,
+                          fit->intercepts[candidate], tile, predictions);
+        double square = 0, constant_square = 0, weight = 0;
+        for (size_t r = 0; r < tile->rows; r++) {
+            if (roots[r] == 0) continue;
+            const double miss = targets[r] - predictions[r];
+            if (!(fabs(miss) <= largest_miss))
+                return refuse_miss(fit, t, tile->first_row + (sf_row)r, miss, error);
+            square += rows->validation[r] * miss * miss;
+            constant_square += rows->validation[r] * (targets[r] - mean) * (targets[r] - mean);
+            weight += rows->validation[r];
+        }
+        sf_sums_add(sums, candidate, square);
+        if (candidate < fit->targets) sf_sums_add(sums, candidates + t, constant_square);
+        if (candidate == 0) sf_sums_add(sums, candidates + fit->targets, weight);
+    }
+    return SF_OK;
+}
+
+sf_validation_scores sf_take_scores(const sf_fit *fit, const sf_sums *sums)
+{
+    const size_t candidates = fit->ridges * fit->targets;
+    const sf_validation_scores scores = {sf_alloc(candidates, sizeof(double)),
+                                         sf_alloc(fit->targets, sizeof(double))};
+    for (size_t i = 0; i < candidates + fit->targets; i++)
+        *(i < candidates ? &scores.candidates[i] : &scores.constants[i - candidates]) =
+            sf_wide_root_ratio(sf_sums_get(sums, i), sf_sums_get(sums, candidates + fit->targets));
+    return scores;
+}

@@ -1,0 +1,28 @@
+/* What the linear stage sums from a tile in its passes other than for a Gram matrix. Each adds to
+ * `sums`, whose number its twin gives. `roots` marks the rows to use. Nothing here is collective.
+ */
+#ifndef SF_LINEAR_TILE_SUMS_H
+#define SF_LINEAR_TILE_SUMS_H
+
+#include "linear/results.h"
+
+/* A design column of a tile, with its fill where a value is missing: an sf_gram_column for terms.
+ */
+const double *sf_term_column(const void *terms, const sf_tile *tile, size_t column, double *space);
+
+/* Each column's weighted mean over the rows that have it, as its fill. */
+size_t sf_fill_sum_count(const sf_fit *fit);
+void sf_fold_fills(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums);
+void sf_take_fills(const sf_sums *sums, sf_linear_terms *terms);
+
+/* What sf_fit_polish takes, with residuals of twice a double's precision. */
+size_t sf_residual_sum_count(const sf_fit *fit);
+void sf_fold_residuals(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums);
+
+/* The errors of every candidate on the validation rows that can be scored. */
+size_t sf_score_sum_count(const sf_fit *fit);
+sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums,
+                         sf_error *error);
+sf_validation_scores sf_take_scores(const sf_fit *fit, const sf_sums *sums); /* free both arrays */
+
+#endif

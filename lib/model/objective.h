@@ -1,0 +1,71 @@
+/* What the trees minimise. A new objective is a row here and a loss in kernels/losses.h. */
+#ifndef SF_MODEL_OBJECTIVE_H
+#define SF_MODEL_OBJECTIVE_H
+
+#include "core/wide.h"
+#include "kernels/kernels.h"
+#include "trees/trees.h"
+
+typedef enum {
+    SF_ANY_NUMBERS,
+    SF_VARIED_NUMBERS, /* not all the same */
+    SF_COUNTS,         /* not negative, and not all 0 */
+    SF_POSITIVE_NUMBERS,
+    SF_TWO_CLASSES, /* the kernel sees 0 and 1 */
+    SF_CLASSES      /* the kernel sees their numbers, and each is an output */
+} sf_target_kind;
+
+/* The best constant margins. */
+typedef enum {
+    SF_START_MEAN,
+    SF_START_LOG_MEAN,
+    SF_START_LOG_ODDS,
+    SF_START_LOG_SHARES,
+    SF_START_NORMAL,   /* the mean and the logarithm of the deviation: two outputs */
+    SF_START_QUANTILE, /* with these two, each leaf is also refitted to its residuals */
+    SF_START_HUBER
+} sf_start;
+
+/* What is known of the gradients, which decides how few bits they may get. Where they follow the
+ * target's scale, the smallest may matter as much as any. */
+typedef enum { SF_BOUNDED, SF_UNIT_HESSIAN, SF_ANY_GRADIENTS } sf_gradient_range;
+
+typedef struct {
+    const char *name, *metric;
+    sf_loss loss;
+    sf_target_kind target;
+    sf_start start;
+    sf_gradient_range range;
+    double longest_steps[2]; /* of a leaf, for the first output and for the others; 0 for any */
+
+    /* Turns one row's margins, in place, to the scale of the target; null if they are on it. */
+    void (*respond)(double *row, size_t outputs, double parameter);
+} sf_objective;
+
+extern const sf_objective sf_objectives[SF_LOSS_COUNT];
+
+/* The name at `index`, or null past the last. */
+const char *sf_objective_name(size_t index);
+
+/* Null if there is none of that name. */
+const sf_objective *sf_objective_find(const char *name);
+
+static inline bool sf_objective_has_classes(const sf_objective *objective)
+{
+    return objective->target == SF_TWO_CLASSES || objective->target == SF_CLASSES;
+}
+
+static inline bool sf_objective_refits(const sf_objective *objective)
+{
+    return objective->start == SF_START_QUANTILE || objective->start == SF_START_HUBER;
+}
+
+size_t sf_objective_outputs(const sf_objective *objective, size_t class_count);
+
+/* The setting that the loss takes. That of `gaussian` follows from its starting margins instead. */
+double sf_objective_parameter(const sf_objective *objective, const sf_tree_settings *settings);
+
+/* The metric, from the kernel's Σw·loss and Σw. */
+double sf_objective_score(const sf_objective *objective, sf_wide loss, sf_wide weight);
+
+#endif

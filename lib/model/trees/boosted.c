@@ -1,0 +1,162 @@
+#include "model/trees/boosted.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "model/trees/shap.h"
+#include "trees/trees.h"
+
+/* How many SHAP values a thread holds, unless one row has more. */
+enum { SHAP_VALUES = 1 << 20 };
+
+void sf_boosted_model_free(sf_boosted_model *model)
+{
+    sf_forest_free(&model->forest);
+    sf_binning_free(&model->binning);
+    free(model->base_margins);
+}
+
+void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
+                              const sf_kernels *kernels, sf_binned_rows rows, double *margins)
+{
+    for (size_t k = 0; k < model->outputs; k++, margins += rows.stride) {
+        for (size_t r = 0; r < rows.count; r++) margins[r] = model->base_margins[k];
+        for (size_t round = 0; round < rounds; round++)
+            sf_tree_add(&model->forest.trees[round * model->outputs + k], kernels, rows, margins);
+    }
+}
+
+void sf_boosted_model_respond(const sf_boosted_model *model, const double *margins, size_t stride,
+                              size_t count, double *responses)
+{
+    for (size_t r = 0; r < count; r++, responses += model->outputs) {
+        for (size_t k = 0; k < model->outputs; k++) responses[k] = margins[k * stride + r];
+        if (model->objective->respond)
+            model->objective->respond(responses, model->outputs, model->parameter);
+    }
+}
+
+static void save_importance(const sf_boosted_model *model, sf_record *group)
+{
+    const size_t *features = &model->binning.count;
+    double *gains = sf_record_array(group, "gain", SF_DOUBLES, 1, features)->doubles;
+    double *covers = sf_record_array(group, "cover", SF_DOUBLES, 1, features)->doubles;
+    int64_t *counts = sf_record_array(group, "count", SF_INTEGERS, 1, features)->integers;
+    for (size_t t = 0; t < model->forest.count; t++) {
+        const sf_tree *tree = &model->forest.trees[t];
+        for (size_t node = 0; node < tree->node_count; node++) {
+            if (sf_tree_is_leaf(tree, node)) continue;
+            const size_t feature = tree->branches[node].feature;
+            gains[feature] += tree->gains[node];
+            covers[feature] += tree->covers[node];
+            counts[feature]++;
+        }
+    }
+}
+
+void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group)
+{
+    const sf_binning *binning = &model->binning;
+    sf_record_put_texts(group, "features",
+                        &(sf_strings){binning->levels->columns.items, binning->count});
+    sf_record_put_text(group, "objective", model->objective->name);
+    sf_record_put_double(group, "parameter", model->parameter);
+    if (model->outputs == 1)
+        sf_record_put_double(group, "base_margin", *model->base_margins);
+    else
+        sf_record_put_doubles(group, "base_margin", model->base_margins, model->outputs);
+    sf_binning_save(binning, sf_record_group(group, "bins"));
+    sf_forest_save(&model->forest, binning, sf_record_group(group, "nodes"));
+
+    save_importance(model, sf_record_group(group, "importance"));
+}
+
+sf_status sf_boosted_model_resume(sf_boosted_model *model, const sf_record *group, sf_error *error)
+{
+    model->objective = sf_objective_find(sf_record_text(group, "objective", error));
+    model->parameter = sf_record_double(group, "parameter", error);
+    if (!model->objective) return sf_record_reject("objective", error);
+    const size_t outputs =
+        sf_objective_outputs(model->objective, sf_record_texts(group, "classes", error).count);
+    const sf_record *base = sf_record_get(group, "base_margin", SF_DOUBLES, outputs, error);
+    if (!base || outputs == 0 || outputs > SF_MAX_CLASSES)
+        return sf_record_reject("classes", error);
+    if (!(fabs(model->parameter) <= SF_LARGEST_MARGIN)) return sf_record_reject("parameter", error);
+    for (size_t k = 0; k < outputs; k++)
+        if (!(fabs(base->doubles[k]) <= SF_LARGEST_MARGIN))
+            return sf_record_reject("base_margin", error);
+    model->outputs = outputs;
+    model->base_margins = sf_copy(base->doubles, outputs, sizeof(double));
+    if (sf_binning_restore(&model->binning, sf_record_find(group, "bins"), error))
+        return error->status;
+    return sf_forest_restore(&model->forest, &model->binning, sf_record_find(group, "nodes"),
+                             error);
+}
+
+sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *group, sf_error *error)
+{
+    if (!sf_boosted_model_resume(model, group, error) && sf_boosted_model_next_output(model) != 0)
+        sf_record_reject("nodes/tree_starts", error);
+    return error->status;
+}
+
+static sf_status load(const sf_record *results, const sf_levels *levels, void **model,
+                      sf_error *error)
+{
+    const sf_boosted_model empty = {.binning = sf_binning_create(levels, SF_MAX_BINS)};
+    *model = sf_copy(&empty, 1, sizeof empty);
+    return sf_boosted_model_restore(*model, results, error);
+}
+
+static void destroy(void *model)
+{
+    sf_boosted_model_free(model);
+    free(model);
+}
+
+static size_t outputs(const void *model)
+{
+    return ((const sf_boosted_model *)model)->outputs;
+}
+
+/* Through the same bins and the same walk as in training, so the margins are the same. */
+static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
+                    double *predictions)
+{
+    const sf_boosted_model *model = loaded;
+    const size_t stride = sf_bin_stride(tile->padded);
+    uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
+    double *margins = sf_alloc(model->outputs * stride, sizeof *margins);
+    sf_binning_apply(&model->binning, kernels, tile, bins, stride);
+    sf_boosted_model_margins(model, sf_boosted_model_rounds(model), kernels,
+                             (sf_binned_rows){bins, stride, tile->rows}, margins);
+    sf_boosted_model_respond(model, margins, stride, tile->rows, predictions);
+    free(margins);
+    free(bins);
+}
+
+static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
+                         sf_row_sink *sink, void *context, sf_error *error)
+{
+    const sf_boosted_model *model = loaded;
+    const size_t stride = sf_bin_stride(tile->padded);
+    const size_t width = model->outputs * (model->binning.count + 1);
+    const size_t step = sf_min(sf_max(SHAP_VALUES / width, 1), tile->rows);
+    uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
+    double *values = sf_alloc(step * width, sizeof *values);
+    sf_shap *shap = sf_shap_create(model);
+    sf_binning_apply(&model->binning, kernels, tile, bins, stride);
+    for (size_t first = 0; !error->status && first < tile->rows; first += step) {
+        const size_t count = sf_min(step, tile->rows - first);
+        const sf_row begin = tile->first_row + (sf_row)first;
+        sf_shap_explain(shap, (sf_binned_rows){bins + first, stride, count}, values);
+        sink(context, (sf_range){begin, begin + (sf_row)count}, values, error);
+    }
+    sf_shap_destroy(shap);
+    free(values);
+    free(bins);
+    return error->status;
+}
+
+const sf_model_type sf_trees_model_type = {load, destroy, outputs, predict, explain};

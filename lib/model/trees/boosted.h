@@ -1,0 +1,47 @@
+/* A boosted model, as much of it as predictions need. Nothing here is collective. */
+#ifndef SF_MODEL_TREES_BOOSTED_H
+#define SF_MODEL_TREES_BOOSTED_H
+
+#include "model/objective.h"
+#include "model/trees/forest.h"
+
+typedef struct {
+    const sf_objective *objective;
+    double parameter; /* of its loss */
+    sf_binning binning;
+    size_t outputs;
+    double *base_margins; /* [outputs] */
+    sf_forest forest;     /* tree t adds to output t % outputs */
+} sf_boosted_model;
+
+/* That are complete. */
+static inline size_t sf_boosted_model_rounds(const sf_boosted_model *model)
+{
+    return model->outputs ? model->forest.count / model->outputs : 0;
+}
+
+/* How many trees it has of the round after those. */
+static inline size_t sf_boosted_model_next_output(const sf_boosted_model *model)
+{
+    return model->outputs ? model->forest.count % model->outputs : 0;
+}
+
+/* Sets `margins`, [outputs][stride], to those after the first `rounds`. */
+void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
+                              const sf_kernels *kernels, sf_binned_rows rows, double *margins);
+
+/* From those margins to `responses`, [count][outputs]. */
+void sf_boosted_model_respond(const sf_boosted_model *model, const double *margins, size_t stride,
+                              size_t count, double *responses);
+
+void sf_boosted_model_free(sf_boosted_model *model);
+void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group);
+
+/* The model has a binning for the right levels, and no trees. */
+sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *group,
+                                   sf_error *error);
+
+/* The same for a model that is still growing, which may end within a round. */
+sf_status sf_boosted_model_resume(sf_boosted_model *model, const sf_record *group, sf_error *error);
+
+#endif

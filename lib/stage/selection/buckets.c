@@ -1,0 +1,301 @@
+#include "stage/selection/buckets.h"
+
+#include <omp.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+/* A window has up to 2^MOST_BITS buckets. All together stay within USUAL_BUCKETS while each can
+ * have 2^FAIR_BITS, and then within MOST_BUCKETS while each can have 2^FEWEST_BITS. Checkpoints
+ * depend on these. */
+enum { USUAL_BUCKETS = 1 << 20, MOST_BUCKETS = 1 << 22 };
+enum { FEWEST_BITS = 2, FAIR_BITS = 4, AMPLE_BITS = 12, MOST_BITS = 16 };
+
+/* A pass over candidates is short, and costs what its buckets cost. */
+enum { CANDIDATE_BITS = 6 };
+
+/* Threads share lanes where their own would take over MOST_BUCKETS in all, and over this each. */
+enum { THREAD_BUCKETS = 1 << 18 };
+
+enum { HOLES_PER_WINDOW = 64, RUN = 2048 };
+
+/* Beside those of its finite values, a whole column has buckets for −∞, +∞ and NaN. */
+enum { SPECIAL_BUCKETS = 3 };
+
+typedef struct {
+    uint64_t low, high;
+    uint32_t first_bucket, bucket_count;
+    uint8_t size_bits;
+    uint8_t shift; /* a key's bucket is first_bucket + ((key − low) >> shift) */
+} window;
+
+typedef struct {
+    window *windows; /* in rising order */
+    size_t count;
+    sf_sieve sieve;
+} column_plan;
+
+struct sf_buckets {
+    column_plan *plans;
+    size_t columns, window_count;
+    bool whole;
+    int most_bits;
+    sf_digits digits;
+    sf_summary summary;
+    omp_lock_t *locks; /* [lanes][columns] */
+};
+
+static int bit_length(uint64_t number)
+{
+    return number ? 64 - __builtin_clzll(number) : 0;
+}
+
+static int clamp(int number, int lowest, int highest)
+{
+    return number < lowest ? lowest : number > highest ? highest : number;
+}
+
+static int compare_windows(const void *a, const void *b)
+{
+    const uint64_t x = ((const window *)a)->low, y = ((const window *)b)->low;
+    return (x > y) - (x < y);
+}
+
+/* Slices are as wide as the widest window, so each window opens at most two holes. */
+static sf_sieve make_sieve(const window *windows, size_t count)
+{
+    sf_sieve sieve = {.holes = SF_FEWEST_HOLES};
+    while (sieve.holes < HOLES_PER_WINDOW * count) sieve.holes *= 2;
+    for (const window *w = windows; w < windows + count; w++)
+        sieve.shift = clamp(bit_length(w->high - w->low), sieve.shift, 63);
+    sieve.open = sf_alloc(sieve.holes / 64, sizeof *sieve.open);
+    for (size_t i = 0; i < 2 * count; i++) {
+        const uint64_t key = i % 2 ? windows[i / 2].high : windows[i / 2].low;
+        const uint64_t hole = key >> sieve.shift & (sieve.holes - 1);
+        sieve.open[hole / 64] |= UINT64_C(1) << hole % 64;
+    }
+    return sieve;
+}
+
+static column_plan plan_column(const sf_key_range *ranges, size_t count)
+{
+    window *windows = sf_alloc(count, sizeof *windows);
+    size_t open = 0, distinct = 0;
+    for (const sf_key_range *range = ranges; range < ranges + count; range++)
+        if (range->size > 0)
+            windows[open++] = (window){.low = range->low,
+                                       .high = range->high,
+                                       .size_bits = (uint8_t)bit_length((uint64_t)range->size)};
+    qsort(windows, open, sizeof *windows, compare_windows);
+    for (size_t i = 0; i < open; i++)
+        if (i == 0 || windows[i].low != windows[distinct - 1].low) windows[distinct++] = windows[i];
+    const column_plan plan = {sf_copy(windows, distinct, sizeof *windows), distinct,
+                              make_sieve(windows, distinct)};
+    free(windows);
+    return plan;
+}
+
+static int affordable_bits(size_t window_count)
+{
+    const int fewest = clamp(bit_length(MOST_BUCKETS / window_count) - 1, FEWEST_BITS, FAIR_BITS);
+    return clamp(bit_length(USUAL_BUCKETS / window_count) - 1, fewest, MOST_BITS);
+}
+
+/* Few values need fewer buckets than the budget may allow. */
+static void cut_window(const sf_buckets *self, window *w)
+{
+    const int useful = clamp(w->size_bits + (self->whole ? 4 : 8), AMPLE_BITS, MOST_BITS);
+    const int bits = clamp(clamp(useful, FEWEST_BITS, self->most_bits), FEWEST_BITS,
+                           affordable_bits(self->window_count));
+    w->shift = (uint8_t)clamp(bit_length(w->high - w->low) - bits, 0, 63);
+    w->bucket_count = self->whole ? (UINT32_C(1) << bits) + SPECIAL_BUCKETS
+                                  : (uint32_t)((w->high - w->low) >> w->shift) + 1;
+}
+
+static size_t lane_budget(size_t threads)
+{
+    return sf_max(MOST_BUCKETS, threads * THREAD_BUCKETS);
+}
+
+static sf_summary_shape shape_of(size_t buckets, size_t digits)
+{
+    return (sf_summary_shape){.counts = digits * buckets, .maxima = 2 * buckets};
+}
+
+sf_buckets *sf_buckets_create(const sf_key_range *ranges, size_t columns, size_t per_column,
+                              sf_bucket_use use, sf_digits digits, size_t threads)
+{
+    sf_buckets *self = sf_alloc(1, sizeof *self);
+    *self = (sf_buckets){.plans = sf_alloc(columns, sizeof(column_plan)),
+                         .columns = columns,
+                         .whole = use == SF_WHOLE_COLUMNS,
+                         .most_bits = use == SF_CANDIDATES ? CANDIDATE_BITS : MOST_BITS,
+                         .digits = digits};
+    for (size_t c = 0; c < columns; c++) {
+        self->plans[c] = plan_column(ranges + c * per_column, per_column);
+        self->window_count += self->plans[c].count;
+    }
+    uint32_t buckets = 0;
+    for (const column_plan *plan = self->plans; plan < self->plans + columns; plan++) {
+        for (window *w = plan->windows; w < plan->windows + plan->count; w++) {
+            cut_window(self, w);
+            w->first_bucket = buckets;
+            buckets += w->bucket_count;
+        }
+    }
+    const size_t lanes = sf_min(threads, sf_max(1, lane_budget(threads) / sf_max(1, buckets)));
+    sf_summary_shape shape = shape_of(buckets, (size_t)digits.count);
+    shape.is_dense = use == SF_WINDOWS;
+    self->summary = sf_summary_create(shape, lanes);
+    self->locks = sf_alloc(lanes * columns, sizeof *self->locks);
+    for (size_t i = 0; i < lanes * columns; i++) omp_init_lock(&self->locks[i]);
+    return self;
+}
+
+void sf_buckets_destroy(sf_buckets *self)
+{
+    if (!self) return;
+    for (size_t i = 0; i < self->summary.lane_count * self->columns; i++)
+        omp_destroy_lock(&self->locks[i]);
+    for (size_t c = 0; c < self->columns; c++) {
+        free(self->plans[c].windows);
+        free(self->plans[c].sieve.open);
+    }
+    sf_summary_free(&self->summary);
+    free(self->locks);
+    free(self->plans);
+    free(self);
+}
+
+double sf_buckets_bytes(size_t columns, size_t windows, size_t digits, size_t threads,
+                        size_t copies)
+{
+    const size_t crowded =
+        sf_max(sf_min(windows << FAIR_BITS, MOST_BUCKETS), windows << FEWEST_BITS);
+    const size_t buckets =
+        sf_min(sf_max(USUAL_BUCKETS, crowded), windows << MOST_BITS) + SPECIAL_BUCKETS * columns;
+    const size_t in_lanes = sf_max(buckets, sf_min(threads * buckets, lane_budget(threads)));
+    const size_t plans = windows * (sizeof(window) + 2 * HOLES_PER_WINDOW / 8) +
+                         columns * (sizeof(column_plan) + SF_FEWEST_HOLES / 8);
+    return sf_summary_bytes(shape_of((1 + copies) * buckets + in_lanes, digits), 0) + (double)plans;
+}
+
+size_t sf_buckets_window_count(const sf_buckets *self)
+{
+    return self->window_count;
+}
+
+/* The last window that starts at or below `key`, or else the first. */
+static const window *find_window(const column_plan *plan, uint64_t key)
+{
+    const window *found = plan->windows;
+    for (size_t count = plan->count; count > 1; count -= count / 2)
+        found += found[count / 2].low <= key ? count / 2 : 0;
+    return found;
+}
+
+/* The values of one run that lie in a window. */
+typedef struct {
+    uint64_t keys[RUN], buckets[RUN];
+    double weights[RUN];
+    size_t count;
+} hits;
+
+static void find_hits(const column_plan *plan, const sf_kernels *kernels, const double *values,
+                      const double *weights, size_t count, hits *found)
+{
+    uint32_t rows[RUN];
+    const size_t sifted = kernels->sift(values, count, plan->sieve, rows);
+    size_t kept = 0;
+    for (size_t i = 0; i < sifted; i++) {
+        const uint64_t key = sf_key_of(values[rows[i]]);
+        const window *w = find_window(plan, key);
+        found->keys[kept] = key;
+        found->buckets[kept] = w->first_bucket + ((key - w->low) >> w->shift);
+        if (weights) found->weights[kept] = weights[rows[i]];
+        kept += key - w->low <= w->high - w->low;
+    }
+    found->count = kept;
+}
+
+static inline void count_hits(const hits *found, bool whole, int64_t *counts, uint64_t *maxima)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0, count = found->count; i < count; i++) {
+        const uint64_t bucket = found->buckets[i], key = found->keys[i];
+        uint64_t *extremes = &maxima[2 * bucket];
+        counts[bucket]++;
+        /* In a whole column, few values are the first or last of their bucket so far. */
+        if (!whole || __builtin_expect(key > extremes[0] || ~key > extremes[1], 0))
+            sf_extremes_note(extremes, key);
+    }
+}
+
+static void weigh_hits(const hits *found, const double *weights, sf_digits digits, int64_t *sums,
+                       uint64_t *maxima)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        if (!(weights[i] > 0)) continue;
+        sf_digits_add(digits, &sums[(size_t)digits.count * found->buckets[i]], weights[i]);
+        sf_extremes_note(&maxima[2 * found->buckets[i]], found->keys[i]);
+    }
+}
+
+void sf_buckets_fold(sf_buckets *self, const sf_kernels *kernels, size_t thread, size_t column,
+                     const double *values, const double *weights, size_t count, sf_candidates *kept)
+{
+    const column_plan *plan = &self->plans[column];
+    if (plan->count == 0) return;
+    const size_t lane = thread % self->summary.lane_count;
+    const size_t base = self->whole ? plan->windows->first_bucket : 0;
+    int64_t *sums = self->summary.lanes[lane].counts + base * (size_t)self->digits.count;
+    uint64_t *maxima = self->summary.lanes[lane].maxima + 2 * base;
+    omp_lock_t *lock = &self->locks[lane * self->columns + column];
+    hits found;
+    for (size_t first = 0; first < count; first += RUN) {
+        const double *own_weights = weights ? weights + first : NULL;
+        found.count = sf_min(RUN, count - first);
+        if (self->whole)
+            kernels->bucket_keys(values + first, found.count, plan->windows->shift, found.keys,
+                                 found.buckets);
+        else
+            find_hits(plan, kernels, values + first, own_weights, found.count, &found);
+        if (found.count == 0) continue;
+        if (kept)
+            sf_candidates_add(kept, thread, column, found.keys, weights ? found.weights : NULL,
+                              found.count);
+        omp_set_lock(lock);
+        if (weights)
+            weigh_hits(&found, self->whole ? own_weights : found.weights, self->digits, sums,
+                       maxima);
+        else if (self->whole)
+            count_hits(&found, true, sums, maxima);
+        else
+            count_hits(&found, false, sums, maxima);
+        omp_unset_lock(lock);
+    }
+}
+
+sf_summary *sf_buckets_summary(sf_buckets *self)
+{
+    return &self->summary;
+}
+
+void sf_buckets_close(sf_buckets *self, size_t column)
+{
+    const size_t digits = (size_t)self->digits.count;
+    const column_plan *plan = &self->plans[column];
+    for (const window *w = plan->windows; w < plan->windows + plan->count; w++) {
+        int64_t *sums = self->summary.total.counts + digits * w->first_bucket;
+        for (size_t i = digits; i < digits * w->bucket_count; i++) sums[i] += sums[i - digits];
+    }
+}
+
+sf_bucket_run sf_buckets_run(const sf_buckets *self, size_t column, uint64_t low)
+{
+    const window *w = find_window(&self->plans[column], low);
+    const sf_tally *total = &self->summary.total;
+    return (sf_bucket_run){w->bucket_count - (self->whole ? 1 : 0), /* NaN's is last */
+                           total->counts + (size_t)self->digits.count * w->first_bucket,
+                           total->maxima + 2 * (size_t)w->first_bucket};
+}
