@@ -6,6 +6,7 @@
 #ifndef SF_STAGE_STAGE_H
 #define SF_STAGE_STAGE_H
 
+#include "model/predictor.h"
 #include "rows/levels.h"
 #include "stage/pass.h"
 
@@ -93,29 +94,6 @@ typedef struct {
      */
     double (*memory)(const sf_context *context, const void *settings, size_t ranks);
 } sf_stage_type;
-
-/* Takes the values of some consecutive rows. */
-typedef sf_status sf_row_sink(void *context, sf_range rows, const double *values, sf_error *error);
-
-/* A finished model, loaded from its results. Nothing here is collective. */
-typedef struct {
-    /* `*model` is set, and must be destroyed, whatever the outcome. */
-    sf_status (*load)(const sf_record *results, const sf_levels *levels, void **model,
-                      sf_error *error);
-    void (*destroy)(void *model);
-
-    size_t (*outputs)(const void *model);
-
-    /* The tile's first columns are the features; `predictions` is [rows][outputs]. Threads may call
-     * it at once. */
-    void (*predict)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
-                    double *predictions);
-
-    /* Optional, and otherwise like `predict`. Hands SHAP values, [rows][outputs][features + 1], to
-     * `sink` a few rows at a time, until it fails. */
-    sf_status (*explain)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
-                         sf_row_sink *sink, void *context, sf_error *error);
-} sf_model_type;
 
 /* The features, the target and the weight, but for those with levels. The caller frees the list. */
 size_t *sf_numeric_columns(const sf_schema *schema, size_t *count);

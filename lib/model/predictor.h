@@ -1,0 +1,30 @@
+/* A finished model, loaded from its results. Nothing here is collective. */
+#ifndef SF_MODEL_PREDICTOR_H
+#define SF_MODEL_PREDICTOR_H
+
+#include "rows/levels.h"
+#include "rows/reader.h"
+
+/* Takes the values of some consecutive rows. */
+typedef sf_status sf_row_sink(void *context, sf_range rows, const double *values, sf_error *error);
+
+typedef struct {
+    /* `*model` is set, and must be destroyed, whatever the outcome. */
+    sf_status (*load)(const sf_record *results, const sf_levels *levels, void **model,
+                      sf_error *error);
+    void (*destroy)(void *model);
+
+    size_t (*outputs)(const void *model);
+
+    /* The tile's first columns are the features; `predictions` is [rows][outputs]. Threads may call
+     * it at once. */
+    void (*predict)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
+                    double *predictions);
+
+    /* Optional, and otherwise like `predict`. Hands SHAP values, [rows][outputs][features + 1], to
+     * `sink` a few rows at a time, until it fails. */
+    sf_status (*explain)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
+                         sf_row_sink *sink, void *context, sf_error *error);
+} sf_model_type;
+
+#endif
