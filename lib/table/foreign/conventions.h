@@ -50,14 +50,4 @@ void sf_dataset_amend(sf_dataset *dataset);
 void sf_dataset_read_fills(sf_dataset *dataset, const char *attribute);
 void sf_dataset_read_packing(sf_dataset *dataset, const char *scale_name, const char *shift_name);
 
-/* The first text of an attribute, or else an empty one. The caller frees it. */
-char *sf_attribute_text(hid_t object, const char *name);
-bool sf_attribute_starts(hid_t object, const char *name, const char *start);
-
-/* The bytes of each number in an attribute of floats, or else 0. */
-size_t sf_attribute_float_size(hid_t object, const char *name);
-
-/* The first number of an attribute, or else `otherwise`. */
-double sf_attribute_number(hid_t object, const char *name, double otherwise);
-
 #endif

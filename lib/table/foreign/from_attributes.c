@@ -8,6 +8,7 @@
 #include "store/hdf.h"
 #include "table/foreign/conventions.h"
 #include "table/level_keys.h"
+#include "table/source/attributes.h"
 
 static void read_column_names(sf_dataset *dataset)
 {

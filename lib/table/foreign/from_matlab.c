@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "table/foreign/conventions.h"
+#include "table/source/attributes.h"
 
 static bool is_readable(const char *class)
 {

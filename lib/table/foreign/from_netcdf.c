@@ -5,6 +5,7 @@
 
 #include "store/hdf.h"
 #include "table/foreign/conventions.h"
+#include "table/source/attributes.h"
 
 /* Before the name of a variable that shares it with a dimension, but is not its coordinate. */
 static const char clash_prefix[] = "_nc4_non_coord_";

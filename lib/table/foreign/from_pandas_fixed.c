@@ -5,6 +5,8 @@
 
 #include "core/memory.h"
 #include "table/foreign/pandas_objects.h"
+#include "table/source/attributes.h"
+#include "table/source/opening.h"
 
 enum { MOST_INDEX_LEVELS = 32 };
 

@@ -7,6 +7,8 @@
 #include "store/hdf.h"
 #include "table/foreign/pandas.h"
 #include "table/level_keys.h"
+#include "table/source/attributes.h"
+#include "table/source/opening.h"
 #include "table/units.h"
 
 static bool is_table(hid_t group)

@@ -1,5 +1,6 @@
 /* R's NA. In a double it is a NaN, and needs nothing. */
 #include "table/foreign/conventions.h"
+#include "table/source/attributes.h"
 
 /* hdf5r stores a logical as an enum of these three. */
 static bool is_logical_enum(const sf_cell_type *cell)

@@ -8,6 +8,8 @@
 #include "core/memory.h"
 #include "store/hdf.h"
 #include "table/foreign/conventions.h"
+#include "table/source/attributes.h"
+#include "table/source/opening.h"
 
 enum { DATA, INDICES, MASK, BITMAP, PART_COUNT };
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "table/foreign/pickle.h"
+#include "table/foreign/python.h"
 
 /* If the instance is such a scalar, or bytes as protocols 0 to 2 write them, sets the kind and the
  * value of `plain`, whose text the caller frees. The bytes that it reads are taken off `*budget`,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "table/source/attributes.h"
 
 enum { MOST_LABEL_BYTES = 256 << 20 };
 

@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "store/hdf.h"
+#include "table/source/attributes.h"
 
 /* Where NumPy puts the state of an array, and in that the cells. */
 enum { STATE = 2, CELLS = 4 };

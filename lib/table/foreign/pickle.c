@@ -218,11 +218,6 @@ static sf_python *top(machine *self)
     return value;
 }
 
-static bool has_items(const sf_python *value)
-{
-    return value && (value->kind == SF_PY_SEQUENCE || value->kind == SF_PY_INSTANCE);
-}
-
 static void extend(sf_python *value, values more)
 {
     for (size_t i = 0; i < more.count; i++) {
@@ -235,7 +230,7 @@ static void append(machine *self, int count)
 {
     const values more = pop(self, count);
     sf_python *value = top(self);
-    self->broken |= !has_items(value);
+    self->broken |= !sf_python_has_items(value);
     if (!self->broken) extend(value, more);
 }
 
@@ -380,14 +375,9 @@ void sf_pickle_clear(sf_pickle *pickle)
 {
     for (sf_python *value = pickle->newest, *older; value; value = older) {
         older = value->older;
-        if (has_items(value)) free(value->items);
+        if (sf_python_has_items(value)) free(value->items);
         if (value->kind == SF_PY_TEXT || value->kind == SF_PY_GLOBAL) free(value->text);
         free(value);
     }
     *pickle = (sf_pickle){0};
-}
-
-const sf_python *sf_python_item(const sf_python *value, size_t index)
-{
-    return has_items(value) && index < value->count ? value->items[index] : NULL;
 }

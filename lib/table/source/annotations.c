@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "store/hdf.h"
-#include "table/foreign/conventions.h"
+#include "table/source/attributes.h"
 #include "table/units.h"
 
 void sf_scales_clear(sf_scales *scales)

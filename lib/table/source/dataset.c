@@ -1,5 +1,6 @@
 #include "table/source/dataset.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -12,7 +13,6 @@
 #include "core/dictionary.h"
 #include "core/memory.h"
 #include "store/hdf.h"
-#include "table/source/virtual.h"
 
 void sf_dataset_obstruct(sf_dataset *dataset, const char *format, ...)
 {
@@ -197,7 +197,7 @@ static void choose_access(sf_dataset *dataset, bool as_stored)
         sf_dataset_obstruct(dataset,
                             "it is stored in raw files outside HDF5; copy it with h5repack");
     } else if (layout == H5D_VIRTUAL) {
-        sf_virtual_describe(dataset, properties);
+        dataset->is_virtual = true;
     } else if (layout == H5D_CHUNKED && H5Pget_nfilters(properties) > 0) {
         describe_chunks(dataset, properties, as_stored);
     } else if (layout == H5D_CONTIGUOUS && as_stored && H5Dget_storage_size(dataset->id) > 0) {
@@ -207,7 +207,7 @@ static void choose_access(sf_dataset *dataset, bool as_stored)
     sf_hdf_close(properties);
 }
 
-sf_dataset sf_dataset_describe(hid_t id, const char *name)
+sf_dataset sf_dataset_describe_storage(hid_t id, const char *name)
 {
     sf_dataset dataset = {.name = sf_text_copy(name), .id = id};
     read_shape(&dataset);
@@ -228,39 +228,6 @@ sf_dataset sf_dataset_describe(hid_t id, const char *name)
     find_file(&dataset);
     choose_access(&dataset, as_stored);
     sf_hdf_close(stored);
-    return dataset;
-}
-
-static void explain_absence(sf_dataset *dataset, hid_t group, const char *link)
-{
-    H5L_info_t info;
-    if (H5Lget_info(group, link, &info, H5P_DEFAULT) < 0) {
-        sf_dataset_obstruct(dataset, "%s is absent", link);
-    } else if (info.type == H5L_TYPE_HARD) {
-        sf_dataset_obstruct(dataset, "it is damaged, or from an HDF5 newer than %d.%d",
-                            H5_VERS_MAJOR, H5_VERS_MINOR);
-    } else {
-        char *value = sf_alloc(info.u.val_size + 1, 1);
-        const char *file = "this file", *path = value;
-        H5Lget_val(group, link, value, info.u.val_size, H5P_DEFAULT);
-        if (info.type == H5L_TYPE_EXTERNAL)
-            H5Lunpack_elink_val(value, info.u.val_size, NULL, &file, &path);
-        sf_dataset_obstruct(
-            dataset, "it is a link to %s in %s, which is absent or cannot be opened", path, file);
-        free(value);
-    }
-}
-
-sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name)
-{
-    const hid_t object = H5Oopen(group, link, H5P_DEFAULT);
-    if (sf_hdf_kind(object) == H5I_DATASET) return sf_dataset_describe(object, name);
-    sf_dataset dataset = {.name = sf_text_copy(name)};
-    if (object >= 0)
-        sf_dataset_obstruct(&dataset, "%s is no dataset", link);
-    else
-        explain_absence(&dataset, group, link);
-    sf_hdf_close(object);
     return dataset;
 }
 
@@ -325,6 +292,7 @@ sf_status sf_dataset_fetch(const sf_dataset *dataset, int64_t first, size_t coun
     /* HDF5 leaves the buffer as it is where a chunk was never written and has no fill value. */
     memset(rows, 0, count * dataset->row_bytes);
     if (dataset->assembler) return dataset->assembler->fetch(dataset, first, count, rows, error);
+    assert(!dataset->is_virtual);
 
     hsize_t start[] = {0, 0}, extent[] = {dataset->width, dataset->width};
     start[dataset->transposed] = (hsize_t)first;

@@ -60,16 +60,14 @@ struct sf_dataset {
     size_t chunk_rows, chunk_width; /* 0 unless it is stored in filtered chunks */
     sf_codec codec;
     bool shuffled;
+    bool is_virtual;
     const sf_assembler *assembler; /* or null */
     void *state;                   /* the assembler's */
 };
 
-/* Takes over `id`. What makes the dataset unreadable is left in `obstacle`, since that matters only
- * if the job wants its columns. */
-sf_dataset sf_dataset_describe(hid_t id, const char *name);
-
-/* The same for what `link` leads to in `group`, which is an obstacle if it is no dataset. */
-sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name);
+/* Takes over `id`. The first step of sf_dataset_describe: it leaves the sources of a virtual
+ * dataset unknown, and so its rows cannot be fetched yet. */
+sf_dataset sf_dataset_describe_storage(hid_t id, const char *name);
 
 /* Rows of `width` cells that `assembler` makes. Takes over `cell` and `state`. */
 sf_dataset sf_dataset_assemble(const char *name, int64_t row_count, size_t width, sf_cell_type cell,

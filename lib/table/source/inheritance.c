@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "table/foreign/conventions.h"
+#include "table/source/attributes.h"
 
 /* Null if the source has none, or the member cannot be read. */
 static const sf_member *counterpart(const sf_member *member, const sf_dataset *source)

@@ -9,7 +9,6 @@
 #include "core/memory.h"
 #include "store/disk/files.h"
 #include "store/hdf.h"
-#include "table/foreign/conventions.h"
 #include "table/source/annotations.h"
 #include "table/source/inheritance.h"
 
@@ -25,6 +24,7 @@ typedef struct {
 typedef struct {
     mapping *mappings;
     size_t count;
+    sf_amender *amend;     /* of each source, or null if nothing was inherited */
     sf_declared *declared; /* [members], or null if nothing was inherited */
     sf_meaning meaning;    /* of the sources that give whole rows */
     bool checked;
@@ -133,10 +133,11 @@ static sf_dataset describe_source(const sf_dataset *dataset, const mapping *map,
         sf_hdf_close(id);
         return (sf_dataset){0};
     }
-    sf_dataset source = sf_dataset_describe(id, map->path);
+    sf_dataset source = sf_dataset_describe_storage(id, map->path);
     free(source.obstacle); /* a source may have any shape */
     source.obstacle = NULL;
-    sf_dataset_amend(&source);
+    const sources *self = dataset->state;
+    if (self->amend) self->amend(&source);
     return source;
 }
 
@@ -309,10 +310,11 @@ static void add_mapping(sf_dataset *dataset, hid_t properties, size_t index, con
     free(name);
 }
 
-void sf_virtual_describe(sf_dataset *dataset, hid_t creation_properties)
+void sf_virtual_find_sources(sf_dataset *dataset)
 {
+    const hid_t properties = H5Dget_create_plist(dataset->id);
     size_t count = 0;
-    H5Pget_virtual_count(creation_properties, &count);
+    H5Pget_virtual_count(properties, &count);
     sources *self = dataset->state = sf_alloc(1, sizeof *self);
     self->mappings = sf_alloc(count, sizeof *self->mappings);
     dataset->assembler = &assembler;
@@ -321,17 +323,19 @@ void sf_virtual_describe(sf_dataset *dataset, hid_t creation_properties)
     H5Fget_name(dataset->id, home, sizeof home);
     sf_strings folders = list_folders(home);
     for (size_t i = 0; !dataset->obstacle && i < count; i++)
-        add_mapping(dataset, creation_properties, i, home, &folders);
+        add_mapping(dataset, properties, i, home, &folders);
     sf_strings_clear(&folders);
+    sf_hdf_close(properties);
 }
 
-void sf_virtual_inherit(sf_dataset *dataset)
+void sf_virtual_inherit(sf_dataset *dataset, sf_amender *amend)
 {
     sources *self = dataset->state;
     sf_error error = {0}; /* which check_sources will meet again */
     if (dataset->assembler != &assembler || dataset->obstacle || dataset->memory_type < 0 ||
         dataset->row_bytes > SF_MAX_ROW_BYTES || self->count == 0 || sf_hdf_check_reads(&error))
         return;
+    self->amend = amend;
     sf_dataset first = describe_source(dataset, self->mappings, &error);
     self->declared = sf_inherit_coding(dataset, &first);
     /* A compressed chunk is decoded whole, so windows should be no shorter than the sources'. */

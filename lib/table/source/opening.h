@@ -1,0 +1,15 @@
+/* Opens a dataset of any storage, so that its rows can be fetched. The caller holds the HDF5 lock.
+ */
+#ifndef SF_TABLE_SOURCE_OPENING_H
+#define SF_TABLE_SOURCE_OPENING_H
+
+#include "table/source/dataset.h"
+
+/* Takes over `id`. What makes the dataset unreadable is left in `obstacle`, since that matters only
+ * if the job wants its columns. */
+sf_dataset sf_dataset_describe(hid_t id, const char *name);
+
+/* The same for what `link` leads to in `group`, which is an obstacle if it is no dataset. */
+sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name);
+
+#endif
