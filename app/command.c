@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "job/settings/values.h"
+#include "stage/setting.h"
 
 /* getopt_long's code for the option at index 0; codes below it are letters. */
 enum { FIRST_CODE = 256 };

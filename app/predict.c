@@ -2,7 +2,7 @@
 
 #include "command.h"
 #include "job/settings/settings.h"
-#include "job/settings/values.h"
+#include "stage/setting.h"
 
 enum { OUTPUT, PATH, KEEP, SHAP, TIME_LIMIT, INTERVAL };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/log.h"
-#include "job/start.h"
+#include "job/setup.h"
 #include "store/checkpoints.h"
 #include "store/disk/files.h"
 
@@ -20,7 +20,7 @@ sf_status sf_attempt_begin(sf_attempt *attempt, const sf_team *team, const sf_se
     };
     sf_phases_enter(attempt->phases, "open");
     sf_pacer_watch(&attempt->pacer, team, &attempt->claim);
-    return sf_start_kernels(team, &attempt->kernels, error);
+    return sf_setup_kernels(team, &attempt->kernels, error);
 }
 
 static void close_table(sf_attempt *attempt)
@@ -44,11 +44,11 @@ sf_status sf_attempt_open(sf_attempt *attempt, sf_error *error)
 {
     sf_context *context = &attempt->context;
     close_table(attempt);
-    if (sf_start_table(context->team, attempt->settings, &context->table, error) ||
-        sf_start_check_stages(context, attempt->settings, error))
+    if (sf_setup_table(context->team, attempt->settings, &context->table, error) ||
+        sf_setup_check_stages(context, attempt->settings, error))
         return error->status;
     attempt->ledger = sf_ledger_create(context, attempt->settings);
-    return sf_start_check_output(context->team, context->table, attempt->settings->output,
+    return sf_setup_check_output(context->team, context->table, attempt->settings->output,
                                  SF_RESULTS, error);
 }
 
@@ -105,7 +105,7 @@ void sf_attempt_describe(sf_attempt *attempt, const char *job_text)
     sf_strings_clear(&settings);
     sf_record_remove(run, "phases");
     sf_record_remove(run, "rank_bytes");
-    sf_start_describe(attempt->context.team, &attempt->kernels, run);
+    sf_setup_describe(attempt->context.team, &attempt->kernels, run);
     sf_phases_enter(attempt->phases, SF_OTHER_PHASE);
 }
 

@@ -7,7 +7,7 @@
 
 #include "core/grid.h"
 #include "job/budget.h"
-#include "job/start.h"
+#include "job/setup.h"
 
 /* What is asked of Slurm, over the estimate. */
 static const double headroom = 1.25;
@@ -110,9 +110,9 @@ sf_status sf_job_check(const sf_team *team, const sf_settings *settings, sf_chec
                        sf_error *error)
 {
     sf_context context = {.team = team, .has_validation = sf_settings_have_validation(settings)};
-    if (!sf_start_table(team, settings, &context.table, error) &&
-        !sf_start_check_stages(&context, settings, error) &&
-        !sf_start_check_output(team, context.table, settings->output, SF_RESULTS, error) &&
+    if (!sf_setup_table(team, settings, &context.table, error) &&
+        !sf_setup_check_stages(&context, settings, error) &&
+        !sf_setup_check_output(team, context.table, settings->output, SF_RESULTS, error) &&
         team->rank == 0)
         print_findings(context, settings, layout);
     sf_table_close(context.table);

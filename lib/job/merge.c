@@ -5,8 +5,8 @@
 
 #include "core/memory.h"
 #include "job/budget.h"
-#include "job/driver.h"
-#include "job/start.h"
+#include "job/executor/executor.h"
+#include "job/setup.h"
 #include "runtime/signals.h"
 #include "stats/stats.h"
 #include "store/checksum.h"
@@ -294,8 +294,8 @@ sf_status sf_merge_files(const sf_team *team, const sf_strings *paths,
     sf_attempt attempt;
     sf_signals_catch();
     if (!sf_attempt_begin(&attempt, team, &settings, INFINITY, error) &&
-        !sf_start_check_output(team, &(sf_table){0}, output, SF_RESULTS, error) &&
-        !sf_start_claim(team, output, &attempt.claim, error)) {
+        !sf_setup_check_output(team, &(sf_table){0}, output, SF_RESULTS, error) &&
+        !sf_setup_claim(team, output, &attempt.claim, error)) {
         sf_settings_clear(&settings);
         if (survey_parts(team, paths, assignments, &settings, &held, error) == SF_OK) {
             free(settings.output);

@@ -4,8 +4,8 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "job/driver.h"
-#include "job/start.h"
+#include "job/executor/executor.h"
+#include "job/setup.h"
 #include "runtime/signals.h"
 #include "store/checkpoints.h"
 #include "store/disk/files.h"
@@ -202,7 +202,7 @@ sf_status sf_job_run(const sf_team *team, const sf_job *job, sf_run_options opti
     sf_attempt_begin(&attempt, team, &job->settings, options.time_limit, error);
     attempt.pacer.must_start_over = options.fresh;
     if (!error->status && !sf_attempt_open(&attempt, error) &&
-        !sf_start_claim(team, job->settings.output, &attempt.claim, error))
+        !sf_setup_claim(team, job->settings.output, &attempt.claim, error))
         attempt_job(&attempt, job, options.fresh, error);
     sf_attempt_end(&attempt);
     return error->status;

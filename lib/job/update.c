@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "core/log.h"
-#include "job/driver.h"
+#include "job/executor/executor.h"
 #include "job/inputs/arrivals.h"
 #include "job/merge.h"
-#include "job/start.h"
+#include "job/setup.h"
 #include "runtime/signals.h"
 #include "store/checkpoints.h"
 
@@ -195,8 +195,8 @@ sf_status sf_job_update(const sf_team *team, sf_job *job, double time_limit, sf_
     updater self = {.job = job};
     sf_signals_catch();
     if (!sf_attempt_begin(&self.attempt, team, settings, time_limit, error) &&
-        !sf_start_check_output(team, &(sf_table){0}, settings->output, SF_RESULTS, error) &&
-        !sf_start_claim(team, settings->output, &self.attempt.claim, error) &&
+        !sf_setup_check_output(team, &(sf_table){0}, settings->output, SF_RESULTS, error) &&
+        !sf_setup_claim(team, settings->output, &self.attempt.claim, error) &&
         !read_results(&self, error))
         update_results(&self, error);
     if (!error->status && team->rank == 0) (void)rmdir(folder); /* unless it holds more */

@@ -3,7 +3,7 @@
 
 #include "core/memory.h"
 #include "job/settings/jobfile.h"
-#include "job/settings/values.h"
+#include "stage/setting.h"
 
 #define HEAD                                                                                       \
     "[job]\nstages = linear, trees\n[input]\nfiles = t\ntarget = y\n[output]\nfile = r.h5\n"

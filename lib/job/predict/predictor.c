@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "job/start.h"
+#include "job/setup.h"
 #include "store/checksum.h"
 #include "store/disk/files.h"
 
@@ -144,7 +144,7 @@ sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
                             sf_error *error)
 {
     *self = (sf_predictor){.team = team, .request = request, .explained = SF_NOT_FOUND};
-    if (sf_start_kernels(team, &self->kernels, error)) return error->status;
+    if (sf_setup_kernels(team, &self->kernels, error)) return error->status;
     if (sf_archive_read(team, request->results, SF_RESULTS, &self->results, error))
         return error->status;
     if (load_models(self, request->shap, error))
@@ -153,7 +153,7 @@ sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
     if (check_kinds(self, error) || match_columns(self, error)) return error->status;
     shorten_blocks(self);
     shape_outputs(self);
-    return sf_start_check_output(team, self->table, request->output, SF_PREDICTIONS, error);
+    return sf_setup_check_output(team, self->table, request->output, SF_PREDICTIONS, error);
 }
 
 void sf_predictor_close(sf_predictor *self)
@@ -201,7 +201,7 @@ sf_record *sf_predictor_describe(const sf_predictor *self)
     const sf_predict_request *request = self->request;
     const sf_table *table = self->table;
     sf_record *record = sf_record_create(), *run = sf_record_group(record, "run");
-    sf_start_describe(self->team, &self->kernels, run);
+    sf_setup_describe(self->team, &self->kernels, run);
     sf_record_put_text(run, "results", request->results);
     sf_record_put_texts(run, "files", &table->paths);
     int64_t *first_rows =

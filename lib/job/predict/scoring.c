@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "core/log.h"
-#include "job/start.h"
+#include "job/setup.h"
 #include "store/checkpoints.h"
 #include "store/disk/drafts.h"
 #include "store/disk/files.h"
@@ -205,7 +205,7 @@ sf_status sf_scoring_begin(sf_scoring *self, const sf_team *team, const sf_predi
     sf_predictor *predictor = &self->predictor;
     if (sf_predictor_open(predictor, team, request, self->folder, error)) return error->status;
     if (team->rank == 0) sf_checkpoints_check(self->subfolder, error);
-    if (sf_team_agree(team, error) || sf_start_claim(team, request->output, &self->claim, error))
+    if (sf_team_agree(team, error) || sf_setup_claim(team, request->output, &self->claim, error))
         return error->status;
 
     self->context =

@@ -10,7 +10,7 @@
 #include "core/memory.h"
 #include "job/settings/jobfile.h"
 #include "job/settings/quoting.h"
-#include "job/start.h"
+#include "job/setup.h"
 #include "store/disk/files.h"
 #include "store/hdf.h"
 #include "table/foreign/conventions.h"
@@ -314,7 +314,7 @@ static sf_status try_job(const sf_team *team, char **text, sf_row *rows, sf_erro
         const sf_table_files files = {&settings.files, &settings.validation_files, NULL};
         context.has_validation = sf_settings_have_validation(&settings);
         if (!sf_table_open(team, files, &settings.selection, &context.table, error) &&
-            !sf_start_check_stages(&context, &settings, error))
+            !sf_setup_check_stages(&context, &settings, error))
             *rows = context.table->rows[SF_INPUT].end;
     }
     sf_table_close(context.table);

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "job/settings/values.h"
 #include "job/settings/where.h"
 #include "model/objective.h"
+#include "stage/setting.h"
 #include "trees/grow/defaults.h"
 #include "trees/metrics.h"
 

@@ -1,4 +1,4 @@
-#include "job/driver.h"
+#include "job/executor/executor.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Takes the stages of a job from where they are to the end, with checkpoints on the way. */
-#ifndef SF_JOB_DRIVER_H
-#define SF_JOB_DRIVER_H
+#ifndef SF_JOB_EXECUTOR_EXECUTOR_H
+#define SF_JOB_EXECUTOR_EXECUTOR_H
 
 #include "job/attempt.h"
 

@@ -1,4 +1,4 @@
-#include "job/settings/values.h"
+#include "stage/setting.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* The kinds of value that a setting can have, from text and back. Nothing here is collective. */
-#ifndef SF_JOB_SETTINGS_VALUES_H
-#define SF_JOB_SETTINGS_VALUES_H
+#ifndef SF_STAGE_SETTING_H
+#define SF_STAGE_SETTING_H
 
 #include "core/text.h"
 

@@ -1,4 +1,4 @@
-#include "job/start.h"
+#include "job/setup.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -16,7 +16,7 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-sf_status sf_start_kernels(const sf_team *team, sf_kernels *kernels, sf_error *error)
+sf_status sf_setup_kernels(const sf_team *team, sf_kernels *kernels, sf_error *error)
 {
     sf_kernels_select(getenv("SHARDFIT_KERNELS"), kernels, error);
     if (sf_team_agree(team, error)) return error->status;
@@ -32,7 +32,7 @@ sf_status sf_start_kernels(const sf_team *team, sf_kernels *kernels, sf_error *e
     return SF_OK;
 }
 
-sf_status sf_start_table(const sf_team *team, const sf_settings *settings, sf_table **table,
+sf_status sf_setup_table(const sf_team *team, const sf_settings *settings, sf_table **table,
                          sf_error *error)
 {
     /* A glob such as *.h5 comes to match the job's own results. */
@@ -47,7 +47,7 @@ sf_status sf_start_table(const sf_team *team, const sf_settings *settings, sf_ta
     return SF_OK;
 }
 
-sf_status sf_start_check_stages(const sf_context *context, const sf_settings *settings,
+sf_status sf_setup_check_stages(const sf_context *context, const sf_settings *settings,
                                 sf_error *error)
 {
     sf_holdout_check(&settings->holdout, &context->table->schema, error);
@@ -58,7 +58,7 @@ sf_status sf_start_check_stages(const sf_context *context, const sf_settings *se
     return error->status;
 }
 
-sf_status sf_start_check_output(const sf_team *team, const sf_table *table, const char *path,
+sf_status sf_setup_check_output(const sf_team *team, const sf_table *table, const char *path,
                                 sf_content content, sf_error *error)
 {
     if (team->rank == 0 && sf_path_exists(path)) {
@@ -80,14 +80,14 @@ sf_status sf_start_check_output(const sf_team *team, const sf_table *table, cons
     return sf_team_agree(team, error);
 }
 
-sf_status sf_start_claim(const sf_team *team, const char *path, sf_claim **claim, sf_error *error)
+sf_status sf_setup_claim(const sf_team *team, const char *path, sf_claim **claim, sf_error *error)
 {
     *claim = NULL;
     if (team->rank == 0) sf_claim_take(path, claim, error);
     return sf_team_agree(team, error);
 }
 
-void sf_start_describe(const sf_team *team, const sf_kernels *kernels, sf_record *run)
+void sf_setup_describe(const sf_team *team, const sf_kernels *kernels, sf_record *run)
 {
     struct {
         char host[HOST_NAME_MAX + 1], date[32], kernels[16];
