@@ -37,14 +37,17 @@ static const struct {
 
 sf_status sf_kernels_select(const char *name, sf_kernels *kernels, sf_error *error)
 {
+    const char *fault = "which is no kernel set of this build";
     for (size_t i = 0; i < SF_COUNT(sets); i++) {
-        if ((name && *name && strcasecmp(name, sets[i].name) != 0) || !sets[i].runs()) continue;
+        if (name && *name && strcasecmp(name, sets[i].name) != 0) continue;
+        fault = "which this CPU cannot run";
+        if (!sets[i].runs()) continue;
         *kernels = sets[i].build();
         kernels->name = sets[i].name;
         return SF_OK;
     }
-    return sf_fail(error, SF_INVALID,
-                   "SHARDFIT_KERNELS is '%s', which is no kernel set that this CPU runs; unset it, "
-                   "or choose among portable, avx2 and avx512",
-                   name);
+    return sf_fail(
+        error, SF_INVALID,
+        "SHARDFIT_KERNELS is '%s', %s; unset it, or choose another of portable, avx2 and avx512",
+        name, fault);
 }

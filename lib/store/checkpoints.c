@@ -84,10 +84,12 @@ sf_status sf_checkpoints_check(const char *folder, sf_error *error)
         free(nearest);
         nearest = parent;
     }
-    if (!sf_path_is_folder(nearest) || access(nearest, W_OK | X_OK))
-        sf_fail(error, SF_INVALID,
-                "cannot keep checkpoints in %s: %s is not a folder that can be written", folder,
+    if (!sf_path_is_folder(nearest))
+        sf_fail(error, SF_INVALID, "cannot keep checkpoints in %s: %s is not a folder", folder,
                 nearest);
+    else if (access(nearest, W_OK | X_OK))
+        sf_fail(error, SF_INVALID, "cannot keep checkpoints in %s: cannot write to %s: %s", folder,
+                nearest, strerror(errno));
     free(nearest);
     return error->status;
 }

@@ -184,10 +184,14 @@ void sf_record_remove(sf_record *group, const char *name)
     sf_record_destroy(sf_record_take(group, name));
 }
 
+static sf_status reject(const char *path, const char *fault, sf_error *error)
+{
+    return sf_fail(error, SF_INVALID, "'%s' %s; the file was edited or damaged", path, fault);
+}
+
 sf_status sf_record_reject(const char *path, sf_error *error)
 {
-    return sf_fail(error, SF_INVALID, "'%s' is absent or malformed; the file was edited or damaged",
-                   path);
+    return reject(path, "is not as shardfit wrote it", error);
 }
 
 const sf_record *sf_record_get(const sf_record *group, const char *path, sf_record_kind kind,
@@ -200,7 +204,11 @@ const sf_record *sf_record_get(const sf_record *group, const char *path, sf_reco
         return &absent;
     if (record && record->kind == kind && (count == SF_ANY_COUNT || record->count == count))
         return record;
-    sf_record_reject(path, error);
+    reject(path,
+           !record                ? "is absent"
+           : record->kind != kind ? "has the wrong type"
+                                  : "has the wrong size",
+           error);
     return NULL;
 }
 

@@ -182,7 +182,9 @@ damaged_input_is_refused_by_line() {
     rejects_text "no rows" 'a,b\n'
     gzip <long.csv >long.csv.gz
     head -c -4 long.csv.gz | rejects "the gzip data is cut short" -
-    { gzip <clean.csv && echo 1,x,,2,3,true; } | rejects "other data follows it" -
+    { gzip <clean.csv && echo 1,x,,2,3,true; } | rejects "whole, but other data follows it" -
+    { gzip <clean.csv && echo; } | rejects "whole, but other data follows it" -
+    { head -c -8 long.csv.gz && printf 12345678; } | rejects "the gzip data is damaged; fetch" -
     { head -n 2 clean.csv | gzip && head -c 9 /dev/zero && tail -n 2 clean.csv | gzip; } | twin -
     { echo a,b && seq -f x,%g 100 && printf '\nc,d,e\n' && seq -f x,y,%g 200; } | rejects "cells" -
     rejects "cannot open absent.csv" absent.csv

@@ -128,7 +128,7 @@ class Show(jobs.JobTest):
             file["linear/std_error"] = [1.0]
         for command in ["show"], ["report", "-o", "page.html"]:
             self.assert_refused(jobs.shardfit(*command, "results.h5", status=2), "results.h5",
-                                "std_error")
+                                "std_error' has the wrong size")
         self.assertEqual(list(Path().glob("page*")), [])
 
 
@@ -173,6 +173,21 @@ class Check(jobs.JobTest):
         self.assertCountEqual(results["stats/columns"], kept)
         self.assertEqual(len(results["trees/history/validation"]), 2)
         self.assertNotIn("\x1b", Path("starter.ini").read_text())
+
+    def test_a_starter_job_says_why_it_excludes_each_column(self):
+        with h5py.File("part.h5", "w", track_order=True) as file:
+            file["x"] = self.random.normal(size=120)
+            file["short"] = [1.0, 2.0]
+            file["cube"] = np.zeros((120, 2, 2))
+            file["link"] = h5py.SoftLink("/a\n[job]\n" + "é" * 300)
+            for number in range(40):
+                file[f"scalar_{number}"] = [1.0]
+        self.assertEqual(list(self.run_starter("part.h5")["stats/columns"]), ["x"])
+        text = Path("starter.ini").read_text()
+        for remark in ("'short' is excluded: it has 2 rows, and the other columns have 120.",
+                       "'cube' is excluded: it has 3 dimensions", "'link' is excluded: it is a link",
+                       "3 more are excluded"):
+            self.assertIn("\n; " + remark, text)
 
     def test_a_starter_job_takes_a_folder_and_spares_earlier_results(self):
         for part in 0, 1:

@@ -73,7 +73,7 @@ wrong_options() {
     job_is_refused "SECTION.KEY=VALUE" --set rounds=3
     is_refused "--ranks is '0'" 2x1 check mixed.ini --ranks 0
     is_refused "needs --output" 2x1 predict out.h5 mixed
-    is_refused "SHARDFIT_KERNELS is 'mmx'" 2x1 SHARDFIT_KERNELS=mmx run mixed.ini --fresh
+    is_refused "'mmx', which is no kernel set" 2x1 SHARDFIT_KERNELS=mmx run mixed.ini --fresh
 }
 
 # is_the_same_job FILE

@@ -155,6 +155,14 @@ static bool unpack(sf_stream *stream)
     return code == Z_OK || (code == Z_STREAM_END && inflateReset(z) == Z_OK);
 }
 
+/* The inflater counts the bytes of the current member, whose first two must be gzip's mark. */
+static const char *gzip_fault(const sf_stream *stream)
+{
+    const bool has_mark = stream->inflater.total_in > (stream->is_damaged ? 2 : 1);
+    if (!has_mark) return "whole, but other data follows it; remove what was appended";
+    return stream->is_damaged ? "damaged; fetch the file again" : "cut short; fetch the file again";
+}
+
 /* Returns whether there are bytes left to convert. */
 static bool read_raw(sf_stream *stream, bool *ended, sf_error *error)
 {
@@ -167,10 +175,9 @@ static bool read_raw(sf_stream *stream, bool *ended, sf_error *error)
     *ended = z->avail_out == room;
     stream->pending += room - z->avail_out;
     if (stream->cause)
-        sf_fail(error, SF_FAILED, "cannot read on: %s", strerror(stream->cause));
+        sf_fail(error, SF_FAILED, "cannot read the rest of the file: %s", strerror(stream->cause));
     else if (*ended && room > 0 && stream->in_member)
-        sf_fail(error, SF_INVALID, "the gzip data is %s; fetch the file again",
-                stream->is_damaged ? "damaged, or other data follows it" : "cut short");
+        sf_fail(error, SF_INVALID, "the gzip data is %s", gzip_fault(stream));
     return !error->status && stream->pending > 0;
 }
 

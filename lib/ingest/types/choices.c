@@ -48,7 +48,10 @@ static const char *find_word(const sf_strings *names, const char *item, size_t *
         free(pattern);
         if (*count) return colon + 1 + strspn(colon + 1, " ");
     }
-    if (strchr(item, ':')) sf_log("'%s' starts with no column's name, so it is one word", item);
+    if (strchr(item, ':'))
+        sf_log(
+            "what comes before the colon in '%s' is no column, so all of it is taken for one word",
+            item);
     for (*count = 0; *count < names->count; ++*count) chosen[*count] = *count;
     return item;
 }

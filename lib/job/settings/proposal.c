@@ -20,6 +20,9 @@
 /* Links can form loops, so the search for tables has a bound. */
 enum { MOST_GROUPS = 200, MOST_LISTED = 40, LINE_WIDTH = 96 };
 
+/* What a line of a job file holds with any build of inih. */
+enum { LONGEST_REMARK = 196 };
+
 /* Under this many rows, a fifth of them could be none. */
 enum { FEWEST_TO_HOLD_OUT = 100 };
 
@@ -55,6 +58,7 @@ typedef struct {
     sf_strings other_tables;
     sf_strings numeric, text;
     sf_strings unusable; /* unreadable, or of another length than most */
+    sf_strings reasons;  /* for each of those */
     sf_strings crowded;  /* text that could have more levels than a job takes */
     bool has_other_features;
     sf_row rows; /* of all partitions, once the job has been checked */
@@ -109,14 +113,26 @@ static sf_row usual_length(const sf_source *source)
     return usual;
 }
 
+/* Null if the field can be a column of a table of that length. The caller frees it. */
+static char *why_unusable(const sf_field *field, sf_row length)
+{
+    if (field->obstacle) return sf_text_copy(field->obstacle);
+    const sf_row own = field->dataset->row_count;
+    if (own == length) return NULL;
+    return sf_format("it has %" PRId64 " row%s, and the other columns have %" PRId64, own,
+                     own == 1 ? "" : "s", length);
+}
+
 static void sort_columns(const sf_source *source, const sf_strings *targets, survey *found)
 {
     const sf_row length = usual_length(source);
     for (size_t i = 0; i < source->names.count; i++) {
         const sf_field *field = &source->fields[i];
         const char *name = source->names.items[i];
-        if (field->obstacle || field->dataset->row_count != length) {
+        char *reason = why_unusable(field, length);
+        if (reason) {
             sf_strings_add(&found->unusable, name);
+            sf_strings_take(&found->reasons, reason);
             continue;
         }
         const sf_cell_type *cell = &field->member->cell;
@@ -232,17 +248,40 @@ static void write_section(FILE *file, const char *section, const sf_strings *ass
     }
 }
 
+/* The bytes of the longest start of the text that has at most `most`, and cuts no character. */
+static int whole_characters(const char *text, size_t most)
+{
+    size_t length = strnlen(text, most);
+    while (length > 0 && (text[length] & 0xc0) == 0x80) length--;
+    return (int)length;
+}
+
+/* A reason may quote the file, as in the target of a link, and must not break its line. */
+static void write_reasons(FILE *file, const survey *found)
+{
+    const size_t count = found->unusable.count;
+    for (size_t i = 0; i < sf_min(count, MOST_LISTED); i++) {
+        char *line =
+            sf_format("; '%s' is excluded: %s.", found->unusable.items[i], found->reasons.items[i]);
+        char *printable = sf_text_printable(line);
+        fprintf(file, "%.*s\n", whole_characters(printable, LONGEST_REMARK), printable);
+        free(printable);
+        free(line);
+    }
+    if (count > MOST_LISTED)
+        fprintf(file, "; %zu more are excluded. Take one off the list, and 'check' says why.\n",
+                count - MOST_LISTED);
+}
+
 static void write_exclusions(FILE *file, const survey *found)
 {
     sf_strings excluded = {0};
-    if (found->unusable.count) {
-        write_remark(file, "; Unreadable, or not as long as the other columns:", &found->unusable);
-        sf_strings_extend(&excluded, &found->unusable);
-    }
+    write_reasons(file, found);
+    sf_strings_extend(&excluded, &found->unusable);
     if (found->rows > SF_MAX_LEVELS && found->crowded.count && found->has_other_features) {
         fprintf(file,
-                "; Text is left out, as a column may have only %d levels. Take back those with "
-                "fewer.\n",
+                "; Text columns are excluded, since they could have more than the %d distinct\n"
+                "; values that a column may have. Take those that have fewer off the list.\n",
                 SF_MAX_LEVELS);
         sf_strings_extend(&excluded, &found->crowded);
     }
@@ -271,14 +310,14 @@ static char *compose(const sf_strings *data, const sf_strings *assignments, cons
     const char *target = assigned(assignments, "input.target");
     const bool has_target = target && *target;
     fprintf(file, "; A job for 'shardfit run', on a table of %" PRId64 " rows.\n", found->rows);
-    write_remark(file, "; Numbers:", &found->numeric);
-    write_remark(file, "; Text:", &found->text);
+    write_remark(file, "; Numeric columns:", &found->numeric);
+    write_remark(file, "; Text columns:", &found->text);
 
     write_section(file, "job", assignments);
     if (!assigned(assignments, "job.stages"))
-        fprintf(file, "; There are also covariance, %s.\nstages = stats, quantiles%s\n",
-                has_target ? "and linear for a numeric target"
-                           : "and with a target linear and trees",
+        fprintf(file, "; You can add the stage covariance, and %s.\nstages = stats, quantiles%s\n",
+                has_target ? "linear if the target is numeric"
+                           : "linear or trees once you name a target",
                 has_target ? ", trees" : "");
     write_input(file, data, assignments, found);
 
@@ -344,6 +383,7 @@ static void clear_survey(survey *found)
     sf_strings_clear(&found->numeric);
     sf_strings_clear(&found->text);
     sf_strings_clear(&found->unusable);
+    sf_strings_clear(&found->reasons);
     sf_strings_clear(&found->crowded);
 }
 
