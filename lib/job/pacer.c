@@ -1,5 +1,6 @@
 #include "job/pacer.h"
 
+#include <assert.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -84,11 +85,36 @@ sf_verdict sf_pacer_decide(sf_pacer *pacer, const sf_team *team)
     return (sf_verdict){stop || votes[DUE], stop, signal, stop && ends_allocation(signal)};
 }
 
+sf_status sf_pacer_poll(sf_pacer *pacer, const sf_team *team, const char *things, sf_error *error)
+{
+    const sf_verdict verdict = sf_pacer_decide(pacer, team);
+    if (verdict.out_of_time)
+        return sf_fail(error, SF_FAILED,
+                       "time ran out while %s were checked, so the job cannot advance; run it with "
+                       "more time or more ranks. Its earlier work is kept",
+                       things);
+    if (!verdict.stop) return SF_OK;
+    return sf_fail(error, SF_STOPPED,
+                   "stopped while %s were checked; run the same command to carry on", things);
+}
+
+static const char *cause_of(int signal)
+{
+    return signal ? sf_signal_name(signal) : "the time limit";
+}
+
+sf_status sf_verdict_report(sf_verdict verdict, const char *folder, sf_error *error)
+{
+    assert(verdict.stop);
+    return sf_fail(error, SF_STOPPED,
+                   "stopped by %s, with a checkpoint in %s; run the same command to carry on",
+                   cause_of(verdict.signal), folder);
+}
+
 /* An sf_abandon. The flags that it reads change only during a checkpoint. */
 static int abandon(void *context, int signal)
 {
     const sf_pacer *pacer = context;
-    const char *cause = signal ? sf_signal_name(signal) : "the time limit";
     sf_error error = {0};
     if (ends_allocation(signal) && !pacer->advanced)
         sf_fail(&error, SF_FAILED,
@@ -98,7 +124,7 @@ static int abandon(void *context, int signal)
         sf_fail(&error, SF_STOPPED,
                 "stopped by %s in a step that no checkpoint can hold a part of; run the same "
                 "command to carry on",
-                cause);
+                cause_of(signal));
     sf_log_error(&error);
     sf_log_silence();
     sf_claim_release(*pacer->claim);

@@ -36,6 +36,10 @@ bool sf_pacer_is_late(const sf_pacer *pacer, double now);
 /* Collective. Rank 0 reads the clock for all, and a signal on any rank counts. */
 sf_verdict sf_pacer_decide(sf_pacer *pacer, const sf_team *team);
 
+/* Collective. A safe point while `things` are checked. No checkpoint holds a part of a check, so
+ * the next attempt would get no further: a signal is SF_STOPPED, but the time limit SF_FAILED. */
+sf_status sf_pacer_poll(sf_pacer *pacer, const sf_team *team, const char *things, sf_error *error);
+
 /* Collective. From now on the job may be abandoned at any moment but during a checkpoint: rank 0
  * then says so and releases `*claim`, and all ranks exit. The pacer must not move. */
 void sf_pacer_watch(sf_pacer *pacer, const sf_team *team, sf_claim *const *claim);
@@ -44,6 +48,9 @@ void sf_pacer_watch(sf_pacer *pacer, const sf_team *team, sf_claim *const *claim
 void sf_pacer_unwatch(sf_pacer *pacer);
 
 /* The rest is not collective. */
+
+/* Records SF_STOPPED, for a verdict to stop whose checkpoint is in `folder`. */
+sf_status sf_verdict_report(sf_verdict verdict, const char *folder, sf_error *error);
 
 void sf_pacer_note_gain(sf_pacer *pacer);
 

@@ -1,7 +1,9 @@
 #include "stage/pass.h"
 
+#include <assert.h>
 #include <omp.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/log.h"
@@ -25,12 +27,12 @@ struct sf_pass {
     sf_pass_plan plan;
     sf_ranges unclaimed, folded; /* on this rank */
     worker *workers;
-    int64_t remaining;
+    int64_t remaining, total; /* blocks, on all ranks */
     int64_t slice_blocks; /* for each thread; it starts small, so that a failure shows at once */
 };
 
 sf_pass *sf_pass_create(const sf_team *team, sf_table *table, const sf_kernels *kernels,
-                        sf_pass_plan plan, const sf_ranges *blocks)
+                        sf_pass_plan plan, const sf_ranges *blocks, int64_t done_count)
 {
     sf_pass *pass = sf_alloc(1, sizeof *pass);
     *pass = (sf_pass){.team = team,
@@ -39,6 +41,7 @@ sf_pass *sf_pass_create(const sf_team *team, sf_table *table, const sf_kernels *
                       .plan = plan,
                       .workers = sf_alloc(team->threads, sizeof(worker)),
                       .remaining = sf_ranges_size(blocks),
+                      .total = sf_ranges_size(blocks) + done_count,
                       .slice_blocks = 1};
     /* Each section is shared out by itself, since its rows cost differently. */
     for (size_t section = 0; section < SF_SECTION_COUNT; section++) {
@@ -116,11 +119,11 @@ static sf_status fold_block(const sf_pass *pass, worker *self, size_t thread, sf
             .training = training,
             .validation = validation,
         };
-        if (!rows.tile ||
-            (plan->holdout &&
-             sf_rows_weigh(table, plan->holdout, rows.tile, training, validation, &self->error)) ||
-            (plan->fold && plan->fold(plan->context, &rows, &self->error)))
-            break;
+        if (!rows.tile) break;
+        if (plan->holdout)
+            sf_rows_weigh(table, plan->holdout, rows.tile, training, validation, &self->error);
+        if (plan->fold && !self->error.status) plan->fold(plan->context, &rows, &self->error);
+        if (self->error.status) break;
     }
     self->failed_block = block;
     return self->error.status;
@@ -152,7 +155,8 @@ static int64_t fold_slice(sf_pass *pass)
     return folded;
 }
 
-sf_status sf_pass_work(sf_pass *pass, sf_error *error)
+/* Collective. */
+static sf_status work_slice(sf_pass *pass, sf_error *error)
 {
     int64_t folded = fold_slice(pass);
     const worker *first = NULL;
@@ -164,13 +168,32 @@ sf_status sf_pass_work(sf_pass *pass, sf_error *error)
     if (first) sf_fail(error, first->error.status, "%s", first->error.message);
     sf_team_sum(pass->team, &folded, 1);
     pass->remaining -= folded;
+    assert(pass->remaining >= 0);
     if (sf_team_agree(pass->team, error) || pass->remaining > 0) return error->status;
     return sf_table_verify(pass->team, pass->table, error);
 }
 
-int64_t sf_pass_remaining(const sf_pass *pass)
+static double fraction_done(const sf_pass *pass)
 {
-    return pass->remaining;
+    return 1 - (double)pass->remaining / (double)pass->total;
+}
+
+sf_status sf_pass_run(sf_pass *pass, sf_error *error)
+{
+    if (pass->remaining == 0) return error->status;
+    const sf_pass_plan *plan = &pass->plan;
+    sf_progress progress = sf_progress_start(plan->label, fraction_done(pass));
+    while (pass->remaining > 0) {
+        if (work_slice(pass, error)) break;
+        if (plan->flush) plan->flush(plan->context);
+        const double fraction = fraction_done(pass);
+        sf_progress_update(&progress, fraction, NULL);
+        char activity[128];
+        snprintf(activity, sizeof activity, "%s: %d%%", plan->label, (int)(100 * fraction));
+        const sf_slice slice = {pass, activity, pass->remaining == 0};
+        if (plan->safe_point(plan->context, &slice, error)) break;
+    }
+    return error->status;
 }
 
 static void *pack_ranges(void *state, size_t *bytes)

@@ -29,6 +29,7 @@ typedef struct {
     size_t passes; /* begun by this attempt, loads apart */
     sf_pass *pass; /* while one is under way */
     sf_need pass_need;
+    bool is_slow;
     sf_reading reading;
     sf_ranges done; /* of a pass that checkpoints can hold */
 
@@ -104,10 +105,7 @@ static sf_status stop(driver *self, sf_verdict verdict, sf_error *error)
         return sf_fail(error, SF_FAILED,
                        "time ran out before the rows were back in memory, so the job cannot "
                        "advance; run it with more time or more ranks. Its checkpoint is kept");
-    return sf_fail(error, SF_STOPPED,
-                   "stopped by %s, with a checkpoint in %s; run the same command to carry on",
-                   verdict.signal ? sf_signal_name(verdict.signal) : "the time limit",
-                   self->attempt->settings->checkpoint_folder);
+    return sf_verdict_report(verdict, self->attempt->settings->checkpoint_folder, error);
 }
 
 /* Collective. */
@@ -166,44 +164,41 @@ static char *enrol_stages(driver *self, sf_need need, bool *for_model, bool *slo
     return label;
 }
 
-static sf_pass_plan plan_pass(driver *self, const bool *wanted, bool for_model, bool slow)
+static void flush_stages(void *context)
+{
+    const driver *self = context;
+    for (const running_stage *each = self->stages; each < self->stages + self->count; each++)
+        if (each->in_pass && each->type->flush) each->type->flush(each->stage);
+}
+
+static sf_status end_slice(void *context, const sf_slice *slice, sf_error *error)
+{
+    driver *self = context;
+    snprintf(self->activity, sizeof self->activity, "%s", slice->activity);
+    if (self->pass_need == SF_NEEDS_PASS) sf_pacer_note_gain(&self->attempt->pacer);
+    if (slice->is_last) sf_pacer_expect_long_step(&self->attempt->pacer);
+    /* A stop just after a load would waste it, so its end is no safe point. */
+    if (slice->is_last && self->pass_need == SF_NEEDS_LOAD) return SF_OK;
+    return safe_point(self, self->is_slow && slice->is_last, error);
+}
+
+static sf_pass_plan plan_pass(driver *self, const char *label, const bool *wanted, bool for_model)
 {
     const sf_levels *levels = self->attempt->context.levels;
     return (sf_pass_plan){
+        .label = label,
         .reading = {.wanted = wanted,
                     .levels = levels ? levels->dictionaries : NULL,
                     .learns = self->reading == SF_SCAN_READING,
                     .digests =
                         self->reading == SF_LATER_READING ? NULL : self->attempt->ledger.fresh},
-        .short_slices = slow,
+        .short_slices = self->is_slow,
         .holdout = for_model ? &self->attempt->settings->holdout : NULL,
         .fold = fold_stages,
+        .flush = flush_stages,
+        .safe_point = end_slice,
         .context = self,
     };
-}
-
-/* Collective. Folds the blocks that are left of `total`. */
-static sf_status fold_blocks(driver *self, const char *label, int64_t total, bool slow,
-                             sf_error *error)
-{
-    sf_progress progress =
-        sf_progress_start(label, 1 - (double)sf_pass_remaining(self->pass) / (double)total);
-    while (sf_pass_remaining(self->pass) > 0 && sf_pass_work(self->pass, error) == SF_OK) {
-        for (const running_stage *each = self->stages; each < self->stages + self->count; each++)
-            if (each->in_pass && each->type->flush) each->type->flush(each->stage);
-        const int64_t left = sf_pass_remaining(self->pass);
-        const double fraction = 1 - (double)left / (double)total;
-        sf_progress_update(&progress, fraction, NULL);
-        snprintf(self->activity, sizeof self->activity, "%s: %d%%", label, (int)(100 * fraction));
-        if (self->pass_need == SF_NEEDS_PASS) sf_pacer_note_gain(&self->attempt->pacer);
-        if (left == 0) sf_pacer_expect_long_step(&self->attempt->pacer);
-        /* A stop just after a load would waste it, so its end is no safe point. */
-        if ((left > 0 || self->pass_need == SF_NEEDS_PASS) &&
-            safe_point(self, slow && left == 0, error))
-            break;
-    }
-    if (!error->status) merge_pass(self);
-    return error->status;
 }
 
 /* Collective. */
@@ -215,11 +210,13 @@ static sf_status run_pass(driver *self, sf_need need, sf_error *error)
     bool *wanted = sf_wanted_columns(&context->table->schema, self->reading, for_model);
     const sf_range all = {0, context->table->blocks[for_model ? SF_VALIDATION : SF_INPUT].end};
     sf_ranges blocks = sf_ranges_complement(&self->done, all);
+    self->is_slow = slow;
     self->pass = sf_pass_create(self->team, context->table, context->kernels,
-                                plan_pass(self, wanted, for_model, slow), &blocks);
+                                plan_pass(self, label, wanted, for_model), &blocks,
+                                all.end - sf_ranges_size(&blocks));
     self->pass_need = need;
     sf_log("%s", label);
-    fold_blocks(self, label, all.end, slow, error);
+    if (sf_pass_run(self->pass, error) == SF_OK) merge_pass(self);
     sf_pass_destroy(self->pass);
     self->pass = NULL;
     sf_ranges_clear(&blocks);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/log.h"
 #include "core/memory.h"
 #include "stats/stats.h"
 
@@ -198,18 +197,17 @@ static sf_ranges doubtful_blocks(const sf_table *table, const sf_ranges *hashed,
     return blocks;
 }
 
-/* Collective. No checkpoint holds a part of the check, so the next attempt would get no further. */
-static sf_status safe_point(sf_pacer *pacer, const sf_team *team, sf_error *error)
+typedef struct {
+    sf_pacer *pacer;
+    const sf_team *team;
+} hashing;
+
+/* An sf_safe_point. */
+static sf_status safe_point(void *context, const sf_slice *slice, sf_error *error)
 {
-    const sf_verdict verdict = sf_pacer_decide(pacer, team);
-    if (verdict.out_of_time)
-        return sf_fail(error, SF_FAILED,
-                       "time ran out while moved or touched files were checked, so the job cannot "
-                       "advance; run it with more time or more ranks. Its earlier work is kept");
-    if (!verdict.stop) return SF_OK;
-    return sf_fail(error, SF_STOPPED,
-                   "stopped while moved or touched files were checked; run the same command to "
-                   "carry on");
+    const hashing *self = context;
+    if (slice->is_last) return SF_OK;
+    return sf_pacer_poll(self->pacer, self->team, "moved or touched files", error);
 }
 
 /* Collective. [partitions], for the caller to free; right for the doubtful ones. */
@@ -222,15 +220,12 @@ static uint64_t *hash_partitions(const sf_ledger *ledger, sf_reading reading,
     sf_ranges blocks = doubtful_blocks(table, within, doubtful);
     bool *wanted = sf_wanted_columns(&table->schema, reading, ledger->has_model);
     uint64_t *digests = sf_alloc(table->paths.count, sizeof *digests);
-    sf_pass *pass =
-        sf_pass_create(context->team, table, context->kernels,
-                       (sf_pass_plan){.reading = {.wanted = wanted, .digests = digests}}, &blocks);
-    sf_progress progress = sf_progress_start("checking moved or touched files", 0);
-    while (sf_pass_remaining(pass) > 0 && sf_pass_work(pass, error) == SF_OK) {
-        sf_progress_update(
-            &progress, 1 - (double)sf_pass_remaining(pass) / (double)sf_ranges_size(&blocks), NULL);
-        if (sf_pass_remaining(pass) > 0 && safe_point(pacer, context->team, error)) break;
-    }
+    const sf_pass_plan plan = {.label = "checking moved or touched files",
+                               .reading = {.wanted = wanted, .digests = digests},
+                               .safe_point = safe_point,
+                               .context = &(hashing){pacer, context->team}};
+    sf_pass *pass = sf_pass_create(context->team, table, context->kernels, plan, &blocks, 0);
+    sf_pass_run(pass, error);
     sf_pass_destroy(pass);
 
     sf_team_sum(context->team, (int64_t *)digests, table->paths.count);

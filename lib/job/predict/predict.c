@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "core/log.h"
 #include "core/memory.h"
 #include "job/predict/scoring.h"
 #include "runtime/signals.h"
@@ -48,23 +47,27 @@ static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *
 }
 
 /* Collective. Takes in the blocks that all ranks have folded. */
-static void merge_pass(sf_scoring *self, sf_pass *pass, sf_reading reading)
+static void merge_pass(sf_scoring *self, sf_pass *pass)
 {
     sf_ranges done = {0};
     sf_pass_collect(pass, &done);
-    sf_ledger_merge(&self->ledger, reading, &done);
+    sf_ledger_merge(&self->ledger, self->reading, &done);
     sf_ranges_clear(&done);
-    if (reading == SF_SCAN_READING)
+    if (self->reading == SF_SCAN_READING)
         sf_text_sizes_merge(&self->text_sizes, self->predictor.team);
     else
         sf_gap_counts_merge(self->gaps);
 }
 
-/* Collective. */
-static sf_status safe_point(sf_scoring *self, sf_pass *pass, sf_reading reading,
-                            const sf_progress *progress, double fraction, sf_error *error)
+/* An sf_safe_point. */
+static sf_status safe_point(void *context, const sf_slice *slice, sf_error *error)
 {
+    sf_scoring *self = context;
     const sf_team *team = self->predictor.team;
+    sf_pacer_note_gain(&self->pacer);
+    /* After the very last block, publishing takes no longer than a checkpoint. */
+    if (self->reading == SF_FIRST_READING && slice->is_last) return SF_OK;
+
     const sf_verdict verdict = sf_pacer_decide(&self->pacer, team);
     /* A successor carries on in this very file, which must not be written for long after that. */
     if (team->rank == 0) sf_claim_check(self->claim, error);
@@ -73,16 +76,10 @@ static sf_status safe_point(sf_scoring *self, sf_pass *pass, sf_reading reading,
     if (verdict.stop) sf_pacer_unwatch(&self->pacer);
     if (sf_table_verify(team, self->predictor.table, error)) return error->status;
     sf_pacer_begin_checkpoint(&self->pacer);
-    merge_pass(self, pass, reading);
-    char *activity = sf_format("%s: %d%%", progress->label, (int)(100 * fraction));
-    sf_scoring_save(self, activity, error);
-    free(activity);
+    merge_pass(self, slice->pass);
+    sf_scoring_save(self, slice->activity, error);
     sf_pacer_note_checkpoint(&self->pacer);
-    if (!verdict.stop) return error->status;
-    return sf_fail(error, SF_STOPPED,
-                   "stopped by %s, with a checkpoint in %s; run the same command to carry on",
-                   verdict.signal ? sf_signal_name(verdict.signal) : "the time limit",
-                   self->subfolder);
+    return verdict.stop ? sf_verdict_report(verdict, self->subfolder, error) : error->status;
 }
 
 /* Collective. Folds the blocks that the ledger lacks. */
@@ -93,24 +90,17 @@ static sf_status run_pass(sf_scoring *self, sf_reading reading, const char *labe
     const sf_range all = predictor->table->blocks[SF_INPUT];
     sf_ranges blocks = sf_ranges_complement(&self->ledger.blocks[reading], all);
     bool *wanted = sf_wanted_columns(&predictor->table->schema, reading, true);
-    const sf_pass_plan plan = {.reading = {.wanted = wanted,
+    const sf_pass_plan plan = {.label = label,
+                               .reading = {.wanted = wanted,
                                            .levels = predictor->levels.dictionaries,
                                            .digests = self->ledger.fresh},
                                .fold = fold,
+                               .safe_point = safe_point,
                                .context = self};
-    sf_pass *pass =
-        sf_pass_create(predictor->team, predictor->table, &predictor->kernels, plan, &blocks);
-    sf_progress progress =
-        sf_progress_start(label, 1 - (double)sf_pass_remaining(pass) / (double)all.end);
-    while (sf_pass_remaining(pass) > 0 && sf_pass_work(pass, error) == SF_OK) {
-        sf_pacer_note_gain(&self->pacer);
-        const double fraction = 1 - (double)sf_pass_remaining(pass) / (double)all.end;
-        sf_progress_update(&progress, fraction, NULL);
-        /* After the very last block, publishing takes no longer than a checkpoint. */
-        if (reading == SF_FIRST_READING && sf_pass_remaining(pass) == 0) break;
-        if (safe_point(self, pass, reading, &progress, fraction, error)) break;
-    }
-    if (!error->status) merge_pass(self, pass, reading);
+    self->reading = reading;
+    sf_pass *pass = sf_pass_create(predictor->team, predictor->table, &predictor->kernels, plan,
+                                   &blocks, all.end - sf_ranges_size(&blocks));
+    if (sf_pass_run(pass, error) == SF_OK) merge_pass(self, pass);
     sf_pass_destroy(pass);
     sf_ranges_clear(&blocks);
     free(wanted);

@@ -2,7 +2,7 @@
 #ifndef SF_JOB_PREDICT_PREDICTOR_H
 #define SF_JOB_PREDICT_PREDICTOR_H
 
-#include "job/predict/predict.h"
+#include "job/predict/request.h"
 #include "job/settings/settings.h"
 #include "table/write/predictions.h"
 

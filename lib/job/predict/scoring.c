@@ -135,15 +135,7 @@ static sf_status resume_draft(sf_scoring *self, const sf_record *state, sf_error
                           &self->ledger.blocks[SF_FIRST_READING], error);
     for (bool checked = false; !error->status && !checked;) {
         if (sf_predictions_check(self->predictions, &checked, error) || checked) break;
-        const sf_verdict verdict = sf_pacer_decide(&self->pacer, team);
-        if (verdict.out_of_time)
-            sf_fail(error, SF_FAILED,
-                    "time ran out while the saved predictions were checked, so the job cannot "
-                    "advance; run it with more time or more ranks. Its earlier work is kept");
-        else if (verdict.stop)
-            sf_fail(error, SF_STOPPED,
-                    "stopped while the saved predictions were checked; run the same command to "
-                    "carry on");
+        sf_pacer_poll(&self->pacer, team, "the saved predictions", error);
     }
     return error->status;
 }

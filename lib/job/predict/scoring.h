@@ -20,6 +20,7 @@ typedef struct {
     uint64_t options_hash;
     /* Its scan is the measuring of text, and its first reading the scoring. */
     sf_ledger ledger;
+    sf_reading reading; /* of the pass that is under way */
     sf_text_sizes text_sizes;
     sf_gap_counts *gaps;
     sf_predictions *predictions; /* null until the text is measured */
@@ -38,7 +39,8 @@ sf_status sf_scoring_begin(sf_scoring *self, const sf_team *team, const sf_predi
 /* Once the text is measured. */
 sf_status sf_scoring_start_draft(sf_scoring *self, sf_error *error);
 
-/* Saves the blocks that the ledger holds; the counts of gaps and the sizes must be merged up to them. */
+/* Saves the blocks that the ledger holds; the counts of gaps and the sizes must be merged up to
+ * them. */
 sf_status sf_scoring_save(sf_scoring *self, const char *activity, sf_error *error);
 
 /* After the last block. Makes the draft the output, unless no row could be scored. */

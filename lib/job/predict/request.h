@@ -1,0 +1,16 @@
+/* What `predict` is asked to do. */
+#ifndef SF_JOB_PREDICT_REQUEST_H
+#define SF_JOB_PREDICT_REQUEST_H
+
+#include "core/text.h"
+
+typedef struct {
+    const char *results, *output;
+    sf_strings files, keep;
+    const char *path; /* of the table, or null for the job's */
+    bool shap;
+    double time_limit; /* seconds from the start of the team; may be infinite */
+    double checkpoint_interval;
+} sf_predict_request;
+
+#endif
