@@ -66,7 +66,8 @@ static double level_of_key(const sf_decoding *decoding, sf_word key, sf_error *e
                                           : sf_dictionary_find(decoding->levels, key);
     if (level == SF_NOT_FOUND) return SF_UNKNOWN_LEVEL;
     if (level >= SF_MAX_LEVELS)
-        sf_fail(error, SF_INVALID, "over %d levels; list the column under [input] id or exclude",
+        sf_fail(error, SF_INVALID,
+                "the column has over %d levels; list it under [input] id or exclude",
                 SF_MAX_LEVELS);
     return (double)level;
 }
@@ -119,7 +120,8 @@ static size_t copy_numbers(const sf_decoding *decoding, uint64_t *hash, sf_error
                               : to == SF_UINT64 && from != to && integer < 0;
         if (lost) {
             sf_fail(error, SF_INVALID,
-                    "no type holds this value and those of the other partitions");
+                    "the partitions store this column in different types, and no type that suits "
+                    "them all holds this value exactly; give the column one type");
             return r;
         }
         const float single = to == SF_FLOAT32 ? (float)decoding->values[r] : 0;

@@ -2,7 +2,7 @@
 #ifndef SF_ROWS_DECODE_H
 #define SF_ROWS_DECODE_H
 
-#include "rows/reader.h"
+#include "rows/tile.h"
 
 typedef struct {
     const sf_column *column;

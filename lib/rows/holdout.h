@@ -2,7 +2,7 @@
 #ifndef SF_ROWS_HOLDOUT_H
 #define SF_ROWS_HOLDOUT_H
 
-#include "rows/reader.h"
+#include "rows/tile.h"
 
 /* The outcomes of a comparison that hold a row out. */
 enum { SF_BELOW = 1, SF_EQUAL = 2, SF_ABOVE = 4 };

@@ -4,6 +4,7 @@
 #define SF_ROWS_VIEW_H
 
 #include "rows/holdout.h"
+#include "rows/reader.h"
 
 /* Models square their inputs and add them up; within these limits nothing overflows. */
 #define SF_LARGEST_VALUE 1e100

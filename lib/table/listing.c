@@ -25,25 +25,23 @@ static void note_shared_files(const sf_strings *paths)
                shared.message);
 }
 
-sf_status sf_table_list_files(const sf_team *team, sf_table_files files, sf_table *table,
-                              sf_error *error)
+sf_status sf_table_list_files(const sf_team *team, sf_table_files files, bool distinct,
+                              sf_strings *paths, size_t *input_count, sf_error *error)
 {
-    const bool distinct = !table->selection->predicting;
     sf_buffer list = {0};
     if (team->rank == 0) {
-        expand_section(files.files, files.ignored, distinct, &table->paths, error);
-        table->input_count = table->paths.count;
+        expand_section(files.files, files.ignored, distinct, paths, error);
+        *input_count = paths->count;
         if (!error->status && files.validation_files && files.validation_files->count &&
-            !expand_section(files.validation_files, files.ignored, distinct, &table->paths, error))
-            note_shared_files(&table->paths);
-        for (size_t i = 0; i < table->paths.count; i++)
-            sf_buffer_put_text(&list, table->paths.items[i]);
+            !expand_section(files.validation_files, files.ignored, distinct, paths, error))
+            note_shared_files(paths);
+        for (size_t i = 0; i < paths->count; i++) sf_buffer_put_text(&list, paths->items[i]);
     }
     if (sf_team_agree(team, error) == SF_OK) {
-        sf_team_broadcast(team, &table->input_count, sizeof table->input_count);
+        sf_team_broadcast(team, input_count, sizeof *input_count);
         sf_team_broadcast_new(team, (void **)&list.data, &list.size);
         for (const char *next = list.data; team->rank != 0 && next < list.data + list.size;)
-            sf_strings_add(&table->paths, sf_buffer_get_text(&next));
+            sf_strings_add(paths, sf_buffer_get_text(&next));
     }
     free(list.data);
     return error->status;

@@ -2,11 +2,18 @@
 #ifndef SF_TABLE_LISTING_H
 #define SF_TABLE_LISTING_H
 
-#include "table/table.h"
+#include "core/text.h"
+#include "runtime/team.h"
 
-/* Collective. Sets the table's paths and its input_count. One rank lists the folders, so all see
- * the same files. */
-sf_status sf_table_list_files(const sf_team *team, sf_table_files files, sf_table *table,
-                              sf_error *error);
+typedef struct {
+    const sf_strings *files, *validation_files; /* see sf_paths_expand; the second may be null */
+    const char *ignored;
+} sf_table_files;
+
+/* Collective. Adds the files of the input to `paths`, counts them, and adds the validation files.
+ * One rank lists the folders, so all see the same files. If they must be `distinct`, a file that a
+ * section has twice is refused. */
+sf_status sf_table_list_files(const sf_team *team, sf_table_files files, bool distinct,
+                              sf_strings *paths, size_t *input_count, sf_error *error);
 
 #endif

@@ -285,7 +285,7 @@ sf_status sf_schema_select(const sf_source *source, const sf_selection *selectio
     free(choice.marks);
 
     if (schema->count == 0)
-        sf_fail(error, SF_INVALID, "no column is left to read; see [input] features and exclude");
+        sf_fail(error, SF_INVALID, "[input] features and exclude leave no column to read");
     if (weight_is_target)
         sf_fail(error, SF_INVALID, "the column '%s' is both the target and the weight",
                 source->names.items[weight]);

@@ -9,7 +9,6 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "table/agreement.h"
-#include "table/listing.h"
 #include "table/source/window.h"
 
 /* Results depend on these through rounding, and checkpoints through the numbers of blocks. */
@@ -50,10 +49,12 @@ static sf_status measure(const sf_table *table, const sf_source *source, sf_row 
     for (size_t c = 0; c < table->schema.count; c++) {
         const sf_column *column = &table->schema.columns[c];
         const sf_field *field = sf_source_find(source, column->name);
-        if (!field || field->obstacle)
-            return sf_fail(error, SF_INVALID, "it has no readable column '%s', as %s has%s%s",
-                           column->name, *table->paths.items, field ? ": " : "",
-                           field ? field->obstacle : "");
+        if (!field)
+            return sf_fail(error, SF_INVALID, "it lacks the column '%s', which %s has",
+                           column->name, *table->paths.items);
+        if (field->obstacle)
+            return sf_fail(error, SF_INVALID, "the column '%s' cannot be read: %s", column->name,
+                           field->obstacle);
         if (c > 0 && field->dataset->row_count != *row_count) return refuse_lengths(source, error);
         *row_count = field->dataset->row_count;
         *stamp = sf_random(*stamp, field->dataset->stamp);
@@ -155,7 +156,7 @@ static void note_groups(const char *path, const sf_source *source)
 {
     char *listed = sf_strings_join(&source->groups, 5);
     if (source->groups.count)
-        sf_log("%s: groups are no columns, and are left out: %s", path, listed);
+        sf_log("%s: groups inside the table are not read, so these are left out: %s", path, listed);
     free(listed);
 }
 
@@ -296,7 +297,9 @@ sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_sele
 {
     sf_table *opened = sf_alloc(1, sizeof *opened);
     opened->selection = selection;
-    if (sf_table_list_files(team, files, opened, error) == SF_OK) choose_schema(opened, error);
+    sf_table_list_files(team, files, !selection->predicting, &opened->paths, &opened->input_count,
+                        error);
+    if (!error->status) choose_schema(opened, error);
     create_partitions(opened);
     sf_partition_facts *facts = sf_alloc(opened->paths.count, sizeof *facts);
     if (!sf_team_agree(team, error) && !examine_partitions(team, opened, facts, error))

@@ -9,6 +9,7 @@
 
 #include "core/ranges.h"
 #include "runtime/team.h"
+#include "table/listing.h"
 #include "table/schema.h"
 
 /* Global row and block numbers. Counts within a block or a rank are size_t. */
@@ -45,11 +46,6 @@ typedef struct {
     uint64_t window_bytes; /* that a reader keeps of the partition that needs the most */
     sf_range rows[SF_SECTION_COUNT], blocks[SF_SECTION_COUNT];
 } sf_table;
-
-typedef struct {
-    const sf_strings *files, *validation_files; /* see sf_paths_expand; the second may be null */
-    const char *ignored;
-} sf_table_files;
 
 /* Collective. Examines every partition, each on one rank, and reads no rows. `selection` must
  * outlive the table. */

@@ -137,7 +137,7 @@ unreadable_partitions() {
 # shellcheck disable=SC2016 # sed's $
 mismatched_partitions() {
     odd_partition '1s/gappy/gaps/'
-    partition_is_refused "no readable column 'gappy'"
+    partition_is_refused "it lacks the column 'gappy'"
     odd_partition '1s/$/,more/; 2,$s/$/,1/'
     partition_is_refused "it has a column 'more'"
     odd_partition '2,$s/^/word/'

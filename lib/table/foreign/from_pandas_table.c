@@ -61,9 +61,11 @@ static void read_categories(hid_t group, sf_member *field)
     char *path = sf_format("meta/%s/meta/table", field->name);
     /* pandas writes no series for a column that is missing throughout. */
     const hid_t id = H5Dopen2(group, path, H5P_DEFAULT);
+    bool has_too_many = false;
     bool read = cell->kind == SF_NUMBER && sf_storage_is_integer(cell->storage);
     if (id >= 0) {
         sf_dataset series = sf_dataset_describe(id, path);
+        has_too_many = series.row_count > SF_MAX_LEVELS;
         read = read && series.member_count == 2 &&
                sf_pandas_add_cells(&series, &series.members[1], &cell->member_names);
         if (read) name_dates(&series, field);
@@ -71,7 +73,8 @@ static void read_categories(hid_t group, sf_member *field)
     }
     free(path);
     if (!read) {
-        field->obstacle = "its categories are damaged, or over the limit on levels";
+        field->obstacle = has_too_many ? "it has more categories than a column may have levels"
+                                       : "its list of categories cannot be read";
         return;
     }
     cell->kind = SF_TEXT;
