@@ -185,7 +185,8 @@ class Check(jobs.JobTest):
         self.assertEqual(list(self.run_starter("part.h5")["stats/columns"]), ["x"])
         text = Path("starter.ini").read_text()
         for remark in ("'short' is excluded: it has 2 rows, and the other columns have 120.",
-                       "'cube' is excluded: it has 3 dimensions", "'link' is excluded: it is a link",
+                       "'cube' is excluded: it has 3 dimensions",
+                       "'link' is excluded: it is a link",
                        "3 more are excluded"):
             self.assertIn("\n; " + remark, text)
 

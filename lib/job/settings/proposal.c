@@ -20,8 +20,8 @@
 /* Links can form loops, so the search for tables has a bound. */
 enum { MOST_GROUPS = 200, MOST_LISTED = 40, LINE_WIDTH = 96 };
 
-/* What a line of a job file holds with any build of inih. */
-enum { LONGEST_REMARK = 196 };
+/* What a line of a job file holds after "; ", with any build of inih. */
+enum { LONGEST_REMARK = 194 };
 
 /* Under this many rows, a fifth of them could be none. */
 enum { FEWEST_TO_HOLD_OUT = 100 };
@@ -58,7 +58,7 @@ typedef struct {
     sf_strings other_tables;
     sf_strings numeric, text;
     sf_strings unusable; /* unreadable, or of another length than most */
-    sf_strings reasons;  /* for each of those */
+    sf_strings reasons;  /* a sentence for each of those */
     sf_strings crowded;  /* text that could have more levels than a job takes */
     bool has_other_features;
     sf_row rows; /* of all partitions, once the job has been checked */
@@ -132,7 +132,8 @@ static void sort_columns(const sf_source *source, const sf_strings *targets, sur
         char *reason = why_unusable(field, length);
         if (reason) {
             sf_strings_add(&found->unusable, name);
-            sf_strings_take(&found->reasons, reason);
+            sf_strings_take(&found->reasons, sf_format("'%s' is excluded: %s.", name, reason));
+            free(reason);
             continue;
         }
         const sf_cell_type *cell = &field->member->cell;
@@ -145,7 +146,10 @@ static void sort_columns(const sf_source *source, const sf_strings *targets, sur
             found->has_other_features = true;
     }
     /* With none left, the job's own check says why they cannot be read. */
-    if (found->unusable.count == source->names.count) sf_strings_clear(&found->unusable);
+    if (found->unusable.count == source->names.count) {
+        sf_strings_clear(&found->unusable);
+        sf_strings_clear(&found->reasons);
+    }
 }
 
 /* The value that the last assignment gives to `name`, or null. */
@@ -257,16 +261,13 @@ static int whole_characters(const char *text, size_t most)
 }
 
 /* A reason may quote the file, as in the target of a link, and must not break its line. */
-static void write_reasons(FILE *file, const survey *found)
+static void write_reasons(FILE *file, const sf_strings *reasons)
 {
-    const size_t count = found->unusable.count;
+    const size_t count = reasons->count;
     for (size_t i = 0; i < sf_min(count, MOST_LISTED); i++) {
-        char *line =
-            sf_format("; '%s' is excluded: %s.", found->unusable.items[i], found->reasons.items[i]);
-        char *printable = sf_text_printable(line);
-        fprintf(file, "%.*s\n", whole_characters(printable, LONGEST_REMARK), printable);
-        free(printable);
-        free(line);
+        char *text = sf_text_printable(reasons->items[i]);
+        fprintf(file, "; %.*s\n", whole_characters(text, LONGEST_REMARK), text);
+        free(text);
     }
     if (count > MOST_LISTED)
         fprintf(file, "; %zu more are excluded. Take one off the list, and 'check' says why.\n",
@@ -276,7 +277,7 @@ static void write_reasons(FILE *file, const survey *found)
 static void write_exclusions(FILE *file, const survey *found)
 {
     sf_strings excluded = {0};
-    write_reasons(file, found);
+    write_reasons(file, &found->reasons);
     sf_strings_extend(&excluded, &found->unusable);
     if (found->rows > SF_MAX_LEVELS && found->crowded.count && found->has_other_features) {
         fprintf(file,
