@@ -8,7 +8,7 @@
 
 #include "core/sums.h"
 #include "linear/gram/gram.h"
-#include "linear/linear.h"
+#include "linear/settings.h"
 #include "model/linear.h"
 
 /* F design columns, T targets, L ridges. */

@@ -2,7 +2,8 @@
 #ifndef SF_LINEAR_USABLE_H
 #define SF_LINEAR_USABLE_H
 
-#include "linear/linear.h"
+#include "linear/settings.h"
+#include "stage/stage.h"
 
 typedef struct {
     const size_t *columns; /* of the schema, that a row must have */

@@ -3,7 +3,9 @@
 #ifndef SF_MODEL_CLASSES_H
 #define SF_MODEL_CLASSES_H
 
-#include "trees/trees.h"
+#include "stage/stage.h"
+
+enum { SF_MAX_CLASSES = 1024 };
 
 /* Starts as {.room = …}: one more than the classes allowed, so that the first row too many shows.
  */

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "linear/linear.h"
 
 sf_linear_terms sf_linear_terms_create(const sf_levels *levels)
 {

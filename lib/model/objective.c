@@ -114,17 +114,6 @@ size_t sf_objective_outputs(const sf_objective *objective, size_t class_count)
                                                  : 1;
 }
 
-double sf_objective_parameter(const sf_objective *objective, const sf_tree_settings *settings)
-{
-    switch (objective->loss) {
-    case SF_LOSS_ABSOLUTE: return 0.5;
-    case SF_LOSS_QUANTILE: return settings->alpha;
-    case SF_LOSS_HUBER: return settings->delta;
-    case SF_LOSS_TWEEDIE: return settings->power;
-    default: return 0;
-    }
-}
-
 double sf_objective_score(const sf_objective *objective, sf_wide loss, sf_wide weight)
 {
     return objective->loss == SF_LOSS_SQUARED ? sf_wide_root_ratio(loss, weight)

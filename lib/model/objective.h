@@ -4,7 +4,6 @@
 
 #include "core/wide.h"
 #include "kernels/kernels.h"
-#include "trees/trees.h"
 
 typedef enum {
     SF_ANY_NUMBERS,
@@ -61,9 +60,6 @@ static inline bool sf_objective_refits(const sf_objective *objective)
 }
 
 size_t sf_objective_outputs(const sf_objective *objective, size_t class_count);
-
-/* The setting that the loss takes. That of `gaussian` follows from its starting margins instead. */
-double sf_objective_parameter(const sf_objective *objective, const sf_tree_settings *settings);
 
 /* The metric, from the kernel's Σw·loss and Σw. */
 double sf_objective_score(const sf_objective *objective, sf_wide loss, sf_wide weight);

@@ -5,8 +5,8 @@
 #include "quantiles/methods.h"
 #include "stage/stage.h"
 
-/* The second limits columns × probabilities, which the memory follows. */
-enum { SF_MAX_PROBABILITIES = 1000, SF_MAX_QUANTILES = 1 << 20 };
+/* Limits columns × probabilities, which the memory follows. */
+enum { SF_MAX_QUANTILES = 1 << 20 };
 
 typedef struct {
     sf_numbers probabilities;

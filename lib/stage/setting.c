@@ -7,8 +7,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "linear/linear.h"
-#include "quantiles/quantiles.h"
+#include "linear/settings.h"
 
 static sf_status parse_text(const char *text, const sf_domain *domain, void *value, sf_error *error)
 {
@@ -134,8 +133,8 @@ static sf_status parse_numbers(const char *text, const sf_domain *domain, void *
     sf_strings items = sf_strings_split(text);
     sf_numbers *numbers = value;
     *numbers = (sf_numbers){sf_alloc(items.count, sizeof(double)), items.count};
-    if (items.count == 0 || items.count > SF_MAX_PROBABILITIES)
-        sf_fail(error, SF_INVALID, "it takes from 1 to %d numbers", SF_MAX_PROBABILITIES);
+    if (items.count == 0 || items.count > SF_MAX_NUMBERS)
+        sf_fail(error, SF_INVALID, "it takes from 1 to %d numbers", SF_MAX_NUMBERS);
     for (size_t i = 0; i < items.count; i++)
         if (is_part_of_a_number(items.items[i]) ||
             !sf_parse_double(items.items[i], &numbers->items[i]) ||

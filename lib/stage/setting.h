@@ -4,6 +4,14 @@
 
 #include "core/text.h"
 
+enum { SF_MAX_NUMBERS = 1000 };
+
+/* A setting that is a list of numbers. */
+typedef struct {
+    double *items;
+    size_t count;
+} sf_numbers;
+
 typedef struct {
     double lowest, highest;
     bool excludes_lowest, excludes_highest;
@@ -21,7 +29,7 @@ extern const sf_value_type sf_text_setting;     /* char *, or null */
 extern const sf_value_type sf_list_setting;     /* sf_strings */
 extern const sf_value_type sf_number_setting;   /* double */
 extern const sf_value_type sf_auto_setting;     /* double, or NaN for `auto` */
-extern const sf_value_type sf_numbers_setting;  /* sf_numbers, of at most SF_MAX_PROBABILITIES */
+extern const sf_value_type sf_numbers_setting;  /* sf_numbers, of at most SF_MAX_NUMBERS */
 extern const sf_value_type sf_integer_setting;  /* int64_t */
 extern const sf_value_type sf_boolean_setting;  /* bool */
 extern const sf_value_type sf_choice_setting;   /* int: an index, or −1 */

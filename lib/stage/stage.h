@@ -9,6 +9,7 @@
 #include "model/predictor.h"
 #include "rows/levels.h"
 #include "stage/pass.h"
+#include "stage/setting.h"
 
 typedef struct {
     const sf_team *team;
@@ -19,12 +20,6 @@ typedef struct {
     bool has_validation;
     bool rows_are_gone; /* results are being merged: there will be no pass */
 } sf_context;
-
-/* A setting that is a list of numbers. */
-typedef struct {
-    double *items;
-    size_t count;
-} sf_numbers;
 
 typedef enum {
     SF_NEEDS_PASS, /* every tile; a checkpoint can hold a part of the pass */

@@ -3,7 +3,7 @@
 #ifndef SF_TREES_RESOURCES_H
 #define SF_TREES_RESOURCES_H
 
-#include "trees/trees.h"
+#include "stage/stage.h"
 
 /* Not collective. */
 double sf_trees_memory(const sf_context *context, const void *own_settings, size_t ranks);

@@ -4,7 +4,9 @@
 #ifndef SF_TREES_SHARDS_H
 #define SF_TREES_SHARDS_H
 
+#include "model/classes.h"
 #include "model/trees/boosted.h"
+#include "trees/settings.h"
 
 typedef struct {
     sf_row first_row; /* of those that it was chosen from */

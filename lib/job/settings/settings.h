@@ -4,8 +4,10 @@
 #define SF_JOB_SETTINGS_SETTINGS_H
 
 #include "linear/linear.h"
+#include "linear/settings.h"
 #include "quantiles/quantiles.h"
 #include "stats/stats.h"
+#include "trees/settings.h"
 #include "trees/trees.h"
 
 /* What to make of a partition that has the values of a known one, when nothing else tells whether

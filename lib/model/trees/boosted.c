@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "model/classes.h"
 #include "model/trees/shap.h"
-#include "trees/trees.h"
 
 /* How many SHAP values a thread holds, unless one row has more. */
 enum { SHAP_VALUES = 1 << 20 };

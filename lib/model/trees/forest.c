@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "trees/trees.h"
 
 sf_tree *sf_forest_add(sf_forest *forest)
 {

@@ -4,6 +4,8 @@
 
 #include "kernels/kernels.h"
 
+enum { SF_MAX_DEPTH = 64 };
+
 /* Node 0 is the root, and children come after their parent. Starts as {0}. */
 typedef struct {
     size_t node_count;

@@ -1,0 +1,29 @@
+/* The section [trees] of a job file. Nothing here is collective. */
+#ifndef SF_TREES_SETTINGS_H
+#define SF_TREES_SETTINGS_H
+
+#include "model/objective.h"
+#include "stage/setting.h"
+
+enum { SF_MAX_LEAVES = 16384, SF_MAX_ROUNDS = 1000000 };
+
+typedef enum { SF_DEVICE_CPU, SF_DEVICE_GPU } sf_device;
+
+/* Each means what XGBoost's setting means. */
+typedef struct {
+    int objective; /* an index into sf_objectives, or −1 to follow the target's type */
+    double alpha, delta, power; /* for quantile, huber and tweedie */
+    int64_t rounds, early_stopping, bins, seed;
+    int64_t max_depth, max_leaves; /* 0 for no limit */
+    double learning_rate, l1, min_gain, subsample, colsample;
+    double l2, min_child_weight; /* NaN for `auto`; see trees/grow/defaults.h */
+    unsigned metrics;            /* a bit for each sf_metric_name */
+    sf_strings monotone;
+    int device;              /* an sf_device */
+    double validation_share; /* of every part of the table, or 0 if there is no such share */
+} sf_tree_settings;
+
+/* The setting that the loss takes. That of `gaussian` follows from its starting margins instead. */
+double sf_objective_parameter(const sf_objective *objective, const sf_tree_settings *settings);
+
+#endif
