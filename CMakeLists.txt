@@ -3,7 +3,7 @@ project(shardfit VERSION 0.1.0 LANGUAGES C)
 
 option(BUILD_TESTING "Build the tests (needs cmocka)" ON)
 option(SHARDFIT_WERROR "Treat warnings as errors" OFF)
-option(SHARDFIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(SHARDFIT_SANITIZE "Build with AddressSanitizer, UBSan and assertions" OFF)
 option(SHARDFIT_FUZZ "Build the targets of tools/fuzz (needs Clang and SHARDFIT_SANITIZE)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -18,6 +18,11 @@ target_link_libraries(test_support PUBLIC shardfit_library test_dependencies)
 add_library(faults MODULE faults/faults.c)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 
+# Its own copy of the collectives has assertions in every build.
+add_executable(out_of_order faults/out_of_order.c ${PROJECT_SOURCE_DIR}/lib/runtime/team.c)
+target_compile_options(out_of_order PRIVATE -UNDEBUG)
+target_link_libraries(out_of_order PRIVATE shardfit_library)
+
 set(SHARDFIT_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with NumPy, h5py and XGBoost")
 option(SHARDFIT_REQUIRE_TESTS "Fail a test that is skipped, wholly or in part" OFF)
 

@@ -210,6 +210,7 @@ void sf_team_exit(const sf_team *team, int status)
 void sf_team_stop(sf_team *team)
 {
     if (!team) return;
+    sf_team_check_order(team, (sf_call){__func__, 0, __builtin_return_address(0)});
     if (team->host_count > 1) fall_silent(team);
     MPI_Finalize();
     free(team->traffic);

@@ -2,12 +2,13 @@
 
 #include <assert.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sysexits.h>
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "runtime/waiting.h"
 
 /* Keeps counts inside an int, and bounds the buffers that MPI allocates for a reduction. */
 enum { MESSAGE_BYTES = 16 << 20 };
@@ -15,11 +16,28 @@ enum { MESSAGE_BYTES = 16 << 20 };
 /* Long enough to hide a message's latency, and short enough to be added while it is in cache. */
 enum { TRADED_WORDS = 1 << 16 };
 
-/* MPI's own wait spins, which costs a whole time slice when ranks share a core. */
+#ifdef NDEBUG
+enum { CHECKS_ORDER = false };
+#else
+enum { CHECKS_ORDER = true };
+#endif
+
+void sf_team_check_order(const sf_team *team, sf_call call)
+{
+    if (!CHECKS_ORDER || team->size == 1) return;
+    const double start = sf_clock();
+    sf_error error = {0};
+    if (sf_calls_compare(team->comm, call, &error)) {
+        sf_log_error(&error);
+        sf_team_exit(team, EX_SOFTWARE);
+    }
+    team->traffic->seconds += sf_clock() - start;
+}
+
 static void await(const sf_team *team, MPI_Request *request)
 {
     const double start = sf_clock();
-    for (int done = 0; MPI_Test(request, &done, MPI_STATUS_IGNORE), !done;) sched_yield();
+    sf_await(request);
     team->traffic->seconds += sf_clock() - start;
 }
 
@@ -61,6 +79,7 @@ static void reduce(const sf_team *team, void *items, size_t count, size_t size, 
 
 sf_status sf_team_agree(const sf_team *team, sf_error *error)
 {
+    sf_team_check_order(team, (sf_call){__func__, 0, __builtin_return_address(0)});
     int first = narrow(error->status ? team->rank : team->size);
     reduce(team, &first, 1, sizeof first, MPI_INT, MPI_MIN);
     if ((size_t)first < team->size) broadcast_from(team, (size_t)first, error, sizeof *error);
@@ -69,23 +88,29 @@ sf_status sf_team_agree(const sf_team *team, sf_error *error)
 
 void sf_team_broadcast(const sf_team *team, void *data, size_t bytes)
 {
+    sf_team_check_order(team, (sf_call){__func__, bytes, __builtin_return_address(0)});
     broadcast_from(team, 0, data, bytes);
 }
 
 void sf_team_broadcast_new(const sf_team *team, void **data, size_t *bytes)
 {
-    sf_team_broadcast(team, bytes, sizeof *bytes);
+    sf_team_check_order(team, (sf_call){__func__, 0, __builtin_return_address(0)});
+    broadcast_from(team, 0, bytes, sizeof *bytes);
     if (team->rank != 0) *data = sf_resize(*data, *bytes, 1);
-    sf_team_broadcast(team, *data, *bytes);
+    broadcast_from(team, 0, *data, *bytes);
 }
 
 void sf_team_sum(const sf_team *team, int64_t *values, size_t count)
 {
+    sf_team_check_order(team,
+                        (sf_call){__func__, count * sizeof *values, __builtin_return_address(0)});
     reduce(team, values, count, sizeof *values, MPI_UINT64_T, MPI_SUM);
 }
 
 void sf_team_max(const sf_team *team, uint64_t *values, size_t count)
 {
+    sf_team_check_order(team,
+                        (sf_call){__func__, count * sizeof *values, __builtin_return_address(0)});
     /* Compared as signed numbers, since some MPI releases get MPI_MAX of unsigned ones wrong. */
     if (team->size == 1) return;
     for (size_t i = 0; i < count; i++) values[i] ^= UINT64_C(1) << 63;
@@ -95,6 +120,8 @@ void sf_team_max(const sf_team *team, uint64_t *values, size_t count)
 
 void sf_team_sum_doubles(const sf_team *team, double *values, size_t count)
 {
+    sf_team_check_order(team,
+                        (sf_call){__func__, count * sizeof *values, __builtin_return_address(0)});
     reduce(team, values, count, sizeof *values, MPI_DOUBLE, MPI_SUM);
 }
 
@@ -115,6 +142,7 @@ static void combine_items(void *from, void *into, int *count, MPI_Datatype *type
 void sf_team_combine(const sf_team *team, void *items, size_t count, size_t size,
                      sf_combine *combine)
 {
+    sf_team_check_order(team, (sf_call){__func__, count * size, __builtin_return_address(0)});
     if (team->size == 1) return;
     MPI_Datatype type;
     MPI_Op operation;
@@ -174,6 +202,8 @@ static void trade(const sf_team *team, size_t peer, stretch given, stretch kept)
  * That takes a step for each rank, and where most parts are empty it floods the few owners. */
 void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *starts)
 {
+    sf_team_check_order(team, (sf_call){__func__, starts[team->size] * sizeof *values,
+                                        __builtin_return_address(0)});
     team->traffic->scatters++;
     if (team->size == 1) return;
     team->traffic->collectives++;
@@ -212,6 +242,7 @@ static MPI_Request *add_request(requests *list)
 void *sf_team_exchange(const sf_team *team, const void *items, size_t size, const size_t *starts,
                        size_t *count)
 {
+    sf_team_check_order(team, (sf_call){__func__, size, __builtin_return_address(0)});
     uint64_t *sent = sf_alloc(2 * team->size, sizeof *sent), *received = sent + team->size;
     for (size_t rank = 0; rank < team->size; rank++) sent[rank] = starts[rank + 1] - starts[rank];
     MPI_Request request;
@@ -268,6 +299,7 @@ static void receive_bytes(const sf_team *team, size_t rank, void *data, size_t b
 
 void *sf_team_merge(const sf_team *team, void *state, sf_merger merger, size_t *bytes)
 {
+    sf_team_check_order(team, (sf_call){__func__, 0, __builtin_return_address(0)});
     if (team->size > 1) team->traffic->collectives++;
     size_t distance = 1;
     for (; distance < team->size && !(team->rank & distance); distance *= 2) {

@@ -1,7 +1,8 @@
 /* The ranks of a job and what they do together.
  *
  * Every function here is collective unless it says otherwise, and is called from the main thread.
- * Arrays may be of any length. A waiting rank yields its core. */
+ * Arrays may be of any length. A waiting rank yields its core. In a build with assertions, each
+ * collective begins with sf_team_check_order. */
 #ifndef SF_RUNTIME_TEAM_H
 #define SF_RUNTIME_TEAM_H
 
@@ -11,6 +12,7 @@
 #include <stdint.h>
 
 #include "core/error.h"
+#include "runtime/order.h"
 
 /* What this rank has done with the others so far. A rank alone counts only its scatters. */
 typedef struct {
@@ -46,6 +48,10 @@ void sf_team_stop(sf_team *team);
 /* From any thread, once on every rank. Ends the job at once, whatever its other threads are doing,
  * so that the launcher reports `status`. */
 _Noreturn void sf_team_exit(const sf_team *team, int status);
+
+/* In a build with assertions, ends the job with a message and status 70 unless every rank is at the
+ * same call. Its own messages are not counted as traffic. Other builds do nothing here. */
+void sf_team_check_order(const sf_team *team, sf_call call);
 
 /* Gives every rank the failure of the lowest rank that has one. After any step that can fail on
  * some ranks only, call this before the next collective. */

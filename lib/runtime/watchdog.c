@@ -133,6 +133,7 @@ sf_watchdog *sf_watchdog_start(const sf_team *team, double deadline, sf_abandon 
     MPI_Query_thread(&level);
     if (team->size > 1 && level < MPI_THREAD_MULTIPLE) return NULL;
 
+    sf_team_check_order(team, (sf_call){__func__, 0, __builtin_return_address(0)});
     sf_watchdog *self = sf_alloc(1, sizeof *self);
     *self = (sf_watchdog){.team = team,
                           .deadline = deadline,

@@ -13,6 +13,8 @@ endif()
 
 if(SHARDFIT_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  # Assertions bring the check of collective order, which needs each call to keep its caller.
+  add_compile_options(-UNDEBUG -fno-optimize-sibling-calls)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
