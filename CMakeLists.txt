@@ -32,7 +32,7 @@ add_executable(shardfit ${app_sources})
 target_link_libraries(shardfit PRIVATE shardfit_library)
 
 # Measures the hardware's limits for tools/bench. Not installed.
-add_executable(floor tools/floor.c)
+add_executable(floor tools/lib/bench/floor.c)
 target_link_libraries(floor PRIVATE shardfit_library)
 
 # The sanitizers keep every function, and so would bring MPI and HDF5 into that program.

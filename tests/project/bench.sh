@@ -16,3 +16,15 @@ awk -F '|' '$2 == " shardfit, portable " { found = $4 > 0 && $7 > 1 && ($8 - 1) 
 
 expect 2 "${bench[@]}" linear
 said "there are no peers"
+
+# A baseline that does not know a job says so, and one that fails ends the run.
+printf '#!/bin/sh\nexit 2\n' >refusing
+printf '#!/bin/sh\nexit 1\n' >failing
+chmod +x refusing failing
+expect 0 "${bench[@]}" --keep --repeats 2 --baseline "$SHARDFIT" --baseline refusing linear
+said "refuses the job" out.txt
+grep -qE "^\| linear \| $SHARDFIT \| [0-9.]+ \| [0-9.]+ \| [0-9.]+× \|" out.txt ||
+    fail "no speed in: $(cat out.txt)"
+[[ $(echo ./8000-32-*/table/*.h5 | wc -w) == 4 ]] || fail "the table was not kept"
+expect 1 "${bench[@]}" --keep --baseline failing linear
+said "failing ended with status 1"

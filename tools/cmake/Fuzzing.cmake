@@ -1,10 +1,10 @@
 # The targets of tools/fuzz. A build for the tests only compiles them, so that they stay current.
 
-file(GLOB fuzz_sources ${PROJECT_SOURCE_DIR}/tools/fuzzing/*.c)
+file(GLOB fuzz_sources ${PROJECT_SOURCE_DIR}/tools/lib/fuzz/*.c)
 
 # The library's calls to the functions named last go to the target's STAND_IN for each.
 function(shardfit_add_fuzzer name sources)
-  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/tools/fuzzing/)
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/tools/lib/fuzz/)
   list(TRANSFORM ARGN PREPEND LINKER:--wrap=)
   add_executable(fuzz_${name} ${sources})
   target_link_libraries(fuzz_${name} PRIVATE shardfit_library)

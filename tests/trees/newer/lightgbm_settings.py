@@ -1,4 +1,4 @@
-"""Each claim of docs/other-libraries.md on LightGBM. Debian lacks it; tools/newer-peers has it."""
+"""Each claim of docs/other-libraries.md on LightGBM. tools/newer-libraries runs this test."""
 import unittest
 
 from boosters import BoosterClaims, version_of

@@ -2,18 +2,22 @@
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import isclose
 from pathlib import Path
 from statistics import median
 
+from .. import markdown
+from ..commands import output_of, require
 from . import report, scores
 from .floors import Floor, floors_of
-from .measure import (RESULTS, Measurement, Request, ask_peer, is_absent, job, made, output_of,
-                      scaled_rows, time_process, values_of)
+from .measure import (PREDICTIONS, RESULTS, Measurement, Request, ask_peer, is_absent, made,
+                      scaled_rows, time_shardfit, values_of)
 from .peers import PEERS_OF_TASK, library_of
-from .warming import warm_memory
 from .workloads import Synthetic, Workload
 
 Runs = dict[str, list[Measurement]]
+
+TOLERANCE = 1e-9  # between the statistics of two programs, as a share of their size
 
 
 @dataclass(frozen=True)
@@ -35,19 +39,25 @@ def seconds(runs: Sequence[Measurement]) -> float:
 
 
 def run_shardfit(options: Namespace, workload: Workload, table: Path, kernels: str) -> Measurement:
-    """Leaves the results beside the table. `predict` takes its model from there."""
-    kept, variables = table.with_name(RESULTS), {"SHARDFIT_KERNELS": kernels}
-    with job(workload, table) as folder:
-        warm_memory(table, holds_table=False)
-        if workload.task == "predict":
-            run = time_process([options.shardfit, "predict", kept, table, "-o", "scores.h5"],
-                               folder, options.threads, variables)
-            score = scores.of_predictions(workload, table, folder / "scores.h5")
-        else:
-            run = time_process([options.shardfit, "run", "job.ini"], folder, options.threads,
-                               variables)
-            score = scores.of_results(workload, (folder / RESULTS).replace(kept))
-    return replace(run, score=score, version=output_of(options.shardfit, "--version").split()[-1])
+    results = table.with_name(RESULTS)
+    run = time_shardfit(options, options.shardfit, workload, table, kernels, results)
+    if workload.task == "predict":
+        score = scores.of_predictions(workload, table, table.with_name(PREDICTIONS))
+    else:
+        score = scores.of_results(workload, results)
+    return replace(run, score=score, version=output_of(options.shardfit, "--version").split()[-1],
+                   statistics=scores.statistics_of(results) if workload.columns else ())
+
+
+def require_agreement(programs: Runs) -> None:
+    first = next(iter(programs))
+    reference = programs[first][0]
+    for program, runs in programs.items():
+        for run in runs:
+            pairs = zip(run.statistics, reference.statistics, strict=True)
+            require(all(isclose(own, other, rel_tol=TOLERANCE) for own, other in pairs),
+                    f"{program} finds the statistics that {first} finds:\n"
+                    f"{run.statistics}\n{reference.statistics}")
 
 
 def size_of(options: Namespace, workload: Workload, results: Path) -> tuple[int, int]:
@@ -64,8 +74,8 @@ def compare(options: Namespace, name: str, workload: Workload) -> Comparison:
     with made(options, workload.table) as table:
         if workload.task == "predict":
             run_shardfit(options, replace(workload, task="trees"), table, options.kernels[0])
-            for peer in peers:
-                ask_peer(options, Request("save_model", peer, workload, table, options.threads))
+        for peer in peers if workload.task in ("predict", "expressions") else ():
+            ask_peer(options, Request("prepare", peer, workload, table, options.threads))
         for turn in range(max(options.repeats, options.peer_repeats)):
             for kernels in ours if turn < options.repeats else ():
                 ours[kernels].append(run_shardfit(options, workload, table, kernels))
@@ -74,6 +84,7 @@ def compare(options: Namespace, name: str, workload: Workload) -> Comparison:
                 peers[peer].append(
                     ask_peer(options, Request("measure", peer, workload, table, options.threads)))
                 report.progress(f"{name}: {peer}: {peers[peer][-1].seconds:.3f} s")
+        require_agreement({**ours, **peers})
         results = table.with_name(RESULTS)
         size = size_of(options, workload, results)
         return Comparison(size, ours, peers, floors_of(options, workload, table, results, *size))
@@ -107,8 +118,8 @@ def details(name: str, workload: Workload, result: Comparison) -> Iterator[str]:
                      f"{median(run.score for run in runs):.7g}",
                      f"{result.speed(runs):.2f}×" if result.peers else ""])
     yield "### {}: {:,} × {:,}".format(name, *result.size)
-    yield report.table(["Program", "Version", "Seconds", "Range", "Of which reading", "Peak MB",
-                        workload.metric[0].upper() + workload.metric[1:], "Speed"], rows, 2)
+    yield markdown.table(["Program", "Version", "Seconds", "Range", "Of which reading", "Peak MB",
+                          workload.metric[0].upper() + workload.metric[1:], "Speed"], rows, 2)
     yield "Floors: " + "; ".join(f"{floor.name} {floor.seconds:.3f} s ({floor.basis})"
                                  for floor in result.floors) + "."
 
@@ -119,7 +130,7 @@ def run(options: Namespace, title: str, workloads: Mapping[str, Workload]) -> It
     yield f"## {title}"
     yield (f"Speed is against the fastest peer. Runs behind each median: {options.repeats} of "
            f"shardfit, {options.peer_repeats} of a peer. Losses are on the training rows.")
-    yield report.table(
+    yield markdown.table(
         ["Workload", "Rows × features", "Fastest peer", "Peer, s",
          *(f"shardfit {kernels}, s" for kernels in options.kernels), "Floor, s",
          *(f"Speed, {kernels}" for kernels in options.kernels), "Target", "Met"],

@@ -1,11 +1,12 @@
-"""The least time that the hardware allows a workload, measured on the spot by tools/floor.c."""
+"""The least time that the hardware allows a workload, measured on the spot by floor.c."""
 import os
 from argparse import Namespace
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
 
-from .measure import output_of, values_of
+from ..commands import output_of
+from .measure import values_of
 from .warming import table_bytes
 from .workloads import Workload
 

@@ -3,17 +3,13 @@
 Exits with status 1 if a claim of docs/scaling.md does not hold.
 """
 import argparse
-import signal
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..commands import add_program_options, reporting_failures
 from . import counts, model, tcp
-from .jobs import Failure, Runner
-
-BUILD = Path(__file__).resolve().parents[2] / "build"
+from .jobs import Runner
 
 
 def parse_options() -> argparse.Namespace:
@@ -28,10 +24,7 @@ def parse_options() -> argparse.Namespace:
         return float(text)
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shardfit", type=Path, default=BUILD / "shardfit", metavar="PATH",
-                        help="default: build/shardfit")
-    parser.add_argument("--mpiexec", default="mpiexec.mpich", metavar="COMMAND",
-                        help="default: mpiexec.mpich")
+    add_program_options(parser)
     commands = parser.add_subparsers(dest="command", required=True)
 
     def add_command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -73,15 +66,6 @@ def report(options: argparse.Namespace, runner: Runner) -> Iterator[str]:
 
 def main() -> None:
     options = parse_options()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit("scaling: terminated"))  # so as to clean up
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            runner = Runner(options.shardfit.absolute(), options.mpiexec, Path(folder))
-            for line in report(options, runner):
-                print(line, flush=True)
-    except subprocess.CalledProcessError as error:
-        sys.exit(f"{error.stderr}scaling: {error.cmd[0]} ended with status {error.returncode}")
-    except subprocess.TimeoutExpired as error:
-        sys.exit(f"scaling: {error.cmd[0]} did not end in {error.timeout:.0f} s")
-    except (Failure, OSError) as error:
-        sys.exit(f"scaling: {error}")
+    with reporting_failures("scaling"), tempfile.TemporaryDirectory() as folder:
+        for line in report(options, Runner(options.shardfit, options.mpiexec, Path(folder))):
+            print(line, flush=True)

@@ -2,6 +2,7 @@
 
 The argument is a file with a pickled Request, which is replaced by the pickled answer.
 """
+import os
 import pickle
 import resource
 import sys
@@ -15,10 +16,12 @@ import numpy  # type: ignore
 
 from .measure import HELD_OUT, Measurement, Request
 from .peer_passes import PASSES
+from .peer_queries import ENGINES
 from .peer_table import Array, Rows, Table
 from .peer_trees import BOOSTERS, Settings
 from .peers import LIBRARIES, library_of
-from .warming import warm_memory
+from .warming import read_through, warm_memory
+from .workloads import STATISTICS
 
 
 def loss(metric: str, rows: Rows, predictions: Array) -> float:
@@ -48,11 +51,14 @@ class Peer:
         self.name, self.workload, self.seeds = request.peer, request.workload, request.seeds
         self.settings: Settings = {**request.workload.settings, "threads": request.threads}
         self.table = Table(request.table, request.workload)
-        self.model_file = request.table.with_name(f"{self.name}.pickle")
+        self.own_file = request.table.with_name(f"{library_of(self.name)}.{request.workload.task}")
+        self.statistics: tuple[float, ...] = ()
         module, package = LIBRARIES[library_of(self.name)]
         self.library, self.version = import_module(module), metadata.version(package)
         if module == "daal4py":
             self.library.daalinit(request.threads)
+        if module == "duckdb":
+            self.library.execute(f"SET threads = {request.threads}")
 
     def fit(self, rows: Rows) -> Any:
         return BOOSTERS[self.name].fit(self.library, rows, self.settings)
@@ -69,8 +75,13 @@ class Peer:
             return lambda: loss(metric, rows, self.predict(model, rows))
         if task == "predict":
             rows = self.table.whole()
-            predictions = self.predict(pickle.loads(self.model_file.read_bytes()), rows)
+            predictions = self.predict(pickle.loads(self.own_file.read_bytes()), rows)
             return lambda: loss(metric, rows, predictions)
+        if task == "expressions":
+            engine = ENGINES[self.name]
+            self.statistics = tuple(engine.describe(self.library, self.workload, self.own_file))
+            by_name = dict(zip(STATISTICS, numpy.reshape(self.statistics, (len(STATISTICS), -1))))
+            return lambda: float(by_name["variance"].mean())
         answer = numpy.array(PASSES[task, self.name](self.library, self.table, self.settings))
         if task == "linear":
             return lambda: self.linear_rmse(answer)
@@ -84,12 +95,23 @@ class Peer:
         warm_memory(self.table.folder, holds_table=not self.name.endswith("in blocks"))
         start = time.perf_counter()
         score = self.work()
-        seconds, reading_seconds = time.perf_counter() - start, self.table.reading_seconds
+        seconds, reading_seconds = time.perf_counter() - start, self.table.reading_seconds or None
         peak_bytes = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return Measurement(seconds, peak_bytes, score(), self.version, reading_seconds)
+        return Measurement(seconds, peak_bytes, score(), self.version, reading_seconds,
+                           statistics=self.statistics)
 
-    def save_model(self) -> None:
-        self.model_file.write_bytes(pickle.dumps(self.fit(self.table.labelled())))
+    def prepare(self) -> None:
+        """Leaves the file that the timed work reads in the page cache: a model, or Parquet."""
+        if not self.own_file.exists():
+            draft = self.own_file.with_suffix(".draft")
+            if self.workload.task == "predict":
+                draft.write_bytes(pickle.dumps(self.fit(self.table.labelled())))
+            else:
+                ENGINES[self.name].save(self.library, self.table.columns(), draft)
+            with draft.open() as file:  # or the runs would compete with the write-back
+                os.fsync(file)
+            draft.rename(self.own_file)
+        read_through(self.own_file)
 
     def validate(self) -> tuple[str, list[float]]:
         """Its version, and the validation loss for each seed."""

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..commands import output_of, require
+
 FEATURES = 4  # so that most layouts have more ranks than features
 JOB = """[job]
 stages = stats, quantiles, linear, trees
@@ -16,15 +18,6 @@ bins = 256
 """
 # GNU time starts the rank itself, so the peak is the rank's own, to its very end.
 NOTE_PEAK = ["sh", "-c", 'exec time --format=%M --output="peak-$PMI_RANK" "$@"', "sh"]
-
-
-class Failure(Exception):
-    """A claim does not hold."""
-
-
-def require(holds: bool, claim: str) -> None:
-    if not holds:
-        raise Failure(f"it is not so that {claim}")
 
 
 @dataclass(frozen=True)
@@ -54,9 +47,8 @@ class Runner:
     patience: float = 120  # seconds for a command
 
     def call(self, *command: str | Path) -> str:
-        return subprocess.run(
-            command, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-            check=True, timeout=self.patience, env={**os.environ, "OMP_NUM_THREADS": "1"}).stdout
+        return output_of(*command, cwd=self.folder, timeout=self.patience,
+                         env={**os.environ, "OMP_NUM_THREADS": "1"})
 
     def table(self, rows: int) -> str:
         name = f"table-{rows}"

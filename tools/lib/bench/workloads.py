@@ -4,6 +4,9 @@ from dataclasses import dataclass, field, replace
 
 Settings = Mapping[str, str | float]
 
+# The datasets of /stats in which all programs must agree on derived columns.
+STATISTICS = ("count", "mean", "variance", "min", "max")
+
 
 @dataclass(frozen=True)
 class Synthetic:
@@ -22,7 +25,9 @@ class Public:
 
 @dataclass(frozen=True)
 class Workload:
-    task: str  # a stage, or "predict", which scores the table with the trees of `settings`
+    # A stage; "predict", which scores the table with the trees of `settings`; or "expressions",
+    # which takes the statistics of `columns`.
+    task: str
     table: Synthetic | Public
     settings: Settings = field(default_factory=dict)  # the stage's, and the peers'
     goal: float = 1  # for its speed against the fastest peer
@@ -30,10 +35,12 @@ class Workload:
     weight: str = ""
     exclude: tuple[str, ...] = ()
     without: tuple[str, ...] = ()  # peers of the task that cannot take this table
+    columns: Mapping[str, str] = field(default_factory=dict)  # derived; these are SQL too
+    where: str = ""  # likewise
 
     @property
     def stage(self) -> str:
-        return "trees" if self.task == "predict" else self.task
+        return {"predict": "trees", "expressions": "stats"}.get(self.task, self.task)
 
     @property
     def metric(self) -> str:
@@ -73,6 +80,9 @@ WORKLOADS = {
     "quantiles": Workload("quantiles", NARROW,
                           {"probabilities": "0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99"}, 6, ""),
     "stats": Workload("stats", LONG, goal=1, target=""),
+    "expressions": Workload("expressions", Synthetic(20_000_000, 3, variant="lettered"), goal=2,
+                            target="", columns={"r": "sqrt(a*a + b*b)", "e": "exp(c/4)*a"},
+                            where="a > -1 and c < 1"),
 }
 
 

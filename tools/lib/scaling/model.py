@@ -6,6 +6,8 @@ measured: they follow from the constants of an assumed machine.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .. import markdown
+
 BINS, BIN_BYTES = 256, 16
 BATCH_COLLECTIVES = 3  # the children's rows, the histograms, the best splits
 ROW_COUNT_BYTES, SPLIT_BYTES = 8, 80
@@ -81,15 +83,16 @@ def report(machine: Machine, rows: float, features: int, depth: int) -> Iterator
            f"A node has {machine.cores} cores, each taking {machine.row_seconds * 1e9:g} ns a row; "
            f"{machine.latency * 1e6:g} µs a message; {machine.bandwidth / 1e9:g} GB/s; adding at "
            f"{machine.adding / 1e9:g} GB/s.\n")
-    yield ("| Nodes | MB a rank | Compute, ms | Latency, ms | Transfer, ms | Round, ms "
-           "| Efficiency | Direct: MB | Direct: round, ms |")
-    yield "| ---: " * 9 + "|"
+    lines = []
     for nodes in (1, 4, 16, 64, 256, 1024):
         compute = rows * machine.row_seconds / (nodes * machine.cores)
         own, other = (round_traffic(nodes, features, depth, halved) for halved in (True, False))
         total, other_total = (compute + traffic.waiting(machine) + traffic.moving(machine)
                               for traffic in (own, other))
-        yield (f"| {nodes:,} | {own.bytes / 1e6:.1f} | {compute * 1e3:,.1f} "
-               f"| {own.waiting(machine) * 1e3:.2f} | {own.moving(machine) * 1e3:.1f} "
-               f"| {total * 1e3:,.1f} | {compute / total:.0%} | {other.bytes / 1e6:.1f} "
-               f"| {other_total * 1e3:,.1f} |")
+        lines.append([f"{nodes:,}", f"{own.bytes / 1e6:.1f}", f"{compute * 1e3:,.1f}",
+                      f"{own.waiting(machine) * 1e3:.2f}", f"{own.moving(machine) * 1e3:.1f}",
+                      f"{total * 1e3:,.1f}", f"{compute / total:.0%}", f"{other.bytes / 1e6:.1f}",
+                      f"{other_total * 1e3:,.1f}"])
+    yield markdown.table(["Nodes", "MB a rank", "Compute, ms", "Latency, ms", "Transfer, ms",
+                          "Round, ms", "Efficiency", "Direct: MB", "Direct: round, ms"], lines,
+                         text_columns=0)

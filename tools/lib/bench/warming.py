@@ -1,4 +1,4 @@
-"""Touches memory and frees it, just before a timed run.
+"""Fills the page cache, and touches memory and frees it, just before a timed run.
 
 The host of a virtual machine may take back pages that have lain free for a while. Touching those
 again costs ten times a usual page fault, which would be charged to whoever holds a table in memory.
@@ -13,6 +13,13 @@ WORKING_BYTES = 512 << 20
 
 def table_bytes(table: Path) -> int:
     return sum(file.stat().st_size for file in table.iterdir())
+
+
+def read_through(*paths: Path) -> None:
+    for path in paths:
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
 
 
 def warm_memory(table: Path, holds_table: bool) -> None:

@@ -1,24 +1,23 @@
 """Measures shardfit beside its peers, and prints Markdown.
 
 shardfit is timed as a whole process, from HDF5 files in the page cache to the results file. A peer
-is timed for reading the same files with h5py and fitting. The programs take turns.
+is timed for reading the same files with h5py and fitting; DuckDB and Polars read uncompressed
+Parquet instead. The programs take turns.
 """
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
-from . import accuracy, report, resources, speed
+from ..commands import BUILD, TOOLS, absolute, add_program_options, reporting_failures
+from . import accuracy, baselines, report, resources, speed
 from .floors import kernel_sets
 from .peers import PEERS_OF_TASK, library_of
-from .workloads import SHAPES, WORKLOADS
+from .workloads import SHAPES, WORKLOADS, Synthetic, Workload
 
-SOURCE = Path(__file__).resolve().parents[2]
-BUILD = SOURCE / "build"
-PEER_PACKAGES = ["xgboost", "lightgbm", "scikit-learn", "scikit-learn-intelex", "h5py"]
+PEER_PACKAGES = ["xgboost", "lightgbm", "scikit-learn", "scikit-learn-intelex", "h5py",
+                 "python-duckdb", "polars"]
 PEER_LIBRARIES = sorted({library_of(peer) for peers in PEERS_OF_TASK.values() for peer in peers})
 
 TIMED_GROUPS = {"workloads": WORKLOADS, "shapes": SHAPES}
@@ -27,9 +26,6 @@ NAMES = [*TIMED_GROUPS, *OTHER_GROUPS, *WORKLOADS, *SHAPES]
 
 
 def make_parser() -> argparse.ArgumentParser:
-    def absolute(text: str) -> Path:
-        return Path(text).absolute()
-
     def items(text: str) -> list[str]:
         return [] if text == "none" else text.split(",")
 
@@ -42,26 +38,32 @@ def make_parser() -> argparse.ArgumentParser:
     add("--peer-repeats", type=int, metavar="N", help="and of each peer (default: as many)")
     add("--against", type=items, default=PEER_LIBRARIES, metavar="PEERS",
         help=f"the peers to time, or none (default: {','.join(PEER_LIBRARIES)})")
+    add("--baseline", type=absolute, action="append", default=[], metavar="PATH",
+        help="another build of shardfit, to time in place of the peers; may be repeated")
     add("--kernels", type=items, metavar="SETS",
         help="shardfit's kernel sets to time (default: all above portable that this CPU runs)")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), metavar="N",
         help="for each program, except under resources (default: one for each CPU)")
     add("--scale", type=float, default=1, metavar="FRACTION", help="of a generated table's rows")
     add("--data", type=absolute, metavar="DIR",
-        default=os.environ.get("SHARDFIT_TEST_DATA", SOURCE.parent / "shared/data"),
+        default=os.environ.get("SHARDFIT_TEST_DATA", TOOLS.parents[1] / "shared/data"),
         help="public data, with CSV under tables/ (default: $SHARDFIT_TEST_DATA or ../shared/data)")
     add("--peers", type=absolute, default=BUILD / "peers", metavar="PREFIX",
         help="a conda environment with the peers (default: build/peers)")
     add("--install", action="store_true", help="first create it from conda-forge, with micromamba")
     add("--work", type=absolute, default=BUILD / "bench", metavar="DIR",
         help="holds a table while it is in use (default: build/bench)")
-    add("--shardfit", type=absolute, default=BUILD / "shardfit", metavar="PATH",
-        help="default: build/shardfit")
+    add("--keep", action="store_true",
+        help="leave the tables there, and use those that an earlier run has left")
     add("--floor", type=absolute, default=BUILD / "floor", metavar="PATH",
         help="the program that measures the hardware (default: build/floor)")
-    add("--mpiexec", default=shutil.which("mpiexec.mpich") or "mpiexec", metavar="PROGRAM",
-        help="of the MPI that shardfit was built with (default: MPICH's)")
+    add_program_options(parser)
     return parser
+
+
+def chosen_in(group: str, options: argparse.Namespace) -> dict[str, Workload]:
+    return {name: workload for name, workload in TIMED_GROUPS[group].items()
+            if name in options.names or group in options.names}
 
 
 def parse_options() -> argparse.Namespace:
@@ -75,12 +77,18 @@ def parse_options() -> argparse.Namespace:
 
     check("group or workload", options.names, NAMES)
     check("peer", options.against, PEER_LIBRARIES)
+    if options.baseline:
+        options.against = []
+        if set(options.names) & set(OTHER_GROUPS):
+            parser.error("--baseline is for workloads and shapes only")
     if options.peer_repeats is None:
         options.peer_repeats = options.repeats
     if min(options.repeats, options.peer_repeats, options.threads, options.scale) <= 0:
         parser.error("--repeats, --peer-repeats, --threads and --scale must be above 0")
-    # The peers' Python also rewrites the tables of some shapes.
-    needs_peers = options.against or not set(options.names) <= {"workloads", *WORKLOADS}
+    # The peers' Python also rewrites some tables.
+    rewrites = any(isinstance(workload.table, Synthetic) and workload.table.variant
+                   for group in TIMED_GROUPS for workload in chosen_in(group, options).values())
+    needs_peers = options.against or rewrites or set(options.names) & set(OTHER_GROUPS)
     if needs_peers and not options.install and not (options.peers / "bin/python").exists():
         parser.error(f"there are no peers in {options.peers}; add --install, or use --peers")
     runnable = kernel_sets(options)
@@ -92,18 +100,17 @@ def parse_options() -> argparse.Namespace:
 def paragraphs(options: argparse.Namespace) -> Iterator[str]:
     scale = "" if options.scale == 1 else f" Generated tables at {options.scale:g} of their rows."
     yield f"{report.hardware()} Threads: {options.threads}.{scale}"
-    for group, workloads in TIMED_GROUPS.items():
-        chosen = {name: workload for name, workload in workloads.items()
-                  if name in options.names or group in options.names}
-        if chosen:
-            yield from speed.run(options, group.capitalize(), chosen)
+    compare = baselines.run if options.baseline else speed.run
+    for group in TIMED_GROUPS:
+        if chosen := chosen_in(group, options):
+            yield from compare(options, group.capitalize(), chosen)
     for group, run in OTHER_GROUPS.items():
         if group in options.names:
             yield from run(options)
 
 
 def main() -> None:
-    try:
+    with reporting_failures("bench"):
         options = parse_options()
         if options.install:
             subprocess.run(["micromamba", "create", "--yes", "--prefix", options.peers,
@@ -112,7 +119,3 @@ def main() -> None:
         options.work.mkdir(parents=True, exist_ok=True)
         for paragraph in paragraphs(options):
             print(paragraph, end="\n\n", flush=True)
-    except subprocess.CalledProcessError as error:
-        sys.exit(f"{error.stderr or ''}bench: {error.cmd[0]} ended with status {error.returncode}")
-    except OSError as error:
-        sys.exit(f"bench: {error}")

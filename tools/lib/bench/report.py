@@ -1,9 +1,8 @@
-"""Markdown, and progress."""
+"""The words and numbers that every report shares, and progress."""
 import os
 import sys
-from collections.abc import Iterable, Sequence
 
-from .measure import output_of
+from ..commands import output_of
 
 
 def hardware() -> str:
@@ -13,13 +12,6 @@ def hardware() -> str:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2 ** 30
     model = ", ".join(f"{key} {cpu[key]}" for key in ("CPU family", "Model") if key in cpu)
     return f"{cpu['Model name']} ({model}), {cpu['CPU(s)']} CPUs, {memory:.0f} GiB."
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
-    """The columns after the text are aligned right. Short rows are filled with empty cells."""
-    rules = ["---" if column < text_columns else "---:" for column in range(len(headings))]
-    return "\n".join("| " + " | ".join([*row, *[""] * (len(headings) - len(row))]) + " |"
-                     for row in (headings, rules, *rows))
 
 
 def megabytes(count: float) -> str:

@@ -2,8 +2,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from .. import markdown
+from ..commands import require
 from . import model
-from .jobs import FEATURES, Phase, Run, Runner, require
+from .jobs import FEATURES, Phase, Run, Runner
 
 DEPTH, ROUNDS, MORE_ROWS = 5, 2, 4
 
@@ -43,10 +45,9 @@ def check_first_rank(ranks: int, run: Run) -> None:
 
 def report(runner: Runner, layouts: Sequence[int], rows: int) -> Iterator[str]:
     yield (f"{rows:,} and {MORE_ROWS * rows:,} rows of {FEATURES} features; every stage; "
-           f"{ROUNDS} rounds of depth {DEPTH}. Pairs are for the two tables.\n")
-    yield ("| Ranks | Collectives a batch | Bytes in the rounds | MB in the job, rank 0 "
-           "| MB, busiest other | Peak MiB, rank 0 | Peak MiB, largest other |")
-    yield "| ---: " * 7 + "|"
+           f"{ROUNDS} rounds of depth {DEPTH}. Each pair is for the smaller and the "
+           "larger table.\n")
+    lines = []
     first: list[Run] = []
     for ranks in layouts:
         runs = [runner.run(ranks, count, DEPTH, ROUNDS) for count in (rows, MORE_ROWS * rows)]
@@ -62,4 +63,7 @@ def report(runner: Runner, layouts: Sequence[int], rows: int) -> Iterator[str]:
                        f"{max(run.rank_bytes[1:], default=0) / 1e6:.2f}",
                        f"{run.peak_kib[0] / 1024:.0f}",
                        f"{max(run.peak_kib[1:], default=0) / 1024:.0f}") for run in runs))
-        yield f"| {ranks} | {each} | {' | '.join(' / '.join(pair) for pair in pairs)} |"
+        lines.append([str(ranks), str(each), *(" / ".join(pair) for pair in pairs)])
+    yield markdown.table(["Ranks", "Collectives a batch", "Bytes in the rounds",
+                          "MB in the job, rank 0", "MB, busiest other", "Peak MiB, rank 0",
+                          "Peak MiB, largest other"], lines, text_columns=0)

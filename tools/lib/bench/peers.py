@@ -7,6 +7,8 @@ LIBRARIES = {
     "oneDAL": ("daal4py", "scikit-learn-intelex"),
     "NumPy": ("numpy", "numpy"),
     "scikit-learn": ("sklearn.linear_model", "scikit-learn"),
+    "DuckDB": ("duckdb", "duckdb"),
+    "Polars": ("polars", "polars"),
     "h5py": ("h5py", "h5py"),
 }
 
@@ -16,6 +18,7 @@ PEERS_OF_TASK = {
     "linear": ("oneDAL", "oneDAL, in blocks", "NumPy", "NumPy, in blocks", "scikit-learn"),
     "quantiles": ("oneDAL", "NumPy"),
     "stats": ("oneDAL", "oneDAL, in blocks", "NumPy, in blocks"),
+    "expressions": ("DuckDB", "Polars", "Polars, streaming"),
 }
 
 

@@ -4,15 +4,20 @@ from pathlib import Path
 from statistics import fmean
 
 from .measure import values_of
-from .workloads import Synthetic, Workload
+from .workloads import STATISTICS, Synthetic, Workload
 
 
 def of_results(workload: Workload, results: Path) -> float:
     if workload.task == "trees":
         return float(list(values_of(results, "/trees/history/train"))[-1])
     dataset = {"linear": "/linear/rmse", "quantiles": "/quantiles/values",
-               "stats": "/stats/variance"}[workload.task]
+               "stats": "/stats/variance"}[workload.stage]
     return fmean(map(abs, values_of(results, dataset)))
+
+
+def statistics_of(results: Path) -> tuple[float, ...]:
+    return tuple(value for name in STATISTICS
+                 for value in values_of(results, f"/stats/{name}", "q" if name == "count" else "d"))
 
 
 def of_predictions(workload: Workload, table: Path, predictions: Path) -> float:

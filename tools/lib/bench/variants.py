@@ -4,6 +4,7 @@ Arguments: VARIANT TABLE
 """
 import sys
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import h5py  # type: ignore
@@ -41,6 +42,13 @@ def weighted(data: Datasets, random: Any) -> None:
     data["w"] = (10 ** random.uniform(0, 6, len(data["y"]))).astype(data["y"].dtype)
 
 
+def lettered(data: Datasets, _: Any) -> None:
+    """A dataset for each column, named a, b, c and so on, and no target."""
+    x = data["X"]
+    data.clear()
+    data.update(zip(ascii_lowercase, x.T))
+
+
 def unchanged(_: Datasets, __: Any) -> None:
     pass
 
@@ -54,6 +62,7 @@ VARIANTS: dict[str, tuple[Any, dict[str, Any]]] = {
     "log-normal": (log_normal, {}),
     "rare": (rare, {}),
     "weighted": (weighted, {}),
+    "lettered": (lettered, {}),
     "gzip": (unchanged, GZIP),
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
+from .. import markdown
 from . import report
 from .measure import (HELD_OUT, RESULTS, Request, ask_peer, is_absent, job, made, time_process,
                       values_of)
@@ -82,7 +83,7 @@ def section(options: Namespace, title: str, workloads: Mapping[str, Workload]) -
     if any(result.spread for result in results):
         headings.append(f"XGBoost at {OTHER_BINS[0]} to 256 bins")
     yield f"### {title}"
-    yield report.table(headings, rows, text_columns=2)
+    yield markdown.table(headings, rows, text_columns=2)
 
 
 def run(options: Namespace) -> Iterator[str]:

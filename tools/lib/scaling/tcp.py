@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from .jobs import FEATURES, Run, Runner, require
+from .. import markdown
+from ..commands import require
+from .jobs import FEATURES, Run, Runner
 
 ROWS, DEPTH, ROUNDS = 1 << 18, 9, 4
 MOST_HOSTS = 254
@@ -56,14 +58,14 @@ def report(runner: Runner, count: int) -> Iterator[str]:
     full, full_wire = run_across(runner, count, 1 + ROUNDS)
     yield (f"{count} hosts; {ROWS:,} rows of {FEATURES} features; every stage; depth {DEPTH}. "
            f"MB in the whole job, and in its last {ROUNDS} rounds.\n")
-    yield "| Host | Job: recorded | Received | Sent | Rounds: recorded | Received | Sent |"
-    yield "| ---: " * 7 + "|"
-    ratios = []
+    lines, ratios = [], []
     for host in range(count):
         job = (full.rank_bytes[host], *full_wire[host])
         rounds = [a - b for a, b in zip(job, (short.rank_bytes[host], *short_wire[host]))]
-        yield f"| {host} | {' | '.join(f'{size / 1e6:.2f}' for size in (*job, *rounds))} |"
+        lines.append([str(host), *(f"{size / 1e6:.2f}" for size in (*job, *rounds))])
         ratios.append(max(rounds[1:]) / rounds[0])
+    yield markdown.table(["Host", "Job: recorded", "Received", "Sent", "Rounds: recorded",
+                          "Received", "Sent"], lines, text_columns=0)
     require(min(ratios) > 0.5, "the rounds' traffic crossed each host's interface")
     runner.require_same_results(full, runner.run(1, ROWS, DEPTH, 1 + ROUNDS))
     yield (f"\nIn the rounds, an interface's busier direction carried {min(ratios):.2f} to "

@@ -8,16 +8,18 @@ from argparse import Namespace
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..commands import TOOLS, output_of
+from .warming import read_through, warm_memory
 from .workloads import Public, Settings, Synthetic, Workload
 
 HELD_OUT = 0.2  # of the rows, where accuracy is compared
 PARTITIONS = 4
 FEWEST_ROWS = 4096  # at any scale, so that the widest linear model has one solution
-RESULTS = "results.h5"
+RESULTS, PREDICTIONS = "results.h5", "predictions.h5"
 
 Command = Sequence[str | Path]
 
@@ -29,6 +31,8 @@ class Measurement:
     score: float = 0
     version: str = ""
     reading_seconds: float | None = None  # a part of `seconds`, where it can be told apart
+    cpu_seconds: float = 0  # of shardfit
+    statistics: tuple[float, ...] = ()  # of derived columns
 
 
 @dataclass(frozen=True)
@@ -41,20 +45,16 @@ class Request:
     seeds: Sequence[int] = ()
 
 
-def output_of(*command: str | Path, **keywords: Any) -> str:
-    return str(subprocess.run(command, capture_output=True, text=True, check=True,
-                              **keywords).stdout)
-
-
 def run_peers_python(options: Namespace, threads: int, module: str, *arguments: str | Path) -> None:
     environment = dict(os.environ)
     # Set for the sake of old OpenBLAS builds, these hold the peers' newer one to slower kernels.
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         environment.pop(variable, None)
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
+                     "POLARS_MAX_THREADS"):
         environment[variable] = str(threads)
-    output_of(options.peers / "bin/python", "-m", f"benchmark.{module}", *arguments,
-              cwd=Path(__file__).parents[1], env=environment)
+    output_of(options.peers / "bin/python", "-m", f"{__package__}.{module}", *arguments,
+              cwd=TOOLS, env=environment)
 
 
 def ask_peer(options: Namespace, request: Request) -> Any:
@@ -72,24 +72,36 @@ def scaled_rows(options: Namespace, table: Synthetic) -> int:
     return max(int(table.rows * options.scale), FEWEST_ROWS)
 
 
+def make(options: Namespace, table: Synthetic | Public, folder: Path) -> None:
+    if isinstance(table, Public):
+        output_of(options.shardfit, "import", options.data / "tables" / table.file, "-o", folder)
+    else:
+        output_of(options.shardfit, "generate", "-o", folder, f"--partitions={PARTITIONS}",
+                  f"--rows={table.rows}", f"--columns={table.columns}", f"--type={table.type}",
+                  f"--model={table.model}", f"--target={table.target}",
+                  env={**os.environ, "OMP_NUM_THREADS": str(options.threads)})
+        if table.variant:
+            run_peers_python(options, 1, "variants", table.variant, folder)
+    for path in folder.iterdir():  # or the first runs would compete with the write-back
+        with path.open() as file:
+            os.fsync(file)
+
+
 @contextmanager
 def made(options: Namespace, table: Synthetic | Public) -> Iterator[Path]:
-    """The table's folder. Its parent is for scratch files, and both are removed afterwards."""
+    """The table's folder, with its files in the page cache. Its parent is for scratch files, and
+    both are removed afterwards unless they are to be kept."""
+    if isinstance(table, Synthetic):
+        table = replace(table, rows=scaled_rows(options, table))
+    kept = options.work / "-".join(str(part) for part in astuple(table) if part)
     with tempfile.TemporaryDirectory(dir=options.work) as scratch:
-        folder = Path(scratch) / "table"
-        if isinstance(table, Public):
-            output_of(options.shardfit, "import", options.data / "tables" / table.file,
-                      "-o", folder)
-        else:
-            output_of(options.shardfit, "generate", "-o", folder, f"--partitions={PARTITIONS}",
-                      f"--rows={scaled_rows(options, table)}", f"--columns={table.columns}",
-                      f"--type={table.type}", f"--model={table.model}", f"--target={table.target}",
-                      env={**os.environ, "OMP_NUM_THREADS": str(options.threads)})
-            if table.variant:
-                run_peers_python(options, 1, "variants", table.variant, folder)
-        for path in folder.iterdir():  # or the first runs would compete with the write-back
-            with path.open() as file:
-                os.fsync(file)
+        folder = (kept if options.keep else Path(scratch)) / "table"
+        if not folder.exists():
+            draft = Path(scratch) / "draft"
+            make(options, table, draft)
+            folder.parent.mkdir(exist_ok=True)
+            draft.rename(folder)
+        read_through(*folder.iterdir())
         yield folder
 
 
@@ -97,10 +109,13 @@ def made(options: Namespace, table: Synthetic | Public) -> Iterator[Path]:
 def job(workload: Workload, table: Path, **more_sections: Settings) -> Iterator[Path]:
     """A new folder beside the table, so that nothing is resumed, with the file job.ini."""
     features = "X_*" if isinstance(workload.table, Synthetic) else "*"
+    source = {"files": f"../{table.name}", "target": workload.target, "weight": workload.weight,
+              "features": ", ".join(workload.columns) or features,
+              "exclude": ", ".join(workload.exclude), "where": workload.where}
     sections: dict[str, Settings] = {
         "job": {"stages": workload.stage},
-        "input": {"files": f"../{table.name}", "target": workload.target, "features": features,
-                  "weight": workload.weight, "exclude": ", ".join(workload.exclude)},
+        "columns": workload.columns,
+        "input": {key: value for key, value in source.items() if value},
         "output": {"file": RESULTS},
         workload.stage: workload.settings,
         **more_sections,
@@ -108,8 +123,9 @@ def job(workload: Workload, table: Path, **more_sections: Settings) -> Iterator[
     with tempfile.TemporaryDirectory(dir=table.parent) as name:
         with open(Path(name) / "job.ini", "w") as file:
             for section, settings in sections.items():
-                print(f"[{section}]", *(f"{key} = {value}" for key, value in settings.items()),
-                      sep="\n", file=file)
+                if settings:  # an older baseline may not know the section
+                    lines = (f"{key} = {value}" for key, value in settings.items())
+                    print(f"[{section}]", *lines, sep="\n", file=file)
         yield Path(name)
 
 
@@ -125,7 +141,22 @@ def time_process(command: Command, folder: Path, threads: int,
         seconds = time.perf_counter() - start
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command, stderr=log)
-    return Measurement(seconds, 1024 * usage.ru_maxrss)
+    return Measurement(seconds, 1024 * usage.ru_maxrss, cpu_seconds=usage.ru_utime + usage.ru_stime)
+
+
+def time_shardfit(options: Namespace, program: Path, workload: Workload, table: Path, kernels: str,
+                  results: Path) -> Measurement:
+    """Leaves `results`. `predict` takes its model from there, and leaves PREDICTIONS beside it."""
+    with job(workload, table) as folder:
+        command: Command = [program, "run", "job.ini"]
+        written, kept = folder / RESULTS, results
+        if workload.task == "predict":
+            command = [program, "predict", results, table, "-o", PREDICTIONS]
+            written, kept = folder / PREDICTIONS, results.with_name(PREDICTIONS)
+        warm_memory(table, holds_table=False)
+        run = time_process(command, folder, options.threads, {"SHARDFIT_KERNELS": kernels})
+        written.replace(kept)
+    return run
 
 
 def values_of(file: Path, dataset: str, typecode: str = "d") -> Iterator[Any]:

@@ -75,6 +75,10 @@ class Table:
                         y = file[target][span] if target else None
                     yield Rows(block, y)
 
+    def columns(self) -> dict[str, Array]:
+        files = [h5py.File(path) for path in self.paths]
+        return {name: self.join(files, name) for name in files[0]}
+
     @staticmethod
     def join(files: list[Any], name: str) -> Array:
         """Reads each partition straight into its place."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+from .. import markdown
 from . import report
 from .measure import (Command, Measurement, Request, ask_peer, job, made, scaled_rows,
                       time_process)
@@ -159,4 +160,4 @@ def run(options: Namespace) -> Iterator[str]:
     yield (f"On two threads unless stated, with the {options.kernels[0]} kernels. Runs behind each "
            f"median: {options.repeats}. Scaling and memory of trees are for "
            f"{TREES.settings['rounds']} rounds.")
-    yield report.table(["Resource", "Stage", "Measured", "Target", "Met"], rows, text_columns=2)
+    yield markdown.table(["Resource", "Stage", "Measured", "Target", "Met"], rows, 2)

@@ -1,1 +1,0 @@
-"""Times shardfit beside other libraries, on the same cores and files."""
