@@ -36,6 +36,10 @@ function(shardfit_add_test subject name)
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support
     PYTHONDONTWRITEBYTECODE=1
     OMP_WAIT_POLICY=passive)
+  if(SHARDFIT_SANITIZE)
+    # hwloc's plugin for PCI leaks, and is unloaded before a suppression could name it.
+    list(APPEND environment HWLOC_PLUGINS_PATH=/dev/null)
+  endif()
   set_tests_properties(${subject}/${name} PROPERTIES
     LABELS ${subject} TIMEOUT 600 ENVIRONMENT "${environment}")
   if(SHARDFIT_REQUIRE_TESTS)
