@@ -3,9 +3,9 @@
 #ifndef SF_MODEL_CLASSES_H
 #define SF_MODEL_CLASSES_H
 
-#include "stage/stage.h"
-
-enum { SF_MAX_CLASSES = 1024 };
+#include "model/objective.h"
+#include "store/record.h"
+#include "table/table.h"
 
 /* Starts as {.room = …}: one more than the classes allowed, so that the first row too many shows.
  */

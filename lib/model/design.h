@@ -3,7 +3,8 @@
 #ifndef SF_MODEL_DESIGN_H
 #define SF_MODEL_DESIGN_H
 
-#include "stage/stage.h"
+#include "rows/levels.h"
+#include "rows/reader.h"
 
 typedef struct {
     const sf_levels *levels;

@@ -123,4 +123,22 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
     }
 }
 
-const sf_model_type sf_linear_model_type = {load, destroy, outputs, predict, NULL};
+static void mark_unseen(const void *loaded, bool *unseen)
+{
+    const sf_linear_terms *terms = &((const loaded_model *)loaded)->terms;
+    const sf_levels *levels = terms->design.levels;
+    for (size_t f = 0; f < levels->feature_count; f++)
+        for (size_t level = 0; level < sf_levels_count(levels, f); level++)
+            if (terms->roles[terms->design.starts[f] + level] == SF_UNSEEN)
+                unseen[(size_t)levels->starts[f] + level] = true;
+}
+
+const sf_model_type sf_linear_model_type = {
+    .load = load,
+    .destroy = destroy,
+    .outputs = outputs,
+    .predict = predict,
+    .mark_unseen = mark_unseen,
+    .labels = "targets",
+    .nan_remedy = "fit the model with [linear] incomplete = mean",
+};

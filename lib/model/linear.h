@@ -3,6 +3,7 @@
 #define SF_MODEL_LINEAR_H
 
 #include "model/design.h"
+#include "model/predictor.h"
 
 /* The part that a design column plays. Checkpoints and results store these numbers. */
 typedef enum {
@@ -28,5 +29,7 @@ sf_status sf_linear_terms_restore(sf_linear_terms *terms, const sf_record *group
 /* `predictions` is [padded]: NaN for a row that lacks a feature and has no fill for it. */
 void sf_linear_predict(const sf_linear_terms *terms, const double *coefficients, double intercept,
                        const sf_tile *tile, double *predictions);
+
+extern const sf_model_type sf_linear_model_type;
 
 #endif

@@ -1,9 +1,11 @@
-/* What the trees minimise. A new objective is a row here and a loss in kernels/losses.h. */
+/* What a model minimises. A new objective is a row here and a loss in kernels/losses.h. */
 #ifndef SF_MODEL_OBJECTIVE_H
 #define SF_MODEL_OBJECTIVE_H
 
 #include "core/wide.h"
 #include "kernels/kernels.h"
+
+enum { SF_MAX_CLASSES = 1024 };
 
 typedef enum {
     SF_ANY_NUMBERS,

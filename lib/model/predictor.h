@@ -25,6 +25,19 @@ typedef struct {
      * `sink` a few rows at a time, until it fails. */
     sf_status (*explain)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
                          sf_row_sink *sink, void *context, sf_error *error);
+
+    /* Optional. The work for one row, in steps of about a nanosecond, judged from the results. */
+    size_t (*row_steps)(const sf_record *results, bool explained);
+
+    /* Optional. Marks the levels that it takes for missing although training rows had them.
+     * `unseen` has an entry for each of the levels' names. */
+    void (*mark_unseen)(const void *model, bool *unseen);
+
+    /* Optional. The array in its results that names the outputs; predictions get a copy. */
+    const char *labels;
+
+    /* For a model that can predict NaN: what else the user can do, as in "or REMEDY". */
+    const char *nan_remedy;
 } sf_model_type;
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "model/classes.h"
 #include "model/objective.h"
+#include "stage/stage.h"
 #include "stage/summary.h"
 
 typedef struct {

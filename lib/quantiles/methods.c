@@ -107,12 +107,3 @@ double sf_method_place(size_t method, double count, double probability)
     const double place = methods[method].place(count, probability);
     return place > 0 ? fmin(place, count - 1) : 0;
 }
-
-/* From the nearer end, as NumPy does, so that the result never leaves [low, high]. */
-double sf_interpolate(double low, double high, double place)
-{
-    if (low == high) return low;
-    const double gap = high - low, part = place - floor(place);
-    if (!isfinite(gap)) return low * (1 - part) + high * part;
-    return part < 0.5 ? low + gap * part : high - gap * (1 - part);
-}

@@ -13,8 +13,4 @@ const char *sf_method_name(size_t method);
 /* Where a quantile lies among `count` sorted values, from 0 to count − 1. */
 double sf_method_place(size_t method, double count, double probability);
 
-/* The value at `place`, from those at the whole places on either side. An infinite neighbour gives
- * that infinity, and two that differ give NaN. */
-double sf_interpolate(double low, double high, double place);
-
 #endif

@@ -4,8 +4,8 @@
 #ifndef SF_TREES_SHARDS_H
 #define SF_TREES_SHARDS_H
 
-#include "model/classes.h"
 #include "model/trees/boosted.h"
+#include "stage/stage.h"
 #include "trees/settings.h"
 
 typedef struct {

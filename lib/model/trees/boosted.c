@@ -4,11 +4,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "model/classes.h"
-#include "model/trees/shap.h"
-
-/* How many SHAP values a thread holds, unless one row has more. */
-enum { SHAP_VALUES = 1 << 20 };
 
 void sf_boosted_model_free(sf_boosted_model *model)
 {
@@ -100,63 +95,3 @@ sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *gro
         sf_record_reject("nodes/tree_starts", error);
     return error->status;
 }
-
-static sf_status load(const sf_record *results, const sf_levels *levels, void **model,
-                      sf_error *error)
-{
-    const sf_boosted_model empty = {.binning = sf_binning_create(levels, SF_MAX_BINS)};
-    *model = sf_copy(&empty, 1, sizeof empty);
-    return sf_boosted_model_restore(*model, results, error);
-}
-
-static void destroy(void *model)
-{
-    sf_boosted_model_free(model);
-    free(model);
-}
-
-static size_t outputs(const void *model)
-{
-    return ((const sf_boosted_model *)model)->outputs;
-}
-
-/* Through the same bins and the same walk as in training, so the margins are the same. */
-static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
-                    double *predictions)
-{
-    const sf_boosted_model *model = loaded;
-    const size_t stride = sf_bin_stride(tile->padded);
-    uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
-    double *margins = sf_alloc(model->outputs * stride, sizeof *margins);
-    sf_binning_apply(&model->binning, kernels, tile, bins, stride);
-    sf_boosted_model_margins(model, sf_boosted_model_rounds(model), kernels,
-                             (sf_binned_rows){bins, stride, tile->rows}, margins);
-    sf_boosted_model_respond(model, margins, stride, tile->rows, predictions);
-    free(margins);
-    free(bins);
-}
-
-static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
-                         sf_row_sink *sink, void *context, sf_error *error)
-{
-    const sf_boosted_model *model = loaded;
-    const size_t stride = sf_bin_stride(tile->padded);
-    const size_t width = model->outputs * (model->binning.count + 1);
-    const size_t step = sf_min(sf_max(SHAP_VALUES / width, 1), tile->rows);
-    uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
-    double *values = sf_alloc(step * width, sizeof *values);
-    sf_shap *shap = sf_shap_create(model);
-    sf_binning_apply(&model->binning, kernels, tile, bins, stride);
-    for (size_t first = 0; !error->status && first < tile->rows; first += step) {
-        const size_t count = sf_min(step, tile->rows - first);
-        const sf_row begin = tile->first_row + (sf_row)first;
-        sf_shap_explain(shap, (sf_binned_rows){bins + first, stride, count}, values);
-        sink(context, (sf_range){begin, begin + (sf_row)count}, values, error);
-    }
-    sf_shap_destroy(shap);
-    free(values);
-    free(bins);
-    return error->status;
-}
-
-const sf_model_type sf_trees_model_type = {load, destroy, outputs, predict, explain};

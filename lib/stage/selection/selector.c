@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "quantiles/methods.h"
 #include "rows/view.h"
 #include "stage/selection/buckets.h"
 #include "stage/selection/fine_counts.h"
@@ -348,11 +347,20 @@ sf_bracket sf_selector_bracket(const sf_selector *self, size_t column, size_t in
     return (sf_bracket){sf_value_of(range.low), sf_value_of(range.high), range.size == 0};
 }
 
+/* From the nearer end, as NumPy does, so that the result never leaves [low, high]. */
+static double interpolate(double low, double high, double place)
+{
+    if (low == high) return low;
+    const double gap = high - low, part = place - floor(place);
+    if (!isfinite(gap)) return low * (1 - part) + high * part;
+    return part < 0.5 ? low + gap * part : high - gap * (1 - part);
+}
+
 double sf_selector_value(const sf_selector *self, size_t column, size_t index)
 {
     if (self->censuses[column].total == 0) return NAN;
     const sf_bracket bracket = sf_selector_bracket(self, column, index);
-    return sf_interpolate(bracket.low, bracket.high, place_of(self, column, index));
+    return interpolate(bracket.low, bracket.high, place_of(self, column, index));
 }
 
 enum {
