@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/memory.h"
+#include "model/objective.h"
 
 const double *sf_term_column(const void *terms, const sf_tile *tile, size_t column, double *space)
 {
@@ -160,8 +161,12 @@ sf_validation_scores sf_take_scores(const sf_fit *fit, const sf_sums *sums)
     const size_t candidates = fit->ridges * fit->targets;
     const sf_validation_scores scores = {sf_alloc(candidates, sizeof(double)),
                                          sf_alloc(fit->targets, sizeof(double))};
-    for (size_t i = 0; i < candidates + fit->targets; i++)
-        *(i < candidates ? &scores.candidates[i] : &scores.constants[i - candidates]) =
-            sf_wide_root_ratio(sf_sums_get(sums, i), sf_sums_get(sums, candidates + fit->targets));
+    const sf_objective *squared = &sf_objectives[SF_LOSS_SQUARED];
+    const sf_wide weight = sf_sums_get(sums, candidates + fit->targets);
+    for (size_t i = 0; i < candidates; i++)
+        scores.candidates[i] = sf_objective_score(squared, sf_sums_get(sums, i), weight);
+    for (size_t t = 0; t < fit->targets; t++)
+        scores.constants[t] =
+            sf_objective_score(squared, sf_sums_get(sums, candidates + t), weight);
     return scores;
 }

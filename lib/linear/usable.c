@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/target.h"
+
 /* Looks at a row that has a missing or a huge value, and returns whether it can be used. */
 static bool inspect_row(const sf_table *table, const sf_row_demands *demands, const sf_tile *tile,
                         size_t r, sf_error *error)
@@ -68,9 +70,7 @@ sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *de
 sf_status sf_check_not_tiny(const char *name, double mean, double square, sf_error *error)
 {
     if ((square == 0 && mean == 0) || sqrt(square) >= 1 / SF_LARGEST_VALUE) return SF_OK;
-    return sf_fail(error, SF_INVALID,
-                   "the values of '%s' are below the %g that a model takes; rescale the column",
-                   name, 1 / SF_LARGEST_VALUE);
+    return sf_refuse_tiny_values(name, error);
 }
 
 size_t sf_greatest_count(const int64_t *counts, size_t count)

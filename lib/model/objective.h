@@ -66,4 +66,15 @@ size_t sf_objective_outputs(const sf_objective *objective, size_t class_count);
 /* The metric, from the kernel's Σw·loss and Σw. */
 double sf_objective_score(const sf_objective *objective, sf_wide loss, sf_wide weight);
 
+/* A model's response function: all that gives its margins their meaning. */
+typedef struct {
+    const sf_objective *objective;
+    double parameter; /* of the loss */
+    size_t outputs;
+} sf_response;
+
+/* From `margins`, [outputs][stride], to `responses`, [count][outputs]. */
+void sf_response_apply(sf_response response, const double *margins, size_t stride, size_t count,
+                       double *responses);
+
 #endif

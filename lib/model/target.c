@@ -135,6 +135,13 @@ static sf_status refuse_extra_class(const sf_target *target, sf_error *error)
                           classes->items[classes->latest].first_row, error);
 }
 
+sf_status sf_refuse_tiny_values(const char *column, sf_error *error)
+{
+    return sf_fail(error, SF_INVALID,
+                   "the values of '%s' are below the %g that a model takes; rescale the column",
+                   column, 1 / SF_LARGEST_VALUE);
+}
+
 sf_status sf_target_settle(const sf_target *target, sf_error *error)
 {
     const sf_objective *objective = target->objective;
@@ -166,9 +173,7 @@ sf_status sf_target_settle(const sf_target *target, sf_error *error)
                 sf_objective_has_classes(objective) ? "two classes" : "other values");
         free(name);
     } else if (size > 0 && size < 1 / SF_LARGEST_VALUE) {
-        sf_fail(error, SF_INVALID,
-                "the values of '%s' are below the %g that a model takes; rescale the column",
-                column_of(target)->name, 1 / SF_LARGEST_VALUE);
+        sf_refuse_tiny_values(column_of(target)->name, error);
     }
     return error->status;
 }

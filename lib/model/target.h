@@ -43,4 +43,7 @@ sf_status sf_target_encode(const sf_target *target, const sf_rows *rows, double 
 void sf_target_save(const sf_target *target, sf_record *group);
 sf_status sf_target_restore(sf_target *target, const sf_record *group, sf_error *error);
 
+/* For a target, or any other column, whose squares would vanish. */
+sf_status sf_refuse_tiny_values(const char *column, sf_error *error);
+
 #endif

@@ -1,13 +1,11 @@
 #include "trees/shards.h"
 
-#include <math.h>
-#include <omp.h>
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/arena.h"
 #include "core/memory.h"
-#include "stage/summary.h"
 
 /* The rows that a thread has read for its next shards, and the memory of the shards that it has
  * made. */
@@ -58,7 +56,10 @@ void sf_shards_destroy(sf_shards *shards)
         close_builder(&shards->builders[thread]);
         sf_arena_clear(&shards->builders[thread].arena);
     }
-    for (size_t use = 0; use < SF_USE_COUNT; use++) free(shards->lists[use].items);
+    for (size_t use = 0; use < SF_USE_COUNT; use++) {
+        free(shards->observations[use].blocks);
+        free(shards->lists[use].items);
+    }
     free(shards->builders);
     free(shards);
 }
@@ -146,13 +147,28 @@ static int compare_shards(const void *a, const void *b)
     return ((const sf_shard *)a)->first_row < ((const sf_shard *)b)->first_row ? -1 : 1;
 }
 
+static sf_observations observations_of(const sf_team *team, const sf_shard_list *list)
+{
+    sf_observation_block *blocks = sf_alloc(list->count, sizeof *blocks);
+    for (size_t s = 0; s < list->count; s++) {
+        const sf_shard *shard = &list->items[s];
+        blocks[s] = (sf_observation_block){shard->count, shard->stride, shard->margins,
+                                           shard->targets, shard->weights};
+    }
+    return (sf_observations){team, blocks, list->count};
+}
+
 void sf_shards_seal(sf_shards *shards)
 {
-    for (size_t thread = 0; thread < shards->context->team->threads; thread++)
+    const sf_team *team = shards->context->team;
+    for (size_t thread = 0; thread < team->threads; thread++)
         close_builder(&shards->builders[thread]);
-    for (sf_shard_list *list = shards->lists; list < shards->lists + SF_USE_COUNT; list++) {
+    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++) {
+        sf_shard_list *list = &shards->lists[use];
+        assert(!shards->observations[use].blocks);
         /* Neighbouring blocks were mostly read by one thread, and so lie in one part of memory. */
         if (list->count) qsort(list->items, list->count, sizeof *list->items, compare_shards);
+        shards->observations[use] = observations_of(team, list);
     }
 }
 
@@ -169,65 +185,4 @@ void sf_shards_replay(const sf_shards *shards, size_t rounds)
 {
     for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
         sf_shards_replay_use(shards, use, rounds);
-}
-
-void sf_shards_sum(const sf_shards *shards, sf_use use, sf_shard_measure *measure,
-                   const void *context, sf_wide *totals, size_t count)
-{
-    const sf_team *team = shards->context->team;
-    const sf_shard_list *list = &shards->lists[use];
-    sf_summary summary = sf_summary_create(
-        (sf_summary_shape){.sums = count, .sum_bins = SF_PLAIN_SUM_BINS}, team->threads);
-#pragma omp parallel for num_threads(team->threads)
-    for (size_t s = 0; s < list->count; s++) {
-        double *sums = sf_alloc(count, sizeof *sums);
-        measure(context, &list->items[s], sums);
-        for (size_t i = 0; i < count; i++)
-            sf_sums_add(&summary.lanes[omp_get_thread_num()].sums, i, sums[i]);
-        free(sums);
-    }
-    sf_summary_merge(&summary, team);
-    for (size_t i = 0; i < count; i++) totals[i] = sf_sums_get(&summary.total.sums, i);
-    sf_summary_free(&summary);
-}
-
-int64_t sf_shards_rows(const sf_shards *shards, sf_use use)
-{
-    int64_t rows = (int64_t)sf_shard_list_rows(&shards->lists[use]);
-    sf_team_sum(shards->context->team, &rows, 1);
-    return rows;
-}
-
-static void measure_weight(const void *context, const sf_shard *shard, double *sums)
-{
-    (void)context;
-    for (size_t r = 0; r < shard->count; r++) *sums += sf_shard_weight(shard, r);
-}
-
-sf_wide sf_shards_weight(const sf_shards *shards, sf_use use)
-{
-    sf_wide weight;
-    sf_shards_sum(shards, use, measure_weight, NULL, &weight, 1);
-    return weight;
-}
-
-static void measure_classes(const void *context, const sf_shard *shard, double *sums)
-{
-    (void)context;
-    for (size_t r = 0; r < shard->count; r++)
-        sums[(size_t)shard->targets[r]] += sf_shard_weight(shard, r);
-}
-
-void sf_shards_weigh_classes(const sf_shards *shards, sf_use use, size_t classes, sf_wide *weights)
-{
-    sf_shards_sum(shards, use, measure_classes, NULL, weights, classes);
-}
-
-/* Scaling by the sum, not by the largest term, leaves a typical row 61 − log₂(rows) bits. The two
- * bits to spare cover the rounding of the sum and of the terms. */
-double sf_fixed_point_scale(sf_wide mass)
-{
-    enum { BITS = 61, LEAST_EXPONENT = -800 };
-    const int exponent = sf_wide_exponent(mass);
-    return ldexp(1, BITS - (exponent > LEAST_EXPONENT ? exponent : LEAST_EXPONENT));
 }

@@ -4,6 +4,7 @@
 #ifndef SF_TREES_SHARDS_H
 #define SF_TREES_SHARDS_H
 
+#include "model/observations.h"
 #include "model/trees/boosted.h"
 #include "stage/stage.h"
 #include "trees/settings.h"
@@ -23,18 +24,12 @@ typedef struct {
     size_t count;
 } sf_shard_list;
 
-static inline size_t sf_shard_list_rows(const sf_shard_list *list)
-{
-    size_t rows = 0;
-    for (size_t s = 0; s < list->count; s++) rows += list->items[s].count;
-    return rows;
-}
-
 typedef struct {
     const sf_context *context;
     const sf_boosted_model *model;
     sf_shard_list lists[SF_USE_COUNT];
-    struct sf_shard_builder *builders; /* [threads] */
+    sf_observations observations[SF_USE_COUNT]; /* once sealed: a block for each shard */
+    struct sf_shard_builder *builders;          /* [threads] */
 } sf_shards;
 
 sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *model);
@@ -74,31 +69,10 @@ static inline sf_scored_rows sf_shard_scored(const sf_shard *shard, const sf_boo
                             shard->targets,         shard->weights};
 }
 
-static inline double sf_shard_weight(const sf_shard *shard, size_t r)
+/* Collective. */
+static inline int64_t sf_shards_rows(const sf_shards *shards, sf_use use)
 {
-    return shard->weights ? shard->weights[r] : 1;
+    return sf_observations_rows(&shards->observations[use]);
 }
-
-/* In the fixed point of `scale`, and never 0. */
-static inline int64_t sf_shard_fixed_weight(const sf_shard *shard, size_t r, double scale)
-{
-    const double weight = sf_shard_weight(shard, r) * scale;
-    return (int64_t)(weight > 1 ? weight : 1);
-}
-
-/* Collective. Sums `count` numbers over the shards of one use, on all ranks, without regard to
- * order. `measure` adds one shard's to an array of zeros; threads call it at once. */
-typedef void sf_shard_measure(const void *context, const sf_shard *shard, double *sums);
-void sf_shards_sum(const sf_shards *shards, sf_use use, sf_shard_measure *measure,
-                   const void *context, sf_wide *totals, size_t count);
-
-/* These three are collective. `weights` is [classes]. */
-int64_t sf_shards_rows(const sf_shards *shards, sf_use use);
-sf_wide sf_shards_weight(const sf_shards *shards, sf_use use);
-void sf_shards_weigh_classes(const sf_shards *shards, sf_use use, size_t classes, sf_wide *weights);
-
-/* The power of two that brings numbers whose magnitudes add up to `mass` to integers whose every
- * sum fits 64 bits, however many they are. */
-double sf_fixed_point_scale(sf_wide mass);
 
 #endif

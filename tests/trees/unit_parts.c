@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/bits.h"
+#include "core/fixed_point.h"
 #include "core/memory.h"
 #include "kernels/score.h"
 #include "model/classes.h"

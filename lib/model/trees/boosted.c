@@ -22,16 +22,6 @@ void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
     }
 }
 
-void sf_boosted_model_respond(const sf_boosted_model *model, const double *margins, size_t stride,
-                              size_t count, double *responses)
-{
-    for (size_t r = 0; r < count; r++, responses += model->outputs) {
-        for (size_t k = 0; k < model->outputs; k++) responses[k] = margins[k * stride + r];
-        if (model->objective->respond)
-            model->objective->respond(responses, model->outputs, model->parameter);
-    }
-}
-
 static void save_importance(const sf_boosted_model *model, sf_record *group)
 {
     const size_t *features = &model->binning.count;

@@ -14,6 +14,11 @@ typedef struct {
     sf_forest forest;     /* tree t adds to output t % outputs */
 } sf_boosted_model;
 
+static inline sf_response sf_boosted_model_response(const sf_boosted_model *model)
+{
+    return (sf_response){model->objective, model->parameter, model->outputs};
+}
+
 /* That are complete. */
 static inline size_t sf_boosted_model_rounds(const sf_boosted_model *model)
 {
@@ -29,10 +34,6 @@ static inline size_t sf_boosted_model_next_output(const sf_boosted_model *model)
 /* Sets `margins`, [outputs][stride], to those after the first `rounds`. */
 void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
                               const sf_kernels *kernels, sf_binned_rows rows, double *margins);
-
-/* From those margins to `responses`, [count][outputs]. */
-void sf_boosted_model_respond(const sf_boosted_model *model, const double *margins, size_t stride,
-                              size_t count, double *responses);
 
 void sf_boosted_model_free(sf_boosted_model *model);
 void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group);

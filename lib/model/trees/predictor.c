@@ -41,7 +41,7 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
     sf_binning_apply(&model->binning, kernels, tile, bins, stride);
     sf_boosted_model_margins(model, sf_boosted_model_rounds(model), kernels,
                              (sf_binned_rows){bins, stride, tile->rows}, margins);
-    sf_boosted_model_respond(model, margins, stride, tile->rows, predictions);
+    sf_response_apply(sf_boosted_model_response(model), margins, stride, tile->rows, predictions);
     free(margins);
     free(bins);
 }

@@ -23,14 +23,7 @@ enum { HOLES_PER_WINDOW = 64, RUN = 2048 };
 enum { SPECIAL_BUCKETS = 3 };
 
 typedef struct {
-    uint64_t low, high;
-    uint32_t first_bucket, bucket_count;
-    uint8_t size_bits;
-    uint8_t shift; /* a key's bucket is first_bucket + ((key − low) >> shift) */
-} window;
-
-typedef struct {
-    window *windows; /* in rising order */
+    sf_key_window *windows; /* in rising order */
     size_t count;
     sf_sieve sieve;
 } column_plan;
@@ -45,11 +38,6 @@ struct sf_buckets {
     omp_lock_t *locks; /* [lanes][columns] */
 };
 
-static int bit_length(uint64_t number)
-{
-    return number ? 64 - __builtin_clzll(number) : 0;
-}
-
 static int clamp(int number, int lowest, int highest)
 {
     return number < lowest ? lowest : number > highest ? highest : number;
@@ -57,17 +45,17 @@ static int clamp(int number, int lowest, int highest)
 
 static int compare_windows(const void *a, const void *b)
 {
-    const uint64_t x = ((const window *)a)->low, y = ((const window *)b)->low;
+    const uint64_t x = ((const sf_key_window *)a)->low, y = ((const sf_key_window *)b)->low;
     return (x > y) - (x < y);
 }
 
 /* Slices are as wide as the widest window, so each window opens at most two holes. */
-static sf_sieve make_sieve(const window *windows, size_t count)
+static sf_sieve make_sieve(const sf_key_window *windows, size_t count)
 {
     sf_sieve sieve = {.holes = SF_FEWEST_HOLES};
     while (sieve.holes < HOLES_PER_WINDOW * count) sieve.holes *= 2;
-    for (const window *w = windows; w < windows + count; w++)
-        sieve.shift = clamp(bit_length(w->high - w->low), sieve.shift, 63);
+    for (const sf_key_window *w = windows; w < windows + count; w++)
+        sieve.shift = clamp(sf_bit_length(w->high - w->low), sieve.shift, 63);
     sieve.open = sf_alloc(sieve.holes / 64, sizeof *sieve.open);
     for (size_t i = 0; i < 2 * count; i++) {
         const uint64_t key = i % 2 ? windows[i / 2].high : windows[i / 2].low;
@@ -79,13 +67,14 @@ static sf_sieve make_sieve(const window *windows, size_t count)
 
 static column_plan plan_column(const sf_key_range *ranges, size_t count)
 {
-    window *windows = sf_alloc(count, sizeof *windows);
+    sf_key_window *windows = sf_alloc(count, sizeof *windows);
     size_t open = 0, distinct = 0;
     for (const sf_key_range *range = ranges; range < ranges + count; range++)
         if (range->size > 0)
-            windows[open++] = (window){.low = range->low,
-                                       .high = range->high,
-                                       .size_bits = (uint8_t)bit_length((uint64_t)range->size)};
+            windows[open++] =
+                (sf_key_window){.low = range->low,
+                                .high = range->high,
+                                .size_bits = (uint8_t)sf_bit_length((uint64_t)range->size)};
     qsort(windows, open, sizeof *windows, compare_windows);
     for (size_t i = 0; i < open; i++)
         if (i == 0 || windows[i].low != windows[distinct - 1].low) windows[distinct++] = windows[i];
@@ -97,29 +86,24 @@ static column_plan plan_column(const sf_key_range *ranges, size_t count)
 
 static int affordable_bits(size_t window_count)
 {
-    const int fewest = clamp(bit_length(MOST_BUCKETS / window_count) - 1, FEWEST_BITS, FAIR_BITS);
-    return clamp(bit_length(USUAL_BUCKETS / window_count) - 1, fewest, MOST_BITS);
+    const int fewest =
+        clamp(sf_bit_length(MOST_BUCKETS / window_count) - 1, FEWEST_BITS, FAIR_BITS);
+    return clamp(sf_bit_length(USUAL_BUCKETS / window_count) - 1, fewest, MOST_BITS);
 }
 
 /* Few values need fewer buckets than the budget may allow. */
-static void cut_window(const sf_buckets *self, window *w)
+static void cut_window(const sf_buckets *self, sf_key_window *w)
 {
     const int useful = clamp(w->size_bits + (self->whole ? 4 : 8), AMPLE_BITS, MOST_BITS);
     const int bits = clamp(clamp(useful, FEWEST_BITS, self->most_bits), FEWEST_BITS,
                            affordable_bits(self->window_count));
-    w->shift = (uint8_t)clamp(bit_length(w->high - w->low) - bits, 0, 63);
-    w->bucket_count = self->whole ? (UINT32_C(1) << bits) + SPECIAL_BUCKETS
-                                  : (uint32_t)((w->high - w->low) >> w->shift) + 1;
+    sf_key_window_cut(w, bits);
+    if (self->whole) w->bucket_count = (UINT32_C(1) << bits) + SPECIAL_BUCKETS;
 }
 
 static size_t lane_budget(size_t threads)
 {
     return sf_max(MOST_BUCKETS, threads * THREAD_BUCKETS);
-}
-
-static sf_summary_shape shape_of(size_t buckets, size_t digits)
-{
-    return (sf_summary_shape){.counts = digits * buckets, .maxima = 2 * buckets};
 }
 
 sf_buckets *sf_buckets_create(const sf_key_range *ranges, size_t columns, size_t per_column,
@@ -137,14 +121,14 @@ sf_buckets *sf_buckets_create(const sf_key_range *ranges, size_t columns, size_t
     }
     uint32_t buckets = 0;
     for (const column_plan *plan = self->plans; plan < self->plans + columns; plan++) {
-        for (window *w = plan->windows; w < plan->windows + plan->count; w++) {
+        for (sf_key_window *w = plan->windows; w < plan->windows + plan->count; w++) {
             cut_window(self, w);
             w->first_bucket = buckets;
             buckets += w->bucket_count;
         }
     }
     const size_t lanes = sf_min(threads, sf_max(1, lane_budget(threads) / sf_max(1, buckets)));
-    sf_summary_shape shape = shape_of(buckets, (size_t)digits.count);
+    sf_summary_shape shape = sf_bucket_shape(buckets, (size_t)digits.count);
     shape.is_dense = use == SF_WINDOWS;
     self->summary = sf_summary_create(shape, lanes);
     self->locks = sf_alloc(lanes * columns, sizeof *self->locks);
@@ -175,9 +159,10 @@ double sf_buckets_bytes(size_t columns, size_t windows, size_t digits, size_t th
     const size_t buckets =
         sf_min(sf_max(USUAL_BUCKETS, crowded), windows << MOST_BITS) + SPECIAL_BUCKETS * columns;
     const size_t in_lanes = sf_max(buckets, sf_min(threads * buckets, lane_budget(threads)));
-    const size_t plans = windows * (sizeof(window) + 2 * HOLES_PER_WINDOW / 8) +
+    const size_t plans = windows * (sizeof(sf_key_window) + 2 * HOLES_PER_WINDOW / 8) +
                          columns * (sizeof(column_plan) + SF_FEWEST_HOLES / 8);
-    return sf_summary_bytes(shape_of((1 + copies) * buckets + in_lanes, digits), 0) + (double)plans;
+    return sf_summary_bytes(sf_bucket_shape((1 + copies) * buckets + in_lanes, digits), 0) +
+           (double)plans;
 }
 
 size_t sf_buckets_window_count(const sf_buckets *self)
@@ -186,9 +171,9 @@ size_t sf_buckets_window_count(const sf_buckets *self)
 }
 
 /* The last window that starts at or below `key`, or else the first. */
-static const window *find_window(const column_plan *plan, uint64_t key)
+static const sf_key_window *find_window(const column_plan *plan, uint64_t key)
 {
-    const window *found = plan->windows;
+    const sf_key_window *found = plan->windows;
     for (size_t count = plan->count; count > 1; count -= count / 2)
         found += found[count / 2].low <= key ? count / 2 : 0;
     return found;
@@ -209,11 +194,11 @@ static void find_hits(const column_plan *plan, const sf_kernels *kernels, const 
     size_t kept = 0;
     for (size_t i = 0; i < sifted; i++) {
         const uint64_t key = sf_key_of(values[rows[i]]);
-        const window *w = find_window(plan, key);
+        const sf_key_window *w = find_window(plan, key);
         found->keys[kept] = key;
-        found->buckets[kept] = w->first_bucket + ((key - w->low) >> w->shift);
+        found->buckets[kept] = sf_key_window_bucket(w, key);
         if (weights) found->weights[kept] = weights[rows[i]];
-        kept += key - w->low <= w->high - w->low;
+        kept += sf_key_window_holds(w, key);
     }
     found->count = kept;
 }
@@ -283,19 +268,15 @@ sf_summary *sf_buckets_summary(sf_buckets *self)
 
 void sf_buckets_close(sf_buckets *self, size_t column)
 {
-    const size_t digits = (size_t)self->digits.count;
     const column_plan *plan = &self->plans[column];
-    for (const window *w = plan->windows; w < plan->windows + plan->count; w++) {
-        int64_t *sums = self->summary.total.counts + digits * w->first_bucket;
-        for (size_t i = digits; i < digits * w->bucket_count; i++) sums[i] += sums[i - digits];
-    }
+    for (const sf_key_window *w = plan->windows; w < plan->windows + plan->count; w++)
+        sf_key_window_close(w, &self->summary.total, (size_t)self->digits.count);
 }
 
 sf_bucket_run sf_buckets_run(const sf_buckets *self, size_t column, uint64_t low)
 {
-    const window *w = find_window(&self->plans[column], low);
-    const sf_tally *total = &self->summary.total;
-    return (sf_bucket_run){w->bucket_count - (self->whole ? 1 : 0), /* NaN's is last */
-                           total->counts + (size_t)self->digits.count * w->first_bucket,
-                           total->maxima + 2 * (size_t)w->first_bucket};
+    const sf_key_window *w = find_window(&self->plans[column], low);
+    sf_bucket_run run = sf_key_window_run(w, &self->summary.total, (size_t)self->digits.count);
+    if (self->whole) run.count--; /* NaN's is last */
+    return run;
 }

@@ -1,26 +1,11 @@
-/* One pass of a selection: windows of keys in each column, cut into buckets. A bucket sums the
- * weights of its keys, and notes the least and greatest. Nothing here is collective. */
+/* One pass of a selector: the windows of each column, and the tally of their buckets. Nothing here
+ * is collective. */
 #ifndef SF_STAGE_SELECTION_BUCKETS_H
 #define SF_STAGE_SELECTION_BUCKETS_H
 
 #include "kernels/kernels.h"
 #include "stage/selection/candidates.h"
-#include "stage/selection/digits.h"
-#include "stage/summary.h"
-
-/* Bounds on the keys that count, and at most how many values lie there. */
-typedef struct {
-    uint64_t low, high;
-    int64_t size;
-} sf_key_range;
-
-/* A window's buckets, in rising order. That of a whole column has −∞ alone in the first and +∞
- * alone in the last. */
-typedef struct {
-    size_t count;
-    const int64_t *through;   /* [count][digits] the sum of this bucket and those before it */
-    const uint64_t *extremes; /* [count][2], zeros if it is empty */
-} sf_bucket_run;
+#include "stage/selection/windows.h"
 
 typedef struct sf_buckets sf_buckets;
 
@@ -51,7 +36,8 @@ void sf_buckets_fold(sf_buckets *self, const sf_kernels *kernels, size_t thread,
 sf_summary *sf_buckets_summary(sf_buckets *self);
 
 /* Ends a column's pass, after the last merge; then `sf_buckets_run` gives its window that starts at
- * `low`. Threads may close different columns at once. */
+ * `low`. That of a whole column has −∞ alone in its first bucket and +∞ alone in its last. Threads
+ * may close different columns at once. */
 void sf_buckets_close(sf_buckets *self, size_t column);
 sf_bucket_run sf_buckets_run(const sf_buckets *self, size_t column, uint64_t low);
 

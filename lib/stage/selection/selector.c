@@ -1,5 +1,6 @@
 #include "stage/selection/selector.h"
 
+#include <assert.h>
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
@@ -25,9 +26,7 @@ struct sf_selector {
     sf_census *censuses; /* [columns] */
     int64_t *totals;     /* [columns][digits] */
 
-    /* [columns][searches] A range's size adds up the digits of its weight, so without weights it is
-     * its count. When the search ends that becomes 0, and the keys are the two neighbours. */
-    sf_key_range *ranges;
+    sf_key_range *ranges; /* [columns][searches] */
     int64_t *below; /* [columns][searches][digits] the weight of the values below each range */
 };
 
@@ -126,6 +125,7 @@ double sf_selector_bytes(sf_selector_plan plan, size_t copies)
 void sf_selector_fold(sf_selector *self, size_t thread, size_t column, const double *values,
                       const double *weights, size_t count)
 {
+    assert(column < self->plan.columns && (weights != NULL) == self->plan.weighted);
     if (self->phase == SURVEY_WEIGHTS)
         sf_digits_survey(self->survey.lanes[thread].maxima, weights, count);
     else
@@ -140,31 +140,17 @@ void sf_selector_merge(sf_selector *self, const sf_team *team)
     sf_summary_merge(self->buckets ? sf_buckets_summary(self->buckets) : &self->survey, team);
 }
 
-/* The weight in a run's first `count` buckets. */
-static const int64_t *weight_before(const sf_selector *self, sf_bucket_run run, size_t count)
-{
-    static const int64_t nothing[SF_MAX_DIGITS];
-    return count ? run.through + (count - 1) * digit_count(self) : nothing;
-}
-
-static int64_t size_before(const sf_selector *self, sf_bucket_run run, size_t count)
-{
-    int64_t size = 0;
-    for (size_t k = 0; k < digit_count(self); k++) size += weight_before(self, run, count)[k];
-    return size;
-}
-
 static void take_census(sf_selector *self, size_t column)
 {
     const sf_bucket_run run = sf_buckets_run(self->buckets, column, 0);
-    const int64_t *total = weight_before(self, run, run.count);
+    const int64_t *total = sf_bucket_run_weight(run, run.count);
     memcpy(self->totals + column * digit_count(self), total, digit_count(self) * sizeof *total);
 
     uint64_t finite[2] = {0};
     for (size_t i = 2; i < 2 * (run.count - 1); i++)
         if (run.extremes[i] > finite[i % 2]) finite[i % 2] = run.extremes[i];
     const sf_wide all = sf_digits_value(self->digits, total);
-    const sf_wide lesser = sf_digits_value(self->digits, weight_before(self, run, run.count - 1));
+    const sf_wide lesser = sf_digits_value(self->digits, sf_bucket_run_weight(run, run.count - 1));
     self->censuses[column] = (sf_census){
         .total = sf_wide_value(all),
         .minus_infinite = sf_wide_value(sf_digits_value(self->digits, run.through)),
@@ -172,74 +158,6 @@ static void take_census(sf_selector *self, size_t column)
         .least_finite = finite[0] ? sf_value_of(sf_extremes_least(finite)) : NAN,
         .greatest_finite = finite[0] ? sf_value_of(sf_extremes_greatest(finite)) : NAN,
     };
-}
-
-/* One search, while it narrows. */
-typedef struct {
-    sf_key_range *range;
-    int64_t *below;
-    const int64_t *total;
-    sf_bucket_run run;
-} search;
-
-/* Whether the wanted value lies in the run's first `count` buckets. */
-static bool reaches(const sf_selector *self, const search *wanted, size_t count, double place)
-{
-    const int64_t *inside = weight_before(self, wanted->run, count);
-    if (!self->plan.weighted) return *wanted->below + *inside > (int64_t)place;
-
-    int64_t sum[SF_MAX_DIGITS];
-    for (size_t k = 0; k < digit_count(self); k++) sum[k] = wanted->below[k] + inside[k];
-    if (place == 1) return memcmp(sum, wanted->total, digit_count(self) * sizeof *sum) == 0;
-    const double share = sf_wide_ratio(sf_digits_value(self->digits, sum),
-                                       sf_digits_value(self->digits, wanted->total));
-    return share > 0 && share >= place;
-}
-
-static size_t find_bucket(const sf_selector *self, const search *wanted, double place)
-{
-    size_t bucket = 0;
-    for (size_t last = wanted->run.count - 1; bucket < last;) {
-        const size_t middle = (bucket + last) / 2;
-        if (reaches(self, wanted, middle + 1, place))
-            last = middle;
-        else
-            bucket = middle + 1;
-    }
-    return bucket;
-}
-
-/* Ends a search whose neighbours are each the first or last of its range. */
-static void settle(sf_key_range *range, int64_t below, double place)
-{
-    const int64_t low = (int64_t)place - below, high = (int64_t)ceil(place) - below;
-    if (high == 0)
-        *range = (sf_key_range){range->low, range->low, 0};
-    else if (low == range->size - 1)
-        *range = (sf_key_range){range->high, range->high, 0};
-    else if (low == 0 && high == range->size - 1)
-        range->size = 0;
-}
-
-static void narrow_search(const sf_selector *self, const search *wanted, double place)
-{
-    const sf_bucket_run run = wanted->run;
-    const size_t bucket = find_bucket(self, wanted, place);
-    const uint64_t *extremes = &run.extremes[2 * bucket];
-    if (!self->plan.weighted && !reaches(self, wanted, bucket + 1, ceil(place))) {
-        const uint64_t *next = &run.extremes[2 * find_bucket(self, wanted, ceil(place))];
-        *wanted->range = (sf_key_range){sf_extremes_greatest(extremes), sf_extremes_least(next), 0};
-        return;
-    }
-    for (size_t k = 0; k < digit_count(self); k++)
-        wanted->below[k] += weight_before(self, run, bucket)[k];
-    *wanted->range =
-        (sf_key_range){sf_extremes_least(extremes), sf_extremes_greatest(extremes),
-                       size_before(self, run, bucket + 1) - size_before(self, run, bucket)};
-    if (wanted->range->low == wanted->range->high)
-        wanted->range->size = 0;
-    else if (!self->plan.weighted)
-        settle(wanted->range, *wanted->below, place);
 }
 
 static double place_of(const sf_selector *self, size_t column, size_t index)
@@ -255,14 +173,17 @@ static sf_status narrow_column(sf_selector *self, size_t column, sf_error *error
         if (self->censuses[column].total == 0)
             *range = (sf_key_range){sf_key_of(NAN), sf_key_of(NAN), 0};
         if (range->size == 0) continue;
-        const search wanted = {range, self->below + at * digit_count(self),
-                               self->totals + column * digit_count(self),
-                               sf_buckets_run(self->buckets, column, range->low)};
-        if (self->phase == LATER_PASS &&
-            size_before(self, wanted.run, wanted.run.count) != range->size)
+        const sf_bucket_run run = sf_buckets_run(self->buckets, column, range->low);
+        if (self->phase == LATER_PASS && sf_bucket_run_size(run, run.count) != range->size)
             return sf_fail(error, SF_INVALID,
                            "the input changed while the job ran; start over with --fresh");
-        narrow_search(self, &wanted, place_of(self, column, i));
+        const double place = place_of(self, column, i);
+        int64_t *below = self->below + at * digit_count(self);
+        if (self->plan.weighted)
+            sf_narrow_to_share(run, self->digits, self->totals + column * digit_count(self), place,
+                               range, below);
+        else
+            sf_narrow_to_places(run, (int64_t)place, (int64_t)ceil(place), range, below);
     }
     return SF_OK;
 }
@@ -319,11 +240,10 @@ sf_status sf_selector_narrow(sf_selector *self, const sf_team *team, sf_error *e
         return SF_OK;
     }
     if (narrow_columns(self, error)) return error->status;
-    if (self->fine_counts && sf_fine_counts_merge(self->fine_counts, team))
-        narrow_to_fine_bins(self);
-    if (self->candidates && sf_candidates_are_whole(self->candidates, team) &&
-        finish_in_memory(self, team, error))
-        return error->status;
+    const bool has_fine_counts = self->fine_counts && sf_fine_counts_merge(self->fine_counts, team);
+    if (has_fine_counts) narrow_to_fine_bins(self);
+    const bool has_candidates = self->candidates && sf_candidates_are_whole(self->candidates, team);
+    if (has_candidates && finish_in_memory(self, team, error)) return error->status;
     drop_short_cuts(self);
     plan_pass(self, SF_WINDOWS);
     if (keeps_candidates(self->plan))

@@ -1,13 +1,12 @@
 /* Finds the values at given places in the sorted order of several columns, without sorting or
- * moving the data. A column is any set of values: the residuals in a leaf will do.
+ * moving the data.
  *
- * Values become integer keys. Each pass counts the keys in some windows into buckets, and notes
- * each bucket's least and greatest key. The bucket that holds a wanted place is its next window,
- * until those extremes give the answer. Whatever the data, a window shrinks at least 16-fold in a
- * pass, so there are at most 16; with over 2¹⁸ places in all, 4-fold and 32. Weights take one more,
- * the first, which finds how many digits their exact sums need.
+ * Values become integer keys, and each pass narrows some windows of them; see windows.h. Whatever
+ * the data, a window shrinks at least 16-fold in a pass, so there are at most 16; with over 2¹⁸
+ * places in all, 4-fold and 32. Weights take one more, the first, which finds how many digits their
+ * exact sums need.
  *
- * Two short cuts, in fine bins.h and candidates.h, often end it after two passes. A resumed pass
+ * Two short cuts, in fine_counts.h and candidates.h, often end it after two passes. A resumed pass
  * goes without them.
  *
  * Until `is_done`: `fold` every value, `merge`, and `narrow`. Only those last two are collective.

@@ -11,20 +11,20 @@ typedef struct {
     double centre, reach;
 } distance;
 
-static void measure_distance(const void *context, const sf_shard *shard, double *sums)
+static void measure_distance(const void *context, const sf_observation_block *block, double *sums)
 {
     const distance *from = context;
-    for (size_t r = 0; r < shard->count; r++) {
-        const double offset = sf_clamp(shard->targets[r] - from->centre, -from->reach, from->reach);
-        sums[0] += sf_shard_weight(shard, r) * offset;
-        sums[1] += sf_shard_weight(shard, r) * offset * offset;
+    for (size_t r = 0; r < block->count; r++) {
+        const double offset = sf_clamp(block->targets[r] - from->centre, -from->reach, from->reach);
+        sums[0] += sf_observation_weight(block, r) * offset;
+        sums[1] += sf_observation_weight(block, r) * offset * offset;
     }
 }
 
 static double mean_power(const sf_shards *shards, sf_wide weight, distance from, size_t power)
 {
     sf_wide sums[2];
-    sf_shards_sum(shards, SF_TRAINING, measure_distance, &from, sums, 2);
+    sf_observations_sum(&shards->observations[SF_TRAINING], measure_distance, &from, sums, 2);
     return sf_wide_ratio(sums[power - 1], weight);
 }
 
@@ -38,7 +38,7 @@ static double mean_of(const sf_shards *shards, sf_wide weight)
 static void find_log_shares(const sf_shards *shards, sf_wide weight, size_t classes, double *logs)
 {
     sf_wide *sums = sf_alloc(classes, sizeof *sums);
-    sf_shards_weigh_classes(shards, SF_TRAINING, classes, sums);
+    sf_observations_weigh_classes(&shards->observations[SF_TRAINING], classes, sums);
     for (size_t k = 0; k < classes; k++) logs[k] = sf_log_target(sf_wide_ratio(sums[k], weight));
     free(sums);
 }
@@ -72,7 +72,7 @@ static double huber_estimate(const sf_shards *shards, sf_wide weight, double nea
 
 void sf_base_margins_fit(const sf_shards *shards, sf_boosted_model *model)
 {
-    const sf_wide weight = sf_shards_weight(shards, SF_TRAINING);
+    const sf_wide weight = sf_observations_weight(&shards->observations[SF_TRAINING]);
     double *base = model->base_margins, logs[2];
     switch (model->objective->start) {
     case SF_START_MEAN: *base = mean_of(shards, weight); break;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/fixed_point.h"
 #include "core/memory.h"
 #include "trees/grow/grower.h"
 #include "trees/grow/refit.h"
@@ -49,11 +50,11 @@ static void survey_rows(sf_booster *self)
 {
     const int64_t rows = sf_shards_rows(self->shards, SF_TRAINING);
     uint64_t extremes[2] = {0};
-    const sf_shard_list *training = &self->shards->lists[SF_TRAINING];
-    for (size_t s = 0; s < training->count; s++) {
-        const sf_shard *shard = &training->items[s];
-        for (size_t r = 0; r < (shard->weights ? shard->count : 1); r++)
-            sf_extremes_note(extremes, sf_key_of(sf_shard_weight(shard, r)));
+    const sf_observations *training = &self->shards->observations[SF_TRAINING];
+    for (size_t b = 0; b < training->block_count; b++) {
+        const sf_observation_block *block = &training->blocks[b];
+        for (size_t r = 0; r < (block->weights ? block->count : 1); r++)
+            sf_extremes_note(extremes, sf_key_of(sf_observation_weight(block, r)));
     }
     sf_team_max(self->team, extremes, 2);
     self->rows = (double)rows;
@@ -65,7 +66,7 @@ static void survey_rows(sf_booster *self)
     self->may_count =
         repays && range == SF_UNIT_HESSIAN && extremes[0] == sf_key_of(1) && spread == 1;
     for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
-        self->weights[use] = sf_shards_weight(self->shards, use);
+        self->weights[use] = sf_observations_weight(&self->shards->observations[use]);
 }
 
 /* `part` is twice the output, plus 1 for the hessian. */

@@ -26,12 +26,12 @@ void sf_defaults_presume(sf_tree_settings *settings, bool has_weights)
 
 enum { POSITIVE_WEIGHT, TARGET_SUM, EVENT_SUMS };
 
-static void measure_events(const void *context, const sf_shard *shard, double *sums)
+static void measure_events(const void *context, const sf_observation_block *block, double *sums)
 {
     (void)context;
-    for (size_t r = 0; r < shard->count; r++) {
-        sums[POSITIVE_WEIGHT] += shard->targets[r] > 0 ? sf_shard_weight(shard, r) : 0;
-        sums[TARGET_SUM] += shard->targets[r] * sf_shard_weight(shard, r);
+    for (size_t r = 0; r < block->count; r++) {
+        sums[POSITIVE_WEIGHT] += block->targets[r] > 0 ? sf_observation_weight(block, r) : 0;
+        sums[TARGET_SUM] += block->targets[r] * sf_observation_weight(block, r);
     }
 }
 
@@ -42,7 +42,7 @@ static double target_unit(const sf_shards *shards, double rows)
     const sf_boosted_model *model = shards->model;
     const double power = model->objective->loss == SF_LOSS_TWEEDIE ? 2 - model->parameter : 1;
     sf_wide sums[EVENT_SUMS];
-    sf_shards_sum(shards, SF_TRAINING, measure_events, NULL, sums, EVENT_SUMS);
+    sf_observations_sum(&shards->observations[SF_TRAINING], measure_events, NULL, sums, EVENT_SUMS);
     const double event = sf_wide_ratio(sums[TARGET_SUM], sums[POSITIVE_WEIGHT]);
     if (event >= 1) return 1;
     const double all = rows * sf_exp(power * *model->base_margins);
@@ -55,7 +55,7 @@ sf_tree_settings sf_defaults_choose(const sf_shards *shards, const sf_tree_setti
     sf_tree_settings suited = *given;
     if (!isnan(given->l2) && !isnan(given->min_child_weight)) return suited;
     const int64_t rows = sf_shards_rows(shards, SF_TRAINING);
-    const sf_wide weight = sf_shards_weight(shards, SF_TRAINING);
+    const sf_wide weight = sf_observations_weight(&shards->observations[SF_TRAINING]);
     double unit = fmin(sf_wide_ratio(weight, sf_wide_of_integer(rows)), 1);
     if (shards->model->objective->target == SF_COUNTS)
         unit *= target_unit(shards, sf_wide_value(weight) / unit);
