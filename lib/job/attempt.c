@@ -74,7 +74,7 @@ sf_status sf_attempt_adopt(sf_attempt *attempt, sf_record *earlier, sf_error *er
     sf_ledger ledger = {0};
     if (!error->status) ledger = sf_ledger_create(&attempt->context, attempt->settings);
     if (!error->status &&
-        !sf_ledger_resume(&ledger, sf_record_find(earlier, "run/input"), &attempt->pacer, error)) {
+        !sf_ledger_resume(&ledger, earlier, &attempt->pacer, error)) {
         const sf_record *trees = sf_record_find(earlier, sf_trees_stage.name);
         if (trees && before.trees.rounds < attempt->settings->trees.rounds) {
             sf_record_put_copy(sf_record_group(earlier, "state"), sf_trees_stage.name, trees);

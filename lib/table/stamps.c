@@ -40,8 +40,21 @@ uint64_t sf_files_revision(const sf_strings *paths)
 sf_file_identity sf_file_identify(const char *path)
 {
     struct statx status;
-    if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME | STATX_MTIME, &status))
+    if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME | STATX_MTIME | STATX_CTIME, &status))
         return (sf_file_identity){0};
     const struct timespec birth = {status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
-    return (sf_file_identity){hash_time(status.stx_ino, birth), status.stx_mtime.tv_nsec != 0};
+    return (sf_file_identity){
+        .inode = hash_time(status.stx_ino, birth),
+        .changed = status.stx_ctime.tv_sec * 1000000000 + status.stx_ctime.tv_nsec,
+        .has_fine_time = status.stx_mtime.tv_nsec != 0};
+}
+
+void sf_stamp_files(const sf_strings *paths, sf_stamp *stamp)
+{
+    stamp->revision = sf_files_revision(paths);
+    for (size_t i = 0; i < paths->count; i++) {
+        const sf_file_identity file = sf_file_identify(paths->items[i]);
+        if (i == 0) stamp->inode = file.inode;
+        if (i == 0 || file.changed > stamp->changed) stamp->changed = file.changed;
+    }
 }

@@ -207,8 +207,7 @@ static void watch_files(const sf_schema *schema, const sf_source *source, sf_par
     for (size_t i = 0; i < files.count; i++)
         sf_strings_add(&partition->files, sf_dictionary_word(&files, i).bytes);
     sf_dictionary_clear(&files);
-    stamp->inode = sf_file_identify(partition->path).inode;
-    stamp->revision = sf_files_revision(&partition->files);
+    sf_stamp_files(&partition->files, stamp);
 }
 
 static sf_status examine_partition(sf_table *table, sf_partition *partition,

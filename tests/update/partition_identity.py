@@ -23,6 +23,15 @@ def counted(path="results.h5"):
     return read(path)["stats/count"][0]
 
 
+def as_format_1(started, digest):
+    with h5py.File("results.h5", "r+") as results:
+        for name in "inodes", "revisions", "change_times":
+            results["run/input"].pop(name, None)
+        del results["run/started"]
+        results["run/started"] = started
+        results["run/input/pass/digests"][0] = digest
+
+
 class Identity(JobTest):
     def test_dry_days_all_count(self):
         for day, rain in enumerate([0, 1.5, 0, 0]):
@@ -83,6 +92,36 @@ class Identity(JobTest):
                 self.assertEqual(counted(), rows)
                 self.forget()
                 os.remove(new)
+
+    def test_a_copy_is_in_doubt_once_its_original_is_rewritten(self):
+        write_day("today.h5", 1.0)
+        update("input.files=today.h5")
+        shutil.copy("today.h5", "monday.h5")
+        write_day("today.h5", 2.0)
+        self.assert_refused(update("input.files=monday.h5", status=2), "equal_partitions=moved")
+
+    def test_one_path_may_lead_to_another_day(self):
+        for day in "monday", "tuesday":
+            write_day(f"{day}.h5")
+        os.symlink("monday.h5", "latest.h5")
+        update("input.files=latest.h5")
+        os.remove("latest.h5")
+        os.symlink("tuesday.h5", "latest.h5")
+        self.assert_refused(update("input.files=latest.h5", status=2), "equal_partitions=new")
+        update("input.files=latest.h5 input.equal_partitions=new")
+        self.assertEqual(counted(), 48)
+
+    def test_format_1_trusts_a_file_that_has_not_changed_since_it_started(self):
+        """A digest that is not the file's shows whether the file is hashed."""
+        write_day("part-0.h5")
+        update()
+        as_format_1("2200-01-01T00:00:00Z", digest=1)
+        self.assertIn("nothing is new", update())
+        self.assertIn("is finished", job(STATS))
+        as_format_1("2000-01-01T00:00:00Z", digest=1)
+        self.assert_refused(job(STATS, status=2), "part-0.h5 have changed")
+        os.rename("part-0.h5", "part-renamed.h5")
+        self.assert_refused(update(status=2), "part-renamed.h5", "took its fill values for data")
 
     def test_a_merge_refuses_one_file_twice_and_asks_in_doubt(self):
         new = ["--set", "input.equal_partitions=new"]

@@ -81,20 +81,19 @@ void sf_arrivals_forget_gone(const sf_team *team, const sf_inventory *held, cons
     *files = kept;
 }
 
-/* Gives each untouched partition the fingerprint that is held of it, and chooses those to hash: the
- * others that are as long as a held one that is not accounted for. */
+/* On rank 0, which has the locations. Gives each untouched partition the fingerprint that is held of
+ * it, and chooses those to hash: the others that are as long as a held one that is not accounted
+ * for. */
 static void recall_untouched(const sf_inventory *held, sf_inventory *found, bool *to_hash)
 {
-    sf_dictionary revisions = {0}, lengths = {0};
+    sf_dictionary locations = {0}, lengths = {0};
     size_t *owners = sf_alloc(found->count, sizeof *owners);
     for (size_t i = 0; i < found->count; i++) {
-        const sf_stamp *stamp = &found->entries[i].stamp;
-        owners[sf_dictionary_add(&revisions, sf_word_of(&stamp->revision, sizeof(uint64_t)))] = i;
+        owners[sf_dictionary_add(&locations, sf_word_of_text(found->entries[i].location))] = i;
         to_hash[i] = true;
     }
     for (const sf_inventory_entry *old = held->entries; old < held->entries + held->count; old++) {
-        const size_t number =
-            sf_dictionary_find(&revisions, sf_word_of(&old->stamp.revision, sizeof(uint64_t)));
+        const size_t number = sf_dictionary_find(&locations, sf_word_of_text(old->location));
         sf_inventory_entry *now = number == SF_NOT_FOUND ? NULL : &found->entries[owners[number]];
         if (now && sf_stamps_vouch(old->stamp, now->stamp)) {
             now->fingerprint = old->fingerprint;
@@ -108,7 +107,7 @@ static void recall_untouched(const sf_inventory *held, sf_inventory *found, bool
             is_among(&lengths, sf_word_of(&found->entries[i].fingerprint.rows, sizeof(sf_row)));
     free(owners);
     sf_dictionary_clear(&lengths);
-    sf_dictionary_clear(&revisions);
+    sf_dictionary_clear(&locations);
 }
 
 /* Collective. [found->count], for the caller to free; null after a failure. */
@@ -117,7 +116,8 @@ static sf_pairing *pair_partitions(sf_attempt *attempt, const sf_inventory *held
 {
     const sf_team *team = attempt->context.team;
     bool *to_hash = sf_alloc(found->count, sizeof *to_hash);
-    recall_untouched(held, found, to_hash);
+    if (team->rank == 0) recall_untouched(held, found, to_hash);
+    sf_team_broadcast(team, to_hash, found->count * sizeof *to_hash);
     sf_ledger_identify(&attempt->ledger, to_hash, &attempt->pacer, found, error);
     free(to_hash);
     if (error->status) return NULL;
@@ -149,6 +149,32 @@ static sf_status check_reused_paths(const sf_inventory *held, const sf_inventory
                     entry->path, output);
     }
     sf_dictionary_clear(&paths);
+    free(unpaired);
+    return error->status;
+}
+
+/* Format 1 took some fill values for data, so a file that it hashed may now hash otherwise. */
+static sf_status check_reread(const sf_settings *settings, const sf_inventory *held,
+                              const sf_inventory *found, const sf_pairing *pairings,
+                              sf_error *error)
+{
+    bool *unpaired = sf_inventory_unpaired(held, pairings, found->count);
+    sf_dictionary stamps = {0};
+    for (size_t i = 0; i < held->count; i++)
+        if (unpaired[i] && !held->entries[i].stamp.inode)
+            sf_dictionary_add(&stamps, sf_word_of(&held->entries[i].stamp.modified, sizeof(uint64_t)));
+    for (size_t i = 0; settings->equal_partitions != SF_EQUAL_NEW && i < found->count; i++) {
+        const sf_inventory_entry *entry = &found->entries[i];
+        if (pairings[i].partner == SF_NOT_FOUND &&
+            is_among(&stamps, sf_word_of(&entry->stamp.modified, sizeof(uint64_t))))
+            sf_fail(error, SF_INVALID,
+                    "%s has the size and time of a partition that %s holds in format 1, but reads "
+                    "otherwise. If it is that file, format 1 took its fill values for data: start "
+                    "over with 'shardfit run' and another output. If it is new, add --set "
+                    "input.equal_partitions=new",
+                    entry->path, settings->output);
+    }
+    sf_dictionary_clear(&stamps);
     free(unpaired);
     return error->status;
 }
@@ -205,11 +231,12 @@ sf_status sf_arrivals_find(sf_attempt *attempt, sf_inventory *held, sf_arrivals 
     const sf_team *team = attempt->context.team;
     sf_inventory found = sf_ledger_inventory(&attempt->ledger);
     sf_pairing *pairings = pair_partitions(attempt, held, &found, error);
-    if (pairings) rule_on_doubts(attempt->settings, held, &found, pairings, error);
-    /* Only rank 0 has the locations. */
-    if (pairings && !error->status && team->rank == 0)
+    if (pairings && team->rank == 0) {
+        check_reread(attempt->settings, held, &found, pairings, error);
         check_reused_paths(held, &found, pairings, attempt->settings->output, error);
-    if (sf_team_agree(team, error) == SF_OK && pairings)
+    }
+    if (sf_team_agree(team, error) == SF_OK && pairings &&
+        rule_on_doubts(attempt->settings, held, &found, pairings, error) == SF_OK)
         sort_partitions(held, &found, pairings, arrivals);
     free(pairings);
     sf_inventory_clear(&found);

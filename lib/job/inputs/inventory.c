@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/dates.h"
 #include "core/log.h"
 #include "core/memory.h"
 
@@ -18,6 +19,7 @@ static const struct {
     {"stamps", offsetof(sf_inventory_entry, stamp.modified), true},
     {"inodes", offsetof(sf_inventory_entry, stamp.inode), false},
     {"revisions", offsetof(sf_inventory_entry, stamp.revision), false},
+    {"change_times", offsetof(sf_inventory_entry, stamp.changed), false},
 };
 
 void sf_inventory_add(sf_inventory *inventory, const sf_inventory_entry *entry)
@@ -53,9 +55,20 @@ void sf_inventory_save(const sf_inventory *inventory, sf_record *group)
     }
 }
 
-static sf_status load_entries(sf_inventory *inventory, const sf_record *group, size_t left_out,
+/* Format 1 has no change times, but its last attempt looked at the files as it started. */
+static int64_t start_time(const sf_record *run)
+{
+    double seconds;
+    const char *started = sf_record_text(run, "started", &(sf_error){0});
+    if (!started || !sf_date_read(started, SF_YEAR_FIRST, false, &seconds)) return 0;
+    return seconds > 0 && seconds < 9e9 ? (int64_t)seconds * 1000000000 : 0;
+}
+
+static sf_status load_entries(sf_inventory *inventory, const sf_record *run, size_t left_out,
                               sf_error *error)
 {
+    const sf_record *group = sf_record_find(run, "input");
+    const int64_t started = start_time(run);
     const sf_strings paths = sf_record_texts(group, "files", error);
     const sf_record *locations = sf_record_get(group, "locations", SF_TEXTS, paths.count, error);
     const sf_record *arrays[SF_COUNT(words)] = {0};
@@ -65,7 +78,8 @@ static sf_status load_entries(sf_inventory *inventory, const sf_record *group, s
     if (error->status || left_out >= paths.count) return sf_record_reject("run/input", error);
 
     for (size_t i = 0; i < paths.count - left_out; i++) {
-        sf_inventory_entry entry = {.path = paths.items[i], .location = locations->texts[i]};
+        sf_inventory_entry entry = {
+            .path = paths.items[i], .location = locations->texts[i], .stamp.changed = started};
         for (size_t w = 0; w < SF_COUNT(words); w++)
             if (arrays[w])
                 memcpy((char *)&entry + words[w].offset, &arrays[w]->integers[i], sizeof(int64_t));
@@ -76,16 +90,16 @@ static sf_status load_entries(sf_inventory *inventory, const sf_record *group, s
     return SF_OK;
 }
 
-sf_status sf_inventory_load(sf_inventory *inventory, const sf_record *group, sf_error *error)
+sf_status sf_inventory_load(sf_inventory *inventory, const sf_record *earlier, sf_error *error)
 {
-    return load_entries(inventory, group, 0, error);
+    return load_entries(inventory, sf_record_find(earlier, "run"), 0, error);
 }
 
 sf_status sf_inventory_load_held(sf_inventory *inventory, const sf_record *results, sf_error *error)
 {
-    const sf_record *group = sf_record_find(results, "run/input");
-    const int64_t validation_files = sf_record_integer(group, "validation_files", error);
-    return load_entries(inventory, group, (size_t)validation_files, error);
+    const sf_record *run = sf_record_find(results, "run");
+    const int64_t validation_files = sf_record_integer(run, "input/validation_files", error);
+    return load_entries(inventory, run, (size_t)validation_files, error);
 }
 
 static sf_word values_of(const sf_inventory_entry *entry)
@@ -104,7 +118,8 @@ typedef struct candidate {
 static candidate candidate_of(const sf_inventory_entry *entry)
 {
     const sf_file_identity file = sf_file_identify(entry->location);
-    const bool replaced = entry->stamp.inode && file.inode != entry->stamp.inode;
+    const bool replaced = file.changed > entry->stamp.changed ||
+                          (entry->stamp.inode && file.inode != entry->stamp.inode);
     return (candidate){entry, basename(entry->location), !file.inode || replaced,
                        file.has_fine_time, NULL};
 }
@@ -115,13 +130,17 @@ static bool are_related(const candidate *old, const candidate *new, sf_relation 
     const bool same_time = a->stamp.modified == b->stamp.modified;
     const bool gone = old->is_gone || new->is_gone;
     const bool same_name = strcmp(old->name, new->name) == 0;
+    const bool same_path = strcmp(a->path, b->path) == 0;
+    const bool kept_time = same_time && new->has_fine_time;
     switch (relation) {
     case SF_SAME_FILE: return same_time && a->stamp.inode && a->stamp.inode == b->stamp.inode;
+    /* A relative path stays as it is when the job's whole folder is moved or copied. */
     case SF_SAME_PATH:
-        return strcmp(a->location, b->location) == 0 || strcmp(a->path, b->path) == 0;
+        return strcmp(a->location, b->location) == 0 ||
+               (same_path && same_name && (gone || kept_time));
     /* Format 1 recorded no inodes, by which a rename would be known. */
-    case SF_MOVED: return gone && same_time && new->has_fine_time && (same_name || !a->stamp.inode);
-    default: return gone || same_name;
+    case SF_MOVED: return gone && kept_time && (same_name || !a->stamp.inode);
+    default: return gone || same_name || same_path;
     }
 }
 

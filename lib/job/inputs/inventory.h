@@ -35,9 +35,9 @@ typedef struct {
 void sf_inventory_add(sf_inventory *inventory, const sf_inventory_entry *entry);
 void sf_inventory_clear(sf_inventory *inventory);
 
-/* All partitions in the group /run/input. `sf_inventory_load` adds to those that are there. */
+/* Writes the group /run/input, and adds all partitions of a checkpoint or of results. */
 void sf_inventory_save(const sf_inventory *inventory, sf_record *group);
-sf_status sf_inventory_load(sf_inventory *inventory, const sf_record *group, sf_error *error);
+sf_status sf_inventory_load(sf_inventory *inventory, const sf_record *earlier, sf_error *error);
 
 /* Adds the partitions that some results hold: those of the input, without the validation files. */
 sf_status sf_inventory_load_held(sf_inventory *inventory, const sf_record *results,
@@ -48,7 +48,7 @@ typedef enum {
     SF_SAME_FILE, /* the inode, size and modification time are equal */
     SF_SAME_PATH, /* it was touched or written again */
     SF_MOVED,     /* the old file is gone, and the new one has its name, size and time */
-    SF_UNCERTAIN, /* one of them is gone, or they have one name in two folders */
+    SF_UNCERTAIN, /* one of them is gone or rewritten, or they have one name in two folders */
     SF_UNRELATED  /* they lie side by side under two names, or their values differ */
 } sf_relation;
 

@@ -161,11 +161,11 @@ static sf_status compare_layout(const sf_table *table, const sf_record *group, s
 }
 
 /* Takes over the digests, and marks the partitions that cannot be trusted to have them still. */
-static sf_status take_digests(sf_ledger *ledger, const sf_record *group, bool *doubtful,
+static sf_status take_digests(sf_ledger *ledger, const sf_record *earlier, bool *doubtful,
                               sf_error *error)
 {
     sf_inventory before = {0};
-    sf_inventory_load(&before, group, error);
+    sf_inventory_load(&before, earlier, error);
     for (size_t i = 0; !error->status && i < before.count; i++) {
         const sf_partition *partition = &ledger->context->table->partitions[i];
         const sf_fingerprint *old = &before.entries[i].fingerprint;
@@ -262,13 +262,14 @@ static void hash_again(const sf_ledger *ledger, sf_reading reading, const bool *
     free(digests);
 }
 
-sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *pacer,
+sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *earlier, sf_pacer *pacer,
                            sf_error *error)
 {
+    const sf_record *group = sf_record_find(earlier, "run/input");
     const sf_table *table = ledger->context->table;
     bool *doubtful = sf_alloc(table->paths.count, sizeof *doubtful);
     if (!compare_columns(&table->schema, group, error) && !compare_layout(table, group, error))
-        take_digests(ledger, group, doubtful, error);
+        take_digests(ledger, earlier, doubtful, error);
     for (sf_reading reading = SF_SCAN_READING; !error->status && reading < SF_LATER_READING;
          reading++)
         if (sf_record_ranges(group, block_paths[reading], &ledger->blocks[reading], error) == SF_OK)

@@ -39,7 +39,7 @@ void sf_ledger_merge(sf_ledger *ledger, sf_reading reading, const sf_ranges *don
 
 /* Collective. Takes over what an earlier attempt saved, or refuses with SF_INVALID, naming what has
  * changed. While partitions are hashed, a signal is SF_STOPPED and the time limit SF_FAILED. */
-sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *group, sf_pacer *pacer,
+sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *earlier, sf_pacer *pacer,
                            sf_error *error);
 
 /* Collective. Hashes the `chosen` partitions, and sets their fingerprints in the ledger's

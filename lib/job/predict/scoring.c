@@ -149,7 +149,7 @@ static sf_status adopt(sf_scoring *self, const sf_record *checkpoint, sf_error *
         return sf_fail(error, SF_INVALID, "the model is another");
     if ((uint64_t)sf_record_integer(state, "options", error) != self->options_hash)
         return sf_fail(error, SF_INVALID, "the options or the copied columns are others");
-    if (sf_ledger_resume(&self->ledger, sf_record_find(checkpoint, "run/input"), &self->pacer,
+    if (sf_ledger_resume(&self->ledger, checkpoint, &self->pacer,
                          error))
         return error->status;
     sf_text_sizes_restore(&self->text_sizes, sf_record_find(state, "text"), error);
