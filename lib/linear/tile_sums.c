@@ -120,8 +120,8 @@ static sf_status refuse_miss(const sf_fit *fit, size_t target, sf_row row, doubl
                              sf_error *error)
 {
     sf_fail(error, SF_INVALID,
-            "the linear model misses it by %g, which is too much to score; look for a stray value "
-            "in that row",
+            "the linear model's prediction misses this target by %g, which is too much to score; "
+            "look for a stray value in that row",
             miss);
     return sf_table_blame(fit->context->table, fit->terms->design.feature_count + target, row,
                           error);

@@ -1,5 +1,6 @@
-/* A Gram matrix that does not depend on the layout. Each block sums the products of its shifted
- * columns, and adds them, without rounding, to order-free sums about the origin. */
+#include "linear/gram/exact.h"
+
+#include <assert.h>
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 
 #include "core/memory.h"
 #include "linear/algebra/blas.h"
-#include "linear/gram/parts.h"
+#include "linear/gram/panel.h"
 #include "stage/summary.h"
 
 /* 192 bits: centring may cancel 106 of them. */
@@ -72,15 +73,15 @@ static void deposit_row(const exact_gram *self, const open_block *block, size_t 
 {
     sf_sums *sums = &self->summary.lanes->sums;
     const double *row = block->products + i * self->side, *shifts = block->shifts;
-    const double *first_powers = block->products + (self->order - 1) * self->side;
-    const double weight = first_powers[self->order - 1];
+    const double *column_sums = block->products + (self->order - 1) * self->side;
+    const double weight = column_sums[self->order - 1];
     const double moment = weight * shifts[i], moment_error = fma(weight, shifts[i], -moment);
     for (size_t j = 0; j <= i; j++) {
         const size_t index = triangle(i) + j;
         sf_sums_add(sums, index, row[j]);
-        if (shifts[i] != 0) sf_sums_add_product(sums, index, shifts[i], first_powers[j]);
+        if (shifts[i] != 0) sf_sums_add_product(sums, index, shifts[i], column_sums[j]);
         if (shifts[j] == 0) continue;
-        sf_sums_add_product(sums, index, shifts[j], first_powers[i]);
+        sf_sums_add_product(sums, index, shifts[j], column_sums[i]);
         sf_sums_add_product(sums, index, shifts[j], moment);
         sf_sums_add_product(sums, index, shifts[j], moment_error);
     }
@@ -178,9 +179,9 @@ typedef struct {
     bool centred;
 } sums_view;
 
-/* For j ≤ i. */
 static sf_wide raw_sum(const sums_view *view, size_t i, size_t j)
 {
+    assert(j <= i);
     return sf_sums_get(view->sums, triangle(i) + j);
 }
 

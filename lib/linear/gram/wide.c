@@ -1,15 +1,13 @@
-/* A Gram matrix of plain doubles about one shift, in a block-cyclic matrix.
- *
- * Threads only keep their tiles; a flush then turns those into panels for threaded BLAS. While the
- * matrix is small, each rank sums into a copy of its own. Beyond that the panels go to pdsyrk, and
- * no rank holds the whole. */
+#include "linear/gram/wide.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
 #include "linear/algebra/blas.h"
 #include "linear/algebra/scalapack.h"
-#include "linear/gram/parts.h"
+#include "linear/gram/exact.h"
+#include "linear/gram/panel.h"
 
 enum { LARGEST_OWN_COPY = 4200, PANEL_BYTES = 48 << 20, MOST_PANEL_ROWS = 2048 };
 
@@ -94,8 +92,11 @@ static void fold(sf_gram *gram, const sf_rows *rows, const double *roots)
                                                         sf_alloc(tile->stride, sizeof(double))};
         }
         kept_tile *own = &self->kept[self->kept_count++];
-        own->tile = (sf_tile){tile->first_row,  tile->rows, tile->padded, tile->stride,
-                              own->tile.values, NULL,       NULL};
+        own->tile = (sf_tile){.first_row = tile->first_row,
+                              .rows = tile->rows,
+                              .padded = tile->padded,
+                              .stride = tile->stride,
+                              .values = own->tile.values};
         copy = *own;
     }
     memcpy(copy.tile.values, tile->values, bytes);
@@ -195,7 +196,7 @@ static void merge(sf_gram *gram)
 }
 
 /* [order] Σw·(x − shift), and last Σw. */
-static double *first_powers(const wide_gram *self)
+static double *column_sums(const wide_gram *self)
 {
     return sf_matrix_columns(self->total, SF_UPPER, self->order - 1, 1);
 }
@@ -203,7 +204,7 @@ static double *first_powers(const wide_gram *self)
 static void save(const sf_gram *gram, sf_record *state)
 {
     const wide_gram *self = (const wide_gram *)gram;
-    double *sums = first_powers(self);
+    double *sums = column_sums(self);
     sf_record_put_doubles(state, "shifts", self->shifts, self->order);
     sf_record_put_doubles(state, "sums", sums, self->order);
     sf_matrix_save(self->total, SF_UPPER, state, "products");
@@ -263,7 +264,7 @@ static sf_status absorb(sf_gram *gram, const sf_record *state, size_t count, con
 static void margins(const sf_gram *gram, sf_gram_margins *result)
 {
     const wide_gram *self = (const wide_gram *)gram;
-    double *sums = first_powers(self), *diagonal = sf_matrix_diagonal(self->total);
+    double *sums = column_sums(self), *diagonal = sf_matrix_diagonal(self->total);
     result->weight = sums[gram->plan.count];
     for (size_t c = 0; c < gram->plan.count; c++) {
         const double offset = sums[c] / result->weight;
@@ -292,7 +293,7 @@ static sf_matrix *products(const sf_gram *gram)
     const wide_gram *self = (const wide_gram *)gram;
     const size_t count = gram->plan.count;
     sf_matrix *matrix = sf_matrix_copy(self->total, count, count);
-    double *sums = first_powers(self);
+    double *sums = column_sums(self);
     if (gram->plan.centred) sf_matrix_map(matrix, centre, &(centring){sums, sums[count]});
     free(sums);
     return matrix;
