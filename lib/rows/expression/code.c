@@ -17,7 +17,7 @@ static sf_instruction fold(const sf_code *code, sf_instruction instruction)
 
     sf_register registers[SF_MOST_OPERANDS + 1];
     sf_vector operands[SF_MOST_OPERANDS];
-    sf_step_context context = {code, &code->kernels, .padded = SF_LANES};
+    sf_step_context context = {code->tables, &code->kernels, .padded = SF_LANES};
     for (size_t i = 0; i < count; i++)
         operands[i] = sf_step_run(&context, &code->instructions[instruction.operands[i]], NULL,
                                   &registers[i]);

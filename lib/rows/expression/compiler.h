@@ -4,8 +4,8 @@
 #define SF_ROWS_EXPRESSION_COMPILER_H
 
 #include "rows/expression/code.h"
-#include "rows/expression/formulas.h"
 #include "rows/expression/syntax.h"
+#include "rows/expression/types.h"
 
 struct sf_formulas {
     sf_code code;

@@ -77,7 +77,7 @@ static size_t schedule(sf_evaluator *self)
 static void load_constants(sf_evaluator *self)
 {
     const sf_code *code = &self->formulas->code;
-    const sf_step_context context = {code, self->kernels, .padded = SF_STRIP_ROWS};
+    const sf_step_context context = {code->tables, self->kernels, .padded = SF_STRIP_ROWS};
     size_t kept = 0;
     for (size_t s = 0; s < self->step_count; s++) {
         const scheduled step = self->steps[s];
@@ -153,7 +153,7 @@ static void run_strip(sf_evaluator *self, const sf_step_context *context, const 
                       size_t start)
 {
     for (const scheduled *step = self->steps; step < self->steps + self->step_count; step++) {
-        const sf_instruction *instruction = &context->code->instructions[step->instruction];
+        const sf_instruction *instruction = &self->formulas->code.instructions[step->instruction];
         sf_vector *result = &self->vectors[step->instruction];
         if (instruction->opcode == SF_OP_COLUMN) {
             const sf_vector *column = &columns[instruction->argument];
@@ -193,8 +193,8 @@ void sf_evaluator_run(sf_evaluator *evaluator, const sf_vector *columns, uint64_
         evaluator->outputs[f].vector = (sf_vector){.values = outputs[f]};
 
     for (size_t start = 0; start < rows; start += SF_STRIP_ROWS) {
-        const sf_step_context context = {&formulas->code, evaluator->kernels, first_row + start,
-                                         sf_min(SF_STRIP_ROWS, padded - start)};
+        const sf_step_context context = {formulas->code.tables, evaluator->kernels,
+                                         first_row + start, sf_min(SF_STRIP_ROWS, padded - start)};
         const size_t count = sf_min(SF_STRIP_ROWS, rows - start);
         run_strip(evaluator, &context, columns, start);
         for (size_t f = 0; f < formulas->count; f++) {

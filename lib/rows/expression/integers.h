@@ -2,7 +2,7 @@
 #ifndef SF_ROWS_EXPRESSION_INTEGERS_H
 #define SF_ROWS_EXPRESSION_INTEGERS_H
 
-#include "rows/expression/step.h"
+#include "rows/expression/instruction.h"
 
 /* Redoes the rows of the kernel's result that involve such integers. Comparisons and choices become
  * exact, as does + − × and % of integers below 2¹⁰⁰. Any other row that loses digits is flagged

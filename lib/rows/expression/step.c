@@ -69,7 +69,7 @@ static unsigned compute(const sf_step_context *context, const sf_instruction *in
             instruction->opcode, operands[0].values, operands[count > 1 ? 1 : 0].values,
             operands[count > 2 ? 2 : 0].values, padded, target->values);
 
-    const sf_lookup_table *table = &context->code->tables[instruction->argument];
+    const sf_lookup_table *table = &context->tables[instruction->argument];
     if (instruction->opcode == SF_OP_MEMBER) {
         find_members(table, operands, padded, target);
     } else if (instruction->opcode == SF_OP_BIN) {

@@ -2,7 +2,7 @@
 #ifndef SF_ROWS_EXPRESSION_TIMES_H
 #define SF_ROWS_EXPRESSION_TIMES_H
 
-#include "rows/expression/step.h"
+#include "rows/expression/instruction.h"
 
 /* For an opcode from SF_OP_YEAR to SF_OP_DAYOFYEAR. Returns false if some time is too far from the
  * origin to have a date; its part is NaN. */
