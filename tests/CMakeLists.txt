@@ -37,8 +37,10 @@ function(shardfit_add_test subject name)
     PYTHONDONTWRITEBYTECODE=1
     OMP_WAIT_POLICY=passive)
   if(SHARDFIT_SANITIZE)
-    # hwloc's plugin for PCI leaks, and is unloaded before a suppression could name it.
-    list(APPEND environment HWLOC_PLUGINS_PATH=/dev/null)
+    list(APPEND environment
+      ASAN_OPTIONS=verify_asan_link_order=0 # some tests preload a library
+      LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp:print_suppressions=0
+      HWLOC_PLUGINS_PATH=/dev/null) # they leak, and are unloaded before a suppression can name them
   endif()
   set_tests_properties(${subject}/${name} PROPERTIES
     LABELS ${subject} TIMEOUT 600 ENVIRONMENT "${environment}")
