@@ -264,7 +264,7 @@ static int whole_characters(const char *text, size_t most)
 static void write_reasons(FILE *file, const sf_strings *reasons)
 {
     const size_t count = reasons->count;
-    for (size_t i = 0; i < sf_min(count, MOST_LISTED); i++) {
+    for (size_t i = 0; i < count && i < MOST_LISTED; i++) {
         char *text = sf_text_printable(reasons->items[i]);
         fprintf(file, "; %.*s\n", whole_characters(text, LONGEST_REMARK), text);
         free(text);
