@@ -1,26 +1,54 @@
 #!/bin/bash
-# The tutorial and the example job files, as a reader would run them.
+# The examples of the manual and the example job files, as a reader would run them.
 # shellcheck source=tests/support/jobs.sh
 source "$SHARDFIT_SOURCE/tests/support/jobs.sh"
 
-# blocks LANGUAGE: the lines of the tutorial that are fenced as such.
+mkdir bin
+ln -s "$SHARDFIT" bin/shardfit
+printf '#!/bin/bash\nexec %q "$@"\n' "$MPIEXEC" >bin/mpiexec
+chmod +x bin/mpiexec
+
+# blocks LANGUAGE PAGE: the lines of the page that are fenced as such.
 blocks() {
-    awk -v fence="\`\`\`$1" '/^```/ { inside = $0 == fence; next } inside' \
-        "$SHARDFIT_SOURCE/docs/tutorial.md"
+    awk -v fence="\`\`\`$1" '/^```/ { inside = $0 == fence; next } inside' "$SHARDFIT_SOURCE/$2"
+}
+
+# follow PAGE FOLDER: runs the page's sh blocks there. They must print each line of its text blocks.
+follow() {
+    local line situation=$1
+    blocks sh "$1" >commands.sh
+    has_lines 1 commands.sh || fail "the page has no commands"
+    expect 0 env --chdir="$2" "PATH=$scratch/bin:$PATH" bash -e ../commands.sh
+    cat out.txt err.txt | tr -s ' ' >printed.txt
+    while read -r line; do said "$line" printed.txt; done < <(blocks text "$1" | tr -s ' ')
+}
+
+the_readme_models_the_flights() {
+    need_test_data
+    mkdir readme
+    ln -s "$(realpath "$test_data/tables/flights.csv.gz")" readme
+    follow README.md readme
+    said "Coefficients for arr_delay" out.txt
+    said 'DATASET "/linear/coefficients"' out.txt
+    said dep_delay readme/flights.html
 }
 
 the_tutorial_prints_what_it_shows() {
-    local line
-    mkdir bin tutorial
-    ln -s "$SHARDFIT" bin/shardfit
-    printf '#!/bin/bash\nexec %q "$@"\n' "$MPIEXEC" >bin/mpiexec
-    chmod +x bin/mpiexec
-    blocks sh >commands.sh
-    blocks text >shown.txt
+    mkdir tutorial
+    blocks text docs/tutorial.md >shown.txt
     has_lines 3 shown.txt || fail "the tutorial shows no output"
-    expect 0 env --chdir=tutorial "PATH=$scratch/bin:$PATH" bash -e ../commands.sh
-    tr -s ' ' <out.txt >printed.txt
-    while read -r line; do said "$line" printed.txt; done < <(tr -s ' ' <shown.txt)
+    follow docs/tutorial.md tutorial
+}
+
+# Each page starts from the tutorial's files alone, since a reader may turn to any page next.
+other_pages_go_on_from_the_tutorial() {
+    local page
+    [[ -d tutorial ]] || the_tutorial_prints_what_it_shows
+    for page in checking commands explaining exporting formats generating import input job-file \
+        methods other-libraries predicting restarts showing updating; do
+        cp -r tutorial "$page"
+        follow "docs/$page.md" "$page"
+    done
 }
 
 nights_add_up_after_they_are_gone() {
@@ -48,5 +76,5 @@ every_job_file_has_a_test() {
     done
 }
 
-check_all the_tutorial_prints_what_it_shows nights_add_up_after_they_are_gone \
-    every_job_file_has_a_test
+check_all the_tutorial_prints_what_it_shows other_pages_go_on_from_the_tutorial \
+    nights_add_up_after_they_are_gone every_job_file_has_a_test the_readme_models_the_flights

@@ -16,7 +16,7 @@ import xgboost
 
 OBJECTIVES = "squared absolute huber quantile logistic softmax poisson gamma tweedie".split()
 VERSION = tuple(int(number) for number in xgboost.__version__.split(".")[:2])
-SNIPPET, = re.findall(r"```python\n(.*?)```", (SOURCE / "docs/explaining.md").read_text(), re.S)
+SNIPPET, = re.findall(r"```python\n(.*?)```", (SOURCE / "docs/exporting.md").read_text(), re.S)
 
 
 def exported(table):
