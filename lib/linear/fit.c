@@ -1,5 +1,6 @@
 #include "linear/fit.h"
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -129,7 +130,7 @@ static sf_factor create_factor(const sf_fit *fit, const sf_system *system, const
                      : sf_factor_from_gram(system, scaled_gram(fit, gram));
 }
 
-static void free_both(sf_system *system, sf_factor *factor)
+static void free_system_and_factor(sf_system *system, sf_factor *factor)
 {
     sf_factor_free(factor);
     free(system->penalties);
@@ -278,7 +279,7 @@ static bool solve_ridge(sf_fit *fit, size_t ridge, const sf_gram *gram, sf_error
     } else if (!has_rows) {
         refuse_digits(fit, &factor, fit->digits[ridge], error);
     }
-    free_both(&system, &factor);
+    free_system_and_factor(&system, &factor);
     return solved;
 }
 
@@ -299,6 +300,7 @@ sf_status sf_fit_first(sf_fit *fit, const sf_gram *gram, sf_error *error)
 
 void sf_fit_second(sf_fit *fit, const sf_gram *second)
 {
+    assert(fit->preconditioner);
     fit->rows = sf_factor_rows(sf_gram_products(second), fit->preconditioner);
     fit->preconditioner = NULL;
     for (size_t ridge = 0; ridge < fit->ridges; ridge++)
@@ -330,8 +332,9 @@ static void polish_candidate(sf_fit *fit, size_t ridge, size_t target, const sf_
     }
     sf_factor_solve(factor, steps, 1);
 
-    const double lift = fit->settings->intercept ? sf_wide_value(total) / *fit->weight : 0;
-    double gain = lift * lift * *fit->weight;
+    const double intercept_step =
+        fit->settings->intercept ? sf_wide_value(total) / *fit->weight : 0;
+    double gain = intercept_step * intercept_step * *fit->weight;
     for (size_t c = 0; c < count; c++) {
         steps[c] *= fit->factors[c];
         gain +=
@@ -339,7 +342,8 @@ static void polish_candidate(sf_fit *fit, size_t ridge, size_t target, const sf_
         coefficients[c] += steps[c];
     }
     fit->intercepts[candidate] = intercept_of(
-        fit, sf_wide_add(sf_wide_of(fit->intercepts[candidate]), sf_wide_of(lift)), steps);
+        fit, sf_wide_add(sf_wide_of(fit->intercepts[candidate]), sf_wide_of(intercept_step)),
+        steps);
     fit->residuals[candidate] = fmax(sf_wide_value(sf_sums_get(sums, first + count + 1)) - gain, 0);
     free(gradient);
     free(steps);
@@ -353,7 +357,7 @@ void sf_fit_polish(sf_fit *fit, const sf_gram *gram, const sf_sums *sums)
         sf_factor factor = create_factor(fit, &system, gram);
         for (size_t t = 0; t < fit->targets; t++, first += fit->columns + 2)
             polish_candidate(fit, ridge, t, &factor, sums, first);
-        free_both(&system, &factor);
+        free_system_and_factor(&system, &factor);
         fit->digits[ridge] = fmin(2 * fit->digits[ridge], digits_of(1));
         fit->rough[ridge] = false;
     }

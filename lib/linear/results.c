@@ -13,38 +13,38 @@ typedef struct {
     sf_record *results;
     size_t *chosen;             /* [targets] ridges */
     size_t *shown, shown_count; /* design columns */
-} report;
+} writer;
 
-static double ridge_of(const report *self, size_t target)
+static double ridge_of(const writer *self, size_t target)
 {
     return self->fit->settings->ridges.items[self->chosen[target]];
 }
 
-static size_t candidate_of(const report *self, size_t target)
+static size_t candidate_of(const writer *self, size_t target)
 {
     return self->chosen[target] * self->fit->targets + target;
 }
 
 /* Several targets add a first axis to `rank` others. */
-static sf_record *add_array(const report *self, const char *path, sf_record_kind kind, size_t rank,
+static sf_record *add_array(const writer *self, const char *path, sf_record_kind kind, size_t rank,
                             size_t first, size_t second)
 {
     const size_t shape[] = {self->fit->targets, first, second}, skipped = self->fit->targets == 1;
     return sf_record_array(self->results, path, kind, rank + 1 - skipped, shape + skipped);
 }
 
-static double *add_scalars(const report *self, const char *path)
+static double *add_scalars(const writer *self, const char *path)
 {
     return add_array(self, path, SF_DOUBLES, 0, 0, 0)->doubles;
 }
 
-static double *add_vectors(const report *self, const char *path)
+static double *add_vectors(const writer *self, const char *path)
 {
     return add_array(self, path, SF_DOUBLES, 1, self->shown_count, 0)->doubles;
 }
 
 /* As a root, so that it is on the scale of the RMSE. */
-static double generalised_cv_score(const report *self, size_t ridge, size_t target)
+static double generalised_cv_score(const writer *self, size_t ridge, size_t target)
 {
     const sf_fit *fit = self->fit;
     const double left = 1 - (fit->freedoms[ridge] + fit->settings->intercept) / self->rows;
@@ -52,7 +52,7 @@ static double generalised_cv_score(const report *self, size_t ridge, size_t targ
                        : INFINITY;
 }
 
-static double score_of(const report *self, const sf_validation_scores *scores, size_t ridge,
+static double score_of(const writer *self, const sf_validation_scores *scores, size_t ridge,
                        size_t target)
 {
     return scores ? scores->candidates[ridge * self->fit->targets + target]
@@ -60,7 +60,7 @@ static double score_of(const report *self, const sf_validation_scores *scores, s
 }
 
 /* The first with the least score. Any number is better than a NaN. */
-static size_t best_ridge(const report *self, const sf_validation_scores *scores, size_t target)
+static size_t best_ridge(const writer *self, const sf_validation_scores *scores, size_t target)
 {
     size_t best = 0;
     for (size_t ridge = 1; ridge < self->fit->ridges; ridge++) {
@@ -70,7 +70,7 @@ static size_t best_ridge(const report *self, const sf_validation_scores *scores,
     return best;
 }
 
-static void list_columns(report *self, bool with_references, const char *path)
+static void list_columns(writer *self, bool with_references, const char *path)
 {
     const sf_linear_terms *terms = self->fit->terms;
     self->shown_count = 0;
@@ -82,7 +82,7 @@ static void list_columns(report *self, bool with_references, const char *path)
         names[i] = sf_design_name(&terms->design, self->shown[i]);
 }
 
-static void write_path(report *self, const sf_validation_scores *scores)
+static void write_path(writer *self, const sf_validation_scores *scores)
 {
     const sf_fit *fit = self->fit;
     list_columns(self, true, "path/features");
@@ -134,7 +134,7 @@ static double total_square(const sf_fit *fit, size_t target)
                                                              : NAN;
 }
 
-static void write_model(const report *self)
+static void write_model(const writer *self)
 {
     const sf_fit *fit = self->fit;
     double *coefficients = add_vectors(self, "coefficients"),
@@ -163,7 +163,7 @@ typedef struct {
     double variance, freedom;
 } noise;
 
-static noise noise_of(const report *self, size_t target)
+static noise noise_of(const writer *self, size_t target)
 {
     const sf_fit *fit = self->fit;
     const double freedom =
@@ -186,7 +186,7 @@ static void add_test(test_arrays *out, double estimate, double inverse, noise of
 
 /* The data do not determine a dependent column's coefficient, nor perhaps the intercept beside it.
  */
-static void write_tests(const report *self)
+static void write_tests(const writer *self)
 {
     const sf_fit *fit = self->fit;
     test_arrays slopes = {add_vectors(self, "std_error"), add_vectors(self, "t_value"),
@@ -223,7 +223,7 @@ static void write_tests(const report *self)
     }
 }
 
-static void name_dependent(const report *self)
+static void name_dependent(const writer *self)
 {
     const sf_fit *fit = self->fit;
     sf_strings names = {0};
@@ -246,7 +246,7 @@ static void name_dependent(const report *self)
 }
 
 /* With a ridge the reference levels are fitted like any other, and the stored roles say so. */
-static void write_terms(const report *self, bool any_ridge)
+static void write_terms(const writer *self, bool any_ridge)
 {
     sf_linear_terms terms = *self->fit->terms;
     terms.roles = sf_copy(terms.roles, terms.design.count, sizeof *terms.roles);
@@ -263,7 +263,7 @@ static void write_terms(const report *self, bool any_ridge)
 void sf_linear_report(const sf_fit *fit, int64_t rows, const sf_validation_scores *scores,
                       sf_record *results)
 {
-    report self = {fit,
+    writer self = {fit,
                    (double)rows,
                    results,
                    sf_alloc(fit->targets, sizeof(size_t)),

@@ -114,15 +114,15 @@ size_t sf_score_sum_count(const sf_fit *fit)
 }
 
 /* Its weighted squares can still be summed. */
-static const double largest_miss = 1e130;
+static const double largest_residual = 1e130;
 
-static sf_status refuse_miss(const sf_fit *fit, size_t target, sf_row row, double miss,
-                             sf_error *error)
+static sf_status refuse_residual(const sf_fit *fit, size_t target, sf_row row, double residual,
+                                 sf_error *error)
 {
     sf_fail(error, SF_INVALID,
             "the linear model's prediction misses this target by %g, which is too much to score; "
             "look for a stray value in that row",
-            miss);
+            residual);
     return sf_table_blame(fit->context->table, fit->terms->design.feature_count + target, row,
                           error);
 }
@@ -142,10 +142,10 @@ sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *r
         double square = 0, constant_square = 0, weight = 0;
         for (size_t r = 0; r < tile->rows; r++) {
             if (roots[r] == 0) continue;
-            const double miss = targets[r] - predictions[r];
-            if (!(fabs(miss) <= largest_miss))
-                return refuse_miss(fit, t, tile->first_row + (sf_row)r, miss, error);
-            square += rows->validation[r] * miss * miss;
+            const double residual = targets[r] - predictions[r];
+            if (!(fabs(residual) <= largest_residual))
+                return refuse_residual(fit, t, tile->first_row + (sf_row)r, residual, error);
+            square += rows->validation[r] * residual * residual;
             constant_square += rows->validation[r] * (targets[r] - mean) * (targets[r] - mean);
             weight += rows->validation[r];
         }

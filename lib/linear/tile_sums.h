@@ -1,5 +1,6 @@
 /* What the linear stage sums from a tile in its passes other than for a Gram matrix. Each adds to
- * `sums`, whose number its twin gives. `roots` marks the rows to use. Nothing here is collective.
+ * `sums`, whose number the matching `sum_count` gives. `roots` marks the rows to use. Nothing here
+ * is collective.
  */
 #ifndef SF_LINEAR_TILE_SUMS_H
 #define SF_LINEAR_TILE_SUMS_H

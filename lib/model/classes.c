@@ -1,5 +1,6 @@
 #include "model/classes.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* The first place whose key is not below `key`. */
@@ -30,6 +31,7 @@ static void move_tail(sf_class_list *list, int64_t from, int64_t to)
 
 void sf_classes_note(sf_class_list *list, uint64_t key, sf_row row)
 {
+    assert(list->room > 0 && list->room <= SF_MAX_CLASSES + 1);
     size_t place = sf_classes_find(list, key);
     if (place == SF_NOT_FOUND) {
         if (list->count == list->room) {

@@ -1,5 +1,6 @@
 #include "quantiles/histogram.h"
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -17,11 +18,11 @@ static const double trimmed = 0.01;
 /* Even bin i starts at (first + i)·width. */
 typedef struct {
     double first, width;
-} ruler;
+} even_edges;
 
 struct sf_histogram {
     size_t columns, even_bins;
-    ruler *rulers;
+    even_edges *edges; /* [columns] */
     sf_summary summary;
 };
 
@@ -49,84 +50,86 @@ static double steps_below(double value, double width)
     return steps * width > value ? steps - 1 : steps;
 }
 
-/* The finest ruler that covers both, and whose edges are exact. */
-static ruler ruler_over(double low, double high)
+/* The finest edges that cover both and are exact. */
+static even_edges edges_over(double low, double high)
 {
     const double largest = fmax(fabs(low), fabs(high));
     const double finest =
         low == high ? fmax(largest, 1) / EVEN_BINS : fmax(largest * 0x1p-50, DBL_MIN);
     double width = ldexp(1, ilogb(finest));
     while (steps_below(high, width) - steps_below(low, width) >= EVEN_BINS) width *= 2;
-    return (ruler){steps_below(low, width), width};
+    return (even_edges){steps_below(low, width), width};
 }
 
 /* Reaches half as far again on either side, but not past the finite values. If the two are equal,
- * it covers all of those. A wider pair never gives a finer ruler or a higher start. */
-static ruler ruler_around(const sf_census *census, double low, double high)
+ * it covers all of those. A wider pair never gives finer edges or a higher start. */
+static even_edges edges_around(const sf_census *census, double low, double high)
 {
     const double least = census->least_finite, greatest = census->greatest_finite;
-    if (isnan(least)) return ruler_over(0, 0);
+    if (isnan(least)) return edges_over(0, 0);
     low = fmax(low, least), high = fmin(high, greatest);
-    if (low >= high) return ruler_over(least, greatest);
+    if (low >= high) return edges_over(least, greatest);
     const double margin = (high - low) / 2;
-    return ruler_over(fmax(least, low - margin), fmin(greatest, high + margin));
+    return edges_over(fmax(least, low - margin), fmin(greatest, high + margin));
 }
 
-/* The rulers of the widest and the narrowest pair that the searches still allow. */
-static bool bound_ruler(const sf_selector *selector, size_t column, ruler *coarsest, ruler *finest)
+/* The edges of the widest and the narrowest pair that the searches still allow. */
+static bool bound_edges(const sf_selector *selector, size_t column, even_edges *coarsest,
+                        even_edges *finest)
 {
     const sf_census *census = sf_selector_census(selector, column);
     if (!census) return false;
     const sf_bracket low = sf_selector_bracket(selector, column, 0),
                      high = sf_selector_bracket(selector, column, 1);
-    *coarsest = *finest = ruler_around(census, low.low, high.high);
+    *coarsest = *finest = edges_around(census, low.low, high.high);
     if (low.found && high.found) return true;
-    *finest = ruler_around(census, low.high, high.low);
+    *finest = edges_around(census, low.high, high.low);
     return fmax(low.high, census->least_finite) < fmin(high.low, census->greatest_finite);
 }
 
-static bool fix_ruler(const sf_selector *selector, size_t column, ruler *fixed)
+static bool fix_edges(const sf_selector *selector, size_t column, even_edges *fixed)
 {
-    ruler finest;
-    return bound_ruler(selector, column, fixed, &finest) && finest.first == fixed->first &&
+    even_edges finest;
+    return bound_edges(selector, column, fixed, &finest) && finest.first == fixed->first &&
            finest.width == fixed->width;
 }
 
-static bool draft_ruler(const sf_selector *selector, size_t column, ruler *draft)
+static bool draft_edges(const sf_selector *selector, size_t column, even_edges *draft)
 {
-    ruler coarsest, finest;
-    if (!bound_ruler(selector, column, &coarsest, &finest)) return false;
-    *draft = (ruler){coarsest.first * (coarsest.width / finest.width), finest.width};
+    even_edges coarsest, finest;
+    if (!bound_edges(selector, column, &coarsest, &finest)) return false;
+    *draft = (even_edges){coarsest.first * (coarsest.width / finest.width), finest.width};
     return coarsest.width <= 2 * finest.width && fabs(draft->first) < 0x1p51;
 }
 
-static sf_histogram *create(bool (*choose)(const sf_selector *, size_t, ruler *), size_t even_bins,
-                            const sf_selector *selector, size_t columns, size_t threads)
+static sf_histogram *create(bool (*choose)(const sf_selector *, size_t, even_edges *),
+                            size_t even_bins, const sf_selector *selector, size_t columns,
+                            size_t threads)
 {
-    ruler *rulers = sf_alloc(columns, sizeof *rulers);
+    even_edges *edges = sf_alloc(columns, sizeof *edges);
     for (size_t c = 0; c < columns; c++) {
-        if (choose(selector, c, &rulers[c])) continue;
-        free(rulers);
+        if (choose(selector, c, &edges[c])) continue;
+        free(edges);
         return NULL;
     }
     const sf_summary_shape shape = {.counts = columns * slots_for(even_bins)};
-    const sf_histogram self = {columns, even_bins, rulers, sf_summary_create(shape, threads)};
+    const sf_histogram self = {columns, even_bins, edges, sf_summary_create(shape, threads)};
     return sf_copy(&self, 1, sizeof self);
 }
 
 sf_histogram *sf_histogram_create(const sf_selector *selector, size_t columns, size_t threads)
 {
-    return create(fix_ruler, EVEN_BINS, selector, columns, threads);
+    return create(fix_edges, EVEN_BINS, selector, columns, threads);
 }
 
 sf_histogram *sf_histogram_draft(const sf_selector *selector, size_t columns, size_t threads)
 {
     if (columns > MOST_DRAFT_COLUMNS) return NULL;
-    return create(draft_ruler, DRAFT_BINS, selector, columns, threads);
+    return create(draft_edges, DRAFT_BINS, selector, columns, threads);
 }
 
 /* Whether every edge of `own` is one of `draft`. */
-static bool is_within(ruler own, ruler draft)
+static bool is_within(even_edges own, even_edges draft)
 {
     const double ratio = own.width / draft.width, start = own.first * ratio - draft.first;
     return ratio >= 1 && start >= 0 && start + EVEN_BINS * ratio <= DRAFT_BINS;
@@ -134,10 +137,11 @@ static bool is_within(ruler own, ruler draft)
 
 bool sf_histogram_take_draft(sf_histogram *self, const sf_histogram *draft)
 {
+    assert(self->even_bins == EVEN_BINS && draft->even_bins == DRAFT_BINS);
     for (size_t c = 0; c < self->columns; c++)
-        if (!is_within(self->rulers[c], draft->rulers[c])) return false;
+        if (!is_within(self->edges[c], draft->edges[c])) return false;
     for (size_t c = 0; c < self->columns; c++) {
-        const ruler own = self->rulers[c], fine = draft->rulers[c];
+        const even_edges own = self->edges[c], fine = draft->edges[c];
         const size_t ratio = (size_t)(own.width / fine.width),
                      start = (size_t)(own.first * (double)ratio - fine.first);
         const int64_t *from = draft->summary.total.counts + c * slots_for(DRAFT_BINS);
@@ -153,7 +157,7 @@ void sf_histogram_destroy(sf_histogram *self)
 {
     if (!self) return;
     sf_summary_free(&self->summary);
-    free(self->rulers);
+    free(self->edges);
     free(self);
 }
 
@@ -170,7 +174,7 @@ void sf_histogram_fold(sf_histogram *self, const sf_kernels *kernels, size_t thr
                        const double *values, const double *weights, size_t count)
 {
     enum { RUN = 512 };
-    const ruler own = self->rulers[column];
+    const even_edges own = self->edges[column];
     int64_t *counts = self->summary.lanes[thread].counts + column * slots_for(self->even_bins);
     for (size_t first = 0; first < count; first += RUN) {
         const size_t length = sf_min(RUN, count - first);
@@ -192,6 +196,7 @@ void sf_histogram_merge(sf_histogram *self, const sf_team *team)
 
 void sf_histogram_save(const sf_histogram *self, sf_record *state)
 {
+    assert(self->even_bins == EVEN_BINS);
     sf_summary_save(&self->summary, state, "histogram");
 }
 
@@ -210,7 +215,7 @@ void sf_histogram_write(const sf_histogram *self, sf_record *group)
     for (size_t c = 0; c < self->columns; c++) {
         *edges++ = -INFINITY;
         for (int i = 0; i <= EVEN_BINS; i++)
-            *edges++ = (self->rulers[c].first + i) * self->rulers[c].width;
+            *edges++ = (self->edges[c].first + i) * self->edges[c].width;
         *edges++ = INFINITY;
         memcpy(counts + c * BINS, self->summary.total.counts + c * slots_for(EVEN_BINS),
                BINS * sizeof *counts);

@@ -10,7 +10,7 @@
 
 #include "kernels/generic/gradients.h"
 #include "synthetic.h"
-#include "trees/gpu/parts.h"
+#include "trees/gpu/state.h"
 #include "trees/grow/grower.h"
 
 _Static_assert((int)LOSS_RUN == (int)SF_GROUP_ITEMS, "both add their losses in the same runs");
@@ -68,12 +68,13 @@ static sf_pair *build(sf_backend *backend, const size_t *slots, size_t count)
     return own;
 }
 
-static void search(sf_backend *backend, const sf_family *families, size_t count, sf_split *splits)
+static void search(sf_backend *backend, const sf_siblings *sibling_sets, size_t count,
+                   sf_split *splits)
 {
     const twins *self = (twins *)backend;
     sf_split *other = sf_alloc(2 * count, sizeof *other);
-    self->sides[CPU]->search(self->sides[CPU], families, count, splits);
-    self->sides[GPU]->search(self->sides[GPU], families, count, other);
+    self->sides[CPU]->search(self->sides[CPU], sibling_sets, count, splits);
+    self->sides[GPU]->search(self->sides[GPU], sibling_sets, count, other);
     assert_memory_equal(splits, other, 2 * count * sizeof *other);
     free(other);
 }

@@ -22,7 +22,7 @@ typedef struct {
     sf_slabs slabs;
 } table;
 
-/* The kinds take turns. In one row of `crowding`, every feature may stray. */
+/* The kinds take turns. In one row of `crowding`, every feature may have an unusual bin. */
 static table create_table(const kind *kinds, size_t kind_count, size_t features, size_t crowding)
 {
     table self = {0};
@@ -35,10 +35,10 @@ static table create_table(const kind *kinds, size_t kind_count, size_t features,
             const size_t f = cell / ROWS, r = cell % ROWS;
             const kind own = kinds[f % kind_count];
             const uint64_t draw = sf_random(s, cell);
-            const bool strays = draw % own.rarity == 0 || r % crowding == crowding - 1;
+            const bool takes_any_bin = draw % own.rarity == 0 || r % crowding == crowding - 1;
             const size_t lowest = !own.has_missing || s < SHARDS - 1;
             shard->columns[f * shard->stride + r] =
-                (uint8_t)(strays ? lowest + (draw >> 32) % (own.bins - lowest) : own.usual);
+                (uint8_t)(takes_any_bin ? lowest + (draw >> 32) % (own.bins - lowest) : own.usual);
         }
     }
     self.slabs = sf_slabs_plan(&(sf_binning){.count = features, .features = self.features},
@@ -75,7 +75,8 @@ static void check_slab(const sf_kernels *set, const sf_slab *slab, const sf_shar
     sf_slab_unfold(slab, bins, words);
     for (size_t f = 0; f < slab->width; f++)
         for (size_t i = 0; i < ROWS * words; i++)
-            bins[(slab->homes[f] + sf_shard_column(shard, slab->first + f)[i / words]) * words +
+            bins[(slab->bin_offsets[f] + sf_shard_column(shard, slab->first + f)[i / words]) *
+                     words +
                  i % words] -= values[i];
     uint64_t left = 0;
     for (size_t i = 0; i < SF_SLAB_BINS * words; i++)
@@ -124,7 +125,7 @@ static void features_with_a_usual_bin_go_to_the_slots(void **state)
     }
 }
 
-static void features_that_stray_together_keep_their_lanes(void **state)
+static void features_that_are_unusual_together_keep_their_lanes(void **state)
 {
     (void)state;
     assert_int_equal(check_table(&(kind){256, 100, 1, false}, 1, 16, 8).lanes, 16);
@@ -149,7 +150,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(features_with_few_bins_share_lanes),
         cmocka_unit_test(features_with_a_usual_bin_go_to_the_slots),
-        cmocka_unit_test(features_that_stray_together_keep_their_lanes),
+        cmocka_unit_test(features_that_are_unusual_together_keep_their_lanes),
         cmocka_unit_test(any_mixture_keeps_its_sums),
     };
     return cmocka_run_group_tests(tests, find_sets, NULL);

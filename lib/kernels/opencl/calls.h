@@ -92,7 +92,7 @@ typedef struct {
 typedef struct {
     sf_split_rules rules;
     uint64_t store_bins;
-    uint32_t families, first_feature, features, unused;
+    uint32_t sibling_sets, first_feature, features, unused;
 } sf_search_call;
 
 typedef struct {

@@ -53,11 +53,11 @@ static sf_pair cell_of(local const uint *cells, uint feature, uint bin, uint enc
 }
 
 /* A group for each piece and slab. The slabs of a piece are neighbours, so that they find its rows
- * in the cache. `fresh` starts as zeros, and is laid out as sf_backend says. */
+ * in the cache. `built` starts as zeros, and is laid out as sf_backend says. */
 SF_KERNEL build_histograms(sf_build_call call, global const sf_row_task *tasks,
                            global const uint *entries, global const uint *bins,
                            global const ulong *fixed, global const sf_feature_facts *features,
-                           global const uchar *wanted, global long *fresh)
+                           global const uchar *wanted, global long *built)
 {
     local uint cells[SF_MAX_BINS * SF_BANKS];
     const uint item = get_local_id(0), piece = get_group_id(0) / call.slabs;
@@ -98,11 +98,11 @@ SF_KERNEL build_histograms(sf_build_call call, global const sf_row_task *tasks,
     const uint feature = item / 4 % width, f = first_feature + feature;
     if (f >= call.features || !wanted[f]) return;
     const uint bin_count = features[f].bin_count;
-    fresh += 2 * (features[f].first_bin * call.nodes + node * bin_count);
+    built += 2 * (features[f].first_bin * call.nodes + node * bin_count);
     for (uint bin = item % 4 + item / (4 * width) * 4; bin < bin_count;
          bin += SF_GROUP_ITEMS / width) {
         const sf_pair sum = cell_of(cells, feature, bin, call.encoding);
-        if (sum.g) atom_add(fresh + 2 * bin, sum.g);
-        if (sum.h) atom_add(fresh + 2 * bin + 1, sum.h);
+        if (sum.g) atom_add(built + 2 * bin, sum.g);
+        if (sum.h) atom_add(built + 2 * bin + 1, sum.h);
     }
 }

@@ -63,11 +63,11 @@ static sf_cut best_of_team(local const sf_cut *cuts)
     return best;
 }
 
-/* A group for each of `candidates`, [families][2][features], and an item for each bin. The first
- * node of a family stores its fresh histogram, and the second takes that from their parent's. */
+/* A group for each of `candidates`, [sibling_sets][2][features], and an item for each bin. The
+ * first sibling stores the histogram just built, and the second takes that from their parent's. */
 SF_KERNEL search_features(sf_search_call call, global const sf_search_task *tasks,
                           global const sf_feature_facts *features, global const uchar *wanted,
-                          global const sf_pair *fresh, global sf_pair *stores,
+                          global const sf_pair *built, global sf_pair *stores,
                           global sf_split *candidates)
 {
     local searching shared;
@@ -82,7 +82,7 @@ SF_KERNEL search_features(sf_search_call call, global const sf_search_task *task
     sf_pair own = {0, 0};
     if (is_wanted && item < feature.bin_count) {
         const size_t stored = task.store * call.store_bins + offset + item;
-        own = fresh[offset * call.families + node / 2 * feature.bin_count + item];
+        own = built[offset * call.sibling_sets + node / 2 * feature.bin_count + item];
         if (node % 2) own = sf_pair_subtract(stores[stored], own);
         if (task.store != SF_NO_STORE) stores[stored] = own;
     }
@@ -126,7 +126,7 @@ static uint better_of(global const sf_split *splits, uint a, uint b)
                                                                                                : a;
 }
 
-/* A group for each of `splits`, [families][2]. */
+/* A group for each of `splits`, [sibling_sets][2]. */
 SF_KERNEL choose_splits(sf_search_call call, global const sf_split *candidates,
                         global sf_split *splits)
 {

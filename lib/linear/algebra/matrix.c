@@ -1,5 +1,6 @@
 #include "linear/algebra/matrix.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,7 @@ enum { LARGEST_PLAIN_ORDER = 1100 };
 
 sf_grid *sf_grid_create(const sf_team *team, size_t rows, size_t columns)
 {
+    assert(rows * columns <= team->size);
     sf_grid *grid = sf_alloc(1, sizeof *grid);
     *grid = (sf_grid){team, 0, (int)rows, (int)columns, -1, -1, 1};
     Cblacs_get(-1, 0, &grid->context);
@@ -29,7 +31,7 @@ sf_grid *sf_grid_create(const sf_team *team, size_t rows, size_t columns)
 
 void sf_grid_release(sf_grid *grid)
 {
-    if (!grid || --grid->holders > 0) return;
+    if (!grid || --grid->references > 0) return;
     if (grid->row >= 0) Cblacs_gridexit(grid->context);
     free(grid);
 }
@@ -38,8 +40,8 @@ sf_matrix *sf_matrix_create(sf_grid *grid, size_t rows, size_t columns)
 {
     const int block = SF_MATRIX_BLOCK, source = 0;
     sf_matrix *a = sf_alloc(1, sizeof *a);
-    *a = (sf_matrix){.grid = grid, .rows = (int)rows, .columns = (int)columns, .holders = 1};
-    grid->holders++;
+    *a = (sf_matrix){.grid = grid, .rows = (int)rows, .columns = (int)columns, .references = 1};
+    grid->references++;
     if (grid->row >= 0) {
         a->local_rows = numroc_(&a->rows, &block, &grid->row, &source, &grid->rows);
         a->local_columns = numroc_(&a->columns, &block, &grid->column, &source, &grid->columns);
@@ -55,7 +57,7 @@ sf_matrix *sf_matrix_create(sf_grid *grid, size_t rows, size_t columns)
 
 void sf_matrix_release(sf_matrix *matrix)
 {
-    if (!matrix || --matrix->holders > 0) return;
+    if (!matrix || --matrix->references > 0) return;
     sf_grid_release(matrix->grid);
     free(matrix->entries);
     free(matrix);
@@ -173,10 +175,11 @@ static void release_held(sf_bulk *bulk)
 
 void sf_matrix_save(sf_matrix *matrix, sf_matrix_form form, sf_record *group, const char *path)
 {
+    assert(matrix->rows == matrix->columns);
     const size_t order = (size_t)matrix->rows;
     if (order > LARGEST_PLAIN_ORDER) {
         const held_matrix held = {{fetch_columns, release_held, 0}, matrix, form};
-        matrix->holders++;
+        matrix->references++;
         sf_record_put_bulk(group, path, order, order, sf_copy(&held, 1, sizeof held));
         return;
     }

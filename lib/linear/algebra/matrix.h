@@ -10,12 +10,12 @@
 
 enum { SF_MATRIX_BLOCK = 64 };
 
-/* Grids and matrices are shared: each lasts until its last holder has released it. */
+/* Grids and matrices are shared: each lasts until its last reference is released. */
 typedef struct {
     const sf_team *team;
     int context, rows, columns;
     int row, column; /* this rank's, or −1 */
-    size_t holders;
+    size_t references;
 } sf_grid;
 
 /* On the first rows × columns ranks. */
@@ -27,7 +27,7 @@ typedef struct {
     int rows, columns, local_rows, local_columns;
     int descriptor[9];
     double *entries; /* [local_columns][local_rows] */
-    size_t holders;
+    size_t references;
 } sf_matrix;
 
 /* Of zeros. */

@@ -1,5 +1,6 @@
 #include "model/trees/binning.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -62,6 +63,7 @@ void sf_binning_free(sf_binning *binning)
 void sf_binning_add_cut(sf_binning *binning, size_t feature, double cut)
 {
     sf_feature_bins *bins = &binning->features[feature];
+    assert(!bins->has_levels && bins->bin_count < SF_MAX_BINS);
     bins->cuts[bins->bin_count++ - 2] = cut;
 }
 

@@ -1,5 +1,6 @@
 #include "model/trees/boosted.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,6 +16,7 @@ void sf_boosted_model_free(sf_boosted_model *model)
 void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
                               const sf_kernels *kernels, sf_binned_rows rows, double *margins)
 {
+    assert(rounds <= sf_boosted_model_rounds(model));
     for (size_t k = 0; k < model->outputs; k++, margins += rows.stride) {
         for (size_t r = 0; r < rows.count; r++) margins[r] = model->base_margins[k];
         for (size_t round = 0; round < rounds; round++)
@@ -59,6 +61,7 @@ void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group)
 
 sf_status sf_boosted_model_resume(sf_boosted_model *model, const sf_record *group, sf_error *error)
 {
+    assert(model->forest.count == 0);
     model->objective = sf_objective_find(sf_record_text(group, "objective", error));
     model->parameter = sf_record_double(group, "parameter", error);
     if (!model->objective) return sf_record_reject("objective", error);
@@ -81,7 +84,8 @@ sf_status sf_boosted_model_resume(sf_boosted_model *model, const sf_record *grou
 
 sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *group, sf_error *error)
 {
-    if (!sf_boosted_model_resume(model, group, error) && sf_boosted_model_next_output(model) != 0)
-        sf_record_reject("nodes/tree_starts", error);
-    return error->status;
+    if (sf_boosted_model_resume(model, group, error)) return error->status;
+    if (sf_boosted_model_next_output(model) != 0)
+        return sf_record_reject("nodes/tree_starts", error);
+    return SF_OK;
 }

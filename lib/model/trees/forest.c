@@ -118,9 +118,11 @@ static bool restore_tree(sf_tree *tree, const sf_binning *binning, const node_ar
         const size_t feature = (size_t)in->feature[at], left = (size_t)in->left[at];
         tree->gains[node] = in->gain[at];
         tree->branches[node] = (sf_branch){.feature = (uint32_t)feature, .left = (uint32_t)left};
-        sound = feature < binning->count && left > node && left < count - 1 &&
-                depths[node] < SF_MAX_DEPTH && !depths[left] && !depths[left + 1] &&
-                restore_split(&tree->branches[node], &binning->features[feature], in, at);
+        const bool has_new_children =
+            left > node && left < count - 1 && !depths[left] && !depths[left + 1];
+        sound = feature < binning->count && has_new_children && depths[node] < SF_MAX_DEPTH;
+        if (sound)
+            sound = restore_split(&tree->branches[node], &binning->features[feature], in, at);
         if (sound) depths[left] = depths[left + 1] = depths[node] + 1;
     }
     if (sound) sf_tree_finish(tree);

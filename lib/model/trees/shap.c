@@ -30,20 +30,20 @@ typedef struct {
     double share, follows[BATCH];
     double products[MOST_POINTS][BATCH]; /* of every feature's q */
     double sums[MOST_POINTS][BATCH];     /* of value·product, over the leaves below */
-} waypoint;
+} path_node;
 
 struct sf_shap {
     const sf_boosted_model *model;
     double *biases;                    /* [outputs] */
     quadrature rules[MOST_POINTS + 1]; /* by their count */
-    waypoint *path;                    /* [depth + 1]; the root's stands for any unused feature */
+    path_node *path;                   /* [depth + 1]; the root's stands for any unused feature */
 };
 
 /* One tree and one batch. */
 typedef struct {
     const sf_tree *tree;
     const quadrature *rule;
-    waypoint *path;
+    path_node *path;
     sf_binned_rows rows;
     double *values; /* [rows][width] */
     size_t width;
@@ -117,7 +117,7 @@ sf_shap *sf_shap_create(const sf_boosted_model *model)
     for (size_t count = 1; count <= points_for(model, depth); count++)
         shap->rules[count] = rule_after(&shap->rules[count - 1]);
 
-    waypoint *root = shap->path = sf_alloc(depth + 1, sizeof *root);
+    path_node *root = shap->path = sf_alloc(depth + 1, sizeof *root);
     root->share = 1;
     for (size_t r = 0; r < BATCH; r++) {
         root->follows[r] = 1;
@@ -139,14 +139,15 @@ static double factor(double share, double t)
     return share * (1 - t) + t;
 }
 
-/* Fills the waypoint below `parent`. `last` is the one after the feature's previous split. */
-static void turn(const walk *self, size_t node, size_t side, const waypoint *last, waypoint *parent)
+/* Fills the path_node below `parent`. `last` is the one after the feature's previous split. */
+static void turn(const walk *self, size_t node, size_t side, const path_node *last,
+                 path_node *parent)
 {
     const sf_branch *branch = &self->tree->branches[node];
     const uint8_t *bins = self->rows.columns + branch->feature * self->rows.stride;
     const double ratio = cover_ratio(self->tree, node, side);
     const size_t rows = self->rows.count;
-    waypoint *child = parent + 1;
+    path_node *child = parent + 1;
     child->feature = branch->feature;
     child->share = last->share * ratio;
     for (size_t r = 0; r < rows; r++)
@@ -155,38 +156,38 @@ static void turn(const walk *self, size_t node, size_t side, const waypoint *las
 
     for (size_t k = 0; k < self->rule->count; k++) {
         const double t = self->rule->points[k], before = factor(last->share, t);
-        const double stays = factor(child->share, t) / before,
-                     strays = child->share * (1 - t) / before;
+        const double on_path = factor(child->share, t) / before,
+                     off_path = child->share * (1 - t) / before;
         for (size_t r = 0; r < rows; r++) {
-            const double otherwise = last->follows[r] != 0 ? strays : ratio;
+            const double otherwise = last->follows[r] != 0 ? off_path : ratio;
             child->products[k][r] =
-                parent->products[k][r] * (child->follows[r] != 0 ? stays : otherwise);
+                parent->products[k][r] * (child->follows[r] != 0 ? on_path : otherwise);
         }
     }
 }
 
 /* Credits that turn's feature, once the sums below it are known, and passes them up. */
-static void credit(const walk *self, const waypoint *last, waypoint *parent)
+static void credit(const walk *self, const path_node *last, path_node *parent)
 {
-    const waypoint *child = parent + 1;
+    const path_node *child = parent + 1;
     const size_t rows = self->rows.count;
     double credits[BATCH] = {0};
     for (size_t k = 0; k < self->rule->count; k++) {
         const double t = self->rule->points[k], weight = self->rule->weights[k];
         const double before = (1 - last->share) / factor(last->share, t);
-        const double stays = weight * ((1 - child->share) / factor(child->share, t) - before),
-                     strays = weight * (-1 / (1 - t) - before);
+        const double on_path = weight * ((1 - child->share) / factor(child->share, t) - before),
+                     off_path = weight * (-1 / (1 - t) - before);
         for (size_t r = 0; r < rows; r++) {
-            credits[r] += child->sums[k][r] * (child->follows[r] != 0 ? stays : strays);
+            credits[r] += child->sums[k][r] * (child->follows[r] != 0 ? on_path : off_path);
             parent->sums[k][r] += child->sums[k][r];
         }
     }
-    /* For a row that had strayed already, (follows − share) / q stays −1 / (1 − t). */
+    /* For a row that had left the path already, (follows − share) / q stays −1 / (1 − t). */
     for (size_t r = 0; r < rows; r++)
         self->values[r * self->width + child->feature] += last->follows[r] * credits[r];
 }
 
-static void visit(const walk *self, size_t node, waypoint *here)
+static void visit(const walk *self, size_t node, path_node *here)
 {
     const bool leaf = sf_tree_is_leaf(self->tree, node);
     const double own = leaf ? self->tree->values[node] : 0;
@@ -195,7 +196,7 @@ static void visit(const walk *self, size_t node, waypoint *here)
     if (leaf) return;
 
     const sf_branch *branch = &self->tree->branches[node];
-    const waypoint *last = here;
+    const path_node *last = here;
     while (last > self->path && last->feature != branch->feature) last--;
     for (size_t side = 0; side < 2; side++) {
         turn(self, node, side, last, here);

@@ -1,5 +1,6 @@
 #include "model/trees/tree.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -75,6 +76,7 @@ static uint32_t *heights_of(const sf_tree *tree)
 /* The tallest subtree is split first, which leaves the least to do row by row. */
 void sf_tree_finish(sf_tree *tree)
 {
+    assert(tree->node_count % 2 == 1 && !tree->label_nodes);
     uint32_t *heights = heights_of(tree);
     const size_t most = sf_min(tree->node_count / 2, SF_MAX_STEPS);
     tree->depth = tree->depth_after_steps = heights[0];
@@ -105,6 +107,7 @@ static sf_binned_rows run_of(sf_binned_rows rows, size_t first)
 static void label_run(const sf_tree *tree, const sf_kernels *kernels, sf_binned_rows run,
                       uint8_t labels[RUN])
 {
+    assert(tree->label_nodes);
     kernels->label(tree->steps, tree->step_count, run.columns, run.stride,
                    sf_round_up(run.count, SF_LABEL_RUN), labels);
 }

@@ -1,5 +1,6 @@
 #include "stage/selection/buckets.h"
 
+#include <assert.h>
 #include <omp.h>
 #include <stdlib.h>
 
@@ -229,6 +230,7 @@ static void weigh_hits(const hits *found, const double *weights, sf_digits digit
 void sf_buckets_fold(sf_buckets *self, const sf_kernels *kernels, size_t thread, size_t column,
                      const double *values, const double *weights, size_t count, sf_candidates *kept)
 {
+    assert(!(kept && self->whole));
     const column_plan *plan = &self->plans[column];
     if (plan->count == 0) return;
     const size_t lane = thread % self->summary.lane_count;

@@ -12,11 +12,11 @@ enum { RANK_BYTES = 48 << 20, THREAD_BYTES = 1 << 20 };
 typedef struct {
     sf_candidate_list *lists; /* [columns]; null once they have outgrown their room */
     size_t bytes;
-} keeper;
+} thread_lists;
 
 struct sf_candidates {
     size_t columns, threads;
-    keeper *keepers; /* [threads] */
+    thread_lists *by_thread; /* [threads] */
 };
 
 static size_t room_for(size_t threads)
@@ -26,13 +26,13 @@ static size_t room_for(size_t threads)
 
 sf_candidates *sf_candidates_create(size_t columns, size_t threads)
 {
-    const sf_candidates self = {columns, threads, sf_alloc(threads, sizeof(keeper))};
+    const sf_candidates self = {columns, threads, sf_alloc(threads, sizeof(thread_lists))};
     for (size_t thread = 0; thread < threads; thread++)
-        self.keepers[thread].lists = sf_alloc(columns, sizeof(sf_candidate_list));
+        self.by_thread[thread].lists = sf_alloc(columns, sizeof(sf_candidate_list));
     return sf_copy(&self, 1, sizeof self);
 }
 
-static void drop_lists(keeper *own, size_t columns)
+static void drop_lists(thread_lists *own, size_t columns)
 {
     for (size_t c = 0; own->lists && c < columns; c++) {
         free(own->lists[c].values);
@@ -46,8 +46,8 @@ void sf_candidates_destroy(sf_candidates *self)
 {
     if (!self) return;
     for (size_t thread = 0; thread < self->threads; thread++)
-        drop_lists(&self->keepers[thread], self->columns);
-    free(self->keepers);
+        drop_lists(&self->by_thread[thread], self->columns);
+    free(self->by_thread);
     free(self);
 }
 
@@ -60,7 +60,7 @@ double sf_candidates_bytes(size_t columns, size_t threads, double values)
 void sf_candidates_add(sf_candidates *self, size_t thread, size_t column, const uint64_t *keys,
                        const double *weights, size_t count)
 {
-    keeper *own = &self->keepers[thread];
+    thread_lists *own = &self->by_thread[thread];
     if (!own->lists) return;
     sf_candidate_list *list = &own->lists[column];
     if (list->count + count > list->capacity) {
@@ -83,12 +83,12 @@ bool sf_candidates_are_whole(const sf_candidates *self, const sf_team *team)
 {
     int64_t dropped = 0;
     for (size_t thread = 0; thread < self->threads; thread++)
-        dropped += !self->keepers[thread].lists;
+        dropped += !self->by_thread[thread].lists;
     sf_team_sum(team, &dropped, 1);
     return dropped == 0;
 }
 
 const sf_candidate_list *sf_candidates_list(const sf_candidates *self, size_t thread, size_t column)
 {
-    return &self->keepers[thread].lists[column];
+    return &self->by_thread[thread].lists[column];
 }

@@ -1,5 +1,6 @@
 #include "stage/selection/fine_counts.h"
 
+#include <assert.h>
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
@@ -9,32 +10,33 @@
 enum { MOST_COLUMNS = 128, STRIDE = SF_FINE_BINS + 16 };
 
 /* Threads share their counts where there would be more sets than this, of 64 kB each. */
-enum { MOST_TALLIES = 512 };
+enum { MOST_COUNTERS = 512 };
 
 /* Of one column, for some threads. */
 typedef struct {
     omp_lock_t lock;
     uint64_t folded;
     uint32_t counts[STRIDE];
-} tally;
+} column_counts;
 
 struct sf_fine_counts {
     size_t columns, lanes;
-    tally *tallies;  /* [columns][lanes] */
-    int64_t *totals; /* [columns][SF_FINE_BINS], once merged */
+    column_counts *counters; /* [columns][lanes] */
+    int64_t *totals;         /* [columns][SF_FINE_BINS], once merged */
 };
 
 static size_t lane_count(size_t columns, size_t threads)
 {
-    return sf_min(threads, MOST_TALLIES / sf_max(columns, 1));
+    return sf_min(threads, MOST_COUNTERS / sf_max(columns, 1));
 }
 
 sf_fine_counts *sf_fine_counts_create(size_t columns, size_t threads)
 {
     if (columns > MOST_COLUMNS) return NULL;
     const size_t lanes = lane_count(columns, threads);
-    const sf_fine_counts self = {columns, lanes, sf_alloc(columns * lanes, sizeof(tally)), NULL};
-    for (size_t i = 0; i < columns * lanes; i++) omp_init_lock(&self.tallies[i].lock);
+    const sf_fine_counts self = {columns, lanes, sf_alloc(columns * lanes, sizeof(column_counts)),
+                                 NULL};
+    for (size_t i = 0; i < columns * lanes; i++) omp_init_lock(&self.counters[i].lock);
     return sf_copy(&self, 1, sizeof self);
 }
 
@@ -42,8 +44,8 @@ void sf_fine_counts_destroy(sf_fine_counts *self)
 {
     if (!self) return;
     for (size_t i = 0; i < self->columns * self->lanes; i++)
-        omp_destroy_lock(&self->tallies[i].lock);
-    free(self->tallies);
+        omp_destroy_lock(&self->counters[i].lock);
+    free(self->counters);
     free(self->totals);
     free(self);
 }
@@ -51,14 +53,14 @@ void sf_fine_counts_destroy(sf_fine_counts *self)
 double sf_fine_counts_bytes(size_t columns, size_t threads)
 {
     if (columns > MOST_COLUMNS) return 0;
-    return (double)(columns * (lane_count(columns, threads) * sizeof(tally) +
+    return (double)(columns * (lane_count(columns, threads) * sizeof(column_counts) +
                                SF_FINE_BINS * sizeof(int64_t)));
 }
 
 void sf_fine_counts_fold(sf_fine_counts *self, const sf_kernels *kernels, size_t thread,
                          size_t column, const double *values, size_t count)
 {
-    tally *own = &self->tallies[column * self->lanes + thread % self->lanes];
+    column_counts *own = &self->counters[column * self->lanes + thread % self->lanes];
     omp_set_lock(&own->lock);
     kernels->count_fine_bins(values, count, own->counts);
     own->folded += count;
@@ -67,13 +69,14 @@ void sf_fine_counts_fold(sf_fine_counts *self, const sf_kernels *kernels, size_t
 
 bool sf_fine_counts_merge(sf_fine_counts *self, const sf_team *team)
 {
+    assert(!self->totals);
     const size_t count = self->columns * SF_FINE_BINS;
     int64_t overflows = 0;
     self->totals = sf_alloc(count + 1, sizeof *self->totals);
 #pragma omp parallel for num_threads(team->threads) reduction(+ : overflows)
     for (size_t c = 0; c < self->columns; c++) {
         for (size_t lane = 0; lane < self->lanes; lane++) {
-            const tally *own = &self->tallies[c * self->lanes + lane];
+            const column_counts *own = &self->counters[c * self->lanes + lane];
             overflows += own->folded > UINT32_MAX;
             for (size_t i = 0; i < SF_FINE_BINS; i++)
                 if (own->counts[i]) self->totals[c * SF_FINE_BINS + i] += own->counts[i];

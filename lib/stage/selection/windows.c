@@ -5,7 +5,7 @@
 
 void sf_key_window_cut(sf_key_window *window, int bits)
 {
-    assert(bits > 0 && bits < 32 && window->low <= window->high);
+    assert(bits > 0 && bits < 32);
     const uint64_t span = window->high - window->low;
     window->shift = (uint8_t)(sf_bit_length(span) > bits ? sf_bit_length(span) - bits : 0);
     window->bucket_count = (uint32_t)(span >> window->shift) + 1;

@@ -35,7 +35,7 @@ typedef struct {
 } sf_cpu_progress;
 
 /* After a task: whether others still add to its slab, and if not, where that is. */
-typedef enum { SF_SLAB_OPEN, SF_SLAB_IN_FRESH, SF_SLAB_IN_SCRATCH } sf_cpu_outcome;
+typedef enum { SF_SLAB_OPEN, SF_SLAB_IN_BUILT, SF_SLAB_IN_SCRATCH } sf_cpu_outcome;
 
 /* A thread's own. The bins are zero between tasks, but for the waste. */
 typedef struct {
@@ -47,7 +47,7 @@ typedef struct {
     };
     const uint8_t *rows[SF_STAGED_ROWS + SF_LOOKAHEAD];
     sf_entry spares[SF_MAX_BLOCK_ROWS + 16];
-    _Alignas(64) sf_pair running[2][SF_MAX_BINS]; /* of one feature of a family */
+    _Alignas(64) sf_pair running[2][SF_MAX_BINS]; /* of one feature, for each sibling */
     sf_split_search searches[2];
     sf_gradient_sizes sizes[SF_MAX_CLASSES];
     sf_arena arena;
@@ -65,7 +65,7 @@ typedef struct {
     const sf_shard *training; /* [shard_count] */
     sf_shard_state *states;   /* [shard_count] */
     sf_span *spans;           /* [slots][shard_count] */
-    sf_pair *fresh;           /* [batch] whole histograms */
+    sf_pair *built;           /* [batch] whole histograms */
     sf_pair **stores;         /* each is allocated at its first use */
     sf_split *candidates;     /* [threads][2·batch] */
     sf_cpu_scratch **scratches;
@@ -99,6 +99,7 @@ size_t sf_cpu_slot_rows(const sf_cpu *self, size_t slot);
 sf_cpu_outcome sf_cpu_run_task(sf_cpu *self, const sf_cpu_task *task);
 
 sf_pair *sf_cpu_build(sf_backend *backend, const size_t *slots, size_t count);
-void sf_cpu_search(sf_backend *backend, const sf_family *families, size_t count, sf_split *splits);
+void sf_cpu_search(sf_backend *backend, const sf_siblings *sibling_sets, size_t count,
+                   sf_split *splits);
 
 #endif

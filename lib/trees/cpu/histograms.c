@@ -81,14 +81,14 @@ static bool flush(sf_cpu *self, const sf_cpu_task *task, bool is_last, sf_cpu_sc
     omp_set_lock(lock);
     for (size_t f = 0; f < slab->width; f++) {
         const size_t *starts = self->plan.bin_starts + slab->first + f,
-                     bins = starts[1] - starts[0], home = slab->homes[f];
-        sf_pair *restrict to = self->fresh + starts[0] * self->node_count + task->node * bins;
+                     bins = starts[1] - starts[0], offset = slab->bin_offsets[f];
+        sf_pair *restrict to = self->built + starts[0] * self->node_count + task->node * bins;
         if (!progress->is_begun) memset(to, 0, bins * sizeof *to);
         if (self->g_shift) {
-            self->kernels->unpack(own->packed_bins + home, bins, self->g_shift, to);
+            self->kernels->unpack(own->packed_bins + offset, bins, self->g_shift, to);
             continue;
         }
-        sf_pair *restrict from = own->wide_bins + home;
+        sf_pair *restrict from = own->wide_bins + offset;
         for (size_t bin = 0; bin < bins; bin++) to[bin] = sf_pair_add(to[bin], from[bin]);
         memset(from, 0, bins * sizeof *from);
     }
@@ -182,7 +182,7 @@ sf_cpu_outcome sf_cpu_run_task(sf_cpu *self, const sf_cpu_task *task)
     const bool holds_all = task->first == 0 && task->end == self->shard_count &&
                            (!self->g_shift || added < SF_PACKED_ROWS);
     if (self->is_alone && holds_all) return SF_SLAB_IN_SCRATCH;
-    return flush(self, task, true, own) ? SF_SLAB_IN_FRESH : SF_SLAB_OPEN;
+    return flush(self, task, true, own) ? SF_SLAB_IN_BUILT : SF_SLAB_OPEN;
 }
 
 sf_pair *sf_cpu_build(sf_backend *backend, const size_t *slots, size_t count)
@@ -192,5 +192,5 @@ sf_pair *sf_cpu_build(sf_backend *backend, const size_t *slots, size_t count)
     if (self->is_alone) return NULL;
 #pragma omp parallel for num_threads(self->threads) schedule(dynamic)
     for (size_t t = 0; t < self->task_count; t++) sf_cpu_run_task(self, &self->tasks[t]);
-    return self->fresh;
+    return self->built;
 }

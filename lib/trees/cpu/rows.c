@@ -20,7 +20,7 @@ static void destroy(sf_backend *backend)
     free(self->scratches);
     free(self->candidates);
     free(self->stores);
-    free(self->fresh);
+    free(self->built);
     free(self->spans);
     free(self->states);
     free(self);
@@ -158,7 +158,7 @@ sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan)
         .training = training->items,
         .states = sf_alloc(training->count, sizeof(sf_shard_state)),
         .spans = sf_alloc(plan.slots * training->count, sizeof(sf_span)),
-        .fresh = sf_alloc_pages(plan.batch * bins * sizeof(sf_pair)),
+        .built = sf_alloc_pages(plan.batch * bins * sizeof(sf_pair)),
         .stores = sf_alloc(plan.stores, sizeof(sf_pair *)),
         .candidates = sf_alloc(threads * 2 * plan.batch, sizeof(sf_split)),
         .scratches = sf_alloc(threads, sizeof(sf_cpu_scratch *)),

@@ -1,29 +1,31 @@
 /* From features to a slab's lanes and slots, and from the sums of those back to features. */
 #include "trees/cpu/slabs.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "core/memory.h"
 
-void sf_slab_count_strays(const sf_slab *slab, const sf_shard *shard, uint8_t *restrict strays)
+void sf_slab_count_unusual(const sf_slab *slab, const sf_shard *shard, uint8_t *restrict unusual)
 {
     const size_t count = shard->count;
-    memset(strays, 0, count);
+    memset(unusual, 0, count);
     for (const sf_slab_member *member = slab->members; member < slab->members + slab->width;
          member++) {
-        if (member->placing != SF_IN_SLOTS) continue;
+        if (member->storage != SF_IN_SLOTS) continue;
         const uint8_t *bins = sf_shard_column(shard, member->feature), usual = member->usual;
-        for (size_t r = 0; r < count; r++) strays[r] = (uint8_t)(strays[r] + (bins[r] != usual));
+        for (size_t r = 0; r < count; r++) unusual[r] = (uint8_t)(unusual[r] + (bins[r] != usual));
     }
 }
 
 static size_t list_bytes(const sf_slab *slab, const sf_shard *shard)
 {
     if (!slab->slots) return 0;
-    uint8_t strays[SF_MAX_BLOCK_ROWS];
-    sf_slab_count_strays(slab, shard, strays);
+    uint8_t unusual[SF_MAX_BLOCK_ROWS];
+    sf_slab_count_unusual(slab, shard, unusual);
     size_t bytes = 0;
-    for (size_t r = 0; r < shard->count; r++) bytes += sf_stray_list_bytes(slab->slots, strays[r]);
+    for (size_t r = 0; r < shard->count; r++)
+        bytes += sf_overflow_list_bytes(slab->slots, unusual[r]);
     return bytes;
 }
 
@@ -39,9 +41,9 @@ static void fill_lanes(const sf_slab *slab, const sf_shard *shard, size_t first,
         const sf_slab_member member = slab->members[i];
         const uint8_t *bins = sf_shard_column(shard, member.feature) + first;
         uint8_t *lane = rows + member.lane;
-        if (member.placing == SF_OWN_LANE)
+        if (member.storage == SF_OWN_LANE)
             for (size_t r = 0; r < count; r++) lane[r * row_bytes] = bins[r];
-        if (member.placing == SF_SHARED_LANE)
+        if (member.storage == SF_SHARED_LANE)
             for (size_t r = 0; r < count; r++)
                 lane[r * row_bytes] += (uint8_t)((bins[r] - member.lowest) * member.place);
     }
@@ -55,33 +57,33 @@ static uint8_t *put_slot(uint8_t *place, size_t value)
     return place + sizeof slot;
 }
 
-/* Returns where a row's strays go. Spare slots name many waste bins, since updates of one would
- * wait for each other. */
-static uint8_t *open_slots(const sf_slab *slab, size_t r, size_t strays, uint8_t *slots,
+/* Returns where a row's unusual bins go. Spare slots name many waste bins, since updates of one
+ * would wait for each other. */
+static uint8_t *open_slots(const sf_slab *slab, size_t r, size_t unusual, uint8_t *slots,
                            uint8_t **lists)
 {
     uint8_t *next = slots, *list = *lists;
     for (size_t k = 0; k < slab->slots; k++)
         next = put_slot(next, SF_FIRST_WASTE_BIN + (r * slab->slots + k) % (SF_MAX_BINS - 1));
-    if (strays <= slab->slots) return slots;
+    if (unusual <= slab->slots) return slots;
     const size_t distance = (size_t)(list - slots);
     put_slot(put_slot(slots, SF_SLOT_ESCAPE + (distance >> 16)), distance);
-    *lists += sf_stray_list_bytes(slab->slots, strays);
-    return put_slot(list, strays);
+    *lists += sf_overflow_list_bytes(slab->slots, unusual);
+    return put_slot(list, unusual);
 }
 
 static void fill_slots(const sf_slab *slab, const sf_shard *shard, size_t first, size_t count,
-                       const uint8_t *strays, uint8_t *rows, uint8_t **lists)
+                       const uint8_t *unusual, uint8_t *rows, uint8_t **lists)
 {
     uint8_t *next[RUN];
     for (size_t r = 0; r < count; r++)
-        next[r] = open_slots(slab, r, strays[r], rows + r * slab->row_bytes + slab->lanes, lists);
+        next[r] = open_slots(slab, r, unusual[r], rows + r * slab->row_bytes + slab->lanes, lists);
     for (size_t i = 0; i < slab->width; i++) {
         const sf_slab_member member = slab->members[i];
         const uint8_t *bins = sf_shard_column(shard, member.feature) + first;
-        const size_t home = slab->homes[member.feature - slab->first];
-        for (size_t r = 0; member.placing == SF_IN_SLOTS && r < count; r++)
-            if (bins[r] != member.usual) next[r] = put_slot(next[r], home + bins[r]);
+        const size_t offset = slab->bin_offsets[member.feature - slab->first];
+        for (size_t r = 0; member.storage == SF_IN_SLOTS && r < count; r++)
+            if (bins[r] != member.usual) next[r] = put_slot(next[r], offset + bins[r]);
     }
 }
 
@@ -92,13 +94,13 @@ uint8_t *sf_slabs_encode(const sf_slabs *slabs, const sf_shard *shard, sf_arena 
     for (const sf_slab *slab = slabs->items; slab < end; slab++) bytes += list_bytes(slab, shard);
     uint8_t *all = sf_arena_alloc(arena, bytes, 1), *lists = all + slabs->row_bytes * shard->stride;
     for (const sf_slab *slab = slabs->items; slab < end; slab++) {
-        uint8_t strays[SF_MAX_BLOCK_ROWS];
-        sf_slab_count_strays(slab, shard, strays);
+        uint8_t unusual[SF_MAX_BLOCK_ROWS];
+        sf_slab_count_unusual(slab, shard, unusual);
         for (size_t first = 0; first < shard->count; first += RUN) {
             const size_t count = sf_min(shard->count - first, RUN);
             uint8_t *rows = all + slab->offset * shard->stride + first * slab->row_bytes;
             fill_lanes(slab, shard, first, count, rows);
-            if (slab->slots) fill_slots(slab, shard, first, count, strays + first, rows, &lists);
+            if (slab->slots) fill_slots(slab, shard, first, count, unusual + first, rows, &lists);
         }
     }
     return all;
@@ -116,15 +118,15 @@ FOR_EACH_SIZE void add_up(const uint64_t *restrict bins, size_t count, size_t wo
 
 /* Takes the last member out of a lane, and leaves the sums by the others alone. */
 FOR_EACH_SIZE void take_member(const sf_slab_member *member, uint64_t *lane, size_t words,
-                               uint64_t *restrict home)
+                               uint64_t *restrict histogram)
 {
     const size_t place = member->place, radix = member->radix;
-    home += member->lowest * words;
+    histogram += member->lowest * words;
     if (place == 1) {
-        memcpy(home, lane, radix * words * sizeof *lane);
+        memcpy(histogram, lane, radix * words * sizeof *lane);
         return;
     }
-    add_up(lane, place, words, home);
+    add_up(lane, place, words, histogram);
     for (size_t digit = 1; digit < radix; digit++) {
         uint64_t *restrict part = lane + digit * place * words, sum[2] = {0};
         for (size_t i = 0; i < place * words; i += words) {
@@ -133,17 +135,17 @@ FOR_EACH_SIZE void take_member(const sf_slab_member *member, uint64_t *lane, siz
                 lane[i + w] += part[i + w];
             }
         }
-        memcpy(home + digit * words, sum, words * sizeof *sum);
+        memcpy(histogram + digit * words, sum, words * sizeof *sum);
     }
 }
 
-/* The rows that did not stray are the rest. */
+/* The usual bin has the rows that no slot names. */
 FOR_EACH_SIZE void fill_usual_bin(const sf_slab_member *member, const uint64_t *total, size_t words,
-                                  uint64_t *home)
+                                  uint64_t *histogram)
 {
-    uint64_t strays[2] = {0};
-    add_up(home, member->lowest + member->radix, words, strays);
-    for (size_t w = 0; w < words; w++) home[member->usual * words + w] = total[w] - strays[w];
+    uint64_t unusual[2] = {0};
+    add_up(histogram, member->lowest + member->radix, words, unusual);
+    for (size_t w = 0; w < words; w++) histogram[member->usual * words + w] = total[w] - unusual[w];
 }
 
 FOR_EACH_SIZE void unfold(const sf_slab *slab, uint64_t *bins, size_t words)
@@ -152,10 +154,10 @@ FOR_EACH_SIZE void unfold(const sf_slab *slab, uint64_t *bins, size_t words)
     size_t used[SF_SLAB_WIDTH] = {0};
     for (size_t i = slab->width; i-- > 0;) {
         const sf_slab_member *member = &slab->members[i];
-        uint64_t *home = bins + slab->homes[member->feature - slab->first] * words;
-        if (member->placing == SF_IN_SLOTS) fill_usual_bin(member, total, words, home);
-        if (member->placing != SF_SHARED_LANE) continue;
-        take_member(member, bins + member->lane * SF_BIN_STRIDE * words, words, home);
+        uint64_t *histogram = bins + slab->bin_offsets[member->feature - slab->first] * words;
+        if (member->storage == SF_IN_SLOTS) fill_usual_bin(member, total, words, histogram);
+        if (member->storage != SF_SHARED_LANE) continue;
+        take_member(member, bins + member->lane * SF_BIN_STRIDE * words, words, histogram);
         used[member->lane] = sf_max(used[member->lane], member->place * member->radix);
     }
     for (size_t lane = 0; lane < slab->lanes; lane++)
@@ -166,6 +168,7 @@ FOR_EACH_SIZE void unfold(const sf_slab *slab, uint64_t *bins, size_t words)
 
 void sf_slab_unfold(const sf_slab *slab, uint64_t *bins, size_t words)
 {
+    assert(words == 1 || words == 2);
     if (words == 1)
         unfold(slab, bins, 1);
     else

@@ -12,8 +12,8 @@ enum { SAMPLE_ROWS = 2048 };
 /* Unfolding a shared lane costs the same for any node, so it has a bin for so many rows at most. */
 enum { ROWS_PER_SHARED_BIN = 64 };
 
-/* A feature may go to the slots if at most one row in this many strays from its usual bin. */
-enum { STRAY_RARITY = 6 };
+/* A feature may go to the slots if at most one row in this many is not in its usual bin. */
+enum { UNUSUAL_RARITY = 6 };
 
 /* In updates of a lane: a pass over the slots, beside the slots themselves, and following a list.
  */
@@ -68,7 +68,7 @@ static int compare_radices(const void *a, const void *b)
 /* Each feature, from the widest, joins the first lane that has room. */
 static void share_lanes(sf_slab *slab, size_t most_bins)
 {
-    size_t sizes[SF_SLAB_WIDTH], tenants[SF_SLAB_WIDTH] = {0}, lanes = 0;
+    size_t sizes[SF_SLAB_WIDTH], member_counts[SF_SLAB_WIDTH] = {0}, lanes = 0;
     qsort(slab->members, slab->width, sizeof *slab->members, compare_radices);
     for (sf_slab_member *member = slab->members; member < slab->members + slab->width; member++) {
         size_t lane = 0;
@@ -77,10 +77,10 @@ static void share_lanes(sf_slab *slab, size_t most_bins)
         member->lane = lane;
         member->place = sizes[lane];
         sizes[lane] *= member->radix;
-        tenants[lane]++;
+        member_counts[lane]++;
     }
     for (sf_slab_member *member = slab->members; member < slab->members + slab->width; member++)
-        member->placing = tenants[member->lane] > 1 ? SF_SHARED_LANE : SF_OWN_LANE;
+        member->storage = member_counts[member->lane] > 1 ? SF_SHARED_LANE : SF_OWN_LANE;
     slab->lanes = lanes;
 }
 
@@ -99,7 +99,7 @@ static size_t sample_column(const sf_shard_list *shards, size_t feature, uint8_t
     return count;
 }
 
-/* Returns whether few rows stray from it. */
+/* Returns whether few rows are in any other. */
 static bool find_usual_bin(sf_slab_member *member, const sf_shard_list *shards)
 {
     uint8_t bins[SAMPLE_ROWS];
@@ -108,18 +108,19 @@ static bool find_usual_bin(sf_slab_member *member, const sf_shard_list *shards)
     for (size_t r = 0; r < rows; r++) counts[bins[r]]++;
     for (size_t bin = 0; bin < SF_MAX_BINS; bin++)
         if (counts[bin] > counts[member->usual]) member->usual = (uint8_t)bin;
-    return (rows - counts[member->usual]) * STRAY_RARITY <= rows;
+    return (rows - counts[member->usual]) * UNUSUAL_RARITY <= rows;
 }
 
-/* rows[k] = the rows with k strays. All are counted, since a sample could not bound the memory. */
-static void count_by_strays(const sf_slab *slab, const sf_shard_list *shards, size_t threads,
-                            size_t rows[SF_SLAB_WIDTH + 1])
+/* rows[k] = the rows with k unusual bins. All are counted, since a sample could not bound the
+ * memory. */
+static void count_by_unusual(const sf_slab *slab, const sf_shard_list *shards, size_t threads,
+                             size_t rows[SF_SLAB_WIDTH + 1])
 {
 #pragma omp parallel for num_threads(threads) reduction(+ : rows[:SF_SLAB_WIDTH + 1])
     for (size_t s = 0; s < shards->count; s++) {
-        uint8_t strays[SF_MAX_BLOCK_ROWS];
-        sf_slab_count_strays(slab, &shards->items[s], strays);
-        for (size_t r = 0; r < shards->items[s].count; r++) rows[strays[r]]++;
+        uint8_t unusual[SF_MAX_BLOCK_ROWS];
+        sf_slab_count_unusual(slab, &shards->items[s], unusual);
+        for (size_t r = 0; r < shards->items[s].count; r++) rows[unusual[r]]++;
     }
 }
 
@@ -128,13 +129,13 @@ static void count_by_strays(const sf_slab *slab, const sf_shard_list *shards, si
 static size_t choose_slots(const sf_slab *slab, size_t replaced, const size_t *rows)
 {
     size_t all = 0, best = 0;
-    for (size_t strays = 0; strays <= replaced; strays++) all += rows[strays];
+    for (size_t unusual = 0; unusual <= replaced; unusual++) all += rows[unusual];
     for (size_t slots = 2, least = replaced * all; slots < replaced; slots++) {
         size_t cost = (PASS_COST + slots) * all,
                bytes = padded_row(slab->lanes - replaced + slots * sizeof(uint16_t)) * all;
-        for (size_t strays = slots + 1; strays <= replaced; strays++) {
-            cost += (LIST_COST + strays) * rows[strays];
-            bytes += sf_stray_list_bytes(slots, strays) * rows[strays];
+        for (size_t unusual = slots + 1; unusual <= replaced; unusual++) {
+            cost += (LIST_COST + unusual) * rows[unusual];
+            bytes += sf_overflow_list_bytes(slots, unusual) * rows[unusual];
         }
         if (cost < least && bytes <= padded_row(slab->width) * all) least = cost, best = slots;
     }
@@ -146,30 +147,30 @@ static void try_slots(sf_slab *slab, const sf_shard_list *shards, size_t threads
     sf_slab trial = *slab;
     size_t replaced = 0, rows[SF_SLAB_WIDTH + 1] = {0};
     for (sf_slab_member *member = trial.members; member < trial.members + trial.width; member++) {
-        if (member->placing != SF_OWN_LANE || !find_usual_bin(member, shards)) continue;
-        member->placing = SF_IN_SLOTS;
+        if (member->storage != SF_OWN_LANE || !find_usual_bin(member, shards)) continue;
+        member->storage = SF_IN_SLOTS;
         replaced++;
     }
     if (replaced <= PASS_COST + 2) return;
-    count_by_strays(&trial, shards, threads, rows);
+    count_by_unusual(&trial, shards, threads, rows);
     trial.slots = choose_slots(slab, replaced, rows);
     trial.lanes -= replaced;
     if (trial.slots) *slab = trial;
 }
 
-/* Closes the gaps that the slots left among the lanes, and gives each feature a home. */
-static void settle(sf_slab *slab)
+/* Closes the gaps that the slots left among the lanes, and gives each feature its bin offset. */
+static void assign_offsets(sf_slab *slab)
 {
     size_t renumbered[SF_SLAB_WIDTH] = {0}, sizes[SF_SLAB_WIDTH] = {0}, lanes = 0,
-           next_home = slab->lanes;
+           next_histogram = slab->lanes;
     for (sf_slab_member *member = slab->members; member < slab->members + slab->width; member++) {
-        if (member->placing != SF_IN_SLOTS) {
+        if (member->storage != SF_IN_SLOTS) {
             if (!renumbered[member->lane]) renumbered[member->lane] = ++lanes;
             member->lane = renumbered[member->lane] - 1;
             sizes[member->lane] = member->place * member->radix;
         }
-        slab->homes[member->feature - slab->first] =
-            SF_BIN_STRIDE * (member->placing == SF_OWN_LANE ? member->lane : next_home++);
+        slab->bin_offsets[member->feature - slab->first] =
+            SF_BIN_STRIDE * (member->storage == SF_OWN_LANE ? member->lane : next_histogram++);
     }
     for (size_t lane = 0; lane < lanes; lane++) slab->lane_bins += sizes[lane];
     slab->row_bytes = padded_row(lanes + slab->slots * sizeof(uint16_t));
@@ -189,7 +190,7 @@ sf_slabs sf_slabs_plan(const sf_binning *binning, const sf_shard_list *shards, s
             slab->members[f] = measure_member(binning, shards, slab->first + f);
         share_lanes(slab, sf_min(rows / ROWS_PER_SHARED_BIN, SF_MAX_BINS));
         try_slots(slab, shards, threads);
-        settle(slab);
+        assign_offsets(slab);
         slab->offset = slabs.row_bytes;
         slabs.row_bytes += slab->row_bytes;
     }

@@ -2,8 +2,8 @@
  *
  * Neighbouring features form a slab. Its row is a few bytes, or lanes, and perhaps a few slots, and
  * a histogram costs one update for each. So features with few bins share a lane, and those that
- * nearly always have one usual bin get none: only their strays are listed, in the slots. Sums are
- * exact, so no result depends on this layout, and each rank chooses its own. Nothing here is
+ * nearly always have one usual bin get none: only their unusual bins are listed, in the slots. Sums
+ * are exact, so no result depends on this layout, and each rank chooses its own. Nothing here is
  * collective. */
 #ifndef SF_TREES_CPU_SLABS_H
 #define SF_TREES_CPU_SLABS_H
@@ -11,12 +11,12 @@
 #include "core/arena.h"
 #include "trees/shards.h"
 
-typedef enum { SF_OWN_LANE, SF_SHARED_LANE, SF_IN_SLOTS } sf_placing;
+typedef enum { SF_OWN_LANE, SF_SHARED_LANE, SF_IN_SLOTS } sf_slab_storage;
 
 /* A feature with a lane adds (its bin − lowest)·place to it, which is below radix·place. */
 typedef struct {
     size_t feature;
-    sf_placing placing;
+    sf_slab_storage storage;
     size_t lowest, radix, lane, place;
     uint8_t usual;
 } sf_slab_member;
@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     size_t first, width;                   /* features */
     sf_slab_member members[SF_SLAB_WIDTH]; /* those of one lane by rising place */
-    size_t homes[SF_SLAB_WIDTH];           /* where each feature's sums end up, in bins */
+    size_t bin_offsets[SF_SLAB_WIDTH];     /* where each feature's sums end up, in bins */
     size_t lanes, lane_bins, slots;
     size_t row_bytes, offset; /* in a shard, it is [stride][row_bytes] at offset·stride */
 } sf_slab;
@@ -40,20 +40,20 @@ sf_slabs sf_slabs_plan(const sf_binning *binning, const sf_shard_list *shards, s
 /* For each row on average, whatever the data. */
 size_t sf_slabs_most_bytes(size_t features);
 
-/* Sets strays[r] to how many of a row's features belong in the slots. */
-void sf_slab_count_strays(const sf_slab *slab, const sf_shard *shard, uint8_t *strays);
+/* Sets unusual[r] to how many of a row's features belong in the slots. */
+void sf_slab_count_unusual(const sf_slab *slab, const sf_shard *shard, uint8_t *unusual);
 
-/* Of the list for a row with so many strays; 0 if they fit the slots. */
-static inline size_t sf_stray_list_bytes(size_t slots, size_t strays)
+/* Of the overflow list for a row with so many unusual bins; 0 if they fit the slots. */
+static inline size_t sf_overflow_list_bytes(size_t slots, size_t unusual)
 {
-    return strays > slots ? (1 + strays) * sizeof(uint16_t) : 0;
+    return unusual > slots ? (1 + unusual) * sizeof(uint16_t) : 0;
 }
 
 /* A shard's slabs, followed by their lists. */
 uint8_t *sf_slabs_encode(const sf_slabs *slabs, const sf_shard *shard, sf_arena *arena);
 
-/* From the sums as the kernels leave them to those of each feature at its home. All else but the
- * waste is emptied. `bins` is [SF_SLAB_BINS][words], for 1 or 2 words. */
+/* From the sums as the kernels leave them to those of each feature, from its bin offset. All else
+ * but the waste is emptied. `bins` is [SF_SLAB_BINS][words], for 1 or 2 words. */
 void sf_slab_unfold(const sf_slab *slab, uint64_t *bins, size_t words);
 
 #endif

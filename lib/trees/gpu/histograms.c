@@ -1,6 +1,6 @@
 /* How the GPU back end builds histograms and searches them. They leave the card only to be summed
  * with those of other ranks. */
-#include "trees/gpu/parts.h"
+#include "trees/gpu/state.h"
 
 #include "core/memory.h"
 
@@ -45,34 +45,35 @@ sf_pair *sf_gpu_build(sf_backend *backend, const size_t *slots, size_t count)
         sizeof call,
         {arrays[SF_GPU_ROW_TASKS], arrays[SF_GPU_ENTRIES], arrays[SF_GPU_BINS],
          arrays[SF_GPU_FIXED], arrays[SF_GPU_FEATURES], arrays[SF_GPU_WANTED],
-         arrays[SF_GPU_FRESH]},
+         arrays[SF_GPU_BUILT]},
         .traffic = rows * (sizeof(uint32_t) + features + sf_gpu_fixed_bytes(self->tree)) + bytes};
     sf_queue_write(self->queue, arrays[SF_GPU_ROW_TASKS], 0, self->row_tasks,
                    count * sizeof *self->row_tasks);
-    sf_queue_zero(self->queue, arrays[SF_GPU_FRESH], bytes);
+    sf_queue_zero(self->queue, arrays[SF_GPU_BUILT], bytes);
     sf_queue_launch(self->queue, &launch);
     if (self->exchange.host) {
-        sf_queue_read(self->queue, arrays[SF_GPU_FRESH], 0, self->exchange.host, bytes);
+        sf_queue_read(self->queue, arrays[SF_GPU_BUILT], 0, self->exchange.host, bytes);
         sf_queue_finish(self->queue);
     }
     return self->exchange.host;
 }
 
-void sf_gpu_search(sf_backend *backend, const sf_family *families, size_t count, sf_split *splits)
+void sf_gpu_search(sf_backend *backend, const sf_siblings *sibling_sets, size_t count,
+                   sf_split *splits)
 {
     const sf_gpu_backend *self = (sf_gpu_backend *)backend;
     const sf_card_buffer *arrays = self->arrays;
     const size_t nodes = 2 * count, features = self->extent.own_features,
                  bytes = count * self->extent.own_bins * sizeof(sf_pair);
     for (size_t i = 0; i < nodes; i++) {
-        const sf_family *family = &families[i / 2];
-        self->search_tasks[i] =
-            (sf_search_task){i % 2 < family->count, family->stores[i % 2], family->bounds[i % 2]};
+        const sf_siblings *siblings = &sibling_sets[i / 2];
+        self->search_tasks[i] = (sf_search_task){i % 2 < siblings->count, siblings->stores[i % 2],
+                                                 siblings->bounds[i % 2]};
         splits[i] = SF_NO_SPLIT;
     }
     const sf_search_call call = {.rules = self->tree->rules,
                                  .store_bins = self->extent.own_bins,
-                                 .families = (uint32_t)count,
+                                 .sibling_sets = (uint32_t)count,
                                  .first_feature = (uint32_t)self->plan.first_feature,
                                  .features = (uint32_t)features};
     const sf_launch search = {SF_GPU_SEARCH_FEATURES,
@@ -80,9 +81,9 @@ void sf_gpu_search(sf_backend *backend, const sf_family *families, size_t count,
                               &call,
                               sizeof call,
                               {arrays[SF_GPU_SEARCH_TASKS], arrays[SF_GPU_FEATURES],
-                               arrays[SF_GPU_WANTED], arrays[SF_GPU_FRESH], arrays[SF_GPU_STORES],
+                               arrays[SF_GPU_WANTED], arrays[SF_GPU_BUILT], arrays[SF_GPU_STORES],
                                arrays[SF_GPU_CANDIDATES]},
-                              .traffic = 2 * families->count * bytes};
+                              .traffic = 2 * sibling_sets->count * bytes};
     const sf_launch choice = {SF_GPU_CHOOSE_SPLITS,
                               nodes,
                               &call,
@@ -91,7 +92,7 @@ void sf_gpu_search(sf_backend *backend, const sf_family *families, size_t count,
                               .traffic = nodes * (features + 1) * sizeof *splits};
     if (features > 0) {
         if (self->exchange.host)
-            sf_queue_write(self->queue, arrays[SF_GPU_FRESH], 0, self->exchange.host, bytes);
+            sf_queue_write(self->queue, arrays[SF_GPU_BUILT], 0, self->exchange.host, bytes);
         sf_queue_write(self->queue, arrays[SF_GPU_SEARCH_TASKS], 0, self->search_tasks,
                        nodes * sizeof *self->search_tasks);
         sf_queue_launch(self->queue, &search);

@@ -1,5 +1,5 @@
 /* The GPU back end's arrays: how large they are, and how rows get there and margins back. */
-#include "trees/gpu/parts.h"
+#include "trees/gpu/state.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -35,7 +35,7 @@ static void size_arrays(const sf_gpu_extent *extent, size_t bytes[SF_GPU_ARRAY_C
     bytes[SF_GPU_WANTED] = extent->features * sizeof(bool);
     bytes[SF_GPU_ROW_TASKS] = extent->batch * sizeof(sf_row_task);
     bytes[SF_GPU_SEARCH_TASKS] = nodes * sizeof(sf_search_task);
-    bytes[SF_GPU_FRESH] = extent->batch * extent->bins * sizeof(sf_pair);
+    bytes[SF_GPU_BUILT] = extent->batch * extent->bins * sizeof(sf_pair);
     bytes[SF_GPU_STORES] = extent->stores * extent->own_bins * sizeof(sf_pair);
     bytes[SF_GPU_CANDIDATES] = nodes * extent->own_features * sizeof(sf_split);
     bytes[SF_GPU_SPLITS] = nodes * sizeof(sf_split);
@@ -211,7 +211,7 @@ sf_status sf_gpu_load(sf_gpu_backend *self, sf_error *error)
             return refuse(self->gpu, footprint_of(&self->extent).total, "on each rank's card",
                           "has less than that free of its", self->gpu->card.bytes, error);
     if (self->shards->context->team->size > 1)
-        self->exchange = sf_queue_pin(self->queue, bytes[SF_GPU_FRESH]);
+        self->exchange = sf_queue_pin(self->queue, bytes[SF_GPU_BUILT]);
     send_features(self);
     send_runs(self);
     send_rows(self);

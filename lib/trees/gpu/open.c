@@ -1,5 +1,5 @@
 /* Puts the kernels on a card, and tries its arithmetic. */
-#include "trees/gpu/parts.h"
+#include "trees/gpu/state.h"
 
 #include <stdlib.h>
 
@@ -55,7 +55,9 @@ sf_status sf_gpu_open(const sf_card *card, size_t sharers, sf_gpu **gpu, sf_erro
     const sf_program program = {(const char *)sf_opencl_source, options, kernel_names,
                                 SF_GPU_KERNEL_COUNT, SF_GROUP_ITEMS};
     sf_error cause = {0};
-    if (sf_queue_open(card, &program, &self->queue, &cause) || try_arithmetic(self, &cause))
+    sf_queue_open(card, &program, &self->queue, &cause);
+    if (!cause.status) try_arithmetic(self, &cause);
+    if (cause.status)
         sf_fail(error, SF_INVALID, "%s; use another card or driver, or set [trees] device = cpu",
                 cause.message);
     free(options);

@@ -1,5 +1,5 @@
 /* The GPU back end, and what it does to rows. */
-#include "trees/gpu/parts.h"
+#include "trees/gpu/state.h"
 
 #include <stdlib.h>
 

@@ -60,7 +60,7 @@ typedef struct {
     size_t count;
     size_t stores[2];
     sf_bounds bounds[2];
-} sf_family;
+} sf_siblings;
 
 typedef struct sf_backend sf_backend;
 
@@ -84,9 +84,10 @@ struct sf_backend {
      * the sums for this rank's features; with one, it may be null. */
     sf_pair *(*build)(sf_backend *backend, const size_t *slots, size_t count);
 
-    /* With a family for each of those histograms, finds the best `splits`, [count][2], among this
-     * rank's features. */
-    void (*search)(sf_backend *backend, const sf_family *families, size_t count, sf_split *splits);
+    /* With a sibling set for each of those histograms, finds the best `splits`, [count][2], among
+     * this rank's features. */
+    void (*search)(sf_backend *backend, const sf_siblings *sibling_sets, size_t count,
+                   sf_split *splits);
 
     /* Adds a finished tree to the margins of all rows. */
     void (*add_tree)(sf_backend *backend, const sf_tree *tree, size_t output);

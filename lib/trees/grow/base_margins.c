@@ -1,5 +1,6 @@
 #include "trees/grow/base_margins.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -72,6 +73,7 @@ static double huber_estimate(const sf_shards *shards, sf_wide weight, double nea
 
 void sf_base_margins_fit(const sf_shards *shards, sf_boosted_model *model)
 {
+    assert(model->forest.count == 0);
     const sf_wide weight = sf_observations_weight(&shards->observations[SF_TRAINING]);
     double *base = model->base_margins, logs[2];
     switch (model->objective->start) {

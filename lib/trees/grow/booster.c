@@ -225,7 +225,7 @@ static void grow_tree(sf_booster *self, size_t output)
     if (sf_objective_refits(objective)) {
         fetch_margins(self);
         sf_refit_leaves(self->shards, self->weights[SF_TRAINING], plan.sample, tree);
-        sf_refit_settle(tree, settings->learning_rate, self->directions);
+        sf_refit_finish(tree, settings->learning_rate, self->directions);
     }
     self->backend->add_tree(self->backend, tree, output);
 }

@@ -1,5 +1,6 @@
 #include "trees/grow/grower.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -76,6 +77,7 @@ static number_stack create_stack(size_t count)
 
 static size_t take(number_stack *stack)
 {
+    assert(stack->count > 0);
     return stack->items[--stack->count];
 }
 
@@ -156,36 +158,38 @@ static size_t add_node(const sf_grower *grower, sf_pair sum, sf_bounds bounds)
                             sf_hessian(sum.h, &grower->plan->rules));
 }
 
-/* Finds the best splits of `nodes`, [count][per]: one whose histogram is to be built, and if per is
- * 2 its sibling, which has their parent's store. */
-static void examine(sf_grower *grower, open_node *nodes, size_t count, size_t per)
+/* Finds the best splits of `nodes`, [count][set_size]: one whose histogram is to be built, and in
+ * a set of 2 its sibling, which has their parent's store. */
+static void find_splits(sf_grower *grower, open_node *nodes, size_t count, size_t set_size)
 {
+    assert(count <= grower->needs.batch && count <= LARGEST_BATCH);
     const sf_team *team = grower->team;
     size_t slots[LARGEST_BATCH] = {0};
-    sf_family families[LARGEST_BATCH];
+    sf_siblings sibling_sets[LARGEST_BATCH];
     for (size_t i = 0; i < count; i++) {
-        open_node *own = nodes + i * per;
+        open_node *own = nodes + i * set_size;
         own->store =
             own->depth + 1 < depth_limit(grower->settings) ? take(&grower->stores) : SF_NOT_FOUND;
         slots[i] = own->slot;
-        families[i] =
-            (sf_family){per, {own->store, own[per - 1].store}, {own->bounds, own[per - 1].bounds}};
+        sibling_sets[i] = (sf_siblings){set_size,
+                                        {own->store, own[set_size - 1].store},
+                                        {own->bounds, own[set_size - 1].bounds}};
     }
-    sf_pair *fresh = grower->backend->build(grower->backend, slots, count);
+    sf_pair *built = grower->backend->build(grower->backend, slots, count);
     for (size_t part = 0; part <= team->size; part++)
         grower->word_starts[part] = grower->bin_starts[grower->feature_starts[part]] * count *
                                     (sizeof(sf_pair) / sizeof(int64_t));
-    sf_team_sum_scatter(team, (int64_t *)fresh, grower->word_starts);
+    sf_team_sum_scatter(team, (int64_t *)built, grower->word_starts);
 
     sf_split *splits = sf_alloc(2 * count, sizeof *splits);
-    grower->backend->search(grower->backend, families, count, splits);
+    grower->backend->search(grower->backend, sibling_sets, count, splits);
     sf_team_combine(team, splits, 2 * count, sizeof *splits, sf_split_keep_better);
-    for (size_t i = 0; i < count * per; i++) nodes[i].split = splits[i / per * 2 + i % per];
+    for (size_t i = 0; i < count * set_size; i++)
+        nodes[i].split = splits[i / set_size * 2 + i % set_size];
     free(splits);
 }
 
-/* Divides the parents' rows, and fills in their `children`, [count][2], with their best splits. All
- * parents have a store, or there is only one. */
+/* Divides the parents' rows, and fills in their `children`, [count][2], with their best splits. */
 static void open_children(sf_grower *grower, const open_node *parents, size_t count,
                           open_node *children)
 {
@@ -199,6 +203,7 @@ static void open_children(sf_grower *grower, const open_node *parents, size_t co
 
     for (size_t i = 0; i < count; i++) {
         const open_node *parent = &parents[i];
+        assert(parent->store != SF_NOT_FOUND || count == 1);
         const size_t left = grower->tree->branches[parent->node].left;
         const double weights[] = {weight_of(grower, parent->split.left, parent->bounds),
                                   weight_of(grower, parent->split.right, parent->bounds)};
@@ -216,9 +221,9 @@ static void open_children(sf_grower *grower, const open_node *parents, size_t co
     }
     free(divisions);
     if (parents->store == SF_NOT_FOUND)
-        examine(grower, children, 2, 1);
+        find_splits(grower, children, 2, 1);
     else
-        examine(grower, children, count, 2);
+        find_splits(grower, children, count, 2);
 }
 
 static bool has_split(const sf_grower *grower, const open_node *open)
@@ -307,12 +312,13 @@ static void grow_best_first(sf_grower *grower, open_node root)
 
 void sf_grower_grow(sf_grower *grower, sf_backend *backend, const sf_tree_plan *plan, sf_tree *tree)
 {
+    assert(tree->node_count == 0);
     grower->backend = backend;
     grower->plan = plan;
     grower->tree = tree;
     backend->begin_tree(backend, plan);
     open_node root = {.bounds = plan->rules.bounds};
-    examine(grower, &root, 1, 1);
+    find_splits(grower, &root, 1, 1);
     add_node(grower, sf_pair_add(root.split.left, root.split.right), root.bounds);
     if (grower->settings->max_leaves > 0)
         grow_best_first(grower, root);

@@ -8,9 +8,9 @@ static sf_status take_item(char *item, const sf_schema *schema, const sf_strings
                            double *directions, sf_error *error)
 {
     char *colon = strrchr(item, ':');
-    double direction;
-    if (!colon || !sf_parse_double(sf_text_trim(colon + 1), &direction) ||
-        (direction != 0 && fabs(direction) != 1))
+    double direction = NAN;
+    const bool has_number = colon && sf_parse_double(sf_text_trim(colon + 1), &direction);
+    if (!has_number || (direction != 0 && fabs(direction) != 1))
         return sf_fail(error, SF_INVALID, "write a feature, a colon, and +1 or -1");
     *colon = '\0';
     const char *name = sf_text_trim(item);

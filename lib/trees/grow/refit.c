@@ -120,7 +120,7 @@ void sf_refit_leaves(const sf_shards *shards, sf_wide weight, sf_row_sample samp
     free(blocks);
 }
 
-void sf_refit_settle(sf_tree *tree, double learning_rate, const double *directions)
+void sf_refit_finish(sf_tree *tree, double learning_rate, const double *directions)
 {
     double *values = tree->values;
     for (size_t node = tree->node_count; node-- > 0;) {

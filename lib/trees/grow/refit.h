@@ -15,6 +15,6 @@ void sf_refit_leaves(const sf_shards *shards, sf_wide weight, sf_row_sample samp
 
 /* Not collective. Then gives each split the mean of its leaves, restores the order that
  * `directions`, [features], demand, and applies the learning rate. */
-void sf_refit_settle(sf_tree *tree, double learning_rate, const double *directions);
+void sf_refit_finish(sf_tree *tree, double learning_rate, const double *directions);
 
 #endif

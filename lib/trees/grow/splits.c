@@ -54,20 +54,22 @@ typedef struct {
     uint8_t levels[SF_MAX_BINS];
 } laid_out;
 
-static sf_ordered_bins lay_out(const sf_feature_bins *kind, const sf_pair *running, laid_out *space)
+static sf_ordered_bins lay_out(const sf_feature_bins *feature_bins, const sf_pair *running,
+                               laid_out *space)
 {
     space->bins[0] = running[0];
-    for (size_t bin = 1; bin < kind->bin_count; bin++)
+    for (size_t bin = 1; bin < feature_bins->bin_count; bin++)
         space->bins[bin] = sf_pair_subtract(running[bin], running[bin - 1]);
     return (sf_ordered_bins){.bins = space->bins,
-                             .ordered = kind->has_levels ? space->ordered : space->bins + 1,
+                             .ordered = feature_bins->has_levels ? space->ordered : space->bins + 1,
                              .levels = space->levels,
-                             .bin_count = kind->bin_count,
-                             .count = kind->has_levels ? order_levels(space->bins, kind->bin_count,
-                                                                      space->levels, space->ordered)
-                                                       : kind->bin_count - 1,
-                             .has_levels = kind->has_levels,
-                             .total = running[kind->bin_count - 1]};
+                             .bin_count = feature_bins->bin_count,
+                             .count = feature_bins->has_levels
+                                          ? order_levels(space->bins, feature_bins->bin_count,
+                                                         space->levels, space->ordered)
+                                          : feature_bins->bin_count - 1,
+                             .has_levels = feature_bins->has_levels,
+                             .total = running[feature_bins->bin_count - 1]};
 }
 
 /* `running` starts with the missing bin. Cuts that cannot lead may be passed over. */
@@ -96,11 +98,11 @@ static sf_cut best_of_both_sides(const sf_split_search *search, const sf_pair *r
     return sf_cut_beats(with_missing, cut) ? with_missing : cut;
 }
 
-static sf_cut best_set_of_levels(const sf_split_search *search, const sf_feature_bins *kind,
+static sf_cut best_set_of_levels(const sf_split_search *search, const sf_feature_bins *feature_bins,
                                  const sf_pair *running)
 {
     laid_out space;
-    const sf_ordered_bins node = lay_out(kind, running, &space);
+    const sf_ordered_bins node = lay_out(feature_bins, running, &space);
     sf_pair in_order[SF_MAX_BINS];
     in_order[0] = running[0];
     for (size_t i = 0; i < node.count; i++)
@@ -115,36 +117,36 @@ void sf_split_search_begin(sf_split_search *search, const sf_kernels *kernels,
     search->rules = *rules;
     search->best = best;
     search->has_screen = false;
-    search->leader = NULL;
+    search->best_bins = NULL;
 }
 
-void sf_split_search_try(sf_split_search *search, const sf_feature_bins *kind, size_t feature,
-                         double direction, const sf_pair *running)
+void sf_split_search_try(sf_split_search *search, const sf_feature_bins *feature_bins,
+                         size_t feature, double direction, const sf_pair *running)
 {
     sf_split *best = search->best;
-    const size_t count = kind->bin_count - 1;
+    const size_t count = feature_bins->bin_count - 1;
     search->rules.direction = direction;
     if (!search->has_screen)
         search->screen = sf_cut_screen_for(running[count], best->gain, &search->rules);
     search->has_screen = true;
 
-    const sf_cut cut = kind->has_levels ? best_set_of_levels(search, kind, running)
-                                        : best_of_both_sides(search, running, count);
+    const sf_cut cut = feature_bins->has_levels ? best_set_of_levels(search, feature_bins, running)
+                                                : best_of_both_sides(search, running, count);
     const double gain = sf_cut_gain(cut, running[count], &search->rules);
     if (!sf_gain_beats(gain, feature, best->gain, best->feature)) return;
     best->gain = gain;
     best->feature = feature;
     search->has_screen = false;
-    search->leader = kind;
+    search->best_bins = feature_bins;
     search->cut = cut;
-    memcpy(search->running, running, kind->bin_count * sizeof *running);
+    memcpy(search->running, running, feature_bins->bin_count * sizeof *running);
 }
 
 void sf_split_search_end(const sf_split_search *search)
 {
-    if (!search->leader) return;
+    if (!search->best_bins) return;
     laid_out space = {0};
-    const sf_ordered_bins node = lay_out(search->leader, search->running, &space);
+    const sf_ordered_bins node = lay_out(search->best_bins, search->running, &space);
     *search->best = sf_split_at(&node, search->best->feature, search->cut, search->best->gain);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     bool has_screen;
 
     /* The best so far, whose bins are given their sides only if it stays so. */
-    const sf_feature_bins *leader;
+    const sf_feature_bins *best_bins;
     sf_cut cut;
     sf_pair running[SF_MAX_BINS];
 } sf_split_search;
@@ -29,8 +29,8 @@ void sf_split_search_begin(sf_split_search *search, const sf_kernels *kernels,
 void sf_split_search_end(const sf_split_search *search);
 
 /* `running` are the sums of the feature's bins. */
-void sf_split_search_try(sf_split_search *search, const sf_feature_bins *kind, size_t feature,
-                         double direction, const sf_pair *running);
+void sf_split_search_try(sf_split_search *search, const sf_feature_bins *feature_bins,
+                         size_t feature, double direction, const sf_pair *running);
 
 /* Keeps the higher gain, and of equal ones the lower feature. */
 void sf_split_keep_better(void *best, const void *other);

@@ -1,6 +1,6 @@
 /* What the files of the GPU back end share. kernels/opencl/calls.h describes the card's arrays. */
-#ifndef SF_TREES_GPU_PARTS_H
-#define SF_TREES_GPU_PARTS_H
+#ifndef SF_TREES_GPU_STATE_H
+#define SF_TREES_GPU_STATE_H
 
 #include "kernels/opencl/calls.h"
 #include "trees/gpu/gpu.h"
@@ -36,7 +36,7 @@ typedef enum {
     SF_GPU_WANTED,
     SF_GPU_ROW_TASKS,
     SF_GPU_SEARCH_TASKS,
-    SF_GPU_FRESH,
+    SF_GPU_BUILT,
     SF_GPU_STORES,
     SF_GPU_CANDIDATES,
     SF_GPU_SPLITS,
@@ -104,6 +104,7 @@ void sf_gpu_reserve_nodes(sf_gpu_backend *self, size_t nodes);
 
 void sf_gpu_fetch_margins(sf_backend *backend);
 sf_pair *sf_gpu_build(sf_backend *backend, const size_t *slots, size_t count);
-void sf_gpu_search(sf_backend *backend, const sf_family *families, size_t count, sf_split *splits);
+void sf_gpu_search(sf_backend *backend, const sf_siblings *sibling_sets, size_t count,
+                   sf_split *splits);
 
 #endif

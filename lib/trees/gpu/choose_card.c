@@ -8,8 +8,9 @@ static sf_status find_cards(sf_card *cards, size_t *count, sf_error *error)
     sf_opencl_kind kind;
     sf_error cause = {0};
     if (sf_opencl_wanted_kind(&kind, error)) return error->status;
-    if ((kind == SF_OPENCL_GPU && sf_cards_check_grant(&cause)) ||
-        sf_opencl_find_cards(kind, cards, SF_MOST_CARDS, count, &cause))
+    if (kind == SF_OPENCL_GPU) sf_cards_check_grant(&cause);
+    if (!cause.status) sf_opencl_find_cards(kind, cards, SF_MOST_CARDS, count, &cause);
+    if (cause.status)
         sf_fail(error, SF_INVALID,
                 "[trees] device = gpu needs a card, and %s; run on a node that has one and its "
                 "OpenCL driver (jobs/gpu asks Slurm for cards), or set device = cpu",
