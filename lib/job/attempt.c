@@ -1,8 +1,10 @@
 #include "job/attempt.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/log.h"
+#include "job/plan.h"
 #include "job/setup.h"
 #include "store/checkpoints.h"
 #include "store/disk/files.h"
@@ -44,9 +46,9 @@ sf_status sf_attempt_open(sf_attempt *attempt, sf_error *error)
 {
     sf_context *context = &attempt->context;
     close_table(attempt);
-    if (sf_setup_table(context->team, attempt->settings, &context->table, error) ||
-        sf_setup_check_stages(context, attempt->settings, error))
+    if (sf_setup_table(context->team, attempt->settings, &context->table, error))
         return error->status;
+    if (sf_setup_check_stages(context, attempt->settings, error)) return error->status;
     attempt->ledger = sf_ledger_create(context, attempt->settings);
     return sf_setup_check_output(context->team, context->table, attempt->settings->output,
                                  SF_RESULTS, error);
@@ -65,21 +67,34 @@ static sf_status recall_group(sf_attempt *attempt, const sf_record *earlier, sf_
     return sf_attempt_open(attempt, error);
 }
 
+/* Turns the results of the tasks whose settings have risen back into their states. */
+static void reopen_tasks(sf_attempt *attempt, const sf_settings *before, sf_record *earlier)
+{
+    sf_plan plan = sf_plan_create(attempt->settings, &attempt->context.table->schema);
+    for (const sf_task *task = plan.tasks; task < plan.tasks + plan.count; task++) {
+        const sf_record *results = sf_record_find(earlier, task->group);
+        const char *key = sf_settings_find_rise(before, attempt->settings, task->type);
+        if (!results || !key) continue;
+        sf_record_put_copy(sf_record_group(earlier, "state"), task->group, results);
+        sf_record_remove(earlier, task->group);
+        snprintf(attempt->addition, sizeof attempt->addition, "%s to the %s", key, task->group);
+    }
+    sf_plan_clear(&plan);
+}
+
 sf_status sf_attempt_adopt(sf_attempt *attempt, sf_record *earlier, sf_error *error)
 {
     sf_settings before;
-    if (!sf_settings_recall(earlier, &before, error) &&
-        !sf_settings_compare(&before, attempt->settings, false, error))
-        recall_group(attempt, earlier, error);
     sf_ledger ledger = {0};
-    if (!error->status) ledger = sf_ledger_create(&attempt->context, attempt->settings);
-    if (!error->status &&
-        !sf_ledger_resume(&ledger, earlier, &attempt->pacer, error)) {
-        const sf_record *trees = sf_record_find(earlier, sf_trees_stage.name);
-        if (trees && before.trees.rounds < attempt->settings->trees.rounds) {
-            sf_record_put_copy(sf_record_group(earlier, "state"), sf_trees_stage.name, trees);
-            sf_record_remove(earlier, sf_trees_stage.name);
-        }
+    sf_settings_recall(earlier, &before, error);
+    if (!error->status) sf_settings_compare(&before, attempt->settings, false, error);
+    if (!error->status) recall_group(attempt, earlier, error);
+    if (!error->status) {
+        ledger = sf_ledger_create(&attempt->context, attempt->settings);
+        sf_ledger_resume(&ledger, earlier, &attempt->pacer, error);
+    }
+    if (!error->status) {
+        reopen_tasks(attempt, &before, earlier);
         sf_ledger_free(&attempt->ledger);
         attempt->ledger = ledger;
         attempt->record = earlier;
@@ -116,9 +131,8 @@ sf_status sf_attempt_publish(sf_attempt *attempt, sf_error *error)
     const sf_settings *settings = attempt->settings;
     sf_phases_save(attempt->phases, sf_record_group(attempt->record, "run"));
     sf_record_put_double(attempt->record, "run/seconds", sf_clock() - team->start_time);
-    if (sf_archive_publish(team, attempt->claim, settings->output, SF_RESULTS, attempt->record,
-                           error) == SF_OK &&
-        team->rank == 0 && settings->checkpoint_folder)
+    sf_archive_publish(team, attempt->claim, settings->output, SF_RESULTS, attempt->record, error);
+    if (!error->status && team->rank == 0 && settings->checkpoint_folder)
         sf_checkpoints_remove(settings->checkpoint_folder, error);
     if (sf_team_agree(team, error) == SF_OK)
         sf_log("wrote %s in %.1f s", settings->output, sf_clock() - team->start_time);

@@ -17,11 +17,11 @@ typedef struct {
     sf_phases *phases;
     sf_claim *claim;
 
-    /* The groups of the finished stages, and /run. When resuming, /state too. */
+    /* The groups of the finished tasks, and /run. When resuming, /state too. */
     sf_record *record;
     char *last_checkpoint; /* on rank 0: a path that is known to be whole, or null */
     bool supersedes; /* earlier work lies there, which a first checkpoint must displace at once */
-    bool sums_only;  /* stages stop after their first pass, for what they keep to be merged */
+    char addition[128]; /* what finished tasks are to gain, as "KEY to the GROUP"; or empty */
 } sf_attempt;
 
 /* Chooses the kernels and starts the clock. `time_limit` counts from the start of the team. The
@@ -34,7 +34,7 @@ void sf_attempt_end(sf_attempt *attempt);
 sf_status sf_attempt_open(sf_attempt *attempt, sf_error *error);
 
 /* Takes over an earlier record if it is of this job and this input. Else frees it, and refuses with
- * what differs. Trees that are to gain rounds turn back into a stage's state. */
+ * what differs. Results whose settings have risen turn back into their task's state. */
 sf_status sf_attempt_adopt(sf_attempt *attempt, sf_record *earlier, sf_error *error);
 
 /* Fills in /run, but for the input and the phases. Creates the record if there is none. */

@@ -1,5 +1,6 @@
 #include "job/budget.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "runtime/limits.h"
@@ -9,36 +10,44 @@ static const double base_bytes = 40e6;
 
 enum { MOST_RANKS = 1 << 20 };
 
-double sf_budget_need(const sf_context *context, const sf_settings *settings, size_t ranks)
+static double need_of_wave(const sf_context *context, const sf_plan *plan, size_t wave,
+                           size_t ranks)
 {
-    double bytes = base_bytes + (double)context->team->threads * sf_reader_bytes(context->table);
-    for (size_t i = 0; i < sf_job_stage_count; i++)
-        if (settings->stages >> i & 1)
-            bytes += sf_job_stages[i].type->memory(
-                context, (const char *)settings + sf_job_stages[i].settings_offset, ranks);
+    double bytes = 0;
+    for (const sf_task *task = plan->tasks; task < plan->tasks + plan->count; task++)
+        if (task->wave == wave && task->type->memory)
+            bytes += task->type->memory(context, task->settings, ranks);
     return bytes;
 }
 
-/* The fewest ranks on which the job fits `limit`, or 0. */
-static size_t ranks_that_fit(const sf_context *context, const sf_settings *settings, double limit)
+double sf_budget_need(const sf_context *context, const sf_plan *plan, size_t ranks)
 {
-    if (sf_budget_need(context, settings, MOST_RANKS) > limit) return 0;
+    double peak = 0;
+    for (size_t wave = 0; wave < plan->wave_count; wave++)
+        peak = fmax(peak, need_of_wave(context, plan, wave, ranks));
+    return base_bytes + (double)context->team->threads * sf_reader_bytes(context->table) + peak;
+}
+
+/* The fewest ranks on which the job fits `limit`, or 0. */
+static size_t ranks_that_fit(const sf_context *context, const sf_plan *plan, double limit)
+{
+    if (sf_budget_need(context, plan, MOST_RANKS) > limit) return 0;
     size_t too_few = context->team->size, enough = MOST_RANKS;
     while (enough - too_few > 1) {
         const size_t ranks = (too_few + enough) / 2;
-        *(sf_budget_need(context, settings, ranks) > limit ? &too_few : &enough) = ranks;
+        *(sf_budget_need(context, plan, ranks) > limit ? &too_few : &enough) = ranks;
     }
     return enough;
 }
 
-sf_status sf_budget_check(const sf_context *context, const sf_settings *settings, sf_error *error)
+sf_status sf_budget_check(const sf_context *context, const sf_plan *plan, sf_error *error)
 {
     const sf_team *team = context->team;
     const sf_memory_limit limit = sf_memory_limit_of_host("");
     const double share = limit.bytes / (double)team->host_ranks,
-                 need = sf_budget_need(context, settings, team->size);
+                 need = sf_budget_need(context, plan, team->size);
     if (need > share) {
-        const size_t ranks = ranks_that_fit(context, settings, share);
+        const size_t ranks = ranks_that_fit(context, plan, share);
         char *needed = sf_format_bytes(need), *allowed = sf_format_bytes(share);
         char *remedy = ranks ? sf_format("it would fit on %zu ranks with that much each", ranks)
                              : sf_text_copy("more ranks would not help: give each more memory, or "

@@ -2,13 +2,13 @@
 #ifndef SF_JOB_BUDGET_H
 #define SF_JOB_BUDGET_H
 
-#include "job/settings/settings.h"
+#include "job/plan.h"
 
-/* Not collective. An estimate of the peak bytes on each of `ranks` ranks like this one. Until the
- * context has its levels, it leaves out what they will take. */
-double sf_budget_need(const sf_context *context, const sf_settings *settings, size_t ranks);
+/* Not collective. An estimate of the peak bytes on each of `ranks` ranks like this one. Only the
+ * tasks of one wave add up. Until the context has its levels, it leaves out what they will take. */
+double sf_budget_need(const sf_context *context, const sf_plan *plan, size_t ranks);
 
 /* Collective. Refuses a job that would not fit, naming a number of ranks on which it would. */
-sf_status sf_budget_check(const sf_context *context, const sf_settings *settings, sf_error *error);
+sf_status sf_budget_check(const sf_context *context, const sf_plan *plan, sf_error *error);
 
 #endif

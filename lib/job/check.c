@@ -72,7 +72,8 @@ static void add_layout(sf_text_grid *grid, size_t ranks, size_t threads, double 
 static void print_memory(const sf_context *context, const sf_settings *settings, size_t ranks)
 {
     const size_t threads = context->team->threads;
-    double need = sf_budget_need(context, settings, ranks);
+    sf_plan plan = sf_plan_create(settings, &context->table->schema);
+    double need = sf_budget_need(context, &plan, ranks);
     char *estimate = sf_format_bytes(need);
     printf("Memory: about %s a rank, on %zu rank%s of %zu thread%s\n", estimate, ranks,
            plural(ranks), threads, plural(threads));
@@ -85,12 +86,13 @@ static void print_memory(const sf_context *context, const sf_settings *settings,
     sf_text_grid_add_all(&grid, "ranks, memory a rank, sbatch options");
     for (;; ranks *= 2) {
         add_layout(&grid, ranks, threads, need);
-        const double next = sf_budget_need(context, settings, 2 * ranks);
+        const double next = sf_budget_need(context, &plan, 2 * ranks);
         if (!(next < worthwhile * need)) break;
         need = next;
     }
     putchar('\n');
     sf_text_grid_print(&grid);
+    sf_plan_clear(&plan);
 }
 
 static void print_findings(sf_context context, const sf_settings *settings, sf_check_layout layout)
@@ -110,11 +112,11 @@ sf_status sf_job_check(const sf_team *team, const sf_settings *settings, sf_chec
                        sf_error *error)
 {
     sf_context context = {.team = team, .has_validation = sf_settings_have_validation(settings)};
-    if (!sf_setup_table(team, settings, &context.table, error) &&
-        !sf_setup_check_stages(&context, settings, error) &&
-        !sf_setup_check_output(team, context.table, settings->output, SF_RESULTS, error) &&
-        team->rank == 0)
-        print_findings(context, settings, layout);
+    sf_setup_table(team, settings, &context.table, error);
+    if (!error->status) sf_setup_check_stages(&context, settings, error);
+    if (!error->status)
+        sf_setup_check_output(team, context.table, settings->output, SF_RESULTS, error);
+    if (!error->status && team->rank == 0) print_findings(context, settings, layout);
     sf_table_close(context.table);
     return error->status;
 }

@@ -46,7 +46,7 @@ static sf_status write_trees(const sf_record *results, const sf_record *trees, s
     if (!error->status)
         sf_schema_load(sf_record_find(results, "run/input/columns"), &schema, error);
     if (!error->status)
-        sf_levels_load_for(&schema, sf_record_find(results, "levels"), &levels, error);
+        sf_levels_load_for(&schema, sf_record_find(results, SF_LEVELS_GROUP), &levels, error);
     if (!error->status) sf_schema_add_missing(&schema, &settings.selection.missing);
     if (!error->status) sf_xgboost_write(trees, &schema, &levels, text, error);
     sf_levels_clear(&levels);

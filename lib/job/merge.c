@@ -4,51 +4,18 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "job/budget.h"
 #include "job/executor/executor.h"
 #include "job/setup.h"
 #include "runtime/signals.h"
-#include "stats/stats.h"
-#include "store/checksum.h"
 #include "store/disk/files.h"
-
-enum { MOST_STAGES = 8 };
-
-typedef struct {
-    sf_attempt *attempt;
-    const sf_part *parts;
-    size_t count;
-
-    sf_schema schema;
-
-    const sf_stage_type *types[MOST_STAGES];
-    void *stages[MOST_STAGES];
-    size_t stage_count;
-} merger;
-
-typedef sf_status part_visit(merger *self, size_t part, const sf_record *results, sf_error *error);
-
-static sf_status visit_parts(merger *self, part_visit *visit, sf_error *error)
-{
-    for (size_t i = 0; !error->status && i < self->count; i++) {
-        const sf_part *part = &self->parts[i];
-        sf_record *read = NULL;
-        if (!part->record &&
-            sf_archive_read(self->attempt->context.team, part->path, SF_RESULTS, &read, error))
-            break;
-        visit(self, i, read ? read : part->record, error);
-        sf_error_locate(error, "%s", part->path);
-        sf_record_destroy(read);
-    }
-    return error->status;
-}
 
 sf_status sf_merge_check_part(const sf_record *results, const sf_settings *settings,
                               sf_error *error)
 {
     sf_settings own;
-    if (!sf_settings_recall(results, &own, error) && !sf_settings_check_mergeable(&own, error) &&
-        !sf_record_find(results, SF_KEPT_PATH))
+    sf_settings_recall(results, &own, error);
+    if (!error->status) sf_settings_check_mergeable(&own, error);
+    if (!error->status && !sf_record_find(results, SF_KEPT_PATH))
         sf_fail(error, SF_INVALID,
                 "it keeps no sums to add to, as when its job had validation files; run that job "
                 "again without them");
@@ -61,26 +28,35 @@ sf_status sf_merge_check_part(const sf_record *results, const sf_settings *setti
     return error->status;
 }
 
-static sf_status take_schema(merger *self, size_t part, const sf_record *results, sf_error *error)
+/* The columns that all parts have. */
+typedef struct {
+    const char *first_path;
+    sf_schema schema;
+} common_columns;
+
+/* An sf_part_visit. */
+static sf_status take_schema(void *context, size_t index, const sf_record *results, sf_error *error)
 {
+    common_columns *self = context;
     const sf_record *columns = sf_record_find(results, "run/input/columns");
-    if (part == 0) return sf_schema_load(columns, &self->schema, error);
+    if (index == 0) return sf_schema_load(columns, &self->schema, error);
     sf_schema own;
     sf_error difference = {0};
-    if (!sf_schema_load(columns, &own, error) &&
-        sf_schema_compare(&self->schema, &own, false, &difference))
+    sf_schema_load(columns, &own, error);
+    if (!error->status && sf_schema_compare(&self->schema, &own, false, &difference))
         sf_fail(error, SF_INVALID,
                 "its columns are not those of %s: %s. Name the same ones, in order, under [input] "
                 "features",
-                self->parts->path, difference.message);
+                self->first_path, difference.message);
     if (!error->status) sf_schema_widen(&self->schema, &own);
     sf_schema_clear(&own);
     return error->status;
 }
 
-static sf_status recall_table(merger *self, const sf_inventory *held, sf_error *error)
+/* The table takes over the schema. */
+static sf_status recall_table(sf_attempt *attempt, sf_schema *schema, const sf_inventory *held,
+                              sf_error *error)
 {
-    sf_attempt *attempt = self->attempt;
     sf_strings paths = {0};
     sf_partition_facts *facts = sf_alloc(held->count, sizeof *facts);
     for (size_t i = 0; i < held->count; i++) {
@@ -90,91 +66,21 @@ static sf_status recall_table(merger *self, const sf_inventory *held, sf_error *
     sf_ledger_free(&attempt->ledger);
     sf_table_close(attempt->context.table);
     attempt->context.rows_are_gone = true;
-    if (sf_table_recall(self->schema, paths, facts, &attempt->context.table, error) == SF_OK) {
+    if (sf_table_recall(*schema, paths, facts, &attempt->context.table, error) == SF_OK)
         attempt->ledger = sf_ledger_recall(&attempt->context, attempt->settings, held);
-        sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
-    }
-    self->schema = (sf_schema){0};
+    *schema = (sf_schema){0};
     free(facts);
     return error->status;
 }
 
-static void start_stage(merger *self, const sf_stage_type *type, const void *settings,
-                        sf_error *error)
+sf_status sf_merge_parts(sf_attempt *attempt, sf_part_list parts, const sf_inventory *held,
+                         sf_error *error)
 {
-    if (error->status) return;
-    self->types[self->stage_count] = type;
-    type->create(&self->attempt->context, settings, &self->stages[self->stage_count++], error);
-}
-
-static sf_status absorb_part(merger *self, size_t part, const sf_record *results, sf_error *error)
-{
-    (void)part;
-    sf_levels levels = {0};
-    const sf_context *context = &self->attempt->context;
-    const sf_record *all_kept = sf_record_find(results, SF_KEPT_PATH);
-    if (context->levels)
-        sf_levels_load_for(&context->table->schema,
-                           sf_checksum_get(all_kept, sf_scan_stage.name, error), &levels, error);
-    for (size_t i = 0; !error->status && i < self->stage_count; i++) {
-        const sf_stage_type *type = self->types[i];
-        const sf_record *kept = sf_checksum_get(all_kept, type->name, error);
-        if (kept && type->absorb) type->absorb(self->stages[i], kept, &levels, error);
-        if (kept && !type->absorb) type->restore(self->stages[i], kept, error);
-    }
-    sf_levels_clear(&levels);
-    return error->status;
-}
-
-/* Adds all parts to the stages that were started, writes their results, and ends them. */
-static sf_status finish_stages(merger *self, sf_error *error)
-{
-    sf_record *results = self->attempt->record;
-    if (self->stage_count > 0) visit_parts(self, absorb_part, error);
-    for (size_t i = 0; i < self->stage_count; i++) {
-        const sf_stage_type *type = self->types[i];
-        if (!error->status && type->advance(self->stages[i], error) == SF_OK) {
-            sf_keep_stage(type, self->stages[i], results);
-            type->write(self->stages[i], sf_record_group(results, type->name));
-        }
-        type->destroy(self->stages[i]);
-    }
-    self->stage_count = 0;
-    return error->status;
-}
-
-/* As in a run, the levels must be known before the models exist. */
-static void merge_stages(merger *self, sf_error *error)
-{
-    sf_attempt *attempt = self->attempt;
-    const sf_settings *settings = attempt->settings;
-    sf_levels levels = {0};
-    if (attempt->ledger.has_model) start_stage(self, &sf_scan_stage, NULL, error);
-    if (attempt->ledger.has_scan && sf_settings_have_stage(settings, &sf_stats_stage))
-        start_stage(self, &sf_level_counts_stage, &settings->stats, error);
-    if (!finish_stages(self, error) && attempt->ledger.has_model &&
-        !sf_levels_load_for(&attempt->context.table->schema,
-                            sf_record_find(attempt->record, sf_scan_stage.name), &levels, error)) {
-        attempt->context.levels = &levels;
-        start_stage(self, &sf_audit_stage, NULL, error);
-    }
-    if (!error->status) sf_budget_check(&attempt->context, settings, error);
-    for (size_t i = 0; i < sf_job_stage_count; i++)
-        if (settings->stages >> i & 1)
-            start_stage(self, sf_job_stages[i].type,
-                        (const char *)settings + sf_job_stages[i].settings_offset, error);
-    finish_stages(self, error);
-    attempt->context.levels = NULL;
-    sf_levels_clear(&levels);
-}
-
-sf_status sf_merge_parts(sf_attempt *attempt, const sf_part *parts, size_t count,
-                         const sf_inventory *held, sf_error *error)
-{
-    merger self = {.attempt = attempt, .parts = parts, .count = count};
-    if (!visit_parts(&self, take_schema, error) && !recall_table(&self, held, error))
-        merge_stages(&self, error);
-    sf_schema_clear(&self.schema);
+    common_columns columns = {.first_path = parts.items->path};
+    sf_parts_visit(attempt->context.team, parts, take_schema, &columns, error);
+    if (!error->status) recall_table(attempt, &columns.schema, held, error);
+    if (!error->status) sf_execute(attempt, (sf_execution_mode){.parts = parts}, error);
+    sf_schema_clear(&columns.schema);
     return error->status;
 }
 
@@ -211,7 +117,8 @@ static sf_status take_partitions(const sf_team *team, const sf_settings *setting
                                  const sf_record *results, sf_inventory *held, sf_error *error)
 {
     const size_t first = held->count;
-    if (!error->status && sf_inventory_load_held(held, results, error) == SF_OK && team->rank == 0)
+    if (!error->status) sf_inventory_load_held(held, results, error);
+    if (!error->status && team->rank == 0)
         check_overlap(settings, &(sf_inventory){held->entries, first},
                       &(sf_inventory){held->entries + first, held->count - first}, error);
     return sf_team_agree(team, error);
@@ -230,8 +137,8 @@ static sf_status survey_parts(const sf_team *team, const sf_strings *paths,
         sf_settings_recall(results, i ? &own : settings, error);
         for (size_t k = 0; !error->status && k < assignments->count; k++)
             sf_settings_assign(i ? &own : settings, assignments->items[k], error);
-        if (!error->status && !sf_merge_check_part(results, settings, error) && i > 0 &&
-            sf_settings_compare(&own, settings, false, &difference))
+        if (!error->status) sf_merge_check_part(results, settings, error);
+        if (!error->status && i > 0 && sf_settings_compare(&own, settings, false, &difference))
             sf_fail(error, SF_INVALID, "it differs from %s: %s. Choose one with --set",
                     *paths->items, difference.message);
         take_partitions(team, settings, results, held, error);
@@ -279,8 +186,8 @@ static sf_status merge_and_publish(sf_attempt *attempt, const sf_strings *paths,
     sf_attempt_describe(attempt, "");
     sf_record_put_texts(attempt->record, "run/merged", paths);
     sf_inventory_log_equals(held, 0);
-    if (sf_merge_parts(attempt, parts, paths->count, held, error) == SF_OK && team->rank == 0 &&
-        sf_path_exists(output))
+    sf_merge_parts(attempt, (sf_part_list){parts, paths->count}, held, error);
+    if (!error->status && team->rank == 0 && sf_path_exists(output))
         protect_output(output, held, error);
     free(parts);
     return sf_team_agree(team, error) ? error->status : sf_attempt_publish(attempt, error);
@@ -293,15 +200,17 @@ sf_status sf_merge_files(const sf_team *team, const sf_strings *paths,
     sf_inventory held = {0};
     sf_attempt attempt;
     sf_signals_catch();
-    if (!sf_attempt_begin(&attempt, team, &settings, INFINITY, error) &&
-        !sf_setup_check_output(team, &(sf_table){0}, output, SF_RESULTS, error) &&
-        !sf_setup_claim(team, output, &attempt.claim, error)) {
+    sf_attempt_begin(&attempt, team, &settings, INFINITY, error);
+    if (!error->status) sf_setup_check_output(team, &(sf_table){0}, output, SF_RESULTS, error);
+    if (!error->status) sf_setup_claim(team, output, &attempt.claim, error);
+    if (!error->status) {
         sf_settings_clear(&settings);
-        if (survey_parts(team, paths, assignments, &settings, &held, error) == SF_OK) {
-            free(settings.output);
-            settings.output = sf_text_copy(output);
-            merge_and_publish(&attempt, paths, &held, error);
-        }
+        survey_parts(team, paths, assignments, &settings, &held, error);
+    }
+    if (!error->status) {
+        free(settings.output);
+        settings.output = sf_text_copy(output);
+        merge_and_publish(&attempt, paths, &held, error);
     }
     sf_attempt_end(&attempt);
     sf_inventory_clear(&held);

@@ -3,13 +3,7 @@
 #define SF_JOB_MERGE_H
 
 #include "job/attempt.h"
-
-/* One job's results. Without a record, the file is read whenever it is needed, so that only one
- * part is in memory at a time. */
-typedef struct {
-    const char *path;
-    const sf_record *record;
-} sf_part;
+#include "job/executor/parts.h"
 
 /* Refuses, without naming them, results that kept no sums, or not those of a job with `settings`.
  */
@@ -18,7 +12,8 @@ sf_status sf_merge_check_part(const sf_record *results, const sf_settings *setti
 
 /* Fills the attempt's record, which describes the run already, from parts that passed that check.
  * The attempt's table gives way to one that stands for `held`, all their partitions. */
-sf_status sf_merge_parts(sf_attempt *attempt, const sf_part *parts, size_t count, const sf_inventory *held, sf_error *error);
+sf_status sf_merge_parts(sf_attempt *attempt, sf_part_list parts, const sf_inventory *held,
+                         sf_error *error);
 
 /* The command. `assignments` may change the settings that act only on the sums. */
 sf_status sf_merge_files(const sf_team *team, const sf_strings *paths,

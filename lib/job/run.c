@@ -53,8 +53,8 @@ static sf_status find_earlier_work(sf_attempt *attempt, sf_error *error)
     if (sf_archive_read(team, settings->output, SF_RESULTS, &earlier, &own) == SF_OK)
         adopt(attempt, earlier, settings->output, &own);
     if (is_finished(attempt) || !error->status) *error = own;
-    if (!error->status && !is_finished(attempt))
-        sf_log("adding rounds to the trees in %s", settings->output);
+    if (!error->status && *attempt->addition)
+        sf_log("adding %s in %s", attempt->addition, settings->output);
     return error->status;
 }
 
@@ -91,8 +91,10 @@ static sf_status recall_reading(const sf_record *results, const sf_strings *file
                                 sf_settings *settings, sf_error *error)
 {
     sf_schema schema = {0};
-    if (!sf_settings_recall(results, settings, error) &&
-        !sf_schema_load(sf_record_find(results, "run/input/columns"), &schema, error)) {
+    sf_settings_recall(results, settings, error);
+    if (!error->status)
+        sf_schema_load(sf_record_find(results, "run/input/columns"), &schema, error);
+    if (!error->status) {
         sf_strings_clear(&settings->selection.exclude);
         sf_strings_clear(&settings->selection.features);
         for (size_t f = 0; f < schema.feature_count; f++)
@@ -112,9 +114,10 @@ static sf_status identify_as_before(sf_attempt *attempt, const sf_record *result
 {
     sf_settings settings;
     sf_context context = {.team = attempt->context.team, .kernels = attempt->context.kernels};
-    if (!recall_reading(results, files, &settings, error) &&
-        !sf_table_open(context.team, (sf_table_files){.files = &settings.files},
-                       &settings.selection, &context.table, error)) {
+    if (recall_reading(results, files, &settings, error) == SF_OK)
+        sf_table_open(context.team, (sf_table_files){.files = &settings.files}, &settings.selection,
+                      &context.table, error);
+    if (!error->status) {
         sf_ledger ledger = sf_ledger_create(&context, &settings);
         bool *all = sf_alloc(files->count, sizeof *all);
         for (size_t i = 0; i < files->count; i++) all[i] = true;
@@ -155,8 +158,9 @@ static sf_status protect_results(sf_attempt *attempt, sf_error *error)
     sf_record *results;
     sf_inventory held = {0}, found = {0};
     sf_error own = {0};
-    if (!sf_archive_read(team, output, SF_RESULTS, &results, &own) &&
-        !sf_inventory_load_held(&held, results, &own)) {
+    sf_archive_read(team, output, SF_RESULTS, &results, &own);
+    if (!own.status) sf_inventory_load_held(&held, results, &own);
+    if (!own.status) {
         sf_strings candidates = find_candidates(team, attempt->context.table, &held);
         if (candidates.count) identify_as_before(attempt, results, &candidates, &found, &own);
         sf_strings_clear(&candidates);
@@ -191,7 +195,8 @@ static sf_status attempt_job(sf_attempt *attempt, const sf_job *job, bool fresh,
     if (error->status) return error->status;
 
     sf_attempt_describe(attempt, job->text);
-    return sf_driver_run(attempt, error) ? error->status : sf_attempt_publish(attempt, error);
+    if (sf_execute(attempt, (sf_execution_mode){0}, error)) return error->status;
+    return sf_attempt_publish(attempt, error);
 }
 
 sf_status sf_job_run(const sf_team *team, const sf_job *job, sf_run_options options,
@@ -201,9 +206,9 @@ sf_status sf_job_run(const sf_team *team, const sf_job *job, sf_run_options opti
     sf_signals_catch();
     sf_attempt_begin(&attempt, team, &job->settings, options.time_limit, error);
     attempt.pacer.must_start_over = options.fresh;
-    if (!error->status && !sf_attempt_open(&attempt, error) &&
-        !sf_setup_claim(team, job->settings.output, &attempt.claim, error))
-        attempt_job(&attempt, job, options.fresh, error);
+    if (!error->status) sf_attempt_open(&attempt, error);
+    if (!error->status) sf_setup_claim(team, job->settings.output, &attempt.claim, error);
+    if (!error->status) attempt_job(&attempt, job, options.fresh, error);
     sf_attempt_end(&attempt);
     return error->status;
 }

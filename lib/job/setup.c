@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/log.h"
+#include "job/plan.h"
 #include "store/disk/endings.h"
 #include "store/disk/files.h"
 
@@ -51,10 +52,12 @@ sf_status sf_setup_check_stages(const sf_context *context, const sf_settings *se
                                 sf_error *error)
 {
     sf_holdout_check(&settings->holdout, &context->table->schema, error);
-    for (size_t i = 0; !error->status && i < sf_job_stage_count; i++)
-        if (settings->stages >> i & 1 && sf_job_stages[i].type->check)
-            sf_job_stages[i].type->check(
-                context, (const char *)settings + sf_job_stages[i].settings_offset, error);
+    sf_plan plan = sf_plan_create(settings, &context->table->schema);
+    for (size_t i = 0; !error->status && i < plan.count; i++) {
+        const sf_task *task = &plan.tasks[i];
+        if (task->type->check) task->type->check(context, task->settings, error);
+    }
+    sf_plan_clear(&plan);
     return error->status;
 }
 

@@ -40,8 +40,8 @@ static sf_status check_results(const updater *self, sf_error *error)
 static sf_status read_results(updater *self, sf_error *error)
 {
     const sf_settings *settings = &self->job->settings;
-    if (!sf_attempt_finds(&self->attempt, settings->output) ||
-        sf_archive_read(self->attempt.context.team, settings->output, SF_RESULTS, &self->old,
+    if (!sf_attempt_finds(&self->attempt, settings->output)) return error->status;
+    if (sf_archive_read(self->attempt.context.team, settings->output, SF_RESULTS, &self->old,
                         error))
         return error->status;
     if (sf_inventory_load_held(&self->held, self->old, error) == SF_OK) {
@@ -81,24 +81,29 @@ static bool have_same_names(const sf_schema *a, const sf_schema *b)
     return same;
 }
 
+/* Collective. Whether the table has the columns `before`, if need be once they are put in order. */
+static bool has_columns(updater *self, const sf_schema *before, sf_error *difference)
+{
+    const sf_context *context = &self->attempt.context;
+    if (sf_schema_compare(before, &context->table->schema, false, difference) == SF_OK) return true;
+    if (!have_same_names(before, &context->table->schema)) return false;
+    sf_error again = {0};
+    if (open_table(self, before, &again)) return false;
+    return sf_schema_compare(before, &context->table->schema, false, &again) == SF_OK;
+}
+
 /* Collective. */
 static sf_status open_like_results(updater *self, sf_error *error)
 {
     if (open_table(self, NULL, error) || !self->old) return error->status;
-    const sf_context *context = &self->attempt.context;
     sf_schema before;
     sf_error difference = {0};
-    if (!sf_schema_load(sf_record_find(self->old, "run/input/columns"), &before, error) &&
-        sf_schema_compare(&before, &context->table->schema, false, &difference)) {
-        sf_error again = {0};
-        if (!have_same_names(&before, &context->table->schema) ||
-            open_table(self, &before, &again) ||
-            sf_schema_compare(&before, &context->table->schema, false, &again))
-            sf_fail(error, SF_INVALID,
-                    "%s cannot be updated: %s. Name the old features under [input] features, "
-                    "or give the new partitions the old columns",
-                    self->job->settings.output, difference.message);
-    }
+    sf_schema_load(sf_record_find(self->old, "run/input/columns"), &before, error);
+    if (!error->status && !has_columns(self, &before, &difference))
+        sf_fail(error, SF_INVALID,
+                "%s cannot be updated: %s. Name the old features under [input] features, or give "
+                "the new partitions the old columns",
+                self->job->settings.output, difference.message);
     sf_schema_clear(&before);
     return error->status;
 }
@@ -131,8 +136,7 @@ static sf_status fold_new_files(updater *self, sf_error *error)
     }
     if (error->status) return error->status;
     sf_attempt_describe(attempt, self->job->text);
-    attempt->sums_only = self->old != NULL;
-    return sf_driver_run(attempt, error);
+    return sf_execute(attempt, (sf_execution_mode){.sums_only = self->old != NULL}, error);
 }
 
 /* Whether a setting that acts on the sums is not what it was. */
@@ -157,7 +161,7 @@ static sf_status merge_with_results(updater *self, sf_error *error)
     const size_t old_count = self->held.count;
     if (!news || sf_inventory_load_held(&self->held, news, error) == SF_OK) {
         sf_inventory_log_equals(&self->held, old_count);
-        sf_merge_parts(attempt, parts, news ? 2 : 1, &self->held, error);
+        sf_merge_parts(attempt, (sf_part_list){parts, news ? 2 : 1}, &self->held, error);
     }
     sf_record_destroy(news);
     return error->status;
@@ -168,12 +172,15 @@ static sf_status update_results(updater *self, sf_error *error)
 {
     sf_attempt *attempt = &self->attempt;
     const sf_settings *settings = attempt->settings;
-    if (settings->files.count && (open_like_results(self, error) || choose_files(self, error)))
-        return error->status;
+    if (settings->files.count) {
+        if (open_like_results(self, error)) return error->status;
+        if (choose_files(self, error)) return error->status;
+    }
     if (settings->files.count) {
         sf_log("new: %zu of %zu partitions", settings->files.count,
                attempt->context.table->paths.count);
-        if (open_like_results(self, error) || fold_new_files(self, error)) return error->status;
+        if (open_like_results(self, error)) return error->status;
+        if (fold_new_files(self, error)) return error->status;
     } else if (!self->has_ruling && !wants_new_finish(self)) {
         sf_log("nothing is new: %s holds every partition", settings->output);
         if (attempt->context.team->rank == 0)
@@ -194,11 +201,12 @@ sf_status sf_job_update(const sf_team *team, sf_job *job, double time_limit, sf_
 
     updater self = {.job = job};
     sf_signals_catch();
-    if (!sf_attempt_begin(&self.attempt, team, settings, time_limit, error) &&
-        !sf_setup_check_output(team, &(sf_table){0}, settings->output, SF_RESULTS, error) &&
-        !sf_setup_claim(team, settings->output, &self.attempt.claim, error) &&
-        !read_results(&self, error))
-        update_results(&self, error);
+    sf_attempt_begin(&self.attempt, team, settings, time_limit, error);
+    if (!error->status)
+        sf_setup_check_output(team, &(sf_table){0}, settings->output, SF_RESULTS, error);
+    if (!error->status) sf_setup_claim(team, settings->output, &self.attempt.claim, error);
+    if (!error->status) read_results(&self, error);
+    if (!error->status) update_results(&self, error);
     if (!error->status && team->rank == 0) (void)rmdir(folder); /* unless it holds more */
     free(folder);
     sf_attempt_end(&self.attempt);

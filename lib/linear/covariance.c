@@ -59,10 +59,10 @@ static sf_status check(const sf_context *context, const void *settings, sf_error
     return SF_OK;
 }
 
-static sf_status create(const sf_context *context, const void *settings, void **stage,
+static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
-    covariance *self = *stage = sf_alloc(1, sizeof *self);
+    covariance *self = *task = sf_alloc(1, sizeof *self);
     *self = (covariance){.context = context, .settings = settings};
     self->columns = numeric_features(&context->table->schema, &self->count);
     if (check(context, settings, error)) return error->status;
@@ -82,9 +82,9 @@ static sf_status create(const sf_context *context, const void *settings, void **
     return SF_OK;
 }
 
-static void destroy(void *stage)
+static void destroy(void *task)
 {
-    covariance *self = stage;
+    covariance *self = task;
     sf_record_destroy(self->results);
     sf_summary_free(&self->summary);
     sf_gram_destroy(self->gram);
@@ -93,14 +93,9 @@ static void destroy(void *stage)
     free(self);
 }
 
-static sf_need need(const void *stage)
+static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 {
-    return ((const covariance *)stage)->results ? SF_NEEDS_NOTHING : SF_NEEDS_PASS;
-}
-
-static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
-{
-    const covariance *self = stage;
+    const covariance *self = task;
     int64_t *counts = self->summary.lanes[rows->thread].counts;
     double roots[SF_MAX_TILE_ROWS];
     const sf_row_demands demands = {self->columns, self->count, SF_INCOMPLETE_DROP,
@@ -113,22 +108,29 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     return error->status;
 }
 
-static bool is_slow(const void *stage)
+static bool is_wide(const covariance *self)
 {
-    return sf_gram_is_wide(((const covariance *)stage)->count);
+    return sf_gram_is_wide(self->count);
 }
 
-static void flush(void *stage)
+static void flush(void *task)
 {
-    const covariance *self = stage;
-    sf_blas_share(self->context->team, is_slow(self));
+    const covariance *self = task;
+    sf_blas_share(self->context->team, is_wide(self));
     sf_gram_flush(self->gram);
     sf_blas_share(self->context->team, false);
 }
 
-static void merge(void *stage)
+static sf_next next(const void *task)
 {
-    covariance *self = stage;
+    const covariance *self = task;
+    if (self->results) return (sf_next){.need = SF_NEEDS_NOTHING};
+    return (sf_next){.need = SF_NEEDS_PASS, .is_slow = is_wide(self), .flush = flush};
+}
+
+static void merge(void *task)
+{
+    covariance *self = task;
     sf_summary_merge(&self->summary, self->context->team);
     sf_gram_merge(self->gram);
 }
@@ -239,9 +241,9 @@ static void describe(covariance *self, const sf_gram_margins *margins, sf_error 
                counts[DROPPED], most_lacking(self));
 }
 
-static sf_status advance(void *stage, sf_error *error)
+static sf_status advance(void *task, sf_error *error)
 {
-    covariance *self = stage;
+    covariance *self = task;
     const int64_t *counts = self->summary.total.counts;
     if (counts[USED] < 2 && counts[DROPPED] > 0)
         return sf_fail(error, SF_INVALID,
@@ -259,30 +261,32 @@ static sf_status advance(void *stage, sf_error *error)
                           margins.squares[c] / margins.weight + margins.means[c] * margins.means[c],
                           error);
     }
-    sf_blas_share(self->context->team, is_slow(self));
+    sf_blas_share(self->context->team, is_wide(self));
     if (!error->status) describe(self, &margins, error);
     sf_blas_share(self->context->team, false);
     sf_gram_margins_free(&margins);
     return error->status;
 }
 
-static void save(const void *stage, sf_record *state)
+static void save(const void *task, sf_state_kind kind, sf_record *state)
 {
-    const covariance *self = stage;
+    (void)kind;
+    const covariance *self = task;
     sf_summary_save(&self->summary, state, "summary");
     sf_gram_save(self->gram, sf_record_group(state, "gram"));
 }
 
-static sf_status restore(void *stage, const sf_record *state, sf_error *error)
+static sf_status restore(void *task, const sf_saved_state *saved, sf_error *error)
 {
-    covariance *self = stage;
+    const sf_record *state = saved->record;
+    covariance *self = task;
     if (sf_summary_restore(&self->summary, state, "summary", error)) return error->status;
     return sf_gram_absorb(self->gram, sf_record_find(state, "gram"), self->count, NULL, error);
 }
 
-static void write(const void *stage, sf_record *results)
+static void write(const void *task, sf_record *results)
 {
-    sf_record_put_members(results, ((const covariance *)stage)->results);
+    sf_record_put_members(results, ((const covariance *)task)->results);
 }
 
 static double memory(const sf_context *context, const void *settings, size_t ranks)
@@ -297,18 +301,17 @@ static double memory(const sf_context *context, const void *settings, size_t ran
 
 const sf_stage_type sf_covariance_stage = {
     .name = "covariance",
+    .section = &sf_covariance_section,
     .is_mergeable = true,
     .check = check,
     .create = create,
     .destroy = destroy,
-    .need = need,
+    .next = next,
     .fold = fold,
-    .flush = flush,
     .merge = merge,
     .advance = advance,
     .save = save,
     .restore = restore,
     .write = write,
-    .is_slow = is_slow,
     .memory = memory,
 };

@@ -101,10 +101,10 @@ static sf_status check_job(const linear *self, sf_error *error)
                    levels->columns.items[widest], SF_MAX_MODEL_COLUMNS);
 }
 
-static sf_status create(const sf_context *context, const void *settings, void **stage,
+static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
-    linear *self = *stage = sf_alloc(1, sizeof *self);
+    linear *self = *task = sf_alloc(1, sizeof *self);
     *self = (linear){
         .context = context, .settings = settings, .terms = sf_linear_terms_create(context->levels)};
     if (check_job(self, error)) return error->status;
@@ -128,9 +128,9 @@ static sf_status create(const sf_context *context, const void *settings, void **
     return SF_OK;
 }
 
-static void destroy(void *stage)
+static void destroy(void *task)
 {
-    linear *self = stage;
+    linear *self = task;
     sf_summary_free(&self->sums);
     sf_summary_free(&self->coverage);
     sf_summary_free(&self->counts);
@@ -141,11 +141,6 @@ static void destroy(void *stage)
     sf_linear_terms_free(&self->terms);
     free(self->features);
     free(self);
-}
-
-static sf_need need(const void *stage)
-{
-    return ((const linear *)stage)->phase == DONE ? SF_NEEDS_NOTHING : SF_NEEDS_PASS;
 }
 
 /* The matrix that the present pass folds into, or null. */
@@ -165,9 +160,9 @@ static void count_levels(const sf_design *design, const sf_tile *tile, const dou
     }
 }
 
-static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
+static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 {
-    const linear *self = stage;
+    const linear *self = task;
     if (rows->section == SF_VALIDATION && self->phase != VALIDATE) return SF_OK;
     const sf_design *design = &self->terms.design;
     int64_t *counts = self->counts.lanes[rows->thread].counts;
@@ -198,23 +193,26 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     return error->status;
 }
 
-static bool is_slow(const void *stage)
+static void flush(void *task)
 {
-    const linear *self = stage;
-    return is_wide(self) && self->phase != FILLS && self->phase != VALIDATE;
-}
-
-static void flush(void *stage)
-{
-    const linear *self = stage;
+    const linear *self = task;
     sf_blas_share(self->context->team, is_wide(self));
-    if (open_gram(self)) sf_gram_flush(open_gram(self));
+    sf_gram_flush(open_gram(self));
     sf_blas_share(self->context->team, false);
 }
 
-static void merge(void *stage)
+static sf_next next_need(const void *task)
 {
-    linear *self = stage;
+    const linear *self = task;
+    if (self->phase == DONE) return (sf_next){.need = SF_NEEDS_NOTHING};
+    return (sf_next){.need = SF_NEEDS_PASS,
+                     .is_slow = is_wide(self) && self->phase != FILLS && self->phase != VALIDATE,
+                     .flush = open_gram(self) ? flush : NULL};
+}
+
+static void merge(void *task)
+{
+    linear *self = task;
     sf_summary_merge(&self->counts, self->context->team);
     sf_summary_merge(&self->sums, self->context->team);
     if (self->phase == VALIDATE) sf_summary_merge(&self->coverage, self->context->team);
@@ -264,9 +262,9 @@ static sf_status finish_phase(linear *self, sf_error *error)
     return SF_OK;
 }
 
-static sf_status advance(void *stage, sf_error *error)
+static sf_status advance(void *task, sf_error *error)
 {
-    linear *self = stage;
+    linear *self = task;
     sf_blas_share(self->context->team, is_wide(self));
     finish_phase(self, error);
     sf_blas_share(self->context->team, false);
@@ -281,13 +279,6 @@ static sf_status advance(void *stage, sf_error *error)
     if (next == POLISH) sf_log("linear: taking a pass to polish the last digits");
     enter_phase(self, next);
     return SF_OK;
-}
-
-static void keep(const void *stage, sf_record *state)
-{
-    const linear *self = stage;
-    sf_summary_save(&self->counts, state, "counts");
-    sf_gram_save(self->gram, sf_record_group(state, "gram"));
 }
 
 static sf_status absorb_part(linear *self, const sf_record *state, const sf_design *part,
@@ -312,19 +303,21 @@ static sf_status absorb_part(linear *self, const sf_record *state, const sf_desi
     return error->status;
 }
 
-static sf_status absorb(void *stage, const sf_record *state, const sf_levels *levels,
-                        sf_error *error)
+/* The job that saved the sums may have had other levels. */
+static sf_status absorb(linear *self, const sf_saved_state *saved, sf_error *error)
 {
-    sf_design part = sf_design_create(levels);
-    absorb_part(stage, state, &part, error);
+    sf_design part = sf_design_create(saved->levels);
+    absorb_part(self, saved->record, &part, error);
     sf_design_free(&part);
     return error->status;
 }
 
-static void save(const void *stage, sf_record *state)
+static void save(const void *task, sf_state_kind kind, sf_record *state)
 {
-    const linear *self = stage;
-    keep(self, state);
+    const linear *self = task;
+    sf_summary_save(&self->counts, state, "counts");
+    sf_gram_save(self->gram, sf_record_group(state, "gram"));
+    if (kind == SF_KEPT_SUMS) return;
     sf_record_put_integer(state, "phase", self->phase);
     sf_summary_save(&self->sums, state, "sums");
     sf_summary_save(&self->coverage, state, "coverage");
@@ -333,17 +326,18 @@ static void save(const void *stage, sf_record *state)
     if (self->second_gram) sf_gram_save(self->second_gram, sf_record_group(state, "second_gram"));
 }
 
-static sf_status restore(void *stage, const sf_record *state, sf_error *error)
+static sf_status restore(void *task, const sf_saved_state *saved, sf_error *error)
 {
-    linear *self = stage;
-    const int64_t saved = sf_record_integer(state, "phase", error);
-    if (sf_linear_terms_restore(&self->terms, state, error) ||
-        absorb_part(self, state, &self->terms.design, error) ||
-        sf_fit_restore(&self->fit, self->grid, sf_record_find(state, "fit"), error))
+    linear *self = task;
+    if (absorb(self, saved, error) || saved->kind == SF_KEPT_SUMS) return error->status;
+    const sf_record *state = saved->record;
+    const int64_t reached = sf_record_integer(state, "phase", error);
+    if (sf_linear_terms_restore(&self->terms, state, error)) return error->status;
+    if (sf_fit_restore(&self->fit, self->grid, sf_record_find(state, "fit"), error))
         return error->status;
-    if (saved < FILLS || saved > DONE || (saved == SECOND_GRAM && !self->fit.preconditioner))
+    if (reached < FILLS || reached > DONE || (reached == SECOND_GRAM && !self->fit.preconditioner))
         return sf_record_reject("phase", error);
-    enter_phase(self, saved);
+    enter_phase(self, reached);
     if (sf_record_find(state, "coverage")) /* format 1 has none */
         sf_summary_restore(&self->coverage, state, "coverage", error);
     if (sf_summary_restore(&self->sums, state, "sums", error) || !self->second_gram)
@@ -352,9 +346,9 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
                           self->fit.columns + self->fit.targets, NULL, error);
 }
 
-static void write(const void *stage, sf_record *results)
+static void write(const void *task, sf_record *results)
 {
-    const linear *self = stage;
+    const linear *self = task;
     const int64_t *counts = self->counts.total.counts, rows = counts[USED] + counts[DROPPED];
     const bool validated = self->context->has_validation;
     const sf_validation_scores scores =
@@ -392,20 +386,18 @@ static double memory(const sf_context *context, const void *settings, size_t ran
 
 const sf_stage_type sf_linear_stage = {
     .name = "linear",
+    .section = &sf_linear_section,
+    .needs = SF_LEVELS_GROUP ", rows",
     .is_model = true,
     .is_mergeable = true,
     .create = create,
     .destroy = destroy,
-    .need = need,
+    .next = next_need,
     .fold = fold,
-    .flush = flush,
     .merge = merge,
     .advance = advance,
     .save = save,
     .restore = restore,
     .write = write,
-    .keep = keep,
-    .absorb = absorb,
-    .is_slow = is_slow,
     .memory = memory,
 };

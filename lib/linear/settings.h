@@ -26,4 +26,6 @@ typedef struct {
     bool standardize;
 } sf_covariance_settings;
 
+extern const sf_setting_table sf_linear_section, sf_covariance_section;
+
 #endif

@@ -5,6 +5,36 @@
 #include "core/memory.h"
 #include "quantiles/histogram.h"
 
+#define AT(member) offsetof(sf_quantile_settings, member)
+
+/* clang-format off */
+static const sf_setting setting_rows[] = {
+    {"probabilities", "0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99",
+     &sf_numbers_setting, AT(probabilities), SF_FIXED, {.highest = 1}},
+    {"method",        "linear", &sf_choice_setting,  AT(method),        SF_FIXED,
+     {.choice = sf_method_name}},
+    {"weighted",      "false", &sf_boolean_setting, AT(weighted),      SF_FIXED, SF_ANY},
+};
+/* clang-format on */
+
+static sf_status complete(void *values, sf_job_facts job, sf_error *error)
+{
+    const sf_quantile_settings *settings = values;
+    if (sf_check_weighted("quantiles", settings->weighted, job, error)) return error->status;
+    if (!settings->weighted || settings->method == SF_METHOD_INVERTED_CDF) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "[quantiles] method '%s' takes no weights; set method = inverted_cdf, or "
+                   "weighted = false",
+                   sf_method_name((size_t)settings->method));
+}
+
+static const sf_setting_table section = {
+    .rows = setting_rows,
+    .count = SF_COUNT(setting_rows),
+    .size = sizeof(sf_quantile_settings),
+    .complete = complete,
+};
+
 typedef struct {
     const sf_context *context;
     const sf_quantile_settings *settings;
@@ -51,11 +81,11 @@ static sf_status check(const sf_context *context, const void *settings, sf_error
         probabilities, columns, SF_MAX_QUANTILES);
 }
 
-static sf_status create(const sf_context *context, const void *settings, void **stage,
+static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
     (void)error;
-    quantiles *self = *stage = sf_alloc(1, sizeof *self);
+    quantiles *self = *task = sf_alloc(1, sizeof *self);
     self->context = context;
     self->settings = settings;
     self->columns = sf_numeric_columns(&context->table->schema, &self->count);
@@ -63,9 +93,9 @@ static sf_status create(const sf_context *context, const void *settings, void **
     return SF_OK;
 }
 
-static void destroy(void *stage)
+static void destroy(void *task)
 {
-    quantiles *self = stage;
+    quantiles *self = task;
     sf_histogram_destroy(self->histogram);
     sf_histogram_destroy(self->draft);
     sf_selector_destroy(self->selector);
@@ -73,10 +103,11 @@ static void destroy(void *stage)
     free(self);
 }
 
-static sf_need need(const void *stage)
+static sf_next next(const void *task)
 {
-    const quantiles *self = stage;
-    return self->counted && sf_selector_is_done(self->selector) ? SF_NEEDS_NOTHING : SF_NEEDS_PASS;
+    const quantiles *self = task;
+    return (sf_next){.need = self->counted && sf_selector_is_done(self->selector) ? SF_NEEDS_NOTHING
+                                                                                  : SF_NEEDS_PASS};
 }
 
 /* The histogram that this pass fills, or null. */
@@ -85,9 +116,9 @@ static sf_histogram *open_histogram(const quantiles *self)
     return self->counted ? NULL : self->histogram ? self->histogram : self->draft;
 }
 
-static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
+static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 {
-    const quantiles *self = stage;
+    const quantiles *self = task;
     const sf_context *context = self->context;
     const sf_tile *tile = rows->tile;
     const double *weights =
@@ -106,9 +137,9 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     return SF_OK;
 }
 
-static void merge(void *stage)
+static void merge(void *task)
 {
-    const quantiles *self = stage;
+    const quantiles *self = task;
     sf_selector_merge(self->selector, self->context->team);
     if (open_histogram(self)) sf_histogram_merge(open_histogram(self), self->context->team);
 }
@@ -119,9 +150,9 @@ static void try_histogram(quantiles *self)
         sf_histogram_create(self->selector, self->count, self->context->team->threads);
 }
 
-static sf_status advance(void *stage, sf_error *error)
+static sf_status advance(void *task, sf_error *error)
 {
-    quantiles *self = stage;
+    quantiles *self = task;
     if (sf_selector_narrow(self->selector, self->context->team, error)) return error->status;
     self->counted = self->histogram != NULL;
     if (self->counted) return SF_OK;
@@ -135,9 +166,10 @@ static sf_status advance(void *stage, sf_error *error)
     return SF_OK;
 }
 
-static void save(const void *stage, sf_record *state)
+static void save(const void *task, sf_state_kind kind, sf_record *state)
 {
-    const quantiles *self = stage;
+    (void)kind;
+    const quantiles *self = task;
     sf_selector_save(self->selector, state);
     if (!self->histogram) return;
     sf_histogram_save(self->histogram, state);
@@ -145,9 +177,10 @@ static void save(const void *stage, sf_record *state)
 }
 
 /* Edges that were fixed stay so as the brackets narrow, so a checkpoint need not hold them. */
-static sf_status restore(void *stage, const sf_record *state, sf_error *error)
+static sf_status restore(void *task, const sf_saved_state *saved, sf_error *error)
 {
-    quantiles *self = stage;
+    const sf_record *state = saved->record;
+    quantiles *self = task;
     if (sf_selector_restore(self->selector, state, error) || !sf_record_find(state, "counted"))
         return error->status;
     self->counted = sf_record_integer(state, "counted", error) != 0;
@@ -156,9 +189,9 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
                            : sf_record_reject("counted", error);
 }
 
-static void write(const void *stage, sf_record *results)
+static void write(const void *task, sf_record *results)
 {
-    const quantiles *self = stage;
+    const quantiles *self = task;
     const sf_numbers *probabilities = &self->settings->probabilities;
     sf_put_column_names(results, "columns", &self->context->table->schema, self->columns,
                         self->count);
@@ -184,10 +217,11 @@ static double memory(const sf_context *context, const void *settings, size_t ran
 
 const sf_stage_type sf_quantiles_stage = {
     .name = "quantiles",
+    .section = &section,
     .check = check,
     .create = create,
     .destroy = destroy,
-    .need = need,
+    .next = next,
     .fold = fold,
     .merge = merge,
     .advance = advance,

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "linear/settings.h"
 
 static sf_status parse_text(const char *text, const sf_domain *domain, void *value, sf_error *error)
 {
@@ -80,7 +79,7 @@ static void clear_list(void *value)
     sf_strings_clear(value);
 }
 
-static bool admits(const sf_domain *domain, double number)
+bool sf_domain_admits(const sf_domain *domain, double number)
 {
     return (domain->excludes_lowest ? number > domain->lowest : number >= domain->lowest) &&
            (domain->excludes_highest ? number < domain->highest : number <= domain->highest);
@@ -97,7 +96,7 @@ static sf_status parse_number(const char *text, const sf_domain *domain, void *v
                               sf_error *error)
 {
     double *number = value;
-    if (sf_parse_double(text, number) && admits(domain, *number)) return SF_OK;
+    if (sf_parse_double(text, number) && sf_domain_admits(domain, *number)) return SF_OK;
     return refuse_number(
         strchr(text, ',') ? "one number, written with a decimal point" : "a number", domain, error);
 }
@@ -138,7 +137,7 @@ static sf_status parse_numbers(const char *text, const sf_domain *domain, void *
     for (size_t i = 0; i < items.count; i++)
         if (is_part_of_a_number(items.items[i]) ||
             !sf_parse_double(items.items[i], &numbers->items[i]) ||
-            !admits(domain, numbers->items[i]))
+            !sf_domain_admits(domain, numbers->items[i]))
             refuse_number("numbers with decimal points and commas between them", domain, error);
     sf_strings_clear(&items);
     return error->status;
@@ -166,7 +165,7 @@ static sf_status parse_integer(const char *text, const sf_domain *domain, void *
     /* 1.000 is one in some places and a thousand in others. */
     const char *point = strchr(text, '.');
     if (!(point && strcmp(point, ".000") == 0) && sf_parse_integer(text, value) &&
-        admits(domain, (double)*(int64_t *)value))
+        sf_domain_admits(domain, (double)*(int64_t *)value))
         return SF_OK;
     return refuse_number("a whole number without separators", domain, error);
 }
@@ -286,19 +285,12 @@ static sf_status parse_duration(const char *text, const sf_domain *domain, void 
     return sf_parse_duration(text, value, error);
 }
 
-static sf_status parse_grid(const char *text, const sf_domain *domain, void *value, sf_error *error)
+sf_status sf_check_weighted(const char *section, bool weighted, sf_job_facts job, sf_error *error)
 {
-    sf_grid_shape *grid = value;
-    char *end;
-    *grid = (sf_grid_shape){strtol(text, &end, 10), 0};
-    end += strspn(end, " ");
-    const size_t times = tolower((unsigned char)*end) == 'x' ? 1
-                         : strstr(end, "×") == end           ? strlen("×")
-                                                             : 0;
-    if (!*text || (times && sf_parse_integer(end + times, &grid->columns) &&
-                   admits(domain, (double)grid->rows) && admits(domain, (double)grid->columns)))
-        return SF_OK;
-    return sf_fail(error, SF_INVALID, "it takes rows and columns of ranks, such as 2x2");
+    if (!weighted || job.has_weights) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "[%s] weighted = true needs weights; name their column in [input] weight",
+                   section);
 }
 
 const sf_value_type sf_text_setting = {parse_text, format_text, clear_text};
@@ -311,4 +303,3 @@ const sf_value_type sf_boolean_setting = {parse_boolean, format_boolean, NULL};
 const sf_value_type sf_choice_setting = {parse_choice, format_choice, NULL};
 const sf_value_type sf_choices_setting = {parse_choices, format_choices, NULL};
 const sf_value_type sf_duration_setting = {parse_duration, NULL, NULL};
-const sf_value_type sf_grid_setting = {parse_grid, NULL, NULL};

@@ -1,8 +1,9 @@
-/* The kinds of value that a setting can have, from text and back. Nothing here is collective. */
+/* Settings as tables. Each is one row, from which parsing, defaults, limits and the comparison of
+ * two jobs all follow. Nothing here is collective. */
 #ifndef SF_STAGE_SETTING_H
 #define SF_STAGE_SETTING_H
 
-#include "core/text.h"
+#include "store/record.h"
 
 enum { SF_MAX_NUMBERS = 1000 };
 
@@ -16,7 +17,13 @@ typedef struct {
     double lowest, highest;
     bool excludes_lowest, excludes_highest;
     const char *(*choice)(size_t index); /* the name at `index`, or null past the last */
+    const char *former_default;          /* what format 1 recorded for today's default, or null */
 } sf_domain;
+
+/* The domain of a setting whose type is its only limit. */
+/* clang-format off */
+#define SF_ANY {.choice = NULL}
+/* clang-format on */
 
 typedef struct {
     /* Empty text means "none". The message of a failure says what the value should be. */
@@ -35,7 +42,49 @@ extern const sf_value_type sf_boolean_setting;  /* bool */
 extern const sf_value_type sf_choice_setting;   /* int: an index, or −1 */
 extern const sf_value_type sf_choices_setting;  /* unsigned: a bit for each index */
 extern const sf_value_type sf_duration_setting; /* double: seconds */
-extern const sf_value_type sf_grid_setting;     /* sf_grid_shape */
+
+/* What a change to a setting means for a job that has begun. */
+typedef enum {
+    SF_FIXED,        /* it makes another job */
+    SF_MAY_RISE,     /* the stage's results are also a state, from which it then carries on */
+    SF_ACTS_ON_SUMS, /* and not on the rows, so `update` and `merge` may change it */
+    SF_FREE          /* the results do not depend on it */
+} sf_setting_change;
+
+typedef struct {
+    const char *key, *otherwise; /* the second is the default, as a user would type it */
+    const sf_value_type *type;
+    size_t offset; /* of the value in its structure */
+    sf_setting_change change;
+    sf_domain domain;
+} sf_setting;
+
+/* What a stage's settings may depend on in the rest of the job file. */
+typedef struct {
+    bool has_weights;
+    double validation_share; /* of every part of the table, or 0 if there is no such share */
+} sf_job_facts;
+
+/* One section of a job file. The results record its rows in this order. The rules are optional. */
+typedef struct {
+    const sf_setting *rows;
+    size_t count;
+    size_t size; /* of the structure that holds the values */
+
+    /* After the last value: refuses what conflicts, and derives the rest. */
+    sf_status (*complete)(void *values, sf_job_facts job, sf_error *error);
+
+    /* Refuses values under which a mergeable stage needs the old rows after all. */
+    sf_status (*check_mergeable)(const void *values, sf_error *error);
+
+    /* Whether a former default in these results, or this checkpoint, may stand for today's. */
+    bool (*has_former_defaults)(const sf_record *record);
+} sf_setting_table;
+
+bool sf_domain_admits(const sf_domain *domain, double number);
+
+/* For the setting `weighted` of a section: refuses it in a job without weights. */
+sf_status sf_check_weighted(const char *section, bool weighted, sf_job_facts job, sf_error *error);
 
 /* Such as 3h50m, 90s, 1.5h or 0. A number without a unit is refused: Slurm would read minutes. */
 sf_status sf_parse_duration(const char *text, double *seconds, sf_error *error);

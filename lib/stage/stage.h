@@ -1,12 +1,11 @@
-/* What the driver knows of a stage.
+/* What the executor knows of a stage. A task is one instance of a stage, with its own settings.
  *
- * A stage says what it needs next, and the driver provides it and then calls `advance`, until the
- * stage needs nothing. Stages that need a pass share one. All ranks hold the same state whenever
- * no pass is under way, and after `merge`. */
+ * A task says what it needs next, and the executor provides it and then calls `advance`, until the
+ * task needs nothing. Tasks that need a pass share one. All ranks hold the same state whenever no
+ * pass is under way, and after `merge`. */
 #ifndef SF_STAGE_STAGE_H
 #define SF_STAGE_STAGE_H
 
-#include "model/predictor.h"
 #include "rows/levels.h"
 #include "stage/pass.h"
 #include "stage/setting.h"
@@ -28,66 +27,92 @@ typedef enum {
     SF_NEEDS_NOTHING
 } sf_need;
 
+typedef struct {
+    sf_need need;
+
+    /* Of a pass: it is so heavy that its slices should be as short as can be, and its `advance` so
+     * long that it wants a checkpoint before it. */
+    bool is_slow;
+
+    /* Of a pass; collective, optional. After each slice, for work that `fold` put off. */
+    void (*flush)(void *task);
+
+    size_t outputs; /* of a model that needs a load; see sf_context */
+
+    /* Of a task that takes steps, until and after the last: how far it is, also in a few words. */
+    double fraction;
+    char detail[64];
+} sf_next;
+
+typedef enum {
+    SF_WHOLE_STATE, /* for a checkpoint */
+    SF_KEPT_SUMS    /* what a mergeable task's first pass found, for `update` and `merge` */
+} sf_state_kind;
+
+typedef struct {
+    sf_state_kind kind;
+    const sf_record *record;
+    const sf_levels *levels; /* of the job that saved it, as its context had them */
+} sf_saved_state;
+
+/* The scan is a pass before all others, in which the reader learns the levels. */
+typedef enum {
+    SF_AFTER_SCAN,
+    SF_SCAN_FOR_MODELS, /* its results become the context's levels */
+    SF_SCAN_FOR_RESULTS /* it is left out for a table without levels */
+} sf_scan_role;
+
+/* The name of the stage that scans for models, and so of its group in the results. */
+#define SF_LEVELS_GROUP "levels"
+
 /* The functions marked collective return the same status on all ranks. */
 typedef struct {
-    const char *name; /* of its group in the results and in a checkpoint's /state */
-    bool is_model;    /* it needs levels, weighed rows and the validation files */
+    const char *name; /* in [job] stages, of its section, and of its group in the results */
 
-    /* Its first pass is all that it needs, and separate jobs' passes add up: see `keep`. */
+    /* Null for a helper, which runs only if another stage needs it, and gets that one's settings.
+     */
+    const sf_setting_table *section;
+    const char *needs; /* the names of its helpers, as in "levels, rows"; or null */
+    sf_scan_role scan;
+    bool is_model; /* it folds weighed rows, with their levels, and the validation files too */
+
+    /* Its first pass is all that it needs, and separate jobs' passes add up. */
     bool is_mergeable;
 
     /* Optional. Refuses what is wrong on the face of the settings and the schema, before any row is
      * read. */
     sf_status (*check)(const sf_context *context, const void *settings, sf_error *error);
 
-    /* Collective, optional. Refuses a machine that lacks what the stage will need, before any row
-     * is read, and only when there is work to do. */
+    /* Collective, optional. Refuses a machine that lacks what the task will need, before any row is
+     * read, and only when there is work to do. */
     sf_status (*check_machine)(const sf_context *context, const void *settings, sf_error *error);
 
-    /* Fails alike on all ranks. `*stage` is set, and must be destroyed, whatever the outcome. */
-    sf_status (*create)(const sf_context *context, const void *settings, void **stage,
-                        sf_error *error);
-    void (*destroy)(void *stage);
+    /* An estimate of the peak bytes on each of `ranks` ranks. Optional for a helper. */
+    double (*memory)(const sf_context *context, const void *settings, size_t ranks);
 
-    sf_need (*need)(const void *stage);
+    /* Fails alike on all ranks. `*task` is set, and must be destroyed, whatever the outcome. */
+    sf_status (*create)(const sf_context *context, const void *settings, void **task,
+                        sf_error *error);
+    void (*destroy)(void *task);
+
+    /* The answer changes only with `restore` and `advance`. */
+    sf_next (*next)(const void *task);
     sf_fold *fold;
 
-    /* Collective, optional. After each slice of a pass, for work that `fold` put off. */
-    void (*flush)(void *stage);
-
     /* Collective. Gathers what was folded, before `save` and at the end of a pass. */
-    void (*merge)(void *stage);
+    void (*merge)(void *task);
 
     /* Collective. */
-    sf_status (*advance)(void *stage, sf_error *error);
+    sf_status (*advance)(void *task, sf_error *error);
 
-    /* Collective. `restore` follows `create`, and takes what `save` wrote on any layout. */
-    void (*save)(const void *stage, sf_record *state);
-    sf_status (*restore)(void *stage, const sf_record *state, sf_error *error);
-
-    /* Collective, for a mergeable stage; `save` and `restore` stand in where these are null. `keep`
-     * writes what its first pass found. `absorb` adds what a job with those `levels` kept; after
-     * the last such call, one `advance` finishes the stage. */
-    void (*keep)(const void *stage, sf_record *state);
-    sf_status (*absorb)(void *stage, const sf_record *state, const sf_levels *levels,
-                        sf_error *error);
+    /* Collective. `restore` follows `create`, and takes what `save` wrote on any layout. Kept sums
+     * come from several jobs in turn, and add up to the first pass; one `advance` then finishes the
+     * task. For most stages, the two kinds of state are the same. */
+    void (*save)(const void *task, sf_state_kind kind, sf_record *state);
+    sf_status (*restore)(void *task, const sf_saved_state *saved, sf_error *error);
 
     /* Once it needs nothing. Also logs what the user should know of the results. */
-    void (*write)(const void *stage, sf_record *results);
-
-    /* Optional. For a stage that needs steps: the fraction done, and a few words on its state. */
-    double (*progress)(const void *stage, char *detail, size_t size);
-
-    /* For a stage that needs a load, when it does. */
-    size_t (*outputs)(const void *stage);
-
-    /* Optional. Whether the next pass is so heavy that its slices should be as short as can be, and
-     * its `advance` so long that it wants a checkpoint before it. */
-    bool (*is_slow)(const void *stage);
-
-    /* For the stages that a user asks for: an estimate of the peak bytes on each of `ranks` ranks.
-     */
-    double (*memory)(const sf_context *context, const void *settings, size_t ranks);
+    void (*write)(const void *task, sf_record *results);
 } sf_stage_type;
 
 /* The features, the target and the weight, but for those with levels. The caller frees the list. */

@@ -22,12 +22,12 @@ typedef struct {
     bool finished;
 } audit;
 
-static sf_status create(const sf_context *context, const void *settings, void **stage,
+static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
     (void)settings, (void)error;
     const sf_summary_shape shape = {.counts = FIRST_FEATURE + context->table->schema.feature_count};
-    audit *self = *stage = sf_alloc(1, sizeof *self);
+    audit *self = *task = sf_alloc(1, sizeof *self);
     const size_t threads = context->team->threads;
     *self = (audit){.context = context,
                     .summary = sf_summary_create(shape, threads),
@@ -36,16 +36,16 @@ static sf_status create(const sf_context *context, const void *settings, void **
     return SF_OK;
 }
 
-static void destroy(void *stage)
+static void destroy(void *task)
 {
-    sf_summary_free(&((audit *)stage)->summary);
-    sf_summary_free(&((audit *)stage)->scored);
-    free(stage);
+    sf_summary_free(&((audit *)task)->summary);
+    sf_summary_free(&((audit *)task)->scored);
+    free(task);
 }
 
-static sf_need need(const void *stage)
+static sf_next next(const void *task)
 {
-    return ((const audit *)stage)->finished ? SF_NEEDS_NOTHING : SF_NEEDS_PASS;
+    return (sf_next){.need = ((const audit *)task)->finished ? SF_NEEDS_NOTHING : SF_NEEDS_PASS};
 }
 
 static bool counts_upward(const double *values, size_t count)
@@ -55,10 +55,10 @@ static bool counts_upward(const double *values, size_t count)
     return true;
 }
 
-static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
+static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 {
     (void)error;
-    const audit *self = stage;
+    const audit *self = task;
     const sf_schema *schema = &self->context->table->schema;
 
     int64_t *counts = self->summary.lanes[rows->thread].counts;
@@ -83,16 +83,16 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     return SF_OK;
 }
 
-static void merge(void *stage)
+static void merge(void *task)
 {
-    audit *self = stage;
+    audit *self = task;
     sf_summary_merge(&self->summary, self->context->team);
     if (self->context->has_validation) sf_summary_merge(&self->scored, self->context->team);
 }
 
-static sf_status advance(void *stage, sf_error *error)
+static sf_status advance(void *task, sf_error *error)
 {
-    audit *self = stage;
+    audit *self = task;
     const sf_schema *schema = &self->context->table->schema;
     const int64_t *counts = self->summary.total.counts;
     self->finished = true;
@@ -109,16 +109,18 @@ static sf_status advance(void *stage, sf_error *error)
     return SF_OK;
 }
 
-static void save(const void *stage, sf_record *state)
+static void save(const void *task, sf_state_kind kind, sf_record *state)
 {
-    const audit *self = stage;
+    (void)kind;
+    const audit *self = task;
     sf_summary_save(&self->summary, state, "summary");
     if (self->context->has_validation) sf_summary_save(&self->scored, state, "scored");
 }
 
-static sf_status restore(void *stage, const sf_record *state, sf_error *error)
+static sf_status restore(void *task, const sf_saved_state *saved, sf_error *error)
 {
-    audit *self = stage;
+    const sf_record *state = saved->record;
+    audit *self = task;
     if (sf_record_find(state, "scored")) /* format 1 has none */
         sf_summary_restore(&self->scored, state, "scored", error);
     return sf_summary_restore(&self->summary, state, "summary", error);
@@ -135,9 +137,9 @@ static bool looks_like_identifier(const audit *self, size_t column)
     return 4 * counts[FIRST_FEATURE + column] < counts[TILES];
 }
 
-static void write(const void *stage, sf_record *results)
+static void write(const void *task, sf_record *results)
 {
-    const audit *self = stage;
+    const audit *self = task;
     const sf_schema *schema = &self->context->table->schema;
     const int64_t *counts = self->summary.total.counts;
     sf_record_put_integer(results, "training", counts[TRAINING]);
@@ -165,11 +167,12 @@ static void write(const void *stage, sf_record *results)
 
 const sf_stage_type sf_audit_stage = {
     .name = "rows",
+    .needs = SF_LEVELS_GROUP,
     .is_model = true,
     .is_mergeable = true,
     .create = create,
     .destroy = destroy,
-    .need = need,
+    .next = next,
     .fold = fold,
     .merge = merge,
     .advance = advance,

@@ -101,13 +101,13 @@ static void absorb_census(void *state, const void *data, size_t bytes)
     }
 }
 
-static sf_status create(const sf_context *context, const void *settings, void **stage,
+static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
     (void)error;
     const sf_schema *schema = &context->table->schema;
     const size_t threads = context->team->threads;
-    scan *self = *stage = sf_alloc(1, sizeof *self);
+    scan *self = *task = sf_alloc(1, sizeof *self);
     *self = (scan){context, create_own_census(schema->count), sf_alloc(threads, sizeof(census)),
                    settings, !sf_has_level_columns(schema)};
     for (size_t thread = 0; thread < threads; thread++)
@@ -116,9 +116,17 @@ static sf_status create(const sf_context *context, const void *settings, void **
     return SF_OK;
 }
 
-static void destroy(void *stage)
+/* The levels of a model are those of the training rows, whichever stage asked for them. */
+static sf_status create_for_models(const sf_context *context, const void *settings, void **task,
+                                   sf_error *error)
 {
-    scan *self = stage;
+    (void)settings;
+    return create(context, NULL, task, error);
+}
+
+static void destroy(void *task)
+{
+    scan *self = task;
     for (size_t thread = 0; thread < self->context->team->threads; thread++)
         free_census(&self->lanes[thread]);
     free_own_census(&self->total);
@@ -127,14 +135,14 @@ static void destroy(void *stage)
     free(self);
 }
 
-static sf_need need(const void *stage)
+static sf_next next(const void *task)
 {
-    return ((const scan *)stage)->finished ? SF_NEEDS_NOTHING : SF_NEEDS_PASS;
+    return (sf_next){.need = ((const scan *)task)->finished ? SF_NEEDS_NOTHING : SF_NEEDS_PASS};
 }
 
-static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
+static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 {
-    const scan *self = stage;
+    const scan *self = task;
     const double *weights = !self->described ? rows->training
                             : self->described->weighted
                                 ? sf_rows_weights(self->context->table, rows->tile, error)
@@ -152,9 +160,9 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     return SF_OK;
 }
 
-static void merge(void *stage)
+static void merge(void *task)
 {
-    scan *self = stage;
+    scan *self = task;
     census news = create_own_census(self->total.column_count);
     size_t bytes;
     for (size_t thread = 0; thread < self->context->team->threads; thread++) {
@@ -203,9 +211,9 @@ static void point_out_alike(sf_column *column, const sf_dictionary *words)
     sf_dictionary_clear(&keys);
 }
 
-static sf_status advance(void *stage, sf_error *error)
+static sf_status advance(void *task, sf_error *error)
 {
-    scan *self = stage;
+    scan *self = task;
     self->finished = true;
     for (size_t c = 0; c < self->total.column_count; c++)
         if (self->total.words[c].count > SF_MAX_LEVELS)
@@ -231,10 +239,9 @@ static int compare_numbers(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* Serves as `save` too: the levels so far have the same form as the final ones. */
-static void write(const void *stage, sf_record *results)
+static void write(const void *task, sf_record *results)
 {
-    const scan *self = stage;
+    const scan *self = task;
     const sf_schema *schema = &self->context->table->schema;
     census sorted = create_own_census(schema->count);
     for (size_t c = 0; c < schema->count; c++) {
@@ -253,11 +260,18 @@ static void write(const void *stage, sf_record *results)
     free_own_census(&sorted);
 }
 
-static sf_status restore(void *stage, const sf_record *state, sf_error *error)
+/* The levels so far have the same form as the final ones. */
+static void save(const void *task, sf_state_kind kind, sf_record *state)
 {
-    scan *self = stage;
+    (void)kind;
+    write(task, state);
+}
+
+static sf_status restore(void *task, const sf_saved_state *saved, sf_error *error)
+{
+    scan *self = task;
     sf_levels levels;
-    sf_levels_load_for(&self->context->table->schema, state, &levels, error);
+    sf_levels_load_for(&self->context->table->schema, saved->record, &levels, error);
     for (size_t c = 0; !error->status && c < levels.columns.count; c++)
         for (size_t level = 0; level < sf_levels_count(&levels, c); level++)
             count_level(&self->total, c, sf_dictionary_word(&levels.dictionaries[c], level),
@@ -267,30 +281,32 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
 }
 
 const sf_stage_type sf_scan_stage = {
-    .name = "levels",
+    .name = SF_LEVELS_GROUP,
+    .scan = SF_SCAN_FOR_MODELS,
     .is_model = true,
     .is_mergeable = true,
-    .create = create,
+    .create = create_for_models,
     .destroy = destroy,
-    .need = need,
+    .next = next,
     .fold = fold,
     .merge = merge,
     .advance = advance,
-    .save = write,
+    .save = save,
     .restore = restore,
     .write = write,
 };
 
 const sf_stage_type sf_level_counts_stage = {
     .name = "level_counts",
+    .scan = SF_SCAN_FOR_RESULTS,
     .is_mergeable = true,
     .create = create,
     .destroy = destroy,
-    .need = need,
+    .next = next,
     .fold = fold,
     .merge = merge,
     .advance = advance,
-    .save = write,
+    .save = save,
     .restore = restore,
     .write = write,
 };

@@ -47,11 +47,11 @@ static sf_summary_shape shape_of(size_t count)
                               .sum_bins = SUM_BINS};
 }
 
-static sf_status create(const sf_context *context, const void *settings, void **stage,
+static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
     (void)error;
-    stats *self = *stage = sf_alloc(1, sizeof *self);
+    stats *self = *task = sf_alloc(1, sizeof *self);
     self->context = context;
     self->weighted = ((const sf_stats_settings *)settings)->weighted;
     self->columns = sf_numeric_columns(&context->table->schema, &self->count);
@@ -60,18 +60,18 @@ static sf_status create(const sf_context *context, const void *settings, void **
     return SF_OK;
 }
 
-static void destroy(void *stage)
+static void destroy(void *task)
 {
-    stats *self = stage;
+    stats *self = task;
     sf_summary_free(&self->summary);
     free(self->blocks);
     free(self->columns);
     free(self);
 }
 
-static sf_need need(const void *stage)
+static sf_next next(const void *task)
 {
-    return ((const stats *)stage)->finished ? SF_NEEDS_NOTHING : SF_NEEDS_PASS;
+    return (sf_next){.need = ((const stats *)task)->finished ? SF_NEEDS_NOTHING : SF_NEEDS_PASS};
 }
 
 /* From sums[k] = Σxᵏ to Σ(x + step)ᵏ, by synthetic division. */
@@ -204,9 +204,9 @@ static void fold_column(const sf_kernels *kernels, sf_tally *lane, size_t index,
     }
 }
 
-static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
+static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 {
-    const stats *self = stage;
+    const stats *self = task;
     const sf_tile *tile = rows->tile;
     const double *weights =
         self->weighted ? sf_rows_weights(self->context->table, tile, error) : NULL;
@@ -227,27 +227,28 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     return SF_OK;
 }
 
-static void merge(void *stage)
+static void merge(void *task)
 {
-    stats *self = stage;
+    stats *self = task;
     sf_summary_merge(&self->summary, self->context->team);
 }
 
-static sf_status advance(void *stage, sf_error *error)
+static sf_status advance(void *task, sf_error *error)
 {
     (void)error;
-    ((stats *)stage)->finished = true;
+    ((stats *)task)->finished = true;
     return SF_OK;
 }
 
-static void save(const void *stage, sf_record *state)
+static void save(const void *task, sf_state_kind kind, sf_record *state)
 {
-    sf_summary_save(&((const stats *)stage)->summary, state, "summary");
+    (void)kind;
+    sf_summary_save(&((const stats *)task)->summary, state, "summary");
 }
 
-static sf_status restore(void *stage, const sf_record *state, sf_error *error)
+static sf_status restore(void *task, const sf_saved_state *saved, sf_error *error)
 {
-    return sf_summary_restore(&((stats *)stage)->summary, state, "summary", error);
+    return sf_summary_restore(&((stats *)task)->summary, saved->record, "summary", error);
 }
 
 enum { SUM, MEAN, VARIANCE, STD, MIN, MAX, NORM_L1, NORM_L2, SKEWNESS, KURTOSIS, FIGURES };
@@ -343,9 +344,9 @@ static void write_weights(const stats *self, sf_record *results)
                light);
 }
 
-static void write(const void *stage, sf_record *results)
+static void write(const void *task, sf_record *results)
 {
-    const stats *self = stage;
+    const stats *self = task;
     const sf_table *table = self->context->table;
     const sf_tally *total = &self->summary.total;
     sf_put_column_names(results, "columns", &table->schema, self->columns, self->count);
@@ -375,10 +376,12 @@ static double memory(const sf_context *context, const void *settings, size_t ran
 
 const sf_stage_type sf_stats_stage = {
     .name = "stats",
+    .section = &sf_stats_section,
+    .needs = "level_counts",
     .is_mergeable = true,
     .create = create,
     .destroy = destroy,
-    .need = need,
+    .next = next,
     .fold = fold,
     .merge = merge,
     .advance = advance,

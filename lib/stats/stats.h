@@ -3,10 +3,7 @@
 #define SF_STATS_STATS_H
 
 #include "stage/stage.h"
-
-typedef struct {
-    bool weighted; /* a row of weight w counts as w rows */
-} sf_stats_settings;
+#include "stats/settings.h"
 
 /* /stats: counts, extremes and moments of the numeric columns, in one pass. */
 extern const sf_stage_type sf_stats_stage;

@@ -23,7 +23,19 @@ typedef struct {
     double validation_share; /* of every part of the table, or 0 if there is no such share */
 } sf_tree_settings;
 
+extern const sf_setting_table sf_trees_section;
+
 /* The setting that the loss takes. That of `gaussian` follows from its starting margins instead. */
-double sf_objective_parameter(const sf_objective *objective, const sf_tree_settings *settings);
+static inline double sf_objective_parameter(const sf_objective *objective,
+                                            const sf_tree_settings *settings)
+{
+    switch (objective->loss) {
+    case SF_LOSS_ABSOLUTE: return 0.5;
+    case SF_LOSS_QUANTILE: return settings->alpha;
+    case SF_LOSS_HUBER: return settings->delta;
+    case SF_LOSS_TWEEDIE: return settings->power;
+    default: return 0;
+    }
+}
 
 #endif

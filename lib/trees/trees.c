@@ -62,10 +62,10 @@ static sf_status check(const sf_context *context, const void *own_settings, sf_e
     return error->status;
 }
 
-static sf_status create(const sf_context *context, const void *settings, void **stage,
+static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
-    trees *self = *stage = sf_alloc(1, sizeof *self);
+    trees *self = *task = sf_alloc(1, sizeof *self);
     const sf_schema *schema = &context->table->schema;
     *self = (trees){.context = context,
                     .settings = settings,
@@ -86,9 +86,9 @@ static sf_status create(const sf_context *context, const void *settings, void **
     return sf_metrics_check(self->settings->metrics, objective, error);
 }
 
-static void destroy(void *stage)
+static void destroy(void *task)
 {
-    trees *self = stage;
+    trees *self = task;
     sf_record_destroy(self->scores);
     sf_booster_destroy(self->booster);
     sf_gpu_close(self->gpu);
@@ -101,18 +101,9 @@ static void destroy(void *stage)
     free(self);
 }
 
-static sf_need need(const void *stage)
+static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 {
-    const trees *self = stage;
-    return self->scores    ? SF_NEEDS_NOTHING
-           : self->sketch  ? SF_NEEDS_PASS
-           : self->booster ? SF_NEEDS_STEP
-                           : SF_NEEDS_LOAD;
-}
-
-static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
-{
-    trees *self = stage;
+    trees *self = task;
     if (self->sketch) {
         if (rows->section == SF_INPUT) sf_sketch_fold(self->sketch, rows);
         sf_target_survey(&self->target, rows);
@@ -124,9 +115,9 @@ static sf_status fold(void *stage, const sf_rows *rows, sf_error *error)
     return error->status;
 }
 
-static void merge(void *stage)
+static void merge(void *task)
 {
-    trees *self = stage;
+    trees *self = task;
     if (!self->sketch) return;
     sf_sketch_merge(self->sketch);
     sf_target_merge(&self->target);
@@ -229,9 +220,9 @@ static void boost(trees *self)
     count_round(self);
 }
 
-static sf_status advance(void *stage, sf_error *error)
+static sf_status advance(void *task, sf_error *error)
 {
-    trees *self = stage;
+    trees *self = task;
     if (self->sketch) {
         if (sf_target_settle(&self->target, error) == SF_OK) finish_survey(self);
         return error->status;
@@ -245,9 +236,9 @@ static sf_status advance(void *stage, sf_error *error)
     return SF_OK;
 }
 
-static void write(const void *stage, sf_record *results)
+static void write(const void *task, sf_record *results)
 {
-    const trees *self = stage;
+    const trees *self = task;
     sf_boosted_model_save(&self->model, results);
     sf_target_save(&self->target, results);
     if (has_begun(self)) sf_defaults_save(&self->in_force, results);
@@ -259,21 +250,23 @@ static void write(const void *stage, sf_record *results)
     if (self->scores) sf_record_put_members(results, self->scores);
 }
 
-static void save(const void *stage, sf_record *state)
+static void save(const void *task, sf_state_kind kind, sf_record *state)
 {
-    const trees *self = stage;
+    (void)kind;
+    const trees *self = task;
     if (self->sketch) {
         sf_sketch_save(self->sketch, sf_record_group(state, "sketch"));
         sf_target_save_survey(&self->target, state);
     } else {
-        write(stage, state);
+        write(task, state);
     }
 }
 
 /* Rounds that early stopping took off a finished model are simply grown again. */
-static sf_status restore(void *stage, const sf_record *state, sf_error *error)
+static sf_status restore(void *task, const sf_saved_state *saved, sf_error *error)
 {
-    trees *self = stage;
+    const sf_record *state = saved->record;
+    trees *self = task;
     const sf_record *sketch = sf_record_find(state, "sketch");
     if (sketch) {
         sf_sketch_restore(self->sketch, sketch, error);
@@ -300,36 +293,38 @@ static sf_status restore(void *stage, const sf_record *state, sf_error *error)
 }
 
 /* At the end, it describes the rounds that the model keeps. */
-static double progress(const void *stage, char *detail, size_t size)
+static sf_next next(const void *task)
 {
-    const trees *self = stage;
-    const size_t done = sf_boosted_model_rounds(&self->model), use = judged_use(self);
-    snprintf(detail, size, "round %zu, %s %s %.6g", done, use ? "validation" : "training",
-             self->model.objective->metric, done ? self->history[use][done - 1] : NAN);
-    return (double)self->model.forest.count / (double)self->model.outputs /
-           (double)self->settings->rounds;
-}
+    const trees *self = task;
+    if (self->sketch) return (sf_next){.need = SF_NEEDS_PASS};
+    if (!self->booster && !self->scores)
+        return (sf_next){.need = SF_NEEDS_LOAD, .outputs = self->model.outputs};
 
-static size_t outputs(const void *stage)
-{
-    return ((const trees *)stage)->model.outputs;
+    sf_next step = {.need = self->scores ? SF_NEEDS_NOTHING : SF_NEEDS_STEP};
+    const size_t done = sf_boosted_model_rounds(&self->model), use = judged_use(self);
+    snprintf(step.detail, sizeof step.detail, "round %zu, %s %s %.6g", done,
+             use ? "validation" : "training", self->model.objective->metric,
+             done ? self->history[use][done - 1] : NAN);
+    step.fraction = (double)self->model.forest.count / (double)self->model.outputs /
+                    (double)self->settings->rounds;
+    return step;
 }
 
 const sf_stage_type sf_trees_stage = {
     .name = "trees",
+    .section = &sf_trees_section,
+    .needs = SF_LEVELS_GROUP ", rows",
     .is_model = true,
     .check = check,
     .check_machine = sf_trees_check_machine,
     .create = create,
     .destroy = destroy,
-    .need = need,
+    .next = next,
     .fold = fold,
     .merge = merge,
     .advance = advance,
     .save = save,
     .restore = restore,
     .write = write,
-    .progress = progress,
-    .outputs = outputs,
     .memory = sf_trees_memory,
 };

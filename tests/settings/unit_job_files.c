@@ -3,7 +3,10 @@
 
 #include "core/memory.h"
 #include "job/settings/jobfile.h"
+#include "linear/linear.h"
+#include "quantiles/quantiles.h"
 #include "stage/setting.h"
+#include "trees/trees.h"
 
 #define HEAD                                                                                       \
     "[job]\nstages = linear, trees\n[input]\nfiles = t\ntarget = y\n[output]\nfile = r.h5\n"
@@ -36,12 +39,15 @@ static void defaults_are_as_documented(void **state)
     assert_int_equal(error.status, SF_OK);
     assert_string_equal(settings.checkpoint_folder, "r.h5.ckpt");
     assert_close(settings.checkpoint_interval, 600, 0);
-    assert_int_equal(settings.quantiles.probabilities.count, 7);
-    assert_true(settings.linear.intercept && settings.linear.incomplete == SF_INCOMPLETE_DROP);
-    assert_true(settings.trees.rounds == 100 && settings.trees.max_depth == 6 &&
-                settings.trees.bins == 256);
-    assert_true(settings.trees.learning_rate == 0.1 && settings.trees.l2 == 1 &&
-                settings.trees.objective == -1);
+    const sf_linear_settings *linear = sf_settings_of(&settings, &sf_linear_stage);
+    assert_true(linear->intercept && linear->incomplete == SF_INCOMPLETE_DROP);
+    const sf_tree_settings *trees = sf_settings_of(&settings, &sf_trees_stage);
+    assert_true(trees->rounds == 100 && trees->max_depth == 6 && trees->bins == 256);
+    assert_true(trees->learning_rate == 0.1 && trees->l2 == 1 && trees->objective == -1);
+    assert_null(sf_settings_of(&settings, &sf_quantiles_stage));
+    sf_settings_assign(&settings, "job.stages=quantiles", &error);
+    const sf_quantile_settings *quantiles = sf_settings_of(&settings, &sf_quantiles_stage);
+    assert_int_equal(quantiles->probabilities.count, 7);
     sf_settings_clear(&settings);
 }
 
@@ -136,7 +142,8 @@ static void recorded_settings_read_back_the_same(void **state)
     assert_int_equal(sf_settings_compare(&copy, &settings, false, &error), SF_OK);
     assert_int_equal(copy.selection.features.count, 3);
     assert_string_equal(copy.selection.features.items[2], "say \"d\", e");
-    assert_close(copy.trees.l1, 0.1 + 0.2, 0);
+    const sf_tree_settings *trees = sf_settings_of(&copy, &sf_trees_stage);
+    assert_close(trees->l1, 0.1 + 0.2, 0);
     sf_strings_clear(&recorded);
     sf_settings_clear(&copy);
     sf_settings_clear(&settings);

@@ -1,16 +1,20 @@
-/* Takes the stages of a job from where they are to the end, with checkpoints on the way. */
+/* Takes the tasks of a job's plan from where they are to the end, for `run`, `update` and `merge`.
+ * It knows no stage by name. */
 #ifndef SF_JOB_EXECUTOR_EXECUTOR_H
 #define SF_JOB_EXECUTOR_EXECUTOR_H
 
 #include "job/attempt.h"
+#include "job/executor/parts.h"
 
-/* Where results hold what each stage kept for `update` and `merge`. */
-#define SF_KEPT_PATH "run/mergeable"
+typedef struct {
+    /* If there are any, their sums take the place of the rows, and there are no checkpoints. */
+    sf_part_list parts;
 
-/* Collective. On SF_OK the record holds the whole results. */
-sf_status sf_driver_run(sf_attempt *attempt, sf_error *error);
+    /* Tasks stop after their first pass, for what they keep to be merged. */
+    bool sums_only;
+} sf_execution_mode;
 
-/* Collective. Puts what a stage keeps for `update` and `merge` into the results. */
-void sf_keep_stage(const sf_stage_type *type, const void *stage, sf_record *results);
+/* Collective. On SF_OK the attempt's record holds the whole results. */
+sf_status sf_execute(sf_attempt *attempt, sf_execution_mode mode, sf_error *error);
 
 #endif

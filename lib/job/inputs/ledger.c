@@ -5,19 +5,16 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "stats/stats.h"
+#include "job/plan.h"
 
 static const char *const block_paths[] = {"scan/blocks", "pass/blocks"};
 
 static sf_ledger create_ledger(const sf_context *context, const sf_settings *settings)
 {
     const size_t count = context->table->paths.count;
-    const bool has_model = sf_settings_have_model(settings);
     sf_ledger ledger = {.context = context,
-                        .has_model = has_model,
-                        .has_scan =
-                            sf_has_level_columns(&context->table->schema) &&
-                            (has_model || sf_settings_have_stage(settings, &sf_stats_stage)),
+                        .has_model = sf_settings_have_model(settings),
+                        .has_scan = sf_plan_scans(settings, &context->table->schema),
                         .fresh = sf_alloc(count, sizeof(uint64_t))};
     for (size_t i = 0; i < SF_HASHED_READINGS; i++)
         ledger.digests[i] = sf_alloc(count, sizeof(uint64_t));
@@ -268,8 +265,9 @@ sf_status sf_ledger_resume(sf_ledger *ledger, const sf_record *earlier, sf_pacer
     const sf_record *group = sf_record_find(earlier, "run/input");
     const sf_table *table = ledger->context->table;
     bool *doubtful = sf_alloc(table->paths.count, sizeof *doubtful);
-    if (!compare_columns(&table->schema, group, error) && !compare_layout(table, group, error))
-        take_digests(ledger, earlier, doubtful, error);
+    compare_columns(&table->schema, group, error);
+    if (!error->status) compare_layout(table, group, error);
+    if (!error->status) take_digests(ledger, earlier, doubtful, error);
     for (sf_reading reading = SF_SCAN_READING; !error->status && reading < SF_LATER_READING;
          reading++)
         if (sf_record_ranges(group, block_paths[reading], &ledger->blocks[reading], error) == SF_OK)

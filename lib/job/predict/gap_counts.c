@@ -7,7 +7,6 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "model/linear.h"
 
 enum { MOST_NAMED = 10 };
 
@@ -21,26 +20,21 @@ struct sf_gap_counts {
     bool *unseen; /* for each of the levels */
     sf_record *totals;
     size_t unseen_levels; /* its place */
-    count_places nan[SF_MAX_MODELS];
+    count_places *nan;    /* [models] */
     size_t width;
     int64_t *counts; /* [threads][width] */
 };
 
-/* The levels include those of validation rows, and a linear model also drops training rows. */
+/* The levels include those of validation rows, and a model may also drop training rows. */
 static bool *find_unseen_levels(const sf_predictor *predictor)
 {
     const sf_levels *levels = &predictor->levels;
     bool *unseen = sf_alloc(levels->names.count, sizeof *unseen);
     for (size_t i = 0; i < levels->names.count; i++) unseen[i] = levels->counts[i] == 0;
-    const sf_record *linear = sf_record_find(predictor->results, sf_linear_stage.name);
-    if (!linear) return unseen;
-    sf_linear_terms terms = sf_linear_terms_create(levels);
-    sf_linear_terms_restore(&terms, linear, &(sf_error){0}); /* the model has loaded from it */
-    for (size_t f = 0; f < levels->feature_count; f++)
-        for (size_t level = 0; level < sf_levels_count(levels, f); level++)
-            if (terms.roles[terms.design.starts[f] + level] == SF_UNSEEN)
-                unseen[(size_t)levels->starts[f] + level] = true;
-    sf_linear_terms_free(&terms);
+    for (size_t m = 0; m < predictor->model_count; m++) {
+        const sf_loaded_model *model = &predictor->models[m];
+        if (model->type->mark_unseen) model->type->mark_unseen(model->loaded, unseen);
+    }
     return unseen;
 }
 
@@ -61,10 +55,11 @@ sf_gap_counts *sf_gap_counts_create(const sf_predictor *predictor)
     sf_gap_counts *gaps = sf_alloc(1, sizeof *gaps);
     *gaps = (sf_gap_counts){.predictor = predictor,
                             .unseen = find_unseen_levels(predictor),
-                            .totals = sf_record_create()};
+                            .totals = sf_record_create(),
+                            .nan = sf_alloc(predictor->model_count, sizeof(count_places))};
     gaps->unseen_levels = add_total(gaps, "", "unseen_levels", 1);
     for (size_t m = 0; m < predictor->model_count; m++) {
-        const char *model = predictor->stages[m]->type->name;
+        const char *model = predictor->models[m].group;
         gaps->nan[m].rows = add_total(gaps, model, "_nan_rows", 0);
         gaps->nan[m].by_feature = add_total(gaps, model, "_nan_by_feature", 1);
     }
@@ -76,6 +71,7 @@ void sf_gap_counts_destroy(sf_gap_counts *gaps)
 {
     if (!gaps) return;
     free(gaps->counts);
+    free(gaps->nan);
     sf_record_destroy(gaps->totals);
     free(gaps->unseen);
     free(gaps);
@@ -184,7 +180,7 @@ static char *explain_nan(const sf_gap_counts *gaps, size_t model)
     char *features = list_features(gaps, gaps->nan[model].by_feature);
     char *account = sf_format(
         "the %s model predicts NaN for %" PRId64 " of %" PRId64 " rows%s%s",
-        gaps->predictor->stages[model]->type->name, *totals_at(gaps, gaps->nan[model].rows),
+        gaps->predictor->models[model].group, *totals_at(gaps, gaps->nan[model].rows),
         gaps->predictor->table->rows[SF_INPUT].end,
         *features ? ", which have a missing or infinite value or an unseen level in " : "",
         features);
@@ -205,11 +201,10 @@ sf_status sf_gap_counts_report(const sf_gap_counts *gaps, sf_error *error)
         scored |= *totals_at(gaps, gaps->nan[m].rows) < predictor->table->rows[SF_INPUT].end;
     for (size_t m = 0; m < predictor->model_count; m++) {
         char *account = explain_nan(gaps, m);
+        const char *remedy = predictor->models[m].type->nan_remedy;
         if (!scored)
-            sf_fail(error, SF_INVALID,
-                    "no row can be scored: %s; mend the input, or fit the model with [linear] "
-                    "incomplete = mean",
-                    account);
+            sf_fail(error, SF_INVALID, "no row can be scored: %s; mend the input%s%s", account,
+                    remedy ? ", or " : "", remedy ? remedy : "");
         else if (*totals_at(gaps, gaps->nan[m].rows))
             sf_log("warning: %s", account);
         free(account);

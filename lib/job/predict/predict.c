@@ -33,14 +33,14 @@ static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *
     const sf_range range = {tile->first_row, tile->first_row + (sf_row)tile->rows};
     sf_gap_counts_levels(self->gaps, rows->thread, tile);
     for (size_t m = 0; !error->status && m < predictor->model_count; m++) {
-        const sf_model_type *type = predictor->stages[m]->model;
+        const sf_model_type *type = predictor->models[m].type;
         double *values = sf_alloc(tile->rows * predictor->shapes[m].outputs, sizeof *values);
-        type->predict(predictor->models[m], &predictor->kernels, tile, values);
+        type->predict(predictor->models[m].loaded, &predictor->kernels, tile, values);
         sf_gap_counts_predictions(self->gaps, rows->thread, tile, m, values);
         sf_predictions_put(self->predictions, rows->thread, m, range, values, error);
         free(values);
         if (!error->status && m == predictor->explained)
-            type->explain(predictor->models[m], &predictor->kernels, tile, put_shap,
+            type->explain(predictor->models[m].loaded, &predictor->kernels, tile, put_shap,
                           &(shap_sink){self, rows->thread}, error);
     }
     return sf_predictions_copy(self->predictions, rows->thread, tile, error);

@@ -5,34 +5,60 @@
 
 #include "core/memory.h"
 #include "job/setup.h"
+#include "job/stages.h"
 #include "store/checksum.h"
 #include "store/disk/files.h"
 
-/* Work is reckoned in steps of about a nanosecond: so many for a row in a tree, and for its SHAP
- * values at a node. */
-enum { TREE_STEPS = 8, NODE_STEPS = 16, BLOCK_STEPS = 1 << 28, FEWEST_BLOCK_ROWS = 32 };
+/* Work is reckoned in steps of about a nanosecond; see sf_model_type. */
+enum { BLOCK_STEPS = 1 << 28, FEWEST_BLOCK_ROWS = 32 };
+
+/* The stages that give a model, or one that explains itself, as "a or b". The caller frees it. */
+static char *list_model_stages(bool explaining)
+{
+    char *list = sf_text_copy("");
+    for (size_t i = 0; i < sf_job_stage_count; i++) {
+        const sf_job_stage *stage = &sf_job_stages[i];
+        if (!stage->model || (explaining && !stage->model->explain)) continue;
+        char *longer = sf_format("%s%s%s", list, *list ? " or " : "", stage->type->name);
+        free(list);
+        list = longer;
+    }
+    return list;
+}
+
+static sf_status find_models(sf_predictor *self, bool shap, sf_error *error)
+{
+    self->models = sf_alloc(sf_job_stage_count, sizeof *self->models);
+    for (size_t i = 0; i < sf_job_stage_count; i++) {
+        const sf_job_stage *stage = &sf_job_stages[i];
+        const sf_record *results = sf_record_find(self->results, stage->type->name);
+        if (!stage->model || !results) continue;
+        if (shap && stage->model->explain) self->explained = self->model_count;
+        self->models[self->model_count++] =
+            (sf_loaded_model){.type = stage->model, .group = stage->type->name, .results = results};
+    }
+    char *stages = list_model_stages(shap);
+    if (shap && self->explained == SF_NOT_FOUND)
+        sf_fail(error, SF_INVALID, "it holds no %s for --shap to explain; add %s to [job] stages",
+                stages, stages);
+    else if (self->model_count == 0)
+        sf_fail(error, SF_INVALID, "it holds no model; add %s to [job] stages", stages);
+    free(stages);
+    return error->status;
+}
 
 static sf_status load_models(sf_predictor *self, bool shap, sf_error *error)
 {
-    for (const sf_job_stage *stage = sf_job_stages; stage < sf_job_stages + sf_job_stage_count;
-         stage++)
-        if (stage->model && sf_record_find(self->results, stage->type->name))
-            self->stages[self->model_count++] = stage;
-    for (size_t i = 0; shap && i < self->model_count; i++)
-        if (self->stages[i]->model->explain) self->explained = i;
-    if (shap && self->explained == SF_NOT_FOUND)
-        return sf_fail(error, SF_INVALID,
-                       "it holds no trees for --shap to explain; add trees to [job] stages");
-    if (self->model_count == 0)
-        return sf_fail(error, SF_INVALID, "it holds no model; add linear or trees to [job] stages");
-    if (sf_settings_recall(self->results, &self->settings, error) ||
-        sf_levels_load(sf_record_find(self->results, "levels"), &self->levels, error))
+    if (find_models(self, shap, error)) return error->status;
+    if (sf_settings_recall(self->results, &self->settings, error)) return error->status;
+    if (sf_levels_load(sf_record_find(self->results, SF_LEVELS_GROUP), &self->levels, error))
         return error->status;
     if (self->levels.feature_count == self->levels.columns.count)
-        return sf_record_reject("levels/features", error);
-    for (size_t i = 0; !error->status && i < self->model_count; i++)
-        self->stages[i]->model->load(sf_record_find(self->results, self->stages[i]->type->name),
-                                     &self->levels, &self->models[i], error);
+        return sf_record_reject(SF_LEVELS_GROUP "/features", error);
+    for (size_t i = 0; !error->status && i < self->model_count; i++) {
+        sf_loaded_model *model = &self->models[i];
+        model->type->load(model->results, &self->levels, &model->loaded, error);
+    }
     return error->status;
 }
 
@@ -60,7 +86,7 @@ static sf_status check_kinds(const sf_predictor *self, sf_error *error)
 {
     const sf_schema *schema = &self->table->schema;
     if (schema->feature_count != sf_levels_feature_count(&self->levels))
-        return sf_record_reject("levels/columns", error);
+        return sf_record_reject(SF_LEVELS_GROUP "/columns", error);
     for (size_t f = 0; f < schema->feature_count; f++) {
         const bool text = schema->columns[f].kind == SF_TEXT;
         if (text != sf_levels_are_text(&self->levels, f))
@@ -85,10 +111,15 @@ static sf_status match_columns(sf_predictor *self, sf_error *error)
     return SF_OK;
 }
 
-static size_t count_at(const sf_record *results, const char *path)
+static size_t steps_for_row(const sf_predictor *self)
 {
-    const sf_record *array = sf_record_find(results, path);
-    return array ? array->count : 0;
+    size_t steps = 0;
+    for (size_t i = 0; i < self->model_count; i++) {
+        const sf_loaded_model *model = &self->models[i];
+        if (model->type->row_steps)
+            steps += model->type->row_steps(model->results, i == self->explained);
+    }
+    return steps;
 }
 
 /* A usual block's SHAP values can take minutes, and there is no safe point inside one. A row's
@@ -96,8 +127,7 @@ static size_t count_at(const sf_record *results, const char *path)
 static void shorten_blocks(const sf_predictor *self)
 {
     sf_table *table = self->table;
-    size_t row_steps = TREE_STEPS * count_at(self->results, "trees/nodes/tree_starts");
-    if (self->request->shap) row_steps += NODE_STEPS * count_at(self->results, "trees/nodes/value");
+    const size_t row_steps = steps_for_row(self);
     while (table->block_rows > FEWEST_BLOCK_ROWS && table->block_rows * row_steps > BLOCK_STEPS)
         table->block_rows /= 2;
     table->tile_rows = sf_min(table->tile_rows, table->block_rows);
@@ -110,13 +140,14 @@ static void shorten_blocks(const sf_predictor *self)
 
 static void shape_outputs(sf_predictor *self)
 {
+    self->shapes = sf_alloc(self->model_count + 1, sizeof *self->shapes);
     for (size_t i = 0; i < self->model_count; i++)
         self->shapes[self->shape_count++] =
-            (sf_prediction_shape){sf_format("%s/prediction", self->stages[i]->type->name),
-                                  self->stages[i]->model->outputs(self->models[i]), 1};
+            (sf_prediction_shape){sf_format("%s/prediction", self->models[i].group),
+                                  self->models[i].type->outputs(self->models[i].loaded), 1};
     if (self->explained != SF_NOT_FOUND)
         self->shapes[self->shape_count++] = (sf_prediction_shape){
-            sf_format("%s/shap", self->stages[self->explained]->type->name),
+            sf_format("%s/shap", self->models[self->explained].group),
             self->shapes[self->explained].outputs, self->levels.feature_count + 1};
 }
 
@@ -150,7 +181,8 @@ sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
     if (load_models(self, request->shap, error))
         return sf_error_locate(error, "%s", request->results);
     if (open_table(self, checkpoint_folder, error)) return error->status;
-    if (check_kinds(self, error) || match_columns(self, error)) return error->status;
+    if (check_kinds(self, error)) return error->status;
+    if (match_columns(self, error)) return error->status;
     shorten_blocks(self);
     shape_outputs(self);
     return sf_setup_check_output(team, self->table, request->output, SF_PREDICTIONS, error);
@@ -161,7 +193,9 @@ void sf_predictor_close(sf_predictor *self)
     sf_table_close(self->table);
     for (size_t i = 0; i < self->shape_count; i++) free(self->shapes[i].path);
     for (size_t i = 0; i < self->model_count; i++)
-        if (self->models[i]) self->stages[i]->model->destroy(self->models[i]);
+        if (self->models[i].loaded) self->models[i].type->destroy(self->models[i].loaded);
+    free(self->shapes);
+    free(self->models);
     sf_levels_clear(&self->levels);
     sf_settings_clear(&self->settings);
     sf_record_destroy(self->results);
@@ -169,9 +203,9 @@ void sf_predictor_close(sf_predictor *self)
 
 uint64_t sf_predictor_hash_models(const sf_predictor *self)
 {
-    uint64_t hash = sf_checksum_of(sf_record_find(self->results, "levels"), 0);
+    uint64_t hash = sf_checksum_of(sf_record_find(self->results, SF_LEVELS_GROUP), 0);
     for (size_t i = 0; i < self->model_count; i++)
-        hash = sf_checksum_of(sf_record_find(self->results, self->stages[i]->type->name), hash);
+        hash = sf_checksum_of(self->models[i].results, hash);
     return hash;
 }
 
@@ -196,6 +230,13 @@ uint64_t sf_predictor_hash_options(const sf_predictor *self)
     return hash;
 }
 
+static void copy_labels(const sf_loaded_model *model, sf_record *record)
+{
+    const char *name = model->type->labels;
+    const sf_record *labels = name ? sf_record_find(model->results, name) : NULL;
+    if (labels) sf_record_put_copy(sf_record_group(record, model->group), name, labels);
+}
+
 sf_record *sf_predictor_describe(const sf_predictor *self)
 {
     const sf_predict_request *request = self->request;
@@ -207,12 +248,11 @@ sf_record *sf_predictor_describe(const sf_predictor *self)
     int64_t *first_rows =
         sf_record_array(run, "first_row", SF_INTEGERS, 1, &table->paths.count)->integers;
     for (size_t i = 0; i < table->paths.count; i++) first_rows[i] = table->partitions[i].first_row;
-    static const char *const copied[] = {"trees/classes", "linear/targets"};
-    for (size_t i = 0; i < SF_COUNT(copied); i++)
-        if (sf_record_find(self->results, copied[i]))
-            sf_record_put_copy(record, copied[i], sf_record_find(self->results, copied[i]));
+    for (size_t i = 0; i < self->model_count; i++) copy_labels(&self->models[i], record);
     const sf_strings features = {self->levels.columns.items, self->levels.feature_count};
     sf_record_put_texts(record, "counts/features", &features);
-    if (request->shap) sf_record_put_texts(record, "trees/features", &features);
+    if (self->explained != SF_NOT_FOUND)
+        sf_record_put_texts(sf_record_group(record, self->models[self->explained].group),
+                            "features", &features);
     return record;
 }

@@ -4,9 +4,15 @@
 
 #include "job/predict/request.h"
 #include "job/settings/settings.h"
+#include "model/predictor.h"
 #include "table/write/predictions.h"
 
-enum { SF_MAX_MODELS = 4 };
+typedef struct {
+    const sf_model_type *type;
+    const char *group;        /* its name in the results and in the predictions */
+    const sf_record *results; /* that group */
+    void *loaded;
+} sf_loaded_model;
 
 typedef struct {
     const sf_team *team;
@@ -18,12 +24,11 @@ typedef struct {
     sf_table *table; /* the features, and then the copied columns */
 
     size_t model_count;
-    const sf_job_stage *stages[SF_MAX_MODELS];
-    void *models[SF_MAX_MODELS];
+    sf_loaded_model *models;
     size_t explained; /* the model whose SHAP values follow the predictions, or SF_NOT_FOUND */
 
     size_t shape_count;
-    sf_prediction_shape shapes[SF_MAX_MODELS + 1]; /* each model's, and then the SHAP values' */
+    sf_prediction_shape *shapes; /* each model's, and then the SHAP values' */
 } sf_predictor;
 
 /* Collective. Refuses a table that does not fit the models, and an output that must not be written.

@@ -197,8 +197,8 @@ sf_status sf_scoring_begin(sf_scoring *self, const sf_team *team, const sf_predi
     sf_predictor *predictor = &self->predictor;
     if (sf_predictor_open(predictor, team, request, self->folder, error)) return error->status;
     if (team->rank == 0) sf_checkpoints_check(self->subfolder, error);
-    if (sf_team_agree(team, error) || sf_setup_claim(team, request->output, &self->claim, error))
-        return error->status;
+    if (sf_team_agree(team, error)) return error->status;
+    if (sf_setup_claim(team, request->output, &self->claim, error)) return error->status;
 
     self->context =
         (sf_context){.team = team, .kernels = &predictor->kernels, .table = predictor->table};

@@ -1,0 +1,70 @@
+#include "job/plan.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "job/stages.h"
+
+static void add_task(sf_plan *plan, const sf_stage_type *type, const void *settings,
+                     const char *group, size_t wave)
+{
+    plan->tasks = sf_grow(plan->tasks, plan->count, sizeof *plan->tasks);
+    plan->tasks[plan->count++] = (sf_task){type, settings, sf_text_copy(group), wave};
+    plan->wave_count = sf_max(plan->wave_count, wave + 1);
+}
+
+/* Lends the settings of a stage to its helpers. `given` is [stages]. */
+static void call_helpers(size_t stage, const void **given)
+{
+    const char *needs = sf_job_stages[stage].type->needs;
+    sf_strings names = sf_strings_split(needs ? needs : "");
+    size_t found = 0;
+    for (size_t helper = 0; helper < stage; helper++) {
+        if (sf_strings_find(&names, sf_job_stages[helper].type->name) == SF_NOT_FOUND) continue;
+        assert(!sf_job_stages[helper].type->section);
+        given[helper] = given[stage];
+        found++;
+    }
+    assert(found == names.count);
+    (void)found;
+    sf_strings_clear(&names);
+}
+
+sf_plan sf_plan_create(const sf_settings *settings, const sf_schema *schema)
+{
+    /* The settings of each stage that is to run. Backwards, since helpers may need helpers. */
+    const void **given = sf_alloc(sf_job_stage_count, sizeof *given);
+    for (size_t i = sf_job_stage_count; i-- > 0;) {
+        if (sf_job_stages[i].type->section)
+            given[i] = sf_settings_of(settings, sf_job_stages[i].type);
+        if (given[i]) call_helpers(i, given);
+    }
+
+    sf_plan plan = {0};
+    for (size_t i = 0; i < sf_job_stage_count; i++) {
+        const sf_stage_type *type = sf_job_stages[i].type;
+        if (!given[i]) continue;
+        if (type->scan == SF_SCAN_FOR_RESULTS && !sf_has_level_columns(schema)) continue;
+        add_task(&plan, type, given[i], type->name,
+                 type->scan == SF_AFTER_SCAN ? SF_MAIN_WAVE : SF_SCAN_WAVE);
+    }
+    free(given);
+    return plan;
+}
+
+void sf_plan_clear(sf_plan *plan)
+{
+    for (size_t i = 0; i < plan->count; i++) free(plan->tasks[i].group);
+    free(plan->tasks);
+    *plan = (sf_plan){0};
+}
+
+bool sf_plan_scans(const sf_settings *settings, const sf_schema *schema)
+{
+    sf_plan plan = sf_plan_create(settings, schema);
+    bool scans = false;
+    for (size_t i = 0; i < plan.count; i++) scans = scans || plan.tasks[i].wave == SF_SCAN_WAVE;
+    sf_plan_clear(&plan);
+    return scans && sf_has_level_columns(schema);
+}
