@@ -38,7 +38,7 @@ const sf_command sf_check_command = {
         {
             [SET] = SF_SET_OPTION,
             [RANKS] = {"ranks", "N", "Estimate the memory for this many ranks"},
-            [THREADS] = {"threads", "N", "Estimate it for this many threads in each"},
+            [THREADS] = {"threads", "N", "Estimate the memory for this many threads in each rank"},
         },
     .run_parallel = run,
 };

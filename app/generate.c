@@ -38,13 +38,16 @@ const sf_command sf_generate_command = {
     .options =
         {
             [OUTPUT] = {"output", "DIR", "The folder to create", 'o', true},
-            [ROWS] = {"rows", "N", "Rows in all", 0, true},
-            [COLUMNS] = {"columns", "P", "Features, named X_0, X_1...; the target is y", 0, true},
-            [PARTITIONS] = {"partitions", "N", "Files to write (default: one for each 256 MiB)"},
+            [ROWS] = {"rows", "N", "The number of rows in all partitions together", 0, true},
+            [COLUMNS] = {"columns", "P",
+                         "The number of features, named X_0, X_1...; the target is y", 0, true},
+            [PARTITIONS] = {"partitions", "N",
+                            "How many files to write (default: one for each 256 MiB)"},
             [SEED] = {"seed", "S", "Another seed gives other rows of the same model (default: 0)"},
             [TYPE] = {"type", "float64|float32", "How values are stored (default: float64)"},
             [MODEL] = {"model", "linear|nonlinear", "How y depends on X (default: linear)"},
-            [TARGET] = {"target", "real|binary", "A noisy number, or 0 and 1 (default: real)"},
+            [TARGET] = {"target", "real|binary",
+                        "Whether y is a noisy number, or 0 or 1 (default: real)"},
         },
     .run = run,
 };

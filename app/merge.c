@@ -19,7 +19,8 @@ const sf_command sf_merge_command = {
         {
             [OUTPUT] = {"output", "FILE", "The results to write; it may be one of those merged",
                         'o', true},
-            [SET] = {"set", "SECTION.KEY=VALUE", "Choose another ridge, components or standardize"},
+            [SET] = {"set", "SECTION.KEY=VALUE",
+                     "Change ridge, standardize or components for the merged results"},
         },
     .run_parallel = run,
 };

@@ -19,7 +19,7 @@ static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_erro
 const sf_command sf_update_command = {
     .name = "update",
     .operands = "JOB.ini",
-    .summary = "Fold new partitions into the statistics, covariance and linear model",
+    .summary = "Add new partitions to the statistics, covariance and linear model of a job",
     .min_operands = 1,
     .max_operands = 1,
     .options = {[SET] = SF_SET_OPTION, [TIME_LIMIT] = SF_TIME_LIMIT_OPTION},

@@ -17,8 +17,8 @@ sf_status sf_merge_check_part(const sf_record *results, const sf_settings *setti
     if (!error->status) sf_settings_check_mergeable(&own, error);
     if (!error->status && !sf_record_find(results, SF_KEPT_PATH))
         sf_fail(error, SF_INVALID,
-                "it keeps no sums to add to, as when its job had validation files; run that job "
-                "again without them");
+                "it lacks /run/mergeable, the sums that new rows are added to. A job with "
+                "[validation] files does not keep them; run that job again without those files");
     sf_error difference = {0};
     if (!error->status && sf_settings_compare(&own, settings, true, &difference))
         sf_fail(error, SF_INVALID,

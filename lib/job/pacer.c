@@ -118,11 +118,11 @@ static int abandon(void *context, int signal)
     sf_error error = {0};
     if (ends_allocation(signal) && !pacer->advanced)
         sf_fail(&error, SF_FAILED,
-                "time ran out in a step that no checkpoint can hold a part of, so the job cannot "
-                "advance; run it with more time or more ranks. Its earlier work is kept");
+                "time ran out during a step that cannot be saved part of the way, so the job "
+                "cannot advance; run it with more time or more ranks. Its earlier work is kept");
     else
         sf_fail(&error, SF_STOPPED,
-                "stopped by %s in a step that no checkpoint can hold a part of; run the same "
+                "stopped by %s during a step that cannot be saved part of the way; run the same "
                 "command to carry on",
                 cause_of(signal));
     sf_log_error(&error);

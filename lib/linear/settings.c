@@ -52,8 +52,8 @@ static sf_status check_mergeable(const void *values, sf_error *error)
     const sf_linear_settings *settings = values;
     if (settings->incomplete != SF_INCOMPLETE_MEAN) return SF_OK;
     return sf_fail(error, SF_INVALID,
-                   "[linear] incomplete = mean needs the old rows; choose drop or error, or use "
-                   "'shardfit run'");
+                   "[linear] incomplete = mean needs the old rows, which update and merge do not "
+                   "read; choose drop or error, or use 'shardfit run'");
 }
 
 const sf_setting_table sf_linear_section = {

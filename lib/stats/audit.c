@@ -98,8 +98,8 @@ static sf_status advance(void *task, sf_error *error)
     self->finished = true;
     if (counts[TRAINING] == 0)
         return sf_fail(error, SF_INVALID,
-                       "no row is left to fit to: %" PRId64 " have no '%s', %" PRId64
-                       " weigh 0 and %" PRId64 " are for validation",
+                       "no row is left to fit to: %" PRId64 " rows have no '%s', %" PRId64
+                       " have a weight of 0, and %" PRId64 " are for validation",
                        counts[WITHOUT_TARGET], schema->columns[schema->target].name,
                        counts[WITHOUT_WEIGHT], counts[VALIDATION]);
     if (counts[VALIDATION] == 0 && self->context->has_validation)

@@ -146,12 +146,11 @@ static sf_status adopt(sf_scoring *self, const sf_record *checkpoint, sf_error *
     const sf_record *state = sf_record_find(checkpoint, "state");
     if ((uint64_t)sf_record_integer(state, "models", error) !=
         sf_predictor_hash_models(&self->predictor))
-        return sf_fail(error, SF_INVALID, "the model is another");
+        return sf_fail(error, SF_INVALID, "the model has changed since that work began");
     if ((uint64_t)sf_record_integer(state, "options", error) != self->options_hash)
-        return sf_fail(error, SF_INVALID, "the options or the copied columns are others");
-    if (sf_ledger_resume(&self->ledger, checkpoint, &self->pacer,
-                         error))
-        return error->status;
+        return sf_fail(error, SF_INVALID,
+                       "the options, which include the columns to copy, have changed");
+    if (sf_ledger_resume(&self->ledger, checkpoint, &self->pacer, error)) return error->status;
     sf_text_sizes_restore(&self->text_sizes, sf_record_find(state, "text"), error);
     sf_gap_counts_restore(self->gaps, sf_record_find(state, "counts"), error);
     const sf_record *draft = sf_record_find(state, "draft");

@@ -281,12 +281,13 @@ sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *err
     for (size_t i = 0; i < settings->stage_count; i++)
         if (is_chosen(settings, i) && !settings->stages[i].type->is_mergeable)
             return sf_fail(error, SF_INVALID,
-                           "%s cannot take in more rows exactly, as they need all rows at once; "
-                           "give them a job of their own, for 'shardfit run'",
+                           "%s cannot be updated or merged, as that stage needs all rows at once; "
+                           "give it a job of its own, for 'shardfit run'",
                            stage_name(i));
     if (sf_settings_have_validation(settings))
         return sf_fail(error, SF_INVALID,
-                       "[validation] needs the old rows; remove it, or use 'shardfit run'");
+                       "[validation] needs the old rows, which update and merge do not read; "
+                       "remove it, or use 'shardfit run'");
     for (size_t i = 0; i < settings->stage_count; i++) {
         const sf_setting_table *table = settings->stages[i].type->section;
         if (!is_chosen(settings, i) || !table->check_mergeable) continue;
@@ -313,7 +314,8 @@ static sf_status complete_validation(sf_settings *settings, sf_error *error)
     if ((settings->validation_files.count > 0) + by_fraction + (settings->where != NULL) > 1)
         return sf_fail(error, SF_INVALID, "[validation] takes one of files, fraction and where");
     if (settings->group && !by_fraction)
-        return sf_fail(error, SF_INVALID, "[validation] group needs a fraction");
+        return sf_fail(error, SF_INVALID,
+                       "[validation] group needs a fraction; add one, such as fraction = 0.2");
     if (!sf_settings_have_model(settings))
         sf_strings_clear(&settings->validation_files);
     else if (settings->group)
