@@ -24,6 +24,7 @@ enum {
     ENCODING,
     SKIP,
     HEADER,
+    ROW_NAMES,
     COMMENTS,
     EMPTY_ROWS,
     SHORT_ROWS,
@@ -38,7 +39,7 @@ static const sf_choice orders[] = {{"dmy", SF_DAY_FIRST},
                                    {NULL, SF_ORDER_UNKNOWN}};
 static const sf_choice separators[] = {{"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {NULL, 0}};
 static const sf_choice quotes[] = {{"none", 0}, {NULL, '"'}};
-static const sf_choice headers[] = {{"yes", SF_YES}, {"no", SF_NO}, {NULL, SF_UNSAID}};
+static const sf_choice answers[] = {{"yes", SF_YES}, {"no", SF_NO}, {NULL, SF_UNSAID}};
 static const sf_choice drops[] = {{"drop", SF_YES}, {"keep", SF_NO}, {NULL, SF_UNSAID}};
 static const sf_choice pads[] = {{"pad", true}, {"refuse", false}, {NULL, false}};
 
@@ -63,7 +64,8 @@ static sf_csv_rows_settings read_layout(const sf_arguments *arguments, sf_error 
                    choose_character(arguments, QUOTE, quotes, error), (uint64_t)skip},
         .find_titles = !sf_argument(arguments, SKIP),
         .pad_short_rows = sf_argument_choice(arguments, SHORT_ROWS, pads, error),
-        .has_header = (sf_answer)sf_argument_choice(arguments, HEADER, headers, error),
+        .has_header = (sf_answer)sf_argument_choice(arguments, HEADER, answers, error),
+        .has_row_names = (sf_answer)sf_argument_choice(arguments, ROW_NAMES, answers, error),
         .drop_totals = (sf_answer)sf_argument_choice(arguments, TOTALS, drops, error),
         .drop_empty_rows = (sf_answer)sf_argument_choice(arguments, EMPTY_ROWS, drops, error),
         .drop_comments = (sf_answer)sf_argument_choice(arguments, COMMENTS, drops, error)};
@@ -124,6 +126,8 @@ const sf_command sf_import_command = {
             [ENCODING] = {"encoding", "NAME", "Such as windows-1252 or UTF-16 (default: UTF-8)"},
             [SKIP] = {"skip", "N", "Lines above the header (default: any titles)"},
             [HEADER] = {"header", "yes|no", "Whether the first row names the columns"},
+            [ROW_NAMES] = {"row-names", "yes|no",
+                           "Whether rows start with a name the header lacks"},
             [COMMENTS] = {"comments", "drop|keep", "What to do with rows that start with #"},
             [EMPTY_ROWS] = {"empty-rows", "drop|keep", "What to do with rows of empty cells"},
             [SHORT_ROWS] = {"short-rows", "pad|refuse", "What to do with rows that lack cells"},

@@ -81,10 +81,11 @@ static bool read_value(const char *text, sf_cell_trait kind, const sf_notation *
     return true;
 }
 
-static bool add_cell(sf_batch *batch, size_t c, const char *text)
+static bool add_cell(sf_batch *batch, size_t c, sf_csv_cell cell)
 {
+    const char *text = cell.text;
     const sf_csv_column *column = &batch->columns[c];
-    const bool missing = sf_missing_matches(&column->missing, text);
+    const bool missing = sf_missing_matches(&column->missing, text, cell.bare);
     if (column->kind == SF_CELL_WORD) return add_text(batch, c, missing ? "" : text);
 
     double real = NAN;
@@ -100,7 +101,7 @@ static bool add_cell(sf_batch *batch, size_t c, const char *text)
     return true;
 }
 
-bool sf_batch_add(sf_batch *batch, const char *const *row)
+bool sf_batch_add(sf_batch *batch, const sf_csv_cell *row)
 {
     bool fits = true;
     for (size_t c = 0; c < batch->column_count; c++) fits &= add_cell(batch, c, row[c]);

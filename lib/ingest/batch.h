@@ -5,6 +5,11 @@
 #include "ingest/types/column.h"
 
 typedef struct {
+    const char *text;
+    bool bare; /* it had no quotes */
+} sf_csv_cell;
+
+typedef struct {
     const sf_csv_column *columns; /* decided */
     size_t column_count;
     const sf_notation *notation; /* settled */
@@ -19,7 +24,7 @@ void sf_batch_destroy(sf_batch *batch);
 
 /* Adds a row, given a cell for each column, to a batch that is not full. Returns false if a cell
  * does not fit its column, which cannot be for a cell that the column has observed. */
-bool sf_batch_add(sf_batch *batch, const char *const *row);
+bool sf_batch_add(sf_batch *batch, const sf_csv_cell *row);
 
 bool sf_batch_is_full(const sf_batch *batch);
 void sf_batch_empty(sf_batch *batch);

@@ -37,7 +37,7 @@ typedef struct {
 } importer;
 
 /* What a pass does with a row, whose cells are in the order of the table's columns. */
-typedef void row_action(importer *import, const char *const *row, const char *file, uint64_t line,
+typedef void row_action(importer *import, const sf_csv_cell *row, const char *file, uint64_t line,
                         sf_error *error);
 
 static sf_status open_files(importer *import, sf_error *error)
@@ -131,12 +131,13 @@ static sf_status match_columns(const importer *import, const sf_csv_rows *rows, 
                            rows->file->dialect.first_line);
 }
 
-static void observe_row(importer *import, const char *const *row, const char *file, uint64_t line,
+static void observe_row(importer *import, const sf_csv_cell *row, const char *file, uint64_t line,
                         sf_error *error)
 {
     (void)error;
     for (size_t c = 0; c < import->names.count; c++)
-        sf_csv_column_observe(&import->columns[c], row[c], &import->notation, file, line);
+        sf_csv_column_observe(&import->columns[c], row[c].text, row[c].bare, &import->notation,
+                              file, line);
     import->row_count++;
 }
 
@@ -145,7 +146,7 @@ static sf_status read_file(importer *import, const sf_csv_file *file, row_action
 {
     const size_t count = import->names.count, report_rows = PROGRESS_CELLS / (count + 1) + 1;
     size_t *places = sf_alloc(count, sizeof *places);
-    const char **row = sf_alloc(count, sizeof *row);
+    sf_csv_cell *row = sf_alloc(count, sizeof *row);
     sf_csv_rows rows;
     const bool first_pass = act == observe_row;
     if (!sf_csv_rows_open(file, &rows, error) && first_pass) sf_log_header(&rows);
@@ -153,7 +154,8 @@ static sf_status read_file(importer *import, const sf_csv_file *file, row_action
     const sf_csv_record *record;
     for (uint64_t n = 0; !error->status && (record = sf_csv_rows_next(&rows, error)); n++) {
         for (size_t i = 0; i < count; i++)
-            row[places[i]] = i < record->count ? record->cells[i] : "";
+            row[places[i]] = i < record->count ? (sf_csv_cell){record->cells[i], record->bare[i]}
+                                               : (sf_csv_cell){"", true};
         act(import, row, file->source.name, record->line, error);
         if (n % report_rows) continue;
         const uint64_t bytes = import->read_bytes + sf_csv_records_offset(rows.records);
@@ -194,7 +196,7 @@ static sf_status decide_types(importer *import, sf_error *error)
     return error->status;
 }
 
-static void write_row(importer *import, const char *const *row, const char *file, uint64_t line,
+static void write_row(importer *import, const sf_csv_cell *row, const char *file, uint64_t line,
                       sf_error *error)
 {
     sf_batch *batch = &import->batch;

@@ -66,6 +66,14 @@ class Comments(ImportTest):
         self.assert_imports("# a\n1\n3\n", {"a": [1, 3]})
         self.assert_rejects("# made on Monday\n1,2\n3,4\n", "line 2", "--header no")
 
+    def test_a_line_of_units_is_not_the_header(self):
+        for units in "(s) (Jy)", "[km/s] -", "m s":
+            for start, separator in ("# ", " "), ("#", " "), ("# ", ","), ("#", ","):
+                text = "|a b\n|%s\n1 2\n3 4\n" % units
+                self.assert_imports(text.replace(" ", separator).replace("|", start), PLAIN,
+                                    "left out 1 comment line (line 2)")
+        self.assert_imports("# m s\n1 2\n", {"m": [1], "s": [2]})
+
     def test_names_and_cells_may_start_with_a_hash(self):
         self.assert_imports("#,b\n1,2\n", {"#": [1], "b": [2]})
         self.assert_imports("# of items,b\n1,2\n", {"# of items": [1], "b": [2]})
@@ -90,7 +98,12 @@ class RowNames(ImportTest):
         for separator in " ,;\t":
             text = '"a"|"b"\n"x"|1.5|""\n"y z"|NA|"v w"\n'.replace("|", separator)
             self.assert_imports(text, wanted, "the first column is 'row_names'")
-        self.assert_imports("a,b\n1,1,2\n2,3,4\n", {"row_names": [1, 2], **PLAIN})
+        for separator in " ;\t":
+            self.assert_imports("a,b\n1,1,2\n2,3,4\n".replace(",", separator),
+                                {"row_names": [1, 2], **PLAIN})
+        for separator in " ,":
+            self.assert_imports("a,b\nr1,1,2\nr2,3,4\n".replace(",", separator),
+                                {"row_names": ["r1", "r2"], **PLAIN})
         self.assert_imports('"name" "city"\n"x" "Ann" "Paris"\n"y" "Bob" "Rome"\n',
                             {"row_names": ["x", "y"], **WORDS})
         for text in ['"a"\n"1" 5\n"2" 6\n', '"a"\n"1",5\n"2",6\n']:
@@ -101,10 +114,32 @@ class RowNames(ImportTest):
         self.assert_imports("name\nAnn Lee\nBob Ray\n", {"name": ["Ann Lee", "Bob Ray"]})
         self.assert_rejects("a,b\nx,1,2\nx,3,4\n", "line 2: 3 cells")
         self.assert_rejects("a,b\nx,1,2\ny,3\nz,5,6\n", "line 2: 3 cells")
-        self.assert_rejects("a b\nx 1 2\ny 3 4\n", "--separator space")
+        self.assert_rejects("a b\nx u 2\ny v 4\n", "--separator space")
         text = "name,city\nx,Ann,Paris\ny,Bob,Rome\n"
         self.assert_rejects(text, "--skip 0", "--skip 1")
         self.assert_imports(text, {"row_names": ["x", "y"], **WORDS}, options=["--skip=0"])
+
+    def test_a_short_header_over_other_rows_is_refused(self):
+        for text in ["id,price\n1,19,99\n2,5,50\n", "time,temp\n0.5,20.1,1013\n1.5,20.3,1012\n",
+                     "a,b\n1,2,\n3,4,5\n", "a;b\n7;1;2\n9;3;4\n",
+                     "day,a\n2020-01-01,1,2\n2020-01-02,3,4\n"]:
+            self.assert_rejects(text, "3 cells", "--row-names yes")
+
+    def test_the_option_decides(self):
+        yes = ["--row-names=yes"]
+        self.assert_imports("a,b\n7,1,2\n7,3,4\n", {"row_names": [7, 7], **PLAIN}, options=yes)
+        self.assert_imports("a\n7,1\n9,3\n", {"row_names": [7, 9], "a": [1, 3]}, options=yes)
+        self.assert_imports("name,city\nx,Ann,Paris\ny,Bob,Rome\n",
+                            {"row_names": ["x", "y"], **WORDS}, options=yes)
+        self.assert_rejects("a,b\n1,2\n3,4\n", "the row names one more", options=yes)
+        self.assert_rejects("a,b\nx,1,2\ny,3,4\n", "3 cells", options=["--row-names=no"])
+
+    def test_a_bare_na_among_quoted_text_is_missing(self):
+        self.assert_imports('"s","x"\n"CA",1\nNA,2\n"NY",3\n',
+                            {"s": ["CA", None, "NY"], "x": [1, 2, 3]})
+        self.assert_imports('"x","s","t"\n"a ""b"", c","NA",NA\n5" disk,NA,US\n"d\ne","US",DE\n',
+                            {"x": ['a "b", c', '5" disk', "d\ne"], "s": ["NA", None, "US"],
+                             "t": ["NA", "US", "DE"]})
 
 
 class ShortRows(ImportTest):

@@ -87,28 +87,13 @@ static size_t find_header(const sf_csv_sample *sample)
     return skip_wide_block(sample, skip_short_block(sample, first));
 }
 
-/* Whether every row has one cell more than the header, and starts with a name of its own. A last
- * cell that is always empty comes from a separator at the end of the line. */
-static bool has_row_names(const sf_csv_sample *sample, size_t header)
-{
-    const size_t cells = sample->shapes[header].count + 1;
-    bool fills_last_cell = false;
-    for (size_t i = header + 1; i < sample->count; i++) {
-        const sf_record_shape *row = &sample->shapes[i];
-        if (row->comment) continue;
-        if (row->count != cells) return false;
-        fills_last_cell = fills_last_cell || row->extent == cells;
-        for (size_t other = header + 1; other < i; other++)
-            if (sample->shapes[other].first_cell_hash == row->first_cell_hash) return false;
-    }
-    return fills_last_cell;
-}
-
 /* R's header for one column would pass for a title, but for its quotes and the values beneath. */
-static bool is_lone_r_header(const sf_csv_sample *sample, size_t index)
+static bool is_lone_r_header(const sf_csv_sample *sample, size_t index, sf_answer row_names)
 {
+    if (row_names)
+        return row_names == SF_YES && sample->shapes[index].count + 1 == sample->usual_cells;
     return sample->shapes[index].quoted && holds_values(sample, index + 1) &&
-           sample->shapes[index + 1].quoted && has_row_names(sample, index);
+           sample->shapes[index + 1].quoted && sf_csv_sample_has_row_names(sample, index);
 }
 
 /* Where the second line has only words, it is the header if the first is a title. That is likely
@@ -154,16 +139,19 @@ static size_t find_first_row(const sf_csv_sample *sample)
 }
 
 sf_status sf_dialect_find(const sf_csv_source *source, const sf_csv_syntax *given, bool has_header,
-                          bool find_titles, sf_dialect *dialect, sf_error *error)
+                          bool find_titles, sf_answer has_row_names, sf_dialect *dialect,
+                          sf_error *error)
 {
     sf_csv_sample sample;
     if (take_sample(source, given, &sample, error)) return error->status;
 
     size_t first = 0;
     if (find_titles) first = has_header ? find_header(&sample) : find_first_row(&sample);
-    if (has_header && first > 0 && is_lone_r_header(&sample, first - 1)) first--;
+    if (has_header && first > 0 && is_lone_r_header(&sample, first - 1, has_row_names)) first--;
     const sf_record_shape *top = &sample.shapes[first];
-    const bool row_names = has_header && has_row_names(&sample, first);
+    const bool row_names =
+        has_header &&
+        (has_row_names ? has_row_names == SF_YES : sf_csv_sample_has_row_names(&sample, first));
 
     *dialect = (sf_dialect){.syntax = *given,
                             .first_line = top->line,
@@ -172,10 +160,10 @@ sf_status sf_dialect_find(const sf_csv_source *source, const sf_csv_syntax *give
                             .row_names = row_names};
     dialect->syntax.separator = sample.separator;
     if (has_header || first > 0) dialect->syntax.skip = top->line - 1;
-    dialect->column_count = top->extent;
+    dialect->column_count = top->extent + row_names;
     for (size_t i = first + 1; i < sample.count; i++)
         if (!sample.shapes[i].comment)
             dialect->column_count = sf_max(dialect->column_count, sample.shapes[i].extent);
     if (!has_header || !find_titles) return SF_OK;
-    return check_doubtful_title(source, &sample, first, row_names, error);
+    return check_doubtful_title(source, &sample, first, row_names && !has_row_names, error);
 }

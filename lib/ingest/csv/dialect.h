@@ -6,6 +6,9 @@
 
 #include "ingest/csv/records.h"
 
+/* What the user said to a yes-or-no question about the file. */
+typedef enum { SF_UNSAID, SF_YES, SF_NO } sf_answer;
+
 typedef struct {
     sf_csv_syntax syntax; /* skips all that precedes the table */
     uint64_t first_line;  /* of the header, or else of the first row that holds anything */
@@ -18,6 +21,7 @@ typedef struct {
 /* Starts from `given`, whose separator may be 0. Looks for titles only if `find_titles`. A file
  * that is empty, or whose separator or header is in doubt, is SF_INVALID. */
 sf_status sf_dialect_find(const sf_csv_source *source, const sf_csv_syntax *given, bool has_header,
-                          bool find_titles, sf_dialect *dialect, sf_error *error);
+                          bool find_titles, sf_answer has_row_names, sf_dialect *dialect,
+                          sf_error *error);
 
 #endif

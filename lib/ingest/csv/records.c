@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "ingest/csv/units_line.h"
 
 enum {
     LENIENT = CSV_EMPTY_IS_NULL,
@@ -21,6 +22,7 @@ struct sf_csv_records {
     const char *unread; /* of the stream's last stretch; null after the end */
     uint64_t line;
     bool after_return, complete;
+    bool in_quotes;  /* the cell under way began with a quote */
     char first_byte; /* of the record, or 0 while only blanks have come */
     sf_csv_record record;
     size_t longest; /* of the record's cells */
@@ -38,6 +40,7 @@ sf_csv_records *sf_csv_records_open(const sf_csv_source *source, const sf_csv_sy
     *records = (sf_csv_records){source->name, *syntax, stream, .unread = "", .line = 1};
     records->starts = sf_resize(NULL, SF_CSV_MAX_COLUMNS, sizeof *records->starts);
     records->record.cells = sf_resize(NULL, SF_CSV_MAX_COLUMNS, sizeof *records->record.cells);
+    records->record.bare = sf_resize(NULL, SF_CSV_MAX_COLUMNS, sizeof *records->record.bare);
     csv_init(&records->parser, STRICT);
     csv_set_delim(&records->parser, (unsigned char)syntax->separator);
     csv_set_quote(&records->parser, (unsigned char)syntax->quote);
@@ -51,6 +54,7 @@ void sf_csv_records_close(sf_csv_records *records)
     csv_free(&records->parser);
     sf_stream_close(records->stream);
     free(records->record.cells);
+    free(records->record.bare);
     free(records->starts);
     free(records->text);
     free(records);
@@ -94,6 +98,8 @@ static void add_cell(void *bytes, size_t length, void *context)
     sf_csv_records *records = context;
     const char *cell = bytes ? bytes : "";
     const bool spaced = records->syntax.separator == ' ';
+    const bool bare = !records->in_quotes;
+    records->in_quotes = false;
     if (!bytes && spaced) return; /* only an empty cell without quotes is null */
     trim(&cell, &length);
     if (records->record.count == 0 && records->first_byte == '#' && !records->record.hashed &&
@@ -113,6 +119,7 @@ static void add_cell(void *bytes, size_t length, void *context)
         records->record.extent = index + 1;
     }
     records->starts[index] = records->length;
+    records->record.bare[index] = bare;
     records->length += length;
     records->text[records->length++] = '\0';
     records->longest = sf_max(records->longest, length);
@@ -133,7 +140,7 @@ static void end_record(int terminator, void *context)
 }
 
 /* Returns false where text follows a closing quote. */
-static bool parse(sf_csv_records *records, const char *text, size_t length)
+static bool parse_piece(sf_csv_records *records, const char *text, size_t length)
 {
     struct csv_parser *parser = &records->parser;
     for (size_t done = 0;; done++) {
@@ -146,6 +153,23 @@ static bool parse(sf_csv_records *records, const char *text, size_t length)
         csv_parse(parser, text + done, 1, add_cell, end_record, records);
         csv_set_opts(parser, STRICT);
     }
+}
+
+/* libcsv tells whether it is inside quotes only between calls, so each piece ends after the quote
+ * that opens a cell. The next quote closes that cell, or is doubled within it. */
+static bool parse(sf_csv_records *records, const char *text, size_t length)
+{
+    const char quote = records->syntax.quote, *end = text + length;
+    for (const char *next = text; text < end;) {
+        const char *opening = quote ? memchr(next, quote, (size_t)(end - next)) : NULL;
+        const char *stop = opening ? opening + 1 : end;
+        if (!parse_piece(records, text, (size_t)(stop - text))) return false;
+        records->in_quotes = records->parser.quoted;
+        text = next = stop;
+        const char *closing = records->in_quotes ? memchr(text, quote, (size_t)(end - text)) : NULL;
+        if (closing) next = closing + 1;
+    }
+    return true;
 }
 
 /* A comment ends with its line, whatever quotes it holds. */
@@ -213,7 +237,7 @@ const sf_csv_record *sf_csv_records_next(sf_csv_records *records, sf_error *erro
     sf_csv_record *record = &records->record;
     do {
         if (!records->unread || error->status) return NULL;
-        *record = (sf_csv_record){.cells = record->cells};
+        *record = (sf_csv_record){.cells = record->cells, .bare = record->bare};
         records->length = records->longest = 0;
         records->complete = false;
         records->first_byte = '\0';
@@ -229,6 +253,7 @@ const sf_csv_record *sf_csv_records_next(sf_csv_records *records, sf_error *erro
 
     for (size_t i = 0; i < record->count; i++)
         record->cells[i] = records->text + records->starts[i];
+    record->gives_units = record->hashed && sf_cells_give_units(record->cells, record->extent);
     return record;
 }
 

@@ -17,12 +17,14 @@ typedef struct {
 
 typedef struct {
     const char **cells; /* [count], without quotes or surrounding blanks */
+    bool *bare;         /* [count] whether each had no quotes */
     size_t count;
     size_t extent;            /* cells up to the last that is not empty */
     uint64_t line, last_line; /* from 1; they differ if a cell holds a line break */
     bool quoted;              /* the first cell is */
     bool hashed;              /* it starts with #, as comments, headers and rows all may */
     bool comment;             /* it starts as only comments usually do, with "# " or "##" */
+    bool gives_units;         /* it is hashed, and its cells are such as (s), [km/s] or Jy */
 } sf_csv_record;
 
 typedef struct sf_csv_records sf_csv_records;

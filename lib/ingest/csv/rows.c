@@ -15,7 +15,7 @@ sf_status sf_csv_file_open(const char *path, const sf_csv_rows_settings *setting
     file->settings.syntax.plain_hash = settings->drop_comments == SF_NO;
     if (sf_csv_source_open(path, settings->encoding, &file->source, error)) return error->status;
     return sf_dialect_find(&file->source, &file->settings.syntax, settings->has_header != SF_NO,
-                           settings->find_titles, &file->dialect, error);
+                           settings->find_titles, settings->has_row_names, &file->dialect, error);
 }
 
 static sf_status read_header(sf_csv_rows *rows, sf_error *error)
@@ -77,6 +77,10 @@ static sf_status refuse_length(const sf_csv_rows *rows, const sf_csv_record *row
     if (row->count <= rows->names.count)
         remedy =
             "correct or remove the line, or give --short-rows pad if its last cells are missing";
+    if (row->count == dialect->first_cells + 1 && row->count == dialect->cell_count &&
+        !dialect->row_names && rows->file->settings.has_header != SF_NO)
+        remedy = "add the name that the header lacks, or give --row-names yes if each row starts "
+                 "with its name, or quote numbers that have a decimal comma";
     if (row->hashed) remedy = "give --comments drop if it is a comment, or correct the row";
     if (row->count == dialect->first_cells)
         sf_fail(error, SF_INVALID, "column %zu has a value but no name; name it in the header",
@@ -97,6 +101,7 @@ static bool is_comment(const sf_csv_rows *rows, const sf_csv_record *row)
 {
     if (!row->hashed) return false;
     if (rows->file->settings.drop_comments == SF_YES) return true;
+    if (row->gives_units && rows->hashed_header) return true;
     if (!fits(rows, row)) return row->comment || row->count == 1;
     return row->comment && (rows->names.count == 1 || rows->file->dialect.syntax.separator == ' ');
 }

@@ -5,14 +5,11 @@
 #include "core/text.h"
 #include "ingest/csv/dialect.h"
 
-/* What the user said to a yes-or-no question about the file. */
-typedef enum { SF_UNSAID, SF_YES, SF_NO } sf_answer;
-
 typedef struct {
     const char *encoding;
     sf_csv_syntax syntax; /* a separator of 0 is found from the file */
     bool find_titles, pad_short_rows;
-    sf_answer has_header, drop_totals, drop_empty_rows, drop_comments;
+    sf_answer has_header, has_row_names, drop_totals, drop_empty_rows, drop_comments;
 } sf_csv_rows_settings;
 
 typedef struct {

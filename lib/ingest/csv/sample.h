@@ -20,10 +20,14 @@ typedef struct {
     uint64_t line, first_cell_hash;
     bool after_gap; /* an empty line or row precedes it */
     bool quoted, hashed, comment;
+    bool is_named;       /* its first cell is a word */
+    uint64_t row_number; /* its first cell, if that is a count; else 0 */
+    bool numbers_follow; /* the examined record has only numbers after its first cell */
     sf_record_content content;
 } sf_record_shape;
 
-/* Leaves out empty records, and all but the last of a run of comments. */
+/* Leaves out empty records, and all but the last of a run of comments, unless that gives the units
+ * of the one before. */
 typedef struct {
     char separator;
     sf_record_shape shapes[SF_SAMPLE_RECORDS];
@@ -37,5 +41,8 @@ void sf_csv_sample_take(const sf_csv_source *source, sf_csv_syntax syntax, char 
 
 /* The first shape from `start` on that is no comment, or the count of shapes. */
 size_t sf_csv_sample_skip_comments(const sf_csv_sample *sample, size_t start);
+
+/* Whether every row has one cell more than the header, and starts with a name such as R writes. */
+bool sf_csv_sample_has_row_names(const sf_csv_sample *sample, size_t header);
 
 #endif

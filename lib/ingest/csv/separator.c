@@ -42,8 +42,16 @@ static bool spaces_make_a_table(const sf_csv_sample *spaced, size_t first)
            (top->quoted || (top->count > 1 && spaced->shapes[second].content >= SF_HOLDS_VALUES));
 }
 
+static bool heads_named_numbers(const sf_csv_sample *spaced, size_t header)
+{
+    for (size_t i = header + 1; i < sf_min(spaced->count, SF_EXAMINED_RECORDS); i++)
+        if (!spaced->shapes[i].comment && !spaced->shapes[i].numbers_follow) return false;
+    return sf_csv_sample_has_row_names(spaced, header);
+}
+
 /* One column of phrases looks the same as several columns between spaces. Only R's quotes, which no
- * other separator can read, and NumPy's commented header over numbers tell them apart. */
+ * other separator can read, its short header over named rows of numbers, and NumPy's commented
+ * header over numbers tell them apart. */
 static sf_status try_spaces(const sf_csv_source *source, const sf_csv_syntax *given,
                             sf_csv_sample *best, sf_error *error)
 {
@@ -53,7 +61,8 @@ static sf_status try_spaces(const sf_csv_source *source, const sf_csv_syntax *gi
     if (spaced.count < 2 || !spaces_make_a_table(&spaced, first)) return SF_OK;
 
     const sf_record_shape *top = &spaced.shapes[0];
-    const bool from_r = best->error.status && !spaced.error.status;
+    const bool from_r =
+        !spaced.error.status && (best->error.status || heads_named_numbers(&spaced, first));
     const bool from_numpy = top->hashed && top->count == spaced.usual_cells &&
                             spaced.shapes[1].content == SF_HOLDS_NUMBERS;
     if (!from_r && !from_numpy)

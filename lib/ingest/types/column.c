@@ -38,10 +38,11 @@ static bool must_be(const sf_csv_column *column, sf_chosen_type chosen, sf_store
     return column->chosen == chosen || (column->like && column->like->type == stored);
 }
 
-static sf_cell examine(sf_csv_column *column, const char *text, const sf_notation *notation)
+static sf_cell examine(sf_csv_column *column, const char *text, bool bare,
+                       const sf_notation *notation)
 {
     bool truth;
-    if (sf_missing_observe(&column->missing, text))
+    if (sf_missing_observe(&column->missing, text, bare))
         return (sf_cell){SF_CELL_MISSING, 1U << SF_CELL_MISSING};
     if (must_be(column, SF_AS_TEXT, SF_STORED_TEXT)) return (sf_cell){SF_CELL_WORD, 0};
     if (must_be(column, SF_AS_BOOLEAN, SF_STORED_BOOLEAN) && sf_cell_read_boolean(text, &truth))
@@ -49,10 +50,10 @@ static sf_cell examine(sf_csv_column *column, const char *text, const sf_notatio
     return sf_cell_examine_present(text, notation);
 }
 
-void sf_csv_column_observe(sf_csv_column *column, const char *text, const sf_notation *notation,
-                           const char *file, uint64_t line)
+void sf_csv_column_observe(sf_csv_column *column, const char *text, bool bare,
+                           const sf_notation *notation, const char *file, uint64_t line)
 {
-    const sf_cell cell = examine(column, text, notation);
+    const sf_cell cell = examine(column, text, bare, notation);
     const size_t length = cell.kind == SF_CELL_MISSING ? 0 : strlen(text);
     if (column->row_count++ == 0) column->first_row_traits = cell.traits;
     column->counts[cell.kind]++;

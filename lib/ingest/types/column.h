@@ -42,8 +42,8 @@ typedef struct {
 
 void sf_csv_column_clear(sf_csv_column *column);
 
-void sf_csv_column_observe(sf_csv_column *column, const char *text, const sf_notation *notation,
-                           const char *file, uint64_t line);
+void sf_csv_column_observe(sf_csv_column *column, const char *text, bool bare,
+                           const sf_notation *notation, const char *file, uint64_t line);
 
 /* What the cells so far make the column: a number, a date, a boolean or a word. */
 sf_cell_trait sf_csv_column_kind(const sf_csv_column *column);

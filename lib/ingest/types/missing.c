@@ -66,29 +66,46 @@ static const char *find_added(const sf_missing *missing, const char *text)
     return NULL;
 }
 
-static void count_spelling(sf_missing *missing, const char *text, sf_spelling_role role)
+static bool is_bare_na(const char *text, bool bare)
+{
+    return bare && strcmp(text, "NA") == 0;
+}
+
+/* The count of spellings if it is none of them. */
+static size_t find_spelling(const sf_missing *missing, const char *text, bool bare)
 {
     size_t i = 0;
-    while (i < missing->spelling_count && strcmp(missing->spellings[i].text, text) != 0) i++;
+    while (i < missing->spelling_count &&
+           (strcmp(missing->spellings[i].text, text) != 0 ||
+            missing->spellings[i].is_bare_na != is_bare_na(text, bare)))
+        i++;
+    return i;
+}
+
+static void count_spelling(sf_missing *missing, const char *text, bool bare, sf_spelling_role role)
+{
+    const size_t i = find_spelling(missing, text, bare);
     if (i == missing->spelling_count) {
         missing->spellings = sf_grow(missing->spellings, i, sizeof *missing->spellings);
-        missing->spellings[missing->spelling_count++] = (sf_spelling){sf_text_copy(text), 0, role};
+        missing->spellings[missing->spelling_count++] =
+            (sf_spelling){sf_text_copy(text), 0, role, is_bare_na(text, bare)};
     }
     missing->spellings[i].count++;
 }
 
-bool sf_missing_observe(sf_missing *missing, const char *text)
+bool sf_missing_observe(sf_missing *missing, const char *text, bool bare)
 {
     const char *added = find_added(missing, text);
     if (!*text) {
         missing->empty_count++;
     } else if (added) {
         /* Counted as the user spelled it, or its letter cases could outgrow any memory. */
-        count_spelling(missing, added, SF_SPELLING_ADDED);
+        count_spelling(missing, added, false, SF_SPELLING_ADDED);
     } else if (sf_is_usual_missing_word(text)) {
-        count_spelling(missing, text, SF_SPELLING_USUAL);
+        count_spelling(missing, text, bare, SF_SPELLING_USUAL);
     } else {
         missing->shapes |= shape_of(text);
+        missing->has_bare_cells |= bare;
         return false;
     }
     return true;
@@ -109,9 +126,11 @@ bool sf_missing_keeps_any(const sf_missing *missing)
 }
 
 /* NA is a code only where all cells are codes of its length. Programs seldom write Na or Null for
- * a missing value, so any other capitalised word speaks for those. */
+ * a missing value, so any other capitalised word speaks for those. R quotes all text, and
+ * leaves NA bare. */
 static bool is_like_other_words(const sf_missing *missing, const sf_spelling *spelling)
 {
+    if (spelling->is_bare_na && !missing->has_bare_cells) return false;
     const unsigned shape = shape_of(spelling->text);
     if (shape == CAPITALISED) return missing->shapes & CAPITALISED;
     return shape != OTHER_SHAPE && missing->shapes == shape;
@@ -121,23 +140,24 @@ void sf_missing_settle_text(sf_missing *missing)
 {
     for (size_t i = 0; i < missing->spelling_count; i++) {
         sf_spelling *spelling = &missing->spellings[i];
-        if (is_kept(missing, spelling)) {
+        if (is_kept(missing, spelling))
             spelling->role = SF_SPELLING_KEPT;
-        } else if (spelling->role == SF_SPELLING_USUAL && is_like_other_words(missing, spelling)) {
+        else if (spelling->role == SF_SPELLING_USUAL && is_like_other_words(missing, spelling))
             spelling->role = SF_SPELLING_ALIKE;
+    }
+    for (size_t i = 0; i < missing->spelling_count; i++) {
+        const sf_spelling *spelling = &missing->spellings[i];
+        if (spelling->role == SF_SPELLING_ALIKE && !is_kept(missing, spelling))
             sf_strings_add(&missing->kept, spelling->text);
-        }
     }
 }
 
-bool sf_missing_matches(const sf_missing *missing, const char *text)
+bool sf_missing_matches(const sf_missing *missing, const char *text, bool bare)
 {
     if (!*text) return true;
     if (missing->spelling_count == 0) return false;
     if (find_added(missing, text)) return true;
     if (!sf_is_usual_missing_word(text)) return false;
-    for (size_t i = 0; i < missing->spelling_count; i++)
-        if (strcmp(missing->spellings[i].text, text) == 0)
-            return !sf_spelling_is_text(&missing->spellings[i]);
-    return true;
+    const size_t i = find_spelling(missing, text, bare);
+    return i == missing->spelling_count || !sf_spelling_is_text(&missing->spellings[i]);
 }

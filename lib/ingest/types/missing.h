@@ -21,6 +21,7 @@ typedef struct {
     char *text;
     uint64_t count;
     sf_spelling_role role;
+    bool is_bare_na; /* which is counted apart from "NA" in quotes */
 } sf_spelling;
 
 /* Starts as {0}. */
@@ -30,13 +31,15 @@ typedef struct {
     uint64_t empty_count;
     sf_spelling *spellings; /* a few dozen at most, besides the added words */
     size_t spelling_count;
-    unsigned shapes; /* of the column's other cells */
+    unsigned shapes;     /* of the column's other cells */
+    bool has_bare_cells; /* among those */
 } sf_missing;
 
 void sf_missing_clear(sf_missing *missing);
 
-/* Whether the cell may be missing, which depends on the column's type. Counts it if so. */
-bool sf_missing_observe(sf_missing *missing, const char *text);
+/* Whether the cell may be missing, which depends on the column's type. Counts it if so. `bare`
+ * says that it had no quotes. */
+bool sf_missing_observe(sf_missing *missing, const char *text, bool bare);
 
 /* Whether the user has asked to keep a word that has been observed. */
 bool sf_missing_keeps_any(const sf_missing *missing);
@@ -50,6 +53,6 @@ static inline bool sf_spelling_is_text(const sf_spelling *spelling)
 }
 
 /* Whether an observed cell is missing. */
-bool sf_missing_matches(const sf_missing *missing, const char *text);
+bool sf_missing_matches(const sf_missing *missing, const char *text, bool bare);
 
 #endif
