@@ -1,6 +1,7 @@
 """Fill values and packing, as their writers mean them."""
 import fcntl
 import unittest
+import warnings
 from pathlib import Path
 
 import netCDF4
@@ -52,6 +53,13 @@ class Fills(ReadingTest):
             for end, limit in ("low", limits.min), ("high", limits.max):
                 cases[end + kind] = ([limit, 1], kind, limit), {}, [NAN if limit else 0, 1]
         cases["promoted"] = ([3.4028235e38, 1], "f8", 3.4028235e38), {}, [NAN, 1]
+        single = np.finfo("f4").max
+        for typed in 3.4028235e38, -3.4028235e38, 3.402823e38, 3.40282e38, 9.96921e36:
+            for kind in "f4", "f8":
+                cases[f"{typed}{kind}"] = ([typed, 1], kind, typed), {}, [NAN, 1]
+            cases[f"{typed}widened"] = ([np.float32(typed), 1], "f8", typed), {}, [NAN, 1]
+        cases["rounded"] = ([single, -single], "f4", 3.40282e38), {}, [NAN, -single]
+        cases["overruled"] = ([0, 255], "u1", 255), {"_FillValue": np.uint8(0)}, [NAN, 255]
         cases["ordinary"] = ([-1, 1], "i2", -1), {}, [-1, 1]
         cases["unset"] = ([255, 1], "u1"), {}, [255, 1]
         cases["flag"] = ([True, False], "?", True), {}, [1, 0]
@@ -75,20 +83,29 @@ class Fills(ReadingTest):
         self.assert_cells({
             "packed": (cells, packing, [102, NAN]),
             "twice": (cells, {**packing, "scale_factor": 0.5, "add_offset": 100}, [102, NAN]),
+            "scaled": (cells, {"ScaleFactor": 0.5, "MissingValue": -32767}, [2, NAN]),
             "missing": (([-1.2676506e30, 1], "f8"), {"MissingValue": np.float32(-2.0**100)},
-                        [NAN, 1]),
+                        [-1.2676506e30, 1]),
+            "lone": (cells, {"ScaleFactor": 0.5}, [4, -32767]),
+            "worded": (cells, {"ScaleFactor": "1.0", "Offset": 3}, [4, -32767]),
+            "unscaled": (cells, {"MissingValue": -32767, "Offset": 512}, [4, -32767]),
             "foreign": (cells, {"Offset": 7}, [4, -32767])})
         with h5py.File("data.h5", "a") as file:
             file.create_group("HDFEOS")
             file["twice"].attrs["scale_factor"] = 2
-        self.assert_reads("data.h5", "/", {"foreign": [11, -32760]}, "input.features=foreign")
+        self.assert_reads("data.h5", "/", {"foreign": [11, -32760], "missing": [NAN, 1]},
+                          "input.features=foreign,missing")
+        with h5py.File("data.h5", "a") as file:
+            file.move("HDFEOS", "HDFEOS INFORMATION")
+        self.assert_reads("data.h5", "/", {"lone": [2, -16383.5]}, "input.features=lone")
         self.assert_unreadable("data.h5", "/twice", "ScaleFactor and Offset disagree")
 
-    def test_a_valid_range_of_unpacked_values_does_not_mask_the_cells(self):
+    def test_a_valid_range_is_on_the_cells_if_their_type_holds_it(self):
         cells = np.array([-500, 0, 2500, 8000])
         for bounds, masked in [({"valid_range": np.float32([-0.25, 1])}, []),
-                               ({"valid_range": np.float32([-1, 1])}, []),
-                               ({"valid_max": 1.0}, []),
+                               ({"valid_range": [0.0, 1e5]}, []),
+                               ({"valid_range": [0.5, 1], "valid_min": 0.0}, [0]),
+                               ({"valid_max": 1.0}, [2, 3]),
                                ({"valid_range": np.float32([0, 5000])}, [0, 3]),
                                ({"valid_range": np.int16([0, 1])}, [0, 2, 3])]:
             with self.subTest(bounds):
@@ -96,6 +113,28 @@ class Fills(ReadingTest):
                 values = cells * 1e-4
                 values[masked] = NAN
                 self.assert_reads("data.nc", "/", {"x": values})
+
+    def test_random_bounds_mask_what_netcdf4_masks(self):
+        choose = self.random.choice
+        bounds = [-1e5, -200, -100, -5, -0.25, 0, 0.1, 1, 50, 100, 250, 1000, 40000, 1e10]
+        with netCDF4.Dataset("data.nc", "w") as file:
+            file.createDimension("row", 12)
+            for i in range(400):
+                kind = choose(["i1", "u1", "i2", "u2", "i4", "i8", "f4", "f8"])
+                variable = file.createVariable(f"x{i}", kind, "row")
+                variable[:] = self.random.integers(-120, 120, 12).astype(kind) * choose([1, 9])
+                attributes = {"scale_factor": 0.1} if kind != "f4" and choose(2) else {}
+                for name, count in ("valid_range", 2), ("valid_min", 1), ("valid_max", 1):
+                    if choose(2):
+                        typed = np.sort(choose(bounds, count))
+                        attributes[name] = typed.astype(choose(["f4", "f8", "i8"]))
+                if kind in ("i1", "i2") and choose(2):
+                    attributes["_Unsigned"] = "true"
+                variable.setncatts(attributes)
+        with netCDF4.Dataset("data.nc") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            columns = {name: variable[:] for name, variable in file.variables.items()}
+        self.assert_reads("data.nc", "/", columns)
 
 
 class Storage(ReadingTest):

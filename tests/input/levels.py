@@ -2,6 +2,7 @@
 import shutil
 import unicodedata
 import unittest
+from pathlib import Path
 
 import pandas as pd
 from jobs import JobTest, h5py, job, np, predict, read, run, shardfit, write_table
@@ -24,7 +25,11 @@ def names(results):
 class Levels(JobTest):
     def write(self, path, levels, name="k"):
         """The target is the level's place, and a little noise."""
-        write_table(path, {name: levels[CODES], "y": CODES + self.random.normal(size=40) / 100})
+        columns = {name: levels[CODES], "y": CODES + self.random.normal(size=40) / 100}
+        if isinstance(levels, pd.Categorical):
+            pd.DataFrame(columns).to_hdf(path, key="t", mode="w", format="table")
+        else:
+            write_table(path, columns)
 
     def assert_scores(self, path, **options):
         np.testing.assert_allclose(predict(path, **options)["linear/prediction"], CODES, 0, 0.05)
@@ -41,6 +46,7 @@ class Levels(JobTest):
             shutil.copy("results.h5", f"{own}.out")
             job(settings, "update")
             self.assert_alike(read(), whole, 1e-9, but=["linear/digits"])
+        Path("merged.out").unlink(missing_ok=True)
         shardfit("merge", "0.out", "1.out", "-o", "merged.out")
         self.assert_alike(read("merged.out"), whole, 1e-9, but=["linear/digits"])
         return whole
@@ -50,6 +56,16 @@ class Levels(JobTest):
             np.float32(DOSES), np.float64(DOSES), ["0.1", "0.33333334", "2.5", "100000000000"],
             "input.categorical=k")
         self.assertIn("equal in the coarsest are one level", whole["log"])
+
+    def test_numbers_that_miss_a_decimal_only_by_rounding(self):
+        tenths = np.int16([3, 7, 9, 13])
+        for computed in tenths * 0.1, tenths * np.float32(0.1), (tenths + 50) * 0.1 - 5:
+            self.assert_one_level_everywhere(computed, tenths / 10, ["0.3", "0.7", "0.9", "1.3"],
+                                             "input.categorical=k")
+        self.write("packed.h5", tenths)
+        with h5py.File("packed.h5", "a") as file:
+            file["k"].attrs["scale_factor"] = 0.1
+        self.assert_scores("packed.h5")
 
     def test_numeric_classes_in_float32_and_float64(self):
         for i, kind in enumerate(["f4", "f8"]):
@@ -121,6 +137,18 @@ class Levels(JobTest):
         with h5py.File("results.h5") as file:
             self.assertEqual(list(file["level_counts/names"]),
                              [b"Z\xe4rich", b"Z\xfcrich", b"e\xcc"])
+
+    def test_pandas_categories_of_float32_and_float64(self):
+        doses = [0.1, 1 / 3, 2.5, 7]
+        self.assert_one_level_everywhere(
+            pd.Categorical(np.float32(doses)), pd.Categorical(doses),
+            ["0.1", "0.33333334", "2.5", "7"], "input.path=/t")
+
+    def test_pandas_categories_of_durations(self):
+        spans = ["-1 days +23:00:00", "0 days 00:00:01.5", "1 days", "2 days 08:30:00"]
+        self.write("part.h5", pd.Categorical(pd.to_timedelta(spans)))
+        self.assertEqual(names(run(LINEAR + "input.path=/t")), spans)
+        self.assert_scores("part.h5")
 
     def test_pandas_categories_of_dates(self):
         days = ["1969-12-31 23:59:59.25", "2020-01-01", "2020-01-01 08:30:00", "2020-02-29"]

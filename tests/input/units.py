@@ -50,6 +50,12 @@ class Meanings(ReadingTest):
         self.write("b.h5", Units="km")
         self.assert_never_meet("the units 'km'", "'m'")
 
+    def test_the_attributes_that_give_units(self):
+        self.write("a.h5", units="m")
+        for name in "unit", "Unit", "UNIT", "UNITS":
+            self.write("b.h5", **{name: "km"})
+            self.assert_unreadable("a.h5,b.h5", "/", "the units 'km'")
+
     def test_calendars(self):
         self.write("none.h5")
         self.write("a.h5", units=DAYS, calendar="noleap")

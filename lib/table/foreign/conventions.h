@@ -5,6 +5,9 @@
 
 #include "table/source/dataset.h"
 
+/* What netCDF leaves in floats that nobody wrote: 9.96921e36. */
+#define SF_NETCDF_FLOAT_FILL 0x1.ep122
+
 /* The datasets of one table. Starts as {0}. */
 typedef struct {
     sf_dataset *datasets;

@@ -11,8 +11,16 @@
 static const char clash_prefix[] = "_nc4_non_coord_";
 
 /* What netCDF leaves in cells that nobody wrote, by sf_storage. */
-static const double default_fills[] = {-127,         255,     -32767, 65535,     -2147483647.0,
-                                       4294967295.0, -0x1p63, 0x1p64, 0x1.ep122, 0x1.ep122};
+static const double default_fills[] = {-127,
+                                       255,
+                                       -32767,
+                                       65535,
+                                       -2147483647.0,
+                                       4294967295.0,
+                                       -0x1p63,
+                                       0x1p64,
+                                       SF_NETCDF_FLOAT_FILL,
+                                       SF_NETCDF_FLOAT_FILL};
 
 static bool is_bare_dimension(hid_t dataset, const char *name)
 {
@@ -42,57 +50,54 @@ static bool is_variable(const sf_dataset *dataset)
            (cell->size > 1 && has_default_fill(dataset, cell->storage));
 }
 
-static bool holds(const sf_cell_type *cell, double value)
+static bool is_read_unsigned(const sf_dataset *dataset)
 {
-    if (sf_storage_is_integer(cell->storage)) return rint(value) == value;
-    return cell->storage == SF_FLOAT32 ? (float)value == value : !isnan(value);
+    if (!sf_storage_is_integer(dataset->members->cell.storage)) return false;
+    const hid_t type = H5Dget_type(dataset->id);
+    const bool is_signed = H5Tget_sign(type) == H5T_SGN_2;
+    sf_hdf_close(type);
+    return is_signed && sf_attribute_starts(dataset->id, "_Unsigned", "true");
 }
 
-/* A bound that the variable's type does not hold is no bound. */
-static void set_bound(const sf_dataset *dataset, double value, double *bound)
+/* Whether the type in the file holds the bound. If so, makes it what a cell of its bits reads as.
+ */
+static bool cast_bound(const sf_dataset *dataset, double *bound)
 {
     const sf_cell_type *cell = &dataset->members->cell;
-    if (value < 0 && sf_storage_is_integer(cell->storage) &&
-        sf_attribute_starts(dataset->id, "_Unsigned", "true"))
-        value += ldexp(1, 8 * (int)cell->size);
-    if (holds(cell, value)) *bound = value;
+    if (cell->storage == SF_FLOAT64) return true;
+    if (cell->storage == SF_FLOAT32) return isnan(*bound) || (float)*bound == *bound;
+    const double half = is_read_unsigned(dataset) ? ldexp(1, 8 * (int)cell->size - 1) : 0;
+    const bool held = rint(*bound) == *bound && *bound >= sf_cell_lowest(cell) - half &&
+                      *bound <= sf_cell_highest(cell) - half;
+    if (*bound < 0) *bound += 2 * half;
+    return held;
 }
 
-/* Bounds are on the cells. Yet some writers of packed integers bound the unpacked values, by floats
- * that lie among those; on the cells, such bounds would make nearly all missing. */
-static bool bounds_values(const sf_dataset *dataset, const char *attribute, const double bounds[2])
+/* Sets `count` bounds, unless the variable's type fails to hold one of them. */
+static bool read_bounds(sf_dataset *dataset, const char *attribute, size_t count, double *bounds)
 {
-    const sf_cell_type *cell = &dataset->members->cell;
-    const sf_coding *coding = &dataset->members->coding;
-    if (!sf_coding_is_packed(coding) || !sf_storage_is_integer(cell->storage) ||
-        !sf_attribute_float_size(dataset->id, attribute))
-        return false;
-    bool fractional = false, among_values = true;
-    const double slack = 0.01 * (sf_cell_highest(cell) - sf_cell_lowest(cell));
-    for (size_t i = 0; i < 2; i++) {
-        if (isnan(bounds[i])) continue;
-        const double packed = (bounds[i] - coding->shift) / coding->scale;
-        fractional |= !holds(cell, bounds[i]);
-        among_values &=
-            packed >= sf_cell_lowest(cell) - slack && packed <= sf_cell_highest(cell) + slack;
-    }
-    return fractional || among_values;
+    if (H5Aexists(dataset->id, attribute) <= 0) return false;
+    double *numbers;
+    size_t found;
+    bool usable = sf_hdf_read_numbers(dataset->id, attribute, &numbers, &found) && found == count;
+    for (size_t i = 0; usable && i < count; i++) usable = cast_bound(dataset, &numbers[i]);
+    for (size_t i = 0; usable && i < count; i++)
+        if (!isnan(numbers[i])) bounds[i] = numbers[i];
+    if (!usable) dataset->members->coding.notes |= 1U << SF_NOTE_UNUSED_BOUND;
+    free(numbers);
+    return usable;
 }
 
-static void read_valid_range(const sf_dataset *dataset, sf_coding *coding)
+/* Bounds are on the cells, before any unpacking. */
+static void read_valid_range(sf_dataset *dataset, sf_coding *coding)
 {
-    double *range, bounds[] = {sf_attribute_number(dataset->id, "valid_min", NAN),
-                               sf_attribute_number(dataset->id, "valid_max", NAN)};
-    size_t count;
-    const char *attribute = isnan(*bounds) ? "valid_max" : "valid_min";
-    if (sf_hdf_read_numbers(dataset->id, "valid_range", &range, &count) && count == 2) {
-        memcpy(bounds, range, sizeof bounds);
-        attribute = "valid_range";
+    double bounds[] = {coding->lowest, coding->highest};
+    if (!read_bounds(dataset, "valid_range", 2, bounds)) {
+        read_bounds(dataset, "valid_min", 1, &bounds[0]);
+        read_bounds(dataset, "valid_max", 1, &bounds[1]);
     }
-    free(range);
-    if (bounds_values(dataset, attribute, bounds)) return;
-    set_bound(dataset, bounds[0], &coding->lowest);
-    set_bound(dataset, bounds[1], &coding->highest);
+    coding->lowest = bounds[0];
+    coding->highest = bounds[1];
 }
 
 static void read_variable(sf_dataset *dataset)

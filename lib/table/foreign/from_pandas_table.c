@@ -36,22 +36,63 @@ static bool read_labels(const sf_dataset *table, sf_member *field)
     return read;
 }
 
-/* Categories that are dates are stored as integers, which have been read as their names. */
-static void name_dates(const sf_dataset *series, sf_member *field)
+/* Returns the names that the categories had, for the caller to give them new ones. */
+static sf_strings set_names_aside(sf_member *field)
+{
+    field->coding.stored_names = field->cell.member_names;
+    field->cell.member_names = (sf_strings){0};
+    return field->coding.stored_names;
+}
+
+/* Dates and durations are stored as integers, which have been read as their names. */
+static void name_times(const sf_dataset *series, sf_member *field)
 {
     char *type = field_attribute(series, &series->members[1], "dtype");
     sf_coding time = sf_coding_plain();
-    if (strstr(type, "datetime64") == type && sf_coding_set_time(&time, type) && time.scale == 1) {
-        const sf_strings stored = field->coding.stored_names = field->cell.member_names;
-        field->cell.member_names = (sf_strings){0};
-        for (size_t i = 0; i < stored.count; i++)
+    if (sf_is_time_type(type) && sf_coding_set_time(&time, type) && time.scale == 1) {
+        const bool are_dates = strcmp(time.units, SF_EPOCH_UNITS) == 0;
+        const sf_strings stored = set_names_aside(field);
+        for (size_t i = 0; i < stored.count; i++) {
+            const int64_t ticks = strtoll(stored.items[i], NULL, 10);
             sf_strings_take(
                 &field->cell.member_names,
-                sf_date_name(strtoll(stored.items[i], NULL, 10), time.ticks_per_second));
-        field->coding.units = SF_DATE_LEVEL_UNITS;
+                (are_dates ? sf_date_name : sf_duration_name)(ticks, time.ticks_per_second));
+        }
+        field->coding.units = are_dates ? SF_DATE_LEVEL_UNITS : SF_DURATION_LEVEL_UNITS;
     }
     sf_coding_clear(&time);
     free(type);
+}
+
+/* Before version 2, pandas widened float32 categories, so only their values tell. */
+static bool are_float32(const sf_strings *names)
+{
+    bool is_widened = false;
+    for (size_t i = 0; i < names->count; i++) {
+        const double value = strtod(names->items[i], NULL);
+        if ((float)value != value) return false;
+        is_widened = is_widened || sf_marker_twin(value) != value;
+    }
+    return is_widened;
+}
+
+/* They have been named as doubles: 0.10000000149011612 for 0.1. */
+static void name_float32(sf_member *field)
+{
+    const sf_strings stored = set_names_aside(field);
+    for (size_t i = 0; i < stored.count; i++) {
+        char *name = sf_number_name(stored.items[i], FLT_EPSILON);
+        sf_strings_take(&field->cell.member_names, name ? name : sf_text_copy(stored.items[i]));
+    }
+    field->cell.epsilon = FLT_EPSILON;
+}
+
+static void name_categories(const sf_dataset *series, sf_member *field)
+{
+    const sf_storage storage = series->members[1].cell.storage;
+    if (storage == SF_INT64) name_times(series, field);
+    if ((storage == SF_FLOAT32 || storage == SF_FLOAT64) && are_float32(&field->cell.member_names))
+        name_float32(field);
 }
 
 /* The field holds places in a series of categories, and −1 for none. So it is an enum. */
@@ -68,7 +109,7 @@ static void read_categories(hid_t group, sf_member *field)
         has_too_many = series.row_count > SF_MAX_LEVELS;
         read = read && series.member_count == 2 &&
                sf_pandas_add_cells(&series, &series.members[1], &cell->member_names);
-        if (read) name_dates(&series, field);
+        if (read) name_categories(&series, field);
         sf_dataset_clear(&series);
     }
     free(path);

@@ -26,7 +26,7 @@ static void mark_missing(sf_dataset *dataset)
         if (storage == SF_INT8 && logical) sf_coding_add_fill(&member->coding, INT8_MIN);
         if (storage == SF_INT32 && (by_rhdf5 || logical))
             sf_coding_add_fill(&member->coding, INT32_MIN);
-        if (storage == SF_INT64 && by_rhdf5) sf_coding_add_fill(&member->coding, (double)INT64_MIN);
+        if (storage == SF_INT64 && by_rhdf5) sf_coding_add_integer_fill(&member->coding, INT64_MIN);
     }
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/memory.h"
 #include "store/hdf.h"
 #include "table/source/attributes.h"
 #include "table/units.h"
@@ -78,8 +79,10 @@ sf_meaning sf_annotations_read(const sf_dataset *dataset, sf_scales *scales)
 {
     sf_meaning meaning = {0};
     if (dataset->id <= 0) return meaning;
-    char *units = read_word(dataset->id, "units"), *calendar = read_word(dataset->id, "calendar");
-    meaning.facets[SF_UNITS] = units ? units : read_word(dataset->id, "Units"); /* HDF-EOS */
+    static const char *const spellings[] = {"units", "Units", "UNITS", "unit", "Unit", "UNIT"};
+    for (size_t i = 0; !meaning.facets[SF_UNITS] && i < SF_COUNT(spellings); i++)
+        meaning.facets[SF_UNITS] = read_word(dataset->id, spellings[i]);
+    char *calendar = read_word(dataset->id, "calendar");
     meaning.facets[SF_CALENDAR] = sf_calendar_name(calendar, meaning.facets[SF_UNITS]);
     free(calendar);
     if (dataset->rank == 2) {

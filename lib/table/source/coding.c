@@ -1,11 +1,34 @@
 #include "table/source/coding.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
 #include "table/units.h"
+
+void sf_exact_markers_add(sf_exact_markers *markers, long double integer)
+{
+    if (fabsl(integer) < 0x1p53) return;
+    markers->items = sf_grow(markers->items, markers->count, sizeof integer);
+    markers->items[markers->count++] = integer;
+}
+
+void sf_exact_markers_add_text(sf_exact_markers *markers, const char *text)
+{
+    if (!text[strspn(text, " +-0123456789")]) sf_exact_markers_add(markers, strtold(text, NULL));
+}
+
+bool sf_exact_markers_spare(const sf_exact_markers *markers, long double cell)
+{
+    bool is_neighbour = false;
+    for (size_t i = 0; i < markers->count; i++) {
+        if (markers->items[i] == cell) return false;
+        is_neighbour |= (double)markers->items[i] == (double)cell;
+    }
+    return is_neighbour;
+}
 
 sf_coding sf_coding_plain(void)
 {
@@ -15,6 +38,7 @@ sf_coding sf_coding_plain(void)
 void sf_coding_clear(sf_coding *coding)
 {
     free(coding->fills);
+    free(coding->exact_fills.items);
     sf_strings_clear(&coding->fill_texts);
     sf_strings_clear(&coding->stored_names);
 }
@@ -26,6 +50,33 @@ void sf_coding_add_fill(sf_coding *coding, double fill)
         if (coding->fills[i] == fill) return;
     coding->fills = sf_grow(coding->fills, coding->fill_count, sizeof fill);
     coding->fills[coding->fill_count++] = fill;
+}
+
+void sf_coding_add_integer_fill(sf_coding *coding, long double fill)
+{
+    sf_coding_add_fill(coding, (double)fill);
+    sf_exact_markers_add(&coding->exact_fills, fill);
+}
+
+double sf_coding_as_unpacked(const sf_coding *coding, double typed)
+{
+    if (coding->ticks_per_second || !sf_coding_is_packed(coding)) return typed;
+    const double value = sf_coding_unpack(coding, rint((typed - coding->shift) / coding->scale));
+    const double epsilon = coding->in_float32 ? FLT_EPSILON : DBL_EPSILON;
+    return fabs(value - typed) <= 2 * epsilon * (fabs(typed) + fabs(coding->shift)) ? value : typed;
+}
+
+const char *sf_note_text(sf_note note)
+{
+    static const char *const texts[SF_NOTE_COUNT] = {
+        [SF_NOTE_OWN_FILL] = "HDF5's fill value is at the limit of the type, so cells that hold it "
+                             "are missing in",
+        [SF_NOTE_UNUSED_BOUND] = "warning: a valid_range, valid_min or valid_max is not applied, "
+                                 "as the stored type cannot hold it, in",
+        [SF_NOTE_EOS_PACKING] = "HDF-EOS's ScaleFactor and Offset unpack the cells of",
+        [SF_NOTE_UNUSED_EOS] = "warning: ScaleFactor, Offset or MissingValue is not applied, as "
+                               "the file is not HDF-EOS, in"};
+    return texts[note];
 }
 
 static bool is_same_factor(double a, double b)
@@ -60,7 +111,7 @@ bool sf_coding_set_time(sf_coding *coding, const char *numpy_type)
         coding->ticks_per_second = units[i].ticks;
         coding->scale = units[i].seconds;
         coding->units = *numpy_type == 'd' ? SF_EPOCH_UNITS : SF_DURATION_UNITS;
-        sf_coding_add_fill(coding, (double)INT64_MIN);
+        sf_coding_add_integer_fill(coding, INT64_MIN);
         return true;
     }
     return false;
