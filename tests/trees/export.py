@@ -189,6 +189,29 @@ class Frames(JobTest):
         model, matrix = exported(frame)
         assert_near(model.predict(matrix), wanted, 1e-6)
 
+    def test_text_that_import_trimmed(self):
+        frame = pd.DataFrame({"k": [" a", "b ", "c"] * 30, "y": [0, 5, 9] * 30})
+        frame.to_csv("table.csv", index=False)
+        shardfit("import", "table.csv", "-o", "table")
+        run(TREES + "trees.rounds=3 input.files=table")
+        model, matrix = exported(pd.read_csv("table.csv"))
+        assert_near(model.predict(matrix), predict("table")["trees/prediction"], 1e-6)
+
+    def test_categories_that_are_not_text(self):
+        days = pd.to_datetime(["2020-01-01", "2020-02-01 08:30", "2020-03-01"])
+        tenths = np.array([3, 7, 9])
+        kinds = {"date": days, "span": days - days[0], "flag": np.array([False, True, True]),
+                 "single": np.float32(tenths / 10), "packed": tenths * 0.1}
+        for name, levels in kinds.items():
+            with self.subTest(name):
+                column = levels[np.arange(90) % 3]
+                frame = pd.DataFrame({"k": column if name == "packed" else pd.Categorical(column),
+                                      "y": [0, 5, 9] * 30})
+                frame.to_hdf("part.h5", key="t", mode="w", format="table")
+                run(TREES + "trees.rounds=3 input.path=/t input.categorical=k")
+                model, matrix = exported(frame)
+                assert_near(model.predict(matrix), predict()["trees/prediction"], 1e-6)
+
     def test_the_encoder_lists_the_levels_and_recodes_a_frame(self):
         frame = self.frame()
         export()
