@@ -81,7 +81,7 @@ class Format1Values(JobTest):
         self.write([0, 1, 2])
         run(LINEAR)
         with h5py.File("part.h5", "a") as file:
-            file["k"].attrs["ScaleFactor"] = 10
+            file["k"].attrs.update(ScaleFactor=10, Offset=0)
         self.assert_scores([0, 10, 20])
         make_older()
         self.assert_scores([0, 1, 2])
