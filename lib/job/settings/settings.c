@@ -343,9 +343,6 @@ sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
         return sf_fail(error, SF_INVALID, "[input] target is required for a model");
     if (complete_stages(settings, error)) return error->status;
     if (complete_validation(settings, error)) return error->status;
-    for (size_t i = 0; i < settings->stage_count; i++)
-        if (settings->stages[i].type->section == &sf_trees_section)
-            settings->trees = *(const sf_tree_settings *)settings->stages[i].values;
     if (!settings->checkpoint_folder)
         settings->checkpoint_folder = sf_format("%s.ckpt", settings->output);
     return SF_OK;

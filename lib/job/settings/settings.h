@@ -4,7 +4,6 @@
 #define SF_JOB_SETTINGS_SETTINGS_H
 
 #include "stage/stage.h"
-#include "trees/settings.h"
 
 /* What to make of a partition that has the values of a known one, when nothing else tells whether
  * it is that one. */
@@ -25,7 +24,6 @@ typedef struct {
     sf_selection selection;
     char *group, *where;
     sf_holdout holdout;
-    sf_tree_settings trees; /* a shallow copy, once complete, for the fuzzer of job files alone */
     char *output, *checkpoint_folder;
     double checkpoint_interval; /* seconds */
 } sf_settings;

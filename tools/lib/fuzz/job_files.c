@@ -3,6 +3,7 @@
 #include "job/settings/jobfile.h"
 #include "target.h"
 #include "trees/grow/monotone.h"
+#include "trees/trees.h"
 
 static void check_recall(const sf_settings *settings)
 {
@@ -25,7 +26,8 @@ static void check_monotone(const sf_settings *settings, sf_error *error)
     const sf_schema schema = {
         .columns = columns, .count = SF_COUNT(columns), .feature_count = SF_COUNT(columns)};
     double directions[SF_COUNT(columns)] = {0};
-    sf_monotone_directions(&settings->trees.monotone, &schema, directions, error);
+    const sf_tree_settings *trees = sf_settings_of(settings, &sf_trees_stage);
+    if (trees) sf_monotone_directions(&trees->monotone, &schema, directions, error);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
