@@ -119,13 +119,3 @@ double sf_objective_score(const sf_objective *objective, sf_wide loss, sf_wide w
     return objective->loss == SF_LOSS_SQUARED ? sf_wide_root_ratio(loss, weight)
                                               : sf_wide_ratio(loss, weight);
 }
-
-void sf_response_apply(sf_response response, const double *margins, size_t stride, size_t count,
-                       double *responses)
-{
-    for (size_t r = 0; r < count; r++, responses += response.outputs) {
-        for (size_t k = 0; k < response.outputs; k++) responses[k] = margins[k * stride + r];
-        if (response.objective->respond)
-            response.objective->respond(responses, response.outputs, response.parameter);
-    }
-}

@@ -74,7 +74,14 @@ typedef struct {
 } sf_response;
 
 /* From `margins`, [outputs][stride], to `responses`, [count][outputs]. */
-void sf_response_apply(sf_response response, const double *margins, size_t stride, size_t count,
-                       double *responses);
+static inline void sf_response_apply(sf_response response, const double *margins, size_t stride,
+                                     size_t count, double *responses)
+{
+    for (size_t r = 0; r < count; r++, responses += response.outputs) {
+        for (size_t k = 0; k < response.outputs; k++) responses[k] = margins[k * stride + r];
+        if (response.objective->respond)
+            response.objective->respond(responses, response.outputs, response.parameter);
+    }
+}
 
 #endif
