@@ -17,13 +17,6 @@ static void replace_auto(sf_tree_settings *settings, double l2, double min_child
     if (isnan(settings->min_child_weight)) settings->min_child_weight = min_child_weight;
 }
 
-void sf_defaults_presume(sf_tree_settings *settings, bool has_weights)
-{
-    const bool counts =
-        settings->objective >= 0 && sf_objectives[settings->objective].target == SF_COUNTS;
-    if (!has_weights && !counts) replace_auto(settings, 1, 1);
-}
-
 enum { POSITIVE_WEIGHT, TARGET_SUM, EVENT_SUMS };
 
 static void measure_events(const void *context, const sf_observation_block *block, double *sums)
@@ -102,9 +95,4 @@ sf_status sf_defaults_restore(sf_tree_settings *settings, const sf_record *group
     const double min_child_weight = stored_value(group, "min_child_weight", error);
     replace_auto(settings, l2, min_child_weight);
     return error->status;
-}
-
-bool sf_defaults_are_saved(const sf_record *record)
-{
-    return sf_record_find(record, "trees/l2") || sf_record_find(record, "state/trees/l2");
 }

@@ -6,9 +6,6 @@
 
 #include "trees/shards.h"
 
-/* Replaces `auto` by 1 if no rows could make it less, so that both spellings are one job. */
-void sf_defaults_presume(sf_tree_settings *settings, bool has_weights);
-
 /* A shallow copy, with what suits the training rows for `auto`. The model has its first margins. */
 sf_tree_settings sf_defaults_choose(const sf_shards *shards, const sf_tree_settings *given);
 
@@ -20,8 +17,5 @@ void sf_defaults_save(const sf_tree_settings *in_force, sf_record *group);
 
 /* Replaces `auto` by what the trees in `group` were grown with. */
 sf_status sf_defaults_restore(sf_tree_settings *settings, const sf_record *group, sf_error *error);
-
-/* Whether the results or the checkpoint has trees that recorded those values. */
-bool sf_defaults_are_saved(const sf_record *record);
 
 #endif
