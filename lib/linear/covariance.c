@@ -136,20 +136,20 @@ static void merge(void *task)
 }
 
 typedef struct {
-    const sf_gram_margins *margins;
+    const sf_gram_moments *moments;
     double if_constant;
 } scaling;
 
 static double to_covariance(const void *context, size_t row, size_t column, double entry)
 {
-    const sf_gram_margins *margins = ((const scaling *)context)->margins;
-    return (row == column ? margins->squares[row] : entry) / (margins->weight - 1);
+    const sf_gram_moments *moments = ((const scaling *)context)->moments;
+    return (row == column ? moments->squares[row] : entry) / (moments->weight - 1);
 }
 
 static double to_correlation(const void *context, size_t row, size_t column, double entry)
 {
     const scaling *by = context;
-    const double *squares = by->margins->squares;
+    const double *squares = by->moments->squares;
     if (squares[row] == 0 || squares[column] == 0) return by->if_constant;
     return row == column ? 1
                          : fmax(fmin(entry / sqrt(squares[row]) / sqrt(squares[column]), 1), -1);
@@ -175,12 +175,12 @@ static void copy_with_sign(const double *vector, size_t count, double *component
 }
 
 /* A constant column has no correlations; among the components it counts as a column of zeros. */
-static sf_status find_components(const covariance *self, const sf_gram_margins *margins,
+static sf_status find_components(const covariance *self, const sf_gram_moments *moments,
                                  sf_record *group, sf_error *error)
 {
     const size_t count = self->count, kept = (size_t)self->settings->components;
     double *values = sf_alloc(count, sizeof *values), total = 0;
-    sf_matrix *matrix = scaled_products(self, self->settings->standardize, (scaling){margins, 0});
+    sf_matrix *matrix = scaled_products(self, self->settings->standardize, (scaling){moments, 0});
     sf_matrix *vectors = sf_matrix_eigenvectors(matrix, values);
     sf_matrix_release(matrix);
     if (!vectors) {
@@ -218,20 +218,20 @@ static const char *most_lacking(const covariance *self)
                    sf_greatest_count(self->summary.total.counts + FIRST_LACKING, self->count));
 }
 
-static void describe(covariance *self, const sf_gram_margins *margins, sf_error *error)
+static void describe(covariance *self, const sf_gram_moments *moments, sf_error *error)
 {
     const int64_t *counts = self->summary.total.counts;
     sf_record *results = self->results = sf_record_create();
     if (self->settings->components > 0 &&
-        find_components(self, margins, sf_record_group(results, "pca"), error))
+        find_components(self, moments, sf_record_group(results, "pca"), error))
         return;
     sf_put_column_names(results, "columns", &self->context->table->schema, self->columns,
                         self->count);
-    sf_record_put_doubles(results, "mean", margins->means, self->count);
+    sf_record_put_doubles(results, "mean", moments->means, self->count);
     sf_record_put_integer(results, "rows_used", counts[USED]);
     sf_record_put_integer(results, "rows_dropped", counts[DROPPED]);
     for (int correlate = 0; correlate <= 1; correlate++) {
-        sf_matrix *matrix = scaled_products(self, correlate, (scaling){margins, NAN});
+        sf_matrix *matrix = scaled_products(self, correlate, (scaling){moments, NAN});
         sf_matrix_save(matrix, SF_SYMMETRIC, results, correlate ? "correlation" : "covariance");
         sf_matrix_release(matrix);
     }
@@ -253,18 +253,18 @@ static sf_status advance(void *task, sf_error *error)
     if (counts[USED] < 2)
         return sf_fail(error, SF_INVALID, "a covariance needs two rows, and the input has one");
 
-    sf_gram_margins margins = sf_gram_margins_of(self->gram);
+    sf_gram_moments moments = sf_gram_moments_of(self->gram);
     for (size_t c = 0; c < self->count; c++) {
-        sf_check_resolved(&self->context->table->schema.columns[self->columns[c]], margins.means[c],
-                          margins.variances[c], error);
-        sf_check_not_tiny(name_of(self, c), margins.means[c],
-                          margins.squares[c] / margins.weight + margins.means[c] * margins.means[c],
+        sf_check_resolved(&self->context->table->schema.columns[self->columns[c]], moments.means[c],
+                          moments.variances[c], error);
+        sf_check_not_tiny(name_of(self, c), moments.means[c],
+                          moments.squares[c] / moments.weight + moments.means[c] * moments.means[c],
                           error);
     }
     sf_blas_share(self->context->team, is_wide(self));
-    if (!error->status) describe(self, &margins, error);
+    if (!error->status) describe(self, &moments, error);
     sf_blas_share(self->context->team, false);
-    sf_gram_margins_free(&margins);
+    sf_gram_moments_free(&moments);
     return error->status;
 }
 

@@ -69,27 +69,27 @@ void sf_fit_free(sf_fit *fit)
 }
 
 /* A column is left out if no row has it, or if it is constant within the precision of its type. */
-static void measure_column(sf_fit *fit, const sf_gram_margins *margins, size_t c, sf_error *error)
+static void measure_column(sf_fit *fit, const sf_gram_moments *moments, size_t c, sf_error *error)
 {
     const sf_column *source = &fit->context->table->schema.columns[fit->terms->design.features[c]];
-    const double mean = fit->means[c] = margins->means[c], square = margins->squares[c];
+    const double mean = fit->means[c] = moments->means[c], square = moments->squares[c];
     const double centre = fit->centres[c] = fit->settings->intercept ? mean : 0;
-    const double mean_square = square / margins->weight + centre * centre;
+    const double mean_square = square / moments->weight + centre * centre;
     sf_check_not_tiny(source->name, mean, mean_square, error);
     fit->lengths[c] = sqrt(square);
-    fit->variances[c] = margins->variances[c];
+    fit->variances[c] = moments->variances[c];
 
     const double epsilon = c >= fit->columns    ? 0
                            : source->has_levels ? DBL_EPSILON
                                                 : source->epsilon;
-    const double noise = stored_ulps * epsilon * sqrt(mean_square * margins->weight);
+    const double noise = stored_ulps * epsilon * sqrt(mean_square * moments->weight);
     /* A feature that counts as constant is named as such. */
     if (c >= fit->columns || fit->lengths[c] > noise)
-        sf_check_resolved(source, mean, margins->variances[c], error);
+        sf_check_resolved(source, mean, moments->variances[c], error);
     if (fit->lengths[c] <= noise || (c < fit->columns && fit->terms->roles[c] == SF_UNSEEN)) return;
     fit->factors[c] = 1 / fit->lengths[c];
     if (c < fit->columns) fit->tolerances[c] = noise / fit->lengths[c];
-    *fit->rounding = fmax(*fit->rounding, margins->rounded_squares[c] / square);
+    *fit->rounding = fmax(*fit->rounding, moments->rounded_squares[c] / square);
 }
 
 static double scale_entry(const void *context, size_t row, size_t column, double entry)
@@ -285,12 +285,12 @@ static bool solve_ridge(sf_fit *fit, size_t ridge, const sf_gram *gram, sf_error
 
 sf_status sf_fit_first(sf_fit *fit, const sf_gram *gram, sf_error *error)
 {
-    sf_gram_margins margins = sf_gram_margins_of(gram);
-    *fit->weight = margins.weight;
+    sf_gram_moments moments = sf_gram_moments_of(gram);
+    *fit->weight = moments.weight;
     *fit->rounding = 1;
     for (size_t c = 0; c < fit->columns + fit->targets; c++)
-        measure_column(fit, &margins, c, error);
-    sf_gram_margins_free(&margins);
+        measure_column(fit, &moments, c, error);
+    sf_gram_moments_free(&moments);
 
     for (size_t ridge = 0; ridge < fit->ridges && !error->status && !fit->preconditioner; ridge++)
         if (!solve_ridge(fit, ridge, gram, error) && !error->status)

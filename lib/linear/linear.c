@@ -353,7 +353,7 @@ static void write(const void *task, sf_record *results)
     const bool validated = self->context->has_validation;
     const sf_validation_scores scores =
         validated ? sf_take_scores(&self->fit, &self->sums.total.sums) : (sf_validation_scores){0};
-    sf_linear_report(&self->fit, counts[USED], validated ? &scores : NULL, results);
+    sf_linear_write_results(&self->fit, counts[USED], validated ? &scores : NULL, results);
     free(scores.candidates);
     free(scores.constants);
 

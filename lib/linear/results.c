@@ -260,8 +260,8 @@ static void write_terms(const writer *self, bool any_ridge)
     free(terms.roles);
 }
 
-void sf_linear_report(const sf_fit *fit, int64_t rows, const sf_validation_scores *scores,
-                      sf_record *results)
+void sf_linear_write_results(const sf_fit *fit, int64_t rows, const sf_validation_scores *scores,
+                             sf_record *results)
 {
     writer self = {fit,
                    (double)rows,

@@ -12,7 +12,7 @@ typedef struct {
 
 /* Each target keeps the ridge with the best of `scores`, or if they are null, the best by
  * generalised cross-validation. `rows` were used for the fit. */
-void sf_linear_report(const sf_fit *fit, int64_t rows, const sf_validation_scores *scores,
-                      sf_record *results);
+void sf_linear_write_results(const sf_fit *fit, int64_t rows, const sf_validation_scores *scores,
+                             sf_record *results);
 
 #endif

@@ -3,12 +3,12 @@
 #include <math.h>
 
 #include "core/log.h"
+#include "model/metrics.h"
 #include "model/target.h"
 #include "trees/bins/sketch.h"
 #include "trees/gpu/gpu.h"
 #include "trees/grow/grower.h"
 #include "trees/grow/refit.h"
-#include "trees/metrics.h"
 
 /* The most of a rank's `rows` that the finished model is scored on. */
 static double scored_rows(const sf_table *table, const sf_tree_settings *settings, double rows)
@@ -62,8 +62,8 @@ sf_status sf_trees_check_machine(const sf_context *context, const void *own_sett
         .batch = needs.batch,
         .has_weights = table->schema.weight != SF_NOT_FOUND};
     sf_gpu *gpu;
-    if (sf_gpu_take(context->team, settings->device == SF_DEVICE_GPU, &gpu, error) == SF_OK &&
-        gpu && sf_gpu_check_room(gpu, &extent, error) == SF_OK)
+    sf_gpu_take(context->team, settings->device == SF_DEVICE_GPU, &gpu, error);
+    if (gpu && !error->status && sf_gpu_check_room(gpu, &extent, error) == SF_OK)
         sf_log("trees: rank 0 has %s%s%s, with %zu rank%s on it", gpu->card.name,
                *gpu->card.address ? " at " : "", gpu->card.address, gpu->sharers,
                gpu->sharers == 1 ? "" : "s");

@@ -9,13 +9,13 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "model/metrics.h"
 #include "model/target.h"
 #include "trees/bins/sketch.h"
 #include "trees/grow/base_margins.h"
 #include "trees/grow/booster.h"
 #include "trees/grow/defaults.h"
 #include "trees/grow/monotone.h"
-#include "trees/metrics.h"
 #include "trees/resources.h"
 
 static const char *const history_names[SF_USE_COUNT] = {"train", "validation"};
@@ -75,15 +75,16 @@ static sf_status create(const sf_context *context, const void *settings, void **
     self->sketch = sf_sketch_create(context);
     for (size_t use = 0; use < SF_USE_COUNT; use++)
         self->history[use] = sf_alloc((size_t)self->settings->rounds, sizeof(double));
-    if (sf_monotone_directions(&self->settings->monotone, schema, self->directions, error) ||
-        sf_target_create(context, self->settings->objective, &self->target, error))
+    if (sf_monotone_directions(&self->settings->monotone, schema, self->directions, error))
+        return error->status;
+    if (sf_target_create(context, self->settings->objective, &self->target, error))
         return error->status;
     const sf_objective *objective = self->model.objective = self->target.objective;
     if (self->settings->monotone.count && objective->target == SF_CLASSES)
         return sf_fail(
             error, SF_INVALID,
             "[trees] monotone cannot hold for every class of softmax at once; remove it");
-    return sf_metrics_check(self->settings->metrics, objective, error);
+    return sf_metrics_check_objective("trees", self->settings->metrics, objective, error);
 }
 
 static void destroy(void *task)
@@ -146,6 +147,12 @@ static sf_use judged_use(const trees *self)
     return self->context->has_validation ? SF_HELD_OUT : SF_TRAINING;
 }
 
+static sf_metric_input judged_rows(const trees *self)
+{
+    return (sf_metric_input){&self->shards->observations[judged_use(self)],
+                             sf_boosted_model_response(&self->model), self->context->kernels};
+}
+
 static void count_round(trees *self)
 {
     const double *scores = self->history[SF_HELD_OUT];
@@ -181,9 +188,10 @@ static void finish_model(trees *self)
         sf_record_put_integer(group, "rows_used", sf_shards_rows(self->shards, SF_HELD_OUT));
         sf_record_put_integer(group, "rows_dropped", 0);
     }
-    sf_metrics_write(self->shards, judged_use(self), self->settings->metrics, "", group);
+    const sf_metric_input judged = judged_rows(self);
+    sf_metrics_score(self->settings->metrics, &judged, "", group);
     sf_shards_replay_use(self->shards, judged_use(self), 0);
-    sf_metrics_write(self->shards, judged_use(self), self->settings->metrics, "constant_", group);
+    sf_metrics_score(self->settings->metrics, &judged, "constant_", group);
 }
 
 static bool has_begun(const trees *self)
@@ -197,7 +205,10 @@ static sf_status begin_boosting(trees *self, sf_error *error)
     const sf_tree_settings *settings = self->settings;
     sf_shards_seal(self->shards);
     if (!has_begun(self)) {
-        if (sf_metrics_check_rows(self->shards, settings->metrics, error)) return error->status;
+        const sf_metric_input judged = judged_rows(self);
+        if (self->context->has_validation)
+            sf_metrics_check_validation("trees", settings->metrics, &judged, error);
+        if (error->status) return error->status;
         sf_base_margins_fit(self->shards, &self->model);
     }
     const sf_tree_settings suited = sf_defaults_choose(self->shards, settings);
@@ -272,9 +283,8 @@ static sf_status restore(void *task, const sf_saved_state *saved, sf_error *erro
         sf_sketch_restore(self->sketch, sketch, error);
         return sf_target_restore_survey(&self->target, state, error);
     }
-    if (sf_boosted_model_resume(&self->model, state, error) ||
-        sf_target_restore(&self->target, state, error))
-        return error->status;
+    if (sf_boosted_model_resume(&self->model, state, error)) return error->status;
+    if (sf_target_restore(&self->target, state, error)) return error->status;
     const size_t rounds = sf_boosted_model_rounds(&self->model);
     if (self->model.forest.count > (size_t)self->settings->rounds * self->model.outputs ||
         self->model.objective != self->target.objective)

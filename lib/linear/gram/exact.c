@@ -208,7 +208,7 @@ static sums_view view_of(const sf_gram *gram)
                        gram->plan.centred};
 }
 
-static void margins(const sf_gram *gram, sf_gram_margins *result)
+static void moments(const sf_gram *gram, sf_gram_moments *result)
 {
     const sums_view view = view_of(gram), centred = {view.sums, view.ones, true};
     result->weight = sf_wide_value(raw_sum(&view, view.ones, view.ones));
@@ -253,7 +253,7 @@ sf_status sf_gram_exact_round(const sf_gram *gram, const sf_record *state, size_
     return SF_OK;
 }
 
-static const sf_gram_kind kind = {destroy, fold, NULL, merge, save, absorb, margins, products};
+static const sf_gram_kind kind = {destroy, fold, NULL, merge, save, absorb, moments, products};
 
 sf_gram *sf_gram_exact_create(const sf_context *context, sf_gram_plan plan)
 {

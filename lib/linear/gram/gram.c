@@ -72,25 +72,25 @@ sf_status sf_gram_absorb(sf_gram *gram, const sf_record *state, size_t count, co
     return error->status;
 }
 
-sf_gram_margins sf_gram_margins_of(const sf_gram *gram)
+sf_gram_moments sf_gram_moments_of(const sf_gram *gram)
 {
     const size_t count = gram->plan.count;
-    sf_gram_margins margins = {0, sf_alloc(count, sizeof(double)), sf_alloc(count, sizeof(double)),
+    sf_gram_moments moments = {0, sf_alloc(count, sizeof(double)), sf_alloc(count, sizeof(double)),
                                sf_alloc(count, sizeof(double)), sf_alloc(count, sizeof(double))};
-    gram->kind->margins(gram, &margins);
+    gram->kind->moments(gram, &moments);
     for (size_t c = 0; c < count; c++) {
-        margins.squares[c] = fmax(margins.squares[c], 0);
-        margins.variances[c] = fmax(margins.variances[c], 0);
+        moments.squares[c] = fmax(moments.squares[c], 0);
+        moments.variances[c] = fmax(moments.variances[c], 0);
     }
-    return margins;
+    return moments;
 }
 
-void sf_gram_margins_free(sf_gram_margins *margins)
+void sf_gram_moments_free(sf_gram_moments *moments)
 {
-    free(margins->means);
-    free(margins->variances);
-    free(margins->squares);
-    free(margins->rounded_squares);
+    free(moments->means);
+    free(moments->variances);
+    free(moments->squares);
+    free(moments->rounded_squares);
 }
 
 sf_matrix *sf_gram_products(const sf_gram *gram)

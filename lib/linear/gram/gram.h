@@ -42,8 +42,8 @@ void sf_gram_save(const sf_gram *gram, sf_record *state);
 sf_status sf_gram_absorb(sf_gram *gram, const sf_record *state, size_t count, const size_t *origins,
                          sf_error *error);
 
-sf_gram_margins sf_gram_margins_of(const sf_gram *gram);
-void sf_gram_margins_free(sf_gram_margins *margins); /* not collective */
+sf_gram_moments sf_gram_moments_of(const sf_gram *gram);
+void sf_gram_moments_free(sf_gram_moments *moments); /* not collective */
 
 /* A new matrix with the products in its upper triangle, and zeros below. */
 sf_matrix *sf_gram_products(const sf_gram *gram);

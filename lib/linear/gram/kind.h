@@ -13,7 +13,7 @@ typedef struct {
     void (*save)(const sf_gram *gram, sf_record *state);
     sf_status (*absorb)(sf_gram *gram, const sf_record *state, size_t count, const size_t *origins,
                         sf_error *error);
-    void (*margins)(const sf_gram *gram, sf_gram_margins *margins);
+    void (*moments)(const sf_gram *gram, sf_gram_moments *moments);
     sf_matrix *(*products)(const sf_gram *gram);
 } sf_gram_kind;
 

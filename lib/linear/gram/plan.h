@@ -32,7 +32,7 @@ typedef struct {
     /* The same as it was summed, about the shifts. Where it far exceeds the square, the shifts were
      * poor, and that many digits are lost. */
     double *rounded_squares;
-} sf_gram_margins;
+} sf_gram_moments;
 
 typedef struct sf_gram sf_gram;
 

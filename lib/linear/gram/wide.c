@@ -261,7 +261,7 @@ static sf_status absorb(sf_gram *gram, const sf_record *state, size_t count, con
     return error->status;
 }
 
-static void margins(const sf_gram *gram, sf_gram_margins *result)
+static void moments(const sf_gram *gram, sf_gram_moments *result)
 {
     const wide_gram *self = (const wide_gram *)gram;
     double *sums = column_sums(self), *diagonal = sf_matrix_diagonal(self->total);
@@ -299,7 +299,7 @@ static sf_matrix *products(const sf_gram *gram)
     return matrix;
 }
 
-static const sf_gram_kind kind = {destroy, fold, flush, merge, save, absorb, margins, products};
+static const sf_gram_kind kind = {destroy, fold, flush, merge, save, absorb, moments, products};
 
 sf_gram *sf_gram_wide_create(const sf_context *context, sf_gram_plan plan)
 {
