@@ -34,7 +34,7 @@ a_signal_to_one_rank_ends_a_solve_on_all() {
     done
     kill -TERM "$rank"
     expect 75 finish
-    said_once "stopped by SIGTERM in a step that no checkpoint" log.txt
+    said_once "stopped by SIGTERM during a step that cannot be saved" log.txt
     left_only_checkpoints
 }
 
