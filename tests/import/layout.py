@@ -1,9 +1,12 @@
 """Which lines of a CSV file are the header, rows, or left out; and that the log counts them."""
 import io
+import os
+import subprocess
 import unittest
+from pathlib import Path
 
 from imports import ImportTest
-from jobs import np
+from jobs import np, shardfit
 
 PLAIN = {"a": [1, 3], "b": [2, 4]}
 WORDS = {"name": ["Ann", "Bob"], "city": ["Paris", "Rome"]}
@@ -124,6 +127,14 @@ class RowNames(ImportTest):
                      "a,b\n1,2,\n3,4,5\n", "a;b\n7;1;2\n9;3;4\n",
                      "day,a\n2020-01-01,1,2\n2020-01-02,3,4\n"]:
             self.assert_rejects(text, "3 cells", "--row-names yes")
+
+    def test_the_starter_job_takes_them_for_no_feature(self):
+        self.attempt("id,a,b\nr1,5,1,2\nr2,6,3,4\n")
+        starter = subprocess.run([os.environ["SHARDFIT"], "check", "table"], check=True,
+                                 capture_output=True, text=True)
+        self.assertIn("\nid = row_names, id\n", starter.stdout)
+        Path("job.ini").write_text(starter.stdout)
+        self.assertIn("2 features", shardfit("check", "job.ini"))
 
     def test_the_option_decides(self):
         yes = ["--row-names=yes"]

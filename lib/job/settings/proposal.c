@@ -52,6 +52,8 @@ bool sf_names_data(const char *operand)
            sf_archive_identify(operand, &(sf_content){SF_FOREIGN}, &(sf_error){0}) == SF_OK;
 }
 
+static const char row_names[] = "row_names";
+
 /* What the first partition suggests. */
 typedef struct {
     char *path;
@@ -60,6 +62,7 @@ typedef struct {
     sf_strings unusable; /* unreadable, or of another length than most */
     sf_strings reasons;  /* a sentence for each of those */
     sf_strings crowded;  /* text that could have more levels than a job takes */
+    sf_strings ids;      /* columns named id, and the row names that import found */
     bool has_other_features;
     sf_row rows; /* of all partitions, once the job has been checked */
 } survey;
@@ -140,6 +143,9 @@ static void sort_columns(const sf_source *source, const sf_strings *targets, sur
         sf_strings_add(cell->kind == SF_TEXT ? &found->text : &found->numeric, name);
         const bool narrow = cell->storage == SF_FIXED_TEXT && cell->size <= 2;
         if (sf_strings_find(targets, name) != SF_NOT_FOUND) continue;
+        if (strcmp(name, row_names) == 0 || strcasecmp(name, "id") == 0)
+            sf_strings_add(&found->ids, name);
+        if (strcmp(name, row_names) == 0) continue;
         if (cell->storage >= SF_FIXED_TEXT && !narrow)
             sf_strings_add(&found->crowded, name);
         else
@@ -300,6 +306,9 @@ static void write_input(FILE *file, const sf_strings *data, const sf_strings *as
     write_remark(file, "; The file has other tables at", &found->other_tables);
     if (!assigned(assignments, "input.target"))
         fputs("; target = the column that a model predicts\n", file);
+    if (sf_strings_find(&found->ids, row_names) != SF_NOT_FOUND &&
+        !assigned(assignments, "input.id") && !assigned(assignments, "input.features"))
+        write_items(file, "id =", "   ", &found->ids, SIZE_MAX);
     if (!assigned(assignments, "input.exclude")) write_exclusions(file, found);
 }
 
@@ -386,6 +395,7 @@ static void clear_survey(survey *found)
     sf_strings_clear(&found->unusable);
     sf_strings_clear(&found->reasons);
     sf_strings_clear(&found->crowded);
+    sf_strings_clear(&found->ids);
 }
 
 sf_status sf_propose_job(const sf_team *team, const sf_strings *data, const sf_strings *assignments,
