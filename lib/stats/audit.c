@@ -7,6 +7,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "model/scored.h"
+#include "stage/resolution.h"
 #include "stage/summary.h"
 
 /* After these, one count for each feature: the tiles in which it does not rise in whole numbers. */
@@ -19,6 +20,7 @@ typedef struct {
     const sf_context *context;
     sf_summary summary;
     sf_summary scored; /* the digest of the validation rows */
+    sf_resolution *resolution;
     bool finished;
 } audit;
 
@@ -33,6 +35,8 @@ static sf_status create(const sf_context *context, const void *settings, void **
                     .summary = sf_summary_create(shape, threads),
                     .scored =
                         sf_summary_create((sf_summary_shape){.counts = SF_SCORED_COUNTS}, threads)};
+    const sf_schema *schema = &context->table->schema;
+    self->resolution = sf_resolution_create(context, schema->feature_count + schema->target_count);
     return SF_OK;
 }
 
@@ -40,6 +44,7 @@ static void destroy(void *task)
 {
     sf_summary_free(&((audit *)task)->summary);
     sf_summary_free(&((audit *)task)->scored);
+    sf_resolution_destroy(((audit *)task)->resolution);
     free(task);
 }
 
@@ -74,6 +79,7 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
     counts[WITHOUT_TARGET] += without_target;
     counts[WITHOUT_WEIGHT] += (int64_t)rows->tile->rows - training - validation - without_target;
     counts[TILES]++;
+    sf_resolution_fold(self->resolution, rows, rows->training);
     if (validation > 0)
         sf_scored_fold(self->context->table, rows, rows->validation,
                        self->scored.lanes[rows->thread].counts);
@@ -87,6 +93,7 @@ static void merge(void *task)
 {
     audit *self = task;
     sf_summary_merge(&self->summary, self->context->team);
+    sf_resolution_merge(self->resolution);
     if (self->context->has_validation) sf_summary_merge(&self->scored, self->context->team);
 }
 
@@ -106,7 +113,7 @@ static sf_status advance(void *task, sf_error *error)
         return sf_fail(
             error, SF_INVALID,
             "[validation] holds no row with a target and a weight; enlarge it or remove it");
-    return SF_OK;
+    return sf_resolution_check(self->resolution, error);
 }
 
 static void save(const void *task, sf_state_kind kind, sf_record *state)
@@ -114,6 +121,7 @@ static void save(const void *task, sf_state_kind kind, sf_record *state)
     (void)kind;
     const audit *self = task;
     sf_summary_save(&self->summary, state, "summary");
+    sf_resolution_save(self->resolution, state);
     if (self->context->has_validation) sf_summary_save(&self->scored, state, "scored");
 }
 
@@ -123,6 +131,7 @@ static sf_status restore(void *task, const sf_saved_state *saved, sf_error *erro
     audit *self = task;
     if (sf_record_find(state, "scored")) /* format 1 has none */
         sf_summary_restore(&self->scored, state, "scored", error);
+    sf_resolution_restore(self->resolution, state, error);
     return sf_summary_restore(&self->summary, state, "summary", error);
 }
 
