@@ -20,6 +20,7 @@ class TypedJobs(JobTest):
                 (OUTPUT + "[input] exclude = y\n", "line 7", "text follows [input]"),
                 ('[output]\nfile = "run #1.h5"\n', "line 6", "even inside quotes"),
                 ("missing = -1,\n  'a ; b'\n" + OUTPUT, "line 6", "even inside quotes"),
+                ("missing = ?, #N/A\n" + OUTPUT, "line 5", "ends in a comma"),
                 ("[output]\nfile = ~/results.h5\n", "[output] file", "not expanded"),
                 (OUTPUT + "[checkpoint]\ndirectory = $SCRATCH/c\n", "directory", "not expanded"),
                 ("[output]\nfile = “results.h5”\n", "straight quotes"),

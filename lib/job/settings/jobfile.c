@@ -83,6 +83,19 @@ static void check_quotes(const parser *self, const char *value)
     }
 }
 
+/* In "?, #N/A", what inih took for a remark is the last item. */
+static void check_last_item(const parser *self, const char *value)
+{
+    const size_t length = strlen(value);
+    if (length == 0 || value[length - 1] != ',') return;
+    const char *place = memmem(self->text, (size_t)(self->end - self->text), value, length);
+    const char *remark = place ? place + length + strspn(place + length, " \t") : self->end;
+    if (remark + 1 < self->end && *remark == '#' && !strchr(" \t", remark[1]))
+        sf_fail(self->error, SF_INVALID,
+                "the list ends in a comma, and a space before # starts a remark; remove that space "
+                "if an item follows, or else put a space after the #");
+}
+
 /* Pasted text has no-break spaces. One inside a word stays: it may be in a column's name. */
 static void plain_spaces(char *text)
 {
@@ -129,6 +142,7 @@ static int take_value(void *state, const char *section, const char *key, const c
 {
     parser *self = state;
     check_quotes(self, value);
+    check_last_item(self, value);
     note_line(self, self->line);
     if (self->continues) {
         char *longer = sf_format("%s%s%s", self->value, *self->value ? ", " : "", value);
