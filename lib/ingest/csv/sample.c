@@ -29,7 +29,8 @@ static void add_shape(sf_csv_sample *sample, const sf_csv_record *record, bool a
     if (record->comment && last && last->comment) sample->count--;
     const bool is_examined = sample->count < SF_EXAMINED_RECORDS;
     const char *first = record->cells[0];
-    const sf_cell_trait kind = sf_cell_examine(first, &(sf_notation){0}).kind;
+    const sf_cell_trait kind =
+        is_examined ? sf_cell_examine(first, &(sf_notation){0}).kind : SF_CELL_WORD;
     sample->shapes[sample->count] = (sf_record_shape){
         .count = record->count,
         .extent = record->extent,

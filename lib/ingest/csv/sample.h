@@ -20,7 +20,7 @@ typedef struct {
     uint64_t line, first_cell_hash;
     bool after_gap; /* an empty line or row precedes it */
     bool quoted, hashed, comment;
-    bool is_named;       /* its first cell is a word */
+    bool is_named;       /* its first cell is a word, or was not examined */
     uint64_t row_number; /* its first cell, if that is a count; else 0 */
     bool numbers_follow; /* the examined record has only numbers after its first cell */
     sf_record_content content;
