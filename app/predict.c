@@ -4,7 +4,7 @@
 #include "job/settings/settings.h"
 #include "stage/setting.h"
 
-enum { OUTPUT, PATH, KEEP, SHAP, TIME_LIMIT, INTERVAL };
+enum { OUTPUT, PATH, KEEP, WHERE, SHAP, TIME_LIMIT, INTERVAL };
 
 /* By default, that of a job. */
 static sf_status read_interval(const sf_arguments *arguments, double *seconds, sf_error *error)
@@ -26,6 +26,7 @@ static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_erro
         .files = {operands->items + 1, operands->count - 1},
         .path = sf_argument(arguments, PATH),
         .keep = sf_argument_list(arguments, KEEP),
+        .where = sf_argument(arguments, WHERE),
         .shap = sf_argument(arguments, SHAP) != NULL,
     };
     sf_argument_time_limit(arguments, TIME_LIMIT, &request.time_limit, error);
@@ -47,6 +48,8 @@ const sf_command sf_predict_command = {
             [PATH] = {"path", "PATH",
                       "The group or dataset that holds the table (default: the job's)"},
             [KEEP] = {"keep", "COLUMNS", "Names or globs of columns to copy, beside the ids"},
+            [WHERE] = {"where", "CONDITION",
+                       "Score only the rows where this holds, and number them"},
             [SHAP] = {"shap", NULL, "Add each feature's part in the trees' margins (TreeSHAP)"},
             [TIME_LIMIT] = SF_TIME_LIMIT_OPTION,
             [INTERVAL] = {"checkpoint-interval", "TIME",

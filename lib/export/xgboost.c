@@ -197,7 +197,7 @@ static json_t *missing_numbers_to_json(const sf_column *column)
 }
 
 static json_t *attributes_to_json(const sf_boosted_model *model, const sf_schema *schema,
-                                  sf_strings classes)
+                                  sf_strings classes, const sf_strings *definitions)
 {
     const sf_levels *levels = model->binning.levels;
     json_t *codes = json_array(), *missing = json_array();
@@ -208,11 +208,16 @@ static json_t *attributes_to_json(const sf_boosted_model *model, const sf_schema
                           : json_null());
         append(missing, missing_numbers_to_json(&schema->columns[f]));
     }
-    return json_pack("{ss ss so so so so}", "shardfit_version", SF_VERSION, "shardfit_objective",
-                     model->objective->name, "features",
-                     attribute_of(names_to_json(levels->columns.items, levels->feature_count)),
-                     "levels", attribute_of(codes), "missing", attribute_of(missing), "classes",
-                     attribute_of(names_to_json(classes.items, classes.count)));
+    json_t *attributes =
+        json_pack("{ss ss so so so so}", "shardfit_version", SF_VERSION, "shardfit_objective",
+                  model->objective->name, "features",
+                  attribute_of(names_to_json(levels->columns.items, levels->feature_count)),
+                  "levels", attribute_of(codes), "missing", attribute_of(missing), "classes",
+                  attribute_of(names_to_json(classes.items, classes.count)));
+    if (definitions->count)
+        json_object_set_new(attributes, "definitions",
+                            attribute_of(names_to_json(definitions->items, definitions->count)));
+    return attributes;
 }
 
 /* No data could match a model with a name that XGBoost forbids or misreads, so it gets none. */
@@ -242,14 +247,14 @@ static json_t *objective_to_json(const sf_boosted_model *model)
 }
 
 static void put_model(sf_buffer *text, const sf_boosted_model *model, const sf_schema *schema,
-                      sf_strings classes)
+                      sf_strings classes, const sf_strings *definitions)
 {
     const sf_binning *binning = &model->binning;
     json_t *types = json_array();
     for (size_t f = 0; f < binning->count; f++)
         append(types, json_string(binning->features[f].has_levels ? "c" : "float"));
     sf_buffer_put_words(text, "{\"learner\":{\"attributes\":");
-    put_json(text, attributes_to_json(model, schema, classes));
+    put_json(text, attributes_to_json(model, schema, classes, definitions));
     sf_buffer_put_words(text, ",\n\"feature_names\":");
     put_json(text, feature_names_to_json(binning->levels));
     sf_buffer_put_words(text, ",\n\"feature_types\":");
@@ -267,7 +272,7 @@ static void put_model(sf_buffer *text, const sf_boosted_model *model, const sf_s
 }
 
 sf_status sf_xgboost_write(const sf_record *group, const sf_schema *schema, const sf_levels *levels,
-                           sf_buffer *text, sf_error *error)
+                           const sf_strings *definitions, sf_buffer *text, sf_error *error)
 {
     sf_boosted_model model = {.binning = sf_binning_create(levels, SF_MAX_BINS)};
     if (sf_boosted_model_restore(&model, group, error) == SF_OK) {
@@ -279,7 +284,7 @@ sf_status sf_xgboost_write(const sf_record *group, const sf_schema *schema, cons
                     "another objective",
                     model.objective->name);
         else if (sf_float32_check(&model, error) == SF_OK)
-            put_model(text, &model, schema, sf_record_texts(group, "classes", error));
+            put_model(text, &model, schema, sf_record_texts(group, "classes", error), definitions);
     }
     sf_boosted_model_free(&model);
     return error->status;

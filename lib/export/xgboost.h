@@ -10,8 +10,8 @@
 
 /* Appends the model in `group`, the /trees of some results, to `text`. Refuses one that XGBoost
  * cannot express, and logs what it expresses less well. `levels` are those of the schema's columns.
- */
+ * `definitions`, each as "NAME = EXPRESSION", are those that the features need. */
 sf_status sf_xgboost_write(const sf_record *group, const sf_schema *schema, const sf_levels *levels,
-                           sf_buffer *text, sf_error *error);
+                           const sf_strings *definitions, sf_buffer *text, sf_error *error);
 
 #endif

@@ -55,14 +55,17 @@ sf_status sf_attempt_open(sf_attempt *attempt, sf_error *error)
 }
 
 /* A job that began in format 1 keeps the features and the held-out rows that it had there. */
-static sf_status recall_group(sf_attempt *attempt, const sf_record *earlier, sf_error *error)
+static sf_status recall_split(sf_attempt *attempt, const sf_record *earlier, sf_error *error)
 {
-    const bool older = attempt->settings->group &&
-                       sf_schema_has_format_1_group(sf_record_find(earlier, "run/input/columns"));
-    if (older == attempt->settings->selection.group_as_in_format_1) return SF_OK;
-    if (older) sf_log("the earlier work is of format 1, and keeps its own features");
+    const sf_selection *selection = &attempt->settings->selection;
+    const bool older =
+        (selection->group || selection->holdout.text) &&
+        sf_schema_splits_as_in_format_1(sf_record_find(earlier, "run/input/columns"));
+    if (older == selection->splits_as_in_format_1) return SF_OK;
+    if (older && selection->group)
+        sf_log("the earlier work is of format 1, and keeps its own features");
     attempt->amended = *attempt->settings;
-    attempt->amended.selection.group_as_in_format_1 = older;
+    attempt->amended.selection.splits_as_in_format_1 = older;
     attempt->settings = &attempt->amended;
     return sf_attempt_open(attempt, error);
 }
@@ -88,7 +91,7 @@ sf_status sf_attempt_adopt(sf_attempt *attempt, sf_record *earlier, sf_error *er
     sf_ledger ledger = {0};
     sf_settings_recall(earlier, &before, error);
     if (!error->status) sf_settings_compare(&before, attempt->settings, false, error);
-    if (!error->status) recall_group(attempt, earlier, error);
+    if (!error->status) recall_split(attempt, earlier, error);
     if (!error->status) {
         ledger = sf_ledger_create(&attempt->context, attempt->settings);
         sf_ledger_resume(&ledger, earlier, &attempt->pacer, error);

@@ -36,15 +36,47 @@ static void print_columns(const sf_schema *schema)
     sf_text_grid grid = sf_text_grid_create(4, 4);
     sf_text_grid_add_all(&grid, "column, role, kind, type");
     for (size_t c = 0; c < schema->count; c++) {
+        if (schema->columns[c].is_holdout) continue; /* it is among the derived ones */
         sf_text_grid_add(&grid, "%s", schema->columns[c].name);
         sf_text_grid_add(&grid, "%s",
-                         c < schema->feature_count       ? "feature"
-                         : c == schema->weight           ? "weight"
-                         : schema->columns[c].is_divider ? "validation"
-                                                         : "target");
+                         c < schema->feature_count                    ? "feature"
+                         : c == schema->weight                        ? "weight"
+                         : sf_column_splits_rows(&schema->columns[c]) ? "validation"
+                                                                      : "target");
         sf_text_grid_add(&grid, "%s", sf_column_kind_name(&schema->columns[c]));
         sf_text_grid_add(&grid, "%s", type_name(&schema->columns[c]));
     }
+    sf_text_grid_print(&grid);
+}
+
+static void add_derived(sf_text_grid *grid, const sf_schema *schema,
+                        const sf_derived_column *derived)
+{
+    if (!derived->name) return;
+    const bool is_used = sf_schema_find(schema, sf_schema_first_formula(schema),
+                                        schema->formula_count, derived->name) != SF_NOT_FOUND;
+    char *sources = sf_strings_join(&derived->sources, SIZE_MAX);
+    sf_text_grid_add(grid, "%s", derived->name);
+    sf_text_grid_add(grid, "%s",
+                     derived->kind == SF_TEXT      ? "text"
+                     : derived->kind == SF_BOOLEAN ? "boolean"
+                     : derived->is_integer         ? "integer"
+                                                   : "number");
+    sf_text_grid_add(grid, "%s", is_used ? "yes" : "no");
+    sf_text_grid_add(grid, "%s", *sources ? sources : "-");
+    free(sources);
+}
+
+static void print_derived(const sf_table *table)
+{
+    const sf_derivation *derivation = table->derivation;
+    sf_text_grid grid = sf_text_grid_create(4, 4);
+    sf_text_grid_add_all(&grid, "derived, type, used, sources");
+    for (size_t d = 0; d < derivation->count; d++)
+        add_derived(&grid, &table->schema, &derivation->columns[d]);
+    add_derived(&grid, &table->schema, &derivation->filter);
+    add_derived(&grid, &table->schema, &derivation->holdout);
+    putchar('\n');
     sf_text_grid_print(&grid);
 }
 
@@ -80,6 +112,8 @@ static void print_memory(const sf_context *context, const sf_settings *settings,
     free(estimate);
     if (sf_has_level_columns(&context->table->schema) && sf_settings_have_model(settings))
         puts("Levels and classes add to this; the job checks again once it has counted them");
+    if (sf_schema_has_filter(&context->table->schema))
+        puts("This is for all rows; those that [input] where leaves out will take no memory");
 
     sf_text_grid grid = sf_text_grid_create(3, 0);
     grid.ends_in_text = true;
@@ -102,6 +136,7 @@ static void print_findings(sf_context context, const sf_settings *settings, sf_c
     planned.threads = layout.threads;
     context.team = &planned;
     print_columns(&table->schema);
+    if (table->derivation) print_derived(table);
     putchar('\n');
     print_rows("Input", table->rows[SF_INPUT], table->input_count);
     print_rows("Validation", table->rows[SF_VALIDATION], table->paths.count - table->input_count);

@@ -12,6 +12,7 @@
 #include "store/disk/claim.h"
 #include "store/disk/endings.h"
 #include "store/disk/files.h"
+#include "table/missing_values.h"
 
 static bool is_export(const char *path)
 {
@@ -36,6 +37,15 @@ static sf_status check_output(const char *results, const char *output, sf_error 
     return sf_ending_check(output, SF_JSON, error);
 }
 
+static void note_definitions(const sf_strings *definitions, bool has_missing)
+{
+    if (definitions->count)
+        sf_log("warning: XGBoost computes no derived columns, so compute these before you score%s. "
+               "The model's attribute 'definitions' lists them too:",
+               has_missing ? ", once the values of [input] missing are NaN" : "");
+    for (size_t d = 0; d < definitions->count; d++) sf_log("    %s", definitions->items[d]);
+}
+
 static sf_status write_trees(const sf_record *results, const sf_record *trees, sf_buffer *text,
                              sf_error *error)
 {
@@ -48,7 +58,11 @@ static sf_status write_trees(const sf_record *results, const sf_record *trees, s
     if (!error->status)
         sf_levels_load_for(&schema, sf_record_find(results, SF_LEVELS_GROUP), &levels, error);
     if (!error->status) sf_schema_add_missing(&schema, &settings.selection.missing);
-    if (!error->status) sf_xgboost_write(trees, &schema, &levels, text, error);
+    const sf_strings features = {levels.columns.items, levels.feature_count};
+    sf_strings definitions = sf_definitions_needed(&settings.selection.definitions, &features);
+    if (!error->status) sf_xgboost_write(trees, &schema, &levels, &definitions, text, error);
+    if (!error->status) note_definitions(&definitions, settings.selection.missing.count > 0);
+    sf_strings_clear(&definitions);
     sf_levels_clear(&levels);
     sf_schema_clear(&schema);
     sf_settings_clear(&settings);

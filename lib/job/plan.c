@@ -31,23 +31,38 @@ static void call_helpers(size_t stage, const void **given)
     sf_strings_clear(&names);
 }
 
+/* Whether some task needs the table to be read before all others start. `given` is [stages]. */
+static bool needs_scan(const void **given, const sf_schema *schema)
+{
+    for (size_t i = 0; i < sf_job_stage_count; i++) {
+        const sf_stage_type *type = sf_job_stages[i].type;
+        const bool finds_levels =
+            type->scan == SF_SCAN_FOR_MODELS || type->scan == SF_SCAN_FOR_RESULTS;
+        if (given[i] && finds_levels && sf_has_level_columns(schema)) return true;
+        if (given[i] && type->holds_rows && sf_schema_has_filter(schema)) return true;
+    }
+    return false;
+}
+
 sf_plan sf_plan_create(const sf_settings *settings, const sf_schema *schema)
 {
     /* The settings of each stage that is to run. Backwards, since helpers may need helpers. */
     const void **given = sf_alloc(sf_job_stage_count, sizeof *given);
     for (size_t i = sf_job_stage_count; i-- > 0;) {
-        if (sf_job_stages[i].type->section)
-            given[i] = sf_settings_of(settings, sf_job_stages[i].type);
+        const sf_stage_type *type = sf_job_stages[i].type;
+        if (type->section) given[i] = sf_settings_of(settings, type);
+        if (type->is_called_for && type->is_called_for(schema)) given[i] = &settings->selection;
         if (given[i]) call_helpers(i, given);
     }
 
-    sf_plan plan = {0};
+    sf_plan plan = {.scans = needs_scan(given, schema)};
     for (size_t i = 0; i < sf_job_stage_count; i++) {
         const sf_stage_type *type = sf_job_stages[i].type;
         if (!given[i]) continue;
         if (type->scan == SF_SCAN_FOR_RESULTS && !sf_has_level_columns(schema)) continue;
-        add_task(&plan, type, given[i], type->name,
-                 type->scan == SF_AFTER_SCAN ? SF_MAIN_WAVE : SF_SCAN_WAVE);
+        const bool in_scan =
+            type->scan == SF_IN_EARLIEST_PASS ? plan.scans : type->scan != SF_AFTER_SCAN;
+        add_task(&plan, type, given[i], type->name, in_scan ? SF_SCAN_WAVE : SF_MAIN_WAVE);
     }
     free(given);
     return plan;
@@ -63,8 +78,7 @@ void sf_plan_clear(sf_plan *plan)
 bool sf_plan_scans(const sf_settings *settings, const sf_schema *schema)
 {
     sf_plan plan = sf_plan_create(settings, schema);
-    bool scans = false;
-    for (size_t i = 0; i < plan.count; i++) scans = scans || plan.tasks[i].wave == SF_SCAN_WAVE;
+    const bool scans = plan.scans;
     sf_plan_clear(&plan);
-    return scans && sf_has_level_columns(schema);
+    return scans;
 }

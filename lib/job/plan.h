@@ -21,6 +21,7 @@ enum { SF_SCAN_WAVE, SF_MAIN_WAVE };
 typedef struct {
     sf_task *tasks;
     size_t count, wave_count;
+    bool scans; /* its first wave reads the table */
 } sf_plan;
 
 /* A task for each stage that the job asks for, and for each helper that those need on a table with
@@ -28,7 +29,7 @@ typedef struct {
 sf_plan sf_plan_create(const sf_settings *settings, const sf_schema *schema);
 void sf_plan_clear(sf_plan *plan);
 
-/* Whether such a plan reads the table for its levels. */
+/* Whether such a plan has a scan. */
 bool sf_plan_scans(const sf_settings *settings, const sf_schema *schema);
 
 #endif

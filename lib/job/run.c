@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "job/executor/executor.h"
 #include "job/setup.h"
+#include "rows/program.h"
 #include "runtime/signals.h"
 #include "store/checkpoints.h"
 #include "store/disk/files.h"
@@ -115,8 +116,8 @@ static sf_status identify_as_before(sf_attempt *attempt, const sf_record *result
     sf_settings settings;
     sf_context context = {.team = attempt->context.team, .kernels = attempt->context.kernels};
     if (recall_reading(results, files, &settings, error) == SF_OK)
-        sf_table_open(context.team, (sf_table_files){.files = &settings.files}, &settings.selection,
-                      &context.table, error);
+        sf_rows_open(context.team, (sf_table_files){.files = &settings.files}, &settings.selection,
+                     &context.table, error);
     if (!error->status) {
         sf_ledger ledger = sf_ledger_create(&context, &settings);
         bool *all = sf_alloc(files->count, sizeof *all);

@@ -9,6 +9,7 @@
 
 #include "core/log.h"
 #include "job/plan.h"
+#include "rows/program.h"
 #include "store/disk/endings.h"
 #include "store/disk/files.h"
 
@@ -40,7 +41,7 @@ sf_status sf_setup_table(const sf_team *team, const sf_settings *settings, sf_ta
     const bool has_results = team->rank == 0 && sf_archive_content(settings->output) == SF_RESULTS;
     const sf_table_files files = {&settings->files, &settings->validation_files,
                                   has_results ? settings->output : NULL};
-    if (sf_table_open(team, files, &settings->selection, table, error)) return error->status;
+    if (sf_rows_open(team, files, &settings->selection, table, error)) return error->status;
     const sf_table *opened = *table;
     sf_log("input: %" PRId64 " rows in %zu file%s, %zu feature%s", opened->rows[SF_INPUT].end,
            opened->input_count, plural(opened->input_count), opened->schema.feature_count,
@@ -51,7 +52,6 @@ sf_status sf_setup_table(const sf_team *team, const sf_settings *settings, sf_ta
 sf_status sf_setup_check_stages(const sf_context *context, const sf_settings *settings,
                                 sf_error *error)
 {
-    sf_holdout_check(&settings->holdout, &context->table->schema, error);
     sf_plan plan = sf_plan_create(settings, &context->table->schema);
     for (size_t i = 0; !error->status && i < plan.count; i++) {
         const sf_task *task = &plan.tasks[i];

@@ -9,6 +9,7 @@
 #include "trees/trees.h"
 
 const sf_job_stage sf_job_stages[] = {
+    {&sf_expressions_stage, NULL},
     {&sf_scan_stage, NULL},
     {&sf_level_counts_stage, NULL},
     {&sf_audit_stage, NULL},

@@ -144,7 +144,7 @@ sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *r
             if (roots[r] == 0) continue;
             const double residual = targets[r] - predictions[r];
             if (!(fabs(residual) <= largest_residual))
-                return refuse_residual(fit, t, tile->first_row + (sf_row)r, residual, error);
+                return refuse_residual(fit, t, sf_tile_row(tile, r), residual, error);
             square += rows->validation[r] * residual * residual;
             constant_square += rows->validation[r] * (targets[r] - mean) * (targets[r] - mean);
             weight += rows->validation[r];

@@ -20,7 +20,7 @@ static bool inspect_row(const sf_table *table, const sf_row_demands *demands, co
         if (demands->lacking) demands->lacking[i]++;
         if (demands->incomplete != SF_INCOMPLETE_ERROR) continue;
         sf_fail(error, SF_INVALID, "the value is missing, and [linear] incomplete is 'error'");
-        sf_table_blame(table, column, tile->first_row + (sf_row)r, error);
+        sf_table_blame(table, column, sf_tile_row(tile, r), error);
     }
     return complete || demands->incomplete == SF_INCOMPLETE_MEAN;
 }

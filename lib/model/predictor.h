@@ -3,9 +3,9 @@
 #define SF_MODEL_PREDICTOR_H
 
 #include "rows/levels.h"
-#include "rows/reader.h"
+#include "rows/tile.h"
 
-/* Takes the values of some consecutive rows. */
+/* Takes the values of some consecutive rows, which count from the tile's start. */
 typedef sf_status sf_row_sink(void *context, sf_range rows, const double *values, sf_error *error);
 
 typedef struct {

@@ -28,10 +28,11 @@ void sf_scored_fold(const sf_table *table, const sf_rows *rows, const double *ma
     }
 
     /* Validation files are numbered from their own start, so that the input's length is no part. */
-    const uint64_t first = (uint64_t)(tile->first_row - table->rows[rows->section].begin);
+    const sf_row first = table->rows[rows->section].begin;
     uint64_t hashes[SF_MAX_TILE_ROWS], sums = 0;
     for (size_t i = 0; i < count; i++)
-        hashes[i] = stir(first + marked[i], rows->validation[marked[i]]);
+        hashes[i] =
+            stir((uint64_t)(sf_tile_row(tile, marked[i]) - first), rows->validation[marked[i]]);
     for (size_t c = schema->target; c < schema->target + schema->target_count; c++) {
         const double *targets = sf_tile_column(tile, c);
         for (size_t i = 0; i < count; i++) hashes[i] = stir(hashes[i], targets[marked[i]]);

@@ -67,7 +67,7 @@ void sf_target_survey(sf_target *target, const sf_rows *rows)
     uint64_t *maxima = target->survey.lanes[rows->thread].maxima;
     for (size_t r = 0; r < rows->tile->rows; r++) {
         if (rows->training[r] + rows->validation[r] == 0) continue;
-        const sf_row row = rows->tile->first_row + (sf_row)r;
+        const sf_row row = sf_tile_row(rows->tile, r);
         if ((kind == SF_COUNTS && values[r] < 0) || (kind == SF_POSITIVE_NUMBERS && values[r] <= 0))
             maxima[BAD_ROW] = sf_max(maxima[BAD_ROW], ~(uint64_t)row);
         if (rows->training[r] == 0) continue;
@@ -191,8 +191,8 @@ sf_status sf_target_encode(const sf_target *target, const sf_rows *rows, double 
         sf_fail(error, SF_INVALID,
                 "no training row has this class, so the model cannot be scored on it; choose other "
                 "validation rows, or list it under [input] missing");
-        return sf_table_blame(target->context->table, index_of(target),
-                              rows->tile->first_row + (sf_row)r, error);
+        return sf_table_blame(target->context->table, index_of(target), sf_tile_row(rows->tile, r),
+                              error);
     }
     return SF_OK;
 }

@@ -55,7 +55,7 @@ static void show_run(const sf_printer *out, const sf_record *results, sf_error *
 /* It is on the page if the results have any of its groups. */
 typedef struct {
     const char *id, *title;
-    sf_plotter *plot;
+    sf_plotter *plot; /* without one, the tables are not folded away */
     struct {
         const char *group;
         sf_section_printer *print;
@@ -72,6 +72,7 @@ static const section sections[] = {
       {"level_counts", sf_show_level_counts},
       {"quantiles", sf_show_quantiles}}},
     {"covariance", "Covariance", sf_plot_covariance, {{"covariance", sf_show_covariance}}},
+    {"expressions", "Derived columns and conditions", NULL, {{"expressions", sf_show_expressions}}},
     {"run", "The run", plot_time, {{"run", show_run}}},
 };
 
@@ -113,8 +114,8 @@ static void write_section(streams *to, const section *part, const sf_record *res
                           sf_error *error)
 {
     fprintf(to->body, "<section id=\"%s\">\n<h2>%s</h2>\n", part->id, part->title);
-    part->plot(to->body, results, error);
-    fputs("<details><summary>Tables</summary>\n", to->body);
+    if (part->plot) part->plot(to->body, results, error);
+    fprintf(to->body, "<details%s><summary>Tables</summary>\n", part->plot ? "" : " open");
     for (size_t i = 0; !error->status && i < MOST_GROUPS; i++)
         if (has_table(part, i, results))
             part->tables[i].print(&(sf_printer){put_line, put_grid, to}, results, error);

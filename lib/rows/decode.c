@@ -92,9 +92,8 @@ static double level_of_text(const sf_decoding *decoding, sf_word word, sf_error 
     return found;
 }
 
-static size_t number_levels(const sf_decoding *decoding, sf_error *error)
+static size_t number_levels(const sf_decoding *decoding, bool integer, sf_error *error)
 {
-    const bool integer = sf_storage_is_integer(decoding->field->member->cell.storage);
     for (size_t r = 0; r < decoding->count; r++) {
         const double value = decoding->values[r] + 0.0; /* −0 and 0 are one level */
         if (isnan(value)) continue;
@@ -137,25 +136,13 @@ static size_t copy_numbers(const sf_decoding *decoding, uint64_t *hash, sf_error
     return decoding->count;
 }
 
-/* Beyond 2⁵³ several integers round to the boundary. Those that are not it move to their side. */
-static void keep_off_boundary(const sf_decoding *decoding)
-{
-    const long double boundary = decoding->column->boundary;
-    const sf_storage storage = decoding->field->member->cell.storage;
-    if (!(fabsl(boundary) >= 0x1p53) || !sf_storage_is_integer(storage)) return;
-    for (size_t r = 0; r < decoding->count; r++) {
-        if (decoding->values[r] != (double)boundary) continue;
-        const long double exact = sf_cell_exact(storage, cell_at(decoding, r));
-        if ((double)exact == (double)boundary && exact != boundary)
-            decoding->values[r] = nextafter((double)exact, exact > boundary ? INFINITY : -INFINITY);
-    }
-}
-
 /* A group is one group in every type that stores it, as a level is. */
 static void round_groups(const sf_decoding *decoding)
 {
     const sf_column *column = decoding->column;
-    if (!column->is_group || column->epsilon <= decoding->field->member->cell.epsilon) return;
+    if (!column->is_group || column->splits_as_in_format_1 ||
+        column->epsilon <= decoding->field->member->cell.epsilon)
+        return;
     for (size_t r = 0; r < decoding->count; r++)
         decoding->values[r] = sf_number_key(decoding->values[r], column->epsilon);
 }
@@ -181,9 +168,9 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
     blank(decoding, column->missing_numbers, column->missing_number_count);
     if (decoding->row_keys)
         *hash = kernels->digest(decoding->values, decoding->row_keys, decoding->count);
-    keep_off_boundary(decoding);
     round_groups(decoding);
-    return column->has_levels ? number_levels(decoding, error) : decoding->count;
+    if (!column->has_levels || decoding->texts) return decoding->count;
+    return number_levels(decoding, sf_storage_is_integer(storage), error);
 }
 
 static bool is_listed(const sf_strings *list, const char *text, size_t length)
@@ -211,12 +198,23 @@ static bool is_missing_text(const sf_column *column, const char *text, size_t le
     return missing;
 }
 
-static double divider_number(sf_word word)
+static double group_number(sf_word word)
 {
     char *composed = sf_unicode_recompose(word.bytes, word.length);
     const double number = sf_text_number(composed ? sf_word_of_text(composed) : word);
     free(composed);
     return number;
+}
+
+/* A source's dictionary holds only keys, so a word that is found there is its own. */
+static double text_number(const sf_decoding *decoding, sf_word word)
+{
+    const size_t known = sf_dictionary_find(decoding->texts, word);
+    if (known != SF_NOT_FOUND) return (double)known;
+    char *key = decoding->is_source ? sf_text_key(decoding->column, word.bytes, word.length) : NULL;
+    const size_t number = sf_dictionary_add(decoding->texts, key ? sf_word_of_text(key) : word);
+    free(key);
+    return (double)number;
 }
 
 /* The digest is of the cell as it is stored, so that it does not change with what is made of it. */
@@ -231,8 +229,10 @@ static double decode_word(const sf_decoding *decoding, size_t r, sf_word word, u
                   names->items[sf_cell_integer(member->cell.storage, cell_at(decoding, r))])
             : word;
     if (decoding->row_keys) *hash += sf_mix(stored.hash ^ decoding->row_keys[r]);
-    if (!decoding->column->is_divider) return level_of_text(decoding, word, error);
-    return decoding->column->is_format_1_group ? sf_text_number(stored) : divider_number(word);
+    if (decoding->column->is_group)
+        return decoding->column->splits_as_in_format_1 ? sf_text_number(stored)
+                                                       : group_number(word);
+    return decoding->texts ? text_number(decoding, word) : level_of_text(decoding, word, error);
 }
 
 static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error *error)
@@ -268,4 +268,18 @@ size_t sf_decode(const sf_decoding *decoding, const sf_kernels *kernels, uint64_
 {
     return decoding->column->kind == SF_TEXT ? decode_texts(decoding, hash, error)
                                              : decode_numbers(decoding, kernels, hash, error);
+}
+
+size_t sf_decode_levels(const sf_decoding *decoding, const double *remainders, sf_error *error)
+{
+    const sf_column *column = decoding->column;
+    if (column->kind != SF_TEXT)
+        return number_levels(decoding, remainders || sf_storage_is_integer(column->storage), error);
+    for (size_t r = 0; r < decoding->count; r++) {
+        if (isnan(decoding->values[r])) continue;
+        const sf_word word = sf_dictionary_word(decoding->texts, (size_t)decoding->values[r]);
+        decoding->values[r] = level_of_text(decoding, word, error);
+        if (error->status) return r;
+    }
+    return decoding->count;
 }

@@ -2,26 +2,32 @@
 #ifndef SF_ROWS_HOLDOUT_H
 #define SF_ROWS_HOLDOUT_H
 
+#include <math.h>
+
 #include "rows/tile.h"
 
-/* The outcomes of a comparison that hold a row out. */
-enum { SF_BELOW = 1, SF_EQUAL = 2, SF_ABOVE = 4 };
-
-/* By a comparison with the table's divider if there are `outcomes`. Else by a hash of the divider,
- * or without one, of the row number. */
+/* Rows are held out by the table's condition, if it has one. Else they are by a hash of their
+ * group, or without one, of their number. */
 typedef struct {
     double fraction; /* 0 for none */
     int64_t seed;
-    unsigned outcomes;
-    double number; /* NaN if the operand is none */
-    double text;   /* the operand, as sf_text_number */
 } sf_holdout;
 
-/* Refuses a comparison that does not suit the divider's type. */
-sf_status sf_holdout_check(const sf_holdout *holdout, const sf_schema *schema, sf_error *error);
+static inline bool sf_rows_lack_target(const sf_schema *schema, const sf_tile *tile, size_t r)
+{
+    for (size_t t = 0; t < schema->target_count; t++)
+        if (isnan(sf_tile_column(tile, schema->target + t)[r])) return true;
+    return false;
+}
 
 /* Sets held[r] for the tile's padded rows. */
 void sf_holdout_mark(const sf_holdout *holdout, const sf_table *table, const sf_tile *tile,
                      bool *held);
+
+/* For a filtered tile. Trees draw their subsample by a row's place among the training rows, and no
+ * filter may shift that. Sets `draws`, [rows], to the places that the rows would have without the
+ * filter, and returns how many training rows there would be. */
+size_t sf_holdout_number_draws(const sf_holdout *holdout, const sf_table *table,
+                               const sf_tile *tile, uint16_t *draws);
 
 #endif

@@ -2,10 +2,13 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/bits.h"
 #include "core/memory.h"
 #include "rows/decode.h"
+#include "rows/deriver.h"
+#include "rows/filter.h"
 #include "table/source/window.h"
 
 /* So many are transposed, and then decoded while they are still in cache. */
@@ -15,13 +18,22 @@ enum { RUN_COLUMNS = 32 };
 typedef struct {
     const sf_field *field; /* of the first */
     size_t column, count;
+    size_t ordinal; /* of the first among the stored columns, on which digests depend */
 } run;
 
 struct sf_reader {
     sf_table *table;
     const sf_kernels *kernels;
     sf_read_plan plan;
-    sf_tile tile;
+    bool *wanted; /* [width] the plan's, and the working columns that those need */
+    sf_tile tile; /* with the working columns, and before any filter */
+    sf_deriver *deriver;
+    sf_filter *filter;
+
+    /* Levels get their numbers after the filter, so that a row which it leaves out adds none. Until
+     * then, the text of a stored column is a number in this. */
+    sf_dictionary texts;
+
     uint64_t *row_keys; /* [tile_rows] for digests */
     sf_window_workspace workspace;
 
@@ -39,22 +51,31 @@ sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_
     sf_reader *reader = sf_alloc(1, sizeof *reader);
     *reader =
         (sf_reader){.table = table, .kernels = kernels, .plan = plan, .partition = SF_NOT_FOUND};
-    reader->tile.stride = sf_tile_stride(table);
-    reader->tile.values = sf_alloc_aligned(schema->count * reader->tile.stride, sizeof(double));
-    reader->tile.cells = sf_alloc(schema->count, sizeof(char *));
-    reader->tile.remainders = sf_alloc(schema->count, sizeof(double *));
+    const size_t width = sf_schema_width(schema);
+    reader->wanted = sf_alloc(width, sizeof *reader->wanted);
+    memcpy(reader->wanted, plan.wanted, schema->count * sizeof *reader->wanted);
+    if (schema->formula_count) reader->deriver = sf_deriver_create(table, kernels, reader->wanted);
+    if (sf_schema_has_filter(schema)) reader->filter = sf_filter_create(table, reader->wanted);
+    reader->tile = sf_tile_create(table, width);
+    reader->tile.cells = sf_alloc(width, sizeof(char *));
     for (size_t c = 0; c < schema->count; c++)
         if (schema->columns[c].is_copied)
             reader->tile.cells[c] = sf_alloc(table->tile_rows, schema->columns[c].size);
     reader->row_keys = sf_alloc_aligned(table->tile_rows, sizeof *reader->row_keys);
-    reader->runs = sf_alloc(schema->count, sizeof *reader->runs);
+    reader->runs = sf_alloc(width, sizeof *reader->runs);
     return reader;
 }
 
 double sf_reader_bytes(const sf_table *table)
 {
-    return (double)(table->schema.count * sf_tile_stride(table) * sizeof(double)) +
-           (double)table->window_bytes;
+    const sf_schema *schema = &table->schema;
+    const size_t columns =
+        sf_schema_width(schema) + (sf_schema_has_filter(schema) ? schema->count : 0);
+    const double bytes =
+        (double)(columns * sf_tile_stride(table) * sizeof(double)) + (double)table->window_bytes;
+    if (!table->derivation) return bytes;
+    /* Two dictionaries, whose entries and slack take more than their texts. */
+    return bytes + sf_deriver_bytes(table) + 2.0 * 4 * SF_MOST_TEXT_BYTES;
 }
 
 static void leave_partition(sf_reader *reader)
@@ -66,14 +87,6 @@ static void leave_partition(sf_reader *reader)
     reader->partition = SF_NOT_FOUND;
 }
 
-static void forget_remainders(sf_reader *reader)
-{
-    for (size_t c = 0; c < reader->table->schema.count; c++) {
-        free(reader->tile.remainders[c]);
-        reader->tile.remainders[c] = NULL;
-    }
-}
-
 void sf_reader_destroy(sf_reader *reader)
 {
     if (!reader) return;
@@ -81,9 +94,11 @@ void sf_reader_destroy(sf_reader *reader)
     sf_window_workspace_clear(&reader->workspace);
     for (size_t c = 0; c < reader->table->schema.count; c++) free(reader->tile.cells[c]);
     free(reader->tile.cells);
-    forget_remainders(reader);
-    free(reader->tile.remainders);
-    free(reader->tile.values);
+    sf_tile_free(&reader->tile, sf_schema_width(&reader->table->schema));
+    sf_filter_destroy(reader->filter);
+    sf_deriver_destroy(reader->deriver);
+    sf_dictionary_clear(&reader->texts);
+    free(reader->wanted);
     free(reader->row_keys);
     free(reader->runs);
     free(reader);
@@ -118,13 +133,14 @@ static sf_status enter_partition(sf_reader *reader, size_t partition, sf_error *
 
     const sf_schema *schema = &reader->table->schema;
     size_t count = 0;
-    for (size_t c = 0; c < schema->count; c++) {
-        if (!reader->plan.wanted[c]) continue;
+    for (size_t c = 0, derived = 0; c < sf_schema_first_formula(schema); c++) {
+        derived += schema->columns[c].is_derived;
+        if (!reader->wanted[c] || schema->columns[c].is_derived) continue;
         const sf_field *field = sf_source_find(reader->source, schema->columns[c].name);
         if (count > 0 && extends(&reader->runs[count - 1], field, c))
             reader->runs[count - 1].count++;
         else
-            reader->runs[count++] = (run){field, c, 1};
+            reader->runs[count++] = (run){field, c, 1, c - derived};
     }
     qsort(reader->runs, count, sizeof *reader->runs, compare_runs);
     reader->run_count = count;
@@ -134,7 +150,7 @@ static sf_status enter_partition(sf_reader *reader, size_t partition, sf_error *
 static bool may_be_rounded(const sf_decoding *decoding)
 {
     const sf_member *member = decoding->field->member;
-    if (decoding->column->kind != SF_NUMBER || decoding->column->has_levels ||
+    if (decoding->column->kind != SF_NUMBER || (decoding->column->has_levels && !decoding->texts) ||
         (member->cell.storage != SF_INT64 && member->cell.storage != SF_UINT64) ||
         sf_coding_is_packed(&member->coding))
         return false;
@@ -175,6 +191,7 @@ static uint64_t decode_run(sf_reader *reader, const run *columns, const char *ro
     for (size_t i = 0; !error->status && i < columns->count; i++) {
         const size_t c = columns->column + i;
         const sf_column *column = &reader->table->schema.columns[c];
+        const bool is_source = c >= reader->table->schema.count;
         const sf_decoding decoding = {
             .column = column,
             .field = first + i,
@@ -182,6 +199,10 @@ static uint64_t decode_run(sf_reader *reader, const run *columns, const char *ro
             .count = count,
             .levels = reader->plan.levels && column->has_levels ? &reader->plan.levels[c] : NULL,
             .learns = reader->plan.learns,
+            .texts = is_source        ? sf_deriver_texts(reader->deriver)
+                     : reader->filter ? &reader->texts
+                                      : NULL,
+            .is_source = is_source,
             .row_keys = reader->plan.digests ? reader->row_keys + at : NULL,
             .values = values + i * tile->stride,
             .cells = tile->cells[c] ? tile->cells[c] + at * column->size : NULL,
@@ -192,7 +213,7 @@ static uint64_t decode_run(sf_reader *reader, const run *columns, const char *ro
             sf_table_blame(reader->table, c, tile->first_row + (sf_row)(at + decoded), error);
         else if (may_be_rounded(&decoding))
             note_remainders(tile, c, at, &decoding);
-        digest += hash * (sf_random(0, c) | 1);
+        digest += hash * (sf_random(0, columns->ordinal + i) | 1);
     }
     return digest;
 }
@@ -227,13 +248,46 @@ static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t c
     return SF_OK;
 }
 
+static sf_status number_levels(sf_reader *reader, sf_tile *tile, size_t c, sf_error *error)
+{
+    const sf_column *column = &reader->table->schema.columns[c];
+    const sf_decoding decoding = {
+        .column = column,
+        .count = tile->rows,
+        .levels = reader->plan.levels ? &reader->plan.levels[c] : NULL,
+        .learns = reader->plan.learns,
+        .texts = column->is_derived ? sf_deriver_texts(reader->deriver) : &reader->texts,
+        .values = tile->values + c * tile->stride,
+    };
+    const size_t decoded = sf_decode_levels(&decoding, tile->remainders[c], error);
+    if (!error->status) return SF_OK;
+    return sf_table_blame(reader->table, c, sf_tile_row(tile, decoded), error);
+}
+
+/* From the stored columns to the tile that stages see. */
+static const sf_tile *derive_and_filter(sf_reader *reader, sf_error *error)
+{
+    const sf_schema *schema = &reader->table->schema;
+    sf_deriver_run(reader->deriver, &reader->tile);
+    sf_tile *tile = reader->filter ? sf_filter_apply(reader->filter, &reader->tile) : &reader->tile;
+    for (size_t c = 0; !error->status && c < schema->count; c++) {
+        const sf_column *column = &schema->columns[c];
+        if (!reader->wanted[c]) continue;
+        if (column->has_levels && (column->is_derived || reader->filter))
+            number_levels(reader, tile, c, error);
+        if (column->is_copied && column->is_derived)
+            sf_deriver_copy(reader->deriver, tile, c, error);
+    }
+    sf_deriver_trim(reader->deriver);
+    if (sf_texts_are_many(&reader->texts)) sf_dictionary_clear(&reader->texts);
+    return error->status ? NULL : tile;
+}
+
 const sf_tile *sf_reader_read(sf_reader *reader, sf_range rows, sf_error *error)
 {
     sf_tile *tile = &reader->tile;
-    forget_remainders(reader);
-    tile->first_row = rows.begin;
-    tile->rows = (size_t)(rows.end - rows.begin);
-    tile->padded = sf_round_up(tile->rows, SF_LANES);
+    sf_tile_reset(tile, sf_schema_width(&reader->table->schema), rows.begin,
+                  (size_t)(rows.end - rows.begin));
     for (size_t at = 0, count; at < tile->rows; at += count) {
         const size_t index = sf_table_partition_of(reader->table, rows.begin + (sf_row)at);
         const sf_partition *partition = &reader->table->partitions[index];
@@ -242,8 +296,5 @@ const sf_tile *sf_reader_read(sf_reader *reader, sf_range rows, sf_error *error)
         if (enter_partition(reader, index, error) || read_piece(reader, first, at, count, error))
             return NULL;
     }
-    for (size_t r = tile->rows; r < tile->padded; r++)
-        for (size_t c = 0; c < reader->table->schema.count; c++)
-            tile->values[c * tile->stride + r] = NAN;
-    return tile;
+    return reader->deriver ? derive_and_filter(reader, error) : tile;
 }

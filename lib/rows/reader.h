@@ -1,4 +1,5 @@
-/* Tiles of a table, as columns of doubles. Each thread has its own reader. Not collective. */
+/* Reads tiles of a table, computes their derived columns and applies its filter. Each thread has
+ * its own reader. Not collective. */
 #ifndef SF_ROWS_READER_H
 #define SF_ROWS_READER_H
 
@@ -12,8 +13,9 @@ typedef struct {
     sf_dictionary *levels;
     bool learns; /* unknown levels are added, so the dictionaries are this reader's alone */
 
-    /* [partitions], or null. Each gains a hash of the wanted cells and their rows in the partition.
-     * Hashes add, so they depend on no order or cut. Readers may share the array. */
+    /* [partitions], or null. Each gains a hash of the stored cells that are read, before any
+     * filter, and of their rows in the partition. Hashes add, so they depend on no order or cut.
+     * Readers may share the array. */
     uint64_t *digests;
 } sf_read_plan;
 

@@ -10,7 +10,7 @@ sf_status sf_rows_refuse_size(const sf_table *table, const sf_tile *tile, size_t
         "%g is beyond the ±%g that a model takes; list it under [input] missing, or rescale the "
         "column",
         sf_tile_column(tile, column)[r], SF_LARGEST_VALUE);
-    return sf_table_blame(table, column, tile->first_row + (sf_row)r, error);
+    return sf_table_blame(table, column, sf_tile_row(tile, r), error);
 }
 
 static sf_status refuse_weight(const sf_table *table, double weight, sf_row row, sf_error *error)
@@ -32,17 +32,9 @@ const double *sf_rows_weights(const sf_table *table, const sf_tile *tile, sf_err
 {
     const double *weights = sf_tile_column(tile, table->schema.weight);
     for (size_t r = 0; r < tile->rows; r++)
-        if (!is_weight(weights[r]) &&
-            refuse_weight(table, weights[r], tile->first_row + (sf_row)r, error))
+        if (!is_weight(weights[r]) && refuse_weight(table, weights[r], sf_tile_row(tile, r), error))
             return NULL;
     return weights;
-}
-
-bool sf_rows_lack_target(const sf_schema *schema, const sf_tile *tile, size_t r)
-{
-    for (size_t t = 0; t < schema->target_count; t++)
-        if (isnan(sf_tile_column(tile, schema->target + t)[r])) return true;
-    return false;
 }
 
 /* Names the first row at fault; `weights` are 0 where a target is missing. */
@@ -52,7 +44,7 @@ static sf_status refuse_rows(const sf_table *table, const sf_tile *tile, const d
     const sf_schema *schema = &table->schema;
     for (size_t r = 0; r < tile->rows; r++) {
         if (!is_weight(weights[r]))
-            return refuse_weight(table, weights[r], tile->first_row + (sf_row)r, error);
+            return refuse_weight(table, weights[r], sf_tile_row(tile, r), error);
         for (size_t c = schema->target;
              weights[r] != 0 && c < schema->target + schema->target_count; c++)
             if (fabs(sf_tile_column(tile, c)[r]) > SF_LARGEST_VALUE)

@@ -23,12 +23,11 @@ typedef struct {
     /* [padded] A row's weight if it is for training, or for validation, and else 0. A row that
      * lacks a target is for neither. Set only in a pass that has a holdout. */
     const double *training, *validation;
+    const sf_holdout *holdout;
 } sf_rows;
 
 /* The tile's own weights, for a stage that is no model; null if one is refused. */
 const double *sf_rows_weights(const sf_table *table, const sf_tile *tile, sf_error *error);
-
-bool sf_rows_lack_target(const sf_schema *schema, const sf_tile *tile, size_t r);
 
 /* Computes the two arrays of sf_rows, and refuses weights and targets that no model can take.
  * Not collective. */

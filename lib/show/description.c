@@ -191,6 +191,11 @@ void sf_show_covariance(const sf_printer *out, const sf_record *results, sf_erro
 void sf_show_rows(const sf_printer *out, const sf_record *results, sf_error *error)
 {
     const sf_view view = sf_view_of(results, "rows", error);
+    const double filtered = sf_view_number(view, "filtered");
+    if (!isnan(filtered))
+        sf_say(out, SF_PROSE, "%.0f rows were left out by [input] where = %s", filtered,
+               sf_results_setting(results, "input.where"));
+    if (!sf_record_find(view.group, "training")) return;
     sf_say(out, SF_PROSE,
            "%.0f rows for training, %.0f for validation, %.0f without a target, %.0f of weight 0",
            sf_view_number(view, "training"), sf_view_number(view, "validation"),

@@ -28,7 +28,7 @@ void sf_add_figure(sf_text_grid *grid, double value);
 /* Each of these prints one group of the results, which must be there. */
 typedef void sf_section_printer(const sf_printer *out, const sf_record *results, sf_error *error);
 sf_section_printer sf_show_stats, sf_show_level_counts, sf_show_quantiles, sf_show_covariance,
-    sf_show_rows, sf_show_linear, sf_show_trees;
+    sf_show_expressions, sf_show_rows, sf_show_linear, sf_show_trees;
 
 /* All of them, on standard output. */
 sf_status sf_show_tables(const sf_record *results, sf_error *error);

@@ -66,6 +66,7 @@ sf_status sf_show_tables(const sf_record *results, sf_error *error)
         const char *group, *title;
         sf_section_printer *print;
     } sections[] = {
+        {"expressions", "Derived columns and conditions", sf_show_expressions},
         {"stats", "Statistics", sf_show_stats},
         {"level_counts", "Levels", sf_show_level_counts},
         {"quantiles", "Quantiles", sf_show_quantiles},

@@ -118,6 +118,7 @@ static sf_status fold_block(const sf_pass *pass, worker *self, size_t thread, sf
             .learned = self->learned,
             .training = training,
             .validation = validation,
+            .holdout = plan->holdout,
         };
         if (!rows.tile) break;
         if (plan->holdout)

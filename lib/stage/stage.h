@@ -6,6 +6,7 @@
 #ifndef SF_STAGE_STAGE_H
 #define SF_STAGE_STAGE_H
 
+#include "rows/chosen.h"
 #include "rows/levels.h"
 #include "stage/pass.h"
 #include "stage/setting.h"
@@ -16,8 +17,14 @@ typedef struct {
     sf_table *table;
     const sf_levels *levels; /* for models */
     size_t outputs;          /* of a model that is about to load rows; 0 until it knows */
+
+    /* The rows that pass the filter, for a task that holds rows; null stands for all. Until a run
+     * has counted them it presumes none, so that it refuses no job that would fit. */
+    const sf_chosen_rows *chosen;
+
     bool has_validation;
-    bool rows_are_gone; /* results are being merged: there will be no pass */
+    bool adds_to_results; /* the rows are those of an update, and need not suffice by themselves */
+    bool rows_are_gone;   /* results are being merged: there will be no pass */
 } sf_context;
 
 typedef enum {
@@ -58,8 +65,9 @@ typedef struct {
 /* The scan is a pass before all others, in which the reader learns the levels. */
 typedef enum {
     SF_AFTER_SCAN,
-    SF_SCAN_FOR_MODELS, /* its results become the context's levels */
-    SF_SCAN_FOR_RESULTS /* it is left out for a table without levels */
+    SF_SCAN_FOR_MODELS,  /* its results become the context's levels */
+    SF_SCAN_FOR_RESULTS, /* it is left out for a table without levels */
+    SF_IN_EARLIEST_PASS  /* it joins the scan if there is one, but does not call for one */
 } sf_scan_role;
 
 /* The name of the stage that scans for models, and so of its group in the results. */
@@ -73,7 +81,14 @@ typedef struct {
      */
     const sf_setting_table *section;
     const char *needs; /* the names of its helpers, as in "levels, rows"; or null */
+
+    /* For a helper that runs in any job whose table calls for it. Its settings are the selection.
+     */
+    bool (*is_called_for)(const sf_schema *schema);
+
     sf_scan_role scan;
+    bool sees_validation_files; /* although it is no model */
+    bool holds_rows;            /* in memory; a scan then first counts those that pass the filter */
     bool is_model; /* it folds weighed rows, with their levels, and the validation files too */
 
     /* Its first pass is all that it needs, and separate jobs' passes add up. */
@@ -113,6 +128,12 @@ typedef struct {
 
     /* Once it needs nothing. Also logs what the user should know of the results. */
     void (*write)(const void *task, sf_record *results);
+
+    /* Optional, and given the whole results, in which an earlier attempt may have written the
+     * task's group. The first follows the task's wave, and tells later ones what it found. The
+     * second follows the last wave. */
+    sf_status (*inform)(sf_record *results, sf_context *context, sf_error *error);
+    void (*conclude)(sf_record *results);
 } sf_stage_type;
 
 /* The features, the target and the weight, but for those with levels. The caller frees the list. */

@@ -78,11 +78,12 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
     counts[VALIDATION] += validation;
     counts[WITHOUT_TARGET] += without_target;
     counts[WITHOUT_WEIGHT] += (int64_t)rows->tile->rows - training - validation - without_target;
-    counts[TILES]++;
     sf_resolution_fold(self->resolution, rows, rows->training);
     if (validation > 0)
         sf_scored_fold(self->context->table, rows, rows->validation,
                        self->scored.lanes[rows->thread].counts);
+    if (rows->tile->unfiltered && rows->tile->rows < FEWEST_ROWS) return SF_OK;
+    counts[TILES]++;
     for (size_t c = 0; c < schema->feature_count; c++)
         counts[FIRST_FEATURE + c] +=
             !counts_upward(sf_tile_column(rows->tile, c), rows->tile->rows);

@@ -13,6 +13,10 @@ extern const sf_stage_type sf_stats_stage;
  * levels, before the models exist. Their results are also their state. */
 extern const sf_stage_type sf_scan_stage, sf_level_counts_stage;
 
+/* /expressions: the job's formulas, and the rows in which they had no value or lost digits; and
+ * /rows/filtered. It refuses a filter that leaves no rows. */
+extern const sf_stage_type sf_expressions_stage;
+
 /* /rows: how many rows played which part in the models, and features that look like row numbers. */
 extern const sf_stage_type sf_audit_stage;
 

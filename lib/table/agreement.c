@@ -93,7 +93,8 @@ sf_status sf_agreement_add(sf_agreement *agreement, const sf_schema *schema,
 {
     partition_notes notes = {source, sf_alloc(source->dataset_count, sizeof(bool)),
                              .meanings = sf_alloc(source->dataset_count, sizeof(sf_meaning))};
-    for (size_t c = 0; c < schema->count; c++) {
+    for (size_t c = 0; c < sf_schema_first_formula(schema); c++) {
+        if (schema->columns[c].is_derived) continue;
         const sf_field *field = sf_source_find(source, schema->columns[c].name);
         claim own = {.column = c, .partition = partition};
         sf_meaning_learn(&own.meaning, SF_UNITS, field->member->coding.units);

@@ -5,6 +5,7 @@
 
 #include "runtime/team.h"
 #include "table/schema.h"
+#include "table/source/source.h"
 
 /* The distinct meanings that partitions give to columns. Starts as {0}. */
 typedef struct {

@@ -8,96 +8,166 @@
 #include "core/unicode.h"
 #include "table/schema.h"
 
-/* A divider and copies are no part of the results, and the settings name them. */
+/* Copies and what splits the rows are no part of the results, and the settings name them. */
 static size_t recorded_count(const sf_schema *schema)
 {
-    if (schema->count > 0 && schema->columns[schema->count - 1].is_copied)
-        return schema->feature_count;
-    return schema->count - sf_schema_has_divider(schema);
+    const sf_column *last = &schema->columns[schema->count - 1];
+    return last->is_copied ? schema->feature_count : schema->count - sf_column_splits_rows(last);
 }
 
 /* Format 1 has only the first. */
 static const char *const facet_paths[SF_FACETS] = {"units", "calendars", "row_dimensions",
                                                    "column_dimensions", "packings"};
 
-static void save_meanings(const sf_schema *schema, size_t count, sf_record *group)
+static void save_columns(const sf_column *columns, size_t count, sf_record *group)
 {
+    char **names = sf_record_array(group, "names", SF_TEXTS, 1, &count)->texts;
+    char **kinds = sf_record_array(group, "kinds", SF_TEXTS, 1, &count)->texts;
     for (sf_facet facet = 0; facet < SF_FACETS; facet++) {
         char **texts = sf_record_array(group, facet_paths[facet], SF_TEXTS, 1, &count)->texts;
         for (size_t c = 0; c < count; c++) {
-            const char *text = schema->columns[c].meaning.facets[facet];
+            const char *text = columns[c].meaning.facets[facet];
             texts[c] = sf_text_copy(text ? text : "");
         }
     }
+    double *epsilons = sf_record_array(group, "epsilons", SF_DOUBLES, 1, &count)->doubles;
+    for (size_t c = 0; c < count; c++) {
+        names[c] = sf_text_copy(columns[c].name);
+        kinds[c] = sf_text_copy(sf_column_kind_name(&columns[c]));
+        epsilons[c] = columns[c].epsilon;
+    }
 }
 
-static sf_status load_meanings(const sf_record *group, sf_schema *schema, sf_error *error)
+static void load_meanings(const sf_record *group, sf_column *columns, size_t count, sf_error *error)
 {
     for (sf_facet facet = 0; facet < SF_FACETS; facet++) {
         const char *path = facet_paths[facet];
         if (facet != SF_UNITS && !sf_record_find(group, path)) continue;
-        const sf_record *saved = sf_record_get(group, path, SF_TEXTS, schema->count, error);
-        for (size_t c = 0; saved && c < schema->count; c++)
-            sf_meaning_learn(&schema->columns[c].meaning, facet, saved->texts[c]);
+        const sf_record *saved = sf_record_get(group, path, SF_TEXTS, count, error);
+        for (size_t c = 0; saved && c < count; c++)
+            sf_meaning_learn(&columns[c].meaning, facet, saved->texts[c]);
     }
     if (!sf_record_find(group, facet_paths[SF_PACKING]))
-        for (size_t c = 0; c < schema->count; c++)
-            sf_meaning_learn(&schema->columns[c].meaning, SF_PACKING, SF_AS_STORED);
+        for (size_t c = 0; c < count; c++)
+            sf_meaning_learn(&columns[c].meaning, SF_PACKING, SF_AS_STORED);
+}
+
+/* Appends the group's columns, and counts them under `*count`. Accepts a null group. */
+static sf_status load_columns(const sf_record *group, sf_schema *schema, size_t *count,
+                              sf_error *error)
+{
+    if (!group || error->status) return error->status;
+    const sf_strings names = sf_record_texts(group, "names", error);
+    const sf_record *kinds = sf_record_get(group, "kinds", SF_TEXTS, names.count, error);
+    const sf_record *epsilons = sf_record_get(group, "epsilons", SF_DOUBLES, names.count, error);
+    if (!kinds || !epsilons) return sf_record_reject("columns", error);
+
+    const size_t width = sf_schema_width(schema);
+    schema->columns = sf_resize(schema->columns, width + names.count, sizeof(sf_column));
+    sf_column *columns = schema->columns + width;
+    *count = names.count;
+    for (size_t c = 0; c < names.count; c++) {
+        const char *kind = kinds->texts[c];
+        const bool text = strcmp(kind, "text") == 0;
+        columns[c] = (sf_column){.name = sf_text_copy(names.items[c]),
+                                 .epsilon = epsilons->doubles[c],
+                                 .kind = text                           ? SF_TEXT
+                                         : strcmp(kind, "boolean") == 0 ? SF_BOOLEAN
+                                                                        : SF_NUMBER,
+                                 .has_levels = text || strcmp(kind, "category") == 0};
+    }
+    load_meanings(group, columns, names.count, error);
+    return error->status;
+}
+
+static void save_working_columns(const sf_schema *schema, sf_record *group)
+{
+    if (schema->source_count)
+        save_columns(schema->columns + schema->count, schema->source_count,
+                     sf_record_group(group, "sources"));
+    if (!schema->formula_count) return;
+    sf_record *formulas = sf_record_group(group, "formulas");
+    save_columns(schema->columns + sf_schema_first_formula(schema), schema->formula_count,
+                 formulas);
+    sf_record_put_integer(formulas, "has_filter", sf_schema_has_filter(schema));
+}
+
+static sf_status load_working_columns(const sf_record *group, sf_schema *schema, sf_error *error)
+{
+    const sf_record *formulas = sf_record_find(group, "formulas");
+    load_columns(sf_record_find(group, "sources"), schema, &schema->source_count, error);
+    load_columns(formulas, schema, &schema->formula_count, error);
+    if (!schema->formula_count) return error->status;
+    const size_t first = sf_schema_first_formula(schema), width = sf_schema_width(schema);
+    for (size_t c = 0; c < schema->count; c++) {
+        sf_column *column = &schema->columns[c];
+        column->origin = sf_schema_find(schema, first, schema->formula_count, column->name);
+        column->is_derived = column->origin != SF_NOT_FOUND;
+    }
+    for (size_t c = first; c < width; c++) schema->columns[c].is_derived = true;
+    schema->columns[width - 1].is_filter = sf_record_integer(formulas, "has_filter", error);
     return error->status;
 }
 
 void sf_schema_save(const sf_schema *schema, sf_record *group)
 {
-    const size_t count = recorded_count(schema);
-    char **names = sf_record_array(group, "names", SF_TEXTS, 1, &count)->texts;
-    char **kinds = sf_record_array(group, "kinds", SF_TEXTS, 1, &count)->texts;
-    save_meanings(schema, count, group);
-    double *epsilons = sf_record_array(group, "epsilons", SF_DOUBLES, 1, &count)->doubles;
-    for (size_t c = 0; c < count; c++) {
-        names[c] = sf_text_copy(schema->columns[c].name);
-        kinds[c] = sf_text_copy(sf_column_kind_name(&schema->columns[c]));
-        epsilons[c] = schema->columns[c].epsilon;
-    }
+    save_columns(schema->columns, recorded_count(schema), group);
     sf_record_put_integer(group, "features", (int64_t)schema->feature_count);
     sf_record_put_integer(group, "targets", (int64_t)schema->target_count);
-    if (sf_schema_has_divider(schema) && schema->columns[count].is_group)
-        sf_record_put_text(group, "group", schema->columns[count].name);
+    const sf_column *last = &schema->columns[schema->count - 1];
+    if (last->splits_as_in_format_1) return;
+    if (last->is_group) sf_record_put_text(group, "group", last->name);
+    save_working_columns(schema, group);
 }
 
-bool sf_schema_has_format_1_group(const sf_record *group)
+bool sf_schema_splits_as_in_format_1(const sf_record *group)
 {
-    return !sf_record_find(group, "group");
+    return !sf_record_find(group, "group") && !sf_record_find(group, "formulas");
 }
 
 sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *error)
 {
     *schema = (sf_schema){0};
-    const sf_strings names = sf_record_texts(group, "names", error);
-    const sf_record *kinds = sf_record_get(group, "kinds", SF_TEXTS, names.count, error);
-    const sf_record *epsilons = sf_record_get(group, "epsilons", SF_DOUBLES, names.count, error);
-    const size_t features = (size_t)sf_record_integer(group, "features", error),
+    load_columns(group, schema, &schema->count, error);
+    const size_t count = schema->count,
+                 features = (size_t)sf_record_integer(group, "features", error),
                  targets = (size_t)sf_record_integer(group, "targets", error);
-    if (!kinds || !epsilons || !names.count || features > names.count ||
-        targets > names.count - features || names.count - features - targets > 1)
+    if (error->status || !count || features > count || targets > count - features ||
+        count - features - targets > 1) {
+        sf_schema_clear(schema);
         return sf_record_reject("columns", error);
-
-    *schema = (sf_schema){sf_alloc(names.count, sizeof(sf_column)),
-                          names.count,
-                          features,
-                          targets,
-                          targets ? features : SF_NOT_FOUND,
-                          features + targets < names.count ? features + targets : SF_NOT_FOUND};
-    for (size_t c = 0; c < names.count; c++) {
-        const char *kind = kinds->texts[c];
-        const bool text = strcmp(kind, "text") == 0;
-        schema->columns[c] = (sf_column){.name = sf_text_copy(names.items[c]),
-                                         .epsilon = epsilons->doubles[c],
-                                         .kind = text                           ? SF_TEXT
-                                                 : strcmp(kind, "boolean") == 0 ? SF_BOOLEAN
-                                                                                : SF_NUMBER,
-                                         .has_levels = text || strcmp(kind, "category") == 0};
     }
-    return load_meanings(group, schema, error);
+    schema->feature_count = features;
+    schema->target_count = targets;
+    schema->target = targets ? features : SF_NOT_FOUND;
+    schema->weight = features + targets < count ? features + targets : SF_NOT_FOUND;
+    return load_working_columns(group, schema, error);
+}
+
+/* The source of `schema` that has the name of `source`, or null. */
+static sf_column *same_source(const sf_schema *schema, const sf_column *source)
+{
+    const size_t c = sf_schema_find(schema, schema->count, schema->source_count, source->name);
+    return c == SF_NOT_FOUND ? NULL : &schema->columns[c];
+}
+
+static sf_status compare_meanings(const sf_column *old, const sf_column *new, const char *way_out,
+                                  sf_error *error)
+{
+    sf_conflict conflict;
+    if (!sf_meanings_conflict(&new->meaning, &old->meaning, &conflict)) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "the column '%s' has %s, where earlier partitions have %s; %s%s", old->name,
+                   conflict.own, conflict.other, conflict.remedy, way_out);
+}
+
+static sf_status compare_sources(const sf_schema *before, const sf_schema *now, sf_error *error)
+{
+    for (size_t c = now->count; c < sf_schema_first_formula(now); c++) {
+        const sf_column *old = same_source(before, &now->columns[c]);
+        if (old && compare_meanings(old, &now->columns[c], "", error)) break;
+    }
+    return error->status;
 }
 
 sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool exact,
@@ -117,15 +187,11 @@ sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool 
             return sf_fail(error, SF_INVALID,
                            "the input had the column %s (%s) where it now has %s (%s)", old->name,
                            sf_column_kind_name(old), new->name, sf_column_kind_name(new));
-        sf_conflict conflict;
-        if (sf_meanings_conflict(&new->meaning, &old->meaning, &conflict))
-            return sf_fail(error, SF_INVALID,
-                           "the column '%s' has %s, where earlier partitions have %s; %s, or list "
-                           "it under [input] exclude",
-                           old->name, conflict.own, conflict.other, conflict.remedy);
+        if (compare_meanings(old, new, ", or list it under [input] exclude", error))
+            return error->status;
     }
     if (before->feature_count == now->feature_count && before->target_count == now->target_count)
-        return SF_OK;
+        return compare_sources(before, now, error);
     return sf_fail(error, SF_INVALID, "the input had %zu targets and now has %zu",
                    before->target_count, now->target_count);
 }
@@ -137,6 +203,10 @@ void sf_schema_widen(sf_schema *schema, const sf_schema *other)
         column->epsilon = fmax(column->epsilon, other->columns[c].epsilon);
         if (column->kind != other->columns[c].kind) column->kind = SF_NUMBER;
         sf_meaning_adopt(&column->meaning, &other->columns[c].meaning);
+    }
+    for (size_t c = other->count; c < sf_schema_first_formula(other); c++) {
+        sf_column *source = same_source(schema, &other->columns[c]);
+        if (source) sf_meaning_adopt(&source->meaning, &other->columns[c].meaning);
     }
 }
 
@@ -153,18 +223,25 @@ static void match_packing(sf_column *column, const sf_column *fitted)
     *own = sf_text_copy(theirs);
 }
 
+static void match_column(sf_column *column, const sf_column *fitted, sf_error *error)
+{
+    match_packing(column, fitted);
+    sf_conflict conflict;
+    if (sf_meanings_conflict(&column->meaning, &fitted->meaning, &conflict))
+        sf_fail(error, SF_INVALID, "the column '%s' has %s, but the model was fitted to %s; %s",
+                column->name, conflict.own, conflict.other, conflict.remedy);
+    if (column->has_levels) column->epsilon = fmax(column->epsilon, fitted->epsilon);
+}
+
 sf_status sf_schema_match_model(sf_schema *schema, const sf_record *group, sf_error *error)
 {
     sf_schema fitted;
     sf_schema_load(group, &fitted, error);
-    for (size_t f = 0; !error->status && f < sf_min(schema->feature_count, fitted.count); f++) {
-        sf_column *column = &schema->columns[f];
-        match_packing(column, &fitted.columns[f]);
-        sf_conflict conflict;
-        if (sf_meanings_conflict(&column->meaning, &fitted.columns[f].meaning, &conflict))
-            sf_fail(error, SF_INVALID, "the column '%s' has %s, but the model was fitted to %s; %s",
-                    column->name, conflict.own, conflict.other, conflict.remedy);
-        if (column->has_levels) column->epsilon = fmax(column->epsilon, fitted.columns[f].epsilon);
+    for (size_t f = 0; !error->status && f < sf_min(schema->feature_count, fitted.count); f++)
+        match_column(&schema->columns[f], &fitted.columns[f], error);
+    for (size_t c = schema->count; !error->status && c < sf_schema_first_formula(schema); c++) {
+        const sf_column *source = same_source(&fitted, &schema->columns[c]);
+        if (source) match_column(&schema->columns[c], source, error);
     }
     sf_schema_clear(&fitted);
     return error->status;

@@ -1,6 +1,6 @@
 #include "table/table.h"
 
-#include <float.h>
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,17 +9,11 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "table/agreement.h"
-#include "table/source/window.h"
+#include "table/roles.h"
+#include "table/survey.h"
 
 /* Results depend on these through rounding, and checkpoints through the numbers of blocks. */
 enum { TILE_CELLS = 40 << 10, MIN_TILE_ROWS = 256, TILES_PER_BLOCK = 16, BLOCK_CELLS = 5 << 20 };
-
-/* What the partitions hold in one column. */
-typedef struct {
-    double epsilon;
-    size_t widest;
-    uint64_t storages; /* one bit for each sf_storage */
-} column_survey;
 
 static sf_status refuse_lengths(const sf_source *source, sf_error *error)
 {
@@ -41,13 +35,24 @@ static sf_status refuse_lengths(const sf_source *source, sf_error *error)
     return error->status;
 }
 
-/* Finds the schema's columns in a partition, and gives their length and the partition's stamp. */
+/* Every schema has one. */
+static const sf_column *first_stored(const sf_schema *schema)
+{
+    const sf_column *column = schema->columns;
+    while (column->is_derived) column++;
+    return column;
+}
+
+/* Finds the schema's stored columns in a partition, and gives their length and the partition's
+ * stamp. */
 static sf_status measure(const sf_table *table, const sf_source *source, sf_row *row_count,
                          uint64_t *stamp, sf_error *error)
 {
     *stamp = 0;
-    for (size_t c = 0; c < table->schema.count; c++) {
+    const sf_column *first = first_stored(&table->schema);
+    for (size_t c = 0; c < sf_schema_first_formula(&table->schema); c++) {
         const sf_column *column = &table->schema.columns[c];
+        if (column->is_derived) continue;
         const sf_field *field = sf_source_find(source, column->name);
         if (!field)
             return sf_fail(error, SF_INVALID, "it lacks the column '%s', which %s has",
@@ -55,7 +60,8 @@ static sf_status measure(const sf_table *table, const sf_source *source, sf_row 
         if (field->obstacle)
             return sf_fail(error, SF_INVALID, "the column '%s' cannot be read: %s", column->name,
                            field->obstacle);
-        if (c > 0 && field->dataset->row_count != *row_count) return refuse_lengths(source, error);
+        if (column != first && field->dataset->row_count != *row_count)
+            return refuse_lengths(source, error);
         *row_count = field->dataset->row_count;
         *stamp = sf_random(*stamp, field->dataset->stamp);
         const bool text = field->member->cell.kind == SF_TEXT;
@@ -74,82 +80,53 @@ static sf_status measure(const sf_table *table, const sf_source *source, sf_row 
  */
 static sf_status check_no_extras(const sf_table *table, const sf_source *source, sf_error *error)
 {
+    const sf_catalogue catalogue = {source, table->derivation};
     sf_schema own;
-    if (!sf_schema_select(source, table->selection, &own, error) &&
+    sf_strings withheld = {0};
+    if (!sf_roles_assign(&catalogue, table->selection, &own, &withheld, error) &&
         own.count > table->schema.count) {
         bool *known = sf_alloc(source->names.count, sizeof *known);
         for (size_t c = 0; c < table->schema.count; c++)
-            known[sf_source_find(source, table->schema.columns[c].name) - source->fields] = true;
+            if (!table->schema.columns[c].is_derived)
+                known[sf_catalogue_find(&catalogue, table->schema.columns[c].name)] = true;
         for (size_t c = 0; c < own.count; c++)
-            if (!known[sf_source_find(source, own.columns[c].name) - source->fields])
+            if (!own.columns[c].is_derived &&
+                !known[sf_catalogue_find(&catalogue, own.columns[c].name)])
                 sf_fail(error, SF_INVALID,
                         "it has a column '%s', which %s lacks; name the columns "
                         "to use under [input] features",
                         own.columns[c].name, *table->paths.items);
         free(known);
     }
+    sf_strings_clear(&withheld);
     sf_schema_clear(&own);
     return error->status;
 }
 
+/* A model's definitions hold for whatever it scores, so there the stored column is merely hidden.
+ */
+static sf_status check_no_twins(const sf_table *table, const sf_source *source, sf_error *error)
+{
+    const sf_definitions *definitions = &table->selection->definitions;
+    for (size_t d = 0; !table->selection->predicting && d < definitions->count; d++)
+        if (sf_source_find(source, definitions->items[d].name))
+            return sf_fail(error, SF_INVALID,
+                           "it has a column '%s', which [columns] defines too; give the derived "
+                           "column another name",
+                           definitions->items[d].name);
+    return SF_OK;
+}
+
 static sf_status check_cells(const sf_schema *schema, const sf_source *source, sf_error *error)
 {
-    for (size_t c = 0; c < schema->count; c++) {
+    for (size_t c = 0; c < sf_schema_first_formula(schema); c++) {
+        if (schema->columns[c].is_derived) continue;
         const sf_field *field = sf_source_find(source, schema->columns[c].name);
         if (sf_dataset_check(field->dataset, field->offset, error))
             return sf_error_locate(error, "the column '%s' cannot be read",
                                    schema->columns[c].name);
     }
     return SF_OK;
-}
-
-static void combine_surveys(void *into, const void *from)
-{
-    column_survey *a = into;
-    const column_survey *b = from;
-    if (b->epsilon > a->epsilon) a->epsilon = b->epsilon;
-    a->widest = sf_max(a->widest, b->widest);
-    a->storages |= b->storages;
-}
-
-static void survey_partition(sf_table *table, const sf_source *source, column_survey *surveys)
-{
-    const sf_schema *schema = &table->schema;
-    bool *counted = sf_alloc(source->dataset_count, sizeof *counted);
-    size_t window_bytes = 0;
-    for (size_t c = 0; c < schema->count; c++) {
-        const sf_field *field = sf_source_find(source, schema->columns[c].name);
-        if (!counted[field->dataset - source->datasets])
-            window_bytes += sf_window_bytes(field->dataset);
-        counted[field->dataset - source->datasets] = true;
-        const sf_cell_type *cell = &field->member->cell;
-        const bool packed = sf_coding_is_packed(&field->member->coding);
-        const sf_storage storage = packed && cell->kind != SF_TEXT ? SF_FLOAT64 : cell->storage;
-        combine_surveys(&surveys[c],
-                        &(column_survey){cell->epsilon, cell->size, UINT64_C(1) << storage});
-    }
-    table->window_bytes = sf_max(table->window_bytes, window_bytes);
-    free(counted);
-}
-
-static void settle_type(sf_column *column, column_survey survey)
-{
-    column->epsilon = survey.epsilon;
-    if (column->kind == SF_TEXT) {
-        column->storage = SF_FIXED_TEXT;
-        column->size = survey.storages == 1U << SF_FIXED_TEXT ? survey.widest : 0;
-        return;
-    }
-    const bool mixed = survey.storages & (survey.storages - 1);
-    column->storage = !mixed                          ? (sf_storage)__builtin_ctzll(survey.storages)
-                      : survey.storages >> SF_FLOAT32 ? SF_FLOAT64
-                      : survey.storages >> SF_UINT64  ? SF_UINT64
-                                                      : SF_INT64;
-    column->size = sf_storage_size(column->storage);
-    if (mixed && column->has_levels && column->epsilon > DBL_EPSILON)
-        sf_log("partitions store '%s' in different types; values that are equal in the coarsest "
-               "are one level",
-               column->name);
 }
 
 static void note_groups(const char *path, const sf_source *source)
@@ -163,11 +140,51 @@ static void note_groups(const char *path, const sf_source *source)
 static void note_validation_group(const sf_schema *schema)
 {
     const sf_column *last = &schema->columns[schema->count - 1];
-    if (!last->is_group) return;
+    if (!last->is_group || last->splits_as_in_format_1) return;
     for (size_t c = 0; c + 1 < schema->count; c++)
         if (strcmp(schema->columns[c].name, last->name) == 0) return;
     sf_log("'%s' is the [validation] group, and no feature unless [input] features names it",
            last->name);
+}
+
+static void note_withheld(const sf_strings *withheld)
+{
+    char *listed = sf_strings_join(withheld, 20);
+    if (withheld->count)
+        sf_log("these columns would give the target away, and are no features unless [input] "
+               "features names them: %s",
+               listed);
+    free(listed);
+}
+
+static bool has_any_rows(const sf_source *source)
+{
+    for (size_t i = 0; i < source->dataset_count; i++)
+        if (source->datasets[i].row_count > 0 || source->datasets[i].obstacle) return true;
+    return false;
+}
+
+/* Returns whether the partition has rows. */
+static bool try_schema(sf_table *table, const char *path, const sf_source *source, sf_error *error)
+{
+    sf_derivation *derivation = table->derivation;
+    if (derivation && !has_any_rows(source)) return false;
+    if (derivation && derivation->outline(derivation, source, error)) return false;
+    sf_strings withheld = {0};
+    sf_schema_clear(&table->schema);
+    sf_roles_assign(&(sf_catalogue){source, derivation}, table->selection, &table->schema,
+                    &withheld, error);
+    sf_error_locate(error, "%s", path);
+    const bool has_rows =
+        !error->status &&
+        sf_source_find(source, first_stored(&table->schema)->name)->dataset->row_count > 0;
+    if (has_rows) {
+        note_groups(path, source);
+        note_validation_group(&table->schema);
+        note_withheld(&withheld);
+    }
+    sf_strings_clear(&withheld);
+    return has_rows;
 }
 
 /* From the first partition. An empty one may have been saved with any types, so the first with rows
@@ -178,14 +195,9 @@ static sf_status choose_schema(sf_table *table, sf_error *error)
         sf_source *source;
         const char *path = table->paths.items[i];
         if (sf_source_open(path, table->selection->path, &source, error)) return error->status;
-        sf_schema_clear(&table->schema);
-        const bool has_rows =
-            !sf_schema_select(source, table->selection, &table->schema, error) &&
-            sf_source_find(source, table->schema.columns->name)->dataset->row_count > 0;
-        if (has_rows) note_groups(path, source);
-        if (has_rows) note_validation_group(&table->schema);
+        const bool has_rows = try_schema(table, path, source, error);
         sf_source_close(source);
-        if (error->status || has_rows) return sf_error_locate(error, "%s", path);
+        if (error->status || has_rows) return error->status;
     }
     return sf_fail(error, SF_INVALID, "the input has no rows: %s%s empty", *table->paths.items,
                    table->input_count > 1 ? " and all other partitions are" : " is");
@@ -198,7 +210,8 @@ static void watch_files(const sf_schema *schema, const sf_source *source, sf_par
     sf_dictionary files = {0};
     sf_dictionary_add(&files, sf_word_of_text(partition->path));
     const sf_dataset *last = NULL;
-    for (size_t c = 0; c < schema->count; c++) {
+    for (size_t c = 0; c < sf_schema_first_formula(schema); c++) {
+        if (schema->columns[c].is_derived) continue;
         const sf_dataset *dataset = sf_source_find(source, schema->columns[c].name)->dataset;
         for (size_t i = 0; dataset != last && i < dataset->files.count; i++)
             sf_dictionary_add(&files, sf_word_of_text(dataset->files.items[i]));
@@ -211,7 +224,7 @@ static void watch_files(const sf_schema *schema, const sf_source *source, sf_par
 }
 
 static sf_status examine_partition(sf_table *table, sf_partition *partition,
-                                   sf_partition_facts *facts, column_survey *surveys,
+                                   sf_partition_facts *facts, sf_column_survey *surveys,
                                    sf_agreement *agreement, sf_error *error)
 {
     sf_source *source;
@@ -219,10 +232,11 @@ static sf_status examine_partition(sf_table *table, sf_partition *partition,
         return error->status;
     if (measure(table, source, &facts->rows, &facts->stamp.modified, error) == SF_OK) {
         watch_files(&table->schema, source, partition, &facts->stamp);
-        check_no_extras(table, source, error);
+        if (check_no_twins(table, source, error) == SF_OK) check_no_extras(table, source, error);
     }
     if (!error->status && facts->rows > 0 && check_cells(&table->schema, source, error) == SF_OK) {
-        survey_partition(table, source, surveys);
+        const size_t window_bytes = sf_survey_partition(&table->schema, source, surveys);
+        table->window_bytes = sf_max(table->window_bytes, window_bytes);
         sf_agreement_add(agreement, &table->schema, source, (size_t)(partition - table->partitions),
                          error);
     }
@@ -235,7 +249,7 @@ static sf_status examine_partitions(const sf_team *team, sf_table *table, sf_par
                                     sf_error *error)
 {
     const size_t count = table->paths.count;
-    column_survey *surveys = sf_alloc(table->schema.count, sizeof *surveys);
+    sf_column_survey *surveys = sf_alloc(sf_schema_width(&table->schema), sizeof *surveys);
     sf_agreement agreement = {0};
     /* Consecutive shares, so that the lowest rank that fails names the first bad file. */
     for (size_t i = count * team->rank / team->size;
@@ -244,9 +258,7 @@ static sf_status examine_partitions(const sf_team *team, sf_table *table, sf_par
     if (sf_team_agree(team, error) == SF_OK) {
         sf_team_sum(team, (int64_t *)facts, count * sizeof *facts / sizeof(int64_t));
         sf_team_max(team, &table->window_bytes, 1);
-        sf_team_combine(team, surveys, table->schema.count, sizeof *surveys, combine_surveys);
-        for (size_t c = 0; c < table->schema.count; c++)
-            settle_type(&table->schema.columns[c], surveys[c]);
+        sf_survey_settle(team, surveys, &table->schema);
         sf_agreement_settle(team, &agreement, &table->paths, &table->schema, error);
     }
     sf_agreement_clear(&agreement);
@@ -294,8 +306,17 @@ static sf_status number_rows(sf_table *table, const sf_partition_facts *facts, s
 sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_selection *selection,
                         sf_table **table, sf_error *error)
 {
+    assert(!sf_selection_has_expressions(selection));
+    return sf_table_open_derived(team, files, selection, NULL, table, error);
+}
+
+sf_status sf_table_open_derived(const sf_team *team, sf_table_files files,
+                                const sf_selection *selection, sf_derivation *derivation,
+                                sf_table **table, sf_error *error)
+{
     sf_table *opened = sf_alloc(1, sizeof *opened);
     opened->selection = selection;
+    opened->derivation = derivation;
     sf_table_list_files(team, files, !selection->predicting, &opened->paths, &opened->input_count,
                         error);
     if (!error->status) choose_schema(opened, error);
@@ -339,6 +360,7 @@ sf_status sf_table_recall(sf_schema schema, sf_strings paths, const sf_partition
 void sf_table_close(sf_table *table)
 {
     if (!table) return;
+    if (table->derivation) table->derivation->destroy(table->derivation);
     sf_schema_clear(&table->schema);
     for (size_t i = 0; i < table->paths.count; i++) sf_strings_clear(&table->partitions[i].files);
     sf_strings_clear(&table->paths);

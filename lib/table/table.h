@@ -9,8 +9,10 @@
 
 #include "core/ranges.h"
 #include "runtime/team.h"
+#include "table/derivation.h"
 #include "table/listing.h"
 #include "table/schema.h"
+#include "table/selection.h"
 
 /* Global row and block numbers. Counts within a block or a rank are size_t. */
 typedef int64_t sf_row;
@@ -38,6 +40,7 @@ typedef struct {
 
 typedef struct {
     const sf_selection *selection;
+    sf_derivation *derivation; /* null unless the selection has expressions */
     sf_schema schema;
     sf_strings paths;
     sf_partition *partitions; /* [paths.count] */
@@ -48,9 +51,15 @@ typedef struct {
 } sf_table;
 
 /* Collective. Examines every partition, each on one rank, and reads no rows. `selection` must
- * outlive the table. */
+ * outlive the table, and have no expressions; sf_rows_open takes any. */
 sf_status sf_table_open(const sf_team *team, sf_table_files files, const sf_selection *selection,
                         sf_table **table, sf_error *error);
+
+/* Collective. The same, with the `derivation` of the selection's expressions, which it takes over.
+ */
+sf_status sf_table_open_derived(const sf_team *team, sf_table_files files,
+                                const sf_selection *selection, sf_derivation *derivation,
+                                sf_table **table, sf_error *error);
 
 /* Collective. Refuses a table of which a file has changed since it was examined. Rows that were
  * read before this succeeds are those of the files as they were then, and no mixture. */

@@ -11,9 +11,9 @@
 #include "trees/grow/refit.h"
 
 /* The most of a rank's `rows` that the finished model is scored on. */
-static double scored_rows(const sf_table *table, const sf_tree_settings *settings, double rows)
+static double scored_rows(const sf_context *context, const sf_tree_settings *settings, double rows)
 {
-    const sf_row in_files = table->rows[SF_VALIDATION].end - table->rows[SF_VALIDATION].begin;
+    const sf_row in_files = sf_chosen_count(context->chosen, context->table, SF_VALIDATION);
     if (in_files > 0) return fmin(rows, (double)in_files);
     return settings->validation_share > 0 ? settings->validation_share * rows : rows;
 }
@@ -28,12 +28,12 @@ double sf_trees_memory(const sf_context *context, const void *own_settings, size
     const size_t count =
         sf_max(sf_objective_outputs(objective, sf_min(classes, SF_MAX_CLASSES)), context->outputs);
     const double blocks = ceil((double)table->blocks[SF_VALIDATION].end / (double)ranks);
-    const double rows =
-        fmin(blocks * (double)table->block_rows, (double)table->rows[SF_VALIDATION].end);
+    const double rows = sf_chosen_on_a_rank(context->chosen, table, ranks);
     const double growing = sf_cpu_backend_bytes(context, rows, count) +
                            (sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES * rows : 0) +
                            sf_grower_bytes(table->schema.feature_count, settings, ranks, blocks);
-    const double scoring = sf_metrics_bytes(settings->metrics, scored_rows(table, settings, rows));
+    const double scoring =
+        sf_metrics_bytes(settings->metrics, scored_rows(context, settings, rows));
     return fmax(sf_sketch_bytes(context),
                 sf_shards_bytes(context, rows, count) + fmax(growing, scoring));
 }
@@ -46,12 +46,14 @@ sf_status sf_trees_check_machine(const sf_context *context, const void *own_sett
     const sf_tree_settings *settings = own_settings;
     const sf_table *table = context->table;
     const size_t ranks = context->team->size, features = table->schema.feature_count,
-                 bins = features * (size_t)settings->bins,
-                 rows = (size_t)table->rows[SF_VALIDATION].end / ranks;
+                 bins = features * (size_t)settings->bins;
+    const size_t input = (size_t)sf_chosen_count(context->chosen, table, SF_INPUT),
+                 rows = (input + (size_t)sf_chosen_count(context->chosen, table, SF_VALIDATION)) /
+                        ranks;
     const sf_backend_plan needs = sf_grower_count_needs(bins, settings);
     const sf_gpu_extent extent = {
         .rows = rows,
-        .training_rows = (size_t)table->rows[SF_INPUT].end / ranks,
+        .training_rows = input / ranks,
         .shards = rows / table->block_rows,
         .features = features,
         .outputs = sf_objective_outputs(sf_target_objective(context, settings->objective), 2),

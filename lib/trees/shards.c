@@ -12,10 +12,12 @@
 struct sf_shard_builder {
     sf_arena arena;
     sf_row first_row;
-    size_t count;
-    uint8_t *bins; /* [features][block_stride] */
+    size_t span, count; /* of the rows before any filter, and after it */
+    size_t draw_count;  /* of the first, those for training */
+    uint8_t *bins;      /* [features][block_stride] */
     double *targets, *weights[SF_USE_COUNT];
     uint16_t *chosen;
+    uint16_t *draws; /* null without a filter */
 };
 typedef struct sf_shard_builder builder;
 
@@ -45,6 +47,7 @@ static void close_builder(builder *self)
     free(self->bins);
     free(self->targets);
     free(self->chosen);
+    free(self->draws);
     for (size_t use = 0; use < SF_USE_COUNT; use++) free(self->weights[use]);
     *self = (builder){.arena = self->arena};
 }
@@ -68,7 +71,8 @@ double sf_shards_bytes(const sf_context *context, double rows, size_t outputs)
 {
     const sf_schema *schema = &context->table->schema;
     const size_t doubles = outputs + (schema->weight == SF_NOT_FOUND ? 1 : 2);
-    const size_t row_bytes = schema->feature_count + doubles * sizeof(double);
+    const size_t row_bytes = schema->feature_count + doubles * sizeof(double) +
+                             (sf_schema_has_filter(schema) ? sizeof(uint16_t) : 0);
     return (double)row_bytes *
                (rows + (double)(context->team->threads * context->table->block_rows)) +
            (double)(context->team->threads * SF_ARENA_SLACK);
@@ -103,6 +107,10 @@ static void build_shard(sf_shards *shards, builder *self, sf_use use)
     shard.targets = pick_doubles(self, self->targets, count);
     if (table->schema.weight != SF_NOT_FOUND)
         shard.weights = pick_doubles(self, self->weights[use], count);
+    if (self->draws && use == SF_TRAINING) {
+        shard.draws = sf_arena_alloc(&self->arena, count, sizeof *shard.draws);
+        for (size_t i = 0; i < count; i++) shard.draws[i] = self->draws[self->chosen[i]];
+    }
     const sf_boosted_model *model = shards->model;
     shard.margins = sf_arena_alloc(&self->arena, model->outputs * shard.stride, sizeof(double));
     sf_boosted_model_margins(model, sf_boosted_model_rounds(model), shards->context->kernels,
@@ -116,6 +124,14 @@ static void build_shard(sf_shards *shards, builder *self, sf_use use)
     }
 }
 
+static void add_draws(builder *self, const sf_table *table, const sf_rows *rows)
+{
+    uint16_t *draws = self->draws + self->count;
+    const size_t count = sf_holdout_number_draws(rows->holdout, table, rows->tile, draws);
+    for (size_t r = 0; r < rows->tile->rows; r++) draws[r] += (uint16_t)self->draw_count;
+    self->draw_count += count;
+}
+
 void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *targets)
 {
     const sf_tile *tile = rows->tile;
@@ -125,10 +141,12 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
         self->bins = sf_alloc(shards->model->binning.count, sf_bin_stride(block_rows));
         self->targets = sf_alloc(block_rows, sizeof(double));
         self->chosen = sf_alloc(block_rows, sizeof *self->chosen);
+        if (tile->unfiltered) self->draws = sf_alloc(block_rows, sizeof *self->draws);
         for (size_t use = 0; use < SF_USE_COUNT; use++)
             self->weights[use] = sf_alloc(block_rows, sizeof(double));
     }
-    if (self->count == 0) self->first_row = tile->first_row;
+    if (self->span == 0) self->first_row = tile->first_row;
+    if (self->draws) add_draws(self, shards->context->table, rows);
 
     const size_t bytes = tile->rows * sizeof(double);
     sf_binning_apply(&shards->model->binning, shards->context->kernels, tile,
@@ -137,9 +155,10 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
     memcpy(self->weights[SF_TRAINING] + self->count, rows->training, bytes);
     memcpy(self->weights[SF_HELD_OUT] + self->count, rows->validation, bytes);
     self->count += tile->rows;
-    if (!rows->closes_block && self->count < most_shard_rows(shards->context->table)) return;
+    self->span += sf_tile_unfiltered(tile)->rows;
+    if (!rows->closes_block && self->span < most_shard_rows(shards->context->table)) return;
     for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++) build_shard(shards, self, use);
-    self->count = 0;
+    self->span = self->count = self->draw_count = 0;
 }
 
 static int compare_shards(const void *a, const void *b)

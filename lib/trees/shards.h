@@ -15,6 +15,9 @@ typedef struct {
     uint8_t *columns;          /* [features][stride] */
     double *margins;           /* [outputs][stride] */
     double *targets, *weights; /* the second is null if all are 1 */
+
+    /* [count] for training rows under a filter, and else null: see sf_holdout_number_draws. */
+    uint16_t *draws;
 } sf_shard;
 
 typedef enum { SF_TRAINING, SF_HELD_OUT, SF_USE_COUNT } sf_use;
@@ -55,6 +58,11 @@ void sf_shards_replay_use(const sf_shards *shards, sf_use use, size_t rounds);
 static inline sf_binned_rows sf_shard_bins(const sf_shard *shard)
 {
     return (sf_binned_rows){shard->columns, shard->stride, shard->count};
+}
+
+static inline bool sf_shard_samples(const sf_shard *shard, sf_row_sample sample, size_t r)
+{
+    return sf_is_sampled(sample, shard->first_row, shard->draws ? shard->draws[r] : r);
 }
 
 static inline const uint8_t *sf_shard_column(const sf_shard *shard, size_t feature)

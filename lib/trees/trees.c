@@ -325,6 +325,7 @@ const sf_stage_type sf_trees_stage = {
     .section = &sf_trees_section,
     .needs = SF_LEVELS_GROUP ", rows",
     .is_model = true,
+    .holds_rows = true,
     .check = check,
     .check_machine = sf_trees_check_machine,
     .create = create,

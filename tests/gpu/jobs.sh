@@ -58,6 +58,12 @@ refitted_and_many_outputs_are_the_cpus() {
     said "which scored best"
 }
 
+filtered_and_derived_rows_are_the_cpus() {
+    with 'columns.square=x * x' 'input.where=random(2) < 0.6' trees.subsample=0.5
+    matches 1x1 3x1
+    said "leaves out"
+}
+
 ranks_may_differ_in_their_device() {
     with
     reference
@@ -141,7 +147,8 @@ the_script_asks_for_a_rank_on_each_card() {
     skip "there is no OpenCL device"
 mixed_job 90000 2
 
-check_all trees_in_each_fixed_point_are_the_cpus refitted_and_many_outputs_are_the_cpus \
+check_all filtered_and_derived_rows_are_the_cpus \
+    trees_in_each_fixed_point_are_the_cpus refitted_and_many_outputs_are_the_cpus \
     ranks_may_differ_in_their_device a_job_resumes_on_the_other_device no_card_is_refused \
     a_card_that_rounds_otherwise_is_refused the_benchmark_stands_alone \
     the_script_asks_for_a_rank_on_each_card

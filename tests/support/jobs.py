@@ -83,7 +83,8 @@ def run_in_pieces(settings, layouts, command="run"):
         log = job(settings, command, ["--time-limit", "0.001s"], ranks=ranks, threads=threads,
                   status=None)
         resumed += [line.split("(", 1)[1] for line in log.splitlines() if "resuming from" in line]
-        if "stopped by the time limit" not in log:
+        # A load is no safe point, and waits for a layout on which it takes one slice.
+        if "stopped by the time limit" not in log and "before the rows were back" not in log:
             assert "wrote results.h5" in log, log
             return {**read(), "resumed": resumed}
     raise AssertionError(f"the job does not end:\n{log}")

@@ -223,9 +223,9 @@ class Validation(JobTest):
 
     def test_what_cannot_be_compared_is_refused(self):
         for settings, cause in {
-                "where=month": "one comparison", "where=1<month<5": "one comparison",
+                "where=month": "a condition is needed", "where=1<month<": "[validation] where",
                 "where=moth>3": "the nearest is 'month'", "where=town>B": "only by == and !=",
-                "where=month>May": "is numeric", "where=month>12": "holds no row",
+                "where=month>May": "no column 'May'", "where=month>12": "holds no row",
                 "group=id": "needs a fraction",
                 "where=month>3 validation.fraction=0.1": "one of"}.items():
             self.assert_refused(job(self.MODELS + f"validation.{settings}", status=2), cause)

@@ -148,6 +148,25 @@ static sf_status take_levels(const sf_execution *self, sf_levels *levels, sf_err
     return error->status;
 }
 
+static sf_status inform_later_waves(const sf_execution *self, size_t wave, sf_error *error)
+{
+    for (size_t i = 0; !error->status && i < self->plan->count; i++) {
+        const sf_task *task = &self->plan->tasks[i];
+        if (task->wave == wave && task->type->inform && is_finished(self, task))
+            task->type->inform(self->attempt->record, &self->attempt->context, error);
+    }
+    return error->status;
+}
+
+static void conclude_tasks(const sf_execution *self)
+{
+    for (size_t i = 0; i < self->plan->count; i++) {
+        const sf_task *task = &self->plan->tasks[i];
+        if (task->type->conclude && is_finished(self, task))
+            task->type->conclude(self->attempt->record);
+    }
+}
+
 /* Collective. A folder that cannot be written should show now, and not at the first checkpoint. */
 static sf_status check_folder(const sf_execution *self, sf_error *error)
 {
@@ -176,9 +195,11 @@ static sf_status run_waves(sf_execution *self, sf_part_list parts, sf_error *err
     sf_record *state = sf_execution_resume(self, error);
     for (size_t wave = 0; !error->status && wave < self->plan->wave_count; wave++) {
         run_wave(self, wave, parts, state, error);
+        if (!error->status) inform_later_waves(self, wave, error);
         if (!error->status && wave == SF_SCAN_WAVE) take_levels(self, &levels, error);
     }
     sf_record_destroy(state);
+    if (!error->status) conclude_tasks(self);
 
     for (size_t i = 0; i < self->live_count; i++)
         self->live[i].type->destroy(self->live[i].instance);
@@ -198,10 +219,15 @@ sf_status sf_execute(sf_attempt *attempt, sf_execution_mode mode, sf_error *erro
                          .plan = &plan,
                          .sums_only = mode.sums_only,
                          .activity = "starting"};
+    static const sf_chosen_rows none;
+    sf_context *context = &attempt->context;
+    context->chosen = sf_schema_has_filter(&context->table->schema) ? &none : NULL;
+    context->adds_to_results = mode.sums_only;
     if (mode.parts.count == 0) check_folder(&self, error);
     if (!error->status) check_machine(&self, error);
     if (!error->status) run_waves(&self, mode.parts, error);
     sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
+    context->chosen = NULL;
     sf_plan_clear(&plan);
     return error->status;
 }

@@ -20,12 +20,17 @@ static void enter_phase(const sf_execution *self, const char *work, bool of_pass
     free(name);
 }
 
+static bool sees_validation_files(const sf_live_task *live)
+{
+    return live->type->is_model || live->type->sees_validation_files;
+}
+
 /* An sf_fold. */
 static sf_status fold_tasks(void *context, const sf_rows *rows, sf_error *error)
 {
     const sf_execution *self = context;
     for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++) {
-        if (!each->in_pass || (rows->section != SF_INPUT && !each->type->is_model)) continue;
+        if (!each->in_pass || (rows->section != SF_INPUT && !sees_validation_files(each))) continue;
         if (each->type->fold(each->instance, rows, error)) break;
     }
     return error->status;
@@ -79,13 +84,20 @@ static bool is_for_model(const sf_execution *self)
     return false;
 }
 
+static sf_section last_section(const sf_execution *self)
+{
+    for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++)
+        if (each->in_pass && sees_validation_files(each)) return SF_VALIDATION;
+    return SF_INPUT;
+}
+
 /* Collective. Folds the blocks that are not yet done into the enrolled tasks. */
 static sf_status fold_blocks(sf_execution *self, const char *label, sf_error *error)
 {
     const sf_attempt *attempt = self->attempt;
     const sf_context *context = &attempt->context;
     const bool for_model = is_for_model(self);
-    bool *wanted = sf_wanted_columns(&context->table->schema, self->reading, for_model);
+    bool *wanted = sf_wanted_columns(context->table, self->reading, for_model);
     const sf_pass_plan plan = {
         .label = label,
         .reading = {.wanted = wanted,
@@ -99,7 +111,7 @@ static sf_status fold_blocks(sf_execution *self, const char *label, sf_error *er
         .safe_point = end_slice,
         .context = self,
     };
-    const sf_range all = {0, context->table->blocks[for_model ? SF_VALIDATION : SF_INPUT].end};
+    const sf_range all = {0, context->table->blocks[last_section(self)].end};
     sf_ranges blocks = sf_ranges_complement(&self->done, all);
     self->pass = sf_pass_create(self->team, context->table, context->kernels, plan, &blocks,
                                 all.end - sf_ranges_size(&blocks));

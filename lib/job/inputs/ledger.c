@@ -62,20 +62,23 @@ void sf_ledger_free(sf_ledger *ledger)
     *ledger = (sf_ledger){0};
 }
 
-static bool is_wanted(const sf_schema *schema, size_t c, sf_reading reading, bool for_model)
+static bool is_wanted(const sf_table *table, size_t c, sf_reading reading, bool for_model)
 {
-    const sf_column *column = &schema->columns[c];
+    const sf_column *column = &table->schema.columns[c];
+    /* The scan of predictions measures the columns that are copied. */
+    if (reading == SF_SCAN_READING && table->selection->predicting)
+        return column->is_copied && (column->kind == SF_TEXT || column->is_derived);
+    /* Either of the hashed readings may count what the formulas lose. */
+    if (reading != SF_LATER_READING && column->is_derived) return true;
     if (reading != SF_SCAN_READING) return for_model || !column->has_levels;
-    /* Only predictions have copied columns, and their scan measures the text among those. */
-    if (schema->columns[schema->count - 1].is_copied)
-        return column->is_copied && column->kind == SF_TEXT;
-    return column->has_levels || c >= schema->feature_count;
+    return column->has_levels || c >= table->schema.feature_count;
 }
 
-bool *sf_wanted_columns(const sf_schema *schema, sf_reading reading, bool for_model)
+bool *sf_wanted_columns(const sf_table *table, sf_reading reading, bool for_model)
 {
-    bool *wanted = sf_alloc(schema->count, sizeof *wanted);
-    for (size_t c = 0; c < schema->count; c++) wanted[c] = is_wanted(schema, c, reading, for_model);
+    bool *wanted = sf_alloc(table->schema.count, sizeof *wanted);
+    for (size_t c = 0; c < table->schema.count; c++)
+        wanted[c] = is_wanted(table, c, reading, for_model);
     return wanted;
 }
 
@@ -215,7 +218,7 @@ static uint64_t *hash_partitions(const sf_ledger *ledger, sf_reading reading,
     const sf_context *context = ledger->context;
     sf_table *table = context->table;
     sf_ranges blocks = doubtful_blocks(table, within, doubtful);
-    bool *wanted = sf_wanted_columns(&table->schema, reading, ledger->has_model);
+    bool *wanted = sf_wanted_columns(table, reading, ledger->has_model);
     uint64_t *digests = sf_alloc(table->paths.count, sizeof *digests);
     const sf_pass_plan plan = {.label = "checking moved or touched files",
                                .reading = {.wanted = wanted, .digests = digests},

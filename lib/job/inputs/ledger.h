@@ -32,7 +32,7 @@ sf_ledger sf_ledger_recall(const sf_context *context, const sf_settings *setting
                            const sf_inventory *held);
 
 /* [columns], for the caller to free. After the scan, levels are read only for models. */
-bool *sf_wanted_columns(const sf_schema *schema, sf_reading reading, bool for_model);
+bool *sf_wanted_columns(const sf_table *table, sf_reading reading, bool for_model);
 
 /* Collective. Takes in `fresh`; `done` is all that the pass has folded. */
 void sf_ledger_merge(sf_ledger *ledger, sf_reading reading, const sf_ranges *done);

@@ -7,6 +7,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "rows/flags.h"
 
 enum { MOST_NAMED = 10 };
 
@@ -19,8 +20,9 @@ struct sf_gap_counts {
     const sf_predictor *predictor;
     bool *unseen; /* for each of the levels */
     sf_record *totals;
-    size_t unseen_levels; /* its place */
-    count_places *nan;    /* [models] */
+    size_t unseen_levels;      /* its place */
+    count_places *nan;         /* [models] */
+    size_t undefined, rounded; /* their places; for each formula, if there are any */
     size_t width;
     int64_t *counts; /* [threads][width] */
 };
@@ -38,14 +40,19 @@ static bool *find_unseen_levels(const sf_predictor *predictor)
     return unseen;
 }
 
+/* Returns its place. With a `rank` of 0, it is a scalar. */
+static size_t add_array(sf_gap_counts *gaps, const char *path, size_t rank, size_t count)
+{
+    const size_t place = gaps->width;
+    gaps->width += sf_record_array(gaps->totals, path, SF_INTEGERS, rank, &count)->count;
+    return place;
+}
+
 /* Adds a scalar, or with a `rank` of 1 a count for each feature, and returns its place. */
 static size_t add_total(sf_gap_counts *gaps, const char *model, const char *name, size_t rank)
 {
     char *path = sf_format("%s%s", model, name);
-    const size_t place = gaps->width;
-    gaps->width += sf_record_array(gaps->totals, path, SF_INTEGERS, rank,
-                                   &gaps->predictor->levels.feature_count)
-                       ->count;
+    const size_t place = add_array(gaps, path, rank, gaps->predictor->levels.feature_count);
     free(path);
     return place;
 }
@@ -63,6 +70,9 @@ sf_gap_counts *sf_gap_counts_create(const sf_predictor *predictor)
         gaps->nan[m].rows = add_total(gaps, model, "_nan_rows", 0);
         gaps->nan[m].by_feature = add_total(gaps, model, "_nan_by_feature", 1);
     }
+    const size_t formulas = predictor->table->schema.formula_count;
+    if (formulas) gaps->undefined = add_array(gaps, "undefined", 1, formulas);
+    if (formulas) gaps->rounded = add_array(gaps, "rounded", 1, formulas);
     gaps->counts = sf_alloc(predictor->team->threads * gaps->width, sizeof *gaps->counts);
     return gaps;
 }
@@ -94,6 +104,17 @@ void sf_gap_counts_levels(sf_gap_counts *gaps, size_t thread, const sf_tile *til
         int64_t count = 0;
         for (size_t r = 0; r < tile->rows; r++) count += is_unseen(unseen, values[r]);
         gaps->counts[thread * gaps->width + gaps->unseen_levels + f] += count;
+    }
+}
+
+void sf_gap_counts_flags(sf_gap_counts *gaps, size_t thread, const sf_tile *tile)
+{
+    const sf_schema *schema = &gaps->predictor->table->schema;
+    int64_t *counts = gaps->counts + thread * gaps->width;
+    for (size_t f = 0; f < schema->formula_count; f++) {
+        const sf_flag_counts flagged = sf_flags_count(schema, tile, f);
+        counts[gaps->undefined + f] += flagged.undefined;
+        counts[gaps->rounded + f] += flagged.rounded;
     }
 }
 
@@ -175,20 +196,19 @@ static char *list_features(const sf_gap_counts *gaps, size_t place)
 }
 
 /* For the caller to free. */
-static char *explain_nan(const sf_gap_counts *gaps, size_t model)
+static char *explain_nan(const sf_gap_counts *gaps, size_t model, sf_row rows)
 {
     char *features = list_features(gaps, gaps->nan[model].by_feature);
     char *account = sf_format(
         "the %s model predicts NaN for %" PRId64 " of %" PRId64 " rows%s%s",
-        gaps->predictor->models[model].group, *totals_at(gaps, gaps->nan[model].rows),
-        gaps->predictor->table->rows[SF_INPUT].end,
+        gaps->predictor->models[model].group, *totals_at(gaps, gaps->nan[model].rows), rows,
         *features ? ", which have a missing or infinite value or an unseen level in " : "",
         features);
     free(features);
     return account;
 }
 
-sf_status sf_gap_counts_report(const sf_gap_counts *gaps, sf_error *error)
+sf_status sf_gap_counts_report(const sf_gap_counts *gaps, sf_row rows, sf_error *error)
 {
     const sf_predictor *predictor = gaps->predictor;
     char *unseen = list_features(gaps, gaps->unseen_levels);
@@ -196,11 +216,17 @@ sf_status sf_gap_counts_report(const sf_gap_counts *gaps, sf_error *error)
         sf_log("warning: unseen levels, which training never had, count as missing in %s", unseen);
     free(unseen);
 
+    const sf_schema *schema = &predictor->table->schema;
+    for (size_t f = 0; f < schema->formula_count; f++)
+        sf_flags_log(schema, f,
+                     (sf_flag_counts){totals_at(gaps, gaps->undefined)[f],
+                                      totals_at(gaps, gaps->rounded)[f]});
+
     bool scored = false;
     for (size_t m = 0; m < predictor->model_count; m++)
-        scored |= *totals_at(gaps, gaps->nan[m].rows) < predictor->table->rows[SF_INPUT].end;
+        scored |= *totals_at(gaps, gaps->nan[m].rows) < rows;
     for (size_t m = 0; m < predictor->model_count; m++) {
-        char *account = explain_nan(gaps, m);
+        char *account = explain_nan(gaps, m, rows);
         const char *remedy = predictor->models[m].type->nan_remedy;
         if (!scored)
             sf_fail(error, SF_INVALID, "no row can be scored: %s; mend the input%s%s", account,

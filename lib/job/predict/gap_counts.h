@@ -14,6 +14,7 @@ void sf_gap_counts_destroy(sf_gap_counts *gaps);
 
 /* Threads may call these two at once. `predictions` is [rows][outputs]. */
 void sf_gap_counts_levels(sf_gap_counts *gaps, size_t thread, const sf_tile *tile);
+void sf_gap_counts_flags(sf_gap_counts *gaps, size_t thread, const sf_tile *tile);
 void sf_gap_counts_predictions(sf_gap_counts *gaps, size_t thread, const sf_tile *tile,
                                size_t model, const double *predictions);
 
@@ -25,6 +26,6 @@ const sf_record *sf_gap_counts_totals(const sf_gap_counts *gaps);
 sf_status sf_gap_counts_restore(sf_gap_counts *gaps, const sf_record *totals, sf_error *error);
 
 /* Logs the totals of the whole table, and refuses one of which no model could score a row. */
-sf_status sf_gap_counts_report(const sf_gap_counts *gaps, sf_error *error);
+sf_status sf_gap_counts_report(const sf_gap_counts *gaps, sf_row rows, sf_error *error);
 
 #endif

@@ -7,10 +7,10 @@
 #include "runtime/signals.h"
 #include "stage/pass.h"
 
-static sf_status fold_text_sizes(void *context, const sf_rows *rows, sf_error *error)
+static sf_status fold_measurements(void *context, const sf_rows *rows, sf_error *error)
 {
     sf_scoring *self = context;
-    return sf_text_sizes_add(&self->text_sizes, rows->tile, error);
+    return sf_measurements_add(&self->measurements, rows->tile, error);
 }
 
 typedef struct {
@@ -25,12 +25,31 @@ static sf_status put_shap(void *context, sf_range rows, const double *values, sf
                               sink->scoring->predictor.model_count, rows, values, error);
 }
 
+static sf_status copy_columns(const sf_scoring *self, size_t thread, const sf_tile *tile,
+                              sf_error *error)
+{
+    const sf_schema *schema = &self->predictor.table->schema;
+    if (tile->offsets && !error->status) {
+        sf_row numbers[SF_MAX_TILE_ROWS];
+        for (size_t r = 0; r < tile->rows; r++) numbers[r] = sf_tile_row(tile, r);
+        sf_predictions_number(self->predictions, thread, numbers, error);
+    }
+    for (size_t c = schema->feature_count; !error->status && c < schema->count; c++)
+        sf_predictions_copy(self->predictions, thread, c, tile->cells[c], sf_tile_column(tile, c),
+                            error);
+    return error->status;
+}
+
 static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *error)
 {
     const sf_scoring *self = context;
     const sf_predictor *predictor = &self->predictor;
     const sf_tile *tile = rows->tile;
-    const sf_range range = {tile->first_row, tile->first_row + (sf_row)tile->rows};
+    const sf_range range = {0, (sf_row)tile->rows};
+    sf_gap_counts_flags(self->gaps, rows->thread, tile);
+    sf_predictions_open_tile(self->predictions, rows->thread, tile->first_row, tile->rows, error);
+    if (error->status || tile->rows == 0) return error->status;
+
     sf_gap_counts_levels(self->gaps, rows->thread, tile);
     for (size_t m = 0; !error->status && m < predictor->model_count; m++) {
         const sf_model_type *type = predictor->models[m].type;
@@ -43,7 +62,7 @@ static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *
             type->explain(predictor->models[m].loaded, &predictor->kernels, tile, put_shap,
                           &(shap_sink){self, rows->thread}, error);
     }
-    return sf_predictions_copy(self->predictions, rows->thread, tile, error);
+    return copy_columns(self, rows->thread, tile, error);
 }
 
 /* Collective. Takes in the blocks that all ranks have folded. */
@@ -54,7 +73,7 @@ static void merge_pass(sf_scoring *self, sf_pass *pass)
     sf_ledger_merge(&self->ledger, self->reading, &done);
     sf_ranges_clear(&done);
     if (self->reading == SF_SCAN_READING)
-        sf_text_sizes_merge(&self->text_sizes, self->predictor.team);
+        sf_measurements_merge(&self->measurements, self->predictor.team);
     else
         sf_gap_counts_merge(self->gaps);
 }
@@ -89,7 +108,7 @@ static sf_status run_pass(sf_scoring *self, sf_reading reading, const char *labe
     const sf_predictor *predictor = &self->predictor;
     const sf_range all = predictor->table->blocks[SF_INPUT];
     sf_ranges blocks = sf_ranges_complement(&self->ledger.blocks[reading], all);
-    bool *wanted = sf_wanted_columns(&predictor->table->schema, reading, true);
+    bool *wanted = sf_wanted_columns(predictor->table, reading, true);
     const sf_pass_plan plan = {.label = label,
                                .reading = {.wanted = wanted,
                                            .levels = predictor->levels.dictionaries,
@@ -112,8 +131,9 @@ sf_status sf_predict(const sf_team *team, const sf_predict_request *request, sf_
     sf_scoring self;
     sf_signals_catch();
     sf_scoring_begin(&self, team, request, error);
-    if (!error->status && self.text_sizes.count > 0)
-        run_pass(&self, SF_SCAN_READING, "measuring text", fold_text_sizes, error);
+    if (!error->status && sf_measurements_are_needed(&self.measurements))
+        run_pass(&self, SF_SCAN_READING, request->where ? "choosing rows" : "measuring text",
+                 fold_measurements, error);
     if (!error->status && !self.predictions) sf_scoring_start_draft(&self, error);
     if (!error->status) run_pass(&self, SF_FIRST_READING, "predicting", fold_predictions, error);
     if (!error->status) sf_scoring_publish(&self, error);

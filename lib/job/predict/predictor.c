@@ -6,6 +6,8 @@
 #include "core/memory.h"
 #include "job/setup.h"
 #include "job/stages.h"
+#include "rows/expression/syntax.h"
+#include "rows/program.h"
 #include "store/checksum.h"
 #include "store/disk/files.h"
 
@@ -78,6 +80,10 @@ static void select_columns(sf_predictor *self, const sf_predict_request *request
         free(selection->path);
         selection->path = sf_text_copy(request->path);
     }
+    /* The job's filter says which rows were fit to learn from, and not which are to be scored. */
+    sf_condition_setting.clear(&selection->filter);
+    selection->filter =
+        (sf_expression){.text = request->where ? sf_text_copy(request->where) : NULL};
     selection->keep = request->keep;
     selection->predicting = true;
 }
@@ -164,8 +170,8 @@ static sf_status open_table(sf_predictor *self, const char *checkpoint_folder, s
     const bool replacing =
         self->team->rank == 0 && sf_archive_content(request->output) == SF_PREDICTIONS;
     select_columns(self, request);
-    sf_table_open(self->team, (sf_table_files){&inputs, NULL, replacing ? request->output : NULL},
-                  &self->settings.selection, &self->table, error);
+    sf_rows_open(self->team, (sf_table_files){&inputs, NULL, replacing ? request->output : NULL},
+                 &self->settings.selection, &self->table, error);
     sf_strings_clear(&inputs);
     return error->status;
 }
@@ -220,6 +226,15 @@ uint64_t sf_predictor_hash_options(const sf_predictor *self)
         sf_strings_take(
             &copies, sf_format("%d %d %zu %s", copy->kind, copy->storage, copy->size, copy->name));
     sf_record_put_texts(options, "copies", &copies);
+    sf_strings definitions = {0};
+    for (size_t d = 0; d < selection->definitions.count; d++) {
+        sf_strings_add(&definitions, selection->definitions.items[d].name);
+        sf_strings_take(&definitions, sf_expression_spell(selection->definitions.items[d].text));
+    }
+    if (selection->filter.text)
+        sf_strings_take(&definitions, sf_expression_spell(selection->filter.text));
+    if (definitions.count) sf_record_put_texts(options, "expressions", &definitions);
+    sf_strings_clear(&definitions);
     sf_record_put_texts(options, "missing", &selection->missing);
     sf_record_put_text(options, "path", selection->path ? selection->path : "");
     sf_record_put_integer(options, "shap", self->request->shap);
@@ -244,6 +259,7 @@ sf_record *sf_predictor_describe(const sf_predictor *self)
     sf_record *record = sf_record_create(), *run = sf_record_group(record, "run");
     sf_setup_describe(self->team, &self->kernels, run);
     sf_record_put_text(run, "results", request->results);
+    if (request->where) sf_record_put_text(run, "where", request->where);
     sf_record_put_texts(run, "files", &table->paths);
     int64_t *first_rows =
         sf_record_array(run, "first_row", SF_INTEGERS, 1, &table->paths.count)->integers;
@@ -251,6 +267,12 @@ sf_record *sf_predictor_describe(const sf_predictor *self)
     for (size_t i = 0; i < self->model_count; i++) copy_labels(&self->models[i], record);
     const sf_strings features = {self->levels.columns.items, self->levels.feature_count};
     sf_record_put_texts(record, "counts/features", &features);
+    sf_strings formulas = {0};
+    for (size_t c = sf_schema_first_formula(&table->schema); c < sf_schema_width(&table->schema);
+         c++)
+        sf_strings_add(&formulas, table->schema.columns[c].name);
+    if (formulas.count) sf_record_put_texts(record, "counts/expressions", &formulas);
+    sf_strings_clear(&formulas);
     if (self->explained != SF_NOT_FOUND)
         sf_record_put_texts(sf_record_group(record, self->models[self->explained].group),
                             "features", &features);

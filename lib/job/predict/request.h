@@ -7,7 +7,8 @@
 typedef struct {
     const char *results, *output;
     sf_strings files, keep;
-    const char *path; /* of the table, or null for the job's */
+    const char *path;  /* of the table, or null for the job's */
+    const char *where; /* chooses the rows to score; null for all */
     bool shap;
     double time_limit; /* seconds from the start of the team; may be infinite */
     double checkpoint_interval;

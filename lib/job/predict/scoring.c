@@ -16,7 +16,7 @@
 static void create_work(sf_scoring *self)
 {
     self->ledger = sf_ledger_create(&self->context, &self->predictor.settings);
-    self->text_sizes = sf_text_sizes_create(self->predictor.table);
+    self->measurements = sf_measurements_create(self->predictor.table);
     self->gaps = sf_gap_counts_create(&self->predictor);
 }
 
@@ -24,7 +24,7 @@ static void free_work(sf_scoring *self)
 {
     sf_predictions_destroy(self->predictions);
     sf_gap_counts_destroy(self->gaps);
-    sf_text_sizes_free(&self->text_sizes);
+    sf_measurements_free(&self->measurements);
     sf_ledger_free(&self->ledger);
     free(self->draft);
     free(self->last_checkpoint);
@@ -59,13 +59,14 @@ static sf_status remove_work(const sf_scoring *self, sf_error *error)
 static void plan_draft(sf_scoring *self)
 {
     const sf_predictor *predictor = &self->predictor;
-    sf_text_sizes_settle(&self->text_sizes);
+    sf_measurements_settle(&self->measurements);
     self->predictions = sf_predictions_create(
         predictor->team, (sf_predictions_plan){.name = predictor->request->output,
                                                .table = predictor->table,
                                                .outputs = predictor->shapes,
                                                .output_count = predictor->shape_count,
-                                               .heap_starts = self->text_sizes.heap_starts,
+                                               .heap_starts = self->measurements.heap_starts,
+                                               .block_starts = self->measurements.block_starts,
                                                .counts = sf_gap_counts_totals(self->gaps)});
     char *stem = draft_stem(self);
     self->draft = sf_draft_name(stem);
@@ -78,6 +79,12 @@ sf_status sf_scoring_start_draft(sf_scoring *self, sf_error *error)
 {
     const sf_team *team = self->predictor.team;
     plan_draft(self);
+    if (sf_measurements_rows(&self->measurements) == 0) {
+        self->is_resumable = false;
+        return sf_fail(error, SF_INVALID,
+                       "--where is '%.400s', and it chooses none of the %" PRId64 " rows",
+                       self->predictor.request->where, self->predictor.table->rows[SF_INPUT].end);
+    }
     if (team->rank == 0 && remove_drafts(self, error) == SF_OK)
         sf_folder_create(self->subfolder, error);
     if (sf_team_agree(team, error)) return error->status;
@@ -95,7 +102,7 @@ sf_status sf_scoring_save(sf_scoring *self, const char *activity, sf_error *erro
     sf_record_put_text(state, "activity", activity);
     sf_record_put_integer(state, "models", (int64_t)sf_predictor_hash_models(&self->predictor));
     sf_record_put_integer(state, "options", (int64_t)self->options_hash);
-    sf_text_sizes_save(&self->text_sizes, sf_record_group(state, "text"));
+    sf_measurements_save(&self->measurements, sf_record_group(state, "text"));
     sf_record_put_copy(state, "counts", sf_gap_counts_totals(self->gaps));
     if (self->predictions)
         sf_predictions_save(self->predictions, sf_record_group(state, "draft"), error);
@@ -151,7 +158,7 @@ static sf_status adopt(sf_scoring *self, const sf_record *checkpoint, sf_error *
         return sf_fail(error, SF_INVALID,
                        "the options, which include the columns to copy, have changed");
     if (sf_ledger_resume(&self->ledger, checkpoint, &self->pacer, error)) return error->status;
-    sf_text_sizes_restore(&self->text_sizes, sf_record_find(state, "text"), error);
+    sf_measurements_restore(&self->measurements, sf_record_find(state, "text"), error);
     sf_gap_counts_restore(self->gaps, sf_record_find(state, "counts"), error);
     const sf_record *draft = sf_record_find(state, "draft");
     if (!error->status && draft) resume_draft(self, draft, error);
@@ -209,8 +216,9 @@ sf_status sf_scoring_begin(sf_scoring *self, const sf_team *team, const sf_predi
 sf_status sf_scoring_publish(sf_scoring *self, sf_error *error)
 {
     const sf_predictor *predictor = &self->predictor;
+    const sf_row rows = sf_measurements_rows(&self->measurements);
     sf_pacer_unwatch(&self->pacer);
-    if (sf_gap_counts_report(self->gaps, error)) {
+    if (sf_gap_counts_report(self->gaps, rows, error)) {
         self->is_resumable = false;
         return error->status;
     }
@@ -218,8 +226,7 @@ sf_status sf_scoring_publish(sf_scoring *self, sf_error *error)
     if (predictor->team->rank == 0) sf_claim_publish(self->claim, self->draft, self->target, error);
     if (sf_team_agree(predictor->team, error)) return error->status;
     self->is_resumable = false;
-    sf_log("wrote %" PRId64 " rows to %s", predictor->table->rows[SF_INPUT].end,
-           predictor->request->output);
+    sf_log("wrote %" PRId64 " rows to %s", rows, predictor->request->output);
     return SF_OK;
 }
 

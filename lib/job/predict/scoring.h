@@ -7,7 +7,7 @@
 
 #include "job/inputs/ledger.h"
 #include "job/predict/gap_counts.h"
-#include "job/predict/text_sizes.h"
+#include "job/predict/measurements.h"
 
 typedef struct {
     sf_predictor predictor;
@@ -18,12 +18,12 @@ typedef struct {
 
     sf_context context;
     uint64_t options_hash;
-    /* Its scan is the measuring of text, and its first reading the scoring. */
+    /* Its scan is the measuring, and its first reading the scoring. */
     sf_ledger ledger;
     sf_reading reading; /* of the pass that is under way */
-    sf_text_sizes text_sizes;
+    sf_measurements measurements;
     sf_gap_counts *gaps;
-    sf_predictions *predictions; /* null until the text is measured */
+    sf_predictions *predictions; /* null until all is measured */
     char *draft;
 
     char *last_checkpoint;
@@ -36,7 +36,7 @@ typedef struct {
 sf_status sf_scoring_begin(sf_scoring *self, const sf_team *team, const sf_predict_request *request,
                            sf_error *error);
 
-/* Once the text is measured. */
+/* Once all is measured. Refuses a filter that chooses no row. */
 sf_status sf_scoring_start_draft(sf_scoring *self, sf_error *error);
 
 /* Saves the blocks that the ledger holds; the counts of gaps and the sizes must be merged up to

@@ -13,7 +13,7 @@ enum { LARGEST_FILE = 4 << 20 };
 /* inih reports neither lines nor empty sections, and takes any indented line to continue a value.
  * So it is fed line by line, and a value is applied once it is whole. */
 typedef struct {
-    const char *next;
+    const char *name, *next;
     const char *text, *end; /* of the line just fed, without its indent */
     size_t line, indent, key_indent;
     bool continues; /* the line just fed adds to the value before */
@@ -31,8 +31,12 @@ static void note_line(parser *self, size_t line)
 
 static void apply_value(parser *self)
 {
-    if (self->key && !self->error->status)
+    if (self->key && !self->error->status) {
+        char *origin = sf_format("%s, line %zu", self->name, self->value_line);
         sf_settings_set(self->settings, self->section, self->key, self->value, self->error);
+        sf_settings_note_origin(self->settings, self->section, self->key, origin);
+        free(origin);
+    }
     note_line(self, self->value_line);
     free(self->section);
     free(self->key);
@@ -48,6 +52,15 @@ static bool is_assignment(const parser *self)
     while (isalnum((unsigned char)*next) || *next == '_') next++;
     const char sign = next[strspn(next, " \t")];
     return sign == '=' || (sign == ':' && self->indent <= self->key_indent);
+}
+
+/* Of an indented line. In an expression, `x == 1` is no assignment, and a line that is no deeper
+ * than the key before it always is one, since the name of a column may have any letters. */
+static bool continues_value(const parser *self)
+{
+    if (!sf_settings_take_expression(self->section, self->key)) return !is_assignment(self);
+    return self->indent > self->key_indent &&
+           (!is_assignment(self) || strchr(self->text, '=')[1] == '=');
 }
 
 /* inih ignores whatever follows the bracket. */
@@ -122,7 +135,7 @@ static char *feed_line(char *line, int size, void *state)
     self->text = text;
     self->end = end;
     self->indent = (size_t)(text - start);
-    self->continues = self->key && self->indent && *text != '[' && !is_assignment(self);
+    self->continues = self->key && self->indent && *text != '[' && continues_value(self);
     if (!remark && !self->continues) apply_value(self);
     if (end - text > size - 4)
         sf_fail(self->error, SF_INVALID,
@@ -145,7 +158,8 @@ static int take_value(void *state, const char *section, const char *key, const c
     check_last_item(self, value);
     note_line(self, self->line);
     if (self->continues) {
-        char *longer = sf_format("%s%s%s", self->value, *self->value ? ", " : "", value);
+        const char *joint = sf_settings_take_expression(self->section, self->key) ? " " : ", ";
+        char *longer = sf_format("%s%s%s", self->value, *self->value ? joint : "", value);
         free(self->value);
         self->value = longer;
         return 1;
@@ -163,7 +177,9 @@ static int take_value(void *state, const char *section, const char *key, const c
     if (!*section)
         sf_fail(self->error, SF_INVALID,
                 "'%.60s' comes before any [section]; a remark starts with #", key);
-    if (sf_strings_find(&self->seen, name) != SF_NOT_FOUND)
+    const bool is_definition = strcasecmp(self->section, SF_COLUMNS_SECTION) == 0;
+    if (is_definition ? sf_definitions_find(&self->settings->selection.definitions, key) != NULL
+                      : sf_strings_find(&self->seen, name) != SF_NOT_FOUND)
         sf_fail(self->error, SF_INVALID, "%s is set twice", name);
     sf_strings_take(&self->seen, name);
     note_line(self, self->line);
@@ -182,7 +198,7 @@ sf_status sf_job_parse(const char *name, const char *text, sf_settings *settings
     if (strstr(text, byte_order_mark) == text) text += strlen(byte_order_mark);
     char *plain = sf_text_copy(text);
     plain_spaces(plain);
-    parser self = {.next = plain, .settings = settings, .error = error};
+    parser self = {.name = name, .next = plain, .settings = settings, .error = error};
     const int bad_line = ini_parse_stream(feed_line, &self, take_value, &self);
     apply_value(&self);
     sf_strings_clear(&self.seen);

@@ -3,30 +3,7 @@
 #ifndef SF_JOB_SETTINGS_SETTINGS_H
 #define SF_JOB_SETTINGS_SETTINGS_H
 
-#include "stage/stage.h"
-
-/* What to make of a partition that has the values of a known one, when nothing else tells whether
- * it is that one. */
-typedef enum { SF_EQUAL_REFUSE, SF_EQUAL_NEW, SF_EQUAL_MOVED } sf_equal_partitions;
-
-typedef struct {
-    const sf_stage_type *type;
-    void *values;             /* as its table lays them out */
-    bool has_former_defaults; /* of recalled settings; see sf_setting_table */
-} sf_stage_settings;
-
-typedef struct {
-    sf_stage_settings *stages; /* all that a user can ask for */
-    size_t stage_count;
-    unsigned chosen;      /* a bit for each of those */
-    int equal_partitions; /* an sf_equal_partitions */
-    sf_strings files, validation_files;
-    sf_selection selection;
-    char *group, *where;
-    sf_holdout holdout;
-    char *output, *checkpoint_folder;
-    double checkpoint_interval; /* seconds */
-} sf_settings;
+#include "job/settings/types.h"
 
 sf_settings sf_settings_defaults(void);
 void sf_settings_clear(sf_settings *settings); /* accepts {0} */
@@ -35,6 +12,13 @@ void sf_settings_clear(sf_settings *settings); /* accepts {0} */
 sf_status sf_settings_check_section(const char *section, sf_error *error);
 sf_status sf_settings_set(sf_settings *settings, const char *section, const char *key,
                           const char *value, sf_error *error);
+
+/* Whether the value of a key is an expression. */
+bool sf_settings_take_expression(const char *section, const char *key);
+
+/* If the key has an expression, notes where that was written, for later messages. */
+void sf_settings_note_origin(sf_settings *settings, const char *section, const char *key,
+                             const char *origin);
 
 /* Takes SECTION.KEY=VALUE. */
 sf_status sf_settings_assign(sf_settings *settings, const char *assignment, sf_error *error);

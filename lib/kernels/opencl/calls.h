@@ -78,7 +78,7 @@ typedef struct {
 typedef struct {
     sf_scale scale;
     sf_row_sample sample;
-    uint32_t output, training_rows, runs, encoding;
+    uint32_t output, training_rows, runs, encoding, has_draws;
 } sf_enter_call;
 
 typedef struct {

@@ -87,7 +87,7 @@ static void place_rows(const uint *rows, const uint *marks, global sf_row_task *
  * on the left of the one task. */
 SF_KERNEL enter_rows(sf_enter_call call, global const sf_run *runs,
                      global const sf_gradient *gradients, global ulong *fixed,
-                     global sf_row_task *task, global uint *entries)
+                     global sf_row_task *task, global uint *entries, global const ushort *draws)
 {
     local placing shared;
     const uint item = get_local_id(0);
@@ -96,9 +96,10 @@ SF_KERNEL enter_rows(sf_enter_call call, global const sf_run *runs,
     for (uint i = 0; i < SF_ITEM_ROWS; i++) {
         const uint number = get_group_id(0) * SF_ITEM_ROWS + i;
         const sf_run run = runs[min(number, call.runs - 1)];
-        const bool is_taken = number < call.runs && item < run.count &&
-                              sf_is_sampled(call.sample, run.first_row, item);
         const uint r = rows[i] = run.begin + item;
+        const bool is_taken =
+            number < call.runs && item < run.count &&
+            sf_is_sampled(call.sample, run.first_row, call.has_draws ? draws[r] : item);
         marks[i] = is_taken ? LEFT : NO_ROW;
         if (!is_taken) continue;
         const sf_gradient gradient = gradients[(size_t)call.output * call.training_rows + r];

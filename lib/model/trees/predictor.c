@@ -59,9 +59,8 @@ static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf
     sf_binning_apply(&model->binning, kernels, tile, bins, stride);
     for (size_t first = 0; !error->status && first < tile->rows; first += step) {
         const size_t count = sf_min(step, tile->rows - first);
-        const sf_row begin = tile->first_row + (sf_row)first;
         sf_shap_explain(shap, (sf_binned_rows){bins + first, stride, count}, values);
-        sink(context, (sf_range){begin, begin + (sf_row)count}, values, error);
+        sink(context, (sf_range){(sf_row)first, (sf_row)(first + count)}, values, error);
     }
     sf_shap_destroy(shap);
     free(values);

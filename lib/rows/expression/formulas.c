@@ -88,6 +88,29 @@ sf_status sf_formulas_filter(sf_formulas *formulas, const char *condition, sf_er
     return parse_and_append(formulas, NULL, condition, error);
 }
 
+static void blank(sf_formulas *formulas, double value)
+{
+    const size_t last = formulas->count - 1;
+    sf_compiler compiler = {formulas, "", &formulas->items[last], &(sf_error){0}};
+    const sf_term result = {.instruction = formulas->results[last], .type = compiler.formula->type};
+    const double epsilon = result.type.epsilon;
+    const sf_term marker = sf_term_narrow(&compiler, sf_term_number(&compiler, value, 0), epsilon);
+    const sf_term is_marker =
+        sf_term_binary(&compiler, SF_OP_EQUAL, sf_term_narrow(&compiler, result, epsilon), marker);
+    const sf_term operands[] = {is_marker, sf_term_number(&compiler, NAN, 0), result};
+    formulas->results[last] = sf_term_apply(&compiler, SF_OP_IF, operands, 3).instruction;
+}
+
+void sf_formulas_blank(sf_formulas *formulas, const double *numbers, size_t number_count,
+                       const sf_strings *texts)
+{
+    const bool is_text = formulas->items[formulas->count - 1].type.kind == SF_TEXT;
+    for (size_t i = 0; !is_text && i < number_count; i++) blank(formulas, numbers[i]);
+    for (size_t i = 0; is_text && i < texts->count; i++)
+        blank(formulas,
+              (double)sf_dictionary_add(&formulas->code.texts, sf_word_of_text(texts->items[i])));
+}
+
 size_t sf_formulas_count(const sf_formulas *formulas)
 {
     return formulas->count;

@@ -18,6 +18,11 @@ sf_status sf_formulas_define(sf_formulas *formulas, const char *name, const char
                              sf_error *error);
 sf_status sf_formulas_filter(sf_formulas *formulas, const char *condition, sf_error *error);
 
+/* Makes the last formula, a definition, missing where it has one of these values. Those of the
+ * other kind than its own are passed over. */
+void sf_formulas_blank(sf_formulas *formulas, const double *numbers, size_t number_count,
+                       const sf_strings *texts);
+
 size_t sf_formulas_count(const sf_formulas *formulas);
 
 /* Valid until the next formula is appended. */

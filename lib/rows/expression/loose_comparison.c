@@ -68,11 +68,12 @@ static bool is_one_token(const char *text)
 }
 
 /* The value as an expression writes it, or null if it is no plain value for such a column. */
-static char *spell_value(const sf_formulas *formulas, sf_kind kind, char *value)
+static char *spell_value(const sf_formulas *formulas, sf_kind kind, char *value, bool always_text)
 {
     if (kind == SF_TEXT)
-        return is_quoted(value) || is_bare_text(formulas, value) ? sf_quote_text(unquote(value))
-                                                                 : NULL;
+        return always_text || is_quoted(value) || is_bare_text(formulas, value)
+                   ? sf_quote_text(unquote(value))
+                   : NULL;
     value = unquote(value);
     double number;
     if (sf_date_read(value, SF_ORDER_UNKNOWN, false, &number))
@@ -82,18 +83,23 @@ static char *spell_value(const sf_formulas *formulas, sf_kind kind, char *value)
     return is_plain ? sf_text_copy(value) : NULL;
 }
 
-char *sf_loose_comparison_rewrite(const sf_formulas *formulas, const char *text)
+char *sf_loose_comparison_read(const sf_formulas *formulas, const char *text, bool always_text)
 {
     sf_token_kind sign = SF_TOKEN_END;
     char *copy = sf_text_copy(text), *value = cut_at_sign(copy, &sign);
     const char *name = unquote(sf_text_trim(copy));
     const sf_type *type = value ? sf_formulas_type_of(formulas, name) : NULL;
-    char *right = type ? spell_value(formulas, type->kind, value) : NULL;
+    char *right = type ? spell_value(formulas, type->kind, value, always_text) : NULL;
     char *left = sf_quote_name(name);
-    char *expression =
-        right ? sf_format("%s %s %s", left, sf_token_spelling(sign), right) : sf_text_copy(text);
+    char *expression = right ? sf_format("%s %s %s", left, sf_token_spelling(sign), right) : NULL;
     free(left);
     free(right);
     free(copy);
     return expression;
+}
+
+char *sf_loose_comparison_rewrite(const sf_formulas *formulas, const char *text)
+{
+    char *expression = sf_loose_comparison_read(formulas, text, false);
+    return expression ? expression : sf_text_copy(text);
 }

@@ -105,3 +105,12 @@ char *sf_syntax_spell(const sf_syntax *syntax)
     sf_buffer_put_text(&out, "");
     return out.data;
 }
+
+char *sf_expression_spell(const char *text)
+{
+    sf_syntax syntax;
+    const bool parses = sf_syntax_parse(text, &syntax, &(sf_error){0}) == SF_OK;
+    char *spelling = parses ? sf_syntax_spell(&syntax) : sf_text_copy(text);
+    sf_syntax_clear(&syntax);
+    return spelling;
+}

@@ -57,6 +57,9 @@ void sf_syntax_clear(sf_syntax *syntax);
  * expression. The caller frees it. */
 char *sf_syntax_spell(const sf_syntax *syntax);
 
+/* The same from the text; or a copy of the text, if it is no expression. */
+char *sf_expression_spell(const char *text);
+
 /* Adds the names of the columns that it mentions, unless the list has them. */
 void sf_syntax_list_names(const sf_syntax *syntax, sf_strings *names);
 

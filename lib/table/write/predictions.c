@@ -20,13 +20,19 @@ enum { CHECK_BYTES = 64 << 20 };
 
 _Static_assert((int)SF_MAX_TILE_ROWS <= (int)SF_HEAP_MOST_TEXTS, "a tile makes one collection");
 
-/* The regions of the file are, in order: one for each output, each copied column, the heap of each
- * copied column, which is mostly empty, and each count. */
+typedef struct {
+    sf_block block;
+    sf_range rows; /* of the file */
+} open_tile;
+
+/* The regions of the file are, in order: one for each output, the row numbers if it has them, each
+ * copied column, the heap of each copied column, which is mostly empty, and each count. */
 struct sf_predictions {
     const sf_team *team;
     sf_predictions_plan plan;
     size_t first_copy, first_heap, first_count, region_count;
     sf_range *regions;
+    open_tile *tiles;   /* [threads] */
     int64_t *heap_ends; /* [threads][copies] after the thread's last tile */
 
     char *draft;
@@ -43,6 +49,8 @@ sf_predictions *sf_predictions_create(const sf_team *team, sf_predictions_plan p
     const size_t copies = plan.table->schema.count - plan.table->schema.feature_count;
     sf_predictions *self = sf_alloc(1, sizeof *self);
     *self = (sf_predictions){.team = team, .plan = plan, .first_copy = plan.output_count};
+    if (plan.block_starts) self->first_copy++;
+    self->tiles = sf_alloc(team->threads, sizeof *self->tiles);
     self->first_heap = self->first_copy + copies;
     self->first_count = self->first_heap + copies;
     self->region_count = self->first_count + plan.counts->count;
@@ -58,15 +66,29 @@ void sf_predictions_destroy(sf_predictions *predictions)
     sf_ranges_clear(&predictions->unchecked);
     free(predictions->draft);
     free(predictions->heap_ends);
+    free(predictions->tiles);
     free(predictions->regions);
     free(predictions);
+}
+
+/* The rows of the file that some blocks have. */
+static sf_range rows_of(const sf_predictions *self, sf_range blocks)
+{
+    const int64_t *starts = self->plan.block_starts;
+    if (starts) return (sf_range){starts[blocks.begin], starts[blocks.end]};
+    return (sf_range){sf_table_block_rows(self->plan.table, blocks.begin).begin,
+                      sf_table_block_rows(self->plan.table, blocks.end - 1).end};
+}
+
+static sf_row row_count(const sf_predictions *self)
+{
+    return rows_of(self, self->plan.table->blocks[SF_INPUT]).end;
 }
 
 /* For one of the regions that have rows. */
 static int64_t row_bytes(const sf_predictions *self, size_t region)
 {
-    return (self->regions[region].end - self->regions[region].begin) /
-           self->plan.table->rows[SF_INPUT].end;
+    return (self->regions[region].end - self->regions[region].begin) / row_count(self);
 }
 
 static hid_t copied_type(const sf_column *column, bool has_heap)
@@ -121,7 +143,7 @@ static sf_range add_dataset(const sf_predictions *self, hid_t file, const char *
 static void add_output(sf_predictions *self, hid_t file, size_t index, sf_error *error)
 {
     const sf_prediction_shape *output = &self->plan.outputs[index];
-    hsize_t shape[3] = {(hsize_t)self->plan.table->rows[SF_INPUT].end};
+    hsize_t shape[3] = {(hsize_t)row_count(self)};
     size_t rank = 1;
     if (output->outputs > 1) shape[rank++] = output->outputs;
     if (output->terms > 1) shape[rank++] = output->terms;
@@ -137,7 +159,7 @@ static void add_copy(sf_predictions *self, hid_t file, size_t index, sf_error *e
     char *path = copied_path(table->schema.columns[c].name);
     self->regions[self->first_copy + index] =
         add_dataset(self, file, path, copied_type(&table->schema.columns[c], heap_starts != NULL),
-                    1, &(hsize_t){(hsize_t)table->rows[SF_INPUT].end}, error);
+                    1, &(hsize_t){(hsize_t)row_count(self)}, error);
     free(path);
     if (heap_starts && !error->status)
         self->regions[self->first_heap + index] =
@@ -178,6 +200,10 @@ static void lay_out(sf_predictions *self, const sf_record *description, sf_error
         add_count(self, file, i, error);
     for (size_t i = 0; !error->status && i < self->plan.output_count; i++)
         add_output(self, file, i, error);
+    if (!error->status && self->plan.block_starts)
+        self->regions[self->plan.output_count] =
+            add_dataset(self, file, "row", sf_hdf_number_type(false), 1,
+                        &(hsize_t){(hsize_t)row_count(self)}, error);
     for (size_t i = 0; !error->status && i < self->first_heap - self->first_copy; i++)
         add_copy(self, file, i, error);
     if (file >= 0 && H5Fclose(file) < 0)
@@ -223,9 +249,8 @@ static sf_range bytes_of(const sf_predictions *self, size_t region, sf_range blo
     const sf_table *table = self->plan.table;
     const int64_t begin = self->regions[region].begin;
     if (region < self->first_heap)
-        return (sf_range){
-            begin + sf_table_block_rows(table, blocks.begin).begin * row_bytes(self, region),
-            begin + sf_table_block_rows(table, blocks.end - 1).end * row_bytes(self, region)};
+        return (sf_range){begin + rows_of(self, blocks).begin * row_bytes(self, region),
+                          begin + rows_of(self, blocks).end * row_bytes(self, region)};
     const int64_t *starts =
         self->plan.heap_starts[table->schema.feature_count + region - self->first_heap];
     return starts ? (sf_range){begin + starts[blocks.begin], begin + starts[blocks.end]}
@@ -287,29 +312,62 @@ static sf_status put_rows(const sf_predictions *self, size_t thread, size_t regi
                         (size_t)((rows.end - rows.begin) * size), error);
 }
 
+static sf_status refuse_change(sf_error *error)
+{
+    return sf_fail(error, SF_INVALID,
+                   "the input has changed since it was measured; run the command again");
+}
+
+static size_t copy_count(const sf_predictions *self)
+{
+    return self->first_heap - self->first_copy;
+}
+
+sf_status sf_predictions_open_tile(sf_predictions *predictions, size_t thread, sf_row first_row,
+                                   size_t count, sf_error *error)
+{
+    const sf_predictions *self = predictions;
+    const sf_table *table = self->plan.table;
+    open_tile *tile = &self->tiles[thread];
+    tile->block = first_row / (sf_row)table->block_rows;
+    const sf_range room = rows_of(self, (sf_range){tile->block, tile->block + 1});
+    if (first_row % (sf_row)table->block_rows == 0) {
+        tile->rows.end = room.begin;
+        for (size_t copy = 0; copy < copy_count(self); copy++) {
+            const int64_t *starts = self->plan.heap_starts[table->schema.feature_count + copy];
+            if (starts) self->heap_ends[thread * copy_count(self) + copy] = starts[tile->block];
+        }
+    }
+    tile->rows = (sf_range){tile->rows.end, tile->rows.end + (sf_row)count};
+    return tile->rows.end > room.end ? refuse_change(error) : SF_OK;
+}
+
 sf_status sf_predictions_put(sf_predictions *predictions, size_t thread, size_t output,
                              sf_range rows, const double *values, sf_error *error)
 {
-    return put_rows(predictions, thread, output, rows, values, error);
+    const sf_row first = predictions->tiles[thread].rows.begin;
+    return put_rows(predictions, thread, output, (sf_range){first + rows.begin, first + rows.end},
+                    values, error);
 }
 
-static sf_status refuse_text(const sf_predictions *self, size_t column, sf_row row, sf_error *error)
+sf_status sf_predictions_number(sf_predictions *predictions, size_t thread, const sf_row *numbers,
+                                sf_error *error)
 {
-    sf_fail(error, SF_INVALID, "the text has changed since it was measured; run the command again");
-    return sf_table_blame(self->plan.table, column, row, error);
+    return put_rows(predictions, thread, predictions->plan.output_count,
+                    predictions->tiles[thread].rows, numbers, error);
 }
 
 /* Writes a tile's texts to the heap of a copy, and fills in the `references` to them. */
-static sf_status put_collection(sf_predictions *self, size_t thread, size_t copy, sf_row first_row,
+static sf_status put_collection(sf_predictions *self, size_t thread, size_t copy,
                                 sf_heap_texts texts, char *references, sf_error *error)
 {
-    const sf_table *table = self->plan.table;
-    const size_t column = table->schema.feature_count + copy, bytes = sf_heap_size(texts);
-    const int64_t *starts = self->plan.heap_starts[column] + first_row / (sf_row)table->block_rows;
-    int64_t *end = &self->heap_ends[thread * (self->first_heap - self->first_copy) + copy];
-    const int64_t start = first_row % (sf_row)table->block_rows ? *end : starts[0];
-    *end = start + (int64_t)bytes;
-    if (*end > starts[1]) return refuse_text(self, column, first_row, error);
+    const size_t column = self->plan.table->schema.feature_count + copy,
+                 bytes = sf_heap_size(texts);
+    int64_t *end = &self->heap_ends[thread * copy_count(self) + copy];
+    const int64_t start = *end;
+    *end += (int64_t)bytes;
+    if (*end > self->plan.heap_starts[column][self->tiles[thread].block + 1])
+        return refuse_change(error);
 
     const size_t region = self->first_heap + copy;
     char *collection = sf_alloc(bytes, 1);
@@ -319,44 +377,36 @@ static sf_status put_collection(sf_predictions *self, size_t thread, size_t copy
     return error->status;
 }
 
-static sf_status copy_texts(sf_predictions *self, size_t thread, size_t copy, const sf_tile *tile,
+static sf_status copy_texts(sf_predictions *self, size_t thread, size_t copy, sf_heap_texts texts,
                             sf_error *error)
 {
-    const sf_schema *schema = &self->plan.table->schema;
-    const size_t c = schema->feature_count + copy, region = self->first_copy + copy;
-    const sf_heap_texts texts = {tile->rows, sf_tile_column(tile, c), tile->cells[c],
-                                 schema->columns[c].size};
-    for (size_t r = 0; r < tile->rows; r++)
-        if (texts.lengths[r] > (double)texts.width)
-            return refuse_text(self, c, tile->first_row + (sf_row)r, error);
+    for (size_t r = 0; r < texts.count; r++)
+        if (texts.lengths[r] > (double)texts.width) return refuse_change(error);
 
-    char *cells = sf_alloc(tile->rows, (size_t)row_bytes(self, region));
-    if (self->plan.heap_starts[c])
-        put_collection(self, thread, copy, tile->first_row, texts, cells, error);
+    const size_t region = self->first_copy + copy;
+    char *cells = sf_alloc(texts.count, (size_t)row_bytes(self, region));
+    if (self->plan.heap_starts[self->plan.table->schema.feature_count + copy])
+        put_collection(self, thread, copy, texts, cells, error);
     else
-        for (size_t r = 0; r < tile->rows; r++)
+        for (size_t r = 0; r < texts.count; r++)
             memcpy(cells + r * texts.width, texts.cells + r * texts.width,
                    (size_t)texts.lengths[r]);
-    put_rows(self, thread, region,
-             (sf_range){tile->first_row, tile->first_row + (sf_row)tile->rows}, cells, error);
+    put_rows(self, thread, region, self->tiles[thread].rows, cells, error);
     free(cells);
     return error->status;
 }
 
-sf_status sf_predictions_copy(sf_predictions *predictions, size_t thread, const sf_tile *tile,
-                              sf_error *error)
+sf_status sf_predictions_copy(sf_predictions *predictions, size_t thread, size_t column,
+                              const char *cells, const double *lengths, sf_error *error)
 {
     const sf_schema *schema = &predictions->plan.table->schema;
-    const sf_range rows = {tile->first_row, tile->first_row + (sf_row)tile->rows};
-    for (size_t c = schema->feature_count; !error->status && c < schema->count; c++) {
-        const size_t copy = c - schema->feature_count;
-        if (schema->columns[c].kind == SF_TEXT)
-            copy_texts(predictions, thread, copy, tile, error);
-        else
-            put_rows(predictions, thread, predictions->first_copy + copy, rows, tile->cells[c],
-                     error);
-    }
-    return error->status;
+    const size_t copy = column - schema->feature_count;
+    const sf_range rows = predictions->tiles[thread].rows;
+    if (schema->columns[column].kind != SF_TEXT)
+        return put_rows(predictions, thread, predictions->first_copy + copy, rows, cells, error);
+    const sf_heap_texts texts = {(size_t)(rows.end - rows.begin), lengths, cells,
+                                 schema->columns[column].size};
+    return copy_texts(predictions, thread, copy, texts, error);
 }
 
 sf_status sf_predictions_finish(sf_predictions *predictions, sf_error *error)

@@ -3,8 +3,8 @@
 #ifndef SF_TABLE_WRITE_PREDICTIONS_H
 #define SF_TABLE_WRITE_PREDICTIONS_H
 
-#include "rows/reader.h"
 #include "store/record.h"
+#include "table/table.h"
 
 typedef struct sf_predictions sf_predictions;
 
@@ -25,6 +25,10 @@ typedef struct {
     /* [columns] Null but for text of variable length: [blocks + 1] where each block's collections
      * start in the column's heap. A tile makes one collection; see store/heap.h. */
     int64_t *const *heap_starts;
+
+    /* [blocks + 1] Where each block's rows start in a file that holds only some; or null. Such a
+     * file has their numbers in /row. */
+    const int64_t *block_starts;
 
     /* A group of integer arrays, whose values are known only at the end. It becomes /counts. */
     const sf_record *counts;
@@ -52,13 +56,25 @@ sf_status sf_predictions_resume(sf_predictions *predictions, const char *draft,
  * the file is not as it was. */
 sf_status sf_predictions_check(sf_predictions *predictions, bool *checked, sf_error *error);
 
-/* Not collective; threads may call it at once. Takes some rows of one output. */
+/* The next four are not collective, and threads may call them at once. One thread gives all the
+ * tiles of a block, in order. */
+
+/* Starts the thread's tile at `first_row` of the table, of which `count` rows are to be written.
+ * The other three then fill it, unless it is empty. */
+sf_status sf_predictions_open_tile(sf_predictions *predictions, size_t thread, sf_row first_row,
+                                   size_t count, sf_error *error);
+
+/* Takes some rows of one output; they count from the start of the tile. */
 sf_status sf_predictions_put(sf_predictions *predictions, size_t thread, size_t output,
                              sf_range rows, const double *values, sf_error *error);
 
-/* Likewise, the copied columns of a tile. One thread gives all the tiles of a block, in order. */
-sf_status sf_predictions_copy(sf_predictions *predictions, size_t thread, const sf_tile *tile,
-                              sf_error *error);
+/* For a file that holds only some rows: their numbers in the table. */
+sf_status sf_predictions_number(sf_predictions *predictions, size_t thread, const sf_row *numbers,
+                                sf_error *error);
+
+/* Takes the `cells` of a copied column, in its settled type, and for text their `lengths`. */
+sf_status sf_predictions_copy(sf_predictions *predictions, size_t thread, size_t column,
+                              const char *cells, const double *lengths, sf_error *error);
 
 /* Collective. Writes the counts. The file is then whole, on disk and closed. */
 sf_status sf_predictions_finish(sf_predictions *predictions, sf_error *error);

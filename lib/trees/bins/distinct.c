@@ -15,10 +15,12 @@ typedef struct sf_distinct_item item;
 #define LATEST_TURN (UINT64_MAX - 1)
 #define NO_TURN UINT64_MAX
 
-void sf_distinct_draw(sf_row first, const double *weights, size_t count, uint64_t *turns)
+void sf_distinct_draw(const sf_tile *tile, const double *weights, uint64_t *turns)
 {
-    for (size_t r = 0; r < count; r++)
-        turns[r] = weights[r] == 0 ? NO_TURN : 1 + sf_random(TURNS, (uint64_t)first + r) / 2;
+    const sf_tile own = *tile; /* which the turns cannot alias */
+    for (size_t r = 0; r < own.rows; r++)
+        turns[r] =
+            weights[r] == 0 ? NO_TURN : 1 + sf_random(TURNS, (uint64_t)sf_tile_row(&own, r)) / 2;
 }
 
 /* Keys break ties, so that a rising transform of the values changes nothing. */

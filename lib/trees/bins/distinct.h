@@ -7,8 +7,8 @@
 #define SF_TREES_BINS_DISTINCT_H
 
 #include "kernels/kernels.h"
+#include "rows/tile.h"
 #include "store/record.h"
-#include "table/table.h"
 
 /* A list that is not full holds every value. Results depend on this. */
 enum { SF_LISTED_VALUES = SF_MAX_BINS + 1 };
@@ -42,8 +42,8 @@ typedef struct {
     } items[1 + SF_DISTINCT_ROOM];
 } sf_distinct_set;
 
-/* Fills `turns`, [count], for the rows from `first`. Those of weight 0 get none. */
-void sf_distinct_draw(sf_row first, const double *weights, size_t count, uint64_t *turns);
+/* Fills `turns`, [the tile's rows]. Those of weight 0 get none. */
+void sf_distinct_draw(const sf_tile *tile, const double *weights, uint64_t *turns);
 
 /* Passes over missing values. */
 void sf_distinct_fold(sf_distinct_set *set, const double *values, const uint64_t *turns,

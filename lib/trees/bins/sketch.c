@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 #include "stage/summary.h"
@@ -11,51 +12,83 @@
 /* The sample has the most rows that fit these bounds. Results depend on them. */
 enum { MOST_SAMPLE_ROWS = 1 << 17, FEWEST_SAMPLE_ROWS = 1 << 12, SAMPLE_CELLS = 1 << 23 };
 
+/* Rows of keys that a thread has drawn from filtered tiles, and that have no place yet. */
+typedef struct {
+    uint64_t *keys; /* [count][features] */
+    size_t count;
+} drawn_rows;
+
+/* One row is drawn from each run of `stride` rows. Without a filter, each run has a place in the
+ * sample. With one, the runs are as short as if the table had only the chosen rows, so that as many
+ * of those are drawn; most runs then give none, and the sample grows by those that do. */
 struct sf_sketch {
     const sf_context *context;
     size_t features;
-    sf_row stride; /* one row is drawn from each run of this many */
+    sf_row stride;
     size_t sample_rows;
     sf_summary sample;          /* keys as counts, [features][sample_rows]; each has one writer */
+    drawn_rows *drawn;          /* [threads] with a filter */
     sf_distinct_list *distinct; /* [features] */
     sf_distinct_set **sets;     /* [threads][features] */
 };
 
-static sf_row sample_stride(const sf_table *table)
+static sf_row input_rows(const sf_context *context)
 {
-    const size_t affordable = SAMPLE_CELLS / table->schema.feature_count;
-    const sf_row most = (sf_row)sf_max(sf_min(affordable, MOST_SAMPLE_ROWS), FEWEST_SAMPLE_ROWS);
-    return (table->rows[SF_INPUT].end + most - 1) / most;
+    const sf_row count = sf_chosen_count(context->chosen, context->table, SF_INPUT);
+    return count > 0 ? count : 1;
 }
 
-static size_t sample_rows(const sf_table *table)
+static sf_row sample_stride(const sf_context *context)
 {
-    return (size_t)((table->rows[SF_INPUT].end - 1) / sample_stride(table) + 1);
+    const size_t affordable = SAMPLE_CELLS / context->table->schema.feature_count;
+    const sf_row most = (sf_row)sf_max(sf_min(affordable, MOST_SAMPLE_ROWS), FEWEST_SAMPLE_ROWS);
+    return (input_rows(context) + most - 1) / most;
+}
+
+/* With a filter, about so many. */
+static size_t sample_rows(const sf_context *context)
+{
+    return (size_t)((input_rows(context) - 1) / sample_stride(context) + 1);
+}
+
+/* Keeps the total of the sample so far. */
+static void size_sample(sf_sketch *sketch, size_t rows)
+{
+    sf_summary sample = sf_summary_create(
+        (sf_summary_shape){.counts = sketch->features * rows, .is_dense = true}, 1);
+    for (size_t f = 0; sketch->sample_rows > 0 && f < sketch->features; f++)
+        memcpy(sample.total.counts + f * rows,
+               sketch->sample.total.counts + f * sketch->sample_rows,
+               sketch->sample_rows * sizeof(int64_t));
+    sf_summary_free(&sketch->sample);
+    sketch->sample = sample;
+    sketch->sample_rows = rows;
 }
 
 sf_sketch *sf_sketch_create(const sf_context *context)
 {
-    const sf_table *table = context->table;
-    const size_t features = table->schema.feature_count;
+    const size_t features = context->table->schema.feature_count, threads = context->team->threads;
     sf_sketch *sketch = sf_alloc(1, sizeof *sketch);
-    *sketch = (sf_sketch){
-        context,
-        features,
-        sample_stride(table),
-        sample_rows(table),
-        sf_summary_create(
-            (sf_summary_shape){.counts = features * sample_rows(table), .is_dense = true}, 1),
-        sf_alloc(features, sizeof(sf_distinct_list)),
-        sf_alloc(context->team->threads, sizeof(sf_distinct_set *))};
+    *sketch = (sf_sketch){.context = context,
+                          .features = features,
+                          .stride = sample_stride(context),
+                          .distinct = sf_alloc(features, sizeof(sf_distinct_list)),
+                          .sets = sf_alloc(threads, sizeof(sf_distinct_set *))};
+    if (sf_schema_has_filter(&context->table->schema))
+        sketch->drawn = sf_alloc(threads, sizeof *sketch->drawn);
+    size_sample(sketch, sketch->drawn ? 0 : sample_rows(context));
     return sketch;
 }
 
 void sf_sketch_destroy(sf_sketch *sketch)
 {
     if (!sketch) return;
-    for (size_t thread = 0; thread < sketch->context->team->threads; thread++)
+    for (size_t thread = 0; thread < sketch->context->team->threads; thread++) {
         free(sketch->sets[thread]);
+        if (sketch->drawn) free(sketch->drawn[thread].keys);
+    }
     sf_summary_free(&sketch->sample);
+    free(sketch->drawn);
     free(sketch->sets);
     free(sketch->distinct);
     free(sketch);
@@ -63,28 +96,83 @@ void sf_sketch_destroy(sf_sketch *sketch)
 
 double sf_sketch_bytes(const sf_context *context)
 {
-    const size_t each = 2 * sample_rows(context->table) * sizeof(uint64_t) +
+    /* A total and a lane; and while the sample grows, the old one and the rows that were drawn. */
+    const size_t copies = sf_schema_has_filter(&context->table->schema) ? 4 : 2;
+    const size_t each = copies * sample_rows(context) * sizeof(uint64_t) +
                         sizeof(sf_distinct_list) + context->team->threads * sizeof(sf_distinct_set);
     return (double)(context->table->schema.feature_count * each);
+}
+
+static sf_row row_of_run(const sf_sketch *sketch, sf_row run)
+{
+    return run * sketch->stride +
+           (sf_row)(sf_random(UINT64_MAX, (uint64_t)run) % (uint64_t)sketch->stride);
+}
+
+/* Writes the keys of a row, `step` apart, over zeros. */
+static inline void take_row(const sf_sketch *sketch, const sf_tile *tile, size_t r, uint64_t *keys,
+                            size_t step)
+{
+    const sf_column *columns = sketch->context->table->schema.columns;
+    for (size_t f = 0; f < sketch->features; f++) {
+        const double value = sf_tile_column(tile, f)[r];
+        if (!columns[f].has_levels && !isnan(value)) keys[f * step] = sf_key_of(value);
+    }
 }
 
 static void fold_sample(sf_sketch *sketch, const sf_rows *rows)
 {
     const sf_tile *tile = rows->tile;
-    const sf_column *columns = sketch->context->table->schema.columns;
     uint64_t *keys = (uint64_t *)sketch->sample.lanes->counts;
     for (sf_row run = tile->first_row / sketch->stride;
          run * sketch->stride < tile->first_row + (sf_row)tile->rows; run++) {
-        const sf_row offset =
-            (sf_row)(sf_random(UINT64_MAX, (uint64_t)run) % (uint64_t)sketch->stride);
-        const size_t r =
-            (size_t)(run * sketch->stride + offset - tile->first_row); /* wraps if before */
-        if (r >= tile->rows || rows->training[r] == 0) continue;
-        for (size_t f = 0; f < sketch->features; f++) {
-            const double value = sf_tile_column(tile, f)[r];
-            if (!columns[f].has_levels && !isnan(value))
-                keys[f * sketch->sample_rows + (size_t)run] = sf_key_of(value);
+        const size_t r = (size_t)(row_of_run(sketch, run) - tile->first_row); /* wraps if before */
+        if (r < tile->rows && rows->training[r] != 0)
+            take_row(sketch, tile, r, keys + run, sketch->sample_rows);
+    }
+}
+
+static void fold_filtered_sample(sf_sketch *sketch, const sf_rows *rows)
+{
+    drawn_rows *drawn = &sketch->drawn[rows->thread];
+    const size_t row_bytes = sketch->features * sizeof *drawn->keys;
+    sf_row run_end = 0, wanted = 0;
+    for (size_t r = 0; r < rows->tile->rows; r++) {
+        const sf_row row = sf_tile_row(rows->tile, r);
+        if (row >= run_end) {
+            const sf_row run = row / sketch->stride;
+            wanted = row_of_run(sketch, run);
+            run_end = (run + 1) * sketch->stride;
         }
+        if (row != wanted || rows->training[r] == 0) continue;
+        drawn->keys = sf_grow(drawn->keys, drawn->count, row_bytes);
+        uint64_t *keys = memset(drawn->keys + drawn->count++ * sketch->features, 0, row_bytes);
+        take_row(sketch, rows->tile, r, keys, 1);
+    }
+}
+
+/* Collective. Gives the rows that were drawn places at the end of the sample. Their order depends
+ * on the layout, but no cut depends on it. */
+static void place_drawn_rows(sf_sketch *sketch)
+{
+    const sf_team *team = sketch->context->team;
+    int64_t *counts = sf_alloc(team->size, sizeof *counts);
+    for (size_t thread = 0; thread < team->threads; thread++)
+        counts[team->rank] += (int64_t)sketch->drawn[thread].count;
+    sf_team_sum(team, counts, team->size);
+    size_t place = 0, end = sketch->sample_rows;
+    for (size_t rank = 0; rank < team->size; end += (size_t)counts[rank++])
+        if (rank == team->rank) place = end;
+    free(counts);
+
+    size_sample(sketch, end);
+    uint64_t *keys = (uint64_t *)sketch->sample.lanes->counts;
+    for (drawn_rows *drawn = sketch->drawn; drawn < sketch->drawn + team->threads; drawn++) {
+        for (size_t r = 0; r < drawn->count; r++, place++)
+            for (size_t f = 0; f < sketch->features; f++)
+                keys[f * end + place] = drawn->keys[r * sketch->features + f];
+        free(drawn->keys);
+        *drawn = (drawn_rows){0};
     }
 }
 
@@ -94,16 +182,17 @@ void sf_sketch_fold(sf_sketch *sketch, const sf_rows *rows)
     if (!sets) sets = sketch->sets[rows->thread] = sf_alloc(sketch->features, sizeof *sets);
     const sf_tile *tile = rows->tile;
     uint64_t turns[SF_MAX_TILE_ROWS];
-    sf_distinct_draw(tile->first_row, rows->training, tile->rows, turns);
+    sf_distinct_draw(tile, rows->training, turns);
     for (size_t f = 0; f < sketch->features; f++)
         if (!sketch->context->table->schema.columns[f].has_levels)
             sf_distinct_fold(&sets[f], sf_tile_column(tile, f), turns, tile->rows);
-    fold_sample(sketch, rows);
+    (sketch->drawn ? fold_filtered_sample : fold_sample)(sketch, rows);
 }
 
 void sf_sketch_merge(sf_sketch *sketch)
 {
     const sf_team *team = sketch->context->team;
+    if (sketch->drawn) place_drawn_rows(sketch);
     sf_summary_merge(&sketch->sample, team);
 #pragma omp parallel for num_threads(team->threads)
     for (size_t f = 0; f < sketch->features; f++)
@@ -153,6 +242,8 @@ void sf_sketch_save(const sf_sketch *sketch, sf_record *state)
 
 sf_status sf_sketch_restore(sf_sketch *sketch, const sf_record *state, sf_error *error)
 {
+    const sf_record *saved = sf_record_find(state, "sample/counts");
+    if (sketch->drawn && saved) size_sample(sketch, saved->count / sketch->features);
     /* Keys have any bits, and would not pass for a summary's counts. */
     sf_record_read(state, "sample/counts", SF_INTEGERS, sketch->sample.total.counts,
                    sketch->sample.shape.counts, error);

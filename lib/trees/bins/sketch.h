@@ -1,6 +1,7 @@
 /* What one pass learns of the numeric features of the training rows, to choose their cuts: a sample
  * of bounded size, and a list of each feature's distinct values (see distinct.h). Both are drawn by
- * row number, and neither depends on the order in which rows are seen. */
+ * row number, and neither depends on the order in which rows are seen. Under a filter, the
+ * context must know how many rows pass. */
 #ifndef SF_TREES_BINS_SKETCH_H
 #define SF_TREES_BINS_SKETCH_H
 

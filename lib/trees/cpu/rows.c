@@ -52,7 +52,7 @@ static size_t keep_sample(sf_row_sample sample, const sf_shard *shard, sf_entry 
     size_t kept = 0;
     for (size_t r = 0; r < shard->count; r++) {
         entries[kept] = entries[r];
-        kept += sf_is_sampled(sample, shard->first_row, r);
+        kept += sf_shard_samples(shard, sample, r);
     }
     return kept;
 }

@@ -17,7 +17,7 @@ typedef struct {
     size_t rows, training_rows, shards, features, outputs;
     size_t bins, own_bins, own_features; /* of all features, and of those that it searches */
     size_t stores, batch;                /* as in sf_backend_plan */
-    bool has_weights;
+    bool has_weights, has_draws;
 } sf_gpu_extent;
 
 /* Collective, even for ranks that want no card; they get null. Opens that which is nearest among

@@ -23,6 +23,7 @@ static void size_arrays(const sf_gpu_extent *extent, size_t bytes[SF_GPU_ARRAY_C
     bytes[SF_GPU_MARGINS] = outputs * rows * sizeof(double);
     bytes[SF_GPU_TARGETS] = rows * sizeof(double);
     bytes[SF_GPU_WEIGHTS] = extent->has_weights ? rows * sizeof(double) : 0;
+    bytes[SF_GPU_DRAWS] = extent->has_draws ? training * sizeof(uint16_t) : 0;
     bytes[SF_GPU_GRADIENTS] = outputs * training * sizeof(sf_gradient);
     bytes[SF_GPU_FIXED] = training * sizeof(sf_pair);
     bytes[SF_GPU_ENTRIES] = 2 * training * sizeof(uint32_t);
@@ -113,6 +114,7 @@ static sf_gpu_extent measure(const sf_shards *shards, sf_backend_plan plan)
         for (size_t s = 0; s < list->count; s++) {
             extent.rows += list->items[s].count;
             extent.has_weights = list->items[s].weights;
+            extent.has_draws |= list->items[s].draws != NULL;
         }
         if (use == SF_TRAINING) extent.training_rows = extent.rows;
     }
@@ -140,9 +142,11 @@ static void send_runs(sf_gpu_backend *self)
     uint32_t *first_runs = sf_alloc(shards + 1, sizeof *first_runs);
     for (size_t s = 0, begin = 0; s < shards; begin += shard_at(self, s++)->count) {
         const sf_shard *shard = shard_at(self, s);
+        /* Draws count from the start of the shard, and not of the run. */
         for (size_t r = 0; r < shard->count; r += SF_GROUP_ITEMS)
-            runs[self->runs++] = (sf_run){shard->first_row + (sf_row)r, (uint32_t)(begin + r),
-                                          (uint32_t)sf_min(shard->count - r, SF_GROUP_ITEMS)};
+            runs[self->runs++] =
+                (sf_run){shard->first_row + (sf_row)(shard->draws ? 0 : r), (uint32_t)(begin + r),
+                         (uint32_t)sf_min(shard->count - r, SF_GROUP_ITEMS)};
         first_runs[s + 1] = (uint32_t)self->runs;
     }
     self->training_runs = first_runs[self->shards->lists[SF_TRAINING].count];
@@ -190,6 +194,9 @@ static void send_rows(const sf_gpu_backend *self)
                        staged + used * row_bytes, shard->count * row_bytes);
         send_doubles(self, SF_GPU_TARGETS, begin, shard->targets, shard->count);
         if (shard->weights) send_doubles(self, SF_GPU_WEIGHTS, begin, shard->weights, shard->count);
+        if (shard->draws)
+            sf_queue_write(self->queue, self->arrays[SF_GPU_DRAWS], begin * sizeof *shard->draws,
+                           shard->draws, shard->count * sizeof *shard->draws);
         for (size_t k = 0; k < extent->outputs; k++)
             send_doubles(self, SF_GPU_MARGINS, k * extent->rows + begin,
                          shard->margins + k * shard->stride, shard->count);

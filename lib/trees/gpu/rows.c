@@ -80,14 +80,15 @@ static void begin_tree(sf_backend *backend, const sf_tree_plan *plan)
                                 (uint32_t)plan->output,
                                 (uint32_t)rows,
                                 (uint32_t)self->training_runs,
-                                sf_gpu_encoding(plan)};
+                                sf_gpu_encoding(plan),
+                                self->extent.has_draws};
     const sf_launch launch = {
         SF_GPU_ENTER_ROWS,
         sf_pieces_in(self->training_runs, SF_ITEM_ROWS),
         &call,
         sizeof call,
         {arrays[SF_GPU_RUNS], arrays[SF_GPU_GRADIENTS], arrays[SF_GPU_FIXED],
-         arrays[SF_GPU_ROW_TASKS], arrays[SF_GPU_ENTRIES]},
+         arrays[SF_GPU_ROW_TASKS], arrays[SF_GPU_ENTRIES], arrays[SF_GPU_DRAWS]},
         .traffic = rows * (sizeof(sf_gradient) + sf_gpu_fixed_bytes(plan) + sizeof(uint32_t))};
     sf_row_task *task = self->row_tasks;
     *task = (sf_row_task){.count = (uint32_t)rows};

@@ -24,6 +24,7 @@ typedef enum {
     SF_GPU_MARGINS,
     SF_GPU_TARGETS,
     SF_GPU_WEIGHTS,
+    SF_GPU_DRAWS,
     SF_GPU_GRADIENTS,
     SF_GPU_FIXED,
     SF_GPU_ENTRIES,

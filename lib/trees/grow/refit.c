@@ -30,7 +30,7 @@ static sf_grouped_block group_by_leaf(const sf_shard *shard, const sf_kernels *k
     size_t count = 0;
     for (size_t r = 0; r < shard->count; r++) {
         sampled[count] = (uint16_t)r;
-        count += sf_is_sampled(sample, shard->first_row, r);
+        count += sf_shard_samples(shard, sample, r);
     }
     return (sf_grouped_block){shard->targets, shard->margins, shard->weights,
                               leaves,         sampled,        count};
@@ -64,7 +64,7 @@ static sf_summary sum_pulls(const residuals *self, const sf_group_quantile *medi
         const uint32_t *leaves = self->rows.blocks[s].groups;
         int64_t *sums = pulls.lanes[omp_get_thread_num()].counts;
         for (size_t r = 0; r < shard->count; r++) {
-            if (!sf_is_sampled(self->sample, shard->first_row, r)) continue;
+            if (!sf_shard_samples(shard, self->sample, r)) continue;
             const int64_t weight = sf_fixed_point_weight(shard->weights ? shard->weights[r] : 1,
                                                          self->rows.weight_scale);
             const double pull =

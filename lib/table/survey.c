@@ -1,0 +1,66 @@
+#include "table/survey.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "table/source/window.h"
+
+static void combine_surveys(void *into, const void *from)
+{
+    sf_column_survey *a = into;
+    const sf_column_survey *b = from;
+    if (b->epsilon > a->epsilon) a->epsilon = b->epsilon;
+    a->widest = sf_max(a->widest, b->widest);
+    a->storages |= b->storages;
+}
+
+size_t sf_survey_partition(const sf_schema *schema, const sf_source *source,
+                           sf_column_survey *surveys)
+{
+    bool *counted = sf_alloc(source->dataset_count, sizeof *counted);
+    size_t window_bytes = 0;
+    for (size_t c = 0; c < sf_schema_first_formula(schema); c++) {
+        if (schema->columns[c].is_derived) continue;
+        const sf_field *field = sf_source_find(source, schema->columns[c].name);
+        if (!counted[field->dataset - source->datasets])
+            window_bytes += sf_window_bytes(field->dataset);
+        counted[field->dataset - source->datasets] = true;
+        const sf_cell_type *cell = &field->member->cell;
+        const bool packed = sf_coding_is_packed(&field->member->coding);
+        const sf_storage storage = packed && cell->kind != SF_TEXT ? SF_FLOAT64 : cell->storage;
+        combine_surveys(&surveys[c],
+                        &(sf_column_survey){cell->epsilon, cell->size, UINT64_C(1) << storage});
+    }
+    free(counted);
+    return window_bytes;
+}
+
+static void settle_type(sf_column *column, sf_column_survey survey)
+{
+    column->epsilon = survey.epsilon;
+    if (column->kind == SF_TEXT) {
+        column->storage = SF_FIXED_TEXT;
+        column->size = survey.storages == 1U << SF_FIXED_TEXT ? survey.widest : 0;
+        return;
+    }
+    const bool mixed = survey.storages & (survey.storages - 1);
+    column->storage = !mixed                          ? (sf_storage)__builtin_ctzll(survey.storages)
+                      : survey.storages >> SF_FLOAT32 ? SF_FLOAT64
+                      : survey.storages >> SF_UINT64  ? SF_UINT64
+                                                      : SF_INT64;
+    column->size = sf_storage_size(column->storage);
+    if (mixed && column->has_levels && column->epsilon > DBL_EPSILON)
+        sf_log("partitions store '%s' in different types; values that are equal in the coarsest "
+               "are one level",
+               column->name);
+}
+
+void sf_survey_settle(const sf_team *team, sf_column_survey *surveys, sf_schema *schema)
+{
+    const size_t count = sf_schema_first_formula(schema);
+    sf_team_combine(team, surveys, count, sizeof *surveys, combine_surveys);
+    for (size_t c = 0; c < count; c++)
+        if (!schema->columns[c].is_derived) settle_type(&schema->columns[c], surveys[c]);
+}
