@@ -67,9 +67,10 @@ static hid_t add_member(sf_dataset *dataset, hid_t stored, const char *name)
         type = sf_cell_type_of(stored, &member->cell);
     }
     if (type < 0)
-        member->obstacle = H5Tget_class(stored) == H5T_COMPOUND
-                               ? "it is a compound inside a compound, or a complex number"
-                               : "its type is no integer, float, boolean, enum or string";
+        member->obstacle =
+            H5Tget_class(stored) == H5T_COMPOUND
+                ? "it is a compound inside a compound, which is also how a complex field is stored"
+                : "its type is no integer, float, boolean, enum or string";
     return type;
 }
 
@@ -215,7 +216,9 @@ sf_dataset sf_dataset_describe_storage(hid_t id, const char *name)
     if (H5Tget_class(stored) == H5T_COMPOUND) {
         dataset.memory_type = describe_compound(&dataset, stored);
         if (dataset.rank == 2)
-            sf_dataset_obstruct(&dataset, "it is a matrix of compounds or complex numbers");
+            sf_dataset_obstruct(
+                &dataset,
+                "it is a matrix of compounds, which is also how a complex matrix is stored");
     } else {
         dataset.memory_type = add_member(&dataset, stored, NULL);
     }

@@ -27,8 +27,9 @@ static void explain_absence(sf_dataset *dataset, hid_t group, const char *link)
         H5Lget_val(group, link, value, info.u.val_size, H5P_DEFAULT);
         if (info.type == H5L_TYPE_EXTERNAL)
             H5Lunpack_elink_val(value, info.u.val_size, NULL, &file, &path);
-        sf_dataset_obstruct(
-            dataset, "it is a link to %s in %s, which is absent or cannot be opened", path, file);
+        sf_dataset_obstruct(dataset,
+                            "it is a link to %s in %s, where HDF5 finds nothing that it can open",
+                            path, file);
         free(value);
     }
 }
