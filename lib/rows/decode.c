@@ -21,12 +21,33 @@ static bool is_masked(const sf_decoding *decoding, size_t r)
            decoding->rows[r * field->dataset->row_bytes + field->mask_offset];
 }
 
-static void blank(const sf_decoding *decoding, const double *markers, size_t count)
+static void blank(const sf_decoding *decoding, double marker, const sf_exact_markers *exact)
 {
-    for (size_t i = 0; i < count; i++) {
-        const double marker = sf_as_stored(markers[i], decoding->field->member->cell.epsilon);
+    const sf_storage storage = decoding->field->member->cell.storage;
+    double *values = decoding->values;
+    if (exact->count == 0 || !sf_storage_is_integer(storage)) {
         for (size_t r = 0; r < decoding->count; r++)
-            decoding->values[r] = decoding->values[r] == marker ? NAN : decoding->values[r];
+            values[r] = values[r] == marker ? NAN : values[r];
+        return;
+    }
+    for (size_t r = 0; r < decoding->count; r++)
+        if (values[r] == marker &&
+            !sf_exact_markers_spare(exact, sf_cell_exact(storage, cell_at(decoding, r))))
+            values[r] = NAN;
+}
+
+/* `packing` is null unless the markers are on values that it has unpacked. */
+static void blank_all(const sf_decoding *decoding, const double *markers, size_t count,
+                      const sf_exact_markers *exact, const sf_coding *packing)
+{
+    const sf_cell_type *cell = &decoding->field->member->cell;
+    double last = NAN;
+    for (size_t i = 0; i < count; i++) {
+        double marker = sf_as_stored(markers[i], cell->epsilon);
+        if (packing && sf_storage_is_integer(cell->storage))
+            marker = sf_coding_as_unpacked(packing, marker);
+        if (marker != last) blank(decoding, marker, exact);
+        last = marker;
     }
 }
 
@@ -54,10 +75,8 @@ static void unpack(const sf_decoding *decoding, const sf_coding *coding)
 {
     if (coding->scale == 1 && coding->shift == 0) return;
     double *values = decoding->values;
-    for (size_t r = 0; r < decoding->count; r++)
-        values[r] = coding->in_float32
-                        ? (double)((float)values[r] * (float)coding->scale + (float)coding->shift)
-                        : values[r] * coding->scale + coding->shift;
+    const sf_coding own = *coding; /* which the values cannot alias */
+    for (size_t r = 0; r < decoding->count; r++) values[r] = sf_coding_unpack(&own, values[r]);
 }
 
 static double level_of_key(const sf_decoding *decoding, sf_word key, sf_error *error)
@@ -141,7 +160,7 @@ static void round_groups(const sf_decoding *decoding)
 {
     const sf_column *column = decoding->column;
     if (!column->is_group || column->splits_as_in_format_1 ||
-        column->epsilon <= decoding->field->member->cell.epsilon)
+        sf_storage_is_integer(column->storage))
         return;
     for (size_t r = 0; r < decoding->count; r++)
         decoding->values[r] = sf_number_key(decoding->values[r], column->epsilon);
@@ -157,15 +176,17 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
         sf_cells_to_doubles(storage, cell_at(decoding, 0), field->dataset->row_bytes,
                             decoding->count, decoding->values);
     const sf_coding *coding = &field->member->coding;
-    blank(decoding, coding->fills, coding->fill_count);
+    blank_all(decoding, coding->fills, coding->fill_count, &coding->exact_fills, NULL);
     blank_invalid(decoding, coding);
     count_seconds(decoding, coding->ticks_per_second);
-    if (!column->stays_packed || !coding->since_format_2) unpack(decoding, coding);
+    const bool unpacks = !column->stays_packed || !coding->since_format_2;
+    if (unpacks) unpack(decoding, coding);
     for (size_t r = 0; field->mask_offset != SF_NOT_FOUND && r < decoding->count; r++)
         if (is_masked(decoding, r)) decoding->values[r] = NAN;
     if (decoding->cells) return copy_numbers(decoding, hash, error);
 
-    blank(decoding, column->missing_numbers, column->missing_number_count);
+    blank_all(decoding, column->missing_numbers, column->missing_number_count,
+              &column->exact_missing, unpacks ? coding : NULL);
     if (decoding->row_keys)
         *hash = kernels->digest(decoding->values, decoding->row_keys, decoding->count);
     round_groups(decoding);

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "core/log.h"
 #include "core/unicode.h"
 #include "table/units.h"
 
@@ -41,6 +42,13 @@ static double meant_decimal(double value, double epsilon)
 double sf_number_key(double value, double epsilon)
 {
     return in_precision(meant_decimal(in_precision(value, epsilon), epsilon), epsilon);
+}
+
+void sf_log_mixed_levels(const sf_column *column)
+{
+    sf_log("warning: partitions store '%s' in different types; values that are equal in the "
+           "coarsest are one level, even if another partition tells them apart",
+           column->name);
 }
 
 double sf_shortest_number(double key, double epsilon)

@@ -14,6 +14,9 @@
  * a short decimal only by rounding, as 7 × 0.1 does, has the key of that decimal. */
 double sf_number_key(double value, double epsilon);
 
+/* For a column whose partitions differ in their precision. */
+void sf_log_mixed_levels(const sf_column *column);
+
 /* The number of fewest digits that has this key: 0.1 for float32's 0.10000000149011612. */
 double sf_shortest_number(double key, double epsilon);
 

@@ -5,6 +5,14 @@
 
 #include "core/memory.h"
 #include "core/unicode.h"
+#include "table/level_keys.h"
+
+static void add_missing_number(sf_column *column, double number)
+{
+    column->missing_numbers =
+        sf_grow(column->missing_numbers, column->missing_number_count, sizeof number);
+    column->missing_numbers[column->missing_number_count++] = number;
+}
 
 /* Returns false for what a numeric column cannot hold. */
 static bool add_missing_value(sf_column *column, const char *value)
@@ -14,9 +22,9 @@ static bool add_missing_value(sf_column *column, const char *value)
         sf_strings_take(&column->missing_texts, sf_unicode_compose(value));
         column->composes_missing |= !sf_unicode_is_ascii(value);
     } else if (sf_parse_double(value, &number)) {
-        column->missing_numbers =
-            sf_grow(column->missing_numbers, column->missing_number_count, sizeof number);
-        column->missing_numbers[column->missing_number_count++] = number;
+        add_missing_number(column, number);
+        if (sf_marker_twin(number) != number) add_missing_number(column, sf_marker_twin(number));
+        sf_exact_markers_add_text(&column->exact_missing, value);
     } else {
         return false;
     }

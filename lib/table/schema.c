@@ -17,6 +17,7 @@ void sf_schema_clear(sf_schema *schema)
         free(schema->columns[c].name);
         sf_meaning_clear(&schema->columns[c].meaning);
         free(schema->columns[c].missing_numbers);
+        free(schema->columns[c].exact_missing.items);
         sf_strings_clear(&schema->columns[c].missing_texts);
     }
     free(schema->columns);

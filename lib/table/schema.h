@@ -6,6 +6,7 @@
 #include "store/record.h"
 #include "table/meaning.h"
 #include "table/source/cells.h"
+#include "table/source/coding.h"
 
 typedef struct {
     char *name;
@@ -25,6 +26,7 @@ typedef struct {
     sf_strings missing_texts;   /* composed */
     double *missing_numbers;
     size_t missing_number_count;
+    sf_exact_markers exact_missing;
 
     /* Over all partitions: the coarsest precision, and a type that holds every value. The size of
      * text is that of the widest fixed cell, and 0 if some partition has no fixed width. */

@@ -6,6 +6,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/unicode.h"
+#include "table/level_keys.h"
 #include "table/schema.h"
 
 /* Copies and what splits the rows are no part of the results, and the settings name them. */
@@ -200,6 +201,8 @@ void sf_schema_widen(sf_schema *schema, const sf_schema *other)
 {
     for (size_t c = 0; c < other->count; c++) {
         sf_column *column = &schema->columns[c];
+        if (column->has_levels && column->epsilon != other->columns[c].epsilon)
+            sf_log_mixed_levels(column);
         column->epsilon = fmax(column->epsilon, other->columns[c].epsilon);
         if (column->kind != other->columns[c].kind) column->kind = SF_NUMBER;
         sf_meaning_adopt(&column->meaning, &other->columns[c].meaning);

@@ -5,6 +5,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "table/level_keys.h"
 #include "table/source/window.h"
 
 static void combine_surveys(void *into, const void *from)
@@ -14,6 +15,7 @@ static void combine_surveys(void *into, const void *from)
     if (b->epsilon > a->epsilon) a->epsilon = b->epsilon;
     a->widest = sf_max(a->widest, b->widest);
     a->storages |= b->storages;
+    a->notes |= b->notes;
 }
 
 size_t sf_survey_partition(const sf_schema *schema, const sf_source *source,
@@ -31,7 +33,8 @@ size_t sf_survey_partition(const sf_schema *schema, const sf_source *source,
         const bool packed = sf_coding_is_packed(&field->member->coding);
         const sf_storage storage = packed && cell->kind != SF_TEXT ? SF_FLOAT64 : cell->storage;
         combine_surveys(&surveys[c],
-                        &(sf_column_survey){cell->epsilon, cell->size, UINT64_C(1) << storage});
+                        &(sf_column_survey){cell->epsilon, cell->size, UINT64_C(1) << storage,
+                                            field->member->coding.notes});
     }
     free(counted);
     return window_bytes;
@@ -51,10 +54,18 @@ static void settle_type(sf_column *column, sf_column_survey survey)
                       : survey.storages >> SF_UINT64  ? SF_UINT64
                                                       : SF_INT64;
     column->size = sf_storage_size(column->storage);
-    if (mixed && column->has_levels && column->epsilon > DBL_EPSILON)
-        sf_log("partitions store '%s' in different types; values that are equal in the coarsest "
-               "are one level",
-               column->name);
+    if (mixed && column->has_levels && column->epsilon > DBL_EPSILON) sf_log_mixed_levels(column);
+}
+
+static void log_note(sf_note note, const sf_column_survey *surveys, const sf_schema *schema)
+{
+    sf_strings names = {0};
+    for (size_t c = 0; c < sf_schema_first_formula(schema); c++)
+        if (surveys[c].notes >> note & 1) sf_strings_add(&names, schema->columns[c].name);
+    char *listed = sf_strings_join(&names, 12);
+    if (names.count) sf_log("%s %s", sf_note_text(note), listed);
+    free(listed);
+    sf_strings_clear(&names);
 }
 
 void sf_survey_settle(const sf_team *team, sf_column_survey *surveys, sf_schema *schema)
@@ -63,4 +74,5 @@ void sf_survey_settle(const sf_team *team, sf_column_survey *surveys, sf_schema 
     sf_team_combine(team, surveys, count, sizeof *surveys, combine_surveys);
     for (size_t c = 0; c < count; c++)
         if (!schema->columns[c].is_derived) settle_type(&schema->columns[c], surveys[c]);
+    for (sf_note note = 0; note < SF_NOTE_COUNT; note++) log_note(note, surveys, schema);
 }

@@ -46,6 +46,9 @@ static void inherit(sf_member *member, const sf_member *source, sf_declared decl
         own->highest = theirs->highest;
     }
     for (size_t i = 0; i < theirs->fill_count; i++) sf_coding_add_fill(own, stored_fill(source, i));
+    for (size_t i = 0; i < theirs->exact_fills.count; i++)
+        sf_exact_markers_add(&own->exact_fills, theirs->exact_fills.items[i]);
+    own->notes |= theirs->notes;
     sf_strings_extend(&own->fill_texts, &theirs->fill_texts);
 }
 
