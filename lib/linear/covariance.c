@@ -10,6 +10,7 @@
 #include "linear/algebra/scalapack.h"
 #include "linear/gram/gram.h"
 #include "linear/usable.h"
+#include "stage/resolution.h"
 #include "stage/summary.h"
 
 /* After these, for each column the rows that lack it. */
@@ -22,6 +23,7 @@ typedef struct {
     sf_grid *grid;
     sf_gram *gram;
     sf_summary summary;
+    sf_resolution *resolution;
     sf_record *results; /* once it is finished */
 } covariance;
 
@@ -78,6 +80,7 @@ static sf_status create(const sf_context *context, const void *settings, void **
                                                         .context = self});
     self->summary = sf_summary_create((sf_summary_shape){.counts = FIRST_LACKING + self->count},
                                       context->team->threads);
+    self->resolution = sf_resolution_create(context, context->table->schema.feature_count);
     sf_blas_share(context->team, false);
     return SF_OK;
 }
@@ -87,6 +90,7 @@ static void destroy(void *task)
     covariance *self = task;
     sf_record_destroy(self->results);
     sf_summary_free(&self->summary);
+    sf_resolution_destroy(self->resolution);
     sf_gram_destroy(self->gram);
     sf_grid_release(self->grid);
     free(self->columns);
@@ -104,6 +108,7 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
         sf_choose_rows(self->context, &demands, rows->tile, NULL, roots, error);
     counts[USED] += chosen.used;
     counts[DROPPED] += chosen.dropped;
+    sf_resolution_fold(self->resolution, rows, roots);
     if (!error->status) sf_gram_fold(self->gram, rows, roots);
     return error->status;
 }
@@ -132,6 +137,7 @@ static void merge(void *task)
 {
     covariance *self = task;
     sf_summary_merge(&self->summary, self->context->team);
+    sf_resolution_merge(self->resolution);
     sf_gram_merge(self->gram);
 }
 
@@ -252,11 +258,10 @@ static sf_status advance(void *task, sf_error *error)
                        most_lacking(self));
     if (counts[USED] < 2)
         return sf_fail(error, SF_INVALID, "a covariance needs two rows, and the input has one");
+    if (sf_resolution_check(self->resolution, error)) return error->status;
 
     sf_gram_moments moments = sf_gram_moments_of(self->gram);
     for (size_t c = 0; c < self->count; c++) {
-        sf_check_resolved(&self->context->table->schema.columns[self->columns[c]], moments.means[c],
-                          moments.variances[c], error);
         sf_check_not_tiny(name_of(self, c), moments.means[c],
                           moments.squares[c] / moments.weight + moments.means[c] * moments.means[c],
                           error);
@@ -273,6 +278,7 @@ static void save(const void *task, sf_state_kind kind, sf_record *state)
     (void)kind;
     const covariance *self = task;
     sf_summary_save(&self->summary, state, "summary");
+    sf_resolution_save(self->resolution, state);
     sf_gram_save(self->gram, sf_record_group(state, "gram"));
 }
 
@@ -281,6 +287,7 @@ static sf_status restore(void *task, const sf_saved_state *saved, sf_error *erro
     const sf_record *state = saved->record;
     covariance *self = task;
     if (sf_summary_restore(&self->summary, state, "summary", error)) return error->status;
+    if (sf_resolution_restore(self->resolution, state, error)) return error->status;
     return sf_gram_absorb(self->gram, sf_record_find(state, "gram"), self->count, NULL, error);
 }
 

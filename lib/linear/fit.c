@@ -83,9 +83,6 @@ static void measure_column(sf_fit *fit, const sf_gram_moments *moments, size_t c
                            : source->has_levels ? DBL_EPSILON
                                                 : source->epsilon;
     const double noise = stored_ulps * epsilon * sqrt(mean_square * moments->weight);
-    /* A feature that counts as constant is named as such. */
-    if (c >= fit->columns || fit->lengths[c] > noise)
-        sf_check_resolved(source, mean, moments->variances[c], error);
     if (fit->lengths[c] <= noise || (c < fit->columns && fit->terms->roles[c] == SF_UNSEEN)) return;
     fit->factors[c] = 1 / fit->lengths[c];
     if (c < fit->columns) fit->tolerances[c] = noise / fit->lengths[c];

@@ -1,6 +1,5 @@
 #include "linear/usable.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -79,17 +78,4 @@ size_t sf_greatest_count(const int64_t *counts, size_t count)
     for (size_t i = 0; i < count; i++)
         if (counts[i] > counts[greatest]) greatest = i;
     return greatest;
-}
-
-sf_status sf_check_resolved(const sf_column *column, double mean, double variance, sf_error *error)
-{
-    /* A deviation of so many roundings keeps seven digits of the variance. */
-    const double least = 1024 * DBL_EPSILON * fabs(mean);
-    const bool is_rounded =
-        (column->storage == SF_INT64 || column->storage == SF_UINT64) && fabs(mean) >= 0x1p53;
-    if (!is_rounded || variance >= least * least) return SF_OK;
-    return sf_fail(error, SF_INVALID,
-                   "the integers in '%s' lie so close together, near %.3g, that a double cannot "
-                   "tell them apart well; subtract a constant, or list it under [input] exclude",
-                   column->name, mean);
 }

@@ -29,7 +29,4 @@ size_t sf_greatest_count(const int64_t *counts, size_t count);
  * mean square. */
 sf_status sf_check_not_tiny(const char *name, double mean, double square, sf_error *error);
 
-/* Refuses a column of 64-bit integers whose spread is lost, or nearly, when they become doubles. */
-sf_status sf_check_resolved(const sf_column *column, double mean, double variance, sf_error *error);
-
 #endif

@@ -2,7 +2,7 @@
 import unittest
 from fractions import Fraction
 
-from jobs import JobTest, job, np, run, write_table
+from jobs import JobTest, job, np, run, run_in_pieces, shardfit, write_table
 from numpy.testing import assert_allclose
 
 
@@ -49,10 +49,42 @@ class LargeIntegers(JobTest):
                                 "days": 2**60 + 86400 * 10**9 * steps, "y": steps / 2})
         for settings, column in (("covariance input.features=close", "close"),
                                  ("linear input.target=y input.features=blurred", "blurred"),
+                                 ("linear input.target=y input.features=close", "close"),
+                                 ("trees input.target=y input.features=close", "close"),
+                                 ("trees input.target=close input.features=y", "close"),
                                  ("linear input.target=close input.features=y", "close")):
             self.assert_refused(job(f"job.stages={settings}", status=2), f"integers in '{column}'")
         fitted = run("job.stages=covariance,linear input.target=y input.features=days")
         assert_allclose(fitted["linear/coefficients"], 0.5 / 86400e9, 1e-12)
+
+    def test_a_constant_is_taken_until_a_neighbour_joins_it(self):
+        for i in range(2):
+            write_table(f"part{i}.h5", {"t": np.full(20000, 2**60 + 1 + i),
+                                        "x": self.random.normal(size=20000),
+                                        "y": self.random.normal(size=20000)})
+        for stage in "covariance", "linear":
+            settings = f"job.stages={stage} input.target=y "
+            for i in range(2):
+                job(settings + f"input.files=part{i}.h5 output.file={stage}{i}.out")
+            self.assert_refused(job(settings, status=2, ranks=2, threads=2), "integers in 't'")
+            self.assert_refused(shardfit("merge", f"{stage}0.out", f"{stage}1.out", "-o", "all.out",
+                                         status=2), "integers in 't'")
+            self.assert_refused(job(settings + f"output.file={stage}0.out", "update", status=2),
+                                "integers in 't'")
+            with self.assertRaisesRegex(AssertionError, "integers in 't'"):
+                run_in_pieces(settings + f"output.file={stage}.out", [(1, 1), (2, 1)])
+
+    def test_the_deviation_decides_and_not_the_range(self):
+        for far, status in (10**7, 2), (10**9, 0):
+            write_table("part.h5", {"t": -2**60 - np.r_[np.arange(40000) % 100, far]})
+            log = job("job.stages=covariance", status=status)
+            self.assertEqual("integers in 't'" in log, status == 2)
+
+    def test_a_wide_start_is_remembered_after_a_restart(self):
+        write_table("part.h5", {"t": np.r_[0, 2**60 + np.arange(40000) % 100]})
+        results = run_in_pieces("job.stages=covariance", [(1, 1)])
+        self.assertTrue(results["resumed"])
+        self.assert_same_bits(results, run("job.stages=covariance"))
 
     def test_neighbouring_groups_stay_apart(self):
         shop = 2**60 + np.arange(1000) // 10
