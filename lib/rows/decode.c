@@ -100,7 +100,7 @@ static double level_of_number(const sf_decoding *decoding, double value, sf_erro
     return level_of_key(decoding, sf_word_of(&key, sizeof key), error);
 }
 
-static double level_of_text(const sf_decoding *decoding, sf_word word, sf_error *error)
+static inline double level_of_text(const sf_decoding *decoding, sf_word word, sf_error *error)
 {
     if (!decoding->levels) return SF_UNKNOWN_LEVEL;
     const size_t level = sf_dictionary_find(decoding->levels, word);
@@ -239,8 +239,8 @@ static double text_number(const sf_decoding *decoding, sf_word word)
 }
 
 /* The digest is of the cell as it is stored, so that it does not change with what is made of it. */
-static double decode_word(const sf_decoding *decoding, size_t r, sf_word word, uint64_t *hash,
-                          sf_error *error)
+static double decode_word(const sf_decoding *decoding, size_t r, sf_word word, bool is_level,
+                          uint64_t *hash, sf_error *error)
 {
     const sf_member *member = decoding->field->member;
     const sf_strings *names = &member->coding.stored_names;
@@ -250,15 +250,17 @@ static double decode_word(const sf_decoding *decoding, size_t r, sf_word word, u
                   names->items[sf_cell_integer(member->cell.storage, cell_at(decoding, r))])
             : word;
     if (decoding->row_keys) *hash += sf_mix(stored.hash ^ decoding->row_keys[r]);
+    if (is_level) return level_of_text(decoding, word, error);
     if (decoding->column->is_group)
         return decoding->column->splits_as_in_format_1 ? sf_text_number(stored)
                                                        : group_number(word);
-    return decoding->texts ? text_number(decoding, word) : level_of_text(decoding, word, error);
+    return text_number(decoding, word);
 }
 
 static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error *error)
 {
     const sf_column *column = decoding->column;
+    const bool is_level = !column->is_group && !decoding->texts;
     for (size_t r = 0; r < decoding->count; r++) {
         size_t length = 0;
         const char *text =
@@ -277,7 +279,8 @@ static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error
         } else if (length == 0 || is_missing_text(column, text, length)) {
             decoding->values[r] = NAN;
         } else {
-            decoding->values[r] = decode_word(decoding, r, sf_word_of(text, length), hash, error);
+            decoding->values[r] =
+                decode_word(decoding, r, sf_word_of(text, length), is_level, hash, error);
         }
         if (error->status) return r;
     }

@@ -236,7 +236,10 @@ static void add_sources(chooser *self)
         if (self->marks[i] & OPERAND) sf_strings_add(&names, source->names.items[i]);
     bool has_length = names.count > 0;
     for (size_t c = 0; c < schema->count; c++) has_length |= !schema->columns[c].is_derived;
-    if (!has_length && source->names.count > 0) sf_strings_add(&names, *source->names.items);
+    for (size_t i = 0; !has_length && i < source->names.count; i++) {
+        has_length = !source->fields[i].obstacle || i + 1 == source->names.count;
+        if (has_length) sf_strings_add(&names, source->names.items[i]);
+    }
     sf_strings_sort(&names);
     for (size_t i = 0; i < names.count; i++) {
         const size_t index = (size_t)(sf_source_find(source, names.items[i]) - source->fields);

@@ -168,7 +168,7 @@ static bool has_any_rows(const sf_source *source)
 static bool try_schema(sf_table *table, const char *path, const sf_source *source, sf_error *error)
 {
     sf_derivation *derivation = table->derivation;
-    if (derivation && !has_any_rows(source)) return false;
+    if (derivation && (source->names.count == 0 || !has_any_rows(source))) return false;
     if (derivation && derivation->outline(derivation, source, error)) return false;
     sf_strings withheld = {0};
     sf_schema_clear(&table->schema);

@@ -116,6 +116,27 @@ class DerivedColumns(JobTest):
                 shardfit("merge", "second.h5", "results.h5", "-o", "merged.h5", status=2),
                 "another job", reason.split("]")[0])
 
+    def test_random_numbers_cannot_be_updated(self):
+        self.assert_refused(refusal("job.stages=stats", where="Random(1) < 0.5", command="update"),
+                            "random() draws by a row's number")
+
+    def test_a_split_that_began_in_format_1_keeps_its_rows(self):
+        """Such results are imitated by editing new ones. There, 1970 was always 0."""
+        write_table("part.h5", {"t": np.arange(-50.0, 150), "y": self.table["y"][:200],
+                                "town": ["home", "away"] * 100, "home": ["away", "x"] * 100})
+        with h5py.File("part.h5", "a") as file:
+            file["t"].attrs["units"] = "seconds since 1969-12-31 23:59:00"
+        settings = "job.stages=trees input.target=y trees.rounds="
+        for typed, meant in ("t >= 1970-01-01", "t >= 0"), ("town == home", "town == 'home'"):
+            expected = run(settings + "3", holdout=meant)
+            run(settings + "2", holdout=meant)
+            with h5py.File("results.h5", "a") as file:
+                del file["run/input/columns/formulas"], file["run/input/columns/sources"]
+                file["run/settings"][:] = [line.replace(meant, typed)
+                                           for line in file["run/settings"].asstr()]
+            job(settings + "3", options=options(holdout=typed))
+            self.assert_same_bits(read(), expected)
+
     def test_a_change_in_a_source_or_in_a_row_that_is_left_out_is_noticed(self):
         settings = "job.stages=stats input.features=sign"
         given = options({"sign": "a > 0"}, "n > 1")

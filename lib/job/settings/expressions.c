@@ -165,6 +165,22 @@ sf_strings sf_definitions_needed(const sf_definitions *definitions, const sf_str
     return lines;
 }
 
+static bool is_random(const char *text)
+{
+    sf_syntax syntax;
+    const bool found =
+        !sf_syntax_parse(text, &syntax, &(sf_error){0}) && sf_syntax_is_random(&syntax);
+    sf_syntax_clear(&syntax);
+    return found;
+}
+
+bool sf_selection_is_random(const sf_selection *selection)
+{
+    for (size_t d = 0; d < selection->definitions.count; d++)
+        if (is_random(selection->definitions.items[d].text)) return true;
+    return selection->filter.text && is_random(selection->filter.text);
+}
+
 void sf_definitions_clear(sf_definitions *definitions)
 {
     for (size_t d = 0; d < definitions->count; d++) clear_expression(&definitions->items[d]);

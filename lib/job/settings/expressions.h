@@ -36,6 +36,9 @@ sf_status sf_definitions_compare(const sf_definitions *before, const sf_definiti
 /* Those that the columns `names` need, in order, each as "NAME = EXPRESSION". */
 sf_strings sf_definitions_needed(const sf_definitions *definitions, const sf_strings *names);
 
+/* Whether the filter or a definition calls `random`. */
+bool sf_selection_is_random(const sf_selection *selection);
+
 void sf_definitions_clear(sf_definitions *definitions);
 
 #endif

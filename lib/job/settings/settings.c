@@ -186,6 +186,11 @@ sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *err
         return sf_fail(error, SF_INVALID,
                        "[validation] needs the old rows, which update and merge do not read; "
                        "remove it, or use 'shardfit run'");
+    if (sf_selection_is_random(&settings->selection))
+        return sf_fail(
+            error, SF_INVALID,
+            "random() draws by a row's number in the whole table, which separate jobs do "
+            "not know; do without it, or use 'shardfit run'");
     for (size_t i = 0; i < settings->stage_count; i++) {
         const sf_setting_table *table = settings->stages[i].type->section;
         if (!is_chosen(settings, i) || !table->check_mergeable) continue;

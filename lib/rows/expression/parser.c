@@ -1,6 +1,7 @@
 /* Recursive descent. After a mistake the parser sees only the end, so every rule returns. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "core/memory.h"
 #include "rows/expression/syntax.h"
@@ -222,4 +223,13 @@ void sf_syntax_list_names(const sf_syntax *syntax, sf_strings *names)
         if (token->kind == SF_TOKEN_NAME && token[1].kind != SF_TOKEN_OPEN &&
             sf_strings_find(names, token->text) == SF_NOT_FOUND)
             sf_strings_add(names, token->text);
+}
+
+bool sf_syntax_is_random(const sf_syntax *syntax)
+{
+    for (const sf_token *token = syntax->tokens; token->kind != SF_TOKEN_END; token++)
+        if (token->kind == SF_TOKEN_NAME && token[1].kind == SF_TOKEN_OPEN &&
+            strcasecmp(token->text, "random") == 0)
+            return true;
+    return false;
 }

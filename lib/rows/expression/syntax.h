@@ -63,4 +63,7 @@ char *sf_expression_spell(const char *text);
 /* Adds the names of the columns that it mentions, unless the list has them. */
 void sf_syntax_list_names(const sf_syntax *syntax, sf_strings *names);
 
+/* Whether it calls `random`, and so depends on the numbers of the rows. */
+bool sf_syntax_is_random(const sf_syntax *syntax);
+
 #endif
