@@ -151,16 +151,40 @@ static void place_threads(sf_team *team, hwloc_topology_t topology)
     hwloc_bitmap_free(granted);
 }
 
-sf_status sf_team_start(sf_team **team, sf_error *error)
+static bool has_launcher(void)
 {
-    const double start_time = sf_clock();
+    static const char *const prefixes[] = {"PMI", "OMPI_COMM_", "SLURM_STEP", "PALS_", "ALPS_"};
+    for (char **variable = environ; *variable; variable++)
+        for (size_t i = 0; i < SF_COUNT(prefixes); i++)
+            if (strncmp(*variable, prefixes[i], strlen(prefixes[i])) == 0) return true;
+    return false;
+}
+
+/* Returns the level of support for threads. */
+static int start_mpi(void)
+{
     /* MPI has hwloc look for devices, and these would start every GPU driver on the node. */
     setenv("HWLOC_PLUGINS_BLACKLIST",
            "hwloc_opencl,hwloc_gl,hwloc_cuda,hwloc_nvml,hwloc_rsmi,hwloc_levelzero", false);
+    /* A process alone needs no network, and looking for one takes half of a small job's time. */
+    const bool skips_devices = !has_launcher() && !getenv("HWLOC_COMPONENTS");
+    if (skips_devices) {
+        setenv("UCX_TLS", "self", false);
+        setenv("HWLOC_COMPONENTS", "-pci,-linux:io", false);
+    }
     /* Worker threads reach MPI through parallel HDF5, one at a time. Only the watchdog needs more.
      */
-    int level, rank, size;
+    int level;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+    if (skips_devices) unsetenv("HWLOC_COMPONENTS"); /* the choice of a GPU needs them */
+    return level;
+}
+
+sf_status sf_team_start(sf_team **team, sf_error *error)
+{
+    const double start_time = sf_clock();
+    const int level = start_mpi();
+    int rank, size;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     *team = sf_alloc(1, sizeof **team);
