@@ -1,4 +1,4 @@
-/* A synthetic table with a known model; docs/import.md gives the formulas. */
+/* A synthetic table with a known model; docs/generating.md gives the formulas. */
 #ifndef SF_INGEST_GENERATE_H
 #define SF_INGEST_GENERATE_H
 
