@@ -5,158 +5,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/memory.h"
 #include "job/settings/jobfile.h"
 #include "job/settings/quoting.h"
+#include "job/settings/survey.h"
 #include "job/setup.h"
 #include "store/disk/files.h"
-#include "store/hdf.h"
-#include "table/foreign/conventions.h"
-#include "table/paths.h"
-#include "table/source/filters.h"
 
-/* Links can form loops, so the search for tables has a bound. */
-enum { MOST_GROUPS = 200, MOST_LISTED = 40, LINE_WIDTH = 96 };
+enum { MOST_LISTED = 40, LINE_WIDTH = 96 };
 
 /* What a line of a job file holds after "; ", with any build of inih. */
 enum { LONGEST_REMARK = 194 };
 
 /* Under this many rows, a fifth of them could be none. */
 enum { FEWEST_TO_HOLD_OUT = 100 };
-
-static bool has_ending(const char *path, const char *list)
-{
-    sf_strings endings = sf_strings_split(list);
-    const char *ending = strrchr(path, '.');
-    bool found = false;
-    for (size_t i = 0; ending && i < endings.count; i++)
-        found = found || strcasecmp(ending + 1, endings.items[i]) == 0;
-    sf_strings_clear(&endings);
-    return found;
-}
-
-static bool is_named_as_csv(const char *path)
-{
-    return has_ending(path, "csv, tsv, gz");
-}
-
-/* A job file may come through a pipe, which must not be read here. */
-bool sf_names_data(const char *operand)
-{
-    struct stat status;
-    if (sf_path_is_folder(operand) || is_named_as_csv(operand) || has_ending(operand, "h5, hdf5"))
-        return true;
-    return stat(operand, &status) == 0 && S_ISREG(status.st_mode) &&
-           sf_archive_identify(operand, &(sf_content){SF_FOREIGN}, &(sf_error){0}) == SF_OK;
-}
-
-static const char row_names[] = "row_names";
-
-/* What the first partition suggests. */
-typedef struct {
-    char *path;
-    sf_strings other_tables;
-    sf_strings numeric, text;
-    sf_strings unusable; /* unreadable, or of another length than most */
-    sf_strings reasons;  /* a sentence for each of those */
-    sf_strings crowded;  /* text that could have more levels than a job takes */
-    sf_strings ids;      /* columns named id, and the row names that import found */
-    bool has_other_features;
-    sf_row rows; /* of all partitions, once the job has been checked */
-} survey;
-
-/* Of the groups that hold datasets, the nearest to the root is the path. */
-static void find_tables(const char *path, survey *found, sf_error *error)
-{
-    const hid_t file = sf_hdf_open(path, error);
-    sf_filters_start();
-    sf_strings groups = {0};
-    sf_strings_add(&groups, "/");
-    for (size_t i = 0; file >= 0 && i < sf_min(groups.count, MOST_GROUPS); i++) {
-        sf_layout layout = {0};
-        const char *group = groups.items[i];
-        if (!sf_layout_read(file, group, &layout, &(sf_error){0}) && layout.count > 0) {
-            if (found->path)
-                sf_strings_add(&found->other_tables, group);
-            else
-                found->path = sf_text_copy(group);
-        }
-        for (size_t g = 0; g < layout.groups.count && groups.count < MOST_GROUPS; g++)
-            sf_strings_take(&groups, sf_format("%s/%s", i ? group : "", layout.groups.items[g]));
-        for (size_t d = 0; d < layout.count; d++) sf_dataset_clear(&layout.datasets[d]);
-        free(layout.datasets);
-        sf_strings_clear(&layout.order);
-        sf_strings_clear(&layout.groups);
-    }
-    sf_strings_clear(&groups);
-    sf_hdf_close(file);
-}
-
-static int compare_rows(const void *a, const void *b)
-{
-    return (*(const sf_row *)a > *(const sf_row *)b) - (*(const sf_row *)a < *(const sf_row *)b);
-}
-
-/* The length whose columns hold the most cells. */
-static sf_row usual_length(const sf_source *source)
-{
-    sf_row *lengths = sf_alloc(source->names.count, sizeof *lengths), usual = 0;
-    size_t count = 0;
-    for (size_t i = 0; i < source->names.count; i++)
-        if (!source->fields[i].obstacle) lengths[count++] = source->fields[i].dataset->row_count;
-    qsort(lengths, count, sizeof *lengths, compare_rows);
-    double cells = 0, most = 0;
-    for (size_t i = 0; i < count; i++) {
-        cells = (i > 0 && lengths[i] == lengths[i - 1] ? cells : 0) + (double)lengths[i];
-        if (cells >= most) most = cells, usual = lengths[i];
-    }
-    free(lengths);
-    return usual;
-}
-
-/* Null if the field can be a column of a table of that length. The caller frees it. */
-static char *why_unusable(const sf_field *field, sf_row length)
-{
-    if (field->obstacle) return sf_text_copy(field->obstacle);
-    const sf_row own = field->dataset->row_count;
-    if (own == length) return NULL;
-    return sf_format("it has %" PRId64 " row%s, and the other columns have %" PRId64, own,
-                     own == 1 ? "" : "s", length);
-}
-
-static void sort_columns(const sf_source *source, const sf_strings *targets, survey *found)
-{
-    const sf_row length = usual_length(source);
-    for (size_t i = 0; i < source->names.count; i++) {
-        const sf_field *field = &source->fields[i];
-        const char *name = source->names.items[i];
-        char *reason = why_unusable(field, length);
-        if (reason) {
-            sf_strings_add(&found->unusable, name);
-            sf_strings_take(&found->reasons, sf_format("'%s' is excluded: %s.", name, reason));
-            free(reason);
-            continue;
-        }
-        const sf_cell_type *cell = &field->member->cell;
-        sf_strings_add(cell->kind == SF_TEXT ? &found->text : &found->numeric, name);
-        const bool narrow = cell->storage == SF_FIXED_TEXT && cell->size <= 2;
-        if (sf_strings_find(targets, name) != SF_NOT_FOUND) continue;
-        if (strcmp(name, row_names) == 0 || strcasecmp(name, "id") == 0)
-            sf_strings_add(&found->ids, name);
-        if (strcmp(name, row_names) == 0) continue;
-        if (cell->storage >= SF_FIXED_TEXT && !narrow)
-            sf_strings_add(&found->crowded, name);
-        else
-            found->has_other_features = true;
-    }
-    /* With none left, the job's own check says why they cannot be read. */
-    if (found->unusable.count == source->names.count) {
-        sf_strings_clear(&found->unusable);
-        sf_strings_clear(&found->reasons);
-    }
-}
 
 /* The value that the last assignment gives to `name`, or null. */
 static const char *assigned(const sf_strings *assignments, const char *name)
@@ -167,32 +30,6 @@ static const char *assigned(const sf_strings *assignments, const char *name)
             assignments->items[i][length] == '=')
             return assignments->items[i] + length + 1;
     return NULL;
-}
-
-static sf_status examine(const sf_strings *data, const sf_settings *given, bool has_path,
-                         survey *found, sf_error *error)
-{
-    sf_strings paths = {0};
-    sf_source *source = NULL;
-    if (sf_paths_expand(data, NULL, &paths, error) == SF_OK) {
-        const char *first = *paths.items;
-        const sf_content content = sf_archive_content(first);
-        if (is_named_as_csv(first))
-            sf_fail(error, SF_INVALID,
-                    "%s is not HDF5; convert it with 'shardfit import', and check the folder",
-                    first);
-        else if (content == SF_RESULTS || content == SF_CHECKPOINT)
-            sf_fail(error, SF_INVALID, "%s is a shardfit %s file, not a table; see 'shardfit show'",
-                    first, sf_content_name(content));
-        else if (!has_path)
-            find_tables(first, found, error);
-        const char *table_path = found->path ? found->path : given->selection.path;
-        if (!error->status && sf_source_open(first, table_path, &source, error) == SF_OK)
-            sort_columns(source, &given->selection.target, found);
-    }
-    sf_source_close(source);
-    sf_strings_clear(&paths);
-    return error->status;
 }
 
 /* A name in the working directory that no file has. */
@@ -280,7 +117,7 @@ static void write_reasons(FILE *file, const sf_strings *reasons)
                 count - MOST_LISTED);
 }
 
-static void write_exclusions(FILE *file, const survey *found)
+static void write_exclusions(FILE *file, const sf_survey *found)
 {
     sf_strings excluded = {0};
     write_reasons(file, &found->reasons);
@@ -297,7 +134,7 @@ static void write_exclusions(FILE *file, const survey *found)
 }
 
 static void write_input(FILE *file, const sf_strings *data, const sf_strings *assignments,
-                        const survey *found)
+                        const sf_survey *found)
 {
     write_section(file, "input", assignments);
     if (!assigned(assignments, "input.files")) write_items(file, "files =", "   ", data, SIZE_MAX);
@@ -306,13 +143,13 @@ static void write_input(FILE *file, const sf_strings *data, const sf_strings *as
     write_remark(file, "; The file has other tables at", &found->other_tables);
     if (!assigned(assignments, "input.target"))
         fputs("; target = the column that a model predicts\n", file);
-    if (sf_strings_find(&found->ids, row_names) != SF_NOT_FOUND &&
+    if (sf_strings_find(&found->ids, SF_ROW_NAMES) != SF_NOT_FOUND &&
         !assigned(assignments, "input.id") && !assigned(assignments, "input.features"))
         write_items(file, "id =", "   ", &found->ids, SIZE_MAX);
     if (!assigned(assignments, "input.exclude")) write_exclusions(file, found);
 }
 
-static char *compose(const sf_strings *data, const sf_strings *assignments, const survey *found)
+static char *compose(const sf_strings *data, const sf_strings *assignments, const sf_survey *found)
 {
     char *text = NULL;
     size_t bytes;
@@ -386,18 +223,6 @@ static sf_strings tidy_assignments(const sf_strings *assignments)
     return tidy;
 }
 
-static void clear_survey(survey *found)
-{
-    free(found->path);
-    sf_strings_clear(&found->other_tables);
-    sf_strings_clear(&found->numeric);
-    sf_strings_clear(&found->text);
-    sf_strings_clear(&found->unusable);
-    sf_strings_clear(&found->reasons);
-    sf_strings_clear(&found->crowded);
-    sf_strings_clear(&found->ids);
-}
-
 sf_status sf_propose_job(const sf_team *team, const sf_strings *data, const sf_strings *assignments,
                          sf_error *error)
 {
@@ -408,10 +233,11 @@ sf_status sf_propose_job(const sf_team *team, const sf_strings *data, const sf_s
     sf_strings tidy = error->status ? (sf_strings){0} : tidy_assignments(assignments);
 
     /* The job depends on the number of rows, which a first draft of it finds. */
-    survey found = {0};
+    sf_survey found = {0};
     char *text = NULL;
     if (team->rank == 0 && !error->status &&
-        examine(data, &given, assigned(&tidy, "input.path"), &found, error) == SF_OK)
+        sf_survey_take(data, &given.selection, assigned(&tidy, "input.path"), &found, error) ==
+            SF_OK)
         text = compose(data, &tidy, &found);
     if (!sf_team_agree(team, error) && !try_job(team, &text, &found.rows, error) &&
         team->rank == 0) {
@@ -420,7 +246,7 @@ sf_status sf_propose_job(const sf_team *team, const sf_strings *data, const sf_s
         fputs(text, stdout);
     }
     free(text);
-    clear_survey(&found);
+    sf_survey_clear(&found);
     sf_strings_clear(&tidy);
     sf_settings_clear(&given);
     return error->status;

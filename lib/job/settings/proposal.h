@@ -2,11 +2,8 @@
 #ifndef SF_JOB_SETTINGS_PROPOSAL_H
 #define SF_JOB_SETTINGS_PROPOSAL_H
 
-#include "core/text.h"
+#include "job/settings/survey.h"
 #include "runtime/team.h"
-
-/* Not collective. Whether an operand stands for data, and so is no job file. */
-bool sf_names_data(const char *operand);
 
 /* Collective. Rank 0 prints a job for the files, folders and globs of `data`, once it has passed
  * the checks of any job. `assignments` are SECTION.KEY=VALUE, and go into it. */
