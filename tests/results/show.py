@@ -190,6 +190,17 @@ class Check(jobs.JobTest):
                        "3 more are excluded"):
             self.assertIn("\n; " + remark, text)
 
+    def test_a_starter_job_keeps_derived_columns_as_they_were_typed(self):
+        words = np.array([b"a;b", b"c", b"d"] * 2)
+        jobs.write_table("part.h5", {"x": np.arange(6.0), "word": words})
+        results = self.run_starter("part.h5", "--set", "Columns. Twice X = max(x, 1) * 2", "--set",
+                                   "input.features=Twice X", "--set",
+                                   "Input.Where=word in (\"a;b\", 'c')")
+        self.assertEqual(list(results["stats/columns"]), ["Twice X"])
+        self.assertEqual(list(results["stats/sum"]), [2 + 2 + 6 + 8])
+        log = jobs.shardfit("check", "part.h5", "--set", "input.where=x >\n1", status=2)
+        self.assert_refused(log, "line break")
+
     def test_a_starter_job_takes_a_folder_and_spares_earlier_results(self):
         for part in 0, 1:
             jobs.write_table(f"data/part-{part}.h5", mixed_columns(self.random))

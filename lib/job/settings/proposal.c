@@ -11,6 +11,7 @@
 #include "job/settings/quoting.h"
 #include "job/settings/survey.h"
 #include "job/setup.h"
+#include "rows/program.h"
 #include "store/disk/files.h"
 
 enum { MOST_LISTED = 40, LINE_WIDTH = 96 };
@@ -66,17 +67,19 @@ static void write_remark(FILE *file, const char *start, const sf_strings *names)
 }
 
 /* Takes KEY=VALUE, whose value a command line can hold though a job file may not. */
-static void write_assignment(FILE *file, const char *text)
+static void write_assignment(FILE *file, const char *section, const char *text)
 {
     const char *sign = strchr(text, '='), *value = sign + 1 + strspn(sign + 1, " \t");
-    char *start = sf_format("%.*s =", (int)(sign - text), text);
+    char *key = sf_format("%.*s", (int)(sign - text), text), *start = sf_format("%s =", key);
     sf_strings items = sf_strings_split(value);
-    if (sf_fits_a_line(value) && !strpbrk(value, ";#"))
+    if (sf_settings_take_expression(section, key) ||
+        (sf_fits_a_line(value) && !strpbrk(value, ";#")))
         fprintf(file, "%s %s\n", start, value);
     else
         write_items(file, start, "   ", &items, SIZE_MAX);
     sf_strings_clear(&items);
     free(start);
+    free(key);
 }
 
 /* Opens a section with the user's assignments to it. */
@@ -90,7 +93,7 @@ static void write_section(FILE *file, const char *section, const sf_strings *ass
         char *name = sf_format("%.*s", (int)(sign - text), text);
         if (key == text + length + 1 && strncmp(text, section, length) == 0 &&
             assigned(assignments, name) == sign + 1)
-            write_assignment(file, key);
+            write_assignment(file, section, key);
         free(name);
     }
 }
@@ -199,7 +202,7 @@ static sf_status try_job(const sf_team *team, char **text, sf_row *rows, sf_erro
         !sf_settings_complete(&settings, error)) {
         const sf_table_files files = {&settings.files, &settings.validation_files, NULL};
         context.has_validation = sf_settings_have_validation(&settings);
-        if (!sf_table_open(team, files, &settings.selection, &context.table, error) &&
+        if (!sf_rows_open(team, files, &settings.selection, &context.table, error) &&
             !sf_setup_check_stages(&context, &settings, error))
             *rows = context.table->rows[SF_INPUT].end;
     }
@@ -208,29 +211,37 @@ static sf_status try_job(const sf_team *team, char **text, sf_row *rows, sf_erro
     return error->status;
 }
 
-/* With the names in lower case, and no spaces about them. */
-static sf_strings tidy_assignments(const sf_strings *assignments)
+static char *lower_case(char *text)
 {
-    sf_strings tidy = {0};
-    for (size_t i = 0; i < assignments->count; i++) {
-        char *text = sf_text_copy(assignments->items[i]), *end = text;
-        const char *next = assignments->items[i];
-        for (; *next != '='; next++)
-            if (!isblank((unsigned char)*next)) *end++ = (char)tolower((unsigned char)*next);
-        memcpy(end, next, strlen(next) + 1);
-        sf_strings_take(&tidy, text);
-    }
-    return tidy;
+    for (char *next = text; *next; next++) *next = (char)tolower((unsigned char)*next);
+    return text;
+}
+
+/* Adds a well-formed SECTION.KEY=VALUE to `tidy`, without spaces about its names. Those get lower
+ * case, unless the key is the name of a derived column. */
+static void add_tidily(sf_strings *tidy, const char *assignment, sf_error *error)
+{
+    char *copy = sf_text_copy(assignment), *dot = strchr(copy, '.'), *sign = strchr(copy, '=');
+    *dot = *sign = '\0';
+    char *section = lower_case(sf_text_trim(copy)), *key = sf_text_trim(dot + 1);
+    if (strcmp(section, SF_COLUMNS_SECTION) != 0) lower_case(key);
+    const char *value = sf_text_trim(sign + 1);
+    if (sf_settings_take_expression(section, key) && strpbrk(value, "\r\n"))
+        sf_fail(error, SF_INVALID, "[%s] %s has a line break; write it on one line", section, key);
+    sf_strings_take(tidy, sf_format("%s.%s=%s", section, key, value));
+    free(copy);
 }
 
 sf_status sf_propose_job(const sf_team *team, const sf_strings *data, const sf_strings *assignments,
                          sf_error *error)
 {
     sf_settings given = sf_settings_defaults();
-    for (size_t i = 0; !error->status && i < assignments->count; i++)
-        if (sf_settings_assign(&given, assignments->items[i], error))
-            sf_error_locate(error, "--set");
-    sf_strings tidy = error->status ? (sf_strings){0} : tidy_assignments(assignments);
+    sf_strings tidy = {0};
+    for (size_t i = 0; !error->status && i < assignments->count; i++) {
+        if (sf_settings_assign(&given, assignments->items[i], error) == SF_OK)
+            add_tidily(&tidy, assignments->items[i], error);
+        sf_error_locate(error, "--set");
+    }
 
     /* The job depends on the number of rows, which a first draft of it finds. */
     sf_survey found = {0};
