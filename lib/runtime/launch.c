@@ -170,7 +170,7 @@ static int start_mpi(void)
     const bool skips_devices = !has_launcher() && !getenv("HWLOC_COMPONENTS");
     if (skips_devices) {
         setenv("UCX_TLS", "self", false);
-        setenv("HWLOC_COMPONENTS", "-pci,-linux:io", false);
+        setenv("HWLOC_COMPONENTS", "-pci,-linux:pci,-linux:io", false);
     }
     /* Worker threads reach MPI through parallel HDF5, one at a time. Only the watchdog needs more.
      */
