@@ -86,6 +86,14 @@ static bool read_any(const char *text, const date_form *forms, size_t count, sf_
     return false;
 }
 
+static bool starts_with_month(const char *text)
+{
+    for (const char *month = "janfebmaraprmayjunjulaugsepoctnovdec"; *month; month += 3)
+        if (tolower((unsigned char)*text) == *month && strncasecmp(text, month, 3) == 0)
+            return true;
+    return false;
+}
+
 bool sf_date_read(const char *text, sf_date_order order, bool short_years, double *seconds)
 {
     /* Turns most words away before strptime, which is slow. */
@@ -93,6 +101,7 @@ bool sf_date_read(const char *text, sf_date_order order, bool short_years, doubl
     if (length < SHORTEST_DATE || length > LONGEST_DATE || !strpbrk(text, "0123456789") ||
         !strpbrk(text, "-/. "))
         return false;
+    if (!isdigit((unsigned char)*text) && !starts_with_month(text)) return false;
     return read_any(text, long_forms, SF_COUNT(long_forms), order, seconds) ||
            (short_years && read_any(text, short_forms, SF_COUNT(short_forms), order, seconds));
 }
