@@ -136,6 +136,15 @@ typedef struct {
     unsigned (*elementwise)(sf_operation operation, const double *a, const double *b,
                             const double *c, size_t padded, double *result);
 
+    /* For a filter. The first sets a bit of `mask`, [padded / SF_LANES], for each row whose
+     * condition is 1, lists those rows, and counts them. The second gathers their values. Both may
+     * write to all `padded` places. */
+    size_t (*choose)(const double *conditions, size_t padded, uint8_t *mask, uint16_t *rows);
+    void (*compress)(const double *values, const uint8_t *mask, size_t padded, double *chosen);
+
+    /* keys[r] = sf_random(0, first + r). */
+    void (*row_keys)(uint64_t first, size_t count, uint64_t *keys);
+
     /* Σ of a hash of (values[r], keys[r]). All NaNs hash alike. */
     uint64_t (*digest)(const double *values, const uint64_t *keys, size_t count);
 

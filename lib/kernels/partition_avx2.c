@@ -1,28 +1,10 @@
 #include <immintrin.h>
 
+#include "kernels/compress_avx.h"
 #include "kernels/generic/partition.h"
 #include "kernels/sets.h"
 
 enum { GROUP = 4, TESTED = 32 };
-
-/* For each choice among four entries, the halves that bring the chosen to the front. */
-static const _Alignas(32) int32_t orders[1 << GROUP][2 * GROUP] = {
-    {0, 1, 0, 1, 0, 1, 0, 1}, {0, 1, 0, 1, 0, 1, 0, 1}, {2, 3, 0, 1, 0, 1, 0, 1},
-    {0, 1, 2, 3, 0, 1, 0, 1}, {4, 5, 0, 1, 0, 1, 0, 1}, {0, 1, 4, 5, 0, 1, 0, 1},
-    {2, 3, 4, 5, 0, 1, 0, 1}, {0, 1, 2, 3, 4, 5, 0, 1}, {6, 7, 0, 1, 0, 1, 0, 1},
-    {0, 1, 6, 7, 0, 1, 0, 1}, {2, 3, 6, 7, 0, 1, 0, 1}, {0, 1, 2, 3, 6, 7, 0, 1},
-    {4, 5, 6, 7, 0, 1, 0, 1}, {0, 1, 4, 5, 6, 7, 0, 1}, {2, 3, 4, 5, 6, 7, 0, 1},
-    {0, 1, 2, 3, 4, 5, 6, 7},
-};
-
-/* Stores a whole register, of which the next call overwrites the rest. */
-static inline size_t append(__m256i rows, unsigned chosen, sf_entry *entries)
-{
-    _mm256_storeu_si256(
-        (void *)entries,
-        _mm256_permutevar8x32_epi32(rows, _mm256_load_si256((const void *)orders[chosen])));
-    return (size_t)__builtin_popcount(chosen);
-}
 
 /* A bit for each of 32 bins. */
 static inline unsigned test_bins(const sf_bin_set *set, const uint8_t *stored)
@@ -53,8 +35,8 @@ size_t sf_partition_avx2(const uint8_t *column, const sf_bin_set *goes_left, siz
         for (size_t i = 0; i < run; i += GROUP, to_left >>= GROUP) {
             if (i % TESTED == 0) to_left = test_bins(goes_left, bins + i);
             const __m256i rows = _mm256_loadu_si256((const void *)(entries + first + i));
-            left += append(rows, to_left & 15, entries + left);
-            right += append(rows, ~to_left & 15, spares + right);
+            left += append_four(rows, to_left & 15, entries + left);
+            right += append_four(rows, ~to_left & 15, spares + right);
         }
     }
     return finish_partition(column, goes_left, whole, left, count, entries, spares);

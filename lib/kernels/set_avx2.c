@@ -9,6 +9,8 @@ sf_kernels sf_kernels_avx2(void)
     set.sift = sf_sift_avx2;
     set.even_bins = sf_even_bins_avx2;
     set.moments = sf_moments_avx2;
+    set.choose = sf_choose_avx2;
+    set.compress = sf_compress_avx2;
     set.digest = sf_digest_avx2;
     set.gram = sf_gram_avx2;
     set.bin = sf_bin_avx2;

@@ -7,7 +7,9 @@ sf_kernels sf_kernels_avx512(void)
     set.transpose_f64 = sf_transpose_f64_avx2;
     set.transpose_f32 = sf_transpose_f32_avx2;
     set.sift = sf_sift_avx2;
-    set.digest = sf_digest_avx2;
+    set.choose = sf_choose_avx512;
+    set.compress = sf_compress_avx512;
+    set.digest = sf_digest_avx512;
     set.gram = sf_gram_avx512;
     set.bin = sf_bin_avx512;
     set.partition = sf_partition_avx512;

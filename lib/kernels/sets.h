@@ -17,7 +17,13 @@ void sf_even_bins_avx2(const double *values, size_t count, double first, double 
 
 sf_moments sf_moments_avx2(const double *values, size_t padded, double shift);
 
+size_t sf_choose_avx2(const double *conditions, size_t padded, uint8_t *mask, uint16_t *rows);
+size_t sf_choose_avx512(const double *conditions, size_t padded, uint8_t *mask, uint16_t *rows);
+void sf_compress_avx2(const double *values, const uint8_t *mask, size_t padded, double *chosen);
+void sf_compress_avx512(const double *values, const uint8_t *mask, size_t padded, double *chosen);
+
 uint64_t sf_digest_avx2(const double *values, const uint64_t *keys, size_t count);
+uint64_t sf_digest_avx512(const double *values, const uint64_t *keys, size_t count);
 
 void sf_gram_avx2(const double *panel, size_t stride, size_t padded, size_t columns, double *gram);
 void sf_gram_avx512(const double *panel, size_t stride, size_t padded, size_t columns,

@@ -88,8 +88,8 @@ static void take_result(sf_deriver *self, sf_tile *tile, size_t c)
     const sf_column *column = &schema->columns[c];
     const sf_vector result =
         sf_evaluator_result(self->evaluator, column->origin - sf_schema_first_formula(schema));
-    double *values =
-        memcpy(tile->values + c * tile->stride, result.values, tile->padded * sizeof *values);
+    double *values = tile->values + c * tile->stride;
+    if (values != result.values) memcpy(values, result.values, tile->padded * sizeof *values);
     if (result.remainders)
         tile->remainders[c] = sf_copy(result.remainders, tile->padded, sizeof(double));
     if (!column->is_group || column->kind != SF_TEXT) return;
@@ -108,6 +108,10 @@ void sf_deriver_run(sf_deriver *deriver, sf_tile *tile)
                                           .remainders = tile->remainders[schema->count + s]};
     for (size_t f = 0; f < schema->formula_count; f++)
         deriver->outputs[f] = tile->values + (first + f) * tile->stride;
+    /* A result goes straight to the first column that takes it. */
+    for (size_t c = schema->count; c-- > 0;)
+        if (deriver->wanted[c] && schema->columns[c].is_derived)
+            deriver->outputs[schema->columns[c].origin - first] = tile->values + c * tile->stride;
     sf_evaluator_run(deriver->evaluator, deriver->sources, (uint64_t)tile->first_row, tile->rows,
                      deriver->outputs);
 

@@ -22,7 +22,7 @@ sf_dictionary *sf_deriver_texts(sf_deriver *deriver);
 /* Between tiles. Keeps the dictionary small. */
 void sf_deriver_trim(sf_deriver *deriver);
 
-/* Fills the wanted formulas and derived columns of a tile whose sources have been read. */
+/* Fills the filter and the wanted derived columns of a tile whose sources have been read. */
 void sf_deriver_run(sf_deriver *deriver, sf_tile *tile);
 
 /* Fills the cells of a derived column that is copied. A text's number becomes its length. */

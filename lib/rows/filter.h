@@ -8,7 +8,7 @@
 typedef struct sf_filter sf_filter;
 
 /* For a table that has a filter. It borrows `wanted`, [columns]. */
-sf_filter *sf_filter_create(const sf_table *table, const bool *wanted);
+sf_filter *sf_filter_create(const sf_table *table, const sf_kernels *kernels, const bool *wanted);
 
 /* Accepts null. */
 void sf_filter_destroy(sf_filter *filter);

@@ -55,7 +55,8 @@ sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_
     reader->wanted = sf_alloc(width, sizeof *reader->wanted);
     memcpy(reader->wanted, plan.wanted, schema->count * sizeof *reader->wanted);
     if (schema->formula_count) reader->deriver = sf_deriver_create(table, kernels, reader->wanted);
-    if (sf_schema_has_filter(schema)) reader->filter = sf_filter_create(table, reader->wanted);
+    if (sf_schema_has_filter(schema))
+        reader->filter = sf_filter_create(table, kernels, reader->wanted);
     reader->tile = sf_tile_create(table, width);
     reader->tile.cells = sf_alloc(width, sizeof(char *));
     for (size_t c = 0; c < schema->count; c++)
@@ -182,7 +183,7 @@ static uint64_t decode_run(sf_reader *reader, const run *columns, const char *ro
     const sf_field *first = columns->field;
     const sf_storage storage = first->member->cell.storage;
     double *values = tile->values + columns->column * tile->stride + at;
-    if (storage == SF_FLOAT64 || storage == SF_FLOAT32)
+    if ((storage == SF_FLOAT64 || storage == SF_FLOAT32) && rows != (const char *)values)
         (storage == SF_FLOAT64 ? reader->kernels->transpose_f64 : reader->kernels->transpose_f32)(
             rows + first->offset, first->dataset->row_bytes, count, columns->count, values,
             tile->stride);
@@ -218,12 +219,23 @@ static uint64_t decode_run(sf_reader *reader, const run *columns, const char *ro
     return digest;
 }
 
+/* Where the tile wants a dataset's rows as they are in the file, which saves a copy; or null. */
+static double *place_in_tile(const sf_reader *reader, size_t begin, size_t end, size_t at)
+{
+    const run *only = &reader->runs[begin];
+    const sf_dataset *dataset = only->field->dataset;
+    const bool fits = end == begin + 1 && dataset->row_bytes == sizeof(double) &&
+                      only->field->member->cell.storage == SF_FLOAT64 &&
+                      sf_dataset_is_plain(dataset);
+    return fits ? reader->tile.values + only->column * reader->tile.stride + at : NULL;
+}
+
 /* Reads rows of the open partition to the tile from its row `at`. */
 static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t count,
                             sf_error *error)
 {
-    for (size_t r = 0; reader->plan.digests && r < count; r++)
-        reader->row_keys[at + r] = sf_random(0, (uint64_t)first + r);
+    if (reader->plan.digests)
+        reader->kernels->row_keys((uint64_t)first, count, reader->row_keys + at);
 
     uint64_t digest = 0;
     for (size_t begin = 0, end = 0; begin < reader->run_count; begin = end) {
@@ -232,8 +244,11 @@ static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t c
         while (end < reader->run_count && reader->runs[end].field->dataset == dataset) end++;
         for (size_t done = 0, step; done < count; done += step) {
             step = count - done;
-            const char *rows = sf_window_read(window, dataset, &reader->workspace,
-                                              first + (sf_row)done, &step, error);
+            const sf_row row = first + (sf_row)done;
+            double *place = place_in_tile(reader, begin, end, at + done);
+            const char *rows =
+                place ? sf_window_read_to(dataset, row, step, place, error)
+                      : sf_window_read(window, dataset, &reader->workspace, row, &step, error);
             if (!rows)
                 return sf_error_locate(error, "%s", reader->table->paths.items[reader->partition]);
             for (size_t i = begin; i < end; i++)

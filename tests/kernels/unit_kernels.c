@@ -71,6 +71,39 @@ static void a_digest_adds_up_and_notices_a_change(void **state)
     free(values);
 }
 
+static void chosen_rows_are_listed_and_gathered_in_order(void **state)
+{
+    (void)state;
+    enum { PADDED = 256 * SF_LANES }; /* every choice in a group of lanes */
+    static double conditions[PADDED], values[PADDED], chosen[PADDED];
+    for (size_t r = 0; r < PADDED; r++) {
+        conditions[r] = r / SF_LANES >> r % SF_LANES & 1 ? 1 : r % 3 ? 0 : NAN;
+        values[r] = (double)r / 4;
+    }
+    for (size_t s = 0; s < set_count; s++) {
+        uint8_t mask[PADDED / SF_LANES];
+        uint16_t rows[PADDED];
+        assert_int_equal(sets[s].choose(conditions, PADDED, mask, rows), PADDED / 2);
+        sets[s].compress(values, mask, PADDED, chosen);
+        for (size_t r = 0, place = 0; r < PADDED; r++) {
+            if (conditions[r] != 1) continue;
+            assert_int_equal(rows[place], r);
+            assert_close(chosen[place++], values[r], 0);
+        }
+    }
+}
+
+static void row_keys_are_the_first_random_stream(void **state)
+{
+    (void)state;
+    for (size_t s = 0; s < set_count; s++) {
+        uint64_t keys[21];
+        sets[s].row_keys(UINT64_C(1) << 39, SF_COUNT(keys), keys);
+        for (size_t r = 0; r < SF_COUNT(keys); r++)
+            assert_int_equal(keys[r], sf_random(0, (UINT64_C(1) << 39) + r));
+    }
+}
+
 /* Some sets take a shorter way until they meet one. */
 static void a_single_missing_value_is_noticed_anywhere(void **state)
 {
@@ -253,6 +286,8 @@ int main(void)
         cmocka_unit_test(an_unknown_set_is_refused),
         cmocka_unit_test(transposes_take_any_shape_and_alignment),
         cmocka_unit_test(a_digest_adds_up_and_notices_a_change),
+        cmocka_unit_test(chosen_rows_are_listed_and_gathered_in_order),
+        cmocka_unit_test(row_keys_are_the_first_random_stream),
         cmocka_unit_test(a_single_missing_value_is_noticed_anywhere),
         cmocka_unit_test(even_bins_are_exact_at_their_edges),
         cmocka_unit_test(fine_bins_tell_apart_the_sign_and_the_leading_bits),

@@ -6,6 +6,11 @@
 #include "core/bits.h"
 #include "kernels/kernels.h"
 
+static inline void generic_row_keys(uint64_t first, size_t count, uint64_t *keys)
+{
+    for (size_t r = 0; r < count; r++) keys[r] = sf_random(0, first + r);
+}
+
 /* The NH hash of UMAC, plus the word itself so that a zero factor hides no change. */
 static inline uint64_t generic_digest(const double *values, const uint64_t *keys, size_t count)
 {

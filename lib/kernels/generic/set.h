@@ -4,6 +4,7 @@
 #define SF_KERNELS_GENERIC_SET_H
 
 #include "kernels/generic/bin.h"
+#include "kernels/generic/compress.h"
 #include "kernels/generic/digest.h"
 #include "kernels/generic/elementwise.h"
 #include "kernels/generic/extended.h"
@@ -24,6 +25,9 @@ static inline sf_kernels generic_set(void)
         .transpose_f64 = generic_transpose_f64,
         .transpose_f32 = generic_transpose_f32,
         .elementwise = generic_elementwise,
+        .choose = generic_choose,
+        .compress = generic_compress,
+        .row_keys = generic_row_keys,
         .digest = generic_digest,
         .moments = generic_moments,
         .weighted_moments = generic_weighted_moments,

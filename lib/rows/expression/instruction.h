@@ -42,7 +42,7 @@ typedef struct {
 } sf_lookup_table;
 
 /* A usual program's registers then fit in the first cache. */
-enum { SF_STRIP_ROWS = 256 };
+enum { SF_STRIP_ROWS = 512 };
 
 /* Room for a vector. Most programs touch only the values. */
 typedef struct {

@@ -179,6 +179,18 @@ static sf_term raise_to(sf_compiler *compiler, sf_term base, sf_term exponent)
     return sf_term_binary(compiler, SF_OP_POWER, base, exponent);
 }
 
+/* The inverse of a power of two is exact, and a product is far quicker than a quotient. */
+static sf_term divide(sf_compiler *compiler, sf_term a, sf_term b)
+{
+    const sf_exact *divisor = sf_term_value(compiler, b);
+    int exponent;
+    if (!divisor || divisor->remainder != 0 || frexp(divisor->value, &exponent) != 0.5 ||
+        exponent < 2 || exponent > DBL_MAX_EXP - 2)
+        return sf_term_binary(compiler, SF_OP_DIVIDE, a, b);
+    return sf_term_binary(compiler, SF_OP_MULTIPLY, a,
+                          sf_term_number(compiler, 1 / divisor->value, b.place));
+}
+
 static sf_term join(sf_compiler *compiler, sf_token_kind sign, sf_term a, sf_term b)
 {
     switch (sign) {
@@ -189,7 +201,7 @@ static sf_term join(sf_compiler *compiler, sf_token_kind sign, sf_term a, sf_ter
         sf_need_same_time(compiler, a, b);
         return sf_term_binary(compiler, SF_OP_SUBTRACT, a, b);
     case SF_TOKEN_TIMES: return sf_term_binary(compiler, SF_OP_MULTIPLY, a, b);
-    case SF_TOKEN_DIVIDE: return sf_term_binary(compiler, SF_OP_DIVIDE, a, b);
+    case SF_TOKEN_DIVIDE: return divide(compiler, a, b);
     case SF_TOKEN_MODULO: return sf_term_binary(compiler, SF_OP_MODULO, a, b);
     default: return raise_to(compiler, a, b);
     }

@@ -59,14 +59,20 @@ static sf_status read_bytes(const sf_dataset *dataset, size_t start, size_t byte
     return SF_OK;
 }
 
+const char *sf_window_read_to(const sf_dataset *dataset, int64_t first, size_t count, void *rows,
+                              sf_error *error)
+{
+    const size_t row_bytes = dataset->row_bytes;
+    return read_bytes(dataset, (size_t)first * row_bytes, count * row_bytes, rows, error) ? NULL
+                                                                                          : rows;
+}
+
 static const char *read_direct(const sf_dataset *dataset, sf_scratch *scratch, int64_t first,
                                size_t *count, sf_error *error)
 {
     *count = sf_min(*count, sf_round_up(DIRECT_BYTES / dataset->row_bytes + 1, 8));
-    const size_t bytes = *count * dataset->row_bytes;
-    char *rows = reserve(scratch, bytes);
-    return read_bytes(dataset, (size_t)first * dataset->row_bytes, bytes, rows, error) ? NULL
-                                                                                       : rows;
+    return sf_window_read_to(dataset, first, *count, reserve(scratch, *count * dataset->row_bytes),
+                             error);
 }
 
 /* Each column is a read of its own, so all the rows that are asked for are taken at once. */

@@ -30,6 +30,16 @@ const char *sf_window_read(sf_window *window, const sf_dataset *dataset,
                            sf_window_workspace *workspace, int64_t first, size_t *count,
                            sf_error *error);
 
+/* Whether the dataset lies in its file as one plain array of rows. */
+static inline bool sf_dataset_is_plain(const sf_dataset *dataset)
+{
+    return dataset->access == SF_ACCESS_DIRECT && !dataset->transposed;
+}
+
+/* For a plain dataset: reads `count` rows to the caller's memory, and returns that; or null. */
+const char *sf_window_read_to(const sf_dataset *dataset, int64_t first, size_t count, void *rows,
+                              sf_error *error);
+
 /* The memory that a window on the dataset keeps. */
 size_t sf_window_bytes(const sf_dataset *dataset);
 
