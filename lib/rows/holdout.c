@@ -45,7 +45,7 @@ size_t sf_holdout_number_draws(const sf_holdout *holdout, const sf_table *table,
     const sf_tile *all = tile->unfiltered;
     const double *weights =
         schema->weight == SF_NOT_FOUND ? NULL : sf_tile_column(all, schema->weight);
-    bool held[SF_MAX_TILE_ROWS];
+    bool held[SF_MAX_TILE_ROWS] = {0};
     sf_holdout_mark(holdout, table, all, held);
     uint16_t before[SF_MAX_TILE_ROWS], count = 0;
     for (size_t r = 0; r < all->rows; r++) {

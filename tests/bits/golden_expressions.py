@@ -19,7 +19,8 @@ class GoldenExpressions(GoldenTest):
         trees = "job.stages=trees trees.rounds=4 " + FEATURES
         self.note("sampled", run(trees + "input.target=y trees.subsample=0.5 "
                                  "validation.fraction=0.2", COLUMNS, WHERE))
-        self.note("late", run(trees + "input.target=high", COLUMNS, None, "month > 9 or noise < 0.1"))
+        self.note("late", run(trees + "input.target=high", COLUMNS,
+                              holdout="month > 9 or noise < 0.1"))
         self.note("late-predict", predict("part-0.h5", "--where", "flag", "--keep", "place,rest"))
         self.assert_golden("expressions")
 

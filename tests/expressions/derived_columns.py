@@ -62,7 +62,8 @@ class DerivedColumns(JobTest):
                    "fair": "a * b"}
         settings = "job.stages=linear input.target=high "
         results = run(settings, columns)
-        self.assertEqual(list(results["levels/columns"]), ["a", "b", "n", "town", "w", "fair", "high"])
+        self.assertEqual(list(results["levels/columns"]),
+                         ["a", "b", "n", "town", "w", "fair", "high"])
         self.assertIn("names them: y, half, low, other", results["log"])
         results = run(settings + "input.features=*,other", columns)
         self.assertIn("other", results["levels/columns"])
@@ -175,7 +176,8 @@ class DerivedColumns(JobTest):
         self.assertEqual({path.split("/")[0] for path in run("job.stages=quantiles")},
                          {"quantiles", "run", "log"})
         run("job.stages=linear input.target=y validation.where=n>4")
-        self.assertEqual({path.split("/")[0] for path in read()}, {"linear", "levels", "rows", "run"})
+        self.assertEqual({path.split("/")[0] for path in read()},
+                         {"linear", "levels", "rows", "run"})
 
 
 if __name__ == "__main__":

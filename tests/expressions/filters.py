@@ -110,8 +110,9 @@ class Filters(JobTest):
         write_table("part.h5", self.table, slice(30000))
         write_table("held.h5", self.table, slice(30000, None))
         results = run(ALL + "validation.files=held.h5", where=WHERE)
-        self.assertEqual([results[f"rows/{name}"] for name in ("training", "validation", "filtered")],
-                         [self.chosen[:30000].sum(), self.chosen[30000:].sum(), (~self.chosen).sum()])
+        self.assertEqual(
+            [results[f"rows/{name}"] for name in ("training", "validation", "filtered")],
+            [self.chosen[:30000].sum(), self.chosen[30000:].sum(), (~self.chosen).sum()])
         self.forget()
         write_table("held.h5", self.table, ~self.chosen)
         self.assert_refused(refusal(ALL + "validation.files=held.h5", where=WHERE),
@@ -149,7 +150,8 @@ class Filters(JobTest):
         columns = {"root": "sqrt(b)", "big": 'if(n > 3, "yes", "no")'}
         self.table["a"][10000:15000] = -9
         for features in "a,root,town,big", "a,root":
-            settings = f"job.stages=stats,covariance,linear input.target=y input.features={features} "
+            settings = ("job.stages=stats,covariance,linear input.target=y "
+                        f"input.features={features} ")
             given = options(columns, WHERE)
             for path in Path().glob("*.h5"):
                 path.unlink()

@@ -37,7 +37,8 @@ class Mistakes(JobTest):
                 self.assertNotIn("reading", log)
 
     def test_a_name_has_one_meaning(self):
-        self.assert_refused(self.job("[columns]\na = b\n", status=2), "line 9", "column of the input")
+        self.assert_refused(self.job("[columns]\na = b\n", status=2), "line 9",
+                            "column of the input")
         self.assert_refused(self.job("[columns]\nx = a\nx = b\n", status=2), "line 10", "set twice")
         self.assert_refused(self.job("[columns]\nx =\n", status=2), "line 9", "[columns] x")
         write_table("part2.h5", self.table | {"x": self.table["a"]})

@@ -149,7 +149,8 @@ class RandomExpressions(JobTest):
         self.table = {
             "x": random.normal(size=ROWS) * 3, "wild": wild,
             "single": random.normal(size=ROWS).astype(np.float32),
-            "big": 2**53 + random.integers(-3, 4, ROWS), "huge": 2**58 + random.integers(0, 7, ROWS),
+            "big": 2**53 + random.integers(-3, 4, ROWS),
+            "huge": 2**58 + random.integers(0, 7, ROWS),
             "small": random.integers(-5, 5, ROWS).astype(np.int8),
             "town": random.choice(WORDS + [""], ROWS), "home": random.choice(WORDS + [""], ROWS),
             "time": np.where(random.random(ROWS) < 0.05, np.nan, time), "y": random.random(ROWS)}
