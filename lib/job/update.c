@@ -95,10 +95,12 @@ static bool has_columns(updater *self, const sf_schema *before, sf_error *differ
 /* Collective. */
 static sf_status open_like_results(updater *self, sf_error *error)
 {
+    const sf_record *columns = sf_record_find(self->old, "run/input/columns");
+    self->job->settings.selection.earlier_columns = columns;
     if (open_table(self, NULL, error) || !self->old) return error->status;
     sf_schema before;
     sf_error difference = {0};
-    sf_schema_load(sf_record_find(self->old, "run/input/columns"), &before, error);
+    sf_schema_load(columns, &before, error);
     if (!error->status && !has_columns(self, &before, &difference))
         sf_fail(error, SF_INVALID,
                 "%s cannot be updated: %s. Name the old features under [input] features, or give "

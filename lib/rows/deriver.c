@@ -99,6 +99,13 @@ static void take_result(sf_deriver *self, sf_tile *tile, size_t c)
                 sf_text_number(sf_dictionary_word(sf_deriver_texts(self), (size_t)values[r]));
 }
 
+/* The rows of validation files start a new block, whose size depends on the number of columns. */
+static uint64_t row_number(const sf_table *table, sf_row row)
+{
+    const sf_row gap = table->rows[SF_VALIDATION].begin - table->rows[SF_INPUT].end;
+    return (uint64_t)(row < table->rows[SF_INPUT].end ? row : row - gap);
+}
+
 void sf_deriver_run(sf_deriver *deriver, sf_tile *tile)
 {
     const sf_schema *schema = &deriver->table->schema;
@@ -112,7 +119,7 @@ void sf_deriver_run(sf_deriver *deriver, sf_tile *tile)
     for (size_t c = schema->count; c-- > 0;)
         if (deriver->wanted[c] && schema->columns[c].is_derived)
             deriver->outputs[schema->columns[c].origin - first] = tile->values + c * tile->stride;
-    sf_evaluator_run(deriver->evaluator, deriver->sources, (uint64_t)tile->first_row, tile->rows,
+    sf_evaluator_run(deriver->evaluator, deriver->sources, row_number(deriver->table, tile->first_row), tile->rows,
                      deriver->outputs);
 
     for (size_t f = 0; f < schema->formula_count; f++)

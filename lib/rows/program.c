@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,22 +72,22 @@ static first_draft start_draft(const program *self, const sf_source *source)
     return (first_draft){columns, sf_formulas_create(columns, count)};
 }
 
-/* The obstacle of a definition that the text mentions, among the first `count`; or null. */
-static const sf_error *inherited_obstacle(const program *self, size_t count, const char *text)
+/* Of an expression that failed to compile after `count` definitions: the first definition that it
+ * mentions and that has an obstacle or comes too late; or SF_NOT_FOUND. */
+static size_t unusable_definition(const program *self, size_t count, const char *text)
 {
     sf_syntax syntax;
     sf_strings names = {0};
     if (sf_syntax_parse(text, &syntax, &(sf_error){0}) == SF_OK)
         sf_syntax_list_names(&syntax, &names);
-    const sf_error *obstacle = NULL;
-    for (size_t i = 0; !obstacle && i < names.count; i++) {
+    size_t found = SF_NOT_FOUND;
+    for (size_t i = 0; found == SF_NOT_FOUND && i < names.count; i++) {
         const size_t d = sf_derivation_find(&self->base, names.items[i]);
-        if (d < count && self->base.columns[d].obstacle.status)
-            obstacle = &self->base.columns[d].obstacle;
+        if (d > count || (d < count && self->base.columns[d].obstacle.status)) found = d;
     }
     sf_strings_clear(&names);
     sf_syntax_clear(&syntax);
-    return obstacle;
+    return found;
 }
 
 static void clear_derived(sf_derived_column *derived)
@@ -104,8 +105,16 @@ static void describe(const program *self, const first_draft *draft, size_t defin
     if (!expression->text) return;
     derived->name = name;
     if (compile(draft->formulas, expression, name, &derived->obstacle)) {
-        const sf_error *cause = inherited_obstacle(self, defined, expression->text);
-        if (cause) derived->obstacle = *cause;
+        const size_t d = unusable_definition(self, defined, expression->text);
+        if (d < defined) {
+            derived->obstacle = self->base.columns[d].obstacle;
+        } else if (d != SF_NOT_FOUND) {
+            sf_error *mistake = &derived->obstacle;
+            const size_t length = strlen(mistake->message);
+            snprintf(mistake->message + length, sizeof mistake->message - length,
+                     ". '%.200s' is defined further down, and must stand above its uses",
+                     self->selection->definitions.items[d].name);
+        }
         return;
     }
     const sf_formula *formula = last_formula(draft->formulas);
@@ -222,6 +231,8 @@ static sf_status add_formula(program *self, sf_column *column, sf_error *error)
 static sf_status settle(program *self, sf_schema *schema, sf_error *error)
 {
     const size_t first = sf_schema_first_formula(schema);
+    if (sf_schema_inherit_sources(schema, self->selection->earlier_columns, error))
+        return error->status;
     self->formulas = start_formulas(self, schema);
     for (size_t c = first; c < sf_schema_width(schema); c++) {
         if (add_formula(self, &schema->columns[c], error)) return error->status;

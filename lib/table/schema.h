@@ -85,6 +85,10 @@ bool sf_schema_splits_as_in_format_1(const sf_record *group);
 sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool exact,
                             sf_error *error);
 
+/* Gives the sources of formulas the units and the precision that they have in the saved schema
+ * `group`, as if its partitions were among these. Accepts null. */
+sf_status sf_schema_inherit_sources(sf_schema *schema, const sf_record *group, sf_error *error);
+
 /* Makes `schema` also cover the partitions of `other`, which has the same columns. */
 void sf_schema_widen(sf_schema *schema, const sf_schema *other);
 

@@ -8,6 +8,7 @@
 #include "core/unicode.h"
 #include "table/level_keys.h"
 #include "table/schema.h"
+#include "table/units.h"
 
 /* Copies and what splits the rows are no part of the results, and the settings name them. */
 static size_t recorded_count(const sf_schema *schema)
@@ -162,11 +163,30 @@ static sf_status compare_meanings(const sf_column *old, const sf_column *new, co
                    conflict.own, conflict.other, conflict.remedy, way_out);
 }
 
+static bool counts_from_own_origin(const sf_column *column)
+{
+    const char *units = column->meaning.facets[SF_UNITS];
+    return units && strstr(units, " since ") && strcmp(units, SF_EPOCH_UNITS) != 0;
+}
+
+/* An expression takes a time without units for seconds since 1970. */
+static sf_status compare_origins(const sf_column *old, const sf_column *new, sf_error *error)
+{
+    if (counts_from_own_origin(old) == counts_from_own_origin(new)) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "an expression uses the column '%s', which has the units '%.200s' in some "
+                   "partitions but was read without them from others; give it those units in all "
+                   "partitions, and run the job again",
+                   old->name, (counts_from_own_origin(old) ? old : new)->meaning.facets[SF_UNITS]);
+}
+
 static sf_status compare_sources(const sf_schema *before, const sf_schema *now, sf_error *error)
 {
     for (size_t c = now->count; c < sf_schema_first_formula(now); c++) {
         const sf_column *old = same_source(before, &now->columns[c]);
-        if (old && compare_meanings(old, &now->columns[c], "", error)) break;
+        if (!old) continue;
+        if (compare_meanings(old, &now->columns[c], "", error)) break;
+        if (compare_origins(old, &now->columns[c], error)) break;
     }
     return error->status;
 }
@@ -197,6 +217,16 @@ sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool 
                    before->target_count, now->target_count);
 }
 
+static void widen_sources(sf_schema *schema, const sf_schema *other)
+{
+    for (size_t c = other->count; c < sf_schema_first_formula(other); c++) {
+        sf_column *source = same_source(schema, &other->columns[c]);
+        if (!source) continue;
+        sf_meaning_adopt(&source->meaning, &other->columns[c].meaning);
+        source->epsilon = fmax(source->epsilon, other->columns[c].epsilon);
+    }
+}
+
 void sf_schema_widen(sf_schema *schema, const sf_schema *other)
 {
     for (size_t c = 0; c < other->count; c++) {
@@ -207,10 +237,15 @@ void sf_schema_widen(sf_schema *schema, const sf_schema *other)
         if (column->kind != other->columns[c].kind) column->kind = SF_NUMBER;
         sf_meaning_adopt(&column->meaning, &other->columns[c].meaning);
     }
-    for (size_t c = other->count; c < sf_schema_first_formula(other); c++) {
-        sf_column *source = same_source(schema, &other->columns[c]);
-        if (source) sf_meaning_adopt(&source->meaning, &other->columns[c].meaning);
-    }
+    widen_sources(schema, other);
+}
+
+sf_status sf_schema_inherit_sources(sf_schema *schema, const sf_record *group, sf_error *error)
+{
+    sf_schema earlier = {0};
+    if (group && sf_schema_load(group, &earlier, error) == SF_OK) widen_sources(schema, &earlier);
+    sf_schema_clear(&earlier);
+    return error->status;
 }
 
 /* A model that was fitted to packed cells scores packed cells. */
@@ -244,7 +279,9 @@ sf_status sf_schema_match_model(sf_schema *schema, const sf_record *group, sf_er
         match_column(&schema->columns[f], &fitted.columns[f], error);
     for (size_t c = schema->count; !error->status && c < sf_schema_first_formula(schema); c++) {
         const sf_column *source = same_source(&fitted, &schema->columns[c]);
-        if (source) match_column(&schema->columns[c], source, error);
+        if (!source) continue;
+        match_column(&schema->columns[c], source, error);
+        compare_origins(source, &schema->columns[c], error);
     }
     sf_schema_clear(&fitted);
     return error->status;

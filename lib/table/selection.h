@@ -36,6 +36,9 @@ typedef struct {
      * copied, and other settings may name columns that these files lack. */
     bool predicting;
     sf_strings keep; /* borrowed */
+
+    /* Borrowed, or null: the saved schema of results that these rows are scored by or added to. */
+    const sf_record *earlier_columns;
 } sf_selection;
 
 static inline bool sf_selection_has_expressions(const sf_selection *selection)

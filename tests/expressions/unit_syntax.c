@@ -167,7 +167,8 @@ static void loose_comparisons_keep_their_meaning(void **state)
         {"month > 1 and x < 1", "0 1 0 NA"}, {"id = 9007199254740993", "0 1 0 0"}};
     sf_formulas *formulas = sample_formulas();
     for (size_t i = 0; i < SF_COUNT(cases); i++) {
-        char *expression = sf_loose_comparison_rewrite(formulas, cases[i][0]);
+        char *expression = sf_loose_comparison_read(formulas, cases[i][0], false);
+        if (!expression) expression = sf_text_copy(cases[i][0]);
         assert_string_equal(outcome_of(expression), cases[i][1]);
         free(expression);
     }

@@ -86,6 +86,7 @@ static void select_columns(sf_predictor *self, const sf_predict_request *request
         (sf_expression){.text = request->where ? sf_text_copy(request->where) : NULL};
     selection->keep = request->keep;
     selection->predicting = true;
+    selection->earlier_columns = sf_record_find(self->results, "run/input/columns");
 }
 
 static sf_status check_kinds(const sf_predictor *self, sf_error *error)

@@ -287,7 +287,8 @@ static bool may_change(const sf_settings *before, const sf_setting_cursor *at, c
 {
     if (at->row->change == SF_MAY_RISE) return sf_compare_natural(old, new) <= 0;
     if (strcmp(old, new) == 0) return true;
-    if (sf_is_condition_setting(at->row)) return sf_expressions_are_same(old, new);
+    /* Not for a loose condition, in which 1 and 1.0 may be two texts. */
+    if (at->row->type == &sf_condition_setting) return sf_expressions_are_same(old, new);
     const char *former = at->row->domain.former_default;
     assert(!former || at->section.stage != SF_NOT_FOUND);
     return former && before->stages[at->section.stage].has_former_defaults &&

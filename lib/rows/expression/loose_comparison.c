@@ -38,15 +38,28 @@ static char *cut_at_sign(char *text, sf_token_kind *sign)
     return NULL;
 }
 
-/* Bare words are text, unless they hold a sign or a quote, or start with a column or a call. */
-static bool is_bare_text(const sf_formulas *formulas, const char *value)
+static bool starts_as_expression(const sf_formulas *formulas, const char *text)
 {
-    if (!*value || strpbrk(value, "<>=\"`") || *value == '\'' || *value == '(') return false;
-    const size_t length = sf_word_length(value);
-    char *word = sf_format("%.*s", (int)length, value);
+    const size_t length = sf_word_length(text);
+    char *word = sf_format("%.*s", (int)length, text);
     const bool is_column = sf_formulas_type_of(formulas, word) != NULL;
     free(word);
-    return !is_column && value[length] != '(';
+    return is_column || text[length] == '(';
+}
+
+/* Bare words are text, as in Trinidad and Tobago. They are not if they hold a sign or a quote, or if
+ * a column or a call stands at their start or after a logical operator. */
+static bool is_bare_text(const sf_formulas *formulas, const char *value)
+{
+    if (!*value || strpbrk(value, "<>=\"`") || *value == '\'') return false;
+    static const char *const operators[] = {" and ", " or ", " not "};
+    for (size_t i = 0; i < SF_COUNT(operators); i++) {
+        for (const char *at = value; (at = strcasestr(at, operators[i])); at++) {
+            const char *operand = at + strlen(operators[i]);
+            if (starts_as_expression(formulas, operand + strspn(operand, " "))) return false;
+        }
+    }
+    return !starts_as_expression(formulas, value);
 }
 
 static char *spell_date(double seconds)
@@ -96,10 +109,4 @@ char *sf_loose_comparison_read(const sf_formulas *formulas, const char *text, bo
     free(right);
     free(copy);
     return expression;
-}
-
-char *sf_loose_comparison_rewrite(const sf_formulas *formulas, const char *text)
-{
-    char *expression = sf_loose_comparison_read(formulas, text, false);
-    return expression ? expression : sf_text_copy(text);
 }

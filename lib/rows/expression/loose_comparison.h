@@ -6,11 +6,8 @@
 
 /* The expression for text such as `home town = La Paz` or `'day' > 31 Oct 2024`: the name and the
  * value may have quotes or lack them, = stands for ==, and a date may be in any form that `import`
- * reads unaided. Bare words are text unless they start with a column or a call, or in any case if
+ * reads unaided. Bare words are text unless they go on as an expression would, or in any case if
  * they are `always_text`. Null for any other text; the caller frees it. */
 char *sf_loose_comparison_read(const sf_formulas *formulas, const char *text, bool always_text);
-
-/* The same for a job of today's format, but any other text is returned as it is. */
-char *sf_loose_comparison_rewrite(const sf_formulas *formulas, const char *text);
 
 #endif

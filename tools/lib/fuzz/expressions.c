@@ -68,7 +68,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = sf_format("%.*s", (int)size, (const char *)data);
     sf_formulas *formulas = sf_formulas_create(columns, SF_COUNT(columns));
     sf_formulas_define(formulas, "late", "x > 15", &error);
-    char *expression = sf_loose_comparison_rewrite(formulas, text);
+    char *expression = sf_loose_comparison_read(formulas, text, false);
+    if (!expression) expression = sf_text_copy(text);
     if (!sf_formulas_define(formulas, "typed", expression, &error)) check_twin(formulas);
     if (error.caret > strlen(error.excerpt)) report("the caret is outside the excerpt", &error);
     judge(&error);
