@@ -134,10 +134,11 @@ static bool are_related(const candidate *old, const candidate *new, sf_relation 
     const bool kept_time = same_time && new->has_fine_time;
     switch (relation) {
     case SF_SAME_FILE: return same_time && a->stamp.inode && a->stamp.inode == b->stamp.inode;
-    /* A relative path stays as it is when the job's whole folder is moved or copied. */
+    /* A relative path stays as it is when the job's whole folder is moved or copied. Format 1 went
+     * by the path alone. */
     case SF_SAME_PATH:
         return strcmp(a->location, b->location) == 0 ||
-               (same_path && same_name && (gone || kept_time));
+               (same_path && same_name && (gone || kept_time || !a->stamp.inode));
     /* Format 1 recorded no inodes, by which a rename would be known. */
     case SF_MOVED: return gone && kept_time && (same_name || !a->stamp.inode);
     default: return gone || same_name || same_path;
