@@ -15,6 +15,13 @@ COMMON = "input.target=y input.weight=w covariance.components=1 linear.ridge=0,2
 WHOLE = (COMMON + "job.stages=stats,quantiles,covariance,linear,trees validation.fraction=0.25 "
          "linear.incomplete=mean trees.rounds=3 trees.max_depth=2 ")
 MERGEABLE = COMMON + "job.stages=stats,covariance,linear "
+EXPRESSIONS = ('columns.root=sqrt(x-1) columns.sort=if(x>7,"high",kind) input.where=x!=3 '
+               "input.features=x,near,root,sort ")
+
+
+def extras(folder):
+    """What the jobs of a folder of fixtures have beyond the usual settings."""
+    return EXPRESSIONS if folder.name.endswith("-expressions") else ""
 
 
 def write_rows(path, first, count):
@@ -39,8 +46,8 @@ def write_fixtures(folder):
     folder.mkdir(parents=True)
     write_rows("part.h5", 0, 17000)
     threads = 1
-    while "stopped by" in (log := job(WHOLE, options=["--time-limit", "0.001s"], threads=threads,
-                                      status=None)) or threads == 1:
+    while "stopped by" in (log := job(WHOLE + extras(folder), options=["--time-limit", "0.001s"],
+                                      threads=threads, status=None)) or threads == 1:
         newest = max(Path("results.h5.ckpt").iterdir())
         if "time ran out" in log:
             threads = 2  # so that the load is one slice
@@ -50,7 +57,7 @@ def write_fixtures(folder):
     predict()
     np.savetxt(folder / "predictions.txt", [read("scores.h5")[f"{model}/prediction"][:48]
                                             for model in ("linear", "trees")])
-    job(MERGEABLE + "input.exclude=near output.file=mergeable.h5")
+    job(MERGEABLE + extras(folder) + "input.exclude=near output.file=mergeable.h5")
     pack("mergeable.h5", folder / "mergeable.h5.gz")
 
 
@@ -71,8 +78,8 @@ class Formats(JobTest):
             np.testing.assert_allclose([scores[f"{model}/prediction"][:48]
                                         for model in ("linear", "trees")],
                                        np.loadtxt(folder / "predictions.txt"), 1e-13)
-            self.assertIn("is finished", job(WHOLE))
-            self.assertIn("adding rounds", job(WHOLE + "trees.rounds=4"))
+            self.assertIn("is finished", job(WHOLE + extras(folder)))
+            self.assertIn("adding rounds", job(WHOLE + extras(folder) + "trees.rounds=4"))
             np.testing.assert_array_equal(read()["trees/history/train"][:3],
                                           old["trees/history/train"])
 
@@ -84,7 +91,7 @@ class Formats(JobTest):
             self.assertGreater(len(checkpoints), 5)
             for checkpoint in checkpoints:
                 unpack(checkpoint, f"results.h5.ckpt/{checkpoint.stem}")
-                self.assertIn("resuming from", job(WHOLE))
+                self.assertIn("resuming from", job(WHOLE + extras(folder)))
                 results = read()
                 self.assert_alike({path: results[path] for path in wanted}, wanted, 1e-6,
                                   but=["linear/digits"])
@@ -92,13 +99,14 @@ class Formats(JobTest):
 
     def test_kept_sums_take_in_new_rows(self):
         write_rows("part2.h5", 17000, 500)
-        settings = MERGEABLE + "input.exclude=near "
-        job(settings)
-        shutil.move("results.h5", "wanted.h5")
         for folder in FORMATS:
+            settings = MERGEABLE + extras(folder) + "input.exclude=near "
+            job(settings)
+            shutil.move("results.h5", "wanted.h5")
             unpack(folder / "mergeable.h5.gz", "results.h5")
             self.assertIn("new: 1 of 2", job(settings, "update"))
             self.assert_alike(read(), read("wanted.h5"), 1e-10, but=["linear/digits"])
+            self.forget()
 
 
 if __name__ == "__main__":
