@@ -119,8 +119,8 @@ void sf_deriver_run(sf_deriver *deriver, sf_tile *tile)
     for (size_t c = schema->count; c-- > 0;)
         if (deriver->wanted[c] && schema->columns[c].is_derived)
             deriver->outputs[schema->columns[c].origin - first] = tile->values + c * tile->stride;
-    sf_evaluator_run(deriver->evaluator, deriver->sources, row_number(deriver->table, tile->first_row), tile->rows,
-                     deriver->outputs);
+    sf_evaluator_run(deriver->evaluator, deriver->sources,
+                     row_number(deriver->table, tile->first_row), tile->rows, deriver->outputs);
 
     for (size_t f = 0; f < schema->formula_count; f++)
         if (deriver->wanted[first + f])

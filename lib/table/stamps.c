@@ -43,10 +43,10 @@ sf_file_identity sf_file_identify(const char *path)
     if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME | STATX_MTIME | STATX_CTIME, &status))
         return (sf_file_identity){0};
     const struct timespec birth = {status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
-    return (sf_file_identity){
-        .inode = hash_time(status.stx_ino, birth),
-        .changed = status.stx_ctime.tv_sec * 1000000000 + status.stx_ctime.tv_nsec,
-        .has_fine_time = status.stx_mtime.tv_nsec != 0};
+    return (sf_file_identity){.inode = hash_time(status.stx_ino, birth),
+                              .changed =
+                                  status.stx_ctime.tv_sec * 1000000000 + status.stx_ctime.tv_nsec,
+                              .has_fine_time = status.stx_mtime.tv_nsec != 0};
 }
 
 void sf_stamp_files(const sf_strings *paths, sf_stamp *stamp)

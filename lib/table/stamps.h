@@ -35,7 +35,7 @@ void sf_stamp_files(const sf_strings *paths, sf_stamp *stamp);
 static inline bool sf_stamps_vouch(sf_stamp before, sf_stamp now)
 {
     return before.modified == now.modified &&
- (before.revision ? before.revision == now.revision : now.changed <= before.changed);
+           (before.revision ? before.revision == now.revision : now.changed <= before.changed);
 }
 
 #endif

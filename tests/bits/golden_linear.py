@@ -10,7 +10,8 @@ from pathlib import Path
 from golden import GoldenTest, uniform
 from jobs import job, predict, read, run, shardfit, write_table
 
-REFERENCE = [Path(f"/usr/lib/x86_64-linux-gnu/{name}/lib{name}.so.3") for name in ("blas", "lapack")]
+REFERENCE = [Path(f"/usr/lib/x86_64-linux-gnu/{name}/lib{name}.so.3")
+             for name in ("blas", "lapack")]
 PINNED = {"SHARDFIT_KERNELS": "portable", "LD_PRELOAD": " ".join(map(str, REFERENCE))}
 NUMBERS = "a,b,skewed,gappy,offset,rare,flag"
 LINEAR = f"job.stages=linear input.target=y input.features={NUMBERS},month,kind "

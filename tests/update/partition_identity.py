@@ -78,7 +78,8 @@ class Identity(JobTest):
         self.assertIn("nothing is new", update("input.files=there"))
 
     def test_a_doubt_is_refused_until_the_user_decides(self):
-        for old_stays, new in (False, "b/tuesday.h5"), (False, "b/monday.h5"), (True, "b/monday.h5"):
+        for old_stays, new in ((False, "b/tuesday.h5"), (False, "b/monday.h5"),
+                               (True, "b/monday.h5")):
             for ruling, rows in ("new", 48), ("moved", 24):
                 write_day("a/monday.h5")
                 update("input.files=a")
@@ -166,7 +167,8 @@ class Identity(JobTest):
                 write_day("rows.h5")
                 run(STATS + settings)
                 change()
-                self.assert_refused(job(STATS + settings, status=2), f"rows of {files} have changed")
+                self.assert_refused(job(STATS + settings, status=2),
+                                    f"rows of {files} have changed")
                 self.assert_refused(update(settings, status=2), f"{files} has other rows")
 
 

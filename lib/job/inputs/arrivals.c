@@ -81,8 +81,8 @@ void sf_arrivals_forget_gone(const sf_team *team, const sf_inventory *held, cons
     *files = kept;
 }
 
-/* On rank 0, which has the locations. Gives each untouched partition the fingerprint that is held of
- * it, and chooses those to hash: the others that are as long as a held one that is not accounted
+/* On rank 0, which has the locations. Gives each untouched partition the fingerprint that is held
+ * of it, and chooses those to hash: the others that are as long as a held one that is not accounted
  * for. */
 static void recall_untouched(const sf_inventory *held, sf_inventory *found, bool *to_hash)
 {
@@ -162,7 +162,8 @@ static sf_status check_reread(const sf_settings *settings, const sf_inventory *h
     sf_dictionary stamps = {0};
     for (size_t i = 0; i < held->count; i++)
         if (unpaired[i] && !held->entries[i].stamp.inode)
-            sf_dictionary_add(&stamps, sf_word_of(&held->entries[i].stamp.modified, sizeof(uint64_t)));
+            sf_dictionary_add(&stamps,
+                              sf_word_of(&held->entries[i].stamp.modified, sizeof(uint64_t)));
     for (size_t i = 0; settings->equal_partitions != SF_EQUAL_NEW && i < found->count; i++) {
         const sf_inventory_entry *entry = &found->entries[i];
         if (pairings[i].partner == SF_NOT_FOUND &&

@@ -47,8 +47,8 @@ static bool starts_as_expression(const sf_formulas *formulas, const char *text)
     return is_column || text[length] == '(';
 }
 
-/* Bare words are text, as in Trinidad and Tobago. They are not if they hold a sign or a quote, or if
- * a column or a call stands at their start or after a logical operator. */
+/* Bare words are text, as in Trinidad and Tobago. They are not if they hold a sign or a quote, or
+ * if a column or a call stands at their start or after a logical operator. */
 static bool is_bare_text(const sf_formulas *formulas, const char *value)
 {
     if (!*value || strpbrk(value, "<>=\"`") || *value == '\'') return false;
