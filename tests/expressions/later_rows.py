@@ -65,7 +65,8 @@ class LooseConditions(JobTest):
         self.assert_refused(self.hold_out("code == 1", status=2), "is from another job")
 
     def test_a_second_condition_is_not_taken_for_text(self):
-        self.assert_refused(self.hold_out("code != c and not missing(x)", status=2), "'c'", "quotes")
+        self.assert_refused(self.hold_out("code != c and not missing(x)", status=2),
+                            "'c'", "quotes")
         self.hold_out("code == a and b")
         self.assertEqual(read()["rows/validation"], 20)
 
