@@ -90,6 +90,26 @@ static size_t unusable_definition(const program *self, size_t count, const char 
     return found;
 }
 
+/* Other settings may stand in quotes, but a definition that does is a constant text. */
+static bool is_quoted_formula(const sf_formulas *formulas, const char *text)
+{
+    const size_t length = strlen(text);
+    if (length < 2 || !strchr("\"'", *text) || strchr(text + 1, *text) != text + length - 1)
+        return false;
+    char *inner = sf_format("%.*s", (int)length - 2, text + 1);
+    sf_syntax syntax;
+    sf_strings names = {0};
+    if (sf_syntax_parse(inner, &syntax, &(sf_error){0}) == SF_OK)
+        sf_syntax_list_names(&syntax, &names);
+    bool is_formula = names.count > 0 && strcmp(names.items[0], inner) != 0;
+    for (size_t i = 0; is_formula && i < names.count; i++)
+        is_formula = sf_formulas_type_of(formulas, names.items[i]) != NULL;
+    sf_strings_clear(&names);
+    sf_syntax_clear(&syntax);
+    free(inner);
+    return is_formula;
+}
+
 static void clear_derived(sf_derived_column *derived)
 {
     sf_strings_clear(&derived->sources);
@@ -152,7 +172,13 @@ static sf_status outline(sf_derivation *derivation, const sf_source *source, sf_
     for (size_t d = 0; d < count; d++) {
         const sf_expression *definition = &selection->definitions.items[d];
         describe(self, &draft, d, definition, definition->name, &derivation->columns[d]);
-        if (!selection->predicting) refuse_obstacle(&derivation->columns[d], error);
+        if (selection->predicting) continue;
+        refuse_obstacle(&derivation->columns[d], error);
+        if (is_quoted_formula(draft.formulas, definition->text))
+            sf_fail(error, SF_INVALID,
+                    "[columns] %.200s is in quotes, which make it one text for all rows; remove "
+                    "them to compute it",
+                    definition->name);
     }
     if (selection->holdout.text) read_holdout(self, draft.formulas);
     describe(self, &draft, count, &self->holdout, holdout_name, &derivation->holdout);

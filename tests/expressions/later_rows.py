@@ -70,6 +70,11 @@ class LooseConditions(JobTest):
         self.hold_out("code == a and b")
         self.assertEqual(read()["rows/validation"], 20)
 
+    def test_a_formula_in_quotes_is_not_taken_for_text(self):
+        self.assert_refused(job('job.stages=stats columns.a="2*x"', status=2), "a is in quotes")
+        self.assertIn("north-east", run('job.stages=stats columns.a="north-east"')[
+            "level_counts/names"])
+
     def test_a_column_that_is_defined_too_late_is_named(self):
         self.assert_refused(job("job.stages=stats columns.a=speed+1 columns.speed=x", status=2),
                             "'speed' is defined further down")
