@@ -57,10 +57,13 @@ static sf_status write_trees(const sf_record *results, const sf_record *trees, s
         sf_schema_load(sf_record_find(results, "run/input/columns"), &schema, error);
     if (!error->status)
         sf_levels_load_for(&schema, sf_record_find(results, SF_LEVELS_GROUP), &levels, error);
-    if (!error->status) sf_schema_add_missing(&schema, &settings.selection.missing);
-    const sf_strings features = {levels.columns.items, levels.feature_count};
-    sf_strings definitions = sf_definitions_needed(&settings.selection.definitions, &features);
-    if (!error->status) sf_xgboost_write(trees, &schema, &levels, &definitions, text, error);
+    sf_strings definitions = {0};
+    if (!error->status) {
+        sf_schema_add_missing(&schema, &settings.selection.missing);
+        const sf_strings features = {levels.columns.items, levels.feature_count};
+        definitions = sf_definitions_needed(&settings.selection.definitions, &features);
+        sf_xgboost_write(trees, &schema, &levels, &definitions, text, error);
+    }
     if (!error->status) note_definitions(&definitions, settings.selection.missing.count > 0);
     sf_strings_clear(&definitions);
     sf_levels_clear(&levels);

@@ -96,6 +96,9 @@ class Edited(JobTest):
             ("levels/features", lambda count: count + 1),
             ("levels/columns", first("other")),
         ], lambda: job(TREES + "2", status=2))
+        self.assert_edits_refused("results.h5", [
+            ("levels/features", lambda _: 2**30),
+        ], lambda: shardfit("export", "results.h5", "-o", "m.json", status=2))
 
     def test_the_state_of_a_scan_and_of_a_linear_model(self):
         self.assert_state_refused(SUMS, 1, [("state/reading", lambda _: 2)])
