@@ -11,6 +11,7 @@ test_packages=(
     libcmocka-dev slurmctld slurmd slurm-client munge iproute2 procps pocl-opencl-icd oclgrind time
     python3-h5py python3-numpy python3-scipy python3-statsmodels python3-xgboost
     python3-pandas python3-tables python3-netcdf4 python3-sklearn libblas3 liblapack3
+    python3-xarray python3-cftime python3-anndata
     chromium fonts-liberation dpkg-dev file groff-base
 )
 if [[ $(uname -m) == x86_64 ]]; then
