@@ -29,7 +29,7 @@ find_package(MPI REQUIRED COMPONENTS C)
 set_property(TARGET MPI::MPI_C PROPERTY INTERFACE_COMPILE_OPTIONS "")
 
 set(HDF5_PREFER_PARALLEL ON)
-find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
 if(NOT HDF5_IS_PARALLEL AND NOT HDF5_PROVIDES_PARALLEL)
   message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial. Load a parallel build, made "
                       "with the same MPI, or name it with -DHDF5_ROOT.")
@@ -40,7 +40,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
 
 target_link_libraries(shardfit_dependencies INTERFACE
-  HDF5::HDF5 shardfit_scalapack MPI::MPI_C OpenMP::OpenMP_C ZLIB::ZLIB m)
+  hdf5::hdf5_hl HDF5::HDF5 shardfit_scalapack MPI::MPI_C OpenMP::OpenMP_C ZLIB::ZLIB m)
 shardfit_require(shardfit_dependencies HWLOC hwloc.h hwloc)
 shardfit_require(shardfit_dependencies INIH ini.h inih)
 shardfit_require(shardfit_dependencies XXHASH xxhash.h xxhash)

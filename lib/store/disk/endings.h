@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 
-typedef enum { SF_HDF5, SF_HTML, SF_JSON } sf_file_format;
+typedef enum { SF_HDF5, SF_HTML, SF_JSON, SF_CSV, SF_NETCDF } sf_file_format;
 
 /* Refuses an output whose ending, in any letter case, names another format than the one that it
  * would get. An ending that names none, such as .out, will do for all. */
