@@ -41,6 +41,7 @@ static void print_columns(const sf_schema *schema)
         sf_text_grid_add(&grid, "%s",
                          c < schema->feature_count                    ? "feature"
                          : c == schema->weight                        ? "weight"
+                         : c == schema->offset                        ? "offset"
                          : sf_column_splits_rows(&schema->columns[c]) ? "validation"
                                                                       : "target");
         sf_text_grid_add(&grid, "%s", sf_column_kind_name(&schema->columns[c]));

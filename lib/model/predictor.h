@@ -16,7 +16,8 @@ typedef struct {
 
     size_t (*outputs)(const void *model);
 
-    /* The tile's first columns are the features; `predictions` is [rows][outputs]. Threads may call
+    /* The tile's first columns are the features, and then the offset if the model's results
+     * name one under "offset"; `predictions` is [rows][outputs]. Threads may call
      * it at once. */
     void (*predict)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
                     double *predictions);

@@ -53,6 +53,20 @@ static sf_status refuse_rows(const sf_table *table, const sf_tile *tile, const d
     return SF_OK;
 }
 
+static sf_status check_offsets(const sf_table *table, const sf_tile *tile, const double *weights,
+                               sf_error *error)
+{
+    const size_t column = table->schema.offset;
+    const double *offsets = sf_tile_column(tile, column);
+    for (size_t r = 0; r < tile->rows; r++) {
+        if (fabs(offsets[r]) <= SF_LARGEST_VALUE || weights[r] == 0) continue;
+        if (!isnan(offsets[r])) return sf_rows_refuse_size(table, tile, column, r, error);
+        sf_fail(error, SF_INVALID, "the offset is missing; leave such rows out with [input] where");
+        return sf_table_blame(table, column, sf_tile_row(tile, r), error);
+    }
+    return SF_OK;
+}
+
 sf_status sf_rows_weigh(const sf_table *table, const sf_holdout *holdout, const sf_tile *tile,
                         double *restrict training, double *restrict validation, sf_error *error)
 {
@@ -71,6 +85,8 @@ sf_status sf_rows_weigh(const sf_table *table, const sf_holdout *holdout, const 
         }
     }
     if ((weights || doubtful > 0) && refuse_rows(table, tile, training, error))
+        return error->status;
+    if (schema->offset != SF_NOT_FOUND && check_offsets(table, tile, training, error))
         return error->status;
 
     bool held[SF_MAX_TILE_ROWS];

@@ -29,8 +29,8 @@ typedef struct {
 /* The tile's own weights, for a stage that is no model; null if one is refused. */
 const double *sf_rows_weights(const sf_table *table, const sf_tile *tile, sf_error *error);
 
-/* Computes the two arrays of sf_rows, and refuses weights and targets that no model can take.
- * Not collective. */
+/* Computes the two arrays of sf_rows, and refuses weights, targets and offsets that no model can
+ * take. Not collective. */
 sf_status sf_rows_weigh(const sf_table *table, const sf_holdout *holdout, const sf_tile *tile,
                         double *training, double *validation, sf_error *error);
 

@@ -136,7 +136,8 @@ typedef struct {
     void (*conclude)(sf_record *results);
 } sf_stage_type;
 
-/* The features, the target and the weight, but for those with levels. The caller frees the list. */
+/* The features, the target, the weight and the offset, but for those with levels. The caller frees
+ * the list. */
 size_t *sf_numeric_columns(const sf_schema *schema, size_t *count);
 
 bool sf_has_level_columns(const sf_schema *schema);

@@ -18,7 +18,8 @@ enum {
     KEPT = 64,
     GROUP = 128,
     ANCESTOR = 256, /* a target is derived from it */
-    OPERAND = 512   /* a formula that is needed uses it, or is it */
+    OFFSET = 1 << 16,
+    OPERAND = 512 /* a formula that is needed uses it, or is it */
 };
 
 typedef struct {
@@ -63,6 +64,18 @@ static size_t mark_weight(chooser *self)
         sf_fail(self->error, SF_INVALID, "[input] weight names %zu columns; it takes one",
                 marked.count);
     free(marked.items);
+    return index;
+}
+
+static size_t mark_offset(chooser *self)
+{
+    const char *name = self->selection->offset;
+    if (!name) return SF_NOT_FOUND;
+    const size_t index = sf_catalogue_find(self->catalogue, name);
+    if (index == SF_NOT_FOUND)
+        sf_catalogue_refuse(self->catalogue, name, "[input] offset", self->error);
+    else
+        self->marks[index] |= OFFSET;
     return index;
 }
 
@@ -176,7 +189,8 @@ static void add_features(chooser *self, sf_strings *withheld)
         list_matches(self, &selection->features, how, FEATURE,
                      selection->predicting ? "a feature of the model" : "[input] features");
     mark_matches(self, &selection->categorical, how, CATEGORICAL, "[input] categorical");
-    const unsigned barred = selection->predicting ? 0 : TARGET | WEIGHT | ID | EXCLUDED | GROUP;
+    const unsigned barred =
+        selection->predicting ? 0 : TARGET | WEIGHT | OFFSET | ID | EXCLUDED | GROUP;
     for (size_t i = 0; i < features.count; i++) {
         const size_t index = features.items[i];
         const char *name = sf_catalogue_name(self->catalogue, index);
@@ -202,6 +216,20 @@ static void add_weight(chooser *self, size_t index)
                 column->name);
     if (column->kind == SF_TEXT)
         sf_fail(self->error, SF_INVALID, "the weight '%s' is text; it must be numeric",
+                column->name);
+}
+
+static void add_offset(chooser *self, size_t index)
+{
+    self->schema->offset = index == SF_NOT_FOUND ? index : self->schema->count;
+    if (index == SF_NOT_FOUND) return;
+    const sf_column *column = add_column(self, index);
+    if (self->marks[index] & (TARGET | WEIGHT))
+        sf_fail(self->error, SF_INVALID,
+                "the column '%s' is both the offset and the %s; define a copy under [columns]",
+                column->name, self->marks[index] & TARGET ? "target" : "weight");
+    if (column->kind == SF_TEXT)
+        sf_fail(self->error, SF_INVALID, "the offset '%s' is text; it must be numeric",
                 column->name);
 }
 
@@ -283,6 +311,7 @@ sf_status sf_roles_assign(const sf_catalogue *catalogue, const sf_selection *sel
         if (derived) mark_lineage(&self, derived, ANCESTOR);
     }
     const size_t weight = mark_weight(&self);
+    const size_t offset = mark_offset(&self);
     mark_ids(&self);
     mark_group(&self);
     mark_matches(&self, &selection->keep, SF_GLOBS, KEPT, "--keep");
@@ -292,6 +321,7 @@ sf_status sf_roles_assign(const sf_catalogue *catalogue, const sf_selection *sel
     schema->target_count = targets.count;
     schema->target = targets.count ? schema->feature_count : SF_NOT_FOUND;
     add_weight(&self, weight);
+    add_offset(&self, offset);
     if (selection->group) add_group(&self);
     if (selection->holdout.text) add_holdout(&self);
     for (size_t i = 0; selection->predicting && i < count; i++)

@@ -35,13 +35,15 @@ typedef struct {
     size_t size;
 } sf_column;
 
-/* Stages see the first `count` columns: the features, the targets, the weight, and then the group,
- * the holdout or the copies. After them come the working columns, which only the reader sees: the
- * stored sources of all formulas, and then the formulas that are needed, with the filter last. */
+/* Stages see the first `count` columns: the features, the targets, the weight, the offset, and then
+ * the group, the holdout or the copies. After them come the working columns, which only the reader
+ * sees: the stored sources of all formulas, and then the formulas that are needed, with the filter
+ * last. */
 typedef struct {
     sf_column *columns;
     size_t count, feature_count, target_count;
     size_t target, weight; /* the first target's index and the weight's, or SF_NOT_FOUND */
+    size_t offset;         /* of what models add to their margins, likewise */
     size_t source_count, formula_count;
 } sf_schema;
 

@@ -116,6 +116,8 @@ void sf_schema_save(const sf_schema *schema, sf_record *group)
     save_columns(schema->columns, recorded_count(schema), group);
     sf_record_put_integer(group, "features", (int64_t)schema->feature_count);
     sf_record_put_integer(group, "targets", (int64_t)schema->target_count);
+    if (schema->offset != SF_NOT_FOUND)
+        sf_record_put_text(group, "offset", schema->columns[schema->offset].name);
     const sf_column *last = &schema->columns[schema->count - 1];
     if (last->splits_as_in_format_1) return;
     if (last->is_group) sf_record_put_text(group, "group", last->name);
@@ -133,16 +135,18 @@ sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *er
     load_columns(group, schema, &schema->count, error);
     const size_t count = schema->count,
                  features = (size_t)sf_record_integer(group, "features", error),
-                 targets = (size_t)sf_record_integer(group, "targets", error);
+                 targets = (size_t)sf_record_integer(group, "targets", error),
+                 offsets = sf_record_find(group, "offset") != NULL;
     if (error->status || !count || features > count || targets > count - features ||
-        count - features - targets > 1) {
+        count - features - targets - offsets > 1) {
         sf_schema_clear(schema);
         return sf_record_reject("columns", error);
     }
     schema->feature_count = features;
     schema->target_count = targets;
     schema->target = targets ? features : SF_NOT_FOUND;
-    schema->weight = features + targets < count ? features + targets : SF_NOT_FOUND;
+    schema->weight = features + targets + offsets < count ? features + targets : SF_NOT_FOUND;
+    schema->offset = offsets ? count - 1 : SF_NOT_FOUND;
     return load_working_columns(group, schema, error);
 }
 
@@ -275,8 +279,12 @@ sf_status sf_schema_match_model(sf_schema *schema, const sf_record *group, sf_er
 {
     sf_schema fitted;
     sf_schema_load(group, &fitted, error);
-    for (size_t f = 0; !error->status && f < sf_min(schema->feature_count, fitted.count); f++)
-        match_column(&schema->columns[f], &fitted.columns[f], error);
+    for (size_t f = 0; !error->status && f < schema->feature_count; f++) {
+        const size_t c = f < fitted.feature_count
+                             ? f
+                             : sf_schema_find(&fitted, 0, fitted.count, schema->columns[f].name);
+        if (c != SF_NOT_FOUND) match_column(&schema->columns[f], &fitted.columns[c], error);
+    }
     for (size_t c = schema->count; !error->status && c < sf_schema_first_formula(schema); c++) {
         const sf_column *source = same_source(&fitted, &schema->columns[c]);
         if (!source) continue;

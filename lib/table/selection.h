@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     char *path;
     sf_strings target, weight, id, features, exclude, categorical, missing;
+    char *offset; /* an exact name, or null */
     sf_definitions definitions;
     sf_expression filter; /* chooses the rows that stages see */
 

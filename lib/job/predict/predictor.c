@@ -60,11 +60,13 @@ static sf_status load_models(sf_predictor *self, bool shap, sf_error *error)
     for (size_t i = 0; !error->status && i < self->model_count; i++) {
         sf_loaded_model *model = &self->models[i];
         model->type->load(model->results, &self->levels, &model->loaded, error);
+        if (!sf_record_find(model->results, "offset") != !self->settings.selection.offset)
+            sf_record_reject("offset", error);
     }
     return error->status;
 }
 
-/* Turns the job's selection into one for its model's features. */
+/* Turns the job's selection into one for its model's features, of which the offset is the last. */
 static void select_columns(sf_predictor *self, const sf_predict_request *request)
 {
     sf_selection *selection = &self->settings.selection;
@@ -76,6 +78,9 @@ static void select_columns(sf_predictor *self, const sf_predict_request *request
         if (sf_levels_apply_to(&self->levels, f))
             sf_strings_add(&selection->categorical, self->levels.columns.items[f]);
     }
+    self->has_offset = selection->offset != NULL;
+    if (self->has_offset) sf_strings_take(&selection->features, selection->offset);
+    selection->offset = NULL;
     if (request->path) {
         free(selection->path);
         selection->path = sf_text_copy(request->path);
@@ -92,11 +97,11 @@ static void select_columns(sf_predictor *self, const sf_predict_request *request
 static sf_status check_kinds(const sf_predictor *self, sf_error *error)
 {
     const sf_schema *schema = &self->table->schema;
-    if (schema->feature_count != sf_levels_feature_count(&self->levels))
+    if (schema->feature_count != self->levels.feature_count + self->has_offset)
         return sf_record_reject(SF_LEVELS_GROUP "/columns", error);
     for (size_t f = 0; f < schema->feature_count; f++) {
         const bool text = schema->columns[f].kind == SF_TEXT;
-        if (text != sf_levels_are_text(&self->levels, f))
+        if (text != (f < self->levels.feature_count && sf_levels_are_text(&self->levels, f)))
             return sf_fail(
                 error, SF_INVALID,
                 "%s: the column '%s' is %s, but the model was fitted to %s; make them agree "

@@ -21,7 +21,8 @@ typedef struct {
     sf_record *results;
     sf_settings settings;
     sf_levels levels;
-    sf_table *table; /* the features, and then the copied columns */
+    sf_table *table; /* the features, the offset as one more, and then the copied columns */
+    bool has_offset;
 
     size_t model_count;
     sf_loaded_model *models;

@@ -48,6 +48,8 @@ static const sf_setting input_rows[] = {
      SF_ANY},
     {"weight",           "",       &sf_list_setting,   AT(selection.weight),      SF_FIXED,
      SF_ANY},
+    {"offset",           "",       &sf_text_setting,   AT(selection.offset),      SF_FIXED,
+     SF_ANY},
     {"id",               "",       &sf_list_setting,   AT(selection.id),          SF_FIXED,
      SF_ANY},
     {"features",         "*",      &sf_list_setting,   AT(selection.features),    SF_FIXED,
