@@ -21,7 +21,9 @@ static sf_status complete(void *values, sf_job_facts job, sf_error *error)
 {
     const sf_quantile_settings *settings = values;
     if (sf_check_weighted("quantiles", settings->weighted, job, error)) return error->status;
-    if (!settings->weighted || settings->method == SF_METHOD_INVERTED_CDF) return SF_OK;
+    if (!settings->weighted) return SF_OK;
+    if (sf_check_unsigned("weighted quantiles", job, error)) return error->status;
+    if (settings->method == SF_METHOD_INVERTED_CDF) return SF_OK;
     return sf_fail(error, SF_INVALID,
                    "[quantiles] method '%s' takes no weights; set method = inverted_cdf, or "
                    "weighted = false",

@@ -13,28 +13,48 @@ sf_status sf_rows_refuse_size(const sf_table *table, const sf_tile *tile, size_t
     return sf_table_blame(table, column, sf_tile_row(tile, r), error);
 }
 
+static bool is_weight(double weight, bool is_signed)
+{
+    const double size = is_signed ? fabs(weight) : weight;
+    return (size == 0) | ((size >= 1 / SF_LARGEST_WEIGHT) & (size <= SF_LARGEST_WEIGHT));
+}
+
 static sf_status refuse_weight(const sf_table *table, double weight, sf_row row, sf_error *error)
 {
     if (isnan(weight))
         sf_fail(error, SF_INVALID, "the weight is missing; give 0 to a row that should not count");
+    else if (is_weight(weight, true))
+        sf_fail(error, SF_INVALID,
+                "the weight is %g; only histograms take negative weights, and with [input] "
+                "signed_weights = true also stats and least squares. For anything else, weigh by a "
+                "column that [columns] defines as abs(w)",
+                weight);
     else
-        sf_fail(error, SF_INVALID, "the weight is %g; a weight is 0, or from %g to %g", weight,
-                1 / SF_LARGEST_WEIGHT, SF_LARGEST_WEIGHT);
+        sf_fail(error, SF_INVALID, "the weight is %g; a weight is 0, or from %g to %g in size",
+                weight, 1 / SF_LARGEST_WEIGHT, SF_LARGEST_WEIGHT);
     return sf_table_blame(table, table->schema.weight, row, error);
 }
 
-static bool is_weight(double weight)
+static const double *checked_weights(const sf_table *table, const sf_tile *tile, bool is_signed,
+                                     sf_error *error)
 {
-    return weight == 0 || (weight >= 1 / SF_LARGEST_WEIGHT && weight <= SF_LARGEST_WEIGHT);
+    const double *weights = sf_tile_column(tile, table->schema.weight);
+    for (size_t r = 0; r < tile->rows; r++) {
+        if (is_weight(weights[r], is_signed)) continue;
+        refuse_weight(table, weights[r], sf_tile_row(tile, r), error);
+        return NULL;
+    }
+    return weights;
 }
 
 const double *sf_rows_weights(const sf_table *table, const sf_tile *tile, sf_error *error)
 {
-    const double *weights = sf_tile_column(tile, table->schema.weight);
-    for (size_t r = 0; r < tile->rows; r++)
-        if (!is_weight(weights[r]) && refuse_weight(table, weights[r], sf_tile_row(tile, r), error))
-            return NULL;
-    return weights;
+    return checked_weights(table, tile, false, error);
+}
+
+const double *sf_rows_signed_weights(const sf_table *table, const sf_tile *tile, sf_error *error)
+{
+    return checked_weights(table, tile, true, error);
 }
 
 /* Names the first row at fault; `weights` are 0 where a target is missing. */
@@ -43,7 +63,7 @@ static sf_status refuse_rows(const sf_table *table, const sf_tile *tile, const d
 {
     const sf_schema *schema = &table->schema;
     for (size_t r = 0; r < tile->rows; r++) {
-        if (!is_weight(weights[r]))
+        if (!is_weight(weights[r], table->selection->signed_weights))
             return refuse_weight(table, weights[r], sf_tile_row(tile, r), error);
         for (size_t c = schema->target;
              weights[r] != 0 && c < schema->target + schema->target_count; c++)

@@ -21,13 +21,17 @@ typedef struct {
     sf_dictionary *learned;
 
     /* [padded] A row's weight if it is for training, or for validation, and else 0. A row that
-     * lacks a target is for neither. Set only in a pass that has a holdout. */
+     * lacks a target is for neither. Set only in a pass that has a holdout. Weights may be negative
+     * under [input] signed_weights. */
     const double *training, *validation;
     const sf_holdout *holdout;
 } sf_rows;
 
 /* The tile's own weights, for a stage that is no model; null if one is refused. */
 const double *sf_rows_weights(const sf_table *table, const sf_tile *tile, sf_error *error);
+
+/* The same for one that takes negative weights. */
+const double *sf_rows_signed_weights(const sf_table *table, const sf_tile *tile, sf_error *error);
 
 /* Computes the two arrays of sf_rows, and refuses weights, targets and offsets that no model can
  * take. Not collective. */

@@ -293,6 +293,15 @@ sf_status sf_check_weighted(const char *section, bool weighted, sf_job_facts job
                    section);
 }
 
+sf_status sf_check_unsigned(const char *user, sf_job_facts job, sf_error *error)
+{
+    if (!job.has_signed_weights) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "%s cannot take the negative weights that [input] signed_weights allows; remove "
+                   "that setting, and weigh by a column that [columns] defines as abs(w)",
+                   user);
+}
+
 const sf_value_type sf_text_setting = {parse_text, format_text, clear_text};
 const sf_value_type sf_list_setting = {parse_list, format_list, clear_list};
 const sf_value_type sf_number_setting = {parse_number, format_number, NULL};

@@ -61,15 +61,24 @@ typedef struct {
 
 /* What a stage's settings may depend on in the rest of the job file. */
 typedef struct {
-    bool has_weights;
+    bool has_weights, has_signed_weights;
     double validation_share; /* of every part of the table, or 0 if there is no such share */
 } sf_job_facts;
+
+/* For a section whose keys are names that the user makes up. */
+typedef struct {
+    sf_status (*set)(void *values, const char *name, const char *text, sf_error *error);
+    sf_strings (*describe)(const void *values); /* each as NAME=TEXT, in one spelling and order */
+    void (*clear)(void *values);
+} sf_entry_rules;
 
 /* One section of a job file. The results record its rows in this order. The rules are optional. */
 typedef struct {
     const sf_setting *rows;
     size_t count;
     size_t size; /* of the structure that holds the values */
+
+    const sf_entry_rules *entries; /* in place of rows */
 
     /* After the last value: refuses what conflicts, and derives the rest. */
     sf_status (*complete)(void *values, sf_job_facts job, sf_error *error);
@@ -85,6 +94,9 @@ bool sf_domain_admits(const sf_domain *domain, double number);
 
 /* For the setting `weighted` of a section: refuses it in a job without weights. */
 sf_status sf_check_weighted(const char *section, bool weighted, sf_job_facts job, sf_error *error);
+
+/* Refuses [input] signed_weights for `user`, such as "trees", which takes no negative weights. */
+sf_status sf_check_unsigned(const char *user, sf_job_facts job, sf_error *error);
 
 /* Such as 3h50m, 90s, 1.5h or 0. A number without a unit is refused: Slurm would read minutes. */
 sf_status sf_parse_duration(const char *text, double *seconds, sf_error *error);

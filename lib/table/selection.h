@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     char *path;
     sf_strings target, weight, id, features, exclude, categorical, missing;
-    char *offset; /* an exact name, or null */
+    char *offset;        /* an exact name, or null */
+    bool signed_weights; /* `stats` and least squares take negative weights */
     sf_definitions definitions;
     sf_expression filter; /* chooses the rows that stages see */
 

@@ -61,7 +61,7 @@ static const sf_setting rows[] = {
 /* `auto` becomes 1 if no rows could make it less, so that both spellings are one job. */
 static sf_status complete(void *values, sf_job_facts job, sf_error *error)
 {
-    (void)error;
+    if (sf_check_unsigned("trees", job, error)) return error->status;
     sf_tree_settings *settings = values;
     settings->validation_share = job.validation_share;
     const bool counts =

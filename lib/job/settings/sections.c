@@ -50,6 +50,8 @@ static const sf_setting input_rows[] = {
      SF_ANY},
     {"offset",           "",       &sf_text_setting,   AT(selection.offset),      SF_FIXED,
      SF_ANY},
+    {"signed_weights",   "false",  &sf_boolean_setting, AT(selection.signed_weights), SF_FIXED,
+     SF_ANY},
     {"id",               "",       &sf_list_setting,   AT(selection.id),          SF_FIXED,
      SF_ANY},
     {"features",         "*",      &sf_list_setting,   AT(selection.features),    SF_FIXED,

@@ -15,6 +15,12 @@ static void *value_of(const sf_settings *settings, const sf_setting_cursor *at)
     return (char *)values + at->row->offset;
 }
 
+/* Null unless the user makes up the keys of that stage's section. */
+static const sf_entry_rules *entries_of(const sf_settings *settings, size_t stage)
+{
+    return settings->stages[stage].type->section->entries;
+}
+
 sf_settings sf_settings_defaults(void)
 {
     sf_settings settings = {.stage_count = sf_offered_count()};
@@ -38,7 +44,10 @@ void sf_settings_clear(sf_settings *settings)
     if (!settings->stages) return;
     for (sf_setting_cursor at = {0}; sf_setting_next(&at);)
         if (at.row->type->clear) at.row->type->clear(value_of(settings, &at));
-    for (size_t i = 0; i < settings->stage_count; i++) free(settings->stages[i].values);
+    for (size_t i = 0; i < settings->stage_count; i++) {
+        if (entries_of(settings, i)) entries_of(settings, i)->clear(settings->stages[i].values);
+        free(settings->stages[i].values);
+    }
     free(settings->stages);
     sf_definitions_clear(&settings->selection.definitions);
     *settings = (sf_settings){0};
@@ -106,6 +115,11 @@ sf_status sf_settings_set(sf_settings *settings, const char *section, const char
     if (sf_settings_check_section(section, error)) return error->status;
     if (strcasecmp(section, SF_COLUMNS_SECTION) == 0)
         return sf_definitions_set(&settings->selection.definitions, key, value, error);
+    for (size_t i = 0; i < settings->stage_count; i++) {
+        if (!entries_of(settings, i) || strcasecmp(section, sf_offered_name(i)) != 0) continue;
+        entries_of(settings, i)->set(settings->stages[i].values, key, value, error);
+        return sf_error_locate(error, "[%s] %.200s", sf_offered_name(i), key);
+    }
     const sf_setting_cursor at = sf_setting_find(section, key);
     if (!at.row) return refuse_key(section, key, error);
     replace_value(at.row, value, value_of(settings, &at), error);
@@ -202,6 +216,7 @@ sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *err
 static sf_status complete_stages(const sf_settings *settings, sf_error *error)
 {
     const sf_job_facts job = {.has_weights = settings->selection.weight.count > 0,
+                              .has_signed_weights = settings->selection.signed_weights,
                               .validation_share = settings->group ? 0 : settings->holdout.fraction};
     for (size_t i = 0; !error->status && i < settings->stage_count; i++) {
         const sf_setting_table *table = settings->stages[i].type->section;
@@ -244,6 +259,9 @@ sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
     if (!settings->output) return sf_fail(error, SF_INVALID, "[output] file is required");
     if (sf_settings_have_model(settings) && !settings->selection.target.count)
         return sf_fail(error, SF_INVALID, "[input] target is required for a model");
+    if (settings->selection.signed_weights && !settings->selection.weight.count)
+        return sf_fail(error, SF_INVALID,
+                       "[input] signed_weights needs weights; name their column in [input] weight");
     if (complete_stages(settings, error)) return error->status;
     if (complete_validation(settings, error)) return error->status;
     if (!settings->checkpoint_folder)
@@ -265,6 +283,13 @@ static char *format_value(const sf_settings *settings, const sf_setting_cursor *
     return at->row->type->format(value_of(settings, at), &at->row->domain);
 }
 
+/* None for a stage that does not run, or whose keys are fixed. */
+static sf_strings describe_entries(const sf_settings *settings, size_t stage)
+{
+    if (!is_chosen(settings, stage) || !entries_of(settings, stage)) return (sf_strings){0};
+    return entries_of(settings, stage)->describe(settings->stages[stage].values);
+}
+
 sf_strings sf_settings_describe(const sf_settings *settings)
 {
     sf_strings assignments = {0};
@@ -273,6 +298,12 @@ sf_strings sf_settings_describe(const sf_settings *settings)
         char *value = format_value(settings, &at);
         sf_strings_take(&assignments, sf_format("%s.%s=%s", at.section.name, at.row->key, value));
         free(value);
+    }
+    for (size_t i = 0; i < settings->stage_count; i++) {
+        sf_strings entries = describe_entries(settings, i);
+        for (size_t e = 0; e < entries.count; e++)
+            sf_strings_take(&assignments, sf_format("%s.%s", sf_offered_name(i), entries.items[e]));
+        sf_strings_clear(&entries);
     }
     const sf_definitions *definitions = &settings->selection.definitions;
     for (size_t d = 0; d < definitions->count; d++)
@@ -295,6 +326,29 @@ static bool may_change(const sf_settings *before, const sf_setting_cursor *at, c
            strcmp(old, former) == 0 && strcmp(new, at->row->otherwise) == 0;
 }
 
+/* The first of `list` that `other` lacks, or null. */
+static const char *first_lacking(const sf_strings *list, const sf_strings *other)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (sf_strings_find(other, list->items[i]) == SF_NOT_FOUND) return list->items[i];
+    return NULL;
+}
+
+static void compare_entries(const sf_settings *before, const sf_settings *now, size_t stage,
+                            sf_error *error)
+{
+    sf_strings old = describe_entries(before, stage), new = describe_entries(now, stage);
+    const char *gone = first_lacking(&old, &new), *added = first_lacking(&new, &old);
+    if (gone && added)
+        sf_fail(error, SF_INVALID, "[%s] had '%.400s' and now has '%.400s'", sf_offered_name(stage),
+                gone, added);
+    else if (gone || added)
+        sf_fail(error, SF_INVALID, "[%s] '%.400s' is %s", sf_offered_name(stage),
+                gone ? gone : added, gone ? "gone" : "new");
+    sf_strings_clear(&old);
+    sf_strings_clear(&new);
+}
+
 sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now, bool only_sums,
                               sf_error *error)
 {
@@ -307,6 +361,7 @@ sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now,
         free(old);
         free(new);
     }
+    for (size_t i = 0; i < now->stage_count; i++) compare_entries(before, now, i, error);
     if (error->status) return error->status;
     return sf_definitions_compare(&before->selection.definitions, &now->selection.definitions,
                                   error);
