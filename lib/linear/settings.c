@@ -62,20 +62,3 @@ const sf_setting_table sf_linear_section = {
     .size = sizeof(sf_linear_settings),
     .check_mergeable = check_mergeable,
 };
-
-#undef AT
-#define AT(member) offsetof(sf_covariance_settings, member)
-
-/* clang-format off */
-static const sf_setting covariance_rows[] = {
-    {"components",  "0",     &sf_integer_setting, AT(components),  SF_ACTS_ON_SUMS,
-     {.highest = SF_MAX_MODEL_COLUMNS}},
-    {"standardize", "false", &sf_boolean_setting, AT(standardize), SF_ACTS_ON_SUMS, SF_ANY},
-};
-/* clang-format on */
-
-const sf_setting_table sf_covariance_section = {
-    .rows = covariance_rows,
-    .count = SF_COUNT(covariance_rows),
-    .size = sizeof(sf_covariance_settings),
-};

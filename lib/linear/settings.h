@@ -1,4 +1,4 @@
-/* The sections [linear] and [covariance] of a job file. */
+/* The section [linear] of a job file. */
 #ifndef SF_LINEAR_SETTINGS_H
 #define SF_LINEAR_SETTINGS_H
 
@@ -21,11 +21,6 @@ typedef struct {
     sf_grid_shape grid;
 } sf_linear_settings;
 
-typedef struct {
-    int64_t components;
-    bool standardize;
-} sf_covariance_settings;
-
-extern const sf_setting_table sf_linear_section, sf_covariance_section;
+extern const sf_setting_table sf_linear_section;
 
 #endif

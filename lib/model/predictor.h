@@ -1,9 +1,15 @@
-/* A finished model, loaded from its results. Nothing here is collective. */
+/* A finished model, loaded from its results. Only `prepare` is collective. */
 #ifndef SF_MODEL_PREDICTOR_H
 #define SF_MODEL_PREDICTOR_H
 
 #include "rows/levels.h"
 #include "rows/tile.h"
+
+/* What a model may need beside its own results. */
+typedef struct {
+    const sf_team *team;
+    const void *settings; /* of its stage, in the job that fitted it */
+} sf_model_job;
 
 /* Takes the values of some consecutive rows, which count from the tile's start. */
 typedef sf_status sf_row_sink(void *context, sf_range rows, const double *values, sf_error *error);
@@ -13,6 +19,10 @@ typedef struct {
     sf_status (*load)(const sf_record *results, const sf_levels *levels, void **model,
                       sf_error *error);
     void (*destroy)(void *model);
+
+    /* Optional. Follows `load`, once the table is open, and returns the same status on all ranks.
+     */
+    sf_status (*prepare)(void *model, const sf_model_job *job, sf_error *error);
 
     size_t (*outputs)(const void *model);
 
@@ -36,6 +46,16 @@ typedef struct {
 
     /* Optional. The array in its results that names the outputs; predictions get a copy. */
     const char *labels;
+
+    /* Optional. The name of its dataset among the predictions, in place of "prediction". */
+    const char *output_name;
+
+    /* Optional. A member of the stage's results, without which they are no model. */
+    const char *mark;
+
+    /* For a model that takes only the numeric features, and whose job may thus have no /levels: the
+     * array in its results that names them. */
+    const char *numeric_features;
 
     /* For a model that can predict NaN: what else the user can do, as in "or REMEDY". */
     const char *nan_remedy;

@@ -279,11 +279,13 @@ sf_status sf_schema_match_model(sf_schema *schema, const sf_record *group, sf_er
 {
     sf_schema fitted;
     sf_schema_load(group, &fitted, error);
-    for (size_t f = 0; !error->status && f < schema->feature_count; f++) {
-        const size_t c = f < fitted.feature_count
-                             ? f
-                             : sf_schema_find(&fitted, 0, fitted.count, schema->columns[f].name);
-        if (c != SF_NOT_FOUND) match_column(&schema->columns[f], &fitted.columns[c], error);
+    /* A model may take only some of the job's columns, but it keeps their order. */
+    for (size_t f = 0, next = 0; !error->status && f < schema->feature_count; f++) {
+        const size_t c =
+            sf_schema_find(&fitted, next, fitted.count - next, schema->columns[f].name);
+        if (c == SF_NOT_FOUND) continue;
+        match_column(&schema->columns[f], &fitted.columns[c], error);
+        next = c + 1;
     }
     for (size_t c = schema->count; !error->status && c < sf_schema_first_formula(schema); c++) {
         const sf_column *source = same_source(&fitted, &schema->columns[c]);

@@ -135,6 +135,7 @@ void sf_gap_counts_predictions(sf_gap_counts *gaps, size_t thread, const sf_tile
         const double *values = sf_tile_column(tile, f);
         const bool has_levels = predictor->table->schema.columns[f].has_levels,
                    *unseen = gaps->unseen + predictor->levels.starts[f];
+        if (has_levels && predictor->models[model].type->numeric_features) continue;
         int64_t unusable = 0;
         for (size_t i = 0; i < count; i++)
             unusable +=

@@ -14,13 +14,14 @@
 /* Work is reckoned in steps of about a nanosecond; see sf_model_type. */
 enum { BLOCK_STEPS = 1 << 28, FEWEST_BLOCK_ROWS = 32 };
 
-/* The stages that give a model, or one that explains itself, as "a or b". The caller frees it. */
+/* The stages that always give a model, or one that explains itself, as "a or b". The caller frees
+ * it. */
 static char *list_model_stages(bool explaining)
 {
     char *list = sf_text_copy("");
     for (size_t i = 0; i < sf_job_stage_count; i++) {
         const sf_job_stage *stage = &sf_job_stages[i];
-        if (!stage->model || (explaining && !stage->model->explain)) continue;
+        if (!stage->model || stage->model->mark || (explaining && !stage->model->explain)) continue;
         char *longer = sf_format("%s%s%s", list, *list ? " or " : "", stage->type->name);
         free(list);
         list = longer;
@@ -34,36 +35,85 @@ static sf_status find_models(sf_predictor *self, bool shap, sf_error *error)
     for (size_t i = 0; i < sf_job_stage_count; i++) {
         const sf_job_stage *stage = &sf_job_stages[i];
         const sf_record *results = sf_record_find(self->results, stage->type->name);
-        if (!stage->model || !results) continue;
+        const void *settings = stage->model ? sf_settings_of(&self->settings, stage->type) : NULL;
+        if (!settings || !results) continue;
+        if (stage->model->mark && !sf_record_find(results, stage->model->mark)) continue;
         if (shap && stage->model->explain) self->explained = self->model_count;
-        self->models[self->model_count++] =
-            (sf_loaded_model){.type = stage->model, .group = stage->type->name, .results = results};
+        self->models[self->model_count++] = (sf_loaded_model){.type = stage->model,
+                                                              .settings = settings,
+                                                              .group = stage->type->name,
+                                                              .results = results};
     }
     char *stages = list_model_stages(shap);
     if (shap && self->explained == SF_NOT_FOUND)
         sf_fail(error, SF_INVALID, "it holds no %s for --shap to explain; add %s to [job] stages",
                 stages, stages);
     else if (self->model_count == 0)
-        sf_fail(error, SF_INVALID, "it holds no model; add %s to [job] stages", stages);
+        sf_fail(error, SF_INVALID,
+                "it holds no model; add %s to [job] stages, or set [covariance] components",
+                stages);
     free(stages);
+    return error->status;
+}
+
+/* Gives results that have no /levels those of a table with only these numeric features. */
+static void add_plain_levels(sf_record *results, const sf_strings *features)
+{
+    const size_t ends = features->count + 1;
+    sf_record *group = sf_record_group(results, SF_LEVELS_GROUP);
+    sf_record_put_integer(group, "features", (int64_t)features->count);
+    sf_record_put_texts(group, "columns", features);
+    sf_record_array(group, "starts", SF_INTEGERS, 1, &ends);
+    char **kinds = sf_record_array(group, "kinds", SF_TEXTS, 1, &features->count)->texts;
+    for (size_t f = 0; f < features->count; f++) kinds[f] = sf_text_copy("number");
+}
+
+static bool predicts_targets(const sf_predictor *self)
+{
+    for (size_t i = 0; i < self->model_count; i++)
+        if (!self->models[i].type->numeric_features) return true;
+    return false;
+}
+
+static sf_status load_levels(sf_predictor *self, sf_error *error)
+{
+    const bool has_targets = predicts_targets(self);
+    if (!has_targets) {
+        const sf_strings features =
+            sf_record_texts(self->models->results, self->models->type->numeric_features, error);
+        add_plain_levels(self->results, &features);
+    }
+    if (sf_levels_load(sf_record_find(self->results, SF_LEVELS_GROUP), &self->levels, error))
+        return error->status;
+    if (has_targets && self->levels.feature_count == self->levels.columns.count)
+        return sf_record_reject(SF_LEVELS_GROUP "/features", error);
     return error->status;
 }
 
 static sf_status load_models(sf_predictor *self, bool shap, sf_error *error)
 {
-    if (find_models(self, shap, error)) return error->status;
     if (sf_settings_recall(self->results, &self->settings, error)) return error->status;
-    if (sf_levels_load(sf_record_find(self->results, SF_LEVELS_GROUP), &self->levels, error))
-        return error->status;
-    if (self->levels.feature_count == self->levels.columns.count)
-        return sf_record_reject(SF_LEVELS_GROUP "/features", error);
+    if (find_models(self, shap, error)) return error->status;
+    if (load_levels(self, error)) return error->status;
     for (size_t i = 0; !error->status && i < self->model_count; i++) {
         sf_loaded_model *model = &self->models[i];
         model->type->load(model->results, &self->levels, &model->loaded, error);
-        if (!sf_record_find(model->results, "offset") != !self->settings.selection.offset)
+        const bool takes_offset = self->settings.selection.offset && !model->type->numeric_features;
+        if (takes_offset != (sf_record_find(model->results, "offset") != NULL))
             sf_record_reject("offset", error);
     }
     return error->status;
+}
+
+/* Collective. */
+static sf_status prepare_models(const sf_predictor *self, sf_error *error)
+{
+    for (size_t i = 0; !error->status && i < self->model_count; i++) {
+        const sf_loaded_model *model = &self->models[i];
+        const sf_model_job job = {self->team, model->settings};
+        if (model->type->prepare) model->type->prepare(model->loaded, &job, error);
+    }
+    return error->status ? sf_error_locate(error, "%s", self->request->results) : SF_OK;
 }
 
 /* Turns the job's selection into one for its model's features, of which the offset is the last. */
@@ -78,8 +128,9 @@ static void select_columns(sf_predictor *self, const sf_predict_request *request
         if (sf_levels_apply_to(&self->levels, f))
             sf_strings_add(&selection->categorical, self->levels.columns.items[f]);
     }
-    self->has_offset = selection->offset != NULL;
-    if (self->has_offset) sf_strings_take(&selection->features, selection->offset);
+    self->has_offset = selection->offset && predicts_targets(self);
+    if (self->has_offset) sf_strings_add(&selection->features, selection->offset);
+    free(selection->offset);
     selection->offset = NULL;
     if (request->path) {
         free(selection->path);
@@ -153,10 +204,12 @@ static void shorten_blocks(const sf_predictor *self)
 static void shape_outputs(sf_predictor *self)
 {
     self->shapes = sf_alloc(self->model_count + 1, sizeof *self->shapes);
-    for (size_t i = 0; i < self->model_count; i++)
-        self->shapes[self->shape_count++] =
-            (sf_prediction_shape){sf_format("%s/prediction", self->models[i].group),
-                                  self->models[i].type->outputs(self->models[i].loaded), 1};
+    for (size_t i = 0; i < self->model_count; i++) {
+        const sf_loaded_model *model = &self->models[i];
+        const char *name = model->type->output_name ? model->type->output_name : "prediction";
+        self->shapes[self->shape_count++] = (sf_prediction_shape){
+            sf_format("%s/%s", model->group, name), model->type->outputs(model->loaded), 1};
+    }
     if (self->explained != SF_NOT_FOUND)
         self->shapes[self->shape_count++] = (sf_prediction_shape){
             sf_format("%s/shap", self->models[self->explained].group),
@@ -195,6 +248,7 @@ sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
     if (open_table(self, checkpoint_folder, error)) return error->status;
     if (check_kinds(self, error)) return error->status;
     if (match_columns(self, error)) return error->status;
+    if (prepare_models(self, error)) return error->status;
     shorten_blocks(self);
     shape_outputs(self);
     return sf_setup_check_output(team, self->table, request->output, SF_PREDICTIONS, error);

@@ -9,6 +9,7 @@
 
 typedef struct {
     const sf_model_type *type;
+    const void *settings;     /* of its stage */
     const char *group;        /* its name in the results and in the predictions */
     const sf_record *results; /* that group */
     void *loaded;

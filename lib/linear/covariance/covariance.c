@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "linear/algebra/blas.h"
 #include "linear/algebra/scalapack.h"
+#include "linear/covariance/estimates.h"
 #include "linear/gram/gram.h"
 #include "linear/usable.h"
 #include "stage/resolution.h"
@@ -27,13 +28,6 @@ typedef struct {
     sf_record *results; /* once it is finished */
 } covariance;
 
-static size_t *numeric_features(const sf_schema *schema, size_t *count)
-{
-    size_t *columns = sf_numeric_columns(schema, count);
-    while (*count > 0 && columns[*count - 1] >= schema->feature_count) --*count;
-    return columns;
-}
-
 /* NOLINTBEGIN(readability-non-const-parameter): the signature is sf_gram_column */
 static const double *column_of(const void *context, const sf_tile *tile, size_t column,
                                double *space)
@@ -45,20 +39,7 @@ static const double *column_of(const void *context, const sf_tile *tile, size_t 
 
 static sf_status check(const sf_context *context, const void *settings, sf_error *error)
 {
-    const int64_t components = ((const sf_covariance_settings *)settings)->components;
-    size_t count;
-    free(numeric_features(&context->table->schema, &count));
-    if (count == 0 || count > SF_MAX_MODEL_COLUMNS)
-        return sf_fail(error, SF_INVALID,
-                       "covariance takes from 1 to %d numeric features, and the job has %zu; see "
-                       "[input] features",
-                       SF_MAX_MODEL_COLUMNS, count);
-    if ((size_t)components > count)
-        return sf_fail(error, SF_INVALID,
-                       "[covariance] components is %" PRId64
-                       ", and there are only %zu numeric features",
-                       components, count);
-    return SF_OK;
+    return sf_covariance_check(&context->table->schema, settings, SF_MAX_MODEL_COLUMNS, error);
 }
 
 static sf_status create(const sf_context *context, const void *settings, void **task,
@@ -66,7 +47,7 @@ static sf_status create(const sf_context *context, const void *settings, void **
 {
     covariance *self = *task = sf_alloc(1, sizeof *self);
     *self = (covariance){.context = context, .settings = settings};
-    self->columns = numeric_features(&context->table->schema, &self->count);
+    self->columns = sf_covariance_columns(&context->table->schema, &self->count);
     if (check(context, settings, error)) return error->status;
 
     size_t grid_rows, grid_columns;
@@ -104,8 +85,11 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
     double roots[SF_MAX_TILE_ROWS];
     const sf_row_demands demands = {self->columns, self->count, SF_INCOMPLETE_DROP,
                                     counts + FIRST_LACKING};
+    const double *weights =
+        self->settings->weighted ? sf_rows_weights(self->context->table, rows->tile, error) : NULL;
+    if (error->status) return error->status;
     const sf_row_counts chosen =
-        sf_choose_rows(self->context, &demands, rows->tile, NULL, roots, error);
+        sf_choose_rows(self->context, &demands, rows->tile, weights, roots, error);
     counts[USED] += chosen.used;
     counts[DROPPED] += chosen.dropped;
     sf_resolution_fold(self->resolution, rows, roots);
@@ -141,43 +125,13 @@ static void merge(void *task)
     sf_gram_merge(self->gram);
 }
 
-typedef struct {
-    const sf_gram_moments *moments;
-    double if_constant;
-} scaling;
-
-static double to_covariance(const void *context, size_t row, size_t column, double entry)
-{
-    const sf_gram_moments *moments = ((const scaling *)context)->moments;
-    return (row == column ? moments->squares[row] : entry) / (moments->weight - 1);
-}
-
-static double to_correlation(const void *context, size_t row, size_t column, double entry)
-{
-    const scaling *by = context;
-    const double *squares = by->moments->squares;
-    if (squares[row] == 0 || squares[column] == 0) return by->if_constant;
-    return row == column ? 1
-                         : fmax(fmin(entry / sqrt(squares[row]) / sqrt(squares[column]), 1), -1);
-}
-
-static sf_matrix *scaled_products(const covariance *self, bool correlate, scaling by)
+static sf_matrix *scaled_products(const covariance *self, const sf_gram_moments *moments,
+                                  bool correlate, double if_constant)
 {
     sf_matrix *matrix = sf_gram_products(self->gram);
-    sf_matrix_map(matrix, correlate ? to_correlation : to_covariance, &by);
+    sf_matrix_map(matrix, correlate ? sf_to_correlation : sf_to_covariance,
+                  &(sf_product_scale){moments->weight, moments->squares, if_constant});
     return matrix;
-}
-
-/* Makes the entry of the greatest magnitude positive; of several that rounding could swap, the
- * first. */
-static void copy_with_sign(const double *vector, size_t count, double *component)
-{
-    double greatest = 0;
-    size_t first = 0;
-    for (size_t i = 0; i < count; i++) greatest = fmax(greatest, fabs(vector[i]));
-    while (fabs(vector[first]) < greatest * (1 - 1e-9)) first++;
-    for (size_t i = 0; i < count; i++)
-        component[i] = (vector[first] < 0 ? -vector[i] : vector[i]) + 0.0;
 }
 
 /* A constant column has no correlations; among the components it counts as a column of zeros. */
@@ -185,8 +139,8 @@ static sf_status find_components(const covariance *self, const sf_gram_moments *
                                  sf_record *group, sf_error *error)
 {
     const size_t count = self->count, kept = (size_t)self->settings->components;
-    double *values = sf_alloc(count, sizeof *values), total = 0;
-    sf_matrix *matrix = scaled_products(self, self->settings->standardize, (scaling){moments, 0});
+    double *values = sf_alloc(count, sizeof *values);
+    sf_matrix *matrix = scaled_products(self, moments, self->settings->standardize, 0);
     sf_matrix *vectors = sf_matrix_eigenvectors(matrix, values);
     sf_matrix_release(matrix);
     if (!vectors) {
@@ -202,12 +156,7 @@ static sf_status find_components(const covariance *self, const sf_gram_moments *
     double *variances = sf_record_array(group, "explained_variance", SF_DOUBLES, 1, &kept)->doubles;
     double *ratios =
         sf_record_array(group, "explained_variance_ratio", SF_DOUBLES, 1, &kept)->doubles;
-    for (size_t i = 0; i < count; i++) total += fmax(values[i], 0);
-    for (size_t k = 0; k < kept; k++) {
-        copy_with_sign(dense + (kept - 1 - k) * count, count, components + k * count);
-        variances[k] = fmax(values[count - 1 - k], 0);
-        ratios[k] = variances[k] / total;
-    }
+    sf_components_take(&(sf_components){kept, count, components, variances, ratios}, values, dense);
     free(dense);
     free(values);
     return SF_OK;
@@ -236,8 +185,9 @@ static void describe(covariance *self, const sf_gram_moments *moments, sf_error 
     sf_record_put_doubles(results, "mean", moments->means, self->count);
     sf_record_put_integer(results, "rows_used", counts[USED]);
     sf_record_put_integer(results, "rows_dropped", counts[DROPPED]);
+    if (self->settings->weighted) sf_record_put_double(results, "weight", moments->weight);
     for (int correlate = 0; correlate <= 1; correlate++) {
-        sf_matrix *matrix = scaled_products(self, correlate, (scaling){moments, NAN});
+        sf_matrix *matrix = scaled_products(self, moments, correlate, NAN);
         sf_matrix_save(matrix, SF_SYMMETRIC, results, correlate ? "correlation" : "covariance");
         sf_matrix_release(matrix);
     }
@@ -247,21 +197,34 @@ static void describe(covariance *self, const sf_gram_moments *moments, sf_error 
                counts[DROPPED], most_lacking(self));
 }
 
-static sf_status advance(void *task, sf_error *error)
+static sf_status refuse_few_rows(const covariance *self, double weight, sf_error *error)
 {
-    covariance *self = task;
     const int64_t *counts = self->summary.total.counts;
     if (counts[USED] < 2 && counts[DROPPED] > 0)
         return sf_fail(error, SF_INVALID,
                        "a covariance needs two complete rows; most often '%s' is missing, so list "
                        "it under [input] exclude",
                        most_lacking(self));
-    if (counts[USED] < 2)
+    if (!self->settings->weighted)
         return sf_fail(error, SF_INVALID, "a covariance needs two rows, and the input has one");
-    if (sf_resolution_check(self->resolution, error)) return error->status;
+    return sf_fail(error, SF_INVALID,
+                   "a weighted covariance is divided by the total weight less 1, and the weights "
+                   "add up to %g; scale them so that they count rows",
+                   weight);
+}
 
+static sf_status advance(void *task, sf_error *error)
+{
+    covariance *self = task;
     sf_gram_moments moments = sf_gram_moments_of(self->gram);
-    for (size_t c = 0; c < self->count; c++) {
+    if (!sf_has_covariance(moments.weight))
+        refuse_few_rows(self, moments.weight, error);
+    else if (moments.weight < 2)
+        sf_log("warning: the weights add up to only %g, and the covariance is divided by that less "
+               "1; scale them so that they count rows",
+               moments.weight);
+    if (!error->status) sf_resolution_check(self->resolution, error);
+    for (size_t c = 0; !error->status && c < self->count; c++) {
         sf_check_not_tiny(name_of(self, c), moments.means[c],
                           moments.squares[c] / moments.weight + moments.means[c] * moments.means[c],
                           error);
@@ -299,7 +262,7 @@ static void write(const void *task, sf_record *results)
 static double memory(const sf_context *context, const void *settings, size_t ranks)
 {
     size_t count;
-    free(numeric_features(&context->table->schema, &count));
+    free(sf_covariance_columns(&context->table->schema, &count));
     const size_t components = (size_t)((const sf_covariance_settings *)settings)->components;
     /* The eigensolver takes four matrices; they are gone before the two results are made. */
     return sf_gram_bytes(context, sf_min(count, SF_MAX_MODEL_COLUMNS), ranks, components ? 4 : 2) +
