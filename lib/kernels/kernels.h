@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "core/error.h"
+#include "kernels/family_types.h"
 #include "kernels/operations.h"
 #include "kernels/tree_types.h"
 
@@ -188,6 +189,13 @@ typedef struct {
     /* Σ values[r]·(high[r] + low[r]), likewise. */
     sf_double_double (*long_dot)(const double *values, const double *high, const double *low,
                                  size_t padded);
+
+    /* sums[r] += Σ factors[c]·column c, and dots[c] = Σ factors[r]·column c. */
+    void (*add_columns)(sf_shifted_columns columns, const double *factors, double *sums);
+    void (*dot_columns)(sf_shifted_columns columns, const double *factors, double *dots);
+
+    /* Fills the results of `rows`, and returns Σ weight·deviance. */
+    double (*weigh_margins)(sf_family_form form, const sf_family_rows *rows);
 
     /* bins[r] = 1 + the number of cuts ≤ values[r], or 0 for NaN. `cuts` is [SF_MAX_BINS]: at most
      * SF_MAX_BINS − 2 in rising order, then NaN. */

@@ -4,10 +4,12 @@
 #define SF_KERNELS_GENERIC_SET_H
 
 #include "kernels/generic/bin.h"
+#include "kernels/generic/columns.h"
 #include "kernels/generic/compress.h"
 #include "kernels/generic/digest.h"
 #include "kernels/generic/elementwise.h"
 #include "kernels/generic/extended.h"
+#include "kernels/generic/families.h"
 #include "kernels/generic/gradients.h"
 #include "kernels/generic/gram.h"
 #include "kernels/generic/histogram.h"
@@ -41,6 +43,9 @@ static inline sf_kernels generic_set(void)
         .gram = generic_gram,
         .add_multiple = generic_add_multiple,
         .long_dot = generic_long_dot,
+        .add_columns = generic_add_columns,
+        .dot_columns = generic_dot_columns,
+        .weigh_margins = generic_weigh_margins,
         .bin = generic_bin,
         .evaluate = generic_evaluate,
         .enter_rows = generic_enter_rows,

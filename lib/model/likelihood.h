@@ -1,0 +1,29 @@
+/* The parts of a family's log-likelihood that the coefficients do not change. Weights divide a
+ * row's variance, as statsmodels' var_weights do. Nothing here is collective. */
+#ifndef SF_MODEL_LIKELIHOOD_H
+#define SF_MODEL_LIKELIHOOD_H
+
+#include "model/family.h"
+
+/* The log-likelihood of `count` rows whose means are their targets. That of a model is this less
+ * deviance / (2·scale). NaN for a Tweedie power above 2, which has no series. */
+double sf_saturated_likelihood(sf_distribution distribution, double scale, const double *targets,
+                               const double *weights, size_t count);
+
+/* The same for Gaussian rows, from the sum of the logarithms of their weights. */
+double sf_saturated_gaussian(double scale, double rows, double log_weights);
+
+/* The derivatives of the negative binomial's log-likelihood by log α: the first, and the negative
+ * of the second. At α = 0 they are by α itself, and the second is its expectation. They add. */
+typedef struct {
+    double score, curvature;
+} sf_dispersion_sums;
+
+/* Of rows that were weighed. */
+sf_dispersion_sums sf_dispersion_sums_of(double alpha, const sf_family_rows *rows);
+
+/* Newton's next α, within a factor of this one. `mean` is the target's. It is 0 if the counts vary
+ * no more than Poisson's. */
+double sf_dispersion_step(double alpha, sf_dispersion_sums sums, double mean);
+
+#endif
