@@ -4,6 +4,7 @@
 build_packages=(
     gcc make cmake mpich libmpich-dev libhdf5-mpich-dev hdf5-tools libscalapack-mpich-dev
     libhwloc-dev libopenblas-openmp-dev libinih-dev libxxhash-dev libdeflate-dev libcsv-dev
+    libzstd-dev liblz4-dev libblosc-dev libaec-dev
     libjansson-dev liblzf-dev libutf8proc-dev zlib1g-dev opencl-c-headers
 )
 

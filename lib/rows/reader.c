@@ -123,6 +123,18 @@ static int compare_runs(const void *a, const void *b)
     return (x->column > y->column) - (x->column < y->column);
 }
 
+/* The places in the files that are read in turns. */
+static size_t count_lanes(const sf_reader *reader)
+{
+    size_t lanes = 0;
+    for (size_t i = 0; i < reader->run_count; i++) {
+        const sf_dataset *dataset = reader->runs[i].field->dataset;
+        if (i == 0 || dataset != reader->runs[i - 1].field->dataset)
+            lanes += sf_window_lanes(dataset);
+    }
+    return lanes;
+}
+
 static sf_status enter_partition(sf_reader *reader, size_t partition, sf_error *error)
 {
     if (partition == reader->partition) return SF_OK;
@@ -145,6 +157,7 @@ static sf_status enter_partition(sf_reader *reader, size_t partition, sf_error *
     }
     qsort(reader->runs, count, sizeof *reader->runs, compare_runs);
     reader->run_count = count;
+    reader->workspace.requester.lanes = count_lanes(reader);
     return SF_OK;
 }
 
@@ -247,7 +260,7 @@ static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t c
             const sf_row row = first + (sf_row)done;
             double *place = place_in_tile(reader, begin, end, at + done);
             const char *rows =
-                place ? sf_window_read_to(dataset, row, step, place, error)
+                place ? sf_window_read_to(dataset, &reader->workspace, row, step, place, error)
                       : sf_window_read(window, dataset, &reader->workspace, row, &step, error);
             if (!rows)
                 return sf_error_locate(error, "%s", reader->table->paths.items[reader->partition]);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "store/driver.h"
 
 enum { ACCOUNT_SIZE = 256 };
 
@@ -71,28 +72,33 @@ sf_status sf_hdf_fail(sf_error *error, sf_status status, const char *format, ...
     return sf_fail(error, status, "%s (%s)", message, account);
 }
 
+/* Only after a failure, since each of these questions is a call to the file system. */
+static sf_status explain_refusal(const char *path, sf_error *error)
+{
+    sf_error own = {0};
+    sf_hdf_fail(&own, SF_INVALID,
+                "cannot open %s: it is damaged, still being written, or from an HDF5 newer "
+                "than %d.%d",
+                path, H5_VERS_MAJOR, H5_VERS_MINOR);
+    if (*read_failure) {
+        sf_hdf_check_reads(error);
+        return sf_error_locate(error, "%s", path);
+    }
+    struct stat status;
+    if (stat(path, &status) || access(path, R_OK))
+        return sf_fail(error, SF_INVALID, "cannot open %s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode) || H5Fis_hdf5(path) == 0)
+        return sf_fail(error, SF_INVALID, "%s is not an HDF5 file%s", path,
+                       strcasestr(path, ".csv") ? "; convert it with 'shardfit import'" : "");
+    return sf_fail(error, own.status, "%s", own.message);
+}
+
 hid_t sf_hdf_open(const char *path, sf_error *error)
 {
     sf_hdf_start();
     *read_failure = '\0';
-    struct stat status;
-    if (stat(path, &status) || access(path, R_OK)) {
-        sf_fail(error, SF_INVALID, "cannot open %s: %s", path, strerror(errno));
-        return H5I_INVALID_HID;
-    }
-    if (!S_ISREG(status.st_mode) || H5Fis_hdf5(path) == 0) {
-        sf_fail(error, SF_INVALID, "%s is not an HDF5 file%s", path,
-                strcasestr(path, ".csv") ? "; convert it with 'shardfit import'" : "");
-        return H5I_INVALID_HID;
-    }
-    const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    if (file < 0 && sf_hdf_check_reads(error))
-        sf_error_locate(error, "%s", path);
-    else if (file < 0)
-        sf_hdf_fail(error, SF_INVALID,
-                    "cannot open %s: it is damaged, still being written, or from an HDF5 newer "
-                    "than %d.%d",
-                    path, H5_VERS_MAJOR, H5_VERS_MINOR);
+    const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, sf_driver_properties());
+    if (file < 0) explain_refusal(path, error);
     return file;
 }
 
@@ -129,17 +135,6 @@ bool sf_hdf_list(hid_t group, sf_strings *names)
     if (H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_name, names) < 0) return false;
     sf_strings_sort(names);
     return true;
-}
-
-bool sf_hdf_read_chunk(hid_t dataset, const hsize_t *start, uint32_t *skipped_filters, void *data,
-                       size_t bytes)
-{
-#if H5_VERS_MAJOR >= 2
-    return H5Dread_chunk2(dataset, H5P_DEFAULT, start, skipped_filters, data, &bytes) >= 0;
-#else
-    (void)bytes;
-    return H5Dread_chunk(dataset, H5P_DEFAULT, start, skipped_filters, data) >= 0;
-#endif
 }
 
 void sf_hdf_reclaim(hid_t type, hid_t space, void *values)

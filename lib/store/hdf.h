@@ -40,10 +40,6 @@ H5I_type_t sf_hdf_kind(hid_t id);
  * order. */
 bool sf_hdf_list(hid_t group, sf_strings *names);
 
-/* H5Dread_chunk, whose arguments changed in HDF5 2. */
-bool sf_hdf_read_chunk(hid_t dataset, const hsize_t *start, uint32_t *skipped_filters, void *data,
-                       size_t bytes);
-
 /* Frees what the reading of values of variable length allocated. */
 void sf_hdf_reclaim(hid_t type, hid_t space, void *values);
 

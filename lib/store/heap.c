@@ -1,12 +1,14 @@
 #include "store/heap.h"
 
 #include <assert.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "core/memory.h"
 
-/* A collection and each of its objects have a header of this size. */
-enum { HEADER_BYTES = 16, ALIGNMENT = 8, SMALLEST_COLLECTION = 4096, VERSION = 1 };
+enum { ALIGNMENT = 8, VERSION = 1 };
+
+static const char signature[] = {'G', 'C', 'O', 'L'};
 
 /* Little-endian. Returns the place after it. */
 static char *put_number(char *place, uint64_t number, size_t bytes)
@@ -25,15 +27,14 @@ static char *put_object_header(char *place, size_t index, size_t bytes)
 
 size_t sf_heap_size(sf_heap_texts texts)
 {
-    size_t bytes = HEADER_BYTES;
+    size_t bytes = SF_HEAP_HEADER_BYTES;
     for (size_t i = 0; i < texts.count; i++)
-        bytes += HEADER_BYTES + sf_round_up((size_t)texts.lengths[i], ALIGNMENT);
-    return sf_max(bytes, SMALLEST_COLLECTION);
+        bytes += SF_HEAP_HEADER_BYTES + sf_round_up((size_t)texts.lengths[i], ALIGNMENT);
+    return sf_max(bytes, SF_HEAP_SMALLEST_COLLECTION);
 }
 
 void sf_heap_encode(sf_heap_texts texts, int64_t address, char *collection, char *references)
 {
-    static const char signature[] = {'G', 'C', 'O', 'L'};
     assert(texts.count <= SF_HEAP_MOST_TEXTS);
     const size_t bytes = sf_heap_size(texts);
     char *next = mempcpy(collection, signature, sizeof signature);
@@ -50,5 +51,29 @@ void sf_heap_encode(sf_heap_texts texts, int64_t address, char *collection, char
     }
     /* Object 0 is the free space, and its size includes its header. */
     const size_t left = bytes - (size_t)(next - collection);
-    if (left >= HEADER_BYTES) put_object_header(next, 0, left);
+    if (left >= SF_HEAP_HEADER_BYTES) put_object_header(next, 0, left);
+}
+
+size_t sf_heap_collection_bytes(const char *header)
+{
+    const size_t bytes = sf_heap_object_bytes(header + SF_HEAP_HEADER_BYTES);
+    const bool known =
+        memcmp(header, signature, sizeof signature) == 0 && header[sizeof signature] == VERSION;
+    return known && bytes >= SF_HEAP_HEADER_BYTES ? bytes : 0;
+}
+
+size_t sf_heap_index(const char *collection, size_t bytes, size_t *starts)
+{
+    size_t count = 0;
+    for (size_t start = 2 * (size_t)SF_HEAP_HEADER_BYTES; start <= bytes;) {
+        uint16_t index;
+        memcpy(&index, collection + start - SF_HEAP_HEADER_BYTES, sizeof index);
+        const size_t size = sf_heap_object_bytes(collection + start);
+        if (index == 0 || size > bytes - start) break; /* the free space comes last */
+        for (; count < index; count++) starts[count] = 0;
+        starts[index] = start;
+        count = sf_max(count, (size_t)index + 1);
+        start += sf_round_up(size, ALIGNMENT) + SF_HEAP_HEADER_BYTES;
+    }
+    return count;
 }

@@ -107,8 +107,12 @@ static sf_status fetch_texts(const sf_dataset *dataset, int64_t first, size_t co
     return error->status;
 }
 
-static const sf_assembler masked_numbers = {check_column, fetch_numbers, destroy_column},
-                          texts = {check_column, fetch_texts, destroy_column};
+static const sf_assembler masked_numbers = {.check = check_column,
+                                            .fetch = fetch_numbers,
+                                            .destroy = destroy_column},
+                          texts = {.check = check_column,
+                                   .fetch = fetch_texts,
+                                   .destroy = destroy_column};
 
 static bool is_usable(const sf_dataset *part, int64_t rows, sf_storage last, bool bytes)
 {

@@ -93,7 +93,8 @@ static void destroy_block(void *state)
 
 sf_dataset sf_pandas_object_columns(sf_dataset stored, int64_t row_count, size_t width)
 {
-    static const sf_assembler assembler = {check_column, fetch_rows, destroy_block};
+    static const sf_assembler assembler = {
+        .check = check_column, .fetch = fetch_rows, .destroy = destroy_block};
     sf_dataset dataset =
         sf_dataset_assemble(stored.name, row_count, width, sf_variable_text_type(), &assembler,
                             sf_copy(&(block){.stored = stored}, 1, sizeof(block)));

@@ -26,13 +26,10 @@ void sf_dataset_obstruct(sf_dataset *dataset, const char *format, ...)
 static void read_shape(sf_dataset *dataset)
 {
     const hid_t space = H5Dget_space(dataset->id);
-    hsize_t extent[H5S_MAX_RANK] = {0, 1};
-    dataset->rank = H5Sget_simple_extent_dims(space, extent, NULL);
+    dataset->rank = dataset->stored_rank = H5Sget_simple_extent_dims(space, dataset->shape, NULL);
     sf_hdf_close(space);
-    dataset->row_count = extent[0] > INT64_MAX ? INT64_MAX : (int64_t)extent[0];
-    dataset->width = extent[1];
-    if (dataset->rank < 1 || dataset->rank > 2)
-        sf_dataset_obstruct(dataset, "it has %d dimensions, not 1 or 2", dataset->rank);
+    dataset->row_count = (int64_t)sf_min(dataset->shape[0], INT64_MAX);
+    dataset->width = dataset->rank > 1 ? dataset->shape[1] : 1;
 }
 
 /* Of a dataset whose width or members have changed. A product that wraps is of a width or an
@@ -142,37 +139,45 @@ static hid_t describe_compound(sf_dataset *dataset, hid_t stored)
 
 static void find_file(sf_dataset *dataset)
 {
-    int *descriptor = NULL;
-    struct stat status;
     dataset->file = H5Iget_file_id(dataset->id);
-    const hid_t access = H5Fget_access_plist(dataset->file);
-    if (H5Pget_driver(access) == H5FD_SEC2 &&
-        H5Fget_vfd_handle(dataset->file, access, (void **)&descriptor) >= 0 &&
-        fstat(*descriptor, &status) == 0) {
-        /* A link on the way may be turned to another dataset of the same file. */
-        char path[PATH_MAX] = "";
-        H5Iget_name(dataset->id, path, sizeof path);
-        dataset->descriptor = *descriptor;
-        dataset->stamp = sf_random(sf_file_stamp(&status), sf_word_of_text(path).hash);
-        H5Fget_name(dataset->id, path, sizeof path);
-        sf_strings_add(&dataset->files, path);
-    } else {
-        sf_dataset_obstruct(dataset, "it is not in a plain file; unset HDF5_DRIVER");
-    }
-    sf_hdf_close(access);
+    dataset->open_file = sf_driver_file(dataset->file);
+    if (!dataset->open_file) return;
+    /* A link on the way may be turned to another dataset of the same file. */
+    char path[PATH_MAX] = "";
+    H5Iget_name(dataset->id, path, sizeof path);
+    dataset->stamp =
+        sf_random(sf_file_stamp(&dataset->open_file->status), sf_word_of_text(path).hash);
+    H5Fget_name(dataset->id, path, sizeof path);
+    sf_strings_add(&dataset->files, path);
 }
 
-static void describe_chunks(sf_dataset *dataset, hid_t properties, bool as_stored)
+/* SIZE_MAX if it is more. */
+static size_t bytes_of(const sf_dataset *dataset, const hsize_t *extent)
 {
-    hsize_t chunk[H5S_MAX_RANK] = {1, 1};
-    H5Pget_chunk(properties, H5S_MAX_RANK, chunk);
-    dataset->chunk_rows = chunk[0];
-    dataset->chunk_width = chunk[1];
-    dataset->codec = sf_filters_codec(properties, &dataset->shuffled);
-    if (dataset->codec != SF_NO_CODEC && as_stored) dataset->access = SF_ACCESS_CHUNKS;
+    size_t bytes = dataset->stored_bytes;
+    for (int d = 0; d < dataset->stored_rank; d++)
+        if (__builtin_mul_overflow(bytes, extent[d], &bytes)) return SIZE_MAX;
+    return bytes;
+}
+
+/* Returns whether threads can decode them. */
+static bool describe_chunks(sf_dataset *dataset, hid_t properties)
+{
+    unsigned options = 0;
+    const int rank = H5Pget_chunk(properties, H5S_MAX_RANK, dataset->chunk);
+    H5Pget_chunk_opts(properties, &options);
+    dataset->has_plain_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
+    dataset->is_filtered = H5Pget_nfilters(properties) > 0;
+    if (dataset->is_filtered) {
+        dataset->chunk_rows = dataset->chunk[0];
+        dataset->chunk_width = rank > 1 ? dataset->chunk[1] : 1;
+    }
     char *obstacle = sf_filters_obstacle(properties);
     if (obstacle) sf_dataset_obstruct(dataset, "%s", obstacle);
     free(obstacle);
+    const size_t bytes = bytes_of(dataset, dataset->chunk);
+    return sf_filters_describe(properties, &dataset->pipeline) && rank == dataset->stored_rank &&
+           bytes > 0 && bytes <= UINT32_MAX;
 }
 
 /* Text of variable length cannot share one fill, and is missing instead. */
@@ -188,10 +193,25 @@ static void read_fill(sf_dataset *dataset, hid_t properties)
     H5Pget_fill_value(properties, dataset->memory_type, dataset->fill);
 }
 
-static void choose_access(sf_dataset *dataset, bool as_stored)
+/* Returns whether threads can bring its elements into the memory type. */
+static bool plan_conversion(sf_dataset *dataset, hid_t stored)
+{
+    if (dataset->memory_type < 0 || !dataset->open_file) return false;
+    bool as_stored = H5Tequal(dataset->memory_type, stored) > 0;
+    for (size_t i = 0; i < dataset->member_count; i++)
+        as_stored = as_stored && dataset->members[i].cell.storage != SF_VARIABLE_TEXT;
+    const bool known = as_stored || sf_conversion_plan(dataset->file, stored, dataset->memory_type,
+                                                       &dataset->conversion);
+    dataset->stored_bytes = as_stored ? dataset->element_bytes : dataset->conversion.stored_bytes;
+    dataset->total_bytes = bytes_of(dataset, dataset->shape);
+    return known;
+}
+
+static void choose_access(sf_dataset *dataset, hid_t stored)
 {
     const hid_t properties = H5Dget_create_plist(dataset->id);
     const H5D_layout_t layout = H5Pget_layout(properties);
+    const bool converts = plan_conversion(dataset, stored);
     read_fill(dataset, properties);
     dataset->access = SF_ACCESS_LIBRARY;
     if (H5Pget_external_count(properties) > 0) {
@@ -199,9 +219,10 @@ static void choose_access(sf_dataset *dataset, bool as_stored)
                             "it is stored in raw files outside HDF5; copy it with h5repack");
     } else if (layout == H5D_VIRTUAL) {
         dataset->is_virtual = true;
-    } else if (layout == H5D_CHUNKED && H5Pget_nfilters(properties) > 0) {
-        describe_chunks(dataset, properties, as_stored);
-    } else if (layout == H5D_CONTIGUOUS && as_stored && H5Dget_storage_size(dataset->id) > 0) {
+    } else if (layout == H5D_CHUNKED) {
+        if (describe_chunks(dataset, properties) && converts) dataset->access = SF_ACCESS_CHUNKS;
+    } else if (layout == H5D_CONTIGUOUS && converts && dataset->total_bytes > 0 &&
+               H5Dget_storage_size(dataset->id) == dataset->total_bytes) {
         dataset->file_offset = H5Dget_offset(dataset->id);
         if (dataset->file_offset != HADDR_UNDEF) dataset->access = SF_ACCESS_DIRECT;
     }
@@ -223,13 +244,10 @@ sf_dataset sf_dataset_describe_storage(hid_t id, const char *name)
         dataset.memory_type = add_member(&dataset, stored, NULL);
     }
 
-    bool as_stored = dataset.memory_type >= 0 && H5Tequal(dataset.memory_type, stored) > 0;
-    for (size_t i = 0; i < dataset.member_count; i++)
-        as_stored = as_stored && dataset.members[i].cell.storage != SF_VARIABLE_TEXT;
     dataset.element_bytes = dataset.memory_type < 0 ? 0 : H5Tget_size(dataset.memory_type);
     measure_rows(&dataset);
     find_file(&dataset);
-    choose_access(&dataset, as_stored);
+    choose_access(&dataset, stored);
     sf_hdf_close(stored);
     return dataset;
 }
@@ -266,6 +284,7 @@ void sf_dataset_clear(sf_dataset *dataset)
     free(dataset->obstacle);
     free(dataset->name);
     free(dataset->fill);
+    sf_conversion_clear(&dataset->conversion);
     sf_strings_clear(&dataset->files);
     sf_hdf_close(dataset->memory_type);
     sf_hdf_close(dataset->id);
@@ -289,25 +308,46 @@ sf_status sf_dataset_check(const sf_dataset *dataset, size_t offset, sf_error *e
     return dataset->assembler ? dataset->assembler->check(dataset, offset, error) : SF_OK;
 }
 
-sf_status sf_dataset_fetch(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
-                           sf_error *error)
+void sf_dataset_box_of_rows(const sf_dataset *dataset, int64_t first, size_t count, sf_box *box)
 {
-    /* HDF5 leaves the buffer as it is where a chunk was never written and has no fill value. */
-    memset(rows, 0, count * dataset->row_bytes);
-    if (dataset->assembler) return dataset->assembler->fetch(dataset, first, count, rows, error);
-    assert(!dataset->is_virtual);
+    box->rank = dataset->rank;
+    box->start[!dataset->transposed] = 0;
+    box->count[!dataset->transposed] = dataset->width;
+    box->start[dataset->transposed] = (hsize_t)first;
+    box->count[dataset->transposed] = count;
+}
 
-    hsize_t start[] = {0, 0}, extent[] = {dataset->width, dataset->width};
-    start[dataset->transposed] = (hsize_t)first;
-    extent[dataset->transposed] = count;
+sf_status sf_dataset_blame(const sf_dataset *dataset, int64_t row, sf_error *error)
+{
+    return sf_error_locate(error, "cannot read the dataset %s from row %" PRId64, dataset->name,
+                           row);
+}
+
+sf_status sf_dataset_fetch_box(const sf_dataset *dataset, const sf_box *box, char *elements,
+                               sf_error *error)
+{
+    assert(!dataset->is_virtual);
+    /* HDF5 leaves the buffer as it is where a chunk was never written and has no fill value. */
+    memset(elements, 0, sf_box_size(box) * dataset->element_bytes);
     const hid_t stored = H5Dget_space(dataset->id);
-    const hid_t memory = H5Screate_simple(dataset->rank, extent, NULL);
+    const hid_t memory = H5Screate_simple(box->rank, box->count, NULL);
     errno = 0;
-    if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, extent, NULL) < 0 ||
-        H5Dread(dataset->id, dataset->memory_type, memory, stored, H5P_DEFAULT, rows) < 0)
-        sf_hdf_fail(error, errno == EIO ? SF_FAILED : SF_INVALID,
-                    "cannot read the dataset %s from row %" PRId64, dataset->name, first);
+    if (!sf_box_select(box, stored) ||
+        H5Dread(dataset->id, dataset->memory_type, memory, stored, H5P_DEFAULT, elements) < 0)
+        sf_hdf_fail(error, errno == EIO ? SF_FAILED : SF_INVALID, "HDF5 fails on it");
     sf_hdf_close(memory);
     sf_hdf_close(stored);
     return error->status;
+}
+
+sf_status sf_dataset_fetch(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
+                           sf_error *error)
+{
+    memset(rows, 0, count * dataset->row_bytes);
+    if (dataset->assembler) return dataset->assembler->fetch(dataset, first, count, rows, error);
+    if (error->status) return error->status;
+    sf_box box;
+    sf_dataset_box_of_rows(dataset, first, count, &box);
+    sf_dataset_fetch_box(dataset, &box, rows, error);
+    return sf_dataset_blame(dataset, first, error);
 }

@@ -7,6 +7,8 @@
 #include "table/source/coding.h"
 #include "table/source/filters.h"
 #include "table/stamps.h"
+#include "table/storage/box.h"
+#include "table/storage/conversion.h"
 
 enum { SF_MAX_COLUMNS = 100000, SF_MAX_LEVELS = 1 << 20, SF_MAX_ROW_BYTES = 64 << 20 };
 
@@ -25,12 +27,13 @@ typedef struct {
 } sf_member;
 
 typedef enum {
-    SF_ACCESS_DIRECT, /* pread, from any thread */
-    SF_ACCESS_CHUNKS, /* HDF5 fetches raw chunks, and the thread inflates them */
-    SF_ACCESS_LIBRARY /* sf_dataset_fetch */
+    SF_ACCESS_DIRECT, /* any thread reads the one array in the file */
+    SF_ACCESS_CHUNKS, /* HDF5 finds the chunks, and the thread reads and decodes them */
+    SF_ACCESS_LIBRARY /* HDF5 or the assembler does it all */
 } sf_access;
 
 typedef struct sf_dataset sf_dataset;
+typedef struct sf_window_workspace sf_window_workspace;
 
 /* Makes the rows of a dataset that one H5Dread does not give. */
 typedef struct {
@@ -38,6 +41,19 @@ typedef struct {
     sf_status (*fetch)(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
                        sf_error *error);
     void (*destroy)(void *state);
+
+    /* The rest is optional, and is called on any thread, without the lock. A window uses `view` if
+     * there is one, else `load`, else `fetch`. */
+
+    /* As sf_elements_load. */
+    sf_status (*load)(const sf_dataset *dataset, const sf_box *box, sf_window_workspace *workspace,
+                      sf_texts *texts, void *elements, sf_error *error);
+
+    /* As sf_window_read and sf_window_bytes. `*cursor` is the window's, and starts as null. */
+    const char *(*view)(const sf_dataset *dataset, void **cursor, sf_window_workspace *workspace,
+                        int64_t first, size_t *count, sf_error *error);
+    size_t (*view_bytes)(const sf_dataset *dataset);
+    void (*close_view)(void *cursor); /* unless it is still null */
 } sf_assembler;
 
 struct sf_dataset {
@@ -54,18 +70,24 @@ struct sf_dataset {
     sf_strings files; /* that hold it, to which links may have led */
     uint64_t stamp;   /* of their sizes and modification times */
 
+    /* As the file stores it, whatever is made of its rows. */
+    int stored_rank;
+    hsize_t shape[H5S_MAX_RANK], chunk[H5S_MAX_RANK]; /* the second is zeros unless it is chunked */
+    size_t stored_bytes, total_bytes;                 /* of an element and of all, unfiltered */
+    bool is_filtered, has_plain_edges; /* the second: chunks that overhang are not filtered */
+    sf_pipeline pipeline;
+    sf_conversion conversion;
+
     sf_access access;
-    int descriptor;
+    const sf_open_file *open_file;
     size_t file_offset;
     size_t chunk_rows, chunk_width; /* 0 unless it is stored in filtered chunks */
-    sf_codec codec;
-    bool shuffled;
     bool is_virtual;
     const sf_assembler *assembler; /* or null */
     void *state;                   /* the assembler's */
 };
 
-/* Takes over `id`. The first step of sf_dataset_describe: it leaves the sources of a virtual
+/* Takes over `id`. The first step of sf_dataset_describe_array: it leaves the sources of a virtual
  * dataset unknown, and so its rows cannot be fetched yet. */
 sf_dataset sf_dataset_describe_storage(hid_t id, const char *name);
 
@@ -89,5 +111,15 @@ sf_status sf_dataset_check(const sf_dataset *dataset, size_t offset, sf_error *e
  * length is for the caller to release with H5free_memory, after a failure too. */
 sf_status sf_dataset_fetch(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
                            sf_error *error);
+
+/* The same for a box of a dataset that has no assembler. The message gives only the cause. */
+sf_status sf_dataset_fetch_box(const sf_dataset *dataset, const sf_box *box, char *elements,
+                               sf_error *error);
+
+/* The box that holds these rows. */
+void sf_dataset_box_of_rows(const sf_dataset *dataset, int64_t first, size_t count, sf_box *box);
+
+/* Puts "cannot read the dataset NAME from row N" before the recorded message, if there is one. */
+sf_status sf_dataset_blame(const sf_dataset *dataset, int64_t row, sf_error *error);
 
 #endif

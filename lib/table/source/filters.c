@@ -1,38 +1,78 @@
 #include "table/source/filters.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <lzf.h>
 
-#include "core/memory.h"
 #include "core/text.h"
 
-/* The number in The HDF Group's register, and h5py's option that holds the size of a chunk. */
-enum { FILTER_LZF = 32000, CHUNK_BYTES_OPTION = 2 };
-
-static size_t undo_lzf(unsigned flags, size_t option_count, const unsigned *options, size_t bytes,
-                       size_t *capacity, void **buffer)
+/* HDF5 does not say how large the result is, so the room grows until it fits. */
+static size_t undo(sf_codec codec, unsigned flags, size_t option_count, const unsigned *options,
+                   size_t bytes, size_t *capacity, void **buffer)
 {
     if (!(flags & H5Z_FLAG_REVERSE) || bytes == 0) return 0;
-    const size_t stated = option_count > CHUNK_BYTES_OPTION ? options[CHUNK_BYTES_OPTION] : 0;
-    for (size_t room = sf_max(stated, bytes); room <= UINT_MAX; room *= 2) {
+    sf_codec_step step = {.codec = codec};
+    for (size_t i = 0; i < sf_min(option_count, SF_CODEC_OPTIONS); i++)
+        step.options[i] = options[i];
+    sf_decoder decoder = {0};
+    size_t size = 0;
+    for (size_t room = 4 * bytes; size == 0 && room / 4 <= UINT_MAX; room *= 4) {
         void *plain = H5allocate_memory(room, false);
-        if (!plain) return 0;
-        const size_t size = lzf_decompress(*buffer, (unsigned)bytes, plain, (unsigned)room);
-        const bool needs_room = size == 0 && errno == E2BIG;
+        if (!plain) break;
+        size = sf_codec_undo(&step, &decoder, *buffer, bytes, plain, room);
         H5free_memory(size ? *buffer : plain);
         if (size) *buffer = plain, *capacity = room;
-        if (!needs_room) return size;
     }
-    return 0;
+    sf_decoder_clear(&decoder);
+    return size;
+}
+
+/* HDF5 does not tell a filter its own number either. */
+
+static size_t undo_lzf(unsigned flags, size_t count, const unsigned *options, size_t bytes,
+                       size_t *capacity, void **buffer)
+{
+    return undo(SF_LZF, flags, count, options, bytes, capacity, buffer);
+}
+
+static size_t undo_blosc(unsigned flags, size_t count, const unsigned *options, size_t bytes,
+                         size_t *capacity, void **buffer)
+{
+    return undo(SF_BLOSC, flags, count, options, bytes, capacity, buffer);
+}
+
+static size_t undo_lz4(unsigned flags, size_t count, const unsigned *options, size_t bytes,
+                       size_t *capacity, void **buffer)
+{
+    return undo(SF_LZ4, flags, count, options, bytes, capacity, buffer);
+}
+
+static size_t undo_bitshuffle(unsigned flags, size_t count, const unsigned *options, size_t bytes,
+                              size_t *capacity, void **buffer)
+{
+    return undo(SF_BITSHUFFLE, flags, count, options, bytes, capacity, buffer);
+}
+
+static size_t undo_zstd(unsigned flags, size_t count, const unsigned *options, size_t bytes,
+                        size_t *capacity, void **buffer)
+{
+    return undo(SF_ZSTD, flags, count, options, bytes, capacity, buffer);
 }
 
 void sf_filters_start(void)
 {
-    static const H5Z_class2_t lzf = {H5Z_CLASS_T_VERS, FILTER_LZF, .decoder_present = true,
-                                     .name = "lzf", .filter = undo_lzf};
+    static const struct {
+        sf_codec codec;
+        H5Z_func_t undo;
+    } filters[] = {{SF_LZF, undo_lzf},
+                   {SF_BLOSC, undo_blosc},
+                   {SF_LZ4, undo_lz4},
+                   {SF_BITSHUFFLE, undo_bitshuffle},
+                   {SF_ZSTD, undo_zstd}};
     static bool started;
-    if (!started) H5Zregister(&lzf);
+    for (size_t i = 0; !started && i < SF_COUNT(filters); i++) {
+        const int number = (int)filters[i].codec;
+        H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, number, .decoder_present = true,
+                                    .name = sf_codec_name(number), .filter = filters[i].undo});
+    }
     started = true;
 }
 
@@ -50,18 +90,17 @@ char *sf_filters_obstacle(hid_t properties)
     return NULL;
 }
 
-static H5Z_filter_t filter_at(hid_t properties, int index)
-{
-    return H5Pget_filter2(properties, (unsigned)index, NULL, NULL, NULL, 0, NULL, NULL);
-}
-
-sf_codec sf_filters_codec(hid_t properties, bool *shuffled)
+bool sf_filters_describe(hid_t properties, sf_pipeline *pipeline)
 {
     const int count = H5Pget_nfilters(properties);
-    unsigned options = 0; /* under which chunks at the edge are stored unfiltered */
-    H5Pget_chunk_opts(properties, &options);
-    *shuffled = count > 0 && filter_at(properties, 0) == H5Z_FILTER_SHUFFLE;
-    if (count != 1 + *shuffled || options != 0) return SF_NO_CODEC;
-    const H5Z_filter_t last = filter_at(properties, count - 1);
-    return last == H5Z_FILTER_DEFLATE ? SF_GZIP : last == FILTER_LZF ? SF_LZF : SF_NO_CODEC;
+    if (count < 0 || count > SF_MOST_CODECS) return false;
+    *pipeline = (sf_pipeline){.count = (size_t)count};
+    for (unsigned i = 0; i < pipeline->count; i++) {
+        sf_codec_step *step = &pipeline->steps[i];
+        const H5Z_filter_t filter = H5Pget_filter2(properties, i, NULL, &(size_t){SF_CODEC_OPTIONS},
+                                                   step->options, 0, NULL, NULL);
+        if (!sf_codec_name(filter)) return false;
+        step->codec = (sf_codec)filter;
+    }
+    return true;
 }

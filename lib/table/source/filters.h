@@ -3,12 +3,10 @@
 #define SF_TABLE_SOURCE_FILTERS_H
 
 #include <hdf5.h>
-#include <stdbool.h>
 
-/* Compression that a thread can undo without HDF5. */
-typedef enum { SF_NO_CODEC, SF_GZIP, SF_LZF } sf_codec;
+#include "table/storage/codecs.h"
 
-/* Teaches HDF5 to read h5py's LZF. Later calls cost nothing. */
+/* Teaches HDF5 our codecs, for the reads that go through it. Later calls cost nothing. */
 void sf_filters_start(void);
 
 /* These take a dataset's creation properties. */
@@ -16,7 +14,7 @@ void sf_filters_start(void);
 /* Null, or a new text that names a filter which is not installed. */
 char *sf_filters_obstacle(hid_t properties);
 
-/* The codec, if it is the only filter or follows a shuffle. */
-sf_codec sf_filters_codec(hid_t properties, bool *shuffled);
+/* False if only HDF5 can undo the filters. */
+bool sf_filters_describe(hid_t properties, sf_pipeline *pipeline);
 
 #endif

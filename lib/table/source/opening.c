@@ -6,11 +6,25 @@
 #include "store/hdf.h"
 #include "table/source/virtual.h"
 
-sf_dataset sf_dataset_describe(hid_t id, const char *name)
+sf_dataset sf_dataset_describe_array(hid_t id, const char *name)
 {
     sf_dataset dataset = sf_dataset_describe_storage(id, name);
     if (dataset.is_virtual) sf_virtual_find_sources(&dataset);
     return dataset;
+}
+
+/* This reason comes before any other. */
+static sf_dataset require_rows(sf_dataset dataset)
+{
+    if (dataset.id <= 0 || dataset.rank == 1 || dataset.rank == 2) return dataset;
+    free(dataset.obstacle);
+    dataset.obstacle = sf_format("it has %d dimensions, not 1 or 2", dataset.rank);
+    return dataset;
+}
+
+sf_dataset sf_dataset_describe(hid_t id, const char *name)
+{
+    return require_rows(sf_dataset_describe_array(id, name));
 }
 
 static void explain_absence(sf_dataset *dataset, hid_t group, const char *link)
@@ -34,10 +48,10 @@ static void explain_absence(sf_dataset *dataset, hid_t group, const char *link)
     }
 }
 
-sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name)
+sf_dataset sf_dataset_open_array(hid_t group, const char *link, const char *name)
 {
     const hid_t object = H5Oopen(group, link, H5P_DEFAULT);
-    if (sf_hdf_kind(object) == H5I_DATASET) return sf_dataset_describe(object, name);
+    if (sf_hdf_kind(object) == H5I_DATASET) return sf_dataset_describe_array(object, name);
     sf_dataset dataset = {.name = sf_text_copy(name)};
     if (object >= 0)
         sf_dataset_obstruct(&dataset, "%s is no dataset", link);
@@ -45,4 +59,9 @@ sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name)
         explain_absence(&dataset, group, link);
     sf_hdf_close(object);
     return dataset;
+}
+
+sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name)
+{
+    return require_rows(sf_dataset_open_array(group, link, name));
 }

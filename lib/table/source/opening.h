@@ -12,4 +12,8 @@ sf_dataset sf_dataset_describe(hid_t id, const char *name);
 /* The same for what `link` leads to in `group`, which is an obstacle if it is no dataset. */
 sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name);
 
+/* As those two, for a dataset of any rank. Read it in boxes, unless it has 1 or 2 dimensions. */
+sf_dataset sf_dataset_describe_array(hid_t id, const char *name);
+sf_dataset sf_dataset_open_array(hid_t group, const char *link, const char *name);
+
 #endif

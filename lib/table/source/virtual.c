@@ -1,6 +1,5 @@
 #include "table/source/virtual.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,18 +10,10 @@
 #include "store/hdf.h"
 #include "table/source/annotations.h"
 #include "table/source/inheritance.h"
-
-/* The selection `from` in a source gives the selection `to` in the virtual dataset. */
-typedef struct {
-    char *file, *path;
-    uint64_t stamp; /* of the file */
-    hid_t from, to;
-    int64_t first_row, last_row; /* of `to` */
-    bool has_whole_rows;
-} mapping;
+#include "table/source/mapping.h"
 
 typedef struct {
-    mapping *mappings;
+    sf_mapping *mappings;
     size_t count;
     sf_amender *amend;     /* of each source, or null if nothing was inherited */
     sf_declared *declared; /* [members], or null if nothing was inherited */
@@ -33,111 +24,19 @@ typedef struct {
 static void destroy_sources(void *state)
 {
     sources *self = state;
-    for (mapping *map = self->mappings; map < self->mappings + self->count; map++) {
-        free(map->file);
-        free(map->path);
-        sf_hdf_close(map->from);
-        sf_hdf_close(map->to);
-    }
+    for (size_t i = 0; i < self->count; i++) sf_mapping_clear(&self->mappings[i]);
     free(self->mappings);
     free(self->declared);
     sf_meaning_clear(&self->meaning);
     free(self);
 }
 
-static bool is_numeric(hid_t type)
-{
-    return H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT;
-}
-
-/* HDF5 passes over the members of a compound that the source lacks. */
-static bool converts(hid_t from, hid_t to)
-{
-    if (H5Tget_class(from) != H5Tget_class(to)) return is_numeric(from) && is_numeric(to);
-    bool whole = H5Tis_variable_str(from) == H5Tis_variable_str(to);
-    for (int i = 0; H5Tget_class(to) == H5T_COMPOUND && i < H5Tget_nmembers(to); i++) {
-        char *name = sf_allocated(H5Tget_member_name(to, (unsigned)i));
-        whole = whole && H5Tget_member_index(from, name) >= 0;
-        H5free_memory(name);
-    }
-    return whole;
-}
-
-/* Gives the selection the source's own extent, which the mapping does not keep. */
-static bool fit_selection(const mapping *map, hid_t source)
-{
-    const hid_t space = H5Dget_space(source);
-    const bool fits =
-        (H5Sget_select_type(map->from) == H5S_SEL_ALL ||
-         H5Sget_simple_extent_ndims(map->from) == H5Sget_simple_extent_ndims(space)) &&
-        H5Sextent_copy(map->from, space) >= 0 && H5Sselect_valid(map->from) > 0 &&
-        H5Sget_select_npoints(map->from) == H5Sget_select_npoints(map->to);
-    sf_hdf_close(space);
-    return fits;
-}
-
-static void vet_source(const sf_dataset *dataset, const mapping *map, hid_t source, sf_error *error)
-{
-    const hid_t properties = H5Dget_create_plist(source), type = H5Dget_type(source);
-    char *obstacle = sf_filters_obstacle(properties);
-    if (obstacle) sf_fail(error, SF_INVALID, "%s", obstacle);
-    if (H5Pget_layout(properties) == H5D_VIRTUAL || H5Pget_external_count(properties) > 0)
-        sf_fail(error, SF_INVALID, "it is itself stored elsewhere; map the dataset with the cells");
-    if (!converts(type, dataset->memory_type))
-        sf_fail(error, SF_INVALID, "its type is not that of the virtual dataset");
-    if (!fit_selection(map, source))
-        sf_fail(error, SF_INVALID, "its shape is not the one that was mapped");
-    free(obstacle);
-    sf_hdf_close(type);
-    sf_hdf_close(properties);
-}
-
-/* A link to a third file would let the cells change behind the stamp. */
-static bool is_in_file(hid_t object, const char *path)
-{
-    char holder[PATH_MAX] = "";
-    H5Fget_name(object, holder, sizeof holder);
-    return sf_paths_are_same(holder, path);
-}
-
-/* Close the id whatever the outcome. */
-static hid_t open_source(const sf_dataset *dataset, const mapping *map, sf_error *error)
-{
-    const hid_t file = sf_hdf_open(map->file, error);
-    const hid_t source = file < 0 ? file : H5Dopen2(file, map->path, H5P_DEFAULT);
-    struct stat status;
-    if (source < 0)
-        sf_fail(error, SF_INVALID, "there is no such dataset");
-    else if (stat(map->file, &status) || sf_file_stamp(&status) != map->stamp)
-        sf_fail(error, SF_INVALID, "it changed while the job ran");
-    else if (!is_in_file(source, map->file))
-        sf_fail(error, SF_INVALID, "it is a link to another file; map the dataset with the cells");
-    else
-        vet_source(dataset, map, source, error);
-    sf_hdf_close(file);
-    if (error->status) sf_hdf_check_reads(error);
-    return source;
-}
-
-static sf_status blame(const sf_dataset *dataset, const mapping *map, sf_error *error)
-{
-    return sf_error_locate(error, "the source %s in %s of the virtual dataset %s", map->path,
-                           map->file, dataset->name);
-}
-
 /* With what its attributes say. Clear it whatever the outcome. */
-static sf_dataset describe_source(const sf_dataset *dataset, const mapping *map, sf_error *error)
+static sf_dataset describe_source(const sf_dataset *dataset, const sf_mapping *map, sf_error *error)
 {
-    const hid_t id = open_source(dataset, map, error);
-    if (error->status) {
-        sf_hdf_close(id);
-        return (sf_dataset){0};
-    }
-    sf_dataset source = sf_dataset_describe_storage(id, map->path);
-    free(source.obstacle); /* a source may have any shape */
-    source.obstacle = NULL;
     const sources *self = dataset->state;
-    if (self->amend) self->amend(&source);
+    sf_dataset source = sf_mapping_describe(dataset, map, error);
+    if (!error->status && self->amend) self->amend(&source);
     return source;
 }
 
@@ -156,7 +55,7 @@ static void check_meaning(const sf_dataset *dataset, const sf_dataset *source, s
     sf_scales_clear(&scales);
 }
 
-static sf_status check_source(const sf_dataset *dataset, const mapping *map, sf_error *error)
+static sf_status check_source(const sf_dataset *dataset, const sf_mapping *map, sf_error *error)
 {
     const sources *self = dataset->state;
     sf_dataset source = describe_source(dataset, map, error);
@@ -166,7 +65,7 @@ static sf_status check_source(const sf_dataset *dataset, const mapping *map, sf_
     if (obstacle) sf_fail(error, SF_INVALID, "%s; name the sources as partitions", obstacle);
     if (!error->status && map->has_whole_rows) check_meaning(dataset, &source, error);
     sf_dataset_clear(&source);
-    return blame(dataset, map, error);
+    return sf_mapping_blame(dataset, map, error);
 }
 
 static sf_status check_sources(const sf_dataset *dataset, size_t offset, sf_error *error)
@@ -179,46 +78,65 @@ static sf_status check_sources(const sf_dataset *dataset, size_t offset, sf_erro
     return SF_OK;
 }
 
-/* `wanted` selects rows of the virtual dataset, and `memory` is their shape. */
-static sf_status read_source(const sf_dataset *dataset, const mapping *map, hid_t wanted,
-                             hid_t memory, char *rows, sf_error *error)
+static bool may_touch(const sf_mapping *map, const sf_box *box)
 {
-    const hid_t source = open_source(dataset, map, error);
-    if (!error->status) {
-        const hid_t from = H5Sselect_project_intersection(map->to, map->from, wanted);
-        const hid_t to = H5Sselect_project_intersection(wanted, memory, map->to);
-        errno = 0;
-        if (from < 0 || to < 0 ||
-            H5Dread(source, dataset->memory_type, to, from, H5P_DEFAULT, rows) < 0)
-            sf_hdf_fail(error, errno == EIO ? SF_FAILED : SF_INVALID, "cannot read it");
-        sf_hdf_close(to);
-        sf_hdf_close(from);
+    return box->rank == 0 || (map->last_row >= (int64_t)box->start[0] &&
+                              map->first_row < (int64_t)(box->start[0] + box->count[0]));
+}
+
+static void fill_box(const sf_dataset *dataset, const sf_box *box, char *elements)
+{
+    const size_t size = dataset->element_bytes, bytes = sf_box_size(box) * size;
+    if (!dataset->fill || bytes == 0) {
+        memset(elements, 0, bytes);
+        return;
     }
-    sf_hdf_close(source);
-    return blame(dataset, map, error);
+    memcpy(elements, dataset->fill, size);
+    for (size_t done = size; done < bytes; done *= 2)
+        memcpy(elements + done, elements, sf_min(done, bytes - done));
+}
+
+static sf_status fetch_box(const sf_dataset *dataset, const sf_box *box, char *elements,
+                           sf_error *error)
+{
+    const sources *self = dataset->state;
+    fill_box(dataset, box, elements);
+    for (size_t i = 0; !error->status && i < self->count; i++)
+        if (may_touch(&self->mappings[i], box))
+            sf_mapping_fetch(dataset, &self->mappings[i], box, elements, error);
+    return error->status;
 }
 
 static sf_status fetch_rows(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
                             sf_error *error)
 {
+    sf_box box;
+    sf_dataset_box_of_rows(dataset, first, count, &box);
+    return fetch_box(dataset, &box, rows, error);
+}
+
+static sf_status load_box(const sf_dataset *dataset, const sf_box *box,
+                          sf_window_workspace *workspace, sf_texts *texts, void *elements,
+                          sf_error *error)
+{
     const sources *self = dataset->state;
-    for (size_t i = 0; dataset->fill && i < count * dataset->width; i++)
-        memcpy(rows + i * dataset->element_bytes, dataset->fill, dataset->element_bytes);
-    const hsize_t start[] = {(hsize_t)first, 0}, extent[] = {count, dataset->width};
-    const hid_t wanted = H5Dget_space(dataset->id);
-    const hid_t memory = H5Screate_simple(dataset->rank, extent, NULL);
-    H5Sselect_hyperslab(wanted, H5S_SELECT_SET, start, NULL, extent, NULL);
-    for (size_t i = 0; !error->status && i < self->count; i++) {
-        const mapping *map = &self->mappings[i];
-        if (map->last_row >= first && map->first_row < first + (int64_t)count)
-            read_source(dataset, map, wanted, memory, rows, error);
+    fill_box(dataset, box, elements);
+    bool loaded = true;
+    for (size_t i = 0; loaded && i < self->count; i++)
+        if (may_touch(&self->mappings[i], box))
+            loaded = sf_mapping_load(dataset, &self->mappings[i], box, workspace, texts, elements,
+                                     error);
+    if (loaded || error->status) return error->status;
+#pragma omp critical(hdf5)
+    {
+        fetch_box(dataset, box, elements, error);
+        sf_elements_adopt_texts(dataset, elements, sf_box_size(box), texts);
     }
-    sf_hdf_close(memory);
-    sf_hdf_close(wanted);
     return error->status;
 }
 
-static const sf_assembler assembler = {check_sources, fetch_rows, destroy_sources};
+static const sf_assembler assembler = {
+    .check = check_sources, .fetch = fetch_rows, .destroy = destroy_sources, .load = load_box};
 
 /* A mapping writes % as %%. */
 static char *read_name(ssize_t get(hid_t, size_t, char *, size_t), hid_t properties, size_t index)
@@ -289,10 +207,10 @@ static void add_mapping(sf_dataset *dataset, hid_t properties, size_t index, con
         return;
     }
     char *name = read_name(H5Pget_virtual_filename, properties, index);
-    mapping *map = &self->mappings[self->count++];
-    *map = (mapping){find_file(name, home, folders),
-                     read_name(H5Pget_virtual_dsetname, properties, index),
-                     .from = H5Pget_virtual_srcspace(properties, index), .to = to};
+    sf_mapping *map = &self->mappings[self->count++];
+    *map = (sf_mapping){find_file(name, home, folders),
+                        read_name(H5Pget_virtual_dsetname, properties, index),
+                        .from = H5Pget_virtual_srcspace(properties, index), .to = to};
     hsize_t low[H5S_MAX_RANK] = {0}, high[H5S_MAX_RANK] = {0};
     struct stat status;
     if (is_unlimited(to) || H5Sget_select_bounds(to, low, high) < 0)
@@ -305,6 +223,9 @@ static void add_mapping(sf_dataset *dataset, hid_t properties, size_t index, con
     map->first_row = (int64_t)*low;
     map->last_row = (int64_t)*high;
     map->has_whole_rows = high[1] - low[1] + 1 == dataset->width;
+    if (H5Sget_select_type(map->from) == H5S_SEL_HYPERSLABS &&
+        H5Sget_select_bounds(map->from, low, high) >= 0)
+        map->source_row = (int64_t)*low;
     dataset->stamp = sf_random(dataset->stamp, map->stamp);
     if (map->file) sf_strings_add(&dataset->files, map->file);
     free(name);
@@ -340,7 +261,25 @@ void sf_virtual_inherit(sf_dataset *dataset, sf_amender *amend)
     self->declared = sf_inherit_coding(dataset, &first);
     /* A compressed chunk is decoded whole, so windows should be no shorter than the sources'. */
     dataset->chunk_rows = first.transposed ? first.chunk_width : first.chunk_rows;
+    if (first.stored_rank == dataset->stored_rank) {
+        dataset->is_filtered = first.is_filtered;
+        memcpy(dataset->chunk, first.chunk, sizeof first.chunk);
+    }
     sf_dataset_clear(&first);
+}
+
+void sf_virtual_find_grid(const sf_dataset *dataset, int64_t row, sf_chunk_grid *grid)
+{
+    if (dataset->assembler != &assembler) return;
+    const sources *self = dataset->state;
+    const int64_t step = (int64_t)dataset->chunk_rows;
+    for (const sf_mapping *map = self->mappings; map < self->mappings + self->count; map++) {
+        if (row < map->first_row || row > map->last_row) continue;
+        if (map->last_row + 1 - map->first_row >= step && map->last_row < dataset->row_count)
+            *grid = (sf_chunk_grid){{map->first_row, map->last_row + 1},
+                                    map->first_row - map->source_row % step};
+        return;
+    }
 }
 
 void sf_virtual_adopt_meaning(const sf_dataset *dataset, sf_meaning *meaning)

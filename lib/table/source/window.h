@@ -3,26 +3,17 @@
 #ifndef SF_TABLE_SOURCE_WINDOW_H
 #define SF_TABLE_SOURCE_WINDOW_H
 
-#include "table/source/dataset.h"
-
-typedef struct {
-    char *data;
-    size_t capacity;
-} sf_scratch;
+#include "table/source/elements.h"
 
 /* Starts as {0}, and serves one dataset until it is cleared. */
 typedef struct {
     const sf_dataset *dataset;
     sf_scratch rows;
+    sf_texts texts;
     int64_t first;
     size_t count;
+    void *cursor; /* of the assembler's view */
 } sf_window;
-
-/* Buffers that a thread's windows share. Starts as {0}. */
-typedef struct {
-    sf_scratch direct, columns, packed, inflated, unshuffled;
-    struct libdeflate_decompressor *inflater;
-} sf_window_workspace;
 
 /* Returns row `first` and those after it, and lowers `*count` if fewer are at hand. They stay valid
  * until the next call with this workspace. Returns null on failure. */
@@ -33,17 +24,20 @@ const char *sf_window_read(sf_window *window, const sf_dataset *dataset,
 /* Whether the dataset lies in its file as one plain array of rows. */
 static inline bool sf_dataset_is_plain(const sf_dataset *dataset)
 {
-    return dataset->access == SF_ACCESS_DIRECT && !dataset->transposed;
+    return dataset->access == SF_ACCESS_DIRECT && !dataset->transposed &&
+           dataset->conversion.step_count == 0;
 }
 
 /* For a plain dataset: reads `count` rows to the caller's memory, and returns that; or null. */
-const char *sf_window_read_to(const sf_dataset *dataset, int64_t first, size_t count, void *rows,
-                              sf_error *error);
+const char *sf_window_read_to(const sf_dataset *dataset, sf_window_workspace *workspace,
+                              int64_t first, size_t count, void *rows, sf_error *error);
 
 /* The memory that a window on the dataset keeps. */
 size_t sf_window_bytes(const sf_dataset *dataset);
 
+/* The places in its file that a window reads in turns. */
+size_t sf_window_lanes(const sf_dataset *dataset);
+
 void sf_window_clear(sf_window *window);
-void sf_window_workspace_clear(sf_window_workspace *workspace);
 
 #endif

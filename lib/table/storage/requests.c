@@ -1,0 +1,153 @@
+#include "table/storage/requests.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "table/storage/scratch.h"
+
+enum {
+    LEAST_EXTENTS = 8,
+    MOST_EXTENTS = 4096,
+    LEAST_REACH = 256 << 10, /* a small dataset is read with its neighbours */
+    EXTENTS_AHEAD = 2,
+    WARY_BYTES = 16 << 20, /* a thread that was merely preempted seldom waits twice in so many */
+    SLOW_BYTES = 256 << 20 /* after so many without a wait, small reads are tried again */
+};
+
+/* A read that takes longer than this was not served from memory. */
+static const double prompt_seconds = 100e-6, prompt_seconds_per_byte = 0.4e-9;
+
+/* What one large request brought. */
+typedef struct sf_extent {
+    uint64_t file; /* its serial */
+    size_t offset, bytes;
+    size_t advised; /* the end of what the system was asked to fetch */
+    size_t used_at; /* in the requester's bytes_read */
+    sf_scratch buffer;
+} extent;
+
+static void note_wait(sf_requester *requester)
+{
+    if (requester->bytes_read < sf_max(requester->wary_until, requester->slow_until))
+        requester->slow_until = requester->bytes_read + SLOW_BYTES;
+    requester->wary_until = requester->bytes_read + WARY_BYTES;
+}
+
+static sf_status read_file(sf_requester *requester, sf_request request, char *data, sf_error *error)
+{
+    const double start = sf_clock();
+    for (size_t done = 0; done < request.bytes;) {
+        const ssize_t got = pread(request.file->descriptor, data + done, request.bytes - done,
+                                  (off_t)(request.offset + done));
+        if (got == 0) return sf_fail(error, SF_INVALID, "the file is cut short");
+        if (got < 0 && errno != EINTR) return sf_fail(error, SF_FAILED, "%s", strerror(errno));
+        if (got > 0) done += (size_t)got;
+    }
+    if (sf_clock() - start > prompt_seconds + (double)request.bytes * prompt_seconds_per_byte)
+        note_wait(requester);
+    return SF_OK;
+}
+
+static void drop_extents(sf_requester *requester)
+{
+    for (size_t i = 0; i < requester->extent_count; i++) free(requester->extents[i].buffer.data);
+    free(requester->extents);
+}
+
+/* An extent for each lane, and some for what lies between them. */
+static void divide_memory(sf_requester *requester)
+{
+    const size_t count = sf_min(sf_max(requester->lanes + 2, LEAST_EXTENTS), MOST_EXTENTS);
+    if (count <= requester->extent_count) return;
+    drop_extents(requester);
+    requester->extents = sf_alloc(count, sizeof *requester->extents);
+    requester->extent_count = count;
+    requester->extent_bytes = SF_REQUESTER_BYTES / count;
+}
+
+/* The extent that holds the request's first byte, or else the one to replace: that which the
+ * request continues, since its lane has finished with it, or the least recently used. */
+static extent *find_extent(sf_requester *requester, const sf_request *request)
+{
+    extent *oldest = requester->extents, *continued = NULL;
+    for (size_t i = 0; i < requester->extent_count; i++) {
+        const size_t index = (requester->last_extent + i) % requester->extent_count;
+        extent *held = &requester->extents[index];
+        if (held->used_at < oldest->used_at) oldest = held;
+        if (held->file != request->file->serial || request->offset < held->offset) continue;
+        if (request->offset < held->offset + held->bytes) return held;
+        if (request->offset == held->offset + held->bytes) continued = held;
+    }
+    if (continued) return continued;
+    oldest->bytes = oldest->advised = 0;
+    return oldest;
+}
+
+/* Asks for what follows the extent, up to `end`. */
+static void read_ahead(const sf_requester *requester, extent *held, const sf_open_file *file, size_t end)
+{
+    const size_t next = held->offset + held->bytes;
+    end = sf_min(end, next + EXTENTS_AHEAD * requester->extent_bytes);
+    /* Linux cuts a longer piece of advice short. */
+    for (size_t from = sf_max(next, held->advised); from < end; from = held->advised) {
+        held->advised = sf_min(from + requester->extent_bytes, end);
+        posix_fadvise(file->descriptor, (off_t)from, (off_t)(held->advised - from),
+                      POSIX_FADV_WILLNEED);
+    }
+}
+
+static sf_status fill_extent(sf_requester *requester, extent *held, sf_request request, sf_error *error)
+{
+    const size_t reach = sf_max(sf_max(request.reach, request.bytes), LEAST_REACH);
+    const size_t left = sf_min(reach, (size_t)request.file->status.st_size - request.offset);
+    request.bytes = sf_min(left, requester->extent_bytes);
+    held->bytes = 0;
+    if (read_file(requester, request, sf_scratch_reserve(&held->buffer, request.bytes), error))
+        return error->status;
+    held->file = request.file->serial;
+    held->offset = request.offset;
+    held->bytes = request.bytes;
+    read_ahead(requester, held, request.file, request.offset + left);
+    return SF_OK;
+}
+
+static sf_status read_extents(sf_requester *requester, sf_request request, char *data, sf_error *error)
+{
+    divide_memory(requester);
+    while (request.bytes > 0) {
+        extent *held = find_extent(requester, &request);
+        const bool is_held = held->bytes > 0 && request.offset < held->offset + held->bytes;
+        if (!is_held && request.bytes > requester->extent_bytes)
+            return read_file(requester, request, data, error);
+        if (!is_held && fill_extent(requester, held, request, error)) return error->status;
+        held->used_at = requester->bytes_read;
+        requester->last_extent = (size_t)(held - requester->extents);
+
+        const size_t skipped = request.offset - held->offset;
+        const size_t bytes = sf_min(request.bytes, held->bytes - skipped);
+        data = mempcpy(data, held->buffer.data + skipped, bytes);
+        request.offset += bytes;
+        request.bytes -= bytes;
+        request.reach -= sf_min(request.reach, bytes);
+    }
+    return SF_OK;
+}
+
+sf_status sf_requester_read(sf_requester *requester, sf_request request, char *data, sf_error *error)
+{
+    const size_t size = (size_t)request.file->status.st_size;
+    if (request.offset > size || request.bytes > size - request.offset)
+        return sf_fail(error, SF_INVALID, "the file is cut short");
+    requester->bytes_read += request.bytes;
+    return requester->bytes_read < requester->slow_until ? read_extents(requester, request, data, error)
+                                                   : read_file(requester, request, data, error);
+}
+
+void sf_requester_clear(sf_requester *requester)
+{
+    drop_extents(requester);
+    *requester = (sf_requester){0};
+}

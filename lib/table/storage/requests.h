@@ -1,0 +1,38 @@
+/* One thread's reading of bytes from files, in the way that suits where they come from.
+ *
+ * From the page cache, small reads are the quickest, since they stay in the processor's cache. Once
+ * reads have had to wait, as for a disk or a server, the requester makes large requests instead, keeps
+ * them for the reads that follow, and has the system fetch the next ones while the thread computes.
+ */
+#ifndef SF_TABLE_STORAGE_REQUESTS_H
+#define SF_TABLE_STORAGE_REQUESTS_H
+
+#include "core/error.h"
+#include "store/driver.h"
+
+/* What a requester keeps at the most. */
+enum { SF_REQUESTER_BYTES = 32 << 20 };
+
+/* Starts as {0}. */
+typedef struct {
+    size_t lanes; /* the places that are read in turns, such as columns; 0 stands for a few */
+
+    size_t bytes_read;
+    size_t wary_until, slow_until; /* in those bytes */
+    struct sf_extent *extents;
+    size_t extent_count, extent_bytes, last_extent;
+} sf_requester;
+
+/* A run of bytes in a file. */
+typedef struct {
+    const sf_open_file *file;
+    size_t offset, bytes;
+    size_t reach; /* about how many bytes from `offset` are likely to be wanted in the end */
+} sf_request;
+
+/* The message of a failure gives only the cause. */
+sf_status sf_requester_read(sf_requester *requester, sf_request request, char *data, sf_error *error);
+
+void sf_requester_clear(sf_requester *requester);
+
+#endif
