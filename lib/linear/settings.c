@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "model/term_syntax.h"
 
 static const char *incomplete_name(size_t index)
 {
@@ -42,6 +43,7 @@ static const sf_setting linear_rows[] = {
     {"standardize", "false", &sf_boolean_setting, AT(standardize), SF_ACTS_ON_SUMS, SF_ANY},
     {"incomplete",  "drop",  &sf_choice_setting,  AT(incomplete),  SF_FIXED,
      {.choice = incomplete_name}},
+    {"terms",       "",      &sf_terms_setting,   AT(terms),       SF_FIXED,        SF_ANY},
     {"grid",        "",      &grid_setting,       AT(grid),        SF_FREE,
      {.lowest = 1, .highest = 1024}},
 };
@@ -50,15 +52,27 @@ static const sf_setting linear_rows[] = {
 static sf_status check_mergeable(const void *values, sf_error *error)
 {
     const sf_linear_settings *settings = values;
+    const char *curve = sf_term_find_basis(&settings->terms);
+    if (curve)
+        return sf_fail(error, SF_INVALID,
+                       "[linear] terms: the columns of %s depend on all the rows, and update and "
+                       "merge do not read the old ones; use 'shardfit run'",
+                       curve);
     if (settings->incomplete != SF_INCOMPLETE_MEAN) return SF_OK;
     return sf_fail(error, SF_INVALID,
                    "[linear] incomplete = mean needs the old rows, which update and merge do not "
                    "read; choose drop or error, or use 'shardfit run'");
 }
 
+static sf_strings term_columns(const void *values)
+{
+    return sf_term_columns(&((const sf_linear_settings *)values)->terms);
+}
+
 const sf_setting_table sf_linear_section = {
     .rows = linear_rows,
     .count = SF_COUNT(linear_rows),
     .size = sizeof(sf_linear_settings),
+    .term_columns = term_columns,
     .check_mergeable = check_mergeable,
 };

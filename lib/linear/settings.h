@@ -15,6 +15,7 @@ typedef struct {
 } sf_grid_shape;
 
 typedef struct {
+    sf_strings terms;
     sf_numbers ridges;
     bool intercept, standardize;
     int incomplete; /* an sf_incomplete */

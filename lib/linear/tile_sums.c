@@ -5,45 +5,6 @@
 #include "core/memory.h"
 #include "model/objective.h"
 
-const double *sf_term_column(const void *terms, const sf_tile *tile, size_t column, double *space)
-{
-    const sf_linear_terms *own = terms;
-    return sf_design_column(&own->design, tile, column,
-                            column < own->design.count ? own->fills[column] : NAN, space);
-}
-
-size_t sf_fill_sum_count(const sf_fit *fit)
-{
-    return 2 * fit->columns;
-}
-
-void sf_fold_fills(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums)
-{
-    double space[SF_MAX_TILE_ROWS];
-    for (size_t c = 0; c < fit->columns; c++) {
-        const double *values = sf_design_column(&fit->terms->design, rows->tile, c, NAN, space);
-        /* About the first value, so that the mean of a constant column is exact. */
-        double origin = 0, sum = 0, weight = 0;
-        for (size_t r = 0; r < rows->tile->rows; r++) {
-            if (roots[r] == 0 || isnan(values[r])) continue;
-            if (weight == 0) origin = values[r];
-            sum += rows->training[r] * (values[r] - origin);
-            weight += rows->training[r];
-        }
-        sf_sums_add(sums, 2 * c, sum);
-        sf_sums_add_product(sums, 2 * c, weight, origin);
-        sf_sums_add(sums, 2 * c + 1, weight);
-    }
-}
-
-void sf_take_fills(const sf_sums *sums, sf_linear_terms *terms)
-{
-    for (size_t c = 0; c < terms->design.count; c++) {
-        const double mean = sf_wide_ratio(sf_sums_get(sums, 2 * c), sf_sums_get(sums, 2 * c + 1));
-        terms->fills[c] = isnan(mean) ? 0 : mean;
-    }
-}
-
 size_t sf_residual_sum_count(const sf_fit *fit)
 {
     return sf_fit_rough_count(fit) * fit->targets * (fit->columns + 2);
@@ -64,21 +25,89 @@ static void add_pair(sf_sums *sums, size_t index, sf_double_double pair)
     sf_sums_add(sums, index, pair.low);
 }
 
+/* high + low −= the block's part of the prediction. */
+static void subtract_keyed(const sf_fit *fit, const sf_design_block *block, const sf_tile *tile,
+                           const double *used, const double *coefficients, double *high,
+                           double *low)
+{
+    const sf_kernels *kernels = fit->context->kernels;
+    sf_block_space space;
+    const sf_block_rows rows = sf_design_rows(block, tile, &space);
+    const double if_missing = sf_linear_terms_fill(fit->terms, block, coefficients);
+    double products[SF_MAX_TILE_ROWS];
+    for (size_t r = 0; r < tile->padded; r++) {
+        const size_t cell = (size_t)rows.cells[r];
+        const double slope = used[r] == 0          ? 0
+                             : cell < block->width ? coefficients[block->first + cell]
+                                                   : if_missing;
+        products[r] = slope;
+        if (!rows.values || used[r] == 0) continue;
+        products[r] = slope * rows.values[r];
+        low[r] -= fma(slope, rows.values[r], -products[r]);
+    }
+    kernels->add_multiple(products, -1, tile->padded, high, low);
+}
+
+/* Adds Σx·(high + low) to the sum of each of the block's columns. */
+static void dot_keyed(const sf_fit *fit, const sf_design_block *block, const sf_tile *tile,
+                      const double *used, const double *high, const double *low, sf_sums *sums,
+                      size_t first)
+{
+    sf_block_space space;
+    const sf_block_rows rows = sf_design_rows(block, tile, &space);
+    double gaps[SF_MAX_TILE_ROWS] = {0};
+    bool has_gaps = false;
+    for (size_t r = 0; r < tile->rows; r++) {
+        if (used[r] == 0) continue;
+        const size_t index = first + block->first + (size_t)rows.cells[r];
+        if ((size_t)rows.cells[r] == block->width) {
+            gaps[r] = 1;
+            has_gaps = true;
+        } else if (rows.values) {
+            sf_sums_add_product(sums, index, rows.values[r], high[r]);
+            sf_sums_add(sums, index, rows.values[r] * low[r]);
+        } else {
+            add_pair(sums, index, (sf_double_double){high[r], low[r]});
+        }
+    }
+    if (!has_gaps) return;
+    const sf_double_double gap = fit->context->kernels->long_dot(gaps, high, low, tile->padded);
+    for (size_t c = block->first; c < block->first + block->width; c++) {
+        sf_sums_add_product(sums, first + c, fit->terms->fills[c], gap.high);
+        sf_sums_add(sums, first + c, fit->terms->fills[c] * gap.low);
+    }
+}
+
+/* Sets high + low, which are zeros, to the residuals of a candidate. */
+static void find_residuals(const sf_fit *fit, const sf_tile *tile, const double *used,
+                           size_t candidate, double *high, double *low)
+{
+    const sf_kernels *kernels = fit->context->kernels;
+    const sf_design *design = &fit->terms->design;
+    const double *coefficients = fit->coefficients + candidate * fit->columns;
+    double space[SF_MAX_TILE_ROWS];
+    kernels->add_multiple(
+        used_column(fit, tile, used, fit->columns + candidate % fit->targets, space), 1,
+        tile->padded, high, low);
+    kernels->add_multiple(used, -fit->intercepts[candidate], tile->padded, high, low);
+    for (const sf_design_block *block = design->blocks;
+         block < design->blocks + design->block_count; block++) {
+        if (block->is_keyed) subtract_keyed(fit, block, tile, used, coefficients, high, low);
+        for (size_t c = block->first; !block->is_keyed && c < block->first + block->width; c++)
+            if (coefficients[c] != 0)
+                kernels->add_multiple(used_column(fit, tile, used, c, space), -coefficients[c],
+                                      tile->padded, high, low);
+    }
+}
+
 static void fold_candidate(const sf_fit *fit, const sf_rows *rows, const double *used,
                            size_t candidate, sf_sums *sums, size_t first)
 {
     const sf_kernels *kernels = fit->context->kernels;
     const sf_tile *tile = rows->tile;
-    const double *coefficients = fit->coefficients + candidate * fit->columns;
+    const sf_design *design = &fit->terms->design;
     double high[SF_MAX_TILE_ROWS] = {0}, low[SF_MAX_TILE_ROWS] = {0}, space[SF_MAX_TILE_ROWS];
-    kernels->add_multiple(
-        used_column(fit, tile, used, fit->columns + candidate % fit->targets, space), 1,
-        tile->padded, high, low);
-    kernels->add_multiple(used, -fit->intercepts[candidate], tile->padded, high, low);
-    for (size_t c = 0; c < fit->columns; c++)
-        if (coefficients[c] != 0)
-            kernels->add_multiple(used_column(fit, tile, used, c, space), -coefficients[c],
-                                  tile->padded, high, low);
+    find_residuals(fit, tile, used, candidate, high, low);
 
     double square = 0;
     for (size_t r = 0; r < tile->padded; r++) {
@@ -88,10 +117,14 @@ static void fold_candidate(const sf_fit *fit, const sf_rows *rows, const double 
         low[r] = weight * low[r] + fma(weight, high[r], -product);
         high[r] = product;
     }
-    for (size_t c = 0; c < fit->columns; c++)
-        add_pair(
-            sums, first + c,
-            kernels->long_dot(used_column(fit, tile, used, c, space), high, low, tile->padded));
+    for (const sf_design_block *block = design->blocks;
+         block < design->blocks + design->block_count; block++) {
+        if (block->is_keyed) dot_keyed(fit, block, tile, used, high, low, sums, first);
+        for (size_t c = block->first; !block->is_keyed && c < block->first + block->width; c++)
+            add_pair(
+                sums, first + c,
+                kernels->long_dot(used_column(fit, tile, used, c, space), high, low, tile->padded));
+    }
     add_pair(sums, first + fit->columns, kernels->long_dot(used, high, low, tile->padded));
     sf_sums_add(sums, first + fit->columns + 1, square);
 }
@@ -132,10 +165,11 @@ sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *r
 {
     const sf_tile *tile = rows->tile;
     const size_t candidates = fit->ridges * fit->targets;
-    double predictions[SF_MAX_TILE_ROWS];
+    double predictions[SF_MAX_TILE_ROWS], space[SF_MAX_TILE_ROWS];
     for (size_t candidate = 0; candidate < candidates; candidate++) {
         const size_t t = candidate % fit->targets;
         const double *targets = sf_tile_column(tile, fit->terms->design.feature_count + t),
+                     *net = sf_term_column(fit->terms, tile, fit->columns + t, space),
                      mean = fit->means[fit->columns + t];
         sf_linear_predict(fit->terms, fit->coefficients + candidate * fit->columns,
                           fit->intercepts[candidate], tile, predictions);
@@ -146,7 +180,7 @@ sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *r
             if (!(fabs(residual) <= largest_residual))
                 return refuse_residual(fit, t, sf_tile_row(tile, r), residual, error);
             square += rows->validation[r] * residual * residual;
-            constant_square += rows->validation[r] * (targets[r] - mean) * (targets[r] - mean);
+            constant_square += rows->validation[r] * (net[r] - mean) * (net[r] - mean);
             weight += rows->validation[r];
         }
         sf_sums_add(sums, candidate, square);

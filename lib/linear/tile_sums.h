@@ -7,15 +7,6 @@
 
 #include "linear/results.h"
 
-/* A design column of a tile, with its fill where a value is missing: an sf_gram_column for terms.
- */
-const double *sf_term_column(const void *terms, const sf_tile *tile, size_t column, double *space);
-
-/* Each column's weighted mean over the rows that have it, as its fill. */
-size_t sf_fill_sum_count(const sf_fit *fit);
-void sf_fold_fills(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums);
-void sf_take_fills(const sf_sums *sums, sf_linear_terms *terms);
-
 /* What sf_fit_polish takes, with residuals of twice a double's precision. */
 size_t sf_residual_sum_count(const sf_fit *fit);
 void sf_fold_residuals(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums);

@@ -83,6 +83,9 @@ typedef struct {
     /* After the last value: refuses what conflicts, and derives the rest. */
     sf_status (*complete)(void *values, sf_job_facts job, sf_error *error);
 
+    /* The columns that its terms use, which are read even if they are no features. */
+    sf_strings (*term_columns)(const void *values);
+
     /* Refuses values under which a mergeable stage needs the old rows after all. */
     sf_status (*check_mergeable)(const void *values, sf_error *error);
 

@@ -180,6 +180,23 @@ static void add_variable(chooser *self, size_t index)
         column->kind == SF_TEXT || (self->marks[index] & (CATEGORICAL | WEIGHT)) == CATEGORICAL;
 }
 
+static void add_term_column(chooser *self, const char *name)
+{
+    sf_schema *schema = self->schema;
+    const size_t index = sf_catalogue_find(self->catalogue, name);
+    if (index == SF_NOT_FOUND) {
+        sf_catalogue_refuse(self->catalogue, name, "[linear] terms", self->error);
+    } else if (self->marks[index] & (TARGET | WEIGHT | OFFSET)) {
+        sf_fail(self->error, SF_INVALID,
+                "[linear] terms: '%s' is the target, the weight or the offset; to use it in a term "
+                "too, define a copy under [columns]",
+                name);
+    } else if (sf_schema_find(schema, 0, schema->count, name) == SF_NOT_FOUND) {
+        add_variable(self, index);
+        schema->term_column_count++;
+    }
+}
+
 static void add_features(chooser *self, sf_strings *withheld)
 {
     const sf_selection *selection = self->selection;
@@ -200,6 +217,8 @@ static void add_features(chooser *self, sf_strings *withheld)
         else
             add_variable(self, index);
     }
+    for (size_t i = 0; i < selection->term_columns.count; i++)
+        add_term_column(self, selection->term_columns.items[i]);
     self->schema->feature_count = self->schema->count;
     free(features.items);
 }

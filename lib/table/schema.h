@@ -44,6 +44,7 @@ typedef struct {
     size_t count, feature_count, target_count;
     size_t target, weight; /* the first target's index and the weight's, or SF_NOT_FOUND */
     size_t offset;         /* of what models add to their margins, likewise */
+    size_t term_column_count; /* of features, the last, that only [linear] terms ask for */
     size_t source_count, formula_count;
 } sf_schema;
 

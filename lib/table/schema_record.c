@@ -116,6 +116,8 @@ void sf_schema_save(const sf_schema *schema, sf_record *group)
     save_columns(schema->columns, recorded_count(schema), group);
     sf_record_put_integer(group, "features", (int64_t)schema->feature_count);
     sf_record_put_integer(group, "targets", (int64_t)schema->target_count);
+    if (schema->term_column_count)
+        sf_record_put_integer(group, "term_columns", (int64_t)schema->term_column_count);
     if (schema->offset != SF_NOT_FOUND)
         sf_record_put_text(group, "offset", schema->columns[schema->offset].name);
     const sf_column *last = &schema->columns[schema->count - 1];
@@ -143,6 +145,8 @@ sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *er
         return sf_record_reject("columns", error);
     }
     schema->feature_count = features;
+    if (sf_record_find(group, "term_columns"))
+        schema->term_column_count = (size_t)sf_record_integer(group, "term_columns", error);
     schema->target_count = targets;
     schema->target = targets ? features : SF_NOT_FOUND;
     schema->weight = features + targets + offsets < count ? features + targets : SF_NOT_FOUND;

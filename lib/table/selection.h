@@ -22,6 +22,7 @@ typedef struct {
     sf_strings target, weight, id, features, exclude, categorical, missing;
     char *offset;        /* an exact name, or null */
     bool signed_weights; /* `stats` and least squares take negative weights */
+    sf_strings term_columns; /* the exact names that [linear] terms use */
     sf_definitions definitions;
     sf_expression filter; /* chooses the rows that stages see */
 

@@ -45,6 +45,11 @@ static sf_status check(const sf_context *context, const void *own_settings, sf_e
     const sf_schema *schema = &context->table->schema;
     if (schema->feature_count == 0)
         return sf_fail(error, SF_INVALID, "trees need at least one feature; see [input] features");
+    if (schema->term_column_count > 0)
+        return sf_fail(error, SF_INVALID,
+                       "[linear] terms use '%s', which is no feature, and the trees would take it "
+                       "for one; add it to [input] features, or fit the trees in another job",
+                       schema->columns[schema->feature_count - 1].name);
     if (schema->target_count > 1)
         return sf_fail(
             error, SF_INVALID,

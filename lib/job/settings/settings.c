@@ -44,6 +44,7 @@ void sf_settings_clear(sf_settings *settings)
     if (!settings->stages) return;
     for (sf_setting_cursor at = {0}; sf_setting_next(&at);)
         if (at.row->type->clear) at.row->type->clear(value_of(settings, &at));
+    sf_strings_clear(&settings->selection.term_columns);
     for (size_t i = 0; i < settings->stage_count; i++) {
         if (entries_of(settings, i)) entries_of(settings, i)->clear(settings->stages[i].values);
         free(settings->stages[i].values);
@@ -213,7 +214,7 @@ sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *err
     return SF_OK;
 }
 
-static sf_status complete_stages(const sf_settings *settings, sf_error *error)
+static sf_status complete_stages(sf_settings *settings, sf_error *error)
 {
     const sf_job_facts job = {.has_weights = settings->selection.weight.count > 0,
                               .has_signed_weights = settings->selection.signed_weights,
@@ -222,6 +223,9 @@ static sf_status complete_stages(const sf_settings *settings, sf_error *error)
         const sf_setting_table *table = settings->stages[i].type->section;
         if (is_chosen(settings, i) && table->complete)
             table->complete(settings->stages[i].values, job, error);
+        if (!is_chosen(settings, i) || !table->term_columns) continue;
+        sf_strings_clear(&settings->selection.term_columns);
+        settings->selection.term_columns = table->term_columns(settings->stages[i].values);
     }
     return error->status;
 }
