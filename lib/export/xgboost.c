@@ -214,6 +214,9 @@ static json_t *attributes_to_json(const sf_boosted_model *model, const sf_schema
                   attribute_of(names_to_json(levels->columns.items, levels->feature_count)),
                   "levels", attribute_of(codes), "missing", attribute_of(missing), "classes",
                   attribute_of(names_to_json(classes.items, classes.count)));
+    if (model->offset)
+        json_object_set_new(attributes, "offset",
+                            attribute_of(names_to_json(&schema->columns[schema->offset].name, 1)));
     if (definitions->count)
         json_object_set_new(attributes, "definitions",
                             attribute_of(names_to_json(definitions->items, definitions->count)));
@@ -278,6 +281,8 @@ sf_status sf_xgboost_write(const sf_record *group, const sf_schema *schema, cons
     if (sf_boosted_model_restore(&model, group, error) == SF_OK) {
         if (model.forest.count == 0)
             sf_record_reject("nodes/tree_starts", error);
+        else if (!model.offset != (schema->offset == SF_NOT_FOUND))
+            sf_record_reject("offset", error);
         else if (!counterparts[model.objective->loss].name)
             sf_fail(error, SF_INVALID,
                     "XGBoost has no objective like %s; score with 'shardfit predict', or fit with "

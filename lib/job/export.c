@@ -60,11 +60,18 @@ static sf_status write_trees(const sf_record *results, const sf_record *trees, s
     sf_strings definitions = {0};
     if (!error->status) {
         sf_schema_add_missing(&schema, &settings.selection.missing);
-        const sf_strings features = {levels.columns.items, levels.feature_count};
-        definitions = sf_definitions_needed(&settings.selection.definitions, &features);
+        sf_strings inputs = {0};
+        sf_strings_extend(&inputs, &(sf_strings){levels.columns.items, levels.feature_count});
+        if (settings.selection.offset) sf_strings_add(&inputs, settings.selection.offset);
+        definitions = sf_definitions_needed(&settings.selection.definitions, &inputs);
+        sf_strings_clear(&inputs);
         sf_xgboost_write(trees, &schema, &levels, &definitions, text, error);
     }
     if (!error->status) note_definitions(&definitions, settings.selection.missing.count > 0);
+    if (!error->status && settings.selection.offset)
+        sf_log("warning: the trees leave out the offset; give XGBoost the column '%s' as the "
+               "base_margin of the rows that it scores",
+               settings.selection.offset);
     sf_strings_clear(&definitions);
     sf_levels_clear(&levels);
     sf_schema_clear(&schema);

@@ -16,6 +16,7 @@ struct sf_shard_builder {
     size_t draw_count;  /* of the first, those for training */
     uint8_t *bins;      /* [features][block_stride] */
     double *targets, *weights[SF_USE_COUNT];
+    double *offsets; /* null without an offset */
     uint16_t *chosen;
     uint16_t *draws; /* null without a filter */
 };
@@ -46,6 +47,7 @@ static void close_builder(builder *self)
 {
     free(self->bins);
     free(self->targets);
+    free(self->offsets);
     free(self->chosen);
     free(self->draws);
     for (size_t use = 0; use < SF_USE_COUNT; use++) free(self->weights[use]);
@@ -70,7 +72,8 @@ void sf_shards_destroy(sf_shards *shards)
 double sf_shards_bytes(const sf_context *context, double rows, size_t outputs)
 {
     const sf_schema *schema = &context->table->schema;
-    const size_t doubles = outputs + (schema->weight == SF_NOT_FOUND ? 1 : 2);
+    const size_t doubles =
+        outputs + 1 + (schema->weight != SF_NOT_FOUND) + (schema->offset != SF_NOT_FOUND);
     const size_t row_bytes = schema->feature_count + doubles * sizeof(double) +
                              (sf_schema_has_filter(schema) ? sizeof(uint16_t) : 0);
     return (double)row_bytes *
@@ -107,6 +110,7 @@ static void build_shard(sf_shards *shards, builder *self, sf_use use)
     shard.targets = pick_doubles(self, self->targets, count);
     if (table->schema.weight != SF_NOT_FOUND)
         shard.weights = pick_doubles(self, self->weights[use], count);
+    if (self->offsets) shard.offsets = pick_doubles(self, self->offsets, count);
     if (self->draws && use == SF_TRAINING) {
         shard.draws = sf_arena_alloc(&self->arena, count, sizeof *shard.draws);
         for (size_t i = 0; i < count; i++) shard.draws[i] = self->draws[self->chosen[i]];
@@ -114,7 +118,7 @@ static void build_shard(sf_shards *shards, builder *self, sf_use use)
     const sf_boosted_model *model = shards->model;
     shard.margins = sf_arena_alloc(&self->arena, model->outputs * shard.stride, sizeof(double));
     sf_boosted_model_margins(model, sf_boosted_model_rounds(model), shards->context->kernels,
-                             sf_shard_bins(&shard), shard.margins);
+                             sf_shard_bins(&shard), shard.offsets, shard.margins);
 
     sf_shard_list *list = &shards->lists[use];
 #pragma omp critical(shards)
@@ -136,10 +140,12 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
 {
     const sf_tile *tile = rows->tile;
     const size_t block_rows = shards->context->table->block_rows;
+    const size_t offset = shards->context->table->schema.offset;
     builder *self = &shards->builders[rows->thread];
     if (!self->bins) {
         self->bins = sf_alloc(shards->model->binning.count, sf_bin_stride(block_rows));
         self->targets = sf_alloc(block_rows, sizeof(double));
+        if (offset != SF_NOT_FOUND) self->offsets = sf_alloc(block_rows, sizeof(double));
         self->chosen = sf_alloc(block_rows, sizeof *self->chosen);
         if (tile->unfiltered) self->draws = sf_alloc(block_rows, sizeof *self->draws);
         for (size_t use = 0; use < SF_USE_COUNT; use++)
@@ -152,6 +158,7 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
     sf_binning_apply(&shards->model->binning, shards->context->kernels, tile,
                      self->bins + self->count, sf_bin_stride(block_rows));
     memcpy(self->targets + self->count, targets, bytes);
+    if (self->offsets) memcpy(self->offsets + self->count, sf_tile_column(tile, offset), bytes);
     memcpy(self->weights[SF_TRAINING] + self->count, rows->training, bytes);
     memcpy(self->weights[SF_HELD_OUT] + self->count, rows->validation, bytes);
     self->count += tile->rows;
@@ -197,7 +204,8 @@ void sf_shards_replay_use(const sf_shards *shards, sf_use use, size_t rounds)
 #pragma omp parallel for num_threads(shards->context->team->threads)
     for (size_t s = 0; s < list->count; s++)
         sf_boosted_model_margins(shards->model, rounds, shards->context->kernels,
-                                 sf_shard_bins(&list->items[s]), list->items[s].margins);
+                                 sf_shard_bins(&list->items[s]), list->items[s].offsets,
+                                 list->items[s].margins);
 }
 
 void sf_shards_replay(const sf_shards *shards, size_t rounds)

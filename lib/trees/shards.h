@@ -15,6 +15,7 @@ typedef struct {
     uint8_t *columns;          /* [features][stride] */
     double *margins;           /* [outputs][stride] */
     double *targets, *weights; /* the second is null if all are 1 */
+    double *offsets;           /* or null */
 
     /* [count] for training rows under a filter, and else null: see sf_holdout_number_draws. */
     uint16_t *draws;

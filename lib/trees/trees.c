@@ -85,6 +85,11 @@ static sf_status create(const sf_context *context, const void *settings, void **
     if (sf_target_create(context, self->settings->objective, &self->target, error))
         return error->status;
     const sf_objective *objective = self->model.objective = self->target.objective;
+    if (schema->offset != SF_NOT_FOUND) self->model.offset = schema->columns[schema->offset].name;
+    if (self->model.offset && objective->target == SF_CLASSES)
+        return sf_fail(error, SF_INVALID,
+                       "softmax has a margin for each class, and [input] offset would cancel among "
+                       "them; remove it, or make it a feature");
     if (self->settings->monotone.count && objective->target == SF_CLASSES)
         return sf_fail(
             error, SF_INVALID,

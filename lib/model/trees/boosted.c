@@ -14,11 +14,13 @@ void sf_boosted_model_free(sf_boosted_model *model)
 }
 
 void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
-                              const sf_kernels *kernels, sf_binned_rows rows, double *margins)
+                              const sf_kernels *kernels, sf_binned_rows rows, const double *offsets,
+                              double *margins)
 {
     assert(rounds <= sf_boosted_model_rounds(model));
     for (size_t k = 0; k < model->outputs; k++, margins += rows.stride) {
         for (size_t r = 0; r < rows.count; r++) margins[r] = model->base_margins[k];
+        for (size_t r = 0; offsets && k == 0 && r < rows.count; r++) margins[r] += offsets[r];
         for (size_t round = 0; round < rounds; round++)
             sf_tree_add(&model->forest.trees[round * model->outputs + k], kernels, rows, margins);
     }
@@ -49,6 +51,7 @@ void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group)
                         &(sf_strings){binning->levels->columns.items, binning->count});
     sf_record_put_text(group, "objective", model->objective->name);
     sf_record_put_double(group, "parameter", model->parameter);
+    if (model->offset) sf_record_put_text(group, "offset", model->offset);
     if (model->outputs == 1)
         sf_record_put_double(group, "base_margin", *model->base_margins);
     else
@@ -87,5 +90,6 @@ sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *gro
     if (sf_boosted_model_resume(model, group, error)) return error->status;
     if (sf_boosted_model_next_output(model) != 0)
         return sf_record_reject("nodes/tree_starts", error);
-    return SF_OK;
+    if (sf_record_find(group, "offset")) model->offset = sf_record_text(group, "offset", error);
+    return error->status;
 }

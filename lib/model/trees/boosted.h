@@ -11,6 +11,7 @@ typedef struct {
     sf_binning binning;
     size_t outputs;
     double *base_margins; /* [outputs] */
+    const char *offset;   /* borrowed: the column that is added to the first margin, or null */
     sf_forest forest;     /* tree t adds to output t % outputs */
 } sf_boosted_model;
 
@@ -31,9 +32,10 @@ static inline size_t sf_boosted_model_next_output(const sf_boosted_model *model)
     return model->outputs ? model->forest.count % model->outputs : 0;
 }
 
-/* Sets `margins`, [outputs][stride], to those after the first `rounds`. */
+/* Sets `margins`, [outputs][stride], to those after the first `rounds`. `offsets` may be null. */
 void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
-                              const sf_kernels *kernels, sf_binned_rows rows, double *margins);
+                              const sf_kernels *kernels, sf_binned_rows rows, const double *offsets,
+                              double *margins);
 
 void sf_boosted_model_free(sf_boosted_model *model);
 void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group);

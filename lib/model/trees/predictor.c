@@ -1,5 +1,6 @@
 #include "model/trees/predictor.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -30,6 +31,11 @@ static size_t outputs(const void *model)
     return ((const sf_boosted_model *)model)->outputs;
 }
 
+static const double *offsets_of(const sf_boosted_model *model, const sf_tile *tile)
+{
+    return model->offset ? sf_tile_column(tile, model->binning.count) : NULL;
+}
+
 /* Through the same bins and the same walk as in training, so the margins are the same. */
 static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
                     double *predictions)
@@ -39,9 +45,13 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
     uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
     double *margins = sf_alloc(model->outputs * stride, sizeof *margins);
     sf_binning_apply(&model->binning, kernels, tile, bins, stride);
+    const double *offsets = offsets_of(model, tile);
     sf_boosted_model_margins(model, sf_boosted_model_rounds(model), kernels,
-                             (sf_binned_rows){bins, stride, tile->rows}, margins);
+                             (sf_binned_rows){bins, stride, tile->rows}, offsets, margins);
     sf_response_apply(sf_boosted_model_response(model), margins, stride, tile->rows, predictions);
+    /* A response may clamp its margin, and so lose a NaN. */
+    for (size_t i = 0; offsets && i < tile->rows * model->outputs; i++)
+        if (!isfinite(offsets[i / model->outputs])) predictions[i] = NAN;
     free(margins);
     free(bins);
 }
@@ -55,11 +65,16 @@ static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf
     const size_t step = sf_min(sf_max(SHAP_VALUES / width, 1), tile->rows);
     uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
     double *values = sf_alloc(step * width, sizeof *values);
+    const double *offsets = offsets_of(model, tile);
     sf_shap *shap = sf_shap_create(model);
     sf_binning_apply(&model->binning, kernels, tile, bins, stride);
     for (size_t first = 0; !error->status && first < tile->rows; first += step) {
         const size_t count = sf_min(step, tile->rows - first);
         sf_shap_explain(shap, (sf_binned_rows){bins + first, stride, count}, values);
+        for (size_t r = 0; offsets && r < count; r++) {
+            double *bias = values + r * width + model->binning.count;
+            *bias = isfinite(offsets[first + r]) ? *bias + offsets[first + r] : NAN;
+        }
         sink(context, (sf_range){(sf_row)first, (sf_row)(first + count)}, values, error);
     }
     sf_shap_destroy(shap);

@@ -38,7 +38,10 @@ static double target_unit(const sf_shards *shards, double rows)
     sf_observations_sum(&shards->observations[SF_TRAINING], measure_events, NULL, sums, EVENT_SUMS);
     const double event = sf_wide_ratio(sums[TARGET_SUM], sums[POSITIVE_WEIGHT]);
     if (event >= 1) return 1;
-    const double all = rows * sf_exp(power * *model->base_margins);
+    const sf_wide weight = sf_observations_weight(&shards->observations[SF_TRAINING]);
+    const double log_mean = model->offset ? sf_logarithm(sf_wide_ratio(sums[TARGET_SUM], weight))
+                                          : *model->base_margins;
+    const double all = rows * sf_exp(power * log_mean);
     return fmin(fmax(sf_exp(power * sf_logarithm(event)), all / HESSIAN_PARTS), 1);
 }
 
