@@ -11,10 +11,10 @@
 enum {
     LEAST_EXTENTS = 8,
     MOST_EXTENTS = 4096,
-    LEAST_REACH = 256 << 10, /* a small dataset is read with its neighbours */
-    EXTENTS_AHEAD = 2,
-    WARY_BYTES = 16 << 20, /* a thread that was merely preempted seldom waits twice in so many */
-    SLOW_BYTES = 256 << 20 /* after so many without a wait, small reads are tried again */
+    LEAST_REACH = 1 << 20,   /* a small dataset is read with its neighbours */
+    LARGE_BYTES = 512 << 10, /* the system does not by itself read so far ahead */
+    ADVICE_BYTES = 4 << 20,  /* it cuts longer advice short */
+    MEMORY_BYTES = 256 << 20 /* after so many, what was learned of the files is tested again */
 };
 
 /* A read that takes longer than this was not served from memory. */
@@ -24,16 +24,41 @@ static const double prompt_seconds = 100e-6, prompt_seconds_per_byte = 0.4e-9;
 typedef struct sf_extent {
     uint64_t file; /* its serial */
     size_t offset, bytes;
-    size_t advised; /* the end of what the system was asked to fetch */
     size_t used_at; /* in the requester's bytes_read */
     sf_scratch buffer;
 } extent;
 
-static void note_wait(sf_requester *requester)
+static bool has_waited(double start, size_t bytes)
 {
-    if (requester->bytes_read < sf_max(requester->wary_until, requester->slow_until))
-        requester->slow_until = requester->bytes_read + SLOW_BYTES;
-    requester->wary_until = requester->bytes_read + WARY_BYTES;
+    return sf_clock() - start > prompt_seconds + (double)bytes * prompt_seconds_per_byte;
+}
+
+/* A byte that was just read is in the page cache, so if it takes long, the call itself does. */
+static void learn_from_wait(sf_requester *requester, sf_request request)
+{
+    requester->cold_until = requester->bytes_read + MEMORY_BYTES;
+    if (requester->bytes_read < requester->remote_until) return;
+    char byte;
+    const double start = sf_clock();
+    if (pread(request.file->descriptor, &byte, 1, (off_t)request.offset) == 1 &&
+        has_waited(start, 1)) {
+        requester->remote_until = requester->cold_until;
+    } else if (requester->sequential_file != request.file->serial) {
+        requester->sequential_file = request.file->serial;
+        posix_fadvise(request.file->descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
+    }
+}
+
+/* Has the system fetch as much again, while the thread works on what it has. Only after large
+ * reads, since the system's own read-ahead costs far less. */
+static void read_ahead(sf_request last)
+{
+    const size_t next = last.offset + last.bytes;
+    const size_t wanted = sf_min(last.bytes, last.reach - sf_min(last.reach, last.bytes));
+    const size_t bytes = sf_min(wanted, (size_t)last.file->status.st_size - next);
+    for (size_t done = 0; done < bytes; done += ADVICE_BYTES)
+        posix_fadvise(last.file->descriptor, (off_t)(next + done),
+                      (off_t)sf_min(bytes - done, ADVICE_BYTES), POSIX_FADV_WILLNEED);
 }
 
 static sf_status read_file(sf_requester *requester, sf_request request, char *data, sf_error *error)
@@ -46,8 +71,9 @@ static sf_status read_file(sf_requester *requester, sf_request request, char *da
         if (got < 0 && errno != EINTR) return sf_fail(error, SF_FAILED, "%s", strerror(errno));
         if (got > 0) done += (size_t)got;
     }
-    if (sf_clock() - start > prompt_seconds + (double)request.bytes * prompt_seconds_per_byte)
-        note_wait(requester);
+    if (has_waited(start, request.bytes)) learn_from_wait(requester, request);
+    if (request.bytes >= LARGE_BYTES && requester->bytes_read < requester->cold_until)
+        read_ahead(request);
     return SF_OK;
 }
 
@@ -82,39 +108,27 @@ static extent *find_extent(sf_requester *requester, const sf_request *request)
         if (request->offset == held->offset + held->bytes) continued = held;
     }
     if (continued) return continued;
-    oldest->bytes = oldest->advised = 0;
+    oldest->bytes = 0;
     return oldest;
 }
 
-/* Asks for what follows the extent, up to `end`. */
-static void read_ahead(const sf_requester *requester, extent *held, const sf_open_file *file, size_t end)
+static sf_status fill_extent(sf_requester *requester, extent *held, sf_request request,
+                             sf_error *error)
 {
-    const size_t next = held->offset + held->bytes;
-    end = sf_min(end, next + EXTENTS_AHEAD * requester->extent_bytes);
-    /* Linux cuts a longer piece of advice short. */
-    for (size_t from = sf_max(next, held->advised); from < end; from = held->advised) {
-        held->advised = sf_min(from + requester->extent_bytes, end);
-        posix_fadvise(file->descriptor, (off_t)from, (off_t)(held->advised - from),
-                      POSIX_FADV_WILLNEED);
-    }
-}
-
-static sf_status fill_extent(sf_requester *requester, extent *held, sf_request request, sf_error *error)
-{
-    const size_t reach = sf_max(sf_max(request.reach, request.bytes), LEAST_REACH);
-    const size_t left = sf_min(reach, (size_t)request.file->status.st_size - request.offset);
-    request.bytes = sf_min(left, requester->extent_bytes);
+    request.reach = sf_max(sf_max(request.reach, request.bytes), LEAST_REACH);
+    const size_t left = (size_t)request.file->status.st_size - request.offset;
+    request.bytes = sf_min(sf_min(request.reach, left), requester->extent_bytes);
     held->bytes = 0;
     if (read_file(requester, request, sf_scratch_reserve(&held->buffer, request.bytes), error))
         return error->status;
     held->file = request.file->serial;
     held->offset = request.offset;
     held->bytes = request.bytes;
-    read_ahead(requester, held, request.file, request.offset + left);
     return SF_OK;
 }
 
-static sf_status read_extents(sf_requester *requester, sf_request request, char *data, sf_error *error)
+static sf_status read_extents(sf_requester *requester, sf_request request, char *data,
+                              sf_error *error)
 {
     divide_memory(requester);
     while (request.bytes > 0) {
@@ -136,14 +150,16 @@ static sf_status read_extents(sf_requester *requester, sf_request request, char 
     return SF_OK;
 }
 
-sf_status sf_requester_read(sf_requester *requester, sf_request request, char *data, sf_error *error)
+sf_status sf_requester_read(sf_requester *requester, sf_request request, char *data,
+                            sf_error *error)
 {
     const size_t size = (size_t)request.file->status.st_size;
     if (request.offset > size || request.bytes > size - request.offset)
         return sf_fail(error, SF_INVALID, "the file is cut short");
     requester->bytes_read += request.bytes;
-    return requester->bytes_read < requester->slow_until ? read_extents(requester, request, data, error)
-                                                   : read_file(requester, request, data, error);
+    return requester->bytes_read < requester->remote_until
+               ? read_extents(requester, request, data, error)
+               : read_file(requester, request, data, error);
 }
 
 void sf_requester_clear(sf_requester *requester)

@@ -1,9 +1,9 @@
 /* One thread's reading of bytes from files, in the way that suits where they come from.
  *
- * From the page cache, small reads are the quickest, since they stay in the processor's cache. Once
- * reads have had to wait, as for a disk or a server, the requester makes large requests instead, keeps
- * them for the reads that follow, and has the system fetch the next ones while the thread computes.
- */
+ * From the page cache, small reads are the quickest, since they stay in the processor's cache. They
+ * also suit a disk, since the system reads ahead of them; once a read has had to wait, the system
+ * is asked to go further. Where every call waits, as for the server of a parallel file system, the
+ * requester makes large requests instead, and keeps them for the reads that follow. */
 #ifndef SF_TABLE_STORAGE_REQUESTS_H
 #define SF_TABLE_STORAGE_REQUESTS_H
 
@@ -18,7 +18,8 @@ typedef struct {
     size_t lanes; /* the places that are read in turns, such as columns; 0 stands for a few */
 
     size_t bytes_read;
-    size_t wary_until, slow_until; /* in those bytes */
+    size_t cold_until, remote_until; /* in those bytes: reads have waited, and all calls do */
+    uint64_t sequential_file;        /* the serial of the last that was declared so */
     struct sf_extent *extents;
     size_t extent_count, extent_bytes, last_extent;
 } sf_requester;
@@ -31,7 +32,8 @@ typedef struct {
 } sf_request;
 
 /* The message of a failure gives only the cause. */
-sf_status sf_requester_read(sf_requester *requester, sf_request request, char *data, sf_error *error);
+sf_status sf_requester_read(sf_requester *requester, sf_request request, char *data,
+                            sf_error *error);
 
 void sf_requester_clear(sf_requester *requester);
 
