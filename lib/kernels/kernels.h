@@ -132,6 +132,9 @@ typedef struct {
 
     sf_transpose_kernel *transpose_f64, *transpose_f32;
 
+    /* From float16 to float32, at any alignment. As in HDF5, a NaN gets every bit but its sign. */
+    void (*widen_halves)(const char *halves, size_t count, char *singles);
+
     /* result[r] = operation(a[r], b[r], c[r]). Operands that it does not take repeat `a`, and none
      * is `result`. Returns SF_MADE_NAN and SF_MADE_LARGE, if they hold for any row. */
     unsigned (*elementwise)(sf_operation operation, const double *a, const double *b,

@@ -9,6 +9,7 @@ static bool runs_anywhere(void)
 }
 
 #ifdef __x86_64__
+/* Every processor with these also has F16C, which not every compiler can ask about. */
 static bool runs_avx2(void)
 {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&

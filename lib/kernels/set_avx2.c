@@ -6,6 +6,7 @@ sf_kernels sf_kernels_avx2(void)
     sf_kernels set = generic_set();
     set.transpose_f64 = sf_transpose_f64_avx2;
     set.transpose_f32 = sf_transpose_f32_avx2;
+    set.widen_halves = sf_widen_halves_avx2;
     set.sift = sf_sift_avx2;
     set.even_bins = sf_even_bins_avx2;
     set.moments = sf_moments_avx2;

@@ -9,6 +9,7 @@ sf_kernels sf_kernels_avx2(void);
 sf_kernels sf_kernels_avx512(void);
 
 sf_transpose_kernel sf_transpose_f64_avx2, sf_transpose_f32_avx2;
+void sf_widen_halves_avx2(const char *halves, size_t count, char *singles);
 
 size_t sf_sift_avx2(const double *values, size_t count, sf_sieve sieve, uint32_t *rows);
 

@@ -239,8 +239,8 @@ static double text_number(const sf_decoding *decoding, sf_word word)
 }
 
 /* The digest is of the cell as it is stored, so that it does not change with what is made of it. */
-static double decode_word(const sf_decoding *decoding, size_t r, sf_word word, bool is_level,
-                          uint64_t *hash, sf_error *error)
+static double decode_word(const sf_decoding *decoding, size_t r, sf_word word, uint64_t *digest,
+                          sf_error *error)
 {
     const sf_member *member = decoding->field->member;
     const sf_strings *names = &member->coding.stored_names;
@@ -249,40 +249,108 @@ static double decode_word(const sf_decoding *decoding, size_t r, sf_word word, b
             ? sf_word_of_text(
                   names->items[sf_cell_integer(member->cell.storage, cell_at(decoding, r))])
             : word;
-    if (decoding->row_keys) *hash += sf_mix(stored.hash ^ decoding->row_keys[r]);
-    if (is_level) return level_of_text(decoding, word, error);
+    *digest = stored.hash;
     if (decoding->column->is_group)
         return decoding->column->splits_as_in_format_1 ? sf_text_number(stored)
                                                        : group_number(word);
-    return text_number(decoding, word);
+    return decoding->texts ? text_number(decoding, word) : level_of_text(decoding, word, error);
+}
+
+/* Empty where the file marks it as missing. */
+static const char *text_at(const sf_decoding *decoding, size_t r, size_t *length, sf_error *error)
+{
+    const sf_member *member = decoding->field->member;
+    *length = 0;
+    if (is_masked(decoding, r) || is_enum_fill(decoding, r)) return "";
+    const char *text = sf_cell_text(&member->cell, cell_at(decoding, r), length);
+    if (!text) {
+        sf_fail(error, SF_INVALID, "the value is no member of its enum");
+        return "";
+    }
+    if (is_listed(&member->coding.fill_texts, text, *length)) *length = 0;
+    return text;
+}
+
+static size_t copy_texts(const sf_decoding *decoding, uint64_t *hash, sf_error *error)
+{
+    const size_t size = decoding->column->size;
+    for (size_t r = 0; r < decoding->count; r++) {
+        size_t length;
+        const char *text = text_at(decoding, r, &length, error);
+        if (error->status) return r;
+        decoding->values[r] = (double)length;
+        if (length <= size) memcpy(decoding->cells + r * size, text, length);
+        if (decoding->row_keys)
+            *hash += sf_mix(sf_word_of(text, length).hash ^ decoding->row_keys[r]);
+    }
+    return decoding->count;
+}
+
+/* NaN, with no digest, if it is missing. */
+static double decode_text(const sf_decoding *decoding, size_t r, uint64_t *digest, sf_error *error)
+{
+    size_t length;
+    const char *text = text_at(decoding, r, &length, error);
+    if (length == 0 || is_missing_text(decoding->column, text, length)) return NAN;
+    return decode_word(decoding, r, sf_word_of(text, length), digest, error);
+}
+
+/* The bytes that settle what a cell decodes to. */
+static inline const char *memo_bytes(const sf_cell_type *type, const char *cell, size_t *length)
+{
+    if (type->storage == SF_VARIABLE_TEXT) {
+        const char *text;
+        memcpy(&text, cell, sizeof text);
+        *length = text ? strlen(text) : 0;
+        return text;
+    }
+    *length = type->size <= SF_MEMO_CELL_BYTES ? type->size : strnlen(cell, type->size);
+    return cell;
+}
+
+/* Fills in what the memo knows of the rows from `r`, and returns the first that it does not. */
+static size_t recall_texts(const sf_decoding *decoding, size_t r, uint64_t *hash)
+{
+    const sf_cell_type type = decoding->field->member->cell;
+    const sf_memo memo = *decoding->memo; /* which the values cannot alias */
+    const size_t row_bytes = decoding->field->dataset->row_bytes;
+    uint64_t sum = 0;
+    for (const char *cell = cell_at(decoding, r); r < decoding->count; r++, cell += row_bytes) {
+        size_t length;
+        const char *bytes = memo_bytes(&type, cell, &length);
+        if (length > SF_MEMO_CELL_BYTES) break;
+        const sf_memo_key key = sf_memo_key_of(bytes, length);
+        const sf_memo_entry *entry = sf_memo_find(&memo, &key);
+        if (!entry) break;
+        decoding->values[r] = entry->value;
+        if (decoding->row_keys && !isnan(entry->value))
+            sum += sf_mix(entry->digest ^ decoding->row_keys[r]);
+    }
+    *hash += sum;
+    return r;
+}
+
+static void memorise_text(const sf_decoding *decoding, size_t r, uint64_t digest)
+{
+    size_t length;
+    const char *bytes = memo_bytes(&decoding->field->member->cell, cell_at(decoding, r), &length);
+    if (length <= SF_MEMO_CELL_BYTES)
+        sf_memo_add(decoding->memo, bytes, length, decoding->values[r], digest);
 }
 
 static size_t decode_texts(const sf_decoding *decoding, uint64_t *hash, sf_error *error)
 {
-    const sf_column *column = decoding->column;
-    const bool is_level = !column->is_group && !decoding->texts;
+    if (decoding->cells) return copy_texts(decoding, hash, error);
+    const bool recalls = decoding->field->mask_offset == SF_NOT_FOUND &&
+                         sf_memo_pays(decoding->memo, decoding->count);
     for (size_t r = 0; r < decoding->count; r++) {
-        size_t length = 0;
-        const char *text =
-            is_masked(decoding, r) || is_enum_fill(decoding, r)
-                ? ""
-                : sf_cell_text(&decoding->field->member->cell, cell_at(decoding, r), &length);
-        if (text && is_listed(&decoding->field->member->coding.fill_texts, text, length))
-            length = 0;
-        if (!text) {
-            sf_fail(error, SF_INVALID, "the value is no member of its enum");
-        } else if (decoding->cells) {
-            decoding->values[r] = (double)length;
-            if (length <= column->size) memcpy(decoding->cells + r * column->size, text, length);
-            if (decoding->row_keys)
-                *hash += sf_mix(sf_word_of(text, length).hash ^ decoding->row_keys[r]);
-        } else if (length == 0 || is_missing_text(column, text, length)) {
-            decoding->values[r] = NAN;
-        } else {
-            decoding->values[r] =
-                decode_word(decoding, r, sf_word_of(text, length), is_level, hash, error);
-        }
+        if (recalls && (r = recall_texts(decoding, r, hash)) == decoding->count) break;
+        uint64_t digest = 0;
+        decoding->values[r] = decode_text(decoding, r, &digest, error);
         if (error->status) return r;
+        if (decoding->row_keys && !isnan(decoding->values[r]))
+            *hash += sf_mix(digest ^ decoding->row_keys[r]);
+        if (recalls) memorise_text(decoding, r, digest);
     }
     return decoding->count;
 }

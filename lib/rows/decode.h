@@ -2,6 +2,7 @@
 #ifndef SF_ROWS_DECODE_H
 #define SF_ROWS_DECODE_H
 
+#include "rows/memo.h"
 #include "rows/tile.h"
 
 typedef struct {
@@ -16,6 +17,9 @@ typedef struct {
      * formulas is entered by its key, and any other text as it is. */
     sf_dictionary *texts;
     bool is_source;
+
+    sf_memo *memo; /* of a text column; it must be cleared when the field or a dictionary's numbers
+                      change */
 
     const uint64_t *row_keys; /* [count], or null for no hash */
     double *values;           /* [count]; floats are there already, as stored */

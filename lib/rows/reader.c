@@ -33,6 +33,7 @@ struct sf_reader {
     /* Levels get their numbers after the filter, so that a row which it leaves out adds none. Until
      * then, the text of a stored column is a number in this. */
     sf_dictionary texts;
+    sf_memo *memos; /* [width] */
 
     uint64_t *row_keys; /* [tile_rows] for digests */
     sf_window_workspace workspace;
@@ -44,6 +45,20 @@ struct sf_reader {
     run *runs;          /* grouped by dataset */
     size_t run_count;
 };
+
+static size_t count_text_columns(const sf_schema *schema)
+{
+    size_t count = 0;
+    for (size_t c = 0; c < sf_schema_first_formula(schema); c++)
+        count += schema->columns[c].kind == SF_TEXT;
+    return count;
+}
+
+static void forget_texts(sf_reader *reader)
+{
+    for (size_t c = 0; c < sf_schema_width(&reader->table->schema); c++)
+        sf_memo_clear(&reader->memos[c]);
+}
 
 sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_plan plan)
 {
@@ -64,6 +79,10 @@ sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_
             reader->tile.cells[c] = sf_alloc(table->tile_rows, schema->columns[c].size);
     reader->row_keys = sf_alloc_aligned(table->tile_rows, sizeof *reader->row_keys);
     reader->runs = sf_alloc(width, sizeof *reader->runs);
+    reader->workspace.kernels = kernels;
+    reader->memos = sf_alloc(width, sizeof *reader->memos);
+    const size_t memo_entries = SF_MEMO_ENTRIES / sf_max(count_text_columns(schema), 1);
+    for (size_t c = 0; c < width; c++) reader->memos[c].most = memo_entries;
     return reader;
 }
 
@@ -72,8 +91,11 @@ double sf_reader_bytes(const sf_table *table)
     const sf_schema *schema = &table->schema;
     const size_t columns =
         sf_schema_width(schema) + (sf_schema_has_filter(schema) ? schema->count : 0);
-    const double bytes =
-        (double)(columns * sf_tile_stride(table) * sizeof(double)) + (double)table->window_bytes;
+    const double cells = (double)table->rows[SF_VALIDATION].end * (double)sf_schema_width(schema);
+    const double bytes = (double)(columns * sf_tile_stride(table) * sizeof(double)) +
+                         (double)table->window_bytes +
+                         fmin(cells * sizeof(double), SF_REQUESTER_BYTES) +
+                         (count_text_columns(schema) ? SF_MEMO_BYTES : 0);
     if (!table->derivation) return bytes;
     /* Two dictionaries, whose entries and slack take more than their texts. */
     return bytes + sf_deriver_bytes(table) + 2.0 * 4 * SF_MOST_TEXT_BYTES;
@@ -99,6 +121,8 @@ void sf_reader_destroy(sf_reader *reader)
     sf_filter_destroy(reader->filter);
     sf_deriver_destroy(reader->deriver);
     sf_dictionary_clear(&reader->texts);
+    forget_texts(reader);
+    free(reader->memos);
     free(reader->wanted);
     free(reader->row_keys);
     free(reader->runs);
@@ -158,6 +182,7 @@ static sf_status enter_partition(sf_reader *reader, size_t partition, sf_error *
     qsort(reader->runs, count, sizeof *reader->runs, compare_runs);
     reader->run_count = count;
     reader->workspace.requester.lanes = count_lanes(reader);
+    forget_texts(reader);
     return SF_OK;
 }
 
@@ -217,6 +242,7 @@ static uint64_t decode_run(sf_reader *reader, const run *columns, const char *ro
                      : reader->filter ? &reader->texts
                                       : NULL,
             .is_source = is_source,
+            .memo = &reader->memos[c],
             .row_keys = reader->plan.digests ? reader->row_keys + at : NULL,
             .values = values + i * tile->stride,
             .cells = tile->cells[c] ? tile->cells[c] + at * column->size : NULL,
@@ -306,6 +332,8 @@ static const sf_tile *derive_and_filter(sf_reader *reader, sf_error *error)
         if (column->is_copied && column->is_derived)
             sf_deriver_copy(reader->deriver, tile, c, error);
     }
+    if (sf_texts_are_many(sf_deriver_texts(reader->deriver)) || sf_texts_are_many(&reader->texts))
+        forget_texts(reader);
     sf_deriver_trim(reader->deriver);
     if (sf_texts_are_many(&reader->texts)) sf_dictionary_clear(&reader->texts);
     return error->status ? NULL : tile;

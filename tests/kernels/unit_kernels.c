@@ -52,6 +52,27 @@ static void transposes_take_any_shape_and_alignment(void **state)
     }
 }
 
+static void every_half_is_widened_exactly(void **state)
+{
+    (void)state;
+    enum { COUNT = (1 << 16) + 3 };
+    static uint16_t halves[COUNT];
+    static uint32_t singles[COUNT];
+    for (size_t i = 0; i < COUNT; i++) halves[i] = (uint16_t)i;
+    for (size_t s = 0; s < set_count; s++) {
+        sets[s].widen_halves((const char *)halves, COUNT, (char *)singles);
+        for (size_t i = 0; i < COUNT; i++) {
+            const int exponent = halves[i] >> 10 & 31, mantissa = halves[i] & 1023;
+            const float size = exponent == 31 ? INFINITY
+                               : exponent     ? ldexpf((float)(1024 + mantissa), exponent - 25)
+                                              : ldexpf((float)mantissa, -24);
+            uint32_t expected = INT32_MAX;
+            if (exponent < 31 || mantissa == 0) memcpy(&expected, &size, sizeof expected);
+            assert_int_equal(singles[i], expected | (uint32_t)(halves[i] >> 15) << 31);
+        }
+    }
+}
+
 static void a_digest_adds_up_and_notices_a_change(void **state)
 {
     (void)state;
@@ -285,6 +306,7 @@ int main(void)
         cmocka_unit_test(long_sums_keep_what_doubles_lose),
         cmocka_unit_test(an_unknown_set_is_refused),
         cmocka_unit_test(transposes_take_any_shape_and_alignment),
+        cmocka_unit_test(every_half_is_widened_exactly),
         cmocka_unit_test(a_digest_adds_up_and_notices_a_change),
         cmocka_unit_test(chosen_rows_are_listed_and_gathered_in_order),
         cmocka_unit_test(row_keys_are_the_first_random_stream),

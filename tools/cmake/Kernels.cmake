@@ -7,7 +7,8 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS ${kernel_folder}/*.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   file(GLOB avx2_sources ${kernel_folder}/*avx2.c)
   file(GLOB avx512_sources ${kernel_folder}/*avx512.c)
-  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mbmi2")
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS
+    "-mavx2;-mfma;-mbmi2;-mf16c")
   set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS
     "-mavx512f;-mavx512dq;-mavx512bw;-mavx512vl;-mfma;-mbmi2;-mprefer-vector-width=512")
 else()

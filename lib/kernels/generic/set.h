@@ -12,6 +12,7 @@
 #include "kernels/generic/families.h"
 #include "kernels/generic/gradients.h"
 #include "kernels/generic/gram.h"
+#include "kernels/generic/halves.h"
 #include "kernels/generic/histogram.h"
 #include "kernels/generic/keys.h"
 #include "kernels/generic/moments.h"
@@ -26,6 +27,7 @@ static inline sf_kernels generic_set(void)
     return (sf_kernels){
         .transpose_f64 = generic_transpose_f64,
         .transpose_f32 = generic_transpose_f32,
+        .widen_halves = generic_widen_halves,
         .elementwise = generic_elementwise,
         .choose = generic_choose,
         .compress = generic_compress,

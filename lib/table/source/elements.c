@@ -237,7 +237,8 @@ sf_status sf_elements_load(const sf_dataset *dataset, const sf_box *box,
     }
     const sf_text_route route = {dataset->open_file, &workspace->requester, texts};
     if (converts && !error->status)
-        sf_convert(&dataset->conversion, route, self.stored, count, elements, error);
+        sf_convert(&dataset->conversion, workspace->kernels, route, self.stored, count, elements,
+                   error);
     if (!error->status) read_absent_chunks(&self, elements, error);
     free(self.absent.data);
     return error->status;

@@ -7,6 +7,7 @@
 
 /* Buffers that all reads of one thread share. Starts as {0}. */
 struct sf_window_workspace {
+    const sf_kernels *kernels; /* or null for portable code */
     sf_requester requester;
     sf_decoder decoder;
     sf_scratch packed, chunk, stored; /* of this module */

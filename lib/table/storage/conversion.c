@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernels/generic/halves.h"
 #include "store/hdf.h"
 #include "store/heap.h"
 
@@ -180,26 +181,8 @@ static void swap(const char *from, size_t count, size_t size, char *to)
     }
 }
 
-/* From float16 to float32, without arithmetic on subnormal numbers, which is slow. As in HDF5,
- * every bit of a NaN's mantissa is set. */
-static void widen(const char *from, size_t count, char *restrict to)
-{
-    for (size_t i = 0; i < count; i++) {
-        uint16_t half;
-        memcpy(&half, from + i * sizeof half, sizeof half);
-        const int32_t magnitude = half & 0x7fff;
-        const float small = (float)magnitude * 0x1p-24F;
-        uint32_t bits;
-        memcpy(&bits, &small, sizeof bits);
-        bits = magnitude >= 0x400 ? ((uint32_t)magnitude << 13) + ((127 - 15) << 23) : bits;
-        bits |= magnitude >= 0x7c00 ? 0x7f800000 : 0;
-        bits |= magnitude > 0x7c00 ? 0x007fffff : 0;
-        bits |= (uint32_t)(half & 0x8000) << 16;
-        memcpy(to + i * sizeof bits, &bits, sizeof bits);
-    }
-}
-
-static inline void convert_values(const step *part, char *from, size_t count, char *to)
+static inline void convert_values(const step *part, const sf_kernels *kernels, char *from,
+                                  size_t count, char *to)
 {
     if (part->action == COPY) {
         memcpy(to, from, count * part->size);
@@ -210,30 +193,32 @@ static inline void convert_values(const step *part, char *from, size_t count, ch
             swap(from, count, part->size, to);
             memcpy(from, to, count * part->size);
         }
-        widen(from, count, to);
+        (kernels ? kernels->widen_halves : generic_widen_halves)(from, count, to);
     }
 }
 
-static void convert_numbers(const sf_conversion *conversion, const step *part, char *stored,
-                            size_t count, char *elements)
+static void convert_numbers(const sf_conversion *conversion, const step *part,
+                            const sf_kernels *kernels, char *stored, size_t count, char *elements)
 {
     const bool is_whole =
         conversion->step_count == 1 && part->count * part->size == conversion->stored_bytes;
     if (is_whole) {
-        convert_values(part, stored, count * part->count, elements);
+        convert_values(part, kernels, stored, count * part->count, elements);
         return;
     }
     for (size_t i = 0; i < count; i++)
-        convert_values(part, stored + i * conversion->stored_bytes + part->from, part->count,
-                       elements + i * conversion->memory_bytes + part->to);
+        convert_values(part, kernels, stored + i * conversion->stored_bytes + part->from,
+                       part->count, elements + i * conversion->memory_bytes + part->to);
 }
 
-sf_status sf_convert(const sf_conversion *conversion, sf_text_route route, char *stored,
-                     size_t count, char *elements, sf_error *error)
+sf_status sf_convert(const sf_conversion *conversion, const sf_kernels *kernels,
+                     sf_text_route route, char *stored, size_t count, char *elements,
+                     sf_error *error)
 {
     for (const step *part = conversion->steps; part < conversion->steps + conversion->step_count;
          part++) {
-        if (part->action != RESOLVE) convert_numbers(conversion, part, stored, count, elements);
+        if (part->action != RESOLVE)
+            convert_numbers(conversion, part, kernels, stored, count, elements);
         for (size_t k = 0; part->action == RESOLVE && k < part->count; k++) {
             const sf_text_cells cells = {stored + part->from + k * part->size,
                                          elements + part->to + k * sizeof(char *),

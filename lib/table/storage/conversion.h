@@ -4,6 +4,7 @@
 #ifndef SF_TABLE_STORAGE_CONVERSION_H
 #define SF_TABLE_STORAGE_CONVERSION_H
 
+#include "kernels/kernels.h"
 #include "table/storage/texts.h"
 
 /* Starts as {0}, which leaves elements as they are. */
@@ -26,8 +27,9 @@ typedef struct {
     sf_texts *texts;
 } sf_text_route;
 
-/* It may change `stored`. The message of a failure gives only the cause. */
-sf_status sf_convert(const sf_conversion *conversion, sf_text_route route, char *stored,
-                     size_t count, char *elements, sf_error *error);
+/* It may change `stored`. `kernels` may be null. The message of a failure gives only the cause. */
+sf_status sf_convert(const sf_conversion *conversion, const sf_kernels *kernels,
+                     sf_text_route route, char *stored, size_t count, char *elements,
+                     sf_error *error);
 
 #endif
