@@ -79,6 +79,12 @@ static void unpack(const sf_decoding *decoding, const sf_coding *coding)
     for (size_t r = 0; r < decoding->count; r++) values[r] = sf_coding_unpack(&own, values[r]);
 }
 
+static void convert_times(const sf_decoding *decoding, sf_time_conversion conversion)
+{
+    for (size_t r = 0; conversion.divisor != 0 && r < decoding->count; r++)
+        decoding->values[r] = sf_time_convert(&conversion, decoding->values[r]);
+}
+
 static double level_of_key(const sf_decoding *decoding, sf_word key, sf_error *error)
 {
     const size_t level = decoding->learns ? sf_dictionary_add(decoding->levels, key)
@@ -183,12 +189,16 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
     if (unpacks) unpack(decoding, coding);
     for (size_t r = 0; field->mask_offset != SF_NOT_FOUND && r < decoding->count; r++)
         if (is_masked(decoding, r)) decoding->values[r] = NAN;
-    if (decoding->cells) return copy_numbers(decoding, hash, error);
+    if (decoding->cells) {
+        convert_times(decoding, coding->time);
+        return copy_numbers(decoding, hash, error);
+    }
 
     blank_all(decoding, column->missing_numbers, column->missing_number_count,
               &column->exact_missing, unpacks ? coding : NULL);
     if (decoding->row_keys)
         *hash = kernels->digest(decoding->values, decoding->row_keys, decoding->count);
+    convert_times(decoding, coding->time); /* a digest must not depend on other partitions */
     round_groups(decoding);
     if (!column->has_levels || decoding->texts) return decoding->count;
     return number_levels(decoding, sf_storage_is_integer(storage), error);

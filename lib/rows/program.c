@@ -72,21 +72,28 @@ static first_draft start_draft(const program *self, const sf_source *source)
     return (first_draft){columns, sf_formulas_create(columns, count)};
 }
 
+/* Accepts null, and passes over a text that is no expression. */
+static void list_names(const char *text, sf_strings *names)
+{
+    if (!text) return;
+    sf_syntax syntax;
+    if (sf_syntax_parse(text, &syntax, &(sf_error){0}) == SF_OK)
+        sf_syntax_list_names(&syntax, names);
+    sf_syntax_clear(&syntax);
+}
+
 /* Of an expression that failed to compile after `count` definitions: the first definition that it
  * mentions and that has an obstacle or comes too late; or SF_NOT_FOUND. */
 static size_t unusable_definition(const program *self, size_t count, const char *text)
 {
-    sf_syntax syntax;
     sf_strings names = {0};
-    if (sf_syntax_parse(text, &syntax, &(sf_error){0}) == SF_OK)
-        sf_syntax_list_names(&syntax, &names);
+    list_names(text, &names);
     size_t found = SF_NOT_FOUND;
     for (size_t i = 0; found == SF_NOT_FOUND && i < names.count; i++) {
         const size_t d = sf_derivation_find(&self->base, names.items[i]);
         if (d > count || (d < count && self->base.columns[d].obstacle.status)) found = d;
     }
     sf_strings_clear(&names);
-    sf_syntax_clear(&syntax);
     return found;
 }
 
@@ -97,15 +104,12 @@ static bool is_quoted_formula(const sf_formulas *formulas, const char *text)
     if (length < 2 || !strchr("\"'", *text) || strchr(text + 1, *text) != text + length - 1)
         return false;
     char *inner = sf_format("%.*s", (int)length - 2, text + 1);
-    sf_syntax syntax;
     sf_strings names = {0};
-    if (sf_syntax_parse(inner, &syntax, &(sf_error){0}) == SF_OK)
-        sf_syntax_list_names(&syntax, &names);
+    list_names(inner, &names);
     bool is_formula = names.count > 0 && strcmp(names.items[0], inner) != 0;
     for (size_t i = 0; is_formula && i < names.count; i++)
         is_formula = sf_formulas_type_of(formulas, names.items[i]) != NULL;
     sf_strings_clear(&names);
-    sf_syntax_clear(&syntax);
     free(inner);
     return is_formula;
 }
@@ -198,6 +202,7 @@ static void destroy(sf_derivation *derivation)
     clear_derived(&derivation->filter);
     free(derivation->columns);
     sf_dictionary_clear(&derivation->names);
+    sf_strings_clear(&derivation->mentioned);
     free(self->holdout.text);
     sf_formulas_destroy(self->formulas);
     free(self);
@@ -283,7 +288,10 @@ static program *create_program(const sf_selection *selection)
         char *composed = sf_unicode_compose(definitions->items[d].name);
         sf_dictionary_add(&self->base.names, sf_word_of_text(composed));
         free(composed);
+        list_names(definitions->items[d].text, &self->base.mentioned);
     }
+    list_names(selection->filter.text, &self->base.mentioned);
+    list_names(selection->holdout.text, &self->base.mentioned);
     assert(self->base.names.count == definitions->count);
     return self;
 }

@@ -38,8 +38,8 @@ struct sf_reader {
     uint64_t *row_keys; /* [tile_rows] for digests */
     sf_window_workspace workspace;
 
-    /* The partition that is open, or SF_NOT_FOUND. */
-    size_t partition;
+    /* The subtable that is open, or SF_NOT_FOUND. */
+    size_t subtable;
     const sf_source *source;
     sf_window *windows; /* [datasets] */
     run *runs;          /* grouped by dataset */
@@ -65,7 +65,7 @@ sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_
     const sf_schema *schema = &table->schema;
     sf_reader *reader = sf_alloc(1, sizeof *reader);
     *reader =
-        (sf_reader){.table = table, .kernels = kernels, .plan = plan, .partition = SF_NOT_FOUND};
+        (sf_reader){.table = table, .kernels = kernels, .plan = plan, .subtable = SF_NOT_FOUND};
     const size_t width = sf_schema_width(schema);
     reader->wanted = sf_alloc(width, sizeof *reader->wanted);
     memcpy(reader->wanted, plan.wanted, schema->count * sizeof *reader->wanted);
@@ -101,19 +101,19 @@ double sf_reader_bytes(const sf_table *table)
     return bytes + sf_deriver_bytes(table) + 2.0 * 4 * SF_MOST_TEXT_BYTES;
 }
 
-static void leave_partition(sf_reader *reader)
+static void leave_subtable(sf_reader *reader)
 {
-    if (reader->partition == SF_NOT_FOUND) return;
+    if (reader->subtable == SF_NOT_FOUND) return;
     for (size_t i = 0; i < reader->source->dataset_count; i++) sf_window_clear(&reader->windows[i]);
     free(reader->windows);
-    sf_table_release(reader->table, reader->partition);
-    reader->partition = SF_NOT_FOUND;
+    sf_table_release(reader->table, reader->subtable);
+    reader->subtable = SF_NOT_FOUND;
 }
 
 void sf_reader_destroy(sf_reader *reader)
 {
     if (!reader) return;
-    leave_partition(reader);
+    leave_subtable(reader);
     sf_window_workspace_clear(&reader->workspace);
     for (size_t c = 0; c < reader->table->schema.count; c++) free(reader->tile.cells[c]);
     free(reader->tile.cells);
@@ -159,13 +159,13 @@ static size_t count_lanes(const sf_reader *reader)
     return lanes;
 }
 
-static sf_status enter_partition(sf_reader *reader, size_t partition, sf_error *error)
+static sf_status enter_subtable(sf_reader *reader, size_t subtable, sf_error *error)
 {
-    if (partition == reader->partition) return SF_OK;
-    leave_partition(reader);
-    if (sf_table_acquire(reader->table, partition, error)) return error->status;
-    reader->partition = partition;
-    reader->source = reader->table->partitions[partition].source;
+    if (subtable == reader->subtable) return SF_OK;
+    leave_subtable(reader);
+    if (sf_table_acquire(reader->table, subtable, error)) return error->status;
+    reader->subtable = subtable;
+    reader->source = reader->table->subtables[subtable].source;
     reader->windows = sf_alloc(reader->source->dataset_count, sizeof *reader->windows);
 
     const sf_schema *schema = &reader->table->schema;
@@ -269,12 +269,15 @@ static double *place_in_tile(const sf_reader *reader, size_t begin, size_t end, 
     return fits ? reader->tile.values + only->column * reader->tile.stride + at : NULL;
 }
 
-/* Reads rows of the open partition to the tile from its row `at`. */
+/* Reads rows of the open subtable to the tile from its row `at`. */
 static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t count,
                             sf_error *error)
 {
+    const sf_subtable *subtable = &reader->table->subtables[reader->subtable];
+    const sf_row before =
+        subtable->first_row - reader->table->partitions[subtable->partition].first_row;
     if (reader->plan.digests)
-        reader->kernels->row_keys((uint64_t)first, count, reader->row_keys + at);
+        reader->kernels->row_keys((uint64_t)(before + first), count, reader->row_keys + at);
 
     uint64_t digest = 0;
     for (size_t begin = 0, end = 0; begin < reader->run_count; begin = end) {
@@ -288,8 +291,7 @@ static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t c
             const char *rows =
                 place ? sf_window_read_to(dataset, &reader->workspace, row, step, place, error)
                       : sf_window_read(window, dataset, &reader->workspace, row, &step, error);
-            if (!rows)
-                return sf_error_locate(error, "%s", reader->table->paths.items[reader->partition]);
+            if (!rows) return sf_subtable_blame(reader->table, subtable, error);
             for (size_t i = begin; i < end; i++)
                 digest += decode_run(reader, &reader->runs[i], rows, at + done, step, error);
             if (error->status) return error->status;
@@ -297,7 +299,7 @@ static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t c
     }
     if (reader->plan.digests) {
 #pragma omp atomic
-        reader->plan.digests[reader->partition] += digest;
+        reader->plan.digests[subtable->partition] += digest;
     }
     return SF_OK;
 }
@@ -345,11 +347,11 @@ const sf_tile *sf_reader_read(sf_reader *reader, sf_range rows, sf_error *error)
     sf_tile_reset(tile, sf_schema_width(&reader->table->schema), rows.begin,
                   (size_t)(rows.end - rows.begin));
     for (size_t at = 0, count; at < tile->rows; at += count) {
-        const size_t index = sf_table_partition_of(reader->table, rows.begin + (sf_row)at);
-        const sf_partition *partition = &reader->table->partitions[index];
-        const sf_row first = rows.begin + (sf_row)at - partition->first_row;
-        count = sf_min(tile->rows - at, (size_t)(partition->row_count - first));
-        if (enter_partition(reader, index, error) || read_piece(reader, first, at, count, error))
+        const size_t index = sf_table_subtable_of(reader->table, rows.begin + (sf_row)at);
+        const sf_subtable *subtable = &reader->table->subtables[index];
+        const sf_row first = rows.begin + (sf_row)at - subtable->first_row;
+        count = sf_min(tile->rows - at, (size_t)(subtable->row_count - first));
+        if (enter_subtable(reader, index, error) || read_piece(reader, first, at, count, error))
             return NULL;
     }
     return reader->deriver ? derive_and_filter(reader, error) : tile;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "table/cube/column.h"
 #include "table/source/annotations.h"
 #include "table/source/virtual.h"
 #include "table/units.h"
@@ -56,7 +57,8 @@ static const sf_meaning *meaning_of(partition_notes *notes, const sf_dataset *da
     const ptrdiff_t index = dataset - notes->source->datasets;
     if (!notes->used[index]) {
         notes->meanings[index] = sf_annotations_read(dataset, &notes->scales);
-        sf_virtual_adopt_meaning(dataset, &notes->meanings[index]);
+        const sf_dataset stored = sf_cube_column_origin(dataset);
+        sf_virtual_adopt_meaning(&stored, &notes->meanings[index]);
     }
     notes->used[index] = true;
     return &notes->meanings[index];
@@ -97,8 +99,12 @@ sf_status sf_agreement_add(sf_agreement *agreement, const sf_schema *schema,
         if (schema->columns[c].is_derived) continue;
         const sf_field *field = sf_source_find(source, schema->columns[c].name);
         claim own = {.column = c, .partition = partition};
-        sf_meaning_learn(&own.meaning, SF_UNITS, field->member->coding.units);
-        own.meaning.facets[SF_CALENDAR] = sf_calendar_name(NULL, field->member->coding.units);
+        if (field->member->coding.time.divisor != 0) {
+            sf_meaning_adopt(&own.meaning, &schema->columns[c].meaning);
+        } else {
+            sf_meaning_learn(&own.meaning, SF_UNITS, field->member->coding.units);
+            own.meaning.facets[SF_CALENDAR] = sf_calendar_name(NULL, field->member->coding.units);
+        }
         if (field->member->coding.since_format_2)
             sf_meaning_learn(&own.meaning, SF_PACKING, SF_UNPACKED);
         sf_meaning_adopt(&own.meaning, meaning_of(&notes, field->dataset));

@@ -1,26 +1,14 @@
 #include "table/catalogue.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
-#include "core/unicode.h"
 
 void sf_index_list_append(sf_index_list *list, size_t index)
 {
     list->items = sf_grow(list->items, list->count, sizeof index);
     list->items[list->count++] = index;
-}
-
-bool sf_glob_matches(const char *pattern, const char *name)
-{
-    if (fnmatch(pattern, name, 0) == 0) return true;
-    char *composed_pattern = sf_unicode_compose(pattern), *composed = sf_unicode_compose(name);
-    const bool matches = fnmatch(composed_pattern, composed, 0) == 0;
-    free(composed);
-    free(composed_pattern);
-    return matches;
 }
 
 size_t sf_catalogue_count(const sf_catalogue *catalogue)
@@ -59,6 +47,20 @@ bool sf_catalogue_is_present(const sf_catalogue *catalogue, size_t index)
            sf_catalogue_find(catalogue, sf_catalogue_name(catalogue, index)) == index;
 }
 
+static void add_matches(const sf_catalogue *catalogue, const char *pattern, bool aside,
+                        sf_index_list *found)
+{
+    const sf_source *source = catalogue->source;
+    for (size_t i = 0; i < sf_catalogue_count(catalogue); i++) {
+        const sf_field *field = i < source->names.count ? &source->fields[i] : &(sf_field){0};
+        if (field->is_aside != aside) continue;
+        const char *name = sf_catalogue_name(catalogue, i);
+        const bool matches =
+            field->is_nested ? sf_glob_matches_path(pattern, name) : sf_glob_matches(pattern, name);
+        if (matches && sf_catalogue_is_present(catalogue, i)) sf_index_list_append(found, i);
+    }
+}
+
 sf_index_list sf_catalogue_match(const sf_catalogue *catalogue, const char *pattern,
                                  sf_matching how)
 {
@@ -68,10 +70,8 @@ sf_index_list sf_catalogue_match(const sf_catalogue *catalogue, const char *patt
         (how != SF_GLOBS_IF_PRESENT || sf_catalogue_is_present(catalogue, exact)))
         sf_index_list_append(&found, exact);
     if (exact != SF_NOT_FOUND || how == SF_EXACT_NAMES) return found;
-    for (size_t i = 0; i < sf_catalogue_count(catalogue); i++)
-        if (sf_glob_matches(pattern, sf_catalogue_name(catalogue, i)) &&
-            sf_catalogue_is_present(catalogue, i))
-            sf_index_list_append(&found, i);
+    add_matches(catalogue, pattern, false, &found);
+    if (found.count == 0 && how == SF_GLOBS) add_matches(catalogue, pattern, true, &found);
     return found;
 }
 

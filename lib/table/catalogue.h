@@ -31,16 +31,13 @@ size_t sf_catalogue_find(const sf_catalogue *catalogue, const char *name);
 /* False for a hidden column, and for a derived one with an obstacle. */
 bool sf_catalogue_is_present(const sf_catalogue *catalogue, size_t index);
 
-/* The column of that name, or else the present ones that the glob matches. The caller frees the
- * items. */
+/* The column of that name, or else the present ones that the glob matches. It matches variables
+ * that are set aside only if it matches nothing else. The caller frees the items. */
 sf_index_list sf_catalogue_match(const sf_catalogue *catalogue, const char *pattern,
                                  sf_matching how);
 
 /* Records that nothing matches the pattern, which the setting `role` has. */
 sf_status sf_catalogue_refuse(const sf_catalogue *catalogue, const char *pattern, const char *role,
                               sf_error *error);
-
-/* In any Unicode form. */
-bool sf_glob_matches(const char *pattern, const char *name);
 
 #endif

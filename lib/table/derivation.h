@@ -20,6 +20,7 @@ typedef struct sf_derivation {
     size_t count;
     sf_dictionary names; /* of the same, composed */
     sf_derived_column holdout, filter;
+    sf_strings mentioned; /* all names in the expressions, known before any partition is open */
 
     /* Fills in the above from the columns of one partition, or refuses a mistake. */
     sf_status (*outline)(struct sf_derivation *derivation, const sf_source *source,

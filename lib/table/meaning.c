@@ -58,8 +58,8 @@ static void print_dimensions(const sf_meaning *meaning, const char *start, char 
 
 bool sf_meanings_conflict(const sf_meaning *own, const sf_meaning *other, sf_conflict *conflict)
 {
-    if (differ(own, other, SF_UNITS, sf_units_are_same, conflict)) return true;
     if (differ(own, other, SF_CALENDAR, are_equal, conflict)) return true;
+    if (differ(own, other, SF_UNITS, sf_units_are_same, conflict)) return true;
     if (differ(own, other, SF_PACKING, are_equal, conflict)) {
         conflict->remedy = "format 1 did not unpack such cells, so run its job again with --fresh";
         return true;

@@ -21,6 +21,7 @@ void sf_schema_clear(sf_schema *schema)
         sf_strings_clear(&schema->columns[c].missing_texts);
     }
     free(schema->columns);
+    sf_strings_clear(&schema->dimensions);
     *schema = (sf_schema){0};
 }
 

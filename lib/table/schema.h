@@ -42,10 +42,11 @@ typedef struct {
 typedef struct {
     sf_column *columns;
     size_t count, feature_count, target_count;
-    size_t target, weight; /* the first target's index and the weight's, or SF_NOT_FOUND */
-    size_t offset;         /* of what models add to their margins, likewise */
+    size_t target, weight;    /* the first target's index and the weight's, or SF_NOT_FOUND */
+    size_t offset;            /* of what models add to their margins, likewise */
     size_t term_column_count; /* of features, the last, that only [linear] terms ask for */
     size_t source_count, formula_count;
+    sf_strings dimensions; /* of a cube, whose cells are the rows */
 } sf_schema;
 
 static inline size_t sf_schema_first_formula(const sf_schema *schema)
@@ -79,6 +80,9 @@ void sf_schema_clear(sf_schema *schema);
  * a loaded schema afterwards, whatever the outcome. */
 void sf_schema_save(const sf_schema *schema, sf_record *group);
 sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *error);
+
+/* Borrowed from a saved schema, which may be null. */
+sf_strings sf_schema_saved_dimensions(const sf_record *group);
 
 /* Of a job that has a [validation] group or where: whether it began in format 1. */
 bool sf_schema_splits_as_in_format_1(const sf_record *group);

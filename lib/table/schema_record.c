@@ -114,6 +114,7 @@ static sf_status load_working_columns(const sf_record *group, sf_schema *schema,
 void sf_schema_save(const sf_schema *schema, sf_record *group)
 {
     save_columns(schema->columns, recorded_count(schema), group);
+    if (schema->dimensions.count) sf_record_put_texts(group, "dimensions", &schema->dimensions);
     sf_record_put_integer(group, "features", (int64_t)schema->feature_count);
     sf_record_put_integer(group, "targets", (int64_t)schema->target_count);
     if (schema->term_column_count)
@@ -124,6 +125,12 @@ void sf_schema_save(const sf_schema *schema, sf_record *group)
     if (last->splits_as_in_format_1) return;
     if (last->is_group) sf_record_put_text(group, "group", last->name);
     save_working_columns(schema, group);
+}
+
+sf_strings sf_schema_saved_dimensions(const sf_record *group)
+{
+    if (!group || !sf_record_find(group, "dimensions")) return (sf_strings){0};
+    return sf_record_texts(group, "dimensions", &(sf_error){0});
 }
 
 bool sf_schema_splits_as_in_format_1(const sf_record *group)
@@ -144,6 +151,8 @@ sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *er
         sf_schema_clear(schema);
         return sf_record_reject("columns", error);
     }
+    const sf_strings dimensions = sf_schema_saved_dimensions(group);
+    sf_strings_extend(&schema->dimensions, &dimensions);
     schema->feature_count = features;
     if (sf_record_find(group, "term_columns"))
         schema->term_column_count = (size_t)sf_record_integer(group, "term_columns", error);

@@ -19,9 +19,10 @@ typedef struct {
 /* Lists hold names or globs; a column's exact name is never a glob. */
 typedef struct {
     char *path;
+    sf_strings dimensions; /* of a cube; without any, the table chooses */
     sf_strings target, weight, id, features, exclude, categorical, missing;
-    char *offset;        /* an exact name, or null */
-    bool signed_weights; /* `stats` and least squares take negative weights */
+    char *offset;            /* an exact name, or null */
+    bool signed_weights;     /* `stats` and least squares take negative weights */
     sf_strings term_columns; /* the exact names that [linear] terms use */
     sf_definitions definitions;
     sf_expression filter; /* chooses the rows that stages see */

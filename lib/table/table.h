@@ -18,7 +18,6 @@
 typedef int64_t sf_row;
 typedef int64_t sf_block;
 
-#define SF_MAX_ROWS (INT64_C(1) << 40)
 enum { SF_MAX_BLOCK_ROWS = 16384, SF_MAX_TILE_ROWS = 2048 };
 
 typedef enum { SF_INPUT, SF_VALIDATION, SF_SECTION_COUNT } sf_section;
@@ -27,10 +26,18 @@ typedef struct {
     const char *path;
     sf_row first_row, row_count;
     sf_stamp stamp;
-    sf_strings files;  /* its own and those that its cells lie in; on the rank that examined it */
+    sf_strings files; /* its own and those that its cells lie in; on the rank that examined it */
+} sf_partition;
+
+/* The rows that a partition has at one path. There are several only if the job's path is a glob. */
+typedef struct {
+    size_t partition;
+    char *group;
+    sf_row first_row, row_count;
+    uint64_t stamp;
     sf_source *source; /* open while it has readers */
     size_t readers;
-} sf_partition;
+} sf_subtable;
 
 /* What a job records of a partition. */
 typedef struct {
@@ -43,8 +50,11 @@ typedef struct {
     sf_derivation *derivation; /* null unless the selection has expressions */
     sf_schema schema;
     sf_strings paths;
-    sf_partition *partitions; /* [paths.count] */
-    size_t input_count;       /* the rest are validation files */
+    sf_partition *partitions;  /* [paths.count] */
+    size_t input_count;        /* the rest are validation files */
+    sf_source_request request; /* for any subtable; the table owns its lists */
+    sf_subtable *subtables;    /* in the order of their rows; a recalled table has none */
+    size_t subtable_count;
     size_t block_rows, tile_rows;
     uint64_t window_bytes; /* that a reader keeps of the partition that needs the most */
     sf_range rows[SF_SECTION_COUNT], blocks[SF_SECTION_COUNT];
@@ -77,15 +87,28 @@ void sf_table_close(sf_table *table);
 
 sf_range sf_table_block_rows(const sf_table *table, sf_block block);
 
-/* The index of the partition that holds a row. */
-size_t sf_table_partition_of(const sf_table *table, sf_row row);
+/* The index of the subtable that holds a row. */
+size_t sf_table_subtable_of(const sf_table *table, sf_row row);
+
+/* "FILE", or "FILE, group PATH" for one that a glob matched. The caller frees it. */
+char *sf_subtable_name(const sf_table *table, const sf_subtable *subtable);
+
+/* Puts that before the recorded message. */
+sf_status sf_subtable_blame(const sf_table *table, const sf_subtable *subtable, sf_error *error);
 
 /* Puts "FILE, column 'NAME', row N" before the recorded message. */
 sf_status sf_table_blame(const sf_table *table, size_t column, sf_row row, sf_error *error);
 
-/* Opens a partition for one more reader, and refuses it if it has changed since it was examined.
+/* Opens a subtable for one more reader, and refuses it if it has changed since it was examined.
  * Threads may call these two at once. */
 sf_status sf_table_acquire(sf_table *table, size_t index, sf_error *error);
 void sf_table_release(sf_table *table, size_t index);
+
+/* Steps of the opening of a table that has its paths. `facts` is [paths]. */
+void sf_table_create_partitions(sf_table *table);
+sf_status sf_table_number_rows(sf_table *table, const sf_partition_facts *facts, sf_error *error);
+
+/* Records that it changed while the job ran. */
+sf_status sf_partition_refuse_change(const sf_partition *partition, sf_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "table/units.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -207,20 +208,29 @@ char *sf_calendar_name(const char *calendar, const char *time_units)
     return name;
 }
 
-/* Months and years are left out: CF's have a fixed length, which no calendar's have. */
+/* CF's months and years have a fixed length, so they count only in a calendar whose own have. */
 static bool read_step(const char *text, size_t length, sf_time_scale *scale)
 {
+    enum { DAY = SF_DAY_SECONDS, ANY = SF_UNKNOWN_CALENDAR };
     static const struct {
         const char *symbol;
-        int32_t seconds, ticks;
-    } steps[] = {{"d", SF_DAY_SECONDS, 1}, {"h", 3600, 1},     {"min", 60, 1},       {"s", 1, 1},
-                 {"ms", 1, 1000},          {"us", 1, 1000000}, {"ns", 1, 1000000000}};
+        int32_t seconds, ticks, calendar;
+    } steps[] = {{"d", DAY, 1, ANY},
+                 {"h", 3600, 1, ANY},
+                 {"min", 60, 1, ANY},
+                 {"s", 1, 1, ANY},
+                 {"ms", 1, 1000, ANY},
+                 {"us", 1, 1000000, ANY},
+                 {"ns", 1, 1000000000, ANY},
+                 {"month", 30 * DAY, 1, SF_360_DAY},
+                 {"common_years", 365 * DAY, 1, SF_NOLEAP}};
     char *word = sf_allocated(strndup(text, length)), *symbol = symbol_of(sf_text_trim(word));
     size_t i = 0;
     while (i < SF_COUNT(steps) && strcmp(symbol, steps[i].symbol) != 0) i++;
     free(symbol);
     free(word);
     if (i == SF_COUNT(steps)) return false;
+    if (steps[i].calendar != ANY && steps[i].calendar != (int32_t)scale->calendar) return false;
     scale->seconds = steps[i].seconds;
     scale->ticks = steps[i].ticks;
     return true;
@@ -243,4 +253,31 @@ sf_time_scale sf_time_scale_of(const char *time_units, const char *calendar)
     scale.origin_day = sf_day_of(scale.calendar, origin);
     scale.origin_seconds = start.seconds;
     return scale;
+}
+
+static bool has_dates(const sf_time_scale *scale)
+{
+    return scale->seconds != 0 && scale->calendar != SF_UNKNOWN_CALENDAR;
+}
+
+bool sf_time_conversion_between(const char *from_units, const char *from_calendar,
+                                const char *to_units, const char *to_calendar,
+                                sf_time_conversion *conversion)
+{
+    *conversion = (sf_time_conversion){0};
+    const sf_time_scale from = sf_time_scale_of(from_units, from_calendar),
+                        to = sf_time_scale_of(to_units, to_calendar);
+    const bool are_gregorian =
+        from.calendar <= SF_STANDARD_CALENDAR && to.calendar <= SF_STANDARD_CALENDAR;
+    if (!has_dates(&from) || !has_dates(&to)) return false;
+    if (from.calendar != to.calendar && !are_gregorian) return false;
+    if (sf_time_scales_agree(&from, &to)) return true;
+    /* In the shorter of the two steps, of which the longer is mostly a multiple. */
+    const double ticks = fmax((double)from.ticks, (double)to.ticks);
+    const double from_step = from.seconds * (ticks / (double)from.ticks),
+                 to_step = to.seconds * (ticks / (double)to.ticks), step = fmin(from_step, to_step);
+    const double seconds = (double)(from.origin_day - to.origin_day) * SF_DAY_SECONDS +
+                           (from.origin_seconds - to.origin_seconds);
+    *conversion = (sf_time_conversion){from_step / step, seconds * ticks / step, to_step / step};
+    return true;
 }

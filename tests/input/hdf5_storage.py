@@ -29,10 +29,10 @@ class Storage(ReadingTest):
         for name, year in ("a.h5", 2020), ("b.h5", 2020), ("c.h5", 2021):
             with h5py.File(name, "w") as file:
                 file["t"] = [1, ord(name[0])]
-                file["t"].attrs["units"] = f"days since {year}-01-01"
-        self.assert_unreadable("a.h5,b.h5,c.h5", "/", "c.h5", "'t'", "days since 2021")
+                file["t"].attrs["units"] = f"months since {year}-01-01"
+        self.assert_unreadable("a.h5,b.h5,c.h5", "/", "c.h5", "'t'", "months since 2021")
         self.job("a.h5,b.h5")
-        self.assert_refused(self.job("c.h5", command="update", status=2), "days since 2021")
+        self.assert_refused(self.job("c.h5", command="update", status=2), "months since 2021")
 
     def test_a_model_does_not_score_other_units(self):
         for name, unit in ("part.h5", "m"), ("same.h5", "m"), ("other.h5", "ft"):

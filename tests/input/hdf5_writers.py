@@ -96,7 +96,9 @@ class PublicFiles(ReadingTest):
         self.assert_reads(file, "/a1x2", {"a1x2_0": [1], "a1x2_1": [2]})
         self.assert_reads(file, "/", {"a2x1": [1, 2], "a2x2_0": [1, 4], "a2x2_1": [3, 2]},
                           "input.features=a2x1,a2x2_*")
-        self.assert_unreadable(file, "/a2x2x2", "a2x2x2", "3 dimensions")
+        self.job(file, "/a2x2x2", "input.features=a2x2x2 input.where=dim_2==1 output.file=cube.h5")
+        with h5py.File(file) as stored:
+            self.assertEqual(read("cube.h5")["stats/sum"], stored["a2x2x2"][1].sum())
         self.assert_unreadable(file, "/string", "string", "MATLAB char")
         self.assert_unreadable(file, "/empty", "no rows")
 

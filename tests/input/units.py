@@ -93,7 +93,7 @@ class Meanings(ReadingTest):
 
     def test_the_dates_of_pandas_have_units(self):
         pd.DataFrame({"x": pd.to_datetime(["2020-01-01"])}).to_hdf("a.h5", key="t")
-        for units, status in ("seconds since 1970-01-01 00:00:00 UTC", 0), (DAYS, 2):
+        for units, status in ("seconds since 1970-01-01 00:00:00 UTC", 0), (DAYS, 0), ("days", 2):
             write_table("b.h5", {"t/x": [1.0]})
             with h5py.File("b.h5", "a") as file:
                 file["t/x"].attrs["units"] = units

@@ -44,6 +44,8 @@ static const sf_setting input_rows[] = {
      SF_ANY},
     {"path",             "/",      &sf_text_setting,   AT(selection.path),        SF_FIXED,
      SF_ANY},
+    {"dimensions",       "",       &sf_list_setting,   AT(selection.dimensions),  SF_FIXED,
+     SF_ANY},
     {"target",           "",       &sf_list_setting,   AT(selection.target),      SF_FIXED,
      SF_ANY},
     {"weight",           "",       &sf_list_setting,   AT(selection.weight),      SF_FIXED,

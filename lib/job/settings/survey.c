@@ -152,7 +152,8 @@ sf_status sf_survey_take(const sf_strings *data, const sf_selection *given, bool
         else if (!has_path)
             find_tables(first, found, error);
         const char *table_path = found->path ? found->path : given->path;
-        if (!error->status && sf_source_open(first, table_path, &source, error) == SF_OK)
+        if (!error->status && sf_source_open(first, &(sf_source_request){.path = table_path},
+                                             &source, error) == SF_OK)
             sort_columns(source, &given->target, found);
     }
     sf_source_close(source);

@@ -44,6 +44,16 @@ void sf_layout_add(sf_layout *layout, sf_dataset dataset)
     layout->datasets[layout->count++] = dataset;
 }
 
+void sf_layout_clear(sf_layout *layout)
+{
+    for (size_t i = 0; i < layout->count; i++) sf_dataset_clear(&layout->datasets[i]);
+    free(layout->datasets);
+    sf_strings_clear(&layout->order);
+    sf_strings_clear(&layout->groups);
+    sf_strings_clear(&layout->aside);
+    *layout = (sf_layout){0};
+}
+
 sf_status sf_layout_list(hid_t group, sf_strings *names, sf_error *error)
 {
     H5G_info_t info;
@@ -59,10 +69,20 @@ sf_status sf_layout_list(hid_t group, sf_strings *names, sf_error *error)
 /* Takes over `id`. */
 static void add_dataset(sf_layout *layout, hid_t id, const char *name)
 {
-    sf_dataset dataset = sf_dataset_describe(id, name);
+    sf_dataset dataset = sf_dataset_describe_array(id, name);
+    if (layout->netcdf3) sf_netcdf3_attach(layout->netcdf3, &dataset);
     sf_dataset_amend(&dataset);
     sf_virtual_inherit(&dataset, sf_dataset_amend);
     sf_layout_add(layout, dataset);
+}
+
+void sf_layout_add_outsider(hid_t file, const char *path, sf_layout *layout)
+{
+    const hid_t object = H5Oopen(file, path, H5P_DEFAULT);
+    if (sf_hdf_kind(object) == H5I_DATASET && !sf_dataset_is_hidden(object, basename(path)))
+        add_dataset(layout, object, basename(path));
+    else
+        sf_hdf_close(object);
 }
 
 static bool add_if_barred(sf_layout *layout, hid_t group, const char *name)

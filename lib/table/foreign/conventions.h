@@ -3,7 +3,7 @@
 #ifndef SF_TABLE_FOREIGN_CONVENTIONS_H
 #define SF_TABLE_FOREIGN_CONVENTIONS_H
 
-#include "table/source/dataset.h"
+#include "table/netcdf3/file.h"
 
 /* What netCDF leaves in floats that nobody wrote: 9.96921e36. */
 #define SF_NETCDF_FLOAT_FILL 0x1.ep122
@@ -14,6 +14,9 @@ typedef struct {
     size_t count;
     sf_strings order;  /* of the columns, where it is not that of the datasets */
     sf_strings groups; /* that lie among the datasets, and are no part of the table */
+    sf_strings aside;  /* the names of the datasets that do not belong to the table's cube */
+    size_t first_nested, nested_count; /* the datasets that come from subgroups */
+    const sf_netcdf3 *netcdf3;         /* the file that has the cells, if it is one of these */
 } sf_layout;
 
 /* Any of these may be null. */
@@ -35,8 +38,14 @@ typedef struct {
 extern const sf_convention sf_from_astropy, sf_from_attributes, sf_from_hdf_eos, sf_from_matlab,
     sf_from_netcdf, sf_from_pandas_fixed, sf_from_pandas_table, sf_from_r, sf_from_vaex;
 
-/* Adds the datasets of the table at `path`; none if there is no table. */
+/* Adds the datasets of the table at `path`; none if there is no table. Those of a plain group may
+ * have any number of dimensions. */
 sf_status sf_layout_read(hid_t file, const char *path, sf_layout *layout, sf_error *error);
+
+void sf_layout_clear(sf_layout *layout);
+
+/* Adds the dataset at `path` under its own name, if there is one that is not hidden. */
+void sf_layout_add_outsider(hid_t file, const char *path, sf_layout *layout);
 
 /* Takes over the dataset. */
 void sf_layout_add(sf_layout *layout, sf_dataset dataset);

@@ -40,6 +40,8 @@ static void read_array(sf_dataset *dataset)
         read_empty(dataset);
     else if (dataset->rank == 2)
         sf_dataset_transpose(dataset);
+    else if (dataset->rank > 2)
+        dataset->transposed = true; /* a cube counts its dimensions from the last */
     if (strcmp(class, "logical") == 0) member->cell.kind = SF_BOOLEAN;
     /* MATLAB has no arrays of one dimension, so a single column stands for one. */
     if (member->column_count == 1 && !dataset->obstacle)

@@ -1,4 +1,4 @@
-/* netCDF-4, as netCDF4-python reads it. Fill values and packing are in from_attributes.c. */
+/* netCDF, as netCDF4-python reads it. Fill values and packing are in from_attributes.c. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,8 +28,15 @@ static bool is_bare_dimension(hid_t dataset, const char *name)
     return sf_attribute_starts(dataset, "NAME", "This is a netCDF dimension but not");
 }
 
+/* Only its datasets lie in no HDF5 file on disk. */
+static bool is_netcdf3(const sf_dataset *dataset)
+{
+    return !dataset->open_file && H5Aexists(dataset->file, SF_NETCDF3_MARK) > 0;
+}
+
 static bool has_default_fill(const sf_dataset *dataset, sf_storage storage)
 {
+    if (is_netcdf3(dataset)) return true;
     const hid_t properties = H5Dget_create_plist(dataset->id);
     double fill = 0;
     H5Pget_fill_value(properties, H5T_NATIVE_DOUBLE, &fill);
@@ -40,6 +47,7 @@ static bool has_default_fill(const sf_dataset *dataset, sf_storage storage)
 /* Files from before netCDF 4.4.1 have no mark, but no other writer chooses such fill values. */
 static bool is_variable(const sf_dataset *dataset)
 {
+    if (is_netcdf3(dataset)) return true;
     if (H5Aexists(dataset->id, "DIMENSION_LIST") <= 0 &&
         !sf_attribute_starts(dataset->id, "CLASS", "DIMENSION_SCALE"))
         return false;
@@ -109,10 +117,10 @@ static void read_variable(sf_dataset *dataset)
         memmove(dataset->name, name, strlen(name) + 1);
     }
     const sf_storage storage = member->cell.storage;
-    if (storage == SF_FIXED_TEXT && member->cell.size == 1 && dataset->rank == 2 &&
-        dataset->width > 0) {
-        /* Each row of a matrix of characters is one text. */
-        member->cell.size = dataset->row_bytes;
+    if (storage == SF_FIXED_TEXT && member->cell.size == 1 && dataset->rank >= 2 &&
+        dataset->shape[dataset->rank - 1] > 0) {
+        /* The characters along the last dimension are one text. */
+        member->cell.size = dataset->shape[dataset->rank - 1];
         member->column_count = 1;
         sf_strings_clear(&member->column_names);
         sf_strings_add(&member->column_names, dataset->name);

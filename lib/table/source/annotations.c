@@ -13,24 +13,23 @@
 void sf_scales_clear(sf_scales *scales)
 {
     sf_dictionary_clear(&scales->references);
-    sf_strings_clear(&scales->names);
+    sf_strings_clear(&scales->paths);
 }
 
-static const char *scale_name(const sf_dataset *dataset, hobj_ref_t reference, sf_scales *scales)
+static const char *scale_path(const sf_dataset *dataset, hobj_ref_t reference, sf_scales *scales)
 {
     char *key = sf_format("%" PRIu64 " %s", (uint64_t)reference, *dataset->files.items);
     const size_t index = sf_dictionary_add(&scales->references, sf_word_of_text(key));
     free(key);
-    if (index == scales->names.count) {
+    if (index == scales->paths.count) {
         char path[PATH_MAX] = "";
         H5Rget_name(dataset->id, H5R_OBJECT, &reference, path, sizeof path);
-        sf_strings_add(&scales->names, basename(path));
+        sf_strings_add(&scales->paths, path);
     }
-    return scales->names.items[index];
+    return scales->paths.items[index];
 }
 
-/* The name of the first scale that is attached to the dimension, or null. */
-static const char *attached_scale(const sf_dataset *dataset, int dimension, sf_scales *scales)
+const char *sf_dimension_scale(const sf_dataset *dataset, int dimension, sf_scales *scales)
 {
     if (H5Aexists(dataset->id, "DIMENSION_LIST") <= 0) return NULL;
     const hid_t attribute = H5Aopen(dataset->id, "DIMENSION_LIST", H5P_DEFAULT);
@@ -40,7 +39,7 @@ static const char *attached_scale(const sf_dataset *dataset, int dimension, sf_s
     if (H5Sget_simple_extent_npoints(space) == dataset->rank &&
         H5Aread(attribute, type, lists) >= 0) {
         if (lists[dimension].len > 0)
-            name = scale_name(dataset, *(const hobj_ref_t *)lists[dimension].p, scales);
+            name = scale_path(dataset, *(const hobj_ref_t *)lists[dimension].p, scales);
         sf_hdf_reclaim(type, space, lists);
     }
     sf_hdf_close(type);
@@ -54,10 +53,11 @@ char *sf_dimension_name(const sf_dataset *dataset, int dimension, sf_scales *sca
     if (dataset->id <= 0 || !dataset->files.count) return NULL;
     sf_strings labels = {0};
     sf_hdf_read_texts(dataset->id, "DIMENSION_LABELS", &labels);
-    const char *name = attached_scale(dataset, dimension, scales);
+    const char *scale = sf_dimension_scale(dataset, dimension, scales);
+    const char *name = scale ? basename(scale) : NULL;
     if (!name && (size_t)dimension < labels.count) name = labels.items[dimension];
     if (!name && dimension == 0 && sf_attribute_starts(dataset->id, "CLASS", "DIMENSION_SCALE"))
-        name = dataset->name;
+        name = basename(dataset->name);
     /* netCDF numbers the dimensions that have no name, in the order in which it meets them. */
     char *copy = name && *name && strstr(name, "phony_dim_") != name ? sf_text_copy(name) : NULL;
     sf_strings_clear(&labels);
@@ -75,7 +75,7 @@ static char *read_word(hid_t object, const char *attribute)
     return word;
 }
 
-sf_meaning sf_annotations_read(const sf_dataset *dataset, sf_scales *scales)
+sf_meaning sf_annotations_read_units(const sf_dataset *dataset)
 {
     sf_meaning meaning = {0};
     if (dataset->id <= 0) return meaning;
@@ -85,6 +85,12 @@ sf_meaning sf_annotations_read(const sf_dataset *dataset, sf_scales *scales)
     char *calendar = read_word(dataset->id, "calendar");
     meaning.facets[SF_CALENDAR] = sf_calendar_name(calendar, meaning.facets[SF_UNITS]);
     free(calendar);
+    return meaning;
+}
+
+sf_meaning sf_annotations_read(const sf_dataset *dataset, sf_scales *scales)
+{
+    sf_meaning meaning = sf_annotations_read_units(dataset);
     if (dataset->rank == 2) {
         meaning.facets[SF_ROW_DIMENSION] = sf_dimension_name(dataset, dataset->transposed, scales);
         meaning.facets[SF_COLUMN_DIMENSION] =

@@ -75,7 +75,9 @@ const char *sf_note_text(sf_note note)
                                  "as the stored type cannot hold it, in",
         [SF_NOTE_EOS_PACKING] = "HDF-EOS's ScaleFactor and Offset unpack the cells of",
         [SF_NOTE_UNUSED_EOS] = "warning: ScaleFactor, Offset or MissingValue is not applied, as "
-                               "the file is not HDF-EOS, in"};
+                               "the file is not HDF-EOS, in",
+        [SF_NOTE_CONVERTED_TIME] =
+            "times that count from another origin, or in other steps, are converted in"};
     return texts[note];
 }
 

@@ -3,6 +3,7 @@
 #define SF_TABLE_SOURCE_CODING_H
 
 #include "core/text.h"
+#include "table/units.h"
 
 /* Of the markers of missing values, the integers beyond 2⁵³, with all their digits. Each is also
  * among the markers as a double, which its neighbours round to as well. Starts as {0}. */
@@ -24,6 +25,7 @@ typedef enum {
     SF_NOTE_UNUSED_BOUND,
     SF_NOTE_EOS_PACKING,
     SF_NOTE_UNUSED_EOS,
+    SF_NOTE_CONVERTED_TIME,
     SF_NOTE_COUNT
 } sf_note;
 
@@ -42,6 +44,7 @@ typedef struct {
     const char *units;        /* static text, where its type implies some; else null */
     sf_strings stored_names; /* of an enum's values from 0 up, where its members have better ones */
     unsigned notes;          /* bit n for the sf_note n */
+    sf_time_conversion time; /* to the units of the table, after all the rest */
 } sf_coding;
 
 /* Under which every cell stands for itself. */
@@ -79,7 +82,8 @@ bool sf_coding_set_time(sf_coding *coding, const char *numpy_type);
 
 static inline bool sf_coding_is_packed(const sf_coding *coding)
 {
-    return coding->scale != 1 || coding->shift != 0 || coding->ticks_per_second != 0;
+    return coding->scale != 1 || coding->shift != 0 || coding->ticks_per_second != 0 ||
+           coding->time.divisor != 0;
 }
 
 #endif

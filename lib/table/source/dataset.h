@@ -10,6 +10,7 @@
 #include "table/storage/box.h"
 #include "table/storage/conversion.h"
 
+#define SF_MAX_ROWS (INT64_C(1) << 40)
 enum { SF_MAX_COLUMNS = 100000, SF_MAX_LEVELS = 1 << 20, SF_MAX_ROW_BYTES = 64 << 20 };
 
 /* `count` values of one type, side by side, in each element of a dataset: the whole of a plain

@@ -13,12 +13,16 @@ sf_dataset sf_dataset_describe_array(hid_t id, const char *name)
     return dataset;
 }
 
-/* This reason comes before any other. */
+void sf_dataset_require_rows(sf_dataset *dataset)
+{
+    if (dataset->id <= 0 || dataset->rank == 1 || dataset->rank == 2) return;
+    free(dataset->obstacle);
+    dataset->obstacle = sf_format("it has %d dimensions, not 1 or 2", dataset->rank);
+}
+
 static sf_dataset require_rows(sf_dataset dataset)
 {
-    if (dataset.id <= 0 || dataset.rank == 1 || dataset.rank == 2) return dataset;
-    free(dataset.obstacle);
-    dataset.obstacle = sf_format("it has %d dimensions, not 1 or 2", dataset.rank);
+    sf_dataset_require_rows(&dataset);
     return dataset;
 }
 

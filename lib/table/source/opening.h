@@ -16,4 +16,7 @@ sf_dataset sf_dataset_open(hid_t group, const char *link, const char *name);
 sf_dataset sf_dataset_describe_array(hid_t id, const char *name);
 sf_dataset sf_dataset_open_array(hid_t group, const char *link, const char *name);
 
+/* Makes any number of dimensions but 1 and 2 the obstacle, in place of any other. */
+void sf_dataset_require_rows(sf_dataset *dataset);
+
 #endif

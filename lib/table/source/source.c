@@ -7,8 +7,10 @@
 #include "core/memory.h"
 #include "core/unicode.h"
 #include "store/hdf.h"
-#include "table/foreign/conventions.h"
+#include "table/cube/cube.h"
+#include "table/source/opening.h"
 #include "table/source/search.h"
+#include "table/source/subgroups.h"
 
 /* A name that two columns share is an obstacle to both, which matters only if the job wants it. */
 static void obstruct_twins(sf_source *source, size_t index, const sf_field *second)
@@ -63,7 +65,7 @@ static void add_member_fields(sf_source *source, const sf_dataset *dataset, cons
         add_field(source, name,
                   (sf_field){dataset, obstacle ? NULL : member,
                              member->offset + i * member->cell.size,
-                             masked ? member->mask_offset + i : SF_NOT_FOUND, obstacle},
+                             masked ? member->mask_offset + i : SF_NOT_FOUND, .obstacle = obstacle},
                   error);
     }
 }
@@ -110,34 +112,56 @@ static void reorder(sf_source *source, const sf_strings *order, sf_error *error)
     free(old.fields);
 }
 
-sf_status sf_source_open(const char *path, const char *table_path, sf_source **source,
+static sf_status find_datasets(sf_source *source, const sf_source_request *request,
+                               sf_layout *layout, sf_error *error)
+{
+    const hid_t file = source->file.id;
+    if (sf_layout_read(file, request->path, layout, error)) return error->status;
+    if (sf_subgroups_add(file, request, layout, error)) return error->status;
+    if (layout->count == 0) return sf_refuse_path(file, request->path, error);
+    if (sf_cube_arrange(file, request, layout, &source->cube, error)) return error->status;
+    for (size_t i = 0; source->cube.names.count == 0 && i < layout->count; i++)
+        sf_dataset_require_rows(&layout->datasets[i]);
+    return SF_OK;
+}
+
+/* Takes over what it needs of the layout. */
+static void list_fields(sf_source *source, sf_layout *layout, sf_error *error)
+{
+    source->datasets = layout->datasets;
+    source->dataset_count = layout->count;
+    source->groups = layout->groups;
+    source->aside = layout->aside;
+    for (size_t i = 0; !error->status && i < source->dataset_count; i++) {
+        sf_dataset *dataset = &source->datasets[i];
+        /* The partition's own file holds the links and the names, wherever the cells are. */
+        dataset->stamp = sf_random(dataset->stamp, source->file.stamp);
+        const size_t first = source->names.count;
+        add_fields(source, dataset, error);
+        const bool is_aside = sf_strings_find(&source->aside, dataset->name) != SF_NOT_FOUND;
+        for (size_t f = first; f < source->names.count; f++) {
+            source->fields[f].is_nested = i - layout->first_nested < layout->nested_count;
+            source->fields[f].is_aside = is_aside;
+        }
+    }
+    if (!error->status) reorder(source, &layout->order, error);
+    sf_strings_clear(&layout->order);
+}
+
+sf_status sf_source_open(const char *path, const sf_source_request *request, sf_source **source,
                          sf_error *error)
 {
-    *source = NULL;
-    const hid_t file = sf_hdf_open(path, error);
-    if (file < 0) return error->status;
-    sf_filters_start();
-    sf_layout layout = {0};
-    if (!sf_layout_read(file, table_path, &layout, error) && layout.count == 0)
-        sf_refuse_path(file, table_path, error);
-
     sf_source *opened = sf_alloc(1, sizeof *opened);
-    *opened = (sf_source){file, .datasets = layout.datasets, .dataset_count = layout.count,
-                          .groups = layout.groups};
-    /* The partition's own file holds the links and the names, wherever the cells are. */
-    struct stat status;
-    const uint64_t stamp = stat(path, &status) == 0 ? sf_file_stamp(&status) : 0;
-    for (size_t i = 0; !error->status && i < opened->dataset_count; i++) {
-        opened->datasets[i].stamp = sf_random(opened->datasets[i].stamp, stamp);
-        add_fields(opened, &opened->datasets[i], error);
+    if (sf_input_file_open(path, &opened->file, error) == SF_OK) {
+        sf_layout layout = {.netcdf3 = opened->file.netcdf3};
+        find_datasets(opened, request, &layout, error);
+        list_fields(opened, &layout, error);
+        sf_hdf_check_reads(error);
+        sf_error_locate(error, "%s", path);
     }
-    if (!error->status) reorder(opened, &layout.order, error);
-    sf_strings_clear(&layout.order);
-    if (sf_hdf_check_reads(error))
-        sf_source_close(opened);
-    else
-        *source = opened;
-    return sf_error_locate(error, "%s", path);
+    if (error->status) sf_source_close(opened);
+    *source = error->status ? NULL : opened;
+    return error->status;
 }
 
 void sf_source_close(sf_source *source)
@@ -150,7 +174,9 @@ void sf_source_close(sf_source *source)
     sf_strings_clear(&source->groups);
     sf_strings_clear(&source->obstacles);
     sf_dictionary_clear(&source->index);
-    sf_hdf_close(source->file);
+    sf_strings_clear(&source->cube.names);
+    sf_strings_clear(&source->aside);
+    sf_input_file_close(&source->file);
     free(source);
 }
 

@@ -4,7 +4,9 @@
 #define SF_TABLE_SOURCE_SOURCE_H
 
 #include "core/dictionary.h"
-#include "table/source/dataset.h"
+#include "table/cube/axes.h"
+#include "table/source/file.h"
+#include "table/source/request.h"
 
 typedef struct {
     const sf_dataset *dataset;
@@ -12,10 +14,14 @@ typedef struct {
     size_t offset;           /* in a row of the dataset */
     size_t mask_offset;      /* likewise, or SF_NOT_FOUND */
     const char *obstacle;    /* why it cannot be read, or null */
+    bool is_nested;          /* it lies in a subgroup */
+    bool is_aside;           /* it is a variable that does not belong to the cube */
 } sf_field;
 
 typedef struct {
-    hid_t file;
+    sf_input_file file;
+    sf_axes cube;     /* it has no names unless the table is one */
+    sf_strings aside; /* the variables that do not belong to it */
     sf_dataset *datasets;
     size_t dataset_count;
     sf_strings names;    /* of the fields, in the table's order */
@@ -25,8 +31,7 @@ typedef struct {
     sf_strings obstacles; /* those of the fields that are no dataset's or member's */
 } sf_source;
 
-/* `table_path` is the group or dataset that holds the table. */
-sf_status sf_source_open(const char *path, const char *table_path, sf_source **source,
+sf_status sf_source_open(const char *path, const sf_source_request *request, sf_source **source,
                          sf_error *error);
 
 /* Accepts null. */
