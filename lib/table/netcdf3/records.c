@@ -75,8 +75,8 @@ static sf_status load(const sf_dataset *dataset, const sf_box *box, sf_window_wo
         read_records(self, &workspace->requester, first + done, sf_min(step, count - done), &part,
                      &record, stored + done * part_bytes, error);
     if (error->status || !swaps) return error->status;
-    return sf_convert(&self->conversion, (sf_text_route){0}, stored, sf_box_size(box), elements,
-                      error);
+    return sf_convert(&self->conversion, workspace->kernels, (sf_text_route){0}, stored,
+                      sf_box_size(box), elements, error);
 }
 
 static sf_status check(const sf_dataset *dataset, size_t offset, sf_error *error)
