@@ -105,6 +105,12 @@ void sf_sums_merge(sf_sums *into, const sf_sums *from)
         sf_sums_merge_one(into, index, from, index);
 }
 
+int sf_sums_last_exponent(const sf_sums *sums, size_t index)
+{
+    return SF_DIGIT_BITS *
+           ((int)(uint16_t)sf_sums_top(sums, index) - TOP_BIAS + 1 - (int)sums->bins);
+}
+
 sf_wide sf_sums_get(const sf_sums *sums, size_t index)
 {
     const int64_t *words = words_of(sums, index);

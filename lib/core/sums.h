@@ -43,6 +43,9 @@ void sf_sums_merge_one(sf_sums *into, size_t index, const sf_sums *from, size_t 
 int64_t sf_sums_top(const sf_sums *sums, size_t index);
 void sf_sums_raise(sf_sums *sums, size_t index, int64_t top);
 
+/* A sum is the integer that its bins spell, times 2 to this power. */
+int sf_sums_last_exponent(const sf_sums *sums, size_t index);
+
 sf_wide sf_sums_get(const sf_sums *sums, size_t index);
 
 #endif

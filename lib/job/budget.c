@@ -10,6 +10,34 @@ static const double base_bytes = 40e6;
 
 enum { MOST_RANKS = 1 << 20 };
 
+/* The part of a rank's memory that its grouped tasks share, unless the job says otherwise. */
+static const double grouped_share = 1.0 / 3;
+
+void sf_budget_prepare(sf_context *context, const sf_settings *settings, const sf_plan *plan)
+{
+    context->keeps_sums = sf_settings_check_mergeable(settings, &(sf_error){0}) == SF_OK;
+    if (plan->grouped_count == 0) return;
+    const sf_team *team = context->team;
+    uint64_t least = ~sf_key_of(sf_memory_limit_of_host("").bytes / (double)team->host_ranks);
+    sf_team_max(team, &least, 1);
+    const double bytes =
+        settings->group_memory > 0 ? settings->group_memory : grouped_share * sf_value_of(~least);
+    context->group_budget = bytes / (double)plan->grouped_count;
+}
+
+/* Of the keys, which every rank holds. Presumed groups have one value of the first key each. */
+static double key_bytes(const sf_context *context)
+{
+    const sf_schema *schema = &context->table->schema;
+    if (context->groups) return sf_groups_bytes(context->groups);
+    if (schema->key_count == 0) return 0;
+    sf_groups presumed = sf_groups_create(schema->columns + schema->first_key, schema->key_count);
+    presumed.count = presumed.keys->count = context->presumed_groups;
+    const double bytes = sf_groups_bytes(&presumed);
+    sf_groups_clear(&presumed);
+    return bytes;
+}
+
 static double need_of_wave(const sf_context *context, const sf_plan *plan, size_t wave,
                            size_t ranks)
 {
@@ -25,7 +53,8 @@ double sf_budget_need(const sf_context *context, const sf_plan *plan, size_t ran
     double peak = 0;
     for (size_t wave = 0; wave < plan->wave_count; wave++)
         peak = fmax(peak, need_of_wave(context, plan, wave, ranks));
-    return base_bytes + (double)context->team->threads * sf_reader_bytes(context->table) + peak;
+    return base_bytes + (double)context->team->threads * sf_reader_bytes(context->table) +
+           key_bytes(context) + peak;
 }
 
 /* The fewest ranks on which the job fits `limit`, or 0. */

@@ -4,6 +4,9 @@
 
 #include "job/plan.h"
 
+/* Collective. Tells the context what each grouped task may take, and whether sums are kept. */
+void sf_budget_prepare(sf_context *context, const sf_settings *settings, const sf_plan *plan);
+
 /* Not collective. An estimate of the peak bytes on each of `ranks` ranks like this one. Only the
  * tasks of one wave add up. Until the context has its levels, it leaves out what they will take. */
 double sf_budget_need(const sf_context *context, const sf_plan *plan, size_t ranks);

@@ -31,6 +31,17 @@ static const char *type_name(const sf_column *column)
     return column->kind == SF_BOOLEAN && column->size == 1 ? "bool" : names[column->storage];
 }
 
+static const char *role_name(const sf_schema *schema, size_t c)
+{
+    const sf_column *column = &schema->columns[c];
+    if (c < schema->feature_count) return "feature";
+    if (c == schema->weight) return "weight";
+    if (c == schema->offset) return "offset";
+    if (sf_column_splits_rows(column)) return "validation";
+    if (column->is_named) return "other";
+    return column->is_key ? "key" : "target";
+}
+
 static void print_columns(const sf_schema *schema)
 {
     sf_text_grid grid = sf_text_grid_create(4, 4);
@@ -38,12 +49,7 @@ static void print_columns(const sf_schema *schema)
     for (size_t c = 0; c < schema->count; c++) {
         if (schema->columns[c].is_holdout) continue; /* it is among the derived ones */
         sf_text_grid_add(&grid, "%s", schema->columns[c].name);
-        sf_text_grid_add(&grid, "%s",
-                         c < schema->feature_count                    ? "feature"
-                         : c == schema->weight                        ? "weight"
-                         : c == schema->offset                        ? "offset"
-                         : sf_column_splits_rows(&schema->columns[c]) ? "validation"
-                                                                      : "target");
+        sf_text_grid_add(&grid, "%s", role_name(schema, c));
         sf_text_grid_add(&grid, "%s", sf_column_kind_name(&schema->columns[c]));
         sf_text_grid_add(&grid, "%s", type_name(&schema->columns[c]));
     }
@@ -102,10 +108,48 @@ static void add_layout(sf_text_grid *grid, size_t ranks, size_t threads, double 
     free(estimate);
 }
 
+/* The groups are not known before the scan, so this is for several numbers of them. */
+static void print_groups(sf_context context, const sf_plan *plan, size_t ranks)
+{
+    const sf_schema *schema = &context.table->schema;
+    sf_strings keys = {0}, stages = {0};
+    for (size_t k = 0; k < schema->key_count; k++)
+        sf_strings_add(&keys, schema->columns[schema->first_key + k].name);
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->tasks[i].is_grouped) sf_strings_add(&stages, plan->tasks[i].type->name);
+    char *by = sf_strings_join(&keys, SIZE_MAX), *listed = sf_strings_join(&stages, SIZE_MAX);
+    char *budget = sf_format_bytes(context.group_budget);
+    sf_print_line("Groups: %s by %s. A first pass finds the groups, of which there may be %d.",
+                  listed, by, SF_MAX_GROUPS);
+    printf(
+        "Every rank holds the keys. The ranks share the rest, of which each stage takes at most\n"
+        "%s a rank ([groups] memory); past that, it reads the rows once for each part.\n\n",
+        budget);
+
+    sf_text_grid grid = sf_text_grid_create(2, 0);
+    sf_text_grid_add_all(&grid, "groups, memory a rank");
+    const size_t most = sf_min((size_t)context.table->rows[SF_INPUT].end, SF_MAX_GROUPS);
+    for (size_t count = 100; context.presumed_groups < most; count *= 100) {
+        context.presumed_groups = sf_min(count, most);
+        char *estimate = sf_format_bytes(sf_budget_need(&context, plan, ranks));
+        sf_text_grid_add(&grid, "%zu", context.presumed_groups);
+        sf_text_grid_add(&grid, "%s", estimate);
+        free(estimate);
+    }
+    sf_text_grid_print(&grid);
+    putchar('\n');
+    free(budget);
+    free(listed);
+    free(by);
+    sf_strings_clear(&stages);
+    sf_strings_clear(&keys);
+}
+
 static void print_memory(const sf_context *context, const sf_settings *settings, size_t ranks)
 {
     const size_t threads = context->team->threads;
     sf_plan plan = sf_plan_create(settings, &context->table->schema);
+    if (plan.grouped_count > 0) print_groups(*context, &plan, ranks);
     double need = sf_budget_need(context, &plan, ranks);
     char *estimate = sf_format_bytes(need);
     printf("Memory: about %s a rank, on %zu rank%s of %zu thread%s\n", estimate, ranks,
@@ -113,6 +157,8 @@ static void print_memory(const sf_context *context, const sf_settings *settings,
     free(estimate);
     if (sf_has_level_columns(&context->table->schema) && sf_settings_have_model(settings))
         puts("Levels and classes add to this; the job checks again once it has counted them");
+    if (plan.grouped_count > 0)
+        puts("Groups add to this, as above; the job checks again once it has found them");
     if (sf_schema_has_filter(&context->table->schema))
         puts("This is for all rows; those that [input] where leaves out will take no memory");
 
@@ -152,6 +198,11 @@ sf_status sf_job_check(const sf_team *team, const sf_settings *settings, sf_chec
     if (!error->status) sf_setup_check_stages(&context, settings, error);
     if (!error->status)
         sf_setup_check_output(team, context.table, settings->output, SF_RESULTS, error);
+    if (!error->status) {
+        sf_plan plan = sf_plan_create(settings, &context.table->schema);
+        sf_budget_prepare(&context, settings, &plan);
+        sf_plan_clear(&plan);
+    }
     if (!error->status && team->rank == 0) print_findings(context, settings, layout);
     sf_table_close(context.table);
     return error->status;

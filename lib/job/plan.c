@@ -4,13 +4,16 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "job/settings/groups.h"
 #include "job/stages.h"
 
 static void add_task(sf_plan *plan, const sf_stage_type *type, const void *settings,
                      const char *group, size_t wave)
 {
     plan->tasks = sf_grow(plan->tasks, plan->count, sizeof *plan->tasks);
-    plan->tasks[plan->count++] = (sf_task){type, settings, sf_text_copy(group), wave};
+    sf_task *task = &plan->tasks[plan->count++];
+    *task = (sf_task){type, settings, sf_text_copy(group), sf_text_copy(group), wave, false};
+    for (char *slash; (slash = strchr(task->state, '/'));) *slash = '_';
     plan->wave_count = sf_max(plan->wave_count, wave + 1);
 }
 
@@ -39,6 +42,7 @@ static bool needs_scan(const void **given, const sf_schema *schema)
         const bool finds_levels =
             type->scan == SF_SCAN_FOR_MODELS || type->scan == SF_SCAN_FOR_RESULTS;
         if (given[i] && finds_levels && sf_has_level_columns(schema)) return true;
+        if (given[i] && type->scan == SF_SCAN_FOR_GROUPS) return true;
         if (given[i] && type->holds_rows && sf_schema_has_filter(schema)) return true;
     }
     return false;
@@ -62,7 +66,15 @@ sf_plan sf_plan_create(const sf_settings *settings, const sf_schema *schema)
         if (type->scan == SF_SCAN_FOR_RESULTS && !sf_has_level_columns(schema)) continue;
         const bool in_scan =
             type->scan == SF_IN_EARLIEST_PASS ? plan.scans : type->scan != SF_AFTER_SCAN;
-        add_task(&plan, type, given[i], type->name, in_scan ? SF_SCAN_WAVE : SF_MAIN_WAVE);
+        if (schema->key_count > 0 && sf_settings_group(settings, type)) {
+            char *group = sf_format(SF_GROUPS_GROUP "/%s", type->name);
+            add_task(&plan, type->grouped, given[i], group, SF_MAIN_WAVE);
+            plan.tasks[plan.count - 1].is_grouped = true;
+            plan.grouped_count++;
+            free(group);
+        } else {
+            add_task(&plan, type, given[i], type->name, in_scan ? SF_SCAN_WAVE : SF_MAIN_WAVE);
+        }
     }
     free(given);
     return plan;
@@ -70,7 +82,10 @@ sf_plan sf_plan_create(const sf_settings *settings, const sf_schema *schema)
 
 void sf_plan_clear(sf_plan *plan)
 {
-    for (size_t i = 0; i < plan->count; i++) free(plan->tasks[i].group);
+    for (size_t i = 0; i < plan->count; i++) {
+        free(plan->tasks[i].group);
+        free(plan->tasks[i].state);
+    }
     free(plan->tasks);
     *plan = (sf_plan){0};
 }

@@ -8,11 +8,14 @@
 typedef struct {
     const sf_stage_type *type;
     const void *settings; /* borrowed */
-    char *group;          /* its name in the log, in the results and in a checkpoint's /state */
+    char *group;          /* its name in the log, and its path in the results */
+    char *state;          /* its name in a checkpoint's /state, and among the kept sums */
 
     /* The tasks of one wave are alive together, and share their passes. They start when those of
      * all earlier waves have written their results. */
     size_t wave;
+
+    bool is_grouped; /* [groups] applies to it */
 } sf_task;
 
 /* The first wave may be empty. */
@@ -21,7 +24,8 @@ enum { SF_SCAN_WAVE, SF_MAIN_WAVE };
 typedef struct {
     sf_task *tasks;
     size_t count, wave_count;
-    bool scans; /* its first wave reads the table */
+    size_t grouped_count; /* of the tasks that [groups] applies to */
+    bool scans;           /* its first wave reads the table */
 } sf_plan;
 
 /* A task for each stage that the job asks for, and for each helper that those need on a table with

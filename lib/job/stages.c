@@ -13,6 +13,7 @@ const sf_job_stage sf_job_stages[] = {
     {&sf_expressions_stage, NULL},
     {&sf_scan_stage, NULL},
     {&sf_level_counts_stage, NULL},
+    {&sf_group_keys_stage, NULL},
     {&sf_audit_stage, NULL},
     {&sf_stats_stage, NULL},
     {&sf_quantiles_stage, NULL},

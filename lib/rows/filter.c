@@ -68,6 +68,8 @@ sf_tile *sf_filter_apply(sf_filter *filter, const sf_tile *all)
     chosen->unfiltered = all;
     chosen->cells = all->cells;
     chosen->flags = all->flags;
+    chosen->key_texts = all->key_texts;
+    chosen->derived_texts = all->derived_texts;
     for (size_t c = 0; c < schema->count; c++) {
         if (!filter->wanted[c]) continue;
         const sf_column *column = &schema->columns[c];

@@ -33,6 +33,7 @@ struct sf_reader {
     /* Levels get their numbers after the filter, so that a row which it leaves out adds none. Until
      * then, the text of a stored column is a number in this. */
     sf_dictionary texts;
+    sf_dictionary key_texts;
     sf_memo *memos; /* [width] */
 
     uint64_t *row_keys; /* [tile_rows] for digests */
@@ -73,6 +74,8 @@ sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_
     if (sf_schema_has_filter(schema))
         reader->filter = sf_filter_create(table, kernels, reader->wanted);
     reader->tile = sf_tile_create(table, width);
+    reader->tile.key_texts = &reader->key_texts;
+    if (reader->deriver) reader->tile.derived_texts = sf_deriver_texts(reader->deriver);
     reader->tile.cells = sf_alloc(width, sizeof(char *));
     for (size_t c = 0; c < schema->count; c++)
         if (schema->columns[c].is_copied)
@@ -121,6 +124,7 @@ void sf_reader_destroy(sf_reader *reader)
     sf_filter_destroy(reader->filter);
     sf_deriver_destroy(reader->deriver);
     sf_dictionary_clear(&reader->texts);
+    sf_dictionary_clear(&reader->key_texts);
     forget_texts(reader);
     free(reader->memos);
     free(reader->wanted);
@@ -239,9 +243,10 @@ static uint64_t decode_run(sf_reader *reader, const run *columns, const char *ro
             .levels = reader->plan.levels && column->has_levels ? &reader->plan.levels[c] : NULL,
             .learns = reader->plan.learns,
             .texts = is_source        ? sf_deriver_texts(reader->deriver)
+                     : column->is_key ? &reader->key_texts
                      : reader->filter ? &reader->texts
                                       : NULL,
-            .is_source = is_source,
+            .is_source = is_source || column->is_key,
             .memo = &reader->memos[c],
             .row_keys = reader->plan.digests ? reader->row_keys + at : NULL,
             .values = values + i * tile->stride,
@@ -334,16 +339,25 @@ static const sf_tile *derive_and_filter(sf_reader *reader, sf_error *error)
         if (column->is_copied && column->is_derived)
             sf_deriver_copy(reader->deriver, tile, c, error);
     }
-    if (sf_texts_are_many(sf_deriver_texts(reader->deriver)) || sf_texts_are_many(&reader->texts))
-        forget_texts(reader);
-    sf_deriver_trim(reader->deriver);
-    if (sf_texts_are_many(&reader->texts)) sf_dictionary_clear(&reader->texts);
     return error->status ? NULL : tile;
+}
+
+/* Before a tile, since the keys of the last one were numbers in these dictionaries. */
+static void trim_texts(sf_reader *reader)
+{
+    if (sf_texts_are_many(&reader->texts) || sf_texts_are_many(&reader->key_texts) ||
+        (reader->deriver && sf_texts_are_many(sf_deriver_texts(reader->deriver)))) {
+        forget_texts(reader);
+        sf_dictionary_clear(&reader->texts);
+        sf_dictionary_clear(&reader->key_texts);
+    }
+    if (reader->deriver) sf_deriver_trim(reader->deriver);
 }
 
 const sf_tile *sf_reader_read(sf_reader *reader, sf_range rows, sf_error *error)
 {
     sf_tile *tile = &reader->tile;
+    trim_texts(reader);
     sf_tile_reset(tile, sf_schema_width(&reader->table->schema), rows.begin,
                   (size_t)(rows.end - rows.begin));
     for (size_t at = 0, count; at < tile->rows; at += count) {

@@ -28,6 +28,10 @@ typedef struct sf_tile {
     const uint16_t *offsets; /* [rows] from the first row */
     const struct sf_tile *unfiltered;
 
+    /* A key of text holds numbers in one of these, by whether it is stored or derived. They mean
+     * something in this tile only. */
+    const sf_dictionary *key_texts, *derived_texts;
+
     /* [formulas] Those of sf_vector, for the rows before any filter. Null without formulas. */
     const uint8_t **flags;
 } sf_tile;

@@ -153,6 +153,8 @@ static int64_t fold_slice(sf_pass *pass)
     if (!pass->plan.short_slices && allowance < 0 && sf_clock() < deadline &&
         pass->slice_blocks < pass->remaining)
         pass->slice_blocks *= 4;
+    const int64_t most = (int64_t)pass->plan.most_slice_blocks;
+    if (most > 0 && pass->slice_blocks > most) pass->slice_blocks = most;
     return folded;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     const char *label;         /* for the log's lines of progress */
     sf_read_plan reading;      /* if it learns, the pass provides the dictionaries */
     bool short_slices;         /* of one block for each thread */
+    size_t most_slice_blocks;  /* for each thread, or 0 for any number */
     const sf_holdout *holdout; /* null unless rows are to be weighed */
 
     sf_fold *fold;                /* null to read only */

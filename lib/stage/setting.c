@@ -240,6 +240,24 @@ static sf_status parse_choices(const char *text, const sf_domain *domain, void *
     return error->status;
 }
 
+/* As Slurm's are: 500M and 2G count in powers of 1024. A number without a unit is refused. */
+static sf_status parse_size(const char *text, const sf_domain *domain, void *value, sf_error *error)
+{
+    (void)domain;
+    static const char prefixes[] = "KMGT";
+    double *bytes = value;
+    char *unit;
+    *bytes = strtod(text, &unit);
+    if (!*text) return SF_OK;
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (!prefix || !(*bytes > 0) || isinf(*bytes) ||
+        (unit[1] && strcasecmp(unit + 1, "B") != 0 && strcasecmp(unit + 1, "iB") != 0))
+        return sf_fail(error, SF_INVALID, "it must be a size with its unit, such as 500M or 2G");
+    *bytes = ldexp(*bytes, 10 * (int)(prefix - prefixes + 1));
+    return SF_OK;
+}
+
 /* The length in seconds of the unit that `*text` starts with, or 0. Moves past it. */
 static double read_unit(const char **text)
 {
@@ -311,4 +329,5 @@ const sf_value_type sf_integer_setting = {parse_integer, format_integer, NULL};
 const sf_value_type sf_boolean_setting = {parse_boolean, format_boolean, NULL};
 const sf_value_type sf_choice_setting = {parse_choice, format_choice, NULL};
 const sf_value_type sf_choices_setting = {parse_choices, format_choices, NULL};
+const sf_value_type sf_size_setting = {parse_size, NULL, NULL};
 const sf_value_type sf_duration_setting = {parse_duration, NULL, NULL};

@@ -41,6 +41,7 @@ extern const sf_value_type sf_integer_setting;  /* int64_t */
 extern const sf_value_type sf_boolean_setting;  /* bool */
 extern const sf_value_type sf_choice_setting;   /* int: an index, or −1 */
 extern const sf_value_type sf_choices_setting;  /* unsigned: a bit for each index */
+extern const sf_value_type sf_size_setting;     /* double: bytes, or 0 for none */
 extern const sf_value_type sf_duration_setting; /* double: seconds */
 
 /* What a change to a setting means for a job that has begun. */

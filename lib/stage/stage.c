@@ -7,7 +7,7 @@ size_t *sf_numeric_columns(const sf_schema *schema, size_t *count)
     size_t *columns = sf_alloc(schema->count, sizeof *columns);
     *count = 0;
     for (size_t c = 0; c < schema->count; c++)
-        if (!schema->columns[c].has_levels && !sf_column_splits_rows(&schema->columns[c]))
+        if (!schema->columns[c].has_levels && sf_column_is_variable(&schema->columns[c]))
             columns[(*count)++] = c;
     return columns;
 }

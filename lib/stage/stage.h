@@ -6,6 +6,7 @@
 #ifndef SF_STAGE_STAGE_H
 #define SF_STAGE_STAGE_H
 
+#include "groups/index.h"
 #include "rows/chosen.h"
 #include "rows/levels.h"
 #include "stage/pass.h"
@@ -22,10 +23,24 @@ typedef struct {
      * has counted them it presumes none, so that it refuses no job that would fit. */
     const sf_chosen_rows *chosen;
 
+    /* For grouped tasks. The first two are null until the scan has found the groups; estimates then
+     * presume so many. */
+    const sf_groups *groups;
+    const sf_group_index *group_index; /* null if the rows are gone */
+    size_t presumed_groups;
+    double group_budget;        /* the bytes that each such task may take on a rank */
+    const char *scratch_folder; /* for results that are past that */
+
+    bool keeps_sums; /* the job is mergeable, so its tasks will be asked for SF_KEPT_SUMS */
     bool has_validation;
     bool adds_to_results; /* the rows are those of an update, and need not suffice by themselves */
     bool rows_are_gone;   /* results are being merged: there will be no pass */
 } sf_context;
+
+static inline size_t sf_context_group_count(const sf_context *context)
+{
+    return context->groups ? context->groups->count : context->presumed_groups;
+}
 
 typedef enum {
     SF_NEEDS_PASS, /* every tile; a checkpoint can hold a part of the pass */
@@ -43,6 +58,7 @@ typedef struct {
 
     /* Of a pass; collective, optional. After each slice, for work that `fold` put off. */
     void (*flush)(void *task);
+    size_t slice_blocks; /* the most that a thread may fold before that, or 0 for any number */
 
     size_t outputs; /* of a model that needs a load; see sf_context */
 
@@ -60,12 +76,14 @@ typedef struct {
     sf_state_kind kind;
     const sf_record *record;
     const sf_levels *levels; /* of the job that saved it, as its context had them */
+    const sf_groups *groups; /* likewise */
 } sf_saved_state;
 
 /* The scan is a pass before all others, in which the reader learns the levels. */
 typedef enum {
     SF_AFTER_SCAN,
     SF_SCAN_FOR_MODELS,  /* its results become the context's levels */
+    SF_SCAN_FOR_GROUPS,  /* its results become the context's groups */
     SF_SCAN_FOR_RESULTS, /* it is left out for a table without levels */
     SF_IN_EARLIEST_PASS  /* it joins the scan if there is one, but does not call for one */
 } sf_scan_role;
@@ -73,14 +91,21 @@ typedef enum {
 /* The name of the stage that scans for models, and so of its group in the results. */
 #define SF_LEVELS_GROUP "levels"
 
+/* Likewise for the groups. The results of grouped tasks lie inside its own. */
+#define SF_GROUPS_GROUP "groups"
+
 /* The functions marked collective return the same status on all ranks. */
-typedef struct {
+typedef struct sf_stage_type {
     const char *name; /* in [job] stages, of its section, and of its group in the results */
 
     /* Null for a helper, which runs only if another stage needs it, and gets that one's settings.
      */
     const sf_setting_table *section;
     const char *needs; /* the names of its helpers, as in "levels, rows"; or null */
+
+    /* What takes its place, with its settings and its helpers, if [groups] applies to it; or null.
+     */
+    const struct sf_stage_type *grouped;
 
     /* For a helper that runs in any job whose table calls for it. Its settings are the selection.
      */
@@ -93,6 +118,10 @@ typedef struct {
 
     /* Its first pass is all that it needs, and separate jobs' passes add up. */
     bool is_mergeable;
+
+    /* Unless this is set. Its kept sums are then whole only once it needs nothing. In their place
+     * it may ask for several passes, and gets the kept sums of all parts for each. */
+    bool sums_take_passes;
 
     /* Optional. Refuses what is wrong on the face of the settings and the schema, before any row is
      * read. */

@@ -69,8 +69,8 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
     int64_t *counts = self->summary.lanes[rows->thread].counts;
     int64_t training = 0, validation = 0, without_target = 0;
     for (size_t r = 0; r < rows->tile->rows; r++) {
-        training += rows->training[r] > 0;
-        validation += rows->validation[r] > 0;
+        training += rows->training[r] != 0;
+        validation += rows->validation[r] != 0;
         without_target += rows->training[r] + rows->validation[r] == 0 &&
                           sf_rows_lack_target(schema, rows->tile, r);
     }

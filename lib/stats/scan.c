@@ -145,7 +145,7 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
     const scan *self = task;
     const double *weights = !self->described ? rows->training
                             : self->described->weighted
-                                ? sf_rows_weights(self->context->table, rows->tile, error)
+                                ? sf_stats_weights(self->context->table, rows->tile, error)
                                 : NULL;
     if (error->status) return error->status;
     census *lane = &self->lanes[rows->thread];
@@ -155,7 +155,7 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
         int64_t *counts = counts_of(lane, c);
         const double *levels = sf_tile_column(rows->tile, c);
         for (size_t r = 0; r < rows->tile->rows; r++)
-            if ((!weights || weights[r] > 0) && !isnan(levels[r])) counts[(size_t)levels[r]]++;
+            if ((!weights || weights[r] != 0) && !isnan(levels[r])) counts[(size_t)levels[r]]++;
     }
     return SF_OK;
 }

@@ -8,9 +8,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/log.h"
 #include "core/memory.h"
 #include "stage/summary.h"
+#include "stats/figures.h"
 
 enum { COUNT, MISSING, ZEROS, COUNTS_PER_COLUMN };
 
@@ -25,6 +25,14 @@ typedef struct {
     const double *remainders; /* see sf_tile */
 } strip;
 
+/* Where a column's sums go. Rows of negative weight are summed apart, by the size of their weights,
+ * so that each kind has a mean among its values. */
+typedef struct {
+    sf_tally *lane;
+    size_t index;
+    double sign;
+} destination;
+
 /* One column of the block that a thread is in. */
 typedef struct {
     sf_moments moments;
@@ -35,7 +43,7 @@ typedef struct {
     const sf_context *context;
     size_t *columns, count;
     sf_summary summary;
-    open_block *blocks; /* [threads][count] */
+    open_block *blocks; /* [threads][2][count], for positive and negative weights */
     bool weighted, finished;
 } stats;
 
@@ -56,7 +64,7 @@ static sf_status create(const sf_context *context, const void *settings, void **
     self->weighted = ((const sf_stats_settings *)settings)->weighted;
     self->columns = sf_numeric_columns(&context->table->schema, &self->count);
     self->summary = sf_summary_create(shape_of(self->count), context->team->threads);
-    self->blocks = sf_alloc(context->team->threads * self->count, sizeof *self->blocks);
+    self->blocks = sf_alloc(2 * context->team->threads * self->count, sizeof *self->blocks);
     return SF_OK;
 }
 
@@ -83,17 +91,16 @@ static void move_origin(sf_wide sums[POWERS + 1], sf_wide step)
 }
 
 /* Adds a block of (x − origin) / 2^exponent. */
-static void deposit(sf_tally *lane, size_t index, const open_block *block, double origin,
-                    int exponent)
+static void deposit(destination to, const open_block *block, double origin, int exponent)
 {
-    sf_wide sums[POWERS + 1] = {sf_wide_of(block->moments.weight)};
+    sf_wide sums[POWERS + 1] = {sf_wide_of(to.sign * block->moments.weight)};
     for (int k = 1; k <= POWERS; k++)
-        sums[k] = sf_wide_scaled(block->moments.power[k - 1], k * exponent);
+        sums[k] = sf_wide_scaled(to.sign * block->moments.power[k - 1], k * exponent);
     move_origin(sums, sf_wide_add(sf_wide_scaled(block->shift, exponent), sf_wide_of(origin)));
     for (size_t k = 0; k <= POWERS; k++)
-        sf_sums_add_wide(&lane->sums, SUMS_PER_COLUMN * index + k, sums[k]);
-    sf_sums_add_wide(&lane->sums, SUMS_PER_COLUMN * index + MAGNITUDE,
-                     sf_wide_scaled(block->moments.magnitude_sum, exponent));
+        sf_sums_add_wide(&to.lane->sums, SUMS_PER_COLUMN * to.index + k, sums[k]);
+    sf_sums_add_wide(&to.lane->sums, SUMS_PER_COLUMN * to.index + MAGNITUDE,
+                     sf_wide_scaled(to.sign * block->moments.magnitude_sum, exponent));
 }
 
 static sf_moments moments_about(const sf_kernels *kernels, strip column, double shift)
@@ -114,7 +121,7 @@ static double value_near(strip column, double goal, double reach)
 {
     double nearest = goal, distance = INFINITY;
     for (size_t r = 0; r < column.padded && distance > reach; r++) {
-        if (column.weights && column.weights[r] == 0) continue;
+        if (column.weights && column.weights[r] <= 0) continue;
         if (fabs(column.values[r] - goal) < distance) {
             nearest = column.values[r];
             distance = fabs(nearest - goal);
@@ -147,8 +154,7 @@ static open_block block_of(const sf_kernels *kernels, strip column)
 }
 
 /* For a tile whose fourth powers would overflow or underflow. */
-static void fold_rescaled(const sf_kernels *kernels, sf_tally *lane, size_t index, strip column,
-                          double largest)
+static void fold_rescaled(const sf_kernels *kernels, destination to, strip column, double largest)
 {
     int exponent;
     frexp(largest, &exponent);
@@ -156,13 +162,13 @@ static void fold_rescaled(const sf_kernels *kernels, sf_tally *lane, size_t inde
     for (size_t r = 0; r < column.padded; r++) scaled[r] = ldexp(column.values[r], -exponent);
     column.values = scaled;
     const open_block block = block_of(kernels, column);
-    deposit(lane, index, &block, 0, exponent);
+    deposit(to, &block, 0, exponent);
     free(scaled);
 }
 
 /* For a tile of integers that doubles cannot hold, as they can their distances from the mean. */
-static void fold_large_integers(const sf_kernels *kernels, sf_tally *lane, size_t index,
-                                strip column, const sf_moments *tile)
+static void fold_large_integers(const sf_kernels *kernels, destination to, strip column,
+                                const sf_moments *tile)
 {
     const double origin = block_of(kernels, column).shift;
     double *distances = sf_alloc(column.padded, sizeof *distances);
@@ -171,31 +177,31 @@ static void fold_large_integers(const sf_kernels *kernels, sf_tally *lane, size_
     column.values = distances;
     open_block block = block_of(kernels, column);
     block.moments.magnitude_sum = tile->magnitude_sum;
-    deposit(lane, index, &block, origin, 0);
+    deposit(to, &block, origin, 0);
     free(distances);
 }
 
 /* `rows` is how many of the tile's have a weight above 0. */
-static void fold_column(const sf_kernels *kernels, sf_tally *lane, size_t index, open_block *block,
-                        strip column, size_t rows)
+static void fold_column(const sf_kernels *kernels, destination to, open_block *block, strip column,
+                        size_t rows)
 {
     const sf_moments tile = moments_about(kernels, column, block->shift);
-    lane->counts[COUNTS_PER_COLUMN * index + MISSING] += (int64_t)rows - (int64_t)tile.count;
+    to.lane->counts[COUNTS_PER_COLUMN * to.index + MISSING] += (int64_t)rows - (int64_t)tile.count;
     if (tile.count == 0) return;
-    lane->counts[COUNTS_PER_COLUMN * index + COUNT] += (int64_t)tile.count;
-    lane->counts[COUNTS_PER_COLUMN * index + ZEROS] += (int64_t)tile.zeros;
-    sf_extremes_note(&lane->maxima[2 * index], sf_key_of(tile.min));
-    sf_extremes_note(&lane->maxima[2 * index], sf_key_of(tile.max));
+    to.lane->counts[COUNTS_PER_COLUMN * to.index + COUNT] += (int64_t)tile.count;
+    to.lane->counts[COUNTS_PER_COLUMN * to.index + ZEROS] += (int64_t)tile.zeros;
+    sf_extremes_note(&to.lane->maxima[2 * to.index], sf_key_of(tile.min));
+    sf_extremes_note(&to.lane->maxima[2 * to.index], sf_key_of(tile.max));
 
     const double largest = fmax(fabs(tile.min), fabs(tile.max));
     if (isinf(largest)) { /* the extremes then decide every other result */
-        sf_sums_add(&lane->sums, SUMS_PER_COLUMN * index, tile.weight);
+        sf_sums_add(&to.lane->sums, SUMS_PER_COLUMN * to.index, to.sign * tile.weight);
     } else if (largest > 0x1p200 || (largest < 0x1p-150 && largest > 0)) {
-        fold_rescaled(kernels, lane, index, column, largest);
+        fold_rescaled(kernels, to, column, largest);
     } else if (column.remainders) {
-        fold_large_integers(kernels, lane, index, column, &tile);
+        fold_large_integers(kernels, to, column, &tile);
     } else if (block->moments.weight == 0 || is_off_centre(&tile)) {
-        if (block->moments.weight > 0) deposit(lane, index, block, 0, 0);
+        if (block->moments.weight > 0) deposit(to, block, 0, 0);
         *block = start_block(kernels, column, (open_block){tile, block->shift});
     } else {
         block->moments.weight += tile.weight;
@@ -204,26 +210,42 @@ static void fold_column(const sf_kernels *kernels, sf_tally *lane, size_t index,
     }
 }
 
+const double *sf_stats_weights(const sf_table *table, const sf_tile *tile, sf_error *error)
+{
+    return (table->selection->signed_weights ? sf_rows_signed_weights
+                                             : sf_rows_weights)(table, tile, error);
+}
+
+/* Folds the rows whose `weights` are above 0, with that sign. */
+static void fold_rows(const stats *self, const sf_rows *rows, const double *weights, double sign)
+{
+    const sf_tile *tile = rows->tile;
+    size_t counted = tile->rows;
+    for (size_t r = 0; weights && r < tile->rows; r++) counted -= weights[r] <= 0;
+
+    for (size_t i = 0; i < self->count; i++) {
+        const destination to = {&self->summary.lanes[rows->thread], i, sign};
+        open_block *block = &self->blocks[(2 * rows->thread + (sign < 0)) * self->count + i];
+        const strip column = {sf_tile_column(tile, self->columns[i]), weights, tile->padded,
+                              tile->remainders[self->columns[i]]};
+        fold_column(self->context->kernels, to, block, column, counted);
+        if (!rows->closes_block) continue;
+        deposit(to, block, 0, 0);
+        *block = (open_block){0};
+    }
+}
+
 static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 {
     const stats *self = task;
-    const sf_tile *tile = rows->tile;
-    const double *weights =
-        self->weighted ? sf_rows_weights(self->context->table, tile, error) : NULL;
+    const sf_table *table = self->context->table;
+    const double *weights = self->weighted ? sf_stats_weights(table, rows->tile, error) : NULL;
     if (error->status) return error->status;
-    size_t counted = tile->rows;
-    for (size_t r = 0; weights && r < tile->rows; r++) counted -= weights[r] == 0;
-
-    sf_tally *lane = &self->summary.lanes[rows->thread];
-    for (size_t i = 0; i < self->count; i++) {
-        open_block *block = &self->blocks[rows->thread * self->count + i];
-        const strip column = {sf_tile_column(tile, self->columns[i]), weights, tile->padded,
-                              tile->remainders[self->columns[i]]};
-        fold_column(self->context->kernels, lane, i, block, column, counted);
-        if (!rows->closes_block) continue;
-        deposit(lane, i, block, 0, 0);
-        *block = (open_block){0};
-    }
+    fold_rows(self, rows, weights, 1);
+    if (!weights || !table->selection->signed_weights) return SF_OK;
+    double opposites[SF_MAX_TILE_ROWS];
+    for (size_t r = 0; r < rows->tile->padded; r++) opposites[r] = -weights[r];
+    fold_rows(self, rows, opposites, -1);
     return SF_OK;
 }
 
@@ -251,10 +273,6 @@ static sf_status restore(void *task, const sf_saved_state *saved, sf_error *erro
     return sf_summary_restore(&((stats *)task)->summary, saved->record, "summary", error);
 }
 
-enum { SUM, MEAN, VARIANCE, STD, MIN, MAX, NORM_L1, NORM_L2, SKEWNESS, KURTOSIS, FIGURES };
-static const char *const figure_names[FIGURES] = {
-    "sum", "mean", "variance", "std", "min", "max", "norm_l1", "norm_l2", "skewness", "kurtosis"};
-
 /* A variance is over the total weight less 1. */
 static bool has_variance(sf_wide weight)
 {
@@ -262,7 +280,7 @@ static bool has_variance(sf_wide weight)
 }
 
 /* For a column of finite values that are not all equal. */
-static void describe_spread(const sf_wide raw[POWERS + 1], double figures[FIGURES])
+static void describe_spread(const sf_wide raw[POWERS + 1], double figures[SF_FIGURES])
 {
     /* Sums of powers of n·x − Σx, which is n·(x − mean) without a division. */
     const sf_wide n = raw[0];
@@ -274,16 +292,16 @@ static void describe_spread(const sf_wide raw[POWERS + 1], double figures[FIGURE
     const sf_wide divisor =
         sf_wide_multiply(sf_wide_multiply(n, n), sf_wide_subtract(n, sf_wide_of(1)));
     if (has_variance(n)) {
-        figures[VARIANCE] = sf_wide_ratio(central[2], divisor);
-        figures[STD] = sf_wide_root_ratio(central[2], divisor);
+        figures[SF_VARIANCE] = sf_wide_ratio(central[2], divisor);
+        figures[SF_STD] = sf_wide_root_ratio(central[2], divisor);
     }
 
     const sf_wide square = sf_wide_multiply(central[2], central[2]);
     const double skewness =
         sf_wide_root_ratio(sf_wide_multiply(n, sf_wide_multiply(central[3], central[3])),
                            sf_wide_multiply(square, central[2]));
-    figures[SKEWNESS] = central[3].digit[0] < 0 ? -skewness : skewness;
-    figures[KURTOSIS] = sf_wide_ratio(
+    figures[SF_SKEWNESS] = central[3].digit[0] < 0 ? -skewness : skewness;
+    figures[SF_KURTOSIS] = sf_wide_ratio(
         sf_wide_subtract(sf_wide_multiply(n, central[4]), sf_wide_multiply(sf_wide_of(3), square)),
         square);
 }
@@ -296,52 +314,37 @@ static bool are_distinct_integers(const sf_wide raw[POWERS + 1], double value)
     return fabs(value) >= 0x1p53 && fabs(value) <= 0x1p64 && spread.digit[0] > 0;
 }
 
-static void describe(const sf_tally *total, size_t index, double figures[FIGURES])
+static void describe(const sf_tally *total, size_t index, double figures[SF_FIGURES])
 {
     const int64_t count = total->counts[COUNTS_PER_COLUMN * index + COUNT];
-    for (size_t i = 0; i < FIGURES; i++) figures[i] = NAN;
-    figures[SUM] = figures[NORM_L1] = figures[NORM_L2] = 0;
-    if (count == 0) return;
-
-    const double min = figures[MIN] = sf_value_of(sf_extremes_least(&total->maxima[2 * index]));
-    const double max = figures[MAX] = sf_value_of(sf_extremes_greatest(&total->maxima[2 * index]));
-    if (isinf(min) || isinf(max)) {
-        figures[SUM] = figures[MEAN] = isinf(min) && isinf(max) && min != max ? NAN
-                                       : isinf(min)                           ? min
-                                                                              : max;
-        figures[NORM_L1] = figures[NORM_L2] = INFINITY;
-        return;
-    }
+    const double min = sf_value_of(sf_extremes_least(&total->maxima[2 * index]));
+    const double max = sf_value_of(sf_extremes_greatest(&total->maxima[2 * index]));
+    if (sf_figures_from_extremes(count, min, max, figures)) return;
 
     sf_wide raw[POWERS + 1];
     for (size_t k = 0; k <= POWERS; k++)
         raw[k] = sf_sums_get(&total->sums, SUMS_PER_COLUMN * index + k);
-    figures[SUM] = sf_wide_value(raw[1]);
-    figures[MEAN] = sf_wide_ratio(raw[1], raw[0]);
-    figures[NORM_L1] =
+    figures[SF_SUM] = sf_wide_value(raw[1]);
+    figures[SF_MEAN] = sf_wide_ratio(raw[1], raw[0]);
+    figures[SF_NORM_L1] =
         sf_wide_value(sf_sums_get(&total->sums, SUMS_PER_COLUMN * index + MAGNITUDE));
-    figures[NORM_L2] = sf_wide_root_ratio(raw[2], sf_wide_of(1));
+    figures[SF_NORM_L2] = sf_wide_root_ratio(raw[2], sf_wide_of(1));
     if (min < max || are_distinct_integers(raw, min))
         describe_spread(raw, figures);
     else if (has_variance(raw[0]))
-        figures[VARIANCE] = figures[STD] = 0;
+        figures[SF_VARIANCE] = figures[SF_STD] = 0;
 }
 
-/* Weights that were scaled to add up to 1 leave a variance void, or as large as rounding makes it.
- */
 static void write_weights(const stats *self, sf_record *results)
 {
     const sf_tally *total = &self->summary.total;
     double *weights = sf_record_array(results, "weight", SF_DOUBLES, 1, &self->count)->doubles;
-    size_t light = 0;
+    int64_t light = 0;
     for (size_t i = 0; i < self->count; i++) {
         weights[i] = sf_wide_value(sf_sums_get(&total->sums, SUMS_PER_COLUMN * i));
-        light += weights[i] < 2 && total->counts[COUNTS_PER_COLUMN * i + COUNT] > 1;
+        light += sf_weights_are_light(total->counts[COUNTS_PER_COLUMN * i + COUNT], weights[i]);
     }
-    if (light)
-        sf_log("stats: in %zu of the columns the weights add up to less than 2, and a variance is "
-               "over that total less 1; scale the weights so that they count rows",
-               light);
+    sf_log_light_weights(light, "of the columns");
 }
 
 static void write(const void *task, sf_record *results)
@@ -353,17 +356,18 @@ static void write(const void *task, sf_record *results)
     int64_t *count = sf_record_array(results, "count", SF_INTEGERS, 1, &self->count)->integers;
     int64_t *missing = sf_record_array(results, "missing", SF_INTEGERS, 1, &self->count)->integers;
     int64_t *zeros = sf_record_array(results, "zeros", SF_INTEGERS, 1, &self->count)->integers;
-    double *arrays[FIGURES];
-    for (size_t f = 0; f < FIGURES; f++)
-        arrays[f] = sf_record_array(results, figure_names[f], SF_DOUBLES, 1, &self->count)->doubles;
+    double *arrays[SF_FIGURES];
+    for (size_t f = 0; f < SF_FIGURES; f++)
+        arrays[f] =
+            sf_record_array(results, sf_figure_names[f], SF_DOUBLES, 1, &self->count)->doubles;
 
     for (size_t i = 0; i < self->count; i++) {
         count[i] = total->counts[COUNTS_PER_COLUMN * i + COUNT];
         missing[i] = total->counts[COUNTS_PER_COLUMN * i + MISSING];
         zeros[i] = total->counts[COUNTS_PER_COLUMN * i + ZEROS];
-        double figures[FIGURES];
+        double figures[SF_FIGURES];
         describe(total, i, figures);
-        for (size_t f = 0; f < FIGURES; f++) arrays[f][i] = figures[f];
+        for (size_t f = 0; f < SF_FIGURES; f++) arrays[f][i] = sf_figure_stored(figures[f]);
     }
     if (self->weighted) write_weights(self, results);
 }
@@ -378,6 +382,7 @@ const sf_stage_type sf_stats_stage = {
     .name = "stats",
     .section = &sf_stats_section,
     .needs = "level_counts",
+    .grouped = &sf_grouped_stats_stage,
     .is_mergeable = true,
     .create = create,
     .destroy = destroy,

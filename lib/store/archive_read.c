@@ -45,6 +45,7 @@ typedef struct {
     sf_bulk bulk;
     hid_t dataset; /* invalid on the other ranks */
     size_t columns;
+    hid_t type;
 } stored_bulk;
 
 static double *fetch_rows(sf_bulk *bulk, size_t first, size_t count, sf_error *error)
@@ -52,8 +53,8 @@ static double *fetch_rows(sf_bulk *bulk, size_t first, size_t count, sf_error *e
     const stored_bulk *stored = (stored_bulk *)bulk;
     double *rows = sf_alloc(count * stored->columns, sizeof *rows);
     if (stored->dataset >= 0 &&
-        !sf_hdf_move_rows(stored->dataset, H5T_NATIVE_DOUBLE, first, count, rows, false))
-        sf_hdf_fail(error, SF_FAILED, "cannot read a stored matrix");
+        !sf_hdf_move_rows(stored->dataset, stored->type, first, count, rows, false))
+        sf_hdf_fail(error, SF_FAILED, "cannot read a stored array");
     return rows;
 }
 
@@ -63,11 +64,15 @@ static void close_bulk(sf_bulk *bulk)
     free(bulk);
 }
 
-static void put_stored_bulk(sf_record *group, const char *name, const size_t shape[2],
-                            hid_t dataset)
+static void put_stored_bulk(sf_record *group, const char *name, sf_record_kind kind, size_t rank,
+                            const size_t *shape, hid_t dataset)
 {
-    const stored_bulk stored = {{fetch_rows, close_bulk, 0}, dataset, shape[1]};
-    sf_record_put_bulk(group, name, shape[0], shape[1], sf_copy(&stored, 1, sizeof stored));
+    stored_bulk stored = {{fetch_rows, close_bulk, 0},
+                          dataset,
+                          1,
+                          kind == SF_DOUBLES ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64};
+    for (size_t axis = 1; axis < rank; axis++) stored.columns *= shape[axis];
+    sf_record_put_bulk_array(group, name, kind, rank, shape, sf_copy(&stored, 1, sizeof stored));
 }
 
 static bool get_values(hid_t dataset, hid_t stored_type, sf_record *array)
@@ -91,7 +96,8 @@ static bool get_array(hid_t dataset, const char *name, sf_record *group, size_t 
     const H5T_class_t class = H5Tget_class(type);
     hsize_t extent[H5S_MAX_RANK] = {0};
     const int rank = H5Sget_simple_extent_dims(space, extent, NULL);
-    const size_t shape[SF_MAX_RANK] = {extent[0], extent[1], extent[2]};
+    size_t shape[SF_MAX_RANK];
+    for (size_t axis = 0; axis < SF_MAX_RANK; axis++) shape[axis] = extent[axis];
     const hssize_t count = H5Sget_simple_extent_npoints(space);
     const bool suits =
         (class == H5T_FLOAT || class == H5T_INTEGER || H5Tis_variable_str(type) > 0) && rank >= 0 &&
@@ -101,8 +107,9 @@ static bool get_array(hid_t dataset, const char *name, sf_record *group, size_t 
                                 : class == H5T_INTEGER ? SF_INTEGERS
                                                        : SF_TEXTS;
     bool read = true;
-    if (suits && rank == 2 && H5Aexists(dataset, SF_BULK_MARK) > 0 && H5Iinc_ref(dataset) > 0)
-        put_stored_bulk(group, name, shape, dataset);
+    if (suits && rank > 0 && kind != SF_TEXTS && H5Aexists(dataset, SF_BULK_MARK) > 0 &&
+        H5Iinc_ref(dataset) > 0)
+        put_stored_bulk(group, name, kind, (size_t)rank, shape, dataset);
     else if (suits)
         read = get_values(dataset, type, sf_record_array(group, name, kind, (size_t)rank, shape));
     sf_hdf_close(space);
@@ -211,7 +218,8 @@ static void unpack_members(const char **cursor, size_t count, sf_record *group)
         if (form.kind == SF_GROUP) {
             unpack_members(cursor, form.count, sf_record_group(group, name));
         } else if (form.kind == SF_BULK) {
-            put_stored_bulk(group, name, form.shape, H5I_INVALID_HID);
+            put_stored_bulk(group, name, sf_record_element_kind(&form), form.rank, form.shape,
+                            H5I_INVALID_HID);
         } else {
             sf_record *array = sf_record_array(group, name, form.kind, form.rank, form.shape);
             for (size_t k = 0; form.kind == SF_TEXTS && k < form.count; k++)

@@ -26,16 +26,25 @@ static char *pack_texts(const sf_record *array, size_t *width)
     return cells;
 }
 
+static hid_t space_of(const sf_record *array)
+{
+    hsize_t shape[SF_MAX_RANK];
+    for (size_t axis = 0; axis < array->rank; axis++) shape[axis] = array->shape[axis];
+    return array->rank ? H5Screate_simple((int)array->rank, shape, NULL) : H5Screate(H5S_SCALAR);
+}
+
+static hid_t bulk_type(const sf_record *array)
+{
+    return array->holds_integers ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
+}
+
 static bool put_array(hid_t group, const sf_record *array, bool fixed_texts)
 {
     size_t width = 0;
     char *cells = array->kind == SF_TEXTS && fixed_texts ? pack_texts(array, &width) : NULL;
-    hsize_t shape[SF_MAX_RANK];
-    for (size_t axis = 0; axis < array->rank; axis++) shape[axis] = array->shape[axis];
     const hid_t type = array->kind == SF_TEXTS ? sf_hdf_text_type(width)
                                                : sf_hdf_number_type(array->kind == SF_DOUBLES);
-    const hid_t space =
-        array->rank ? H5Screate_simple((int)array->rank, shape, NULL) : H5Screate(H5S_SCALAR);
+    const hid_t space = space_of(array);
     const hid_t dataset =
         H5Dcreate2(group, array->name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     const hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
@@ -121,9 +130,9 @@ static hid_t create_bulk(const char *draft, const char *path, const sf_record *a
 {
     *file = sf_hdf_open_to_write(draft);
     if (*file < 0) return H5I_INVALID_HID;
-    const hid_t space = H5Screate_simple(2, (hsize_t[]){array->shape[0], array->shape[1]}, NULL);
+    const hid_t space = space_of(array);
     const hid_t dataset =
-        H5Dcreate2(*file, path, H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+        H5Dcreate2(*file, path, bulk_type(array), space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     sf_hdf_close(space);
     return dataset;
 }
@@ -142,7 +151,7 @@ static void add_bulk(const sf_team *team, const char *draft, const char *path,
         count = sf_bulk_step(array, first);
         double *rows = array->bulk->fetch(array->bulk, first, count, error);
         if (team->rank == 0 &&
-            !sf_hdf_move_rows(dataset, H5T_NATIVE_DOUBLE, first, count, rows, true))
+            !sf_hdf_move_rows(dataset, bulk_type(array), first, count, rows, true))
             sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
         free(rows);
     }

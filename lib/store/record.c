@@ -74,15 +74,20 @@ sf_record *sf_record_group(sf_record *group, const char *path)
     return record;
 }
 
+static void set_shape(sf_record *array, sf_record_kind kind, size_t rank, const size_t *shape)
+{
+    array->kind = kind;
+    array->rank = rank;
+    array->count = 1;
+    for (size_t axis = 0; axis < rank; axis++) array->count *= array->shape[axis] = shape[axis];
+}
+
 sf_record *sf_record_array(sf_record *group, const char *path, sf_record_kind kind, size_t rank,
                            const size_t *shape)
 {
     sf_record *array = reach(group, path);
     empty(array);
-    array->kind = kind;
-    array->rank = rank;
-    array->count = 1;
-    for (size_t axis = 0; axis < rank; axis++) array->count *= array->shape[axis] = shape[axis];
+    set_shape(array, kind, rank, shape);
     array->data = sf_alloc_dense(array->count, ELEMENT_BYTES);
     return array;
 }
@@ -132,25 +137,51 @@ void sf_record_put_ranges(sf_record *group, const char *path, const sf_ranges *s
     fill(sf_record_array(group, path, SF_INTEGERS, 2, (size_t[]){set->count, 2}), set->items);
 }
 
-void sf_record_put_bulk(sf_record *group, const char *path, size_t rows, size_t columns,
-                        sf_bulk *bulk)
+void sf_record_put_bulk_array(sf_record *group, const char *path, sf_record_kind kind, size_t rank,
+                              const size_t *shape, sf_bulk *bulk)
 {
     sf_record *array = reach(group, path);
     bulk->holders++;
     empty(array);
-    *array = (sf_record){array->name, SF_BULK, rows * columns, 2, {rows, columns}, {.bulk = bulk}};
+    set_shape(array, SF_BULK, rank, shape);
+    array->bulk = bulk;
+    array->holds_integers = kind == SF_INTEGERS;
+}
+
+void sf_record_put_bulk(sf_record *group, const char *path, size_t rows, size_t columns,
+                        sf_bulk *bulk)
+{
+    sf_record_put_bulk_array(group, path, SF_DOUBLES, 2, (size_t[]){rows, columns}, bulk);
 }
 
 size_t sf_bulk_step(const sf_record *array, size_t first)
 {
-    enum { STEP_BYTES = 16 << 20 };
-    return sf_min(STEP_BYTES / ELEMENT_BYTES / array->shape[1] + 1, array->shape[0] - first);
+    enum { STEP_BYTES = 4 << 20 };
+    const size_t width = array->count / array->shape[0];
+    return sf_min(STEP_BYTES / ELEMENT_BYTES / width + 1, array->shape[0] - first);
+}
+
+sf_record *sf_record_rows(const sf_record *array, size_t first, size_t count, sf_error *error)
+{
+    size_t shape[SF_MAX_RANK];
+    memcpy(shape, array->shape, sizeof shape);
+    shape[0] = count;
+    sf_record *rows = sf_record_create();
+    set_shape(rows, sf_record_element_kind(array), sf_max(array->rank, 1), shape);
+    if (array->kind == SF_BULK) {
+        rows->doubles = array->bulk->fetch(array->bulk, first, count, error);
+        return rows;
+    }
+    rows->data = sf_alloc(rows->count, ELEMENT_BYTES);
+    if (rows->count) fill(rows, array->integers + first * (rows->count / count));
+    return rows;
 }
 
 void sf_record_put_copy(sf_record *group, const char *path, const sf_record *original)
 {
     if (original->kind == SF_BULK) {
-        sf_record_put_bulk(group, path, original->shape[0], original->shape[1], original->bulk);
+        sf_record_put_bulk_array(group, path, sf_record_element_kind(original), original->rank,
+                                 original->shape, original->bulk);
         return;
     }
     if (original->kind != SF_GROUP) {

@@ -9,17 +9,18 @@
 #include "core/ranges.h"
 #include "core/text.h"
 
-enum { SF_MAX_RANK = 3 };
+enum { SF_MAX_RANK = 7 };
 
 /* As an expected count: any. */
 #define SF_ANY_COUNT SIZE_MAX
 
 typedef enum { SF_GROUP, SF_DOUBLES, SF_INTEGERS, SF_TEXTS, SF_BULK } sf_record_kind;
 
-/* A 2-D array of doubles too large for one rank, which stays in a distributed matrix or in a file.
+/* An array of numbers too large for one rank, which stays spread over the ranks or in a file.
  * It is the first member of its provider's own structure. */
 typedef struct sf_bulk {
-    /* Collective. Some rows, for the caller to free; their values are right on rank 0. */
+    /* Collective. Some rows, for the caller to free; their values are right on rank 0, and are the
+     * bits of integers in an array of those. */
     double *(*fetch)(struct sf_bulk *bulk, size_t first, size_t count, sf_error *error);
     void (*destroy)(struct sf_bulk *bulk); /* collective */
     size_t holders;
@@ -38,6 +39,7 @@ typedef struct sf_record {
         sf_bulk *bulk;
         void *data;
     };
+    bool holds_integers; /* of a bulk array */
 } sf_record;
 
 /* An empty group. */
@@ -54,6 +56,17 @@ static inline bool sf_record_is_stored(const sf_record *member)
 {
     return member->kind == SF_GROUP || member->kind == SF_BULK || member->count > 0;
 }
+
+/* Its kind, or for a bulk array that of its rows. */
+static inline sf_record_kind sf_record_element_kind(const sf_record *array)
+{
+    if (array->kind != SF_BULK) return array->kind;
+    return array->holds_integers ? SF_INTEGERS : SF_DOUBLES;
+}
+
+/* Some rows of the first axis of any array, as an ordinary array for the caller to destroy. For a
+ * bulk array it is collective, and the values are right on rank 0 unless it fails. */
+sf_record *sf_record_rows(const sf_record *array, size_t first, size_t count, sf_error *error);
 
 /* How many rows of a bulk array to fetch from `first`. */
 size_t sf_bulk_step(const sf_record *array, size_t first);
@@ -76,6 +89,8 @@ void sf_record_put_texts(sf_record *group, const char *path, const sf_strings *t
 void sf_record_put_ranges(sf_record *group, const char *path, const sf_ranges *set);
 void sf_record_put_bulk(sf_record *group, const char *path, size_t rows, size_t columns,
                         sf_bulk *bulk);
+void sf_record_put_bulk_array(sf_record *group, const char *path, sf_record_kind kind, size_t rank,
+                              const size_t *shape, sf_bulk *bulk);
 void sf_record_put_copy(sf_record *group, const char *path, const sf_record *original);
 
 /* Copies each member of the group `original`. */

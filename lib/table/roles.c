@@ -18,8 +18,10 @@ enum {
     KEPT = 64,
     GROUP = 128,
     ANCESTOR = 256, /* a target is derived from it */
-    OFFSET = 1 << 16,
-    OPERAND = 512 /* a formula that is needed uses it, or is it */
+    OPERAND = 512,  /* a formula that is needed uses it, or is it */
+    OFFSET = 1024,
+    KEY = 2048,        /* of [groups] */
+    NAMED_APART = 4096 /* a stage names it, and bars it from the features */
 };
 
 typedef struct {
@@ -109,6 +111,18 @@ static void mark_group(chooser *self)
         return;
     const size_t index = sf_catalogue_find(self->catalogue, selection->group);
     if (index != SF_NOT_FOUND) self->marks[index] |= GROUP;
+}
+
+static void mark_named(chooser *self)
+{
+    const sf_named_columns *named = &self->selection->named;
+    for (const sf_named_column *each = named->items; each < named->items + named->count; each++) {
+        const size_t index = sf_catalogue_find(self->catalogue, each->name);
+        if (index == SF_NOT_FOUND)
+            sf_catalogue_refuse(self->catalogue, each->name, each->role, self->error);
+        else if (each->bars_feature)
+            self->marks[index] |= NAMED_APART;
+    }
 }
 
 /* Gives `mark` to all that a derived column depends on, and returns the marks that those have. */
@@ -206,8 +220,9 @@ static void add_features(chooser *self, sf_strings *withheld)
         list_matches(self, &selection->features, how, FEATURE,
                      selection->predicting ? "a feature of the model" : "[input] features");
     mark_matches(self, &selection->categorical, how, CATEGORICAL, "[input] categorical");
-    const unsigned barred =
-        selection->predicting ? 0 : TARGET | WEIGHT | OFFSET | ID | EXCLUDED | GROUP;
+    const unsigned barred = selection->predicting ? 0
+                                                  : TARGET | WEIGHT | OFFSET | ID | EXCLUDED |
+                                                        GROUP | KEY | NAMED_APART;
     for (size_t i = 0; i < features.count; i++) {
         const size_t index = features.items[i];
         const char *name = sf_catalogue_name(self->catalogue, index);
@@ -250,6 +265,30 @@ static void add_offset(chooser *self, size_t index)
     if (column->kind == SF_TEXT)
         sf_fail(self->error, SF_INVALID, "the offset '%s' is text; it must be numeric",
                 column->name);
+}
+
+static void add_keys(chooser *self, const sf_index_list *keys)
+{
+    self->schema->first_key = self->schema->count;
+    self->schema->key_count = keys->count;
+    for (size_t i = 0; i < keys->count; i++) add_column(self, keys->items[i])->is_key = true;
+}
+
+static void add_named(chooser *self)
+{
+    const sf_named_columns *named = &self->selection->named;
+    for (const sf_named_column *each = named->items; each < named->items + named->count; each++) {
+        const size_t index = sf_catalogue_find(self->catalogue, each->name);
+        if (index == SF_NOT_FOUND ||
+            sf_schema_find_named(self->schema, each->name, each->as_key) != SF_NOT_FOUND)
+            continue;
+        sf_column *column = add_column(self, index);
+        column->is_named = true;
+        column->is_key = each->as_key;
+        if (column->kind == SF_TEXT && !each->as_key)
+            sf_fail(self->error, SF_INVALID, "%s needs numbers, and the column '%s' is text",
+                    each->role, column->name);
+    }
 }
 
 static void add_group(chooser *self)
@@ -331,6 +370,8 @@ sf_status sf_roles_assign(const sf_catalogue *catalogue, const sf_selection *sel
     }
     const size_t weight = mark_weight(&self);
     const size_t offset = mark_offset(&self);
+    const sf_index_list keys = list_matches(&self, &selection->by, SF_GLOBS, KEY, "[groups] by");
+    mark_named(&self);
     mark_ids(&self);
     mark_group(&self);
     mark_matches(&self, &selection->keep, SF_GLOBS, KEPT, "--keep");
@@ -341,6 +382,8 @@ sf_status sf_roles_assign(const sf_catalogue *catalogue, const sf_selection *sel
     schema->target = targets.count ? schema->feature_count : SF_NOT_FOUND;
     add_weight(&self, weight);
     add_offset(&self, offset);
+    add_keys(&self, &keys);
+    add_named(&self);
     if (selection->group) add_group(&self);
     if (selection->holdout.text) add_holdout(&self);
     for (size_t i = 0; selection->predicting && i < count; i++)
@@ -348,6 +391,7 @@ sf_status sf_roles_assign(const sf_catalogue *catalogue, const sf_selection *sel
     if (catalogue->derivation) add_working_columns(&self);
     sf_missing_values_apply(schema, catalogue, &selection->missing, !selection->predicting, error);
     free(targets.items);
+    free(keys.items);
     free(self.marks);
 
     if (schema->count > 0) return error->status;

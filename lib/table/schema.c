@@ -11,6 +11,21 @@ size_t sf_schema_find(const sf_schema *schema, size_t first, size_t count, const
     return SF_NOT_FOUND;
 }
 
+size_t sf_schema_find_named(const sf_schema *schema, const char *name, bool as_key)
+{
+    for (size_t c = 0; c < schema->count; c++) {
+        const sf_column *column = &schema->columns[c];
+        if (column->is_named && column->is_key == as_key && sf_unicode_same(column->name, name))
+            return c;
+    }
+    return SF_NOT_FOUND;
+}
+
+bool sf_column_may_round(const sf_column *column)
+{
+    return column->kind == SF_NUMBER && (column->is_derived || column->has_wide_integers);
+}
+
 void sf_schema_clear(sf_schema *schema)
 {
     for (size_t c = 0; c < sf_schema_width(schema); c++) {

@@ -15,7 +15,9 @@ typedef struct {
     bool has_levels; /* text, or numbers that are to be treated as levels */
     bool is_copied;  /* it goes to the predictions as it is stored */
     bool is_derived;
-    size_t origin;              /* of a derived column that stages see: the column of its formula */
+    bool is_key;   /* its values tell rows apart, and may be many; it has no levels. See sf_tile */
+    bool is_named; /* a stage asked for it; see sf_named_column */
+    size_t origin; /* of a derived column that stages see: the column of its formula */
     bool is_holdout, is_filter; /* the conditions of [validation] where and [input] where */
     bool is_plain_comparison;   /* of a column with a value, which loses no row and no digit */
     bool is_group;              /* of [validation]; it may also be there in another role */
@@ -32,19 +34,21 @@ typedef struct {
      * text is that of the widest fixed cell, and 0 if some partition has no fixed width. */
     double epsilon;
     sf_storage storage;
+    bool has_wide_integers; /* some partition stores it in integers of 64 bits */
     size_t size;
 } sf_column;
 
-/* Stages see the first `count` columns: the features, the targets, the weight, the offset, and then
- * the group, the holdout or the copies. After them come the working columns, which only the reader
- * sees: the stored sources of all formulas, and then the formulas that are needed, with the filter
- * last. */
+/* Stages see the first `count` columns: the features, the targets, the weight, the offset, the keys
+ * of [groups], the named columns, and then the group, the holdout or the copies. After them come
+ * the working columns, which only the reader sees: the stored sources of all formulas, and then the
+ * formulas that are needed, with the filter last. */
 typedef struct {
     sf_column *columns;
     size_t count, feature_count, target_count;
     size_t target, weight;    /* the first target's index and the weight's, or SF_NOT_FOUND */
     size_t offset;            /* of what models add to their margins, likewise */
     size_t term_column_count; /* of features, the last, that only [linear] terms ask for */
+    size_t first_key, key_count;
     size_t source_count, formula_count;
     sf_strings dimensions; /* of a cube, whose cells are the rows */
 } sf_schema;
@@ -70,6 +74,18 @@ static inline bool sf_column_splits_rows(const sf_column *column)
 {
     return column->is_group || column->is_holdout;
 }
+
+/* Whether it is a feature, a target, the weight or the offset. */
+static inline bool sf_column_is_variable(const sf_column *column)
+{
+    return !sf_column_splits_rows(column) && !column->is_key && !column->is_named;
+}
+
+/* Whether it can hold integers that doubles cannot, so that a tile may have remainders for it. */
+bool sf_column_may_round(const sf_column *column);
+
+/* The index of a column that the selection names in that way, or SF_NOT_FOUND. */
+size_t sf_schema_find_named(const sf_schema *schema, const char *name, bool as_key);
 
 /* The index of the column of that name among `count` from `first`, or SF_NOT_FOUND. */
 size_t sf_schema_find(const sf_schema *schema, size_t first, size_t count, const char *name);

@@ -111,6 +111,38 @@ static sf_status load_working_columns(const sf_record *group, sf_schema *schema,
     return error->status;
 }
 
+/* For each column after the variables, whether it is a key; and how many are those of [groups]. */
+static void save_keys(const sf_schema *schema, sf_record *group)
+{
+    const size_t count = recorded_count(schema) - sf_min(schema->first_key, recorded_count(schema));
+    if (count == 0 || sf_column_is_variable(&schema->columns[schema->first_key])) return;
+    sf_record_put_integer(group, "keys", (int64_t)schema->key_count);
+    int64_t *are_keys = sf_record_array(group, "are_keys", SF_INTEGERS, 1, &count)->integers;
+    for (size_t i = 0; i < count; i++) are_keys[i] = schema->columns[schema->first_key + i].is_key;
+}
+
+/* Returns how many variables there are. */
+static size_t load_keys(const sf_record *group, sf_schema *schema, sf_error *error)
+{
+    schema->first_key = schema->count;
+    if (!sf_record_find(group, "keys")) return schema->count;
+    const size_t keys = (size_t)sf_record_integer(group, "keys", error);
+    const sf_record *are_keys = sf_record_get(group, "are_keys", SF_INTEGERS, SF_ANY_COUNT, error);
+    if (!are_keys || are_keys->count > schema->count || keys > are_keys->count) {
+        sf_record_reject("columns", error);
+        return 0;
+    }
+    schema->first_key -= are_keys->count;
+    schema->key_count = keys;
+    for (size_t i = 0; i < are_keys->count; i++) {
+        sf_column *column = &schema->columns[schema->first_key + i];
+        column->is_key = i < keys || are_keys->integers[i];
+        column->is_named = i >= keys;
+        column->has_levels = false;
+    }
+    return schema->first_key;
+}
+
 void sf_schema_save(const sf_schema *schema, sf_record *group)
 {
     save_columns(schema->columns, recorded_count(schema), group);
@@ -121,6 +153,7 @@ void sf_schema_save(const sf_schema *schema, sf_record *group)
         sf_record_put_integer(group, "term_columns", (int64_t)schema->term_column_count);
     if (schema->offset != SF_NOT_FOUND)
         sf_record_put_text(group, "offset", schema->columns[schema->offset].name);
+    save_keys(schema, group);
     const sf_column *last = &schema->columns[schema->count - 1];
     if (last->splits_as_in_format_1) return;
     if (last->is_group) sf_record_put_text(group, "group", last->name);
@@ -142,11 +175,11 @@ sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *er
 {
     *schema = (sf_schema){0};
     load_columns(group, schema, &schema->count, error);
-    const size_t count = schema->count,
+    const size_t count = load_keys(group, schema, error),
                  features = (size_t)sf_record_integer(group, "features", error),
                  targets = (size_t)sf_record_integer(group, "targets", error),
                  offsets = sf_record_find(group, "offset") != NULL;
-    if (error->status || !count || features > count || targets > count - features ||
+    if (error->status || !schema->count || features > count || targets > count - features ||
         count - features - targets - offsets > 1) {
         sf_schema_clear(schema);
         return sf_record_reject("columns", error);
@@ -218,10 +251,11 @@ sf_status sf_schema_compare(const sf_schema *before, const sf_schema *now, bool 
                            (c == count ? before : now)->columns[c].name,
                            c == count ? "gone" : "new");
         const sf_column *old = &before->columns[c], *new = &now->columns[c];
-        const bool alike = exact || old->has_levels || new->has_levels
+        const bool alike = exact || old->has_levels || new->has_levels || old->kind == SF_TEXT ||
+                                   new->kind == SF_TEXT
                                ? strcmp(sf_column_kind_name(old), sf_column_kind_name(new)) == 0
                                : true;
-        if (!alike || !sf_unicode_same(old->name, new->name))
+        if (!alike || old->is_key != new->is_key || !sf_unicode_same(old->name, new->name))
             return sf_fail(error, SF_INVALID,
                            "the input had the column %s (%s) where it now has %s (%s)", old->name,
                            sf_column_kind_name(old), new->name, sf_column_kind_name(new));

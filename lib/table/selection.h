@@ -16,6 +16,20 @@ typedef struct {
     size_t count;
 } sf_definitions;
 
+/* A column that a stage reads by its exact name, whether or not it is a feature. All is borrowed.
+ */
+typedef struct {
+    const char *name;
+    const char *role; /* for messages, such as "[histograms] mass" */
+    bool as_key;      /* see sf_column; otherwise as numbers, even if it is categorical */
+    bool bars_feature;
+} sf_named_column;
+
+typedef struct {
+    sf_named_column *items;
+    size_t count;
+} sf_named_columns;
+
 /* Lists hold names or globs; a column's exact name is never a glob. */
 typedef struct {
     char *path;
@@ -24,6 +38,8 @@ typedef struct {
     char *offset;            /* an exact name, or null */
     bool signed_weights;     /* `stats` and least squares take negative weights */
     sf_strings term_columns; /* the exact names that [linear] terms use */
+    sf_strings by;           /* the keys of the groups */
+    sf_named_columns named;  /* borrowed */
     sf_definitions definitions;
     sf_expression filter; /* chooses the rows that stages see */
 

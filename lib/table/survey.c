@@ -54,7 +54,9 @@ static void settle_type(sf_column *column, sf_column_survey survey)
                       : survey.storages >> SF_UINT64  ? SF_UINT64
                                                       : SF_INT64;
     column->size = sf_storage_size(column->storage);
-    if (mixed && column->has_levels && column->epsilon > DBL_EPSILON) sf_log_mixed_levels(column);
+    column->has_wide_integers = survey.storages & (1U << SF_INT64 | 1U << SF_UINT64);
+    if (mixed && (column->has_levels || column->is_key) && column->epsilon > DBL_EPSILON)
+        sf_log_mixed_levels(column);
 }
 
 static void log_note(sf_note note, const sf_column_survey *surveys, const sf_schema *schema)

@@ -9,6 +9,7 @@
 #include "job/executor/serve.h"
 #include "store/checkpoints.h"
 #include "store/checksum.h"
+#include "store/disk/files.h"
 
 static bool is_finished(const sf_execution *self, const sf_task *task)
 {
@@ -27,11 +28,11 @@ static sf_status start_task(sf_execution *self, const sf_task *task, sf_record *
     *live = (sf_live_task){.task = task, .type = task->type};
     if (task->type->create(context, task->settings, &live->instance, error)) return error->status;
 
-    const sf_saved_state saved = {SF_WHOLE_STATE, sf_record_find(state, task->group),
-                                  context->levels};
+    const sf_saved_state saved = {SF_WHOLE_STATE, sf_record_find(state, task->state),
+                                  context->levels, context->groups};
     if (saved.record) {
         if (task->type->restore(live->instance, &saved, error)) return error->status;
-        sf_record_remove(state, task->group);
+        sf_record_remove(state, task->state);
     }
     live->next = task->type->next(live->instance);
     return SF_OK;
@@ -40,7 +41,7 @@ static sf_status start_task(sf_execution *self, const sf_task *task, sf_record *
 /* Collective. Puts a task's sums into the results, for `update` and `merge`. */
 static void keep_sums(const sf_live_task *live, sf_record *results)
 {
-    sf_record *kept = sf_record_group(sf_record_group(results, SF_KEPT_PATH), live->task->group);
+    sf_record *kept = sf_record_group(sf_record_group(results, SF_KEPT_PATH), live->task->state);
     live->type->save(live->instance, SF_KEPT_SUMS, kept);
     sf_checksum_add(kept);
 }
@@ -49,20 +50,26 @@ static void keep_sums(const sf_live_task *live, sf_record *results)
 static void retire_tasks(sf_execution *self)
 {
     sf_record *results = self->attempt->record;
-    const bool mergeable =
-        sf_settings_check_mergeable(self->attempt->settings, &(sf_error){0}) == SF_OK;
     size_t unfinished = 0;
     for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++) {
         if (!each->is_spent && each->next.need != SF_NEEDS_NOTHING) {
             self->live[unfinished++] = *each;
             continue;
         }
-        if (mergeable) keep_sums(each, results);
+        if (self->attempt->context.keeps_sums) keep_sums(each, results);
         if (!each->is_spent)
             each->type->write(each->instance, sf_record_group(results, each->task->group));
         each->type->destroy(each->instance);
     }
     self->live_count = unfinished;
+}
+
+static sf_status load_groups(const sf_context *context, const sf_record *group, sf_groups *groups,
+                             sf_error *error)
+{
+    const sf_schema *schema = &context->table->schema;
+    return sf_groups_load(group, schema->columns + schema->first_key, schema->key_count, groups,
+                          error);
 }
 
 /* An sf_part_visit. */
@@ -78,23 +85,29 @@ static sf_status absorb_part(void *context, size_t index, const sf_record *resul
         sf_levels_load_for(&self->attempt->context.table->schema, kept, &levels, error);
         saved.levels = &levels;
     }
+    sf_groups groups = {0};
+    if (self->attempt->context.groups) {
+        load_groups(&self->attempt->context, sf_checksum_get(all_kept, SF_GROUPS_GROUP, error),
+                    &groups, error);
+        saved.groups = &groups;
+    }
     for (size_t i = 0; !error->status && i < self->live_count; i++) {
         const sf_live_task *live = &self->live[i];
-        saved.record = sf_checksum_get(all_kept, live->task->group, error);
+        saved.record = sf_checksum_get(all_kept, live->task->state, error);
         if (saved.record) live->type->restore(live->instance, &saved, error);
     }
+    sf_groups_clear(&groups);
     sf_levels_clear(&levels);
     return error->status;
 }
 
-/* Collective. Gives the live tasks the parts' sums for a first pass, which is all that they need.
- */
+/* Collective. Gives the live tasks the parts' sums in the place of a pass. */
 static sf_status absorb_parts(sf_execution *self, sf_part_list parts, sf_error *error)
 {
     if (sf_parts_visit(self->team, parts, absorb_part, self, error)) return error->status;
     for (sf_live_task *each = self->live; each < self->live + self->live_count; each++) {
         if (sf_live_task_advance(each, error)) break;
-        assert(each->next.need == SF_NEEDS_NOTHING);
+        assert(each->next.need == SF_NEEDS_NOTHING || each->type->sums_take_passes);
     }
     return error->status;
 }
@@ -133,19 +146,44 @@ static sf_status run_wave(sf_execution *self, size_t wave, sf_part_list parts, s
     return error->status;
 }
 
-/* Collective. After the scan: gives the context its levels, if a task found them for the models. */
-static sf_status take_levels(const sf_execution *self, sf_levels *levels, sf_error *error)
+/* What the scan has found, which the context borrows. */
+typedef struct {
+    sf_levels levels;
+    sf_groups groups;
+    sf_group_index *group_index;
+} findings;
+
+/* Collective. After the scan: gives the context the levels and the groups that tasks have found. */
+static sf_status take_findings(const sf_execution *self, findings *found, sf_error *error)
 {
     sf_context *context = &self->attempt->context;
-    for (size_t i = 0; i < self->plan->count; i++) {
+    const sf_schema *schema = &context->table->schema;
+    for (size_t i = 0; !error->status && i < self->plan->count; i++) {
         const sf_task *task = &self->plan->tasks[i];
-        if (task->type->scan != SF_SCAN_FOR_MODELS) continue;
         const sf_record *group = sf_record_find(self->attempt->record, task->group);
-        if (sf_levels_load_for(&context->table->schema, group, levels, error)) break;
-        context->levels = levels;
-        return sf_budget_check(context, self->plan, error);
+        if (task->type->scan == SF_SCAN_FOR_MODELS &&
+            sf_levels_load_for(schema, group, &found->levels, error) == SF_OK)
+            context->levels = &found->levels;
+        if (task->type->scan == SF_SCAN_FOR_GROUPS &&
+            load_groups(context, group, &found->groups, error) == SF_OK)
+            context->groups = &found->groups;
     }
-    return error->status;
+    if (error->status || (!context->levels && !context->groups)) return error->status;
+    if (sf_budget_check(context, self->plan, error)) return error->status;
+    if (context->groups && !context->rows_are_gone)
+        context->group_index = found->group_index =
+            sf_group_index_create(context->groups, schema, schema->first_key);
+    return SF_OK;
+}
+
+static void drop_findings(sf_context *context, findings *found)
+{
+    sf_levels_clear(&found->levels);
+    sf_groups_clear(&found->groups);
+    sf_group_index_destroy(found->group_index);
+    context->levels = NULL;
+    context->groups = NULL;
+    context->group_index = NULL;
 }
 
 static sf_status inform_later_waves(const sf_execution *self, size_t wave, sf_error *error)
@@ -190,13 +228,13 @@ static sf_status check_machine(const sf_execution *self, sf_error *error)
 /* Collective. */
 static sf_status run_waves(sf_execution *self, sf_part_list parts, sf_error *error)
 {
-    sf_levels levels = {0};
+    findings found = {0};
     self->live = sf_alloc(self->plan->count, sizeof *self->live);
     sf_record *state = sf_execution_resume(self, error);
     for (size_t wave = 0; !error->status && wave < self->plan->wave_count; wave++) {
         run_wave(self, wave, parts, state, error);
         if (!error->status) inform_later_waves(self, wave, error);
-        if (!error->status && wave == SF_SCAN_WAVE) take_levels(self, &levels, error);
+        if (!error->status && wave == SF_SCAN_WAVE) take_findings(self, &found, error);
     }
     sf_record_destroy(state);
     if (!error->status) conclude_tasks(self);
@@ -205,8 +243,7 @@ static sf_status run_waves(sf_execution *self, sf_part_list parts, sf_error *err
         self->live[i].type->destroy(self->live[i].instance);
     free(self->live);
     sf_ranges_clear(&self->done);
-    sf_levels_clear(&levels);
-    self->attempt->context.levels = NULL;
+    drop_findings(&self->attempt->context, &found);
     return error->status;
 }
 
@@ -223,11 +260,16 @@ sf_status sf_execute(sf_attempt *attempt, sf_execution_mode mode, sf_error *erro
     sf_context *context = &attempt->context;
     context->chosen = sf_schema_has_filter(&context->table->schema) ? &none : NULL;
     context->adds_to_results = mode.sums_only;
+    char *folder = sf_path_folder(attempt->settings->output);
+    context->scratch_folder = folder;
+    sf_budget_prepare(context, attempt->settings, &plan);
     if (mode.parts.count == 0) check_folder(&self, error);
     if (!error->status) check_machine(&self, error);
     if (!error->status) run_waves(&self, mode.parts, error);
     sf_ledger_save(&attempt->ledger, sf_record_group(attempt->record, "run/input"));
     context->chosen = NULL;
+    context->scratch_folder = NULL;
+    free(folder);
     sf_plan_clear(&plan);
     return error->status;
 }

@@ -23,7 +23,7 @@ static void save_state(const sf_execution *self, sf_record *state)
     sf_record_put_integer(state, "reading", self->reading);
     sf_record_put_ranges(state, "done", &self->done);
     for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++)
-        each->type->save(each->instance, SF_WHOLE_STATE, sf_record_group(state, each->task->group));
+        each->type->save(each->instance, SF_WHOLE_STATE, sf_record_group(state, each->task->state));
 }
 
 sf_status sf_execution_checkpoint(sf_execution *self, sf_error *error)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/log.h"
+#include "core/memory.h"
 #include "job/budget.h"
 #include "job/executor/safe_points.h"
 
@@ -84,6 +85,15 @@ static bool is_for_model(const sf_execution *self)
     return false;
 }
 
+static size_t most_slice_blocks(const sf_execution *self)
+{
+    size_t most = 0;
+    for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++)
+        if (each->in_pass && each->next.slice_blocks > 0)
+            most = most ? sf_min(most, each->next.slice_blocks) : each->next.slice_blocks;
+    return most;
+}
+
 static sf_section last_section(const sf_execution *self)
 {
     for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++)
@@ -105,6 +115,7 @@ static sf_status fold_blocks(sf_execution *self, const char *label, sf_error *er
                     .learns = self->reading == SF_SCAN_READING,
                     .digests = self->reading == SF_LATER_READING ? NULL : attempt->ledger.fresh},
         .short_slices = self->is_slow,
+        .most_slice_blocks = most_slice_blocks(self),
         .holdout = for_model ? &attempt->settings->holdout : NULL,
         .fold = fold_tasks,
         .flush = flush_tasks,
@@ -127,7 +138,8 @@ static sf_status fold_blocks(sf_execution *self, const char *label, sf_error *er
 static sf_status solve_tasks(sf_execution *self, sf_error *error)
 {
     for (sf_live_task *each = self->live; each < self->live + self->live_count; each++) {
-        each->is_spent = self->sums_only && self->reading == SF_FIRST_READING;
+        each->is_spent =
+            self->sums_only && self->reading == SF_FIRST_READING && !each->type->sums_take_passes;
         if (!each->in_pass || each->is_spent) continue;
         const char *name = each->task->group;
         if (self->pass_need == SF_NEEDS_PASS) enter_phase(self, "solve", true, name);

@@ -121,7 +121,8 @@ static void select_columns(sf_predictor *self, const sf_predict_request *request
 {
     sf_selection *selection = &self->settings.selection;
     sf_strings *dropped[] = {&selection->target,  &selection->weight,      &selection->features,
-                             &selection->exclude, &selection->categorical, &selection->dimensions};
+                             &selection->exclude, &selection->categorical, &selection->dimensions,
+                             &selection->by};
     for (size_t i = 0; i < SF_COUNT(dropped); i++) sf_strings_clear(dropped[i]);
     for (size_t f = 0; f < sf_levels_feature_count(&self->levels); f++) {
         sf_strings_add(&selection->features, self->levels.columns.items[f]);

@@ -79,6 +79,12 @@ static const sf_setting validation_rows[] = {
     {"seed",     "0", &sf_integer_setting, AT(holdout.seed),     SF_FIXED, {.highest = 0x1p63}},
 };
 
+static const sf_setting groups_rows[] = {
+    {"by",     "", &sf_list_setting,    AT(selection.by), SF_FIXED, SF_ANY},
+    {"stages", "", &sf_choices_setting, AT(grouped),      SF_FIXED, {.choice = sf_offered_name}},
+    {"memory", "", &sf_size_setting,    AT(group_memory), SF_FREE,  SF_ANY},
+};
+
 static const sf_setting output_rows[] = {
     {"file", "", &sf_text_setting, AT(output), SF_FREE, SF_ANY},
 };
@@ -95,6 +101,7 @@ static const sf_job_section own_sections[] = {
     {"job", job_rows, SF_COUNT(job_rows), SF_NOT_FOUND},
     {"input", input_rows, SF_COUNT(input_rows), SF_NOT_FOUND},
     {"validation", validation_rows, SF_COUNT(validation_rows), SF_NOT_FOUND},
+    {"groups", groups_rows, SF_COUNT(groups_rows), SF_NOT_FOUND},
     {"output", output_rows, SF_COUNT(output_rows), SF_NOT_FOUND},
     {"checkpoint", checkpoint_rows, SF_COUNT(checkpoint_rows), SF_NOT_FOUND},
 };

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "job/settings/groups.h"
 #include "job/settings/sections.h"
 
 static void *value_of(const sf_settings *settings, const sf_setting_cursor *at)
@@ -267,6 +268,7 @@ sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
         return sf_fail(error, SF_INVALID,
                        "[input] signed_weights needs weights; name their column in [input] weight");
     if (complete_stages(settings, error)) return error->status;
+    if (sf_settings_check_groups(settings, error)) return error->status;
     if (complete_validation(settings, error)) return error->status;
     if (!settings->checkpoint_folder)
         settings->checkpoint_folder = sf_format("%s.ckpt", settings->output);

@@ -25,6 +25,8 @@ typedef struct {
     char *group;
     sf_expression where; /* of [validation] */
     sf_holdout holdout;
+    unsigned grouped;    /* [groups] stages, as `chosen` is; 0 for all that can be */
+    double group_memory; /* bytes on each rank, or 0 to go by the machine */
     char *output, *checkpoint_folder;
     double checkpoint_interval; /* seconds */
 } sf_settings;

@@ -1,0 +1,175 @@
+#include "groups/coder.h"
+
+#include <math.h>
+
+#include "core/memory.h"
+
+/* A number's word is its bits. These take the place of some NaNs, so that neighbouring whole
+ * numbers have neighbouring words, and the missing value has the greatest. */
+#define WORD_OF_ZERO UINT64_C(0x7ffc000000000000)
+#define LARGE_WORDS UINT64_C(0xfff8000000000000) /* + the sign · 2³² + a number in `large` */
+#define MISSING_WORD UINT64_MAX
+
+/* Adding it leaves a small number's nearest integer in the last bits. */
+static const double rounder = 0x1.8p52;
+
+sf_key_cells sf_key_cells_of(const sf_schema *schema, const sf_tile *tile, size_t column)
+{
+    return (sf_key_cells){tile->rows, sf_tile_column(tile, column), tile->remainders[column],
+                          schema->columns[column].is_derived ? tile->derived_texts
+                                                             : tile->key_texts};
+}
+
+static inline uint64_t word_of_number(double number)
+{
+    const double shifted = number + rounder;
+    const bool is_small_integer = (shifted - rounder == number) & (fabs(number) < 0x1p50);
+    const uint64_t other = isnan(number) ? MISSING_WORD : sf_bits_of(number);
+    return is_small_integer ? sf_bits_of(shifted) - sf_bits_of(rounder) + WORD_OF_ZERO : other;
+}
+
+static sf_key_value value_of_word(const sf_key_coder *self, uint64_t word)
+{
+    if (word == MISSING_WORD) return (sf_key_value){.number = NAN};
+    if (!isnan(sf_double_of(word))) return (sf_key_value){.number = sf_double_of(word)};
+    if (word < LARGE_WORDS) return (sf_key_value){.number = (double)(int64_t)(word - WORD_OF_ZERO)};
+    const bool is_negative = word >> 32 & 1;
+    const long double size = self->large[is_negative].words[(uint32_t)word];
+    const long double exact = is_negative ? -size : size;
+    return (sf_key_value){NULL, (double)exact, (double)(exact - (double)exact)};
+}
+
+/* Here and below, `learner` is the coder itself if new values are to be added, and else null. */
+static void number_words(const sf_numbering *known, sf_numbering *learner, const uint64_t *words,
+                         size_t count, uint32_t *numbers)
+{
+    if (learner)
+        sf_numbering_add(learner, words, count, numbers);
+    else
+        sf_numbering_find(known, words, count, numbers);
+}
+
+/* Replaces the words of the integers of one sign that have remainders. */
+static void word_large_integers(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
+                                bool is_negative, uint64_t *words)
+{
+    uint64_t sizes[SF_MAX_TILE_ROWS];
+    uint32_t rows[SF_MAX_TILE_ROWS], numbers[SF_MAX_TILE_ROWS];
+    size_t count = 0;
+    for (size_t r = 0; r < cells.count; r++) {
+        if (cells.remainders[r] == 0 || !(is_negative ? cells.values[r] < 0 : cells.values[r] > 0))
+            continue;
+        /* Halves, since the double of the greatest integers is 2⁶⁴ itself. */
+        sizes[count] =
+            2 * (uint64_t)(fabs(cells.values[r]) / 2) +
+            (uint64_t)(int64_t)(is_negative ? -cells.remainders[r] : cells.remainders[r]);
+        rows[count++] = (uint32_t)r;
+    }
+    if (count == 0) return;
+    number_words(&self->large[is_negative], learner ? &learner->large[is_negative] : NULL, sizes,
+                 count, numbers);
+    for (size_t i = 0; i < count; i++)
+        words[rows[i]] = LARGE_WORDS | (uint64_t)is_negative << 32 | numbers[i];
+}
+
+static void word_numbers(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
+                         uint64_t *restrict words)
+{
+    for (size_t r = 0; r < cells.count; r++) words[r] = word_of_number(cells.values[r]);
+    for (size_t r = 0; self->kind == SF_FLOAT32_KEY && r < cells.count; r++)
+        if (fabs(cells.values[r]) < 0x1p24 && (float)cells.values[r] != cells.values[r])
+            words[r] = word_of_number((float)cells.values[r]);
+    for (int sign = 0; cells.remainders && sign < 2; sign++)
+        word_large_integers(self, learner, cells, sign, words);
+}
+
+static void code_texts(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
+                       uint32_t *codes)
+{
+    /* A tile has few texts many times over, or else so many that this makes no difference. */
+    enum { RECENT = 1024 };
+    struct {
+        uint32_t number, code; /* the first is 1 for the missing text, and 0 for none yet */
+    } recent[RECENT] = {{0}};
+    for (size_t r = 0; r < cells.count; r++) {
+        const uint32_t number = isnan(cells.values[r]) ? 1 : (uint32_t)cells.values[r] + 2;
+        if (recent[number % RECENT].number != number) {
+            const sf_word word =
+                number == 1 ? sf_word_of_text("") : sf_dictionary_word(cells.texts, number - 2);
+            recent[number % RECENT].number = number;
+            recent[number % RECENT].code =
+                (uint32_t)(learner ? sf_dictionary_add(&learner->texts, word)
+                                   : sf_dictionary_find(&self->texts, word));
+        }
+        codes[r] = recent[number % RECENT].code;
+    }
+}
+
+static void code_cells(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
+                       uint32_t *codes)
+{
+    if (self->kind == SF_TEXT_KEY) {
+        code_texts(self, learner, cells, codes);
+        return;
+    }
+    uint64_t words[SF_MAX_TILE_ROWS];
+    word_numbers(self, learner, cells, words);
+    number_words(&self->numbers, learner ? &learner->numbers : NULL, words, cells.count, codes);
+}
+
+void sf_key_coder_find(const sf_key_coder *coder, sf_key_cells cells, uint32_t *codes)
+{
+    code_cells(coder, NULL, cells, codes);
+}
+
+void sf_key_coder_add(sf_key_coder *coder, sf_key_cells cells, uint32_t *codes)
+{
+    code_cells(coder, coder, cells, codes);
+}
+
+sf_key_coder sf_key_coder_of(const sf_key *key)
+{
+    sf_key_coder coder = {.kind = key->kind};
+    if (key->kind == SF_TEXT_KEY) {
+        for (size_t code = 0; code < key->count; code++)
+            sf_dictionary_add(&coder.texts, sf_word_of_text(sf_key_at(key, code).text));
+        return coder;
+    }
+    uint64_t *words = sf_alloc_dense(key->count, sizeof *words);
+    for (size_t first = 0; first < key->count; first += SF_MAX_TILE_ROWS) {
+        double remainders[SF_MAX_TILE_ROWS];
+        const sf_key_cells cells = {sf_min(SF_MAX_TILE_ROWS, key->count - first),
+                                    key->numbers + first, remainders, NULL};
+        for (size_t r = 0; r < cells.count; r++) remainders[r] = key->remainders[first + r];
+        word_numbers(&coder, &coder, cells, words + first);
+    }
+    coder.numbers = sf_numbering_of(words, key->count);
+    return coder;
+}
+
+void sf_key_coder_clear(sf_key_coder *coder)
+{
+    sf_dictionary_clear(&coder->texts);
+    sf_numbering_clear(&coder->numbers);
+    sf_numbering_clear(&coder->large[0]);
+    sf_numbering_clear(&coder->large[1]);
+}
+
+size_t sf_key_coder_count(const sf_key_coder *coder)
+{
+    return coder->kind == SF_TEXT_KEY ? coder->texts.count : coder->numbers.count;
+}
+
+sf_key sf_key_coder_finish(sf_key_coder *coder, uint32_t *codes)
+{
+    const size_t count = sf_key_coder_count(coder);
+    sf_key key = sf_key_create(coder->kind, count);
+    for (size_t code = 0; code < count; code++)
+        sf_key_append(&key,
+                      coder->kind == SF_TEXT_KEY
+                          ? (sf_key_value){.text = sf_dictionary_word(&coder->texts, code).bytes}
+                          : value_of_word(coder, coder->numbers.words[code]));
+    sf_key_coder_clear(coder);
+    sf_key_sort(&key, codes);
+    return key;
+}

@@ -1,0 +1,152 @@
+#include "groups/groups.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+sf_groups sf_groups_create(const sf_column *columns, size_t key_count)
+{
+    sf_groups groups = {.key_count = key_count, .keys = sf_alloc(key_count, sizeof(sf_key))};
+    for (size_t k = 0; k < key_count; k++) groups.keys[k].kind = sf_key_kind_of(&columns[k]);
+    return groups;
+}
+
+void sf_groups_clear(sf_groups *groups)
+{
+    for (size_t k = 0; k < groups->key_count; k++) sf_key_clear(&groups->keys[k]);
+    free(groups->keys);
+    free(groups->codes);
+    free(groups->rows);
+    *groups = (sf_groups){0};
+}
+
+int sf_groups_compare(const sf_groups *a, size_t i, const sf_groups *b, size_t j)
+{
+    int order = 0;
+    for (size_t k = 0; order == 0 && k < a->key_count; k++)
+        order = sf_key_value_compare(sf_groups_value(a, i, k), sf_groups_value(b, j, k));
+    return order;
+}
+
+/* Gives `a` the union of their keys `k`, and both its codes. */
+static void share_key(sf_groups *a, sf_groups *b, size_t k)
+{
+    uint32_t *a_codes = sf_alloc_dense(a->keys[k].count, sizeof *a_codes);
+    uint32_t *b_codes = sf_alloc_dense(b->keys[k].count, sizeof *b_codes);
+    const sf_key both = sf_key_union(&a->keys[k], &b->keys[k], a_codes, b_codes);
+    sf_key_clear(&a->keys[k]);
+    sf_key_clear(&b->keys[k]);
+    a->keys[k] = both;
+    const size_t width = a->key_count;
+    for (size_t i = k; i < a->count * width; i += width) a->codes[i] = a_codes[a->codes[i]];
+    for (size_t i = k; i < b->count * width; i += width) b->codes[i] = b_codes[b->codes[i]];
+    free(a_codes);
+    free(b_codes);
+}
+
+static int compare_codes(const uint32_t *a, const uint32_t *b, size_t count)
+{
+    size_t k = 0;
+    while (k + 1 < count && a[k] == b[k]) k++;
+    return (a[k] > b[k]) - (a[k] < b[k]);
+}
+
+/* Both have the codes of the first's keys. */
+static void merge_groups(sf_groups *a, const sf_groups *b)
+{
+    const size_t width = a->key_count;
+    uint32_t *codes = sf_alloc_dense(a->count + b->count, width * sizeof *codes);
+    int64_t *rows = sf_alloc_dense(a->count + b->count, sizeof *rows);
+    size_t count = 0;
+    for (size_t i = 0, j = 0; i < a->count || j < b->count; count++) {
+        const uint32_t *left = a->codes + i * width, *right = b->codes + j * width;
+        const int order = i == a->count   ? 1
+                          : j == b->count ? -1
+                                          : compare_codes(left, right, width);
+        for (size_t k = 0; k < width; k++)
+            codes[count * width + k] = (order <= 0 ? left : right)[k];
+        rows[count] = (order <= 0 ? a->rows[i++] : 0) + (order >= 0 ? b->rows[j++] : 0);
+    }
+    free(a->codes);
+    free(a->rows);
+    *a = (sf_groups){count, width, a->keys, codes, rows};
+}
+
+void sf_groups_absorb(sf_groups *groups, sf_groups *more)
+{
+    if (groups->count == 0) {
+        const sf_groups none = *groups;
+        *groups = *more;
+        *more = none;
+    } else if (more->count > 0) {
+        for (size_t k = 0; k < groups->key_count; k++) share_key(groups, more, k);
+        merge_groups(groups, more);
+    }
+    sf_groups_clear(more);
+}
+
+sf_group *sf_groups_locate(const sf_groups *all, const sf_groups *part)
+{
+    sf_group *places = sf_alloc_dense(part->count, sizeof *places);
+    size_t found = 0;
+    for (size_t i = 0; i < all->count && found < part->count; i++)
+        if (sf_groups_compare(all, i, part, found) == 0) places[found++] = (sf_group)i;
+    if (found == part->count) return places;
+    free(places);
+    return NULL;
+}
+
+void sf_groups_pack(const sf_groups *groups, sf_buffer *buffer)
+{
+    sf_buffer_put(buffer, groups, sizeof *groups);
+    sf_buffer_put(buffer, groups->keys, groups->key_count * sizeof *groups->keys);
+    sf_buffer_put(buffer, groups->codes, groups->count * groups->key_count * sizeof(uint32_t));
+    sf_buffer_put(buffer, groups->rows, groups->count * sizeof(int64_t));
+    for (const sf_key *key = groups->keys; key < groups->keys + groups->key_count; key++) {
+        const size_t texts = key->kind == SF_TEXT_KEY ? key->count : 0;
+        sf_buffer_put(buffer, key->numbers, (key->count - texts) * sizeof(double));
+        sf_buffer_put(buffer, key->remainders, (key->count - texts) * sizeof(int16_t));
+        sf_buffer_put(buffer, key->starts, texts * sizeof(size_t));
+        sf_buffer_put(buffer, key->pool.data, key->pool.size);
+    }
+}
+
+static void *take(const char **cursor, size_t count, size_t size)
+{
+    void *items = sf_alloc_dense(count, size);
+    sf_buffer_get(cursor, items, count * size);
+    return items;
+}
+
+sf_groups sf_groups_unpack(const char *packed)
+{
+    sf_groups groups;
+    sf_buffer_get(&packed, &groups, sizeof groups);
+    groups.keys = take(&packed, groups.key_count, sizeof *groups.keys);
+    groups.codes = take(&packed, groups.count * groups.key_count, sizeof(uint32_t));
+    groups.rows = take(&packed, groups.count, sizeof(int64_t));
+    for (sf_key *key = groups.keys; key < groups.keys + groups.key_count; key++) {
+        const size_t texts = key->kind == SF_TEXT_KEY ? key->count : 0;
+        key->numbers = take(&packed, key->count - texts, sizeof(double));
+        key->remainders = take(&packed, key->count - texts, sizeof(int16_t));
+        key->starts = take(&packed, texts, sizeof(size_t));
+        key->pool.data = take(&packed, key->pool.size, 1);
+        key->pool.capacity = key->pool.size;
+    }
+    return groups;
+}
+
+double sf_groups_bytes(const sf_groups *groups)
+{
+    /* Twice the rows, and for each key a code, its value in the results, and a step of the index.
+     */
+    double bytes = (double)groups->count * (16 + 12 * (double)groups->key_count);
+    bytes += (double)groups->count * 24 * (double)(groups->key_count - 1);
+    for (const sf_key *key = groups->keys; key < groups->keys + groups->key_count; key++) {
+        bytes += (double)key->count * (key->kind == SF_TEXT_KEY ? 56 : 32);
+        if (key->pool.size == 0) continue;
+        const double length = (double)key->pool.size / (double)key->count;
+        bytes += 2 * (double)key->pool.size + (double)groups->count * (length + 24);
+    }
+    return bytes;
+}

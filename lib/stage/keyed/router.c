@@ -1,0 +1,292 @@
+/* A rank's groups are cut into buckets, each a range whose states stay in the cache while one
+ * thread delivers its rows. */
+#include "stage/keyed/router.h"
+
+#include <omp.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "groups/numbering.h"
+
+/* A thread's boxes: one for each bucket, one for the replicated groups, and one for each rank. */
+enum { BUCKETS = 256, REPLICA_BOX = BUCKETS, FIRST_RANK_BOX };
+#define NO_BOX UINT32_MAX
+
+/* Of the rows that a thread posts in a slice. Its boxes may keep so many times as much room. */
+enum { SLICE_BYTES = 16 << 20, SLACK = 3 };
+
+typedef struct {
+    char *rows;
+    size_t size, capacity; /* in bytes */
+} box;
+
+struct sf_router {
+    const sf_team *team;
+    sf_route_plan plan;
+    size_t block_rows, row_bytes, box_count;
+    int bucket_shift;
+    bool replicates_all;
+    sf_numbering replicas; /* unless it replicates all */
+    box **boxes;           /* [threads][box_count] */
+};
+
+static size_t row_bytes_of(size_t width)
+{
+    return sizeof(sf_routed_row) + width * sizeof(double);
+}
+
+size_t sf_router_slice_blocks(const sf_table *table, size_t width)
+{
+    return sf_max(SLICE_BYTES / (table->block_rows * row_bytes_of(width)), 1);
+}
+
+double sf_router_bytes(const sf_team *team, const sf_table *table, size_t width)
+{
+    const double rows = (double)(sf_router_slice_blocks(table, width) * table->block_rows *
+                                 team->threads),
+                 all = (double)table->rows[SF_VALIDATION].end;
+    return (rows < all ? rows : all) * (double)row_bytes_of(width) * (SLACK + 2);
+}
+
+sf_router *sf_router_create(const sf_team *team, const sf_table *table, sf_route_plan plan)
+{
+    const sf_ownership *window = plan.ownership;
+    sf_router *self = sf_alloc(1, sizeof *self);
+    *self = (sf_router){.team = team,
+                        .plan = plan,
+                        .block_rows = table->block_rows,
+                        .row_bytes = row_bytes_of(plan.width),
+                        .box_count = FIRST_RANK_BOX + team->size,
+                        .replicates_all = plan.replicated_count == window->end - window->first,
+                        .boxes = sf_alloc(team->threads, sizeof(box *))};
+    while (window->own_count >> self->bucket_shift >= BUCKETS) self->bucket_shift++;
+    for (size_t thread = 0; thread < team->threads; thread++)
+        self->boxes[thread] = sf_alloc_aligned(self->box_count, sizeof(box));
+    if (self->replicates_all) return self;
+    uint64_t *words = sf_alloc(plan.replicated_count, sizeof *words);
+    for (size_t i = 0; i < plan.replicated_count; i++) words[i] = plan.replicated[i];
+    self->replicas = sf_numbering_of(words, plan.replicated_count);
+    return self;
+}
+
+static void free_boxes(const sf_router *self, box *boxes)
+{
+    for (size_t i = 0; i < self->box_count; i++) {
+        free(boxes[i].rows);
+        boxes[i] = (box){0};
+    }
+}
+
+void sf_router_destroy(sf_router *router)
+{
+    if (!router) return;
+    for (size_t thread = 0; thread < router->team->threads; thread++) {
+        free_boxes(router, router->boxes[thread]);
+        free(router->boxes[thread]);
+    }
+    free(router->boxes);
+    sf_numbering_clear(&router->replicas);
+    free(router);
+}
+
+/* The place for so many more bytes. */
+static inline char *extend(box *self, size_t bytes)
+{
+    if (self->size + bytes > self->capacity) {
+        self->capacity = (self->size + bytes) / 2 * 3 + 1024;
+        self->rows = sf_resize(self->rows, self->capacity, 1);
+    }
+    self->size += bytes;
+    return self->rows + self->size - bytes;
+}
+
+static size_t owner_of(const size_t *starts, size_t ranks, size_t group)
+{
+    size_t rank = 0;
+    for (size_t half; (half = ranks / 2) > 0; ranks -= half)
+        rank += starts[rank + half] <= group ? half : 0;
+    return rank;
+}
+
+/* Where some rows go. */
+typedef struct {
+    size_t count;
+    uint32_t block;
+    uint32_t boxes[SF_MAX_TILE_ROWS], slots[SF_MAX_TILE_ROWS];
+} addresses;
+
+static void address_to_owners(const sf_router *self, const sf_group *groups, addresses *to)
+{
+    const sf_ownership window = *self->plan.ownership;
+    const size_t ranks = self->team->size, own = self->team->rank;
+    const int shift = self->bucket_shift;
+    for (size_t r = 0; r < to->count; r++) {
+        const size_t rank = owner_of(window.starts, ranks, groups[r]);
+        const uint32_t slot = groups[r] - (uint32_t)window.starts[rank];
+        const uint32_t is_own = -(uint32_t)(rank == own); /* no branch could be foreseen */
+        const uint32_t is_outside =
+            -(uint32_t)(groups[r] - window.first >= window.end - window.first);
+        to->slots[r] = slot;
+        to->boxes[r] =
+            (slot >> shift & is_own) | ((FIRST_RANK_BOX + (uint32_t)rank) & ~is_own) | is_outside;
+    }
+}
+
+static void address_to_replicas(const sf_router *self, const sf_group *groups, addresses *to)
+{
+    uint64_t words[SF_MAX_TILE_ROWS];
+    uint32_t replicas[SF_MAX_TILE_ROWS];
+    for (size_t r = 0; r < to->count; r++) words[r] = groups[r];
+    sf_numbering_find(&self->replicas, words, to->count, replicas);
+    for (size_t r = 0; r < to->count; r++) {
+        to->boxes[r] = replicas[r] == SF_UNNUMBERED ? to->boxes[r] : REPLICA_BOX;
+        to->slots[r] = replicas[r] == SF_UNNUMBERED ? to->slots[r] : replicas[r];
+    }
+}
+
+static void pack_rows(const sf_router *self, box *boxes, const addresses *to,
+                      const double *const *columns)
+{
+    /* The rows that go somewhere, and then their places, are found before any value is copied. */
+    uint16_t rows[SF_MAX_TILE_ROWS];
+    size_t count = 0;
+    for (size_t r = 0; r < to->count; r++) {
+        rows[count] = (uint16_t)r;
+        count += to->boxes[r] != NO_BOX;
+    }
+    const size_t width = self->plan.width, row_bytes = self->row_bytes;
+    for (size_t i = 0; i < count; i++) {
+        const size_t r = rows[i];
+        sf_routed_row *row = (sf_routed_row *)extend(&boxes[to->boxes[r]], row_bytes);
+        __builtin_prefetch((char *)row + 128, 1);
+        *row = (sf_routed_row){to->slots[r], to->block};
+        for (size_t c = 0; c < width; c++) row->values[c] = columns[c][r];
+    }
+}
+
+/* For a router that replicates all groups. */
+static void pack_replicas(const sf_router *self, box *into, const sf_group *groups, size_t count,
+                          uint32_t block, const double *const *columns)
+{
+    const sf_ownership *window = self->plan.ownership;
+    const size_t first = window->first, slots = window->end - first;
+    const size_t width = self->plan.width, row_bytes = self->row_bytes;
+    char *next = extend(into, count * row_bytes);
+    for (size_t r = 0; r < count; r++) {
+        sf_routed_row *row = (sf_routed_row *)next;
+        *row = (sf_routed_row){(uint32_t)(groups[r] - first), block};
+        for (size_t c = 0; c < width; c++) row->values[c] = columns[c][r];
+        next += groups[r] - first < slots ? row_bytes : 0;
+    }
+    into->size = (size_t)(next - into->rows);
+}
+
+/* The first row from `r` on that starts a block, or `count`. */
+static size_t block_start(const sf_batch *batch, size_t r)
+{
+    while (r > 0 && r < batch->count &&
+           sf_batch_row(batch, r)->block == sf_batch_row(batch, r - 1)->block)
+        r++;
+    return r;
+}
+
+/* Empties the box. */
+static void deliver(const sf_router *self, box *from, size_t thread, bool is_replicated)
+{
+    const sf_batch all = {from->rows, from->size / self->row_bytes, self->row_bytes, thread,
+                          is_replicated};
+    for (size_t first = 0, end; first < all.count; first = end) {
+        end = self->plan.by_blocks ? block_start(&all, first + 1) : all.count;
+        sf_batch batch = all;
+        batch.rows += first * self->row_bytes;
+        batch.count = end - first;
+        self->plan.deliver(self->plan.context, &batch);
+    }
+    from->size = 0;
+}
+
+void sf_router_post(sf_router *router, const sf_rows *rows, const sf_group *groups,
+                    const double *const *columns)
+{
+    box *boxes = router->boxes[rows->thread];
+    const size_t count = rows->tile->rows;
+    const uint32_t block = (uint32_t)((size_t)rows->tile->first_row / router->block_rows);
+    if (count > 0 && router->replicates_all) {
+        pack_replicas(router, &boxes[REPLICA_BOX], groups, count, block, columns);
+    } else if (count > 0) {
+        addresses to;
+        to.count = count;
+        to.block = block;
+        address_to_owners(router, groups, &to);
+        if (router->replicas.count > 0) address_to_replicas(router, groups, &to);
+        pack_rows(router, boxes, &to, columns);
+    }
+    if (rows->closes_block || !router->plan.by_blocks)
+        deliver(router, &boxes[REPLICA_BOX], rows->thread, true);
+}
+
+/* Collective. Empties the boxes for other ranks, and returns the rows that those had for this one.
+ */
+static char *exchange_rows(const sf_router *self, size_t *count)
+{
+    const sf_team *team = self->team;
+    size_t *starts = sf_alloc(team->size + 1, sizeof *starts);
+    /* The first thread's box for this very rank has no other use. */
+    box *sent = &self->boxes[0][FIRST_RANK_BOX + team->rank];
+    for (size_t rank = 0; rank < team->size; rank++) {
+        for (size_t thread = 0; rank != team->rank && thread < team->threads; thread++) {
+            box *from = &self->boxes[thread][FIRST_RANK_BOX + rank];
+            if (from->size) memcpy(extend(sent, from->size), from->rows, from->size);
+            from->size = 0;
+        }
+        starts[rank + 1] = sent->size / self->row_bytes;
+    }
+    char *received = sf_team_exchange(team, extend(sent, 1) - starts[team->size] * self->row_bytes,
+                                      self->row_bytes, starts, count);
+    sent->size = 0;
+    free(starts);
+    return received;
+}
+
+/* Collective. Moves the rows for other ranks to the buckets there. */
+static void receive_rows(const sf_router *self)
+{
+    sf_batch all = {.row_bytes = self->row_bytes};
+    char *received = exchange_rows(self, &all.count);
+    all.rows = received;
+    const size_t threads = self->team->threads, width = self->plan.width;
+#pragma omp parallel for num_threads(threads)
+    for (size_t thread = 0; thread < threads; thread++) {
+        box *boxes = self->boxes[thread];
+        const size_t end = block_start(&all, all.count * (thread + 1) / threads);
+        for (size_t r = block_start(&all, all.count * thread / threads); r < end; r++) {
+            const sf_routed_row *from = sf_batch_row(&all, r);
+            sf_routed_row *row =
+                (sf_routed_row *)extend(&boxes[from->slot >> self->bucket_shift], all.row_bytes);
+            __builtin_prefetch((char *)row + 128, 1);
+            *row = *from;
+            for (size_t c = 0; c < width; c++) row->values[c] = from->values[c];
+        }
+    }
+    free(received);
+}
+
+/* Sorted rows fill one box after another, and each would keep its room. */
+static void trim_boxes(const sf_router *self, box *boxes)
+{
+    size_t room = 0;
+    for (size_t i = 0; i < self->box_count; i++) room += boxes[i].capacity;
+    if (room > (size_t)SLACK * SLICE_BYTES) free_boxes(self, boxes);
+}
+
+void sf_router_flush(sf_router *router)
+{
+    if (router->replicates_all) return;
+    const size_t threads = router->team->threads;
+    if (router->team->size > 1) receive_rows(router);
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    for (size_t bucket = 0; bucket < BUCKETS; bucket++)
+        for (size_t poster = 0; poster < threads; poster++)
+            deliver(router, &router->boxes[poster][bucket], (size_t)omp_get_thread_num(), false);
+    for (size_t thread = 0; thread < threads; thread++) trim_boxes(router, router->boxes[thread]);
+}

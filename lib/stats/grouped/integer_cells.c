@@ -1,0 +1,283 @@
+/* The first frame is a guess that suits most groups, so one pass is usually enough. A second pass
+ * has each cell's own frame, from its extremes. */
+#include <stdlib.h>
+
+#include "stage/summary.h"
+#include "stats/grouped/cells.h"
+
+__extension__ typedef unsigned __int128 wide_word;
+
+/* A value is less than 2^BITS units from the origin, and is counted from that far below it, so that
+ * all integers are positive. The sum keeps FINE_BITS more. A guess leaves room for values so many
+ * bits larger than were seen, and is good if a deviation has DEVIATION_BITS. */
+enum { BITS = 62, FINE_BITS = 22, SPARE_BITS = 4, DEVIATION_BITS = 50 };
+#define BIAS (UINT64_C(1) << BITS)
+
+/* There are root² units in 1. The square itself may be beyond a double. */
+typedef struct {
+    double origin, root;
+} cell_frame;
+
+enum { WAS_ROUNDED = 1, WAS_TOO_LARGE = 2, HAD_REMAINDER = 4 };
+
+/* The words of each power, lowest first, have room for 2⁴⁰ terms. */
+typedef struct {
+    uint64_t extremes[2], missing, zeros, events;
+    uint64_t fine; /* signed: what rounding took from the first power */
+    uint64_t magnitude[2], first[2], second[3], third[4], fourth[5];
+} cell_sums;
+
+/* For values within 2^exponent of the origin. */
+static cell_frame frame_of(double origin, int exponent)
+{
+    const int bits = BITS - exponent;
+    return (cell_frame){origin, ldexp(1, (bits - (bits & 1)) / 2)};
+}
+
+static void guess_frame(void *frame, double largest)
+{
+    *(cell_frame *)frame = frame_of(0, (largest > 0 ? sf_exponent_of(largest) : 0) + SPARE_BITS);
+}
+
+/* Adds to two words, and returns the carry. */
+static inline uint64_t add_pair(uint64_t *words, wide_word term)
+{
+    const wide_word sum = ((wide_word)words[1] << 64 | words[0]) + term;
+    words[0] = (uint64_t)sum;
+    words[1] = (uint64_t)(sum >> 64);
+    return sum < term;
+}
+
+static inline void add_powers(cell_sums *sums, uint64_t x)
+{
+    const wide_word square = (wide_word)x * x;
+    const uint64_t low = (uint64_t)square, high = (uint64_t)(square >> 64);
+    add_pair(sums->first, x);
+    sums->second[2] += add_pair(sums->second, square);
+
+    const wide_word cube_0 = (wide_word)low * x, cube_1 = (wide_word)high * x + (cube_0 >> 64);
+    const uint64_t carry = add_pair(sums->third, cube_1 << 64 | (uint64_t)cube_0);
+    add_pair(sums->third + 2, (uint64_t)(cube_1 >> 64) + carry);
+
+    const wide_word fourth_0 = (wide_word)low * low;
+    const wide_word fourth_1 = (wide_word)low * (2 * high) + (fourth_0 >> 64);
+    const uint64_t upward = add_pair(sums->fourth, fourth_1 << 64 | (uint64_t)fourth_0);
+    sums->fourth[4] +=
+        add_pair(sums->fourth + 2, (wide_word)high * high + ((uint64_t)(fourth_1 >> 64) + upward));
+}
+
+static inline void add_value(cell_frame frame, cell_sums *sums, double value, double remainder)
+{
+    const double units = (value - frame.origin) * frame.root * frame.root;
+    if (__builtin_expect(!(fabs(units) < 0x1p62), 0)) {
+        if (isnan(value)) {
+            sums->missing++;
+            return;
+        }
+        sums->events |= WAS_TOO_LARGE | (remainder != 0 ? HAD_REMAINDER : 0);
+    } else {
+        int64_t whole = llrint(units);
+        double rest = units - (double)whole;
+        if (remainder != 0) {
+            rest += remainder * frame.root * frame.root;
+            const int64_t more = fabs(rest) < 0x1p61 ? llrint(rest) : 0;
+            const bool fits = fabs(rest) < 0x1p61 && llabs(whole + more) < (int64_t)BIAS;
+            sums->events |= HAD_REMAINDER | (fits ? 0 : WAS_TOO_LARGE);
+            whole += more;
+            rest = fits ? rest - (double)more : 0;
+        }
+        sums->events |= sf_bits_of(rest) << 1 != 0 ? WAS_ROUNDED : 0;
+        sums->fine += (uint64_t)llrint(rest * (1 << FINE_BITS));
+        add_pair(sums->magnitude, (uint64_t)llabs(whole));
+        add_powers(sums, (uint64_t)whole + BIAS);
+    }
+    const uint64_t key = sf_key_of(value);
+    sums->zeros += key == sf_key_of(0);
+    sf_extremes_note(sums->extremes, key);
+}
+
+static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t *states)
+{
+    enum { AHEAD = 6, LINE_BYTES = 64 };
+    const size_t count = columns->count;
+    const size_t state_bytes = count * (sizeof(cell_frame) + sizeof(cell_sums));
+    const sf_batch rows = *batch;
+    for (size_t r = 0; r < rows.count; r++) {
+        if (!rows.is_replicated && r + AHEAD < rows.count) {
+            const char *later = (char *)states + sf_batch_row(&rows, r + AHEAD)->slot * state_bytes;
+            for (size_t byte = 0; byte < state_bytes + LINE_BYTES - 8; byte += LINE_BYTES)
+                __builtin_prefetch(later + byte, 1);
+        }
+        const sf_routed_row *row = sf_batch_row(&rows, r);
+        cell_frame *frames = (cell_frame *)((char *)states + row->slot * state_bytes);
+        cell_sums *sums = (cell_sums *)(frames + count);
+        for (size_t c = 0; c < count; c++) {
+            if (columns->remainders[c])
+                add_value(frames[c], &sums[c], row->values[c], row->values[columns->remainders[c]]);
+            else
+                add_value(frames[c], &sums[c], row->values[c], 0);
+        }
+    }
+}
+
+static void add_words(uint64_t *into, const uint64_t *from, size_t count)
+{
+    wide_word carry = 0;
+    for (size_t i = 0; i < count; i++, carry >>= 64) {
+        carry += (wide_word)into[i] + from[i];
+        into[i] = (uint64_t)carry;
+    }
+}
+
+static void combine(void *into, const void *from)
+{
+    cell_sums *a = into;
+    const cell_sums *b = from;
+    for (size_t i = 0; i < 2; i++)
+        a->extremes[i] = b->extremes[i] > a->extremes[i] ? b->extremes[i] : a->extremes[i];
+    a->missing += b->missing;
+    a->zeros += b->zeros;
+    a->events |= b->events;
+    a->fine += b->fine;
+    add_words(a->magnitude, b->magnitude, 2);
+    add_words(a->first, b->first, 2);
+    add_words(a->second, b->second, 3);
+    add_words(a->third, b->third, 4);
+    add_words(a->fourth, b->fourth, 5);
+}
+
+/* An integer modulo 2³²⁰, lowest word first. */
+enum { LONG_WORDS = 5 };
+typedef struct {
+    uint64_t words[LONG_WORDS];
+} long_integer;
+
+static long_integer long_of(const uint64_t *words, size_t count)
+{
+    long_integer number = {{0}};
+    memcpy(number.words, words, count * sizeof *words);
+    return number;
+}
+
+static void subtract_multiple(long_integer *from, const long_integer *other, uint64_t factor)
+{
+    wide_word owed = 0;
+    for (size_t i = 0; i < LONG_WORDS; i++) {
+        owed += (wide_word)other->words[i] * factor;
+        const bool borrows = from->words[i] < (uint64_t)owed;
+        from->words[i] -= (uint64_t)owed;
+        owed = (owed >> 64) + borrows;
+    }
+}
+
+/* Of number · 2^exponent, to at least 64 bits. */
+static sf_double_double value_of(long_integer number, int exponent)
+{
+    const uint64_t sign = -(number.words[LONG_WORDS - 1] >> 63);
+    size_t top = LONG_WORDS - 1;
+    while (top > 1 && number.words[top] == sign && (number.words[top - 1] ^ sign) >> 63 == 0) top--;
+    const uint64_t high = number.words[top], low = number.words[top - 1];
+    const sf_double_double upper =
+        two_sum((double)((int64_t)high >> 16) * 0x1p80,
+                (double)(int64_t)((high & 0xffff) << 32 | low >> 32) * 0x1p32);
+    const sf_double_double all = dd_add(upper, dd_of((double)(uint32_t)low, 0));
+    return sf_dd_scaled(all, exponent + 64 * ((int)top - 1));
+}
+
+/* Fills powers[k] = Σ(x − centre)ᵏ, exactly, and returns that integer near the mean. */
+static uint64_t centre_powers(const cell_sums *sums, uint64_t count, size_t highest,
+                              long_integer powers[SF_POWERS + 1])
+{
+    const wide_word total = (wide_word)sums->first[1] << 64 | sums->first[0];
+    const uint64_t centre = (uint64_t)((total + count / 2) / count);
+    powers[0] = long_of(&count, 1);
+    powers[1] = long_of(sums->first, 2);
+    powers[2] = long_of(sums->second, 3);
+    powers[3] = long_of(sums->third, 4);
+    powers[4] = long_of(sums->fourth, 5);
+    for (size_t first = 1; first <= highest; first++)
+        for (size_t k = highest; k >= first; k--)
+            subtract_multiple(&powers[k], &powers[k - 1], centre);
+    return centre;
+}
+
+/* Sets the counts and the extremes, and returns whether more is needed. */
+static bool start_moments(const cell_sums *sums, int64_t rows, sf_group_moments *moments)
+{
+    const int64_t count = (int64_t)((uint64_t)rows - sums->missing);
+    *moments = (sf_group_moments){.count = count, .missing = (int64_t)sums->missing};
+    if (count <= 0) return false;
+    moments->zeros = (int64_t)sums->zeros;
+    moments->min = sf_value_of(sf_extremes_least(sums->extremes));
+    moments->max = sf_value_of(sf_extremes_greatest(sums->extremes));
+    return isfinite(moments->min) && isfinite(moments->max) &&
+           (moments->min < moments->max || sums->events & HAD_REMAINDER);
+}
+
+static bool is_accurate(const void *frame, const void *cell, int64_t rows, size_t pass)
+{
+    const double root = ((const cell_frame *)frame)->root;
+    const cell_sums *sums = cell;
+    sf_group_moments moments;
+    if (pass > 0 || !start_moments(sums, rows, &moments)) return true;
+    if (sums->events & WAS_TOO_LARGE) return false;
+    /* Values that underflow leave no trace of their rounding. */
+    if (!(sums->events & WAS_ROUNDED)) return fmax(moments.max, -moments.min) * root * root >= 1;
+    long_integer powers[SF_POWERS + 1];
+    centre_powers(sums, (uint64_t)moments.count, 2, powers);
+    return value_of(powers[2], -2 * DEVIATION_BITS).high >= (double)moments.count;
+}
+
+/* The distances from an origin other than 0 are exact, as no value is over twice as large. */
+static void improve_frame(void *frame, const void *cell, int64_t rows)
+{
+    const cell_sums *sums = cell;
+    sf_group_moments moments;
+    if (!start_moments(sums, rows, &moments)) return;
+    const double min = moments.min, max = moments.max;
+    const double origin = min > 0 && max / 2 <= min ? min : max < 0 && min / 2 >= max ? max : 0;
+    const double reach = fmax(max - origin, origin - min);
+    *(cell_frame *)frame =
+        frame_of(origin, sf_exponent_of(sums->events & HAD_REMAINDER ? 2 * (reach + 1024) : reach));
+}
+
+static sf_group_moments moments_of(const void *own, const void *cell, int64_t rows)
+{
+    const cell_frame *frame = own;
+    const cell_sums *sums = cell;
+    sf_group_moments moments;
+    if (!start_moments(sums, rows, &moments)) {
+        if (moments.count > 0)
+            sf_group_moments_set_constant(&moments, dd_of((double)moments.count, 0));
+        return moments;
+    }
+    const int exponent = sf_group_moments_exponent(&moments);
+    const int unit = -2 * (sf_exponent_of(frame->root) - 1) - exponent;
+    long_integer powers[SF_POWERS + 1];
+    const int64_t centre =
+        (int64_t)(centre_powers(sums, (uint64_t)moments.count, SF_POWERS, powers) - BIAS);
+    sf_double_double about[SF_POWERS + 1] = {dd_of((double)moments.count, 0)};
+    for (int k = 1; k <= SF_POWERS; k++) about[k] = value_of(powers[k], k * unit);
+    about[1] = dd_add(about[1], dd_of(sf_scaled((double)(int64_t)sums->fine, unit - FINE_BITS), 0));
+
+    const int64_t last_bits = centre & 1023;
+    const sf_double_double offset = two_sum((double)(centre - last_bits), (double)last_bits);
+    sf_group_moments_set_sums(
+        &moments, dd_add(dd_of(sf_scaled(frame->origin, -exponent), 0), sf_dd_scaled(offset, unit)),
+        about);
+    moments.magnitude = moments.min < 0 && moments.max > 0
+                            ? value_of(long_of(sums->magnitude, 2), unit)
+                            : dd_scale(moments.sum, moments.min < 0 ? -1 : 1);
+    return moments;
+}
+
+const sf_cell_arithmetic sf_integer_cells = {
+    .frame_words = sizeof(cell_frame) / sizeof(uint64_t),
+    .sum_words = sizeof(cell_sums) / sizeof(uint64_t),
+    .guess_frame = guess_frame,
+    .fold = fold,
+    .combine = combine,
+    .is_accurate = is_accurate,
+    .improve_frame = improve_frame,
+    .moments = moments_of,
+};

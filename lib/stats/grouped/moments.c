@@ -1,0 +1,203 @@
+#include "stats/grouped/moments.h"
+
+static sf_double_double dd_subtract(sf_double_double a, sf_double_double b)
+{
+    const sf_double_double high = two_sum(a.high, -b.high), low = two_sum(a.low, -b.low);
+    const sf_double_double rough = two_sum(high.high, high.low + low.high);
+    return two_sum(rough.high, rough.low + low.low);
+}
+
+/* Right even if nearly all digits cancel, as dd_add is not. */
+static sf_double_double dd_sum(sf_double_double a, sf_double_double b)
+{
+    return dd_subtract(a, dd_scale(b, -1));
+}
+
+static bool is_finite(const sf_group_moments *self)
+{
+    return !isinf(self->min) && !isinf(self->max);
+}
+
+static sf_double_double mean_of(const sf_group_moments *self)
+{
+    const sf_double_double mean = dd_divide(self->sum, self->weight);
+    return fast_two_sum(mean.high, mean.low);
+}
+
+/* What `central` is about: the mean, unless negative weights put that outside the values. */
+static sf_double_double centre_of(const sf_group_moments *self, bool *is_mean)
+{
+    const int exponent = sf_group_moments_exponent(self);
+    const double min = sf_scaled(self->min, -exponent), max = sf_scaled(self->max, -exponent);
+    const sf_double_double mean = mean_of(self);
+    *is_mean = mean.high >= min - 0x1p-50 && mean.high <= max + 0x1p-50;
+    return *is_mean ? mean : dd_of(min, 0);
+}
+
+/* From sums[k] = Σw·xᵏ to Σw·(x + step)ᵏ, by synthetic division. */
+static void move_origin(sf_double_double sums[SF_POWERS + 1], sf_double_double step)
+{
+    for (size_t first = 1; first <= SF_POWERS; first++)
+        for (size_t k = SF_POWERS; k >= first; k--)
+            sums[k] = dd_add(sums[k], dd_multiply(step, sums[k - 1]));
+}
+
+/* Fills sums[k] = Σw·(x − centre)ᵏ, and returns the centre. */
+static sf_double_double get_sums(const sf_group_moments *self, sf_double_double sums[SF_POWERS + 1])
+{
+    bool is_mean;
+    const sf_double_double centre = centre_of(self, &is_mean);
+    sums[0] = self->weight;
+    sums[1] = is_mean ? dd_of(0, 0) : dd_subtract(self->sum, dd_multiply(centre, self->weight));
+    memcpy(sums + 2, self->central, sizeof self->central);
+    return centre;
+}
+
+void sf_group_moments_set_sums(sf_group_moments *moments, sf_double_double origin,
+                               const sf_double_double sums[SF_POWERS + 1])
+{
+    sf_double_double moved[SF_POWERS + 1];
+    memcpy(moved, sums, sizeof moved);
+    moments->weight = sums[0];
+    moments->sum = dd_sum(dd_multiply(origin, sums[0]), sums[1]);
+    bool is_mean;
+    const sf_double_double centre = centre_of(moments, &is_mean);
+    move_origin(moved,
+                is_mean ? dd_scale(dd_divide(sums[1], sums[0]), -1) : dd_subtract(origin, centre));
+    memcpy(moments->central, moved + 2, sizeof moments->central);
+}
+
+void sf_group_moments_set_constant(sf_group_moments *moments, sf_double_double weight)
+{
+    const double value = sf_scaled(moments->min, -sf_group_moments_exponent(moments));
+    moments->weight = weight;
+    moments->sum = dd_multiply(weight, dd_of(value, 0));
+    moments->magnitude = dd_scale(moments->sum, value < 0 ? -1 : 1);
+}
+
+/* Whether all values are equal. Integers beyond 2⁵³ may differ although their doubles do not. */
+static bool is_constant(const sf_group_moments *self)
+{
+    return self->min == self->max && (fabs(self->min) < 0x1p53 || self->central[0].high == 0);
+}
+
+/* Adds the sums of a part, about the centre of all. */
+static void add_central(sf_group_moments *all, sf_double_double centre,
+                        const sf_group_moments *part)
+{
+    const int shift = sf_group_moments_exponent(part) - sf_group_moments_exponent(all);
+    sf_double_double sums[SF_POWERS + 1];
+    const sf_double_double own = sf_dd_scaled(get_sums(part, sums), shift);
+    for (int k = 1; k <= SF_POWERS; k++) sums[k] = sf_dd_scaled(sums[k], k * shift);
+    /* A step that is only the rounding of two means must not make equal values differ. */
+    const sf_double_double step = dd_subtract(own, centre);
+    if (all->min < all->max || fabs(step.high) > 0x1p-100) move_origin(sums, step);
+    for (size_t k = 2; k <= SF_POWERS; k++)
+        all->central[k - 2] = dd_sum(all->central[k - 2], sums[k]);
+}
+
+void sf_group_moments_merge(sf_group_moments *into, const sf_group_moments *from)
+{
+    const sf_group_moments parts[] = {*into, *from};
+    const int64_t missing = (int64_t)((uint64_t)into->missing + (uint64_t)from->missing);
+    if (into->count == 0 || from->count == 0) {
+        *into = parts[into->count == 0];
+        into->missing = missing;
+        return;
+    }
+    *into = (sf_group_moments){.count = (int64_t)((uint64_t)into->count + (uint64_t)from->count),
+                               .missing = missing,
+                               .zeros = (int64_t)((uint64_t)into->zeros + (uint64_t)from->zeros),
+                               .min = fmin(into->min, from->min),
+                               .max = fmax(into->max, from->max),
+                               .weight = dd_sum(into->weight, from->weight)};
+    if (!is_finite(into)) return;
+    for (const sf_group_moments *part = parts; part < parts + 2; part++) {
+        const int shift = sf_group_moments_exponent(part) - sf_group_moments_exponent(into);
+        into->sum = dd_sum(into->sum, sf_dd_scaled(part->sum, shift));
+        into->magnitude = dd_sum(into->magnitude, sf_dd_scaled(part->magnitude, shift));
+    }
+    const sf_double_double centre = centre_of(into, &(bool){0});
+    add_central(into, centre, &parts[0]);
+    add_central(into, centre, &parts[1]);
+}
+
+/* `central` are the sums about the mean, from the second power. A variance is over the total weight
+ * less 1. */
+static void describe_spread(const sf_group_moments *self, const sf_double_double *central,
+                            int exponent, double figures[SF_FIGURES])
+{
+    const double weight = dd_value(self->weight), second = dd_value(central[0]);
+    const double divisor = (self->weight.high - 1) + self->weight.low;
+    const bool varies = !is_constant(self);
+    if (divisor > 0) {
+        figures[SF_VARIANCE] = varies ? sf_scaled(second / divisor, 2 * exponent) : 0;
+        figures[SF_STD] = varies ? sf_scaled(sqrt(second / divisor), exponent) : 0;
+    }
+    if (!varies || second == 0) return;
+    const double spread = second / weight;
+    figures[SF_SKEWNESS] = dd_value(central[1]) / second / sqrt(spread);
+    figures[SF_KURTOSIS] = dd_value(central[2]) / second / spread - 3;
+}
+
+void sf_group_moments_describe(const sf_group_moments *moments, double figures[SF_FIGURES])
+{
+    if (sf_figures_from_extremes(moments->count, moments->min, moments->max, figures)) return;
+    const int exponent = sf_group_moments_exponent(moments);
+    sf_double_double sums[SF_POWERS + 1];
+    const sf_double_double centre = get_sums(moments, sums);
+    const double squares =
+        dd_value(sums[2]) + centre.high * (dd_value(moments->sum) + dd_value(sums[1]));
+    figures[SF_SUM] = sf_scaled(dd_value(moments->sum), exponent);
+    figures[SF_NORM_L1] = sf_scaled(dd_value(moments->magnitude), exponent);
+    figures[SF_NORM_L2] = sf_scaled(sqrt(squares), exponent);
+    if (moments->weight.high == 0) return;
+
+    const sf_double_double mean = sums[1].high == 0 ? centre : mean_of(moments);
+    if (sums[1].high != 0) move_origin(sums, dd_subtract(centre, mean));
+    figures[SF_MEAN] = sf_scaled(mean.high, exponent);
+    describe_spread(moments, sums + 2, exponent, figures);
+}
+
+/* Without weights it ends before the last member. */
+typedef struct {
+    int64_t count, missing, zeros;
+    double min, max, magnitude, central[SF_POWERS - 1];
+    sf_double_double sum, weight;
+} kept_moments;
+
+size_t sf_group_moments_kept_words(bool weighted)
+{
+    return (weighted ? sizeof(kept_moments) : offsetof(kept_moments, weight)) / sizeof(double);
+}
+
+void sf_group_moments_keep(const sf_group_moments *moments, bool weighted, void *kept)
+{
+    kept_moments own = {moments->count,
+                        moments->missing,
+                        moments->zeros,
+                        moments->min,
+                        moments->max,
+                        dd_value(moments->magnitude),
+                        {0},
+                        moments->sum,
+                        moments->weight};
+    for (size_t k = 0; k < SF_POWERS - 1; k++) own.central[k] = dd_value(moments->central[k]);
+    memcpy(kept, &own, sf_group_moments_kept_words(weighted) * sizeof(double));
+}
+
+sf_group_moments sf_group_moments_recall(const void *kept, bool weighted)
+{
+    kept_moments own;
+    memcpy(&own, kept, sf_group_moments_kept_words(weighted) * sizeof(double));
+    sf_group_moments moments = {.count = own.count,
+                                .missing = own.missing,
+                                .zeros = own.zeros,
+                                .min = own.min,
+                                .max = own.max,
+                                .weight = weighted ? own.weight : dd_of((double)own.count, 0),
+                                .sum = own.sum,
+                                .magnitude = dd_of(own.magnitude, 0)};
+    for (size_t k = 0; k < SF_POWERS - 1; k++) moments.central[k] = dd_of(own.central[k], 0);
+    return moments;
+}
