@@ -24,7 +24,7 @@ void sf_scored_fold(const sf_table *table, const sf_rows *rows, const double *ma
     size_t count = 0;
     for (size_t r = 0; r < tile->rows; r++) {
         marked[count] = (uint16_t)r;
-        count += marks[r] > 0;
+        count += marks[r] != 0;
     }
 
     /* Validation files are numbered from their own start, so that the input's length is no part. */

@@ -107,7 +107,8 @@ class Accuracy(JobTest):
         groups = [2**60 + np.arange(100), np.full(50, 2**62 + 1), -2**63 + 1 + np.arange(9)**2,
                   np.array([5, 2**61 + 1, -2**61, 7]), np.arange(20)]
         self.assert_exact_however_added(PLAIN, self.write(groups), 1e-15)
-        self.assert_exact(run(WEIGHTED), self.write(groups, lambda rows: np.full(rows, 3.0)), 2e-14)
+        expected = self.write(groups, lambda rows: np.full(rows, 3.0))
+        self.assert_exact(run(WEIGHTED), expected, 2e-14)
 
     def test_missing_infinite_and_weightless_values_count_as_without_groups(self):
         nan, inf = np.nan, np.inf
