@@ -19,8 +19,10 @@ void sf_table_form_request(sf_table *table)
     sf_strings_extend(&request->excluded, &selection->exclude);
     sf_strings_extend(selection->predicting ? &request->patterns : &request->excluded,
                       &selection->id);
-    const sf_strings *names[] = {&selection->target, &selection->weight};
+    const sf_strings *names[] = {&selection->target, &selection->weight, &selection->by};
     for (size_t i = 0; i < SF_COUNT(names); i++) sf_strings_extend(&request->names, names[i]);
+    for (size_t i = 0; i < selection->named.count; i++)
+        sf_strings_add(&request->names, selection->named.items[i].name);
     if (selection->offset) sf_strings_add(&request->names, selection->offset);
     if (selection->group) sf_strings_add(&request->names, selection->group);
     if (table->derivation) sf_strings_extend(&request->names, &table->derivation->mentioned);
