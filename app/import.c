@@ -83,7 +83,7 @@ static sf_csv_column_choices read_choices(const sf_arguments *arguments)
         .not_missing = sf_argument_list(arguments, NOT_MISSING)};
 }
 
-static sf_status run(const sf_arguments *arguments, sf_error *error)
+static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_error *error)
 {
     int64_t partitions = 0;
     sf_argument_integer(arguments, PARTITIONS, 1, SF_MAX_PARTITIONS, &partitions, error);
@@ -96,7 +96,7 @@ static sf_status run(const sf_arguments *arguments, sf_error *error)
         .notation = {(char)sf_argument_choice(arguments, DECIMAL, marks, error),
                      (sf_date_order)sf_argument_choice(arguments, DATE_ORDER, orders, error)},
         .choices = read_choices(arguments)};
-    if (!error->status) sf_import(&settings, error);
+    if (!error->status) sf_import(team, &settings, error);
     sf_csv_column_choices_clear(&settings.choices);
     return error->status;
 }
@@ -139,5 +139,5 @@ const sf_command sf_import_command = {
             [SHORT_ROWS] = {"short-rows", "pad|refuse", "What to do with rows that lack cells"},
             [TOTALS] = {"totals", "drop|keep", "What to do with rows that start with Total"},
         },
-    .run = run,
+    .run_parallel = run,
 };

@@ -76,6 +76,49 @@ bool sf_unicode_is_ascii(const char *text)
     return !*text;
 }
 
+/* The bytes of the character at `text`, or 0. */
+static size_t character_length(const uint8_t *text, size_t room)
+{
+    const uint8_t first = *text;
+    if (first < 0xc2) return first > 0 && first < 0x80;
+    const size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+    if (first > 0xf4 || length > room) return 0;
+    /* The second byte tells forms that are too long, surrogates, and what lies beyond Unicode. */
+    const uint8_t lowest = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
+    const uint8_t highest = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
+    if (text[1] < lowest || text[1] > highest) return 0;
+    for (size_t i = 2; i < length; i++)
+        if ((text[i] & 0xc0) != 0x80) return 0;
+    return length;
+}
+
+static inline bool are_plain_bytes(const uint8_t *text, size_t count)
+{
+    uint8_t all = 0;
+    for (size_t i = 0; i < count; i++) all |= (uint8_t)(text[i] | (text[i] - 1));
+    return all < 0x80;
+}
+
+size_t sf_unicode_valid_length(const char *text, size_t length)
+{
+    enum { LONG_RUN = 512, SHORT_RUN = 16 };
+    const uint8_t *bytes = (const uint8_t *)text;
+    for (size_t done = 0; done < length;) {
+        while (done + LONG_RUN <= length && are_plain_bytes(bytes + done, LONG_RUN))
+            done += LONG_RUN;
+        for (const size_t end = sf_min(done + LONG_RUN, length); done < end;) {
+            while (done + SHORT_RUN <= end && are_plain_bytes(bytes + done, SHORT_RUN))
+                done += SHORT_RUN;
+            for (const size_t stop = sf_min(done + SHORT_RUN, end); done < stop;) {
+                const size_t step = character_length(bytes + done, length - done);
+                if (!step) return done;
+                done += step;
+            }
+        }
+    }
+    return length;
+}
+
 char *sf_unicode_loosen(const char *text)
 {
     /* The compatible form also makes every kind of space the plain one. */

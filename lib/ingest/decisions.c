@@ -7,6 +7,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "ingest/csv/header.h"
 
 enum { LISTED_SPELLINGS = 50 };
 
@@ -33,35 +34,35 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-void sf_log_header(const sf_csv_rows *rows)
+void sf_log_header(const sf_csv_file *input, bool is_hashed)
 {
-    const sf_dialect *dialect = &rows->file->dialect;
-    const char *file = rows->file->source.name;
+    const sf_dialect *dialect = &input->dialect;
+    const char *file = input->source.name;
     const uint64_t above = dialect->syntax.skip;
     if (above)
         sf_log("%s: left out %" PRIu64 " line%s above the table, which starts on line %" PRIu64
                "%s",
                file, above, plural(above), above + 1,
-               rows->file->settings.find_titles ? "; --skip N leaves out exactly N" : "");
-    if (rows->hashed_header)
+               input->settings.find_titles ? "; --skip N leaves out exactly N" : "");
+    if (is_hashed)
         sf_log("%s: line %" PRIu64 " starts with #, and was read as the header; if it is a "
                "comment, give --skip %" PRIu64 " or --header no",
                file, dialect->first_line, dialect->first_line);
     if (dialect->row_names)
         sf_log("%s: the header is one cell shorter than the rows, as R writes it, so the first "
                "column is '%s'; if a name is missing elsewhere, add it to the header",
-               file, rows->names.items[0]);
+               file, SF_ROW_NAMES);
 }
 
-void sf_log_lines(const sf_csv_rows *rows)
+void sf_log_lines(const sf_csv_file *file, const sf_csv_lines *lines, size_t column_count)
 {
     for (sf_line_kind kind = 0; kind < SF_LINE_KINDS; kind++) {
-        const sf_line_tally *tally = &rows->tallies[kind];
+        const sf_line_tally *tally = &lines->tallies[kind];
         const char *remedy = line_kinds[kind].remedy;
-        if (kind == SF_DROPPED_BLANK && rows->names.count == 1)
+        if (kind == SF_DROPPED_BLANK && column_count == 1)
             remedy = "--empty-rows keep reads such lines as missing values";
         if (tally->count == 0) continue;
-        sf_log("%s: %s %" PRIu64 " %s%s%s (%s %" PRIu64 ")%s%s", rows->file->source.name,
+        sf_log("%s: %s %" PRIu64 " %s%s%s (%s %" PRIu64 ")%s%s", file->source.name,
                line_kinds[kind].action, tally->count, line_kinds[kind].noun, plural(tally->count),
                line_kinds[kind].detail, tally->count == 1 ? "line" : "the first on line",
                tally->first_line, remedy ? "; " : "", remedy ? remedy : "");

@@ -107,7 +107,8 @@ sf_status sf_generate(const sf_generate_settings *settings, sf_error *error)
         {.name = "y", .type = type}};
     const sf_stored_table table = {datasets, SF_COUNT(datasets), settings->row_count,
                                    settings->partition_count};
-    sf_writer *writer = sf_writer_start(settings->folder, &table, error);
+    const sf_team alone = {.size = 1};
+    sf_writer *writer = sf_writer_start(&alone, settings->folder, &table, error);
     if (!writer) return error->status;
 
     const size_t block_rows = sf_max(BLOCK_CELLS / settings->column_count, 1);
@@ -120,7 +121,8 @@ sf_status sf_generate(const sf_generate_settings *settings, sf_error *error)
         sf_progress_update(&progress, (double)first_row / (double)table.row_count, NULL);
         const size_t row_count = sf_min(block_rows, table.row_count - first_row);
         fill_block(settings, coefficients, first_row, row_count, cells[0], cells[1]);
-        sf_writer_append(writer, cells, row_count, error);
+        sf_writer_put(writer, first_row, (sf_stored_rows){.cells = cells, .count = row_count},
+                      error);
     }
     free(coefficients);
     free(cells[0]);

@@ -4,6 +4,7 @@
 
 #include "ingest/csv/rows.h"
 #include "ingest/types/choices.h"
+#include "runtime/team.h"
 
 typedef struct {
     sf_strings paths; /* at least one; "-" is standard input */
@@ -13,9 +14,10 @@ typedef struct {
     sf_csv_rows_settings rows;
     sf_notation notation;
     sf_csv_column_choices choices;
+    size_t piece_bytes; /* that a thread reads at a time, which changes no result; 0: chosen */
 } sf_import_settings;
 
-/* Reads the files twice: to decide the types, and to write. Not collective. */
-sf_status sf_import(const sf_import_settings *settings, sf_error *error);
+/* Collective. Reads the files twice: to decide the types, and to write. */
+sf_status sf_import(const sf_team *team, const sf_import_settings *settings, sf_error *error);
 
 #endif

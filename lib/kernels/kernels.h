@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "core/error.h"
+#include "kernels/csv_types.h"
 #include "kernels/family_types.h"
 #include "kernels/operations.h"
 #include "kernels/tree_types.h"
@@ -269,6 +270,15 @@ typedef struct {
     /* Moves each row `depth` levels down from nodes[r]. */
     void (*descend)(const sf_branch *branches, size_t depth, const uint8_t *columns, size_t stride,
                     size_t count, uint32_t *nodes);
+
+    /* Cuts text that starts with a row, and holds no zero byte. A `quote` of 0 is none. */
+    void (*cut_cells)(const char *text, size_t length, char separator, char quote,
+                      sf_csv_marks *marks);
+
+    /* These give the forms and values of plain numbers. The first reads whole ones of up to
+     * SF_SHORT_INTEGER bytes alone, and none that starts with -0. */
+    void (*read_integers)(sf_spans cells, uint8_t *forms, int64_t *values);
+    void (*read_decimals)(sf_spans cells, char mark, sf_decimals numbers);
 } sf_kernels;
 
 /* The set called `name`, or for null or "" the best that this CPU runs. */

@@ -45,4 +45,12 @@ void sf_label_avx2(const sf_step *steps, size_t step_count, const uint8_t *colum
 void sf_label_avx512(const sf_step *steps, size_t step_count, const uint8_t *columns, size_t stride,
                      size_t count, uint8_t *labels);
 
+void sf_cut_cells_avx2(const char *text, size_t length, char separator, char quote,
+                       sf_csv_marks *marks);
+void sf_cut_cells_avx512(const char *text, size_t length, char separator, char quote,
+                         sf_csv_marks *marks);
+void sf_read_integers_avx512(sf_spans cells, uint8_t *forms, int64_t *values);
+void sf_read_decimals_avx512(sf_spans cells, char mark, sf_decimals numbers);
+void sf_read_decimals_avx2(sf_spans cells, char mark, sf_decimals numbers);
+
 #endif

@@ -43,7 +43,7 @@ void sf_heap_encode(sf_heap_texts texts, int64_t address, char *collection, char
     for (size_t i = 0; i < texts.count; i++) {
         const size_t length = (size_t)texts.lengths[i], index = i + 1;
         next = put_object_header(next, index, length);
-        memcpy(next, texts.cells + i * texts.width, length);
+        memcpy(next, texts.cells + (texts.starts ? texts.starts[i] : i * texts.width), length);
         next += sf_round_up(length, ALIGNMENT);
         references = put_number(references, length, 4);
         references = put_number(references, (uint64_t)address, 8);

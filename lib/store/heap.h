@@ -1,5 +1,5 @@
 /* Text of variable length as HDF5 stores it. The library writes such text from one process only,
- * and cannot carry on in a file after a kill, so predictions write these bytes themselves. It also
+ * and cannot carry on in a file after a kill, so predictions and imports write these bytes themselves. It also
  * reads on one thread only, so tables read them.
  *
  * The form is that of "Global Heap" in the HDF5 File Format Specification: a dataset holds
@@ -24,6 +24,7 @@ typedef struct {
     const double *lengths; /* [count] */
     const char *cells;     /* [count][width] */
     size_t width;
+    const size_t *starts; /* [count] in `cells`, if the texts do not lie in rows; or null */
 } sf_heap_texts;
 
 /* The bytes of one collection of these texts. Their cells are not read. */

@@ -99,6 +99,12 @@ other_spellings_give_the_same_table() {
     done
     tr '\n' '\r' <clean.csv | twin -
     head -c -1 clean.csv | gzip | twin -
+    twin - <clean.csv
+    { echo skipped && cat clean.csv; } >later.csv
+    { read -r _ && twin - --skip 0; } <later.csv
+    rm -r table
+    tr , ';' <clean.csv | expect 0 "$MPIEXEC" -n 2 "$SHARDFIT" import - -o table
+    same_results clean.h5 table/part-00000.h5
     gzip -k clean.csv
     twin clean.csv.gz
     twin <(iconv -f UTF-8 -t UTF-16 clean.csv) --encoding UTF-16

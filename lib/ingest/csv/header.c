@@ -34,7 +34,7 @@ static int compare_names(const void *a, const void *b)
 static const char *header_cell(const sf_csv_record *header, bool row_names, size_t column)
 {
     if (!header) return "";
-    if (row_names && column == 0) return "row_names";
+    if (row_names && column == 0) return SF_ROW_NAMES;
     const char *cell = header->cells[column - row_names];
     return header->hashed && column == row_names ? cell + strspn(cell, "# \t") : cell;
 }

@@ -5,6 +5,8 @@
 #include "core/text.h"
 #include "ingest/csv/records.h"
 
+#define SF_ROW_NAMES "row_names"
+
 /* Refuses a name that is too long and, unless the user has `confirmed` the header, one that looks
  * like a value. The message leaves the place to the caller. */
 sf_status sf_header_check(const sf_csv_record *header, bool confirmed, sf_error *error);

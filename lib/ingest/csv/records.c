@@ -11,7 +11,8 @@
 enum {
     LENIENT = CSV_EMPTY_IS_NULL,
     STRICT = LENIENT | CSV_STRICT | CSV_STRICT_FINI,
-    PARSER_GROWTH = 4096
+    PARSER_GROWTH = 4096,
+    FEWEST_CELLS = 64
 };
 
 struct sf_csv_records {
@@ -19,17 +20,26 @@ struct sf_csv_records {
     sf_csv_syntax syntax;
     sf_stream *stream;
     struct csv_parser parser;
-    const char *unread; /* of the stream's last stretch; null after the end */
+    sf_unread *unread;
     uint64_t line;
-    bool after_return, complete;
+    bool ended, complete;
     bool in_quotes;  /* the cell under way began with a quote */
     char first_byte; /* of the record, or 0 while only blanks have come */
     sf_csv_record record;
     size_t longest; /* of the record's cells */
     char *text;     /* the cells, one after another */
     size_t length, capacity;
-    size_t *starts; /* [SF_CSV_MAX_COLUMNS] in `text`, which moves as it grows */
+    size_t *starts; /* [most_cells] in `text`, which moves as it grows */
+    size_t most_cells;
 };
+
+static void start_parser(sf_csv_records *records)
+{
+    csv_init(&records->parser, STRICT);
+    csv_set_delim(&records->parser, (unsigned char)records->syntax.separator);
+    csv_set_quote(&records->parser, (unsigned char)records->syntax.quote);
+    csv_set_blk_size(&records->parser, PARSER_GROWTH);
+}
 
 sf_csv_records *sf_csv_records_open(const sf_csv_source *source, const sf_csv_syntax *syntax,
                                     sf_error *error)
@@ -37,15 +47,20 @@ sf_csv_records *sf_csv_records_open(const sf_csv_source *source, const sf_csv_sy
     sf_stream *stream = sf_stream_open(source, error);
     if (!stream) return NULL;
     sf_csv_records *records = sf_alloc(1, sizeof *records);
-    *records = (sf_csv_records){source->name, *syntax, stream, .unread = "", .line = 1};
-    records->starts = sf_resize(NULL, SF_CSV_MAX_COLUMNS, sizeof *records->starts);
-    records->record.cells = sf_resize(NULL, SF_CSV_MAX_COLUMNS, sizeof *records->record.cells);
-    records->record.bare = sf_resize(NULL, SF_CSV_MAX_COLUMNS, sizeof *records->record.bare);
-    csv_init(&records->parser, STRICT);
-    csv_set_delim(&records->parser, (unsigned char)syntax->separator);
-    csv_set_quote(&records->parser, (unsigned char)syntax->quote);
-    csv_set_blk_size(&records->parser, PARSER_GROWTH);
+    *records = (sf_csv_records){source->name, *syntax, stream, .unread = sf_stream_unread(stream),
+                                .line = 1};
+    start_parser(records);
     return records;
+}
+
+void sf_csv_records_seek(sf_csv_records *records, uint64_t offset, uint64_t line)
+{
+    sf_stream_seek(records->stream, offset);
+    csv_free(&records->parser);
+    start_parser(records);
+    records->syntax.skip = 0;
+    records->line = line;
+    records->ended = records->in_quotes = false;
 }
 
 void sf_csv_records_close(sf_csv_records *records)
@@ -65,9 +80,8 @@ static bool is_no_break_space(const char *text)
     return memcmp(text, "\u00a0", 2) == 0;
 }
 
-static void trim(const char **cell, size_t *length)
+const char *sf_csv_trim(const char *text, size_t *length)
 {
-    const char *text = *cell;
     size_t start = 0, end = *length;
     while (start < end) {
         if (text[start] == ' ' || text[start] == '\t')
@@ -81,8 +95,8 @@ static void trim(const char **cell, size_t *length)
         else
             break;
     }
-    *cell = start ? text + start : text;
     *length = end - start;
+    return text + start;
 }
 
 /* Notes what a first cell that starts with # says of its record. "# of" stands for "number of". */
@@ -93,6 +107,15 @@ static void note_hash(sf_csv_records *records, const char *cell, size_t length)
     records->record.comment = length == 1 || strchr(" \t#", cell[1]);
 }
 
+static void make_room_for_cells(sf_csv_records *records)
+{
+    sf_csv_record *record = &records->record;
+    const size_t count = records->most_cells = sf_max(2 * records->most_cells, FEWEST_CELLS);
+    records->starts = sf_resize(records->starts, count, sizeof *records->starts);
+    record->cells = sf_resize(record->cells, count, sizeof *record->cells);
+    record->bare = sf_resize(record->bare, count, sizeof *record->bare);
+}
+
 static void add_cell(void *bytes, size_t length, void *context)
 {
     sf_csv_records *records = context;
@@ -101,7 +124,7 @@ static void add_cell(void *bytes, size_t length, void *context)
     const bool bare = !records->in_quotes;
     records->in_quotes = false;
     if (!bytes && spaced) return; /* only an empty cell without quotes is null */
-    trim(&cell, &length);
+    cell = sf_csv_trim(cell, &length);
     if (records->record.count == 0 && records->first_byte == '#' && !records->record.hashed &&
         length > 0) {
         note_hash(records, cell, length);
@@ -110,6 +133,7 @@ static void add_cell(void *bytes, size_t length, void *context)
 
     const size_t index = records->record.count++;
     if (index >= SF_CSV_MAX_COLUMNS) return;
+    if (index == records->most_cells) make_room_for_cells(records);
     if (records->length + length >= records->capacity) {
         records->capacity = 2 * (records->length + length + 1);
         records->text = sf_resize(records->text, records->capacity, 1);
@@ -193,32 +217,41 @@ static void check_limits(sf_csv_records *records, sf_error *error)
         sf_fail(error, SF_INVALID, "the row is over the limit of %d bytes", SF_CSV_MAX_RECORD);
 }
 
+/* The line feed after a carriage return belongs to the same line. */
+static void finish_line_end(sf_csv_records *records)
+{
+    if (!sf_stream_fill(records->stream, 1) || *records->unread->next != '\n') return;
+    if (records->line > records->syntax.skip && !records->complete) parse(records, "\n", 1);
+    records->unread->next++;
+}
+
 /* The parser gets no more than a line at a time, so it completes at most one record. */
 static void read_line(sf_csv_records *records, sf_error *error)
 {
-    const char *text = records->unread;
-    const size_t content = strcspn(text, "\r\n"), length = content + (text[content] != '\0');
+    const char *text = records->unread->next;
+    const size_t content = strcspn(text, "\r\n");
+    const char ending = text[content];
+    const size_t length = content + (ending != '\0');
     if (records->line > records->syntax.skip && !parse(records, text, length))
         sf_fail(error, SF_INVALID,
                 "text follows a closing quote; close every quoted cell and double the quotes "
                 "inside it, or give --separator or --quote none");
-    if (records->record.comment && text[content] && !records->complete) end_comment(records);
+    if (records->record.comment && ending && !records->complete) end_comment(records);
+    records->unread->next += length;
+    if (ending == '\r' && !error->status) finish_line_end(records);
+    if (ending) records->line++;
     check_limits(records, error);
-
-    const bool ends_pair = records->after_return && *text == '\n';
-    if (text[content] && !ends_pair) records->line++;
-    records->after_return = text[content] == '\r';
-    records->unread += length;
 }
 
 static void read_stretch(sf_csv_records *records, sf_error *error)
 {
-    records->unread = sf_stream_read(records->stream, error);
-    if (error->status)
+    if (sf_stream_fill(records->stream, 1)) return;
+    records->ended = true;
+    if (sf_stream_check_end(records->stream, error))
         records->record.line = records->line;
-    else if (!records->unread && records->record.comment)
+    else if (records->record.comment)
         end_comment(records);
-    else if (!records->unread && csv_fini(&records->parser, add_cell, end_record, records))
+    else if (csv_fini(&records->parser, add_cell, end_record, records))
         sf_fail(error, SF_INVALID, "a quote is never closed; close it, or give --quote none");
     check_limits(records, error);
 }
@@ -227,7 +260,7 @@ static void read_stretch(sf_csv_records *records, sf_error *error)
 static void find_start(sf_csv_records *records)
 {
     records->record.line = records->line;
-    const char next = records->unread[strspn(records->unread, " \t")];
+    const char *text = records->unread->next, next = text[strspn(text, " \t")];
     if (records->line > records->syntax.skip && next != '\r' && next != '\n')
         records->first_byte = next;
 }
@@ -236,14 +269,14 @@ const sf_csv_record *sf_csv_records_next(sf_csv_records *records, sf_error *erro
 {
     sf_csv_record *record = &records->record;
     do {
-        if (!records->unread || error->status) return NULL;
+        if (records->ended || error->status) return NULL;
         *record = (sf_csv_record){.cells = record->cells, .bare = record->bare};
         records->length = records->longest = 0;
         records->complete = false;
         records->first_byte = '\0';
-        while (records->unread && !records->complete && !error->status) {
+        while (!records->ended && !records->complete && !error->status) {
             if (!records->first_byte) find_start(records);
-            if (*records->unread)
+            if (*records->unread->next)
                 read_line(records, error);
             else
                 read_stretch(records, error);
@@ -262,7 +295,12 @@ uint64_t sf_csv_records_line_count(const sf_csv_records *records)
     return records->line - 1;
 }
 
-uint64_t sf_csv_records_offset(const sf_csv_records *records)
+sf_stream *sf_csv_records_stream(const sf_csv_records *records)
 {
-    return sf_stream_offset(records->stream);
+    return records->stream;
+}
+
+void sf_csv_records_pass_lines(sf_csv_records *records, uint64_t count)
+{
+    records->line += count;
 }

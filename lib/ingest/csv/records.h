@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "ingest/csv/source.h"
+#include "ingest/csv/stream.h"
 
 enum { SF_CSV_MAX_COLUMNS = 100000, SF_CSV_MAX_CELL = 1 << 20, SF_CSV_MAX_RECORD = 64 << 20 };
 
@@ -41,7 +41,14 @@ const sf_csv_record *sf_csv_records_next(sf_csv_records *records, sf_error *erro
 /* How many lines have been read to their end. */
 uint64_t sf_csv_records_line_count(const sf_csv_records *records);
 
-/* How far into the source's bytes the reading is. */
-uint64_t sf_csv_records_offset(const sf_csv_records *records);
+/* Goes on at a byte between two records, and gives its line that number. Only in a plain source. */
+void sf_csv_records_seek(sf_csv_records *records, uint64_t offset, uint64_t line);
+
+/* Between two records, others may take whole rows from the stream, and say how many lines. */
+sf_stream *sf_csv_records_stream(const sf_csv_records *records);
+void sf_csv_records_pass_lines(sf_csv_records *records, uint64_t count);
+
+/* The part of a cell between the spaces, tabs and no-break spaces around it. */
+const char *sf_csv_trim(const char *text, size_t *length);
 
 #endif

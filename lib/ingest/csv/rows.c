@@ -6,14 +6,10 @@
 #include "core/memory.h"
 #include "ingest/csv/header.h"
 
-static const char *const totals_words[] = {"total", "totals", "total:", "grand total", "sum"};
-
-sf_status sf_csv_file_open(const char *path, const sf_csv_rows_settings *settings,
-                           sf_csv_file *file, sf_error *error)
+sf_status sf_csv_file_examine(sf_csv_file *file, sf_error *error)
 {
-    file->settings = *settings;
+    const sf_csv_rows_settings *settings = &file->settings;
     file->settings.syntax.plain_hash = settings->drop_comments == SF_NO;
-    if (sf_csv_source_open(path, settings->encoding, &file->source, error)) return error->status;
     return sf_dialect_find(&file->source, &file->settings.syntax, settings->has_header != SF_NO,
                            settings->find_titles, settings->has_row_names, &file->dialect, error);
 }
@@ -34,29 +30,75 @@ static sf_status read_header(sf_csv_rows *rows, sf_error *error)
     return SF_OK;
 }
 
-sf_status sf_csv_rows_open(const sf_csv_file *file, sf_csv_rows *rows, sf_error *error)
+sf_status sf_csv_rows_open(const sf_csv_file *file, const sf_kernels *kernels, sf_csv_rows *rows,
+                           sf_error *error)
 {
     const sf_dialect *dialect = &file->dialect;
     *rows =
         (sf_csv_rows){file, .records = sf_csv_records_open(&file->source, &dialect->syntax, error),
                       .last_line = dialect->syntax.skip};
     if (!rows->records) return error->status;
-    if (file->settings.has_header != SF_NO) return read_header(rows, error);
     const size_t widest = file->settings.pad_short_rows ? dialect->column_count : 0;
-    rows->names = sf_header_names(NULL, false, sf_max(dialect->first_cells, widest));
+    if (file->settings.has_header == SF_NO)
+        rows->names = sf_header_names(NULL, false, sf_max(dialect->first_cells, widest));
+    else if (read_header(rows, error))
+        return error->status;
+    const size_t cells =
+        dialect->cell_count >= rows->names.count ? dialect->cell_count : dialect->first_cells;
+    rows->block = sf_csv_block_create(kernels, &dialect->syntax, cells);
     return SF_OK;
 }
 
 void sf_csv_rows_close(sf_csv_rows *rows)
 {
+    sf_csv_block_destroy(&rows->block);
     sf_csv_records_close(rows->records);
     sf_strings_clear(&rows->names);
+    *rows = (sf_csv_rows){0};
+}
+
+void sf_csv_rows_seek(sf_csv_rows *rows, uint64_t offset, uint64_t line)
+{
+    sf_csv_records_seek(rows->records, offset, line);
+    *rows = (sf_csv_rows){rows->file,          rows->records,        rows->names,
+                          rows->hashed_header, .block = rows->block, .last_line = line - 1};
+}
+
+uint64_t sf_csv_rows_offset(const sf_csv_rows *rows)
+{
+    return sf_stream_offset(sf_csv_records_stream(rows->records));
+}
+
+uint64_t sf_csv_rows_line(const sf_csv_rows *rows)
+{
+    return sf_csv_records_line_count(rows->records) + 1;
 }
 
 static void tally(sf_line_tally *lines, uint64_t count, uint64_t line)
 {
     if (lines->count == 0) lines->first_line = line;
     lines->count += count;
+}
+
+void sf_csv_lines_add(sf_csv_lines *lines, const sf_csv_lines *more, uint64_t shift)
+{
+    for (sf_line_kind kind = 0; kind < SF_LINE_KINDS; kind++)
+        tally(&lines->tallies[kind], more->tallies[kind].count,
+              more->tallies[kind].first_line + shift);
+    if (!more->has_values) return;
+    lines->has_values = true;
+    lines->totals_count += more->totals_count;
+    lines->totals_line = more->totals_line ? more->totals_line + shift : 0;
+}
+
+sf_status sf_csv_lines_check(const sf_csv_lines *lines, const sf_csv_file *file, sf_error *error)
+{
+    /* In several rows, "Total" is a level like any other. */
+    if (file->settings.drop_totals || !lines->totals_line || lines->totals_count > 1) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "%s, line %" PRIu64 ": the last row seems to hold totals; give --totals drop or "
+                   "--totals keep",
+                   file->source.name, lines->totals_line);
 }
 
 /* One row with a cell too many has a stray separator, even if its last cell is empty. Only a
@@ -106,13 +148,21 @@ static bool is_comment(const sf_csv_rows *rows, const sf_csv_record *row)
     return row->comment && (rows->names.count == 1 || rows->file->dialect.syntax.separator == ' ');
 }
 
+static inline bool is_totals_word(const char *text, size_t length)
+{
+    static const char *const words[] = {"total", "totals", "total:", "grand total", "sum"};
+    for (size_t i = 0; i < SF_COUNT(words); i++)
+        if (length == strlen(words[i]) && (*text | 0x20) == *words[i] &&
+            strncasecmp(text, words[i], length) == 0)
+            return true;
+    return false;
+}
+
 static bool holds_totals(const sf_csv_record *row)
 {
     const char *const *cell = row->cells;
     while (!**cell) cell++;
-    for (size_t i = 0; row->extent > 1 && i < SF_COUNT(totals_words); i++)
-        if (strcasecmp(*cell, totals_words[i]) == 0) return true;
-    return false;
+    return row->extent > 1 && is_totals_word(*cell, strlen(*cell));
 }
 
 static bool repeats_header(const sf_csv_rows *rows, const sf_csv_record *row)
@@ -128,7 +178,7 @@ static void pass_blank_lines(sf_csv_rows *rows, uint64_t line)
 {
     if (line <= rows->last_line) return;
     const bool cells = rows->names.count == 1 && rows->file->settings.drop_empty_rows == SF_NO;
-    tally(cells ? &rows->undecided : &rows->tallies[SF_DROPPED_BLANK], line - rows->last_line,
+    tally(cells ? &rows->undecided : &rows->lines.tallies[SF_DROPPED_BLANK], line - rows->last_line,
           rows->last_line + 1);
 }
 
@@ -136,7 +186,7 @@ static void pass_blank_lines(sf_csv_rows *rows, uint64_t line)
 static bool admit(sf_csv_rows *rows, const sf_csv_record *row, sf_error *error)
 {
     const sf_csv_rows_settings *settings = &rows->file->settings;
-    sf_line_tally *tallies = rows->tallies;
+    sf_line_tally *tallies = rows->lines.tallies;
     if (is_comment(rows, row)) {
         tally(&tallies[SF_DROPPED_COMMENT], 1, row->line);
         return false;
@@ -148,8 +198,9 @@ static bool admit(sf_csv_rows *rows, const sf_csv_record *row, sf_error *error)
         return false;
     }
     const bool totals = holds_totals(row);
-    rows->totals_count += totals;
-    rows->totals_line = totals ? row->line : 0;
+    rows->lines.has_values = true;
+    rows->lines.totals_count += totals;
+    rows->lines.totals_line = totals ? row->line : 0;
     if (totals && settings->drop_totals == SF_YES) {
         tally(&tallies[SF_DROPPED_TOTALS], 1, row->line);
         return false;
@@ -163,18 +214,6 @@ static bool admit(sf_csv_rows *rows, const sf_csv_record *row, sf_error *error)
     return true;
 }
 
-static void end_file(sf_csv_rows *rows, sf_error *error)
-{
-    rows->ended = true;
-    pass_blank_lines(rows, sf_csv_records_line_count(rows->records));
-    /* In several rows, "Total" is a level like any other. */
-    if (!rows->file->settings.drop_totals && rows->totals_line && rows->totals_count == 1)
-        sf_fail(error, SF_INVALID,
-                "%s, line %" PRIu64 ": the last row seems to hold totals; give --totals drop or "
-                "--totals keep",
-                rows->file->source.name, rows->totals_line);
-}
-
 /* Empty rows among the others are rows whose values are missing. Those below the last are what a
  * spreadsheet adds for cells that were once in use. */
 static void settle_empty_rows(sf_csv_rows *rows)
@@ -182,7 +221,7 @@ static void settle_empty_rows(sf_csv_rows *rows)
     const sf_answer drop = rows->file->settings.drop_empty_rows;
     const bool kept = drop ? drop == SF_NO : !rows->ended;
     const sf_line_tally empty = rows->undecided;
-    tally(&rows->tallies[kept ? SF_KEPT_EMPTY_ROW : SF_DROPPED_EMPTY_ROW], empty.count,
+    tally(&rows->lines.tallies[kept ? SF_KEPT_EMPTY_ROW : SF_DROPPED_EMPTY_ROW], empty.count,
           empty.first_line);
     rows->empty_rows_due = kept ? empty.count : 0;
     rows->empty_row.line = empty.first_line;
@@ -198,7 +237,8 @@ static void read_ahead(sf_csv_rows *rows, sf_error *error)
         rows->last_line = row->last_line;
         if (admit(rows, row, error)) rows->held = row;
     }
-    if (!rows->held) end_file(rows, error);
+    rows->ended = !rows->held;
+    if (rows->ended) pass_blank_lines(rows, sf_csv_records_line_count(rows->records));
     if (rows->undecided.count) settle_empty_rows(rows);
 }
 
@@ -213,4 +253,65 @@ const sf_csv_record *sf_csv_rows_next(sf_csv_rows *rows, sf_error *error)
     const sf_csv_record *row = rows->held;
     rows->held = NULL;
     return row;
+}
+
+static bool has_rows_due(const sf_csv_rows *rows)
+{
+    return rows->held || rows->empty_rows_due;
+}
+
+bool sf_csv_rows_are_done(const sf_csv_rows *rows, uint64_t limit)
+{
+    return !has_rows_due(rows) && (rows->ended || sf_csv_rows_offset(rows) >= limit);
+}
+
+/* Whether `admit` would take a row of the block, and have nothing to say about it. */
+static bool is_ordinary(const sf_csv_rows *rows, size_t row, size_t name_length)
+{
+    const sf_csv_block *block = &rows->block;
+    size_t length = 0;
+    for (size_t c = rows->names.count; c < block->cell_count && !length; c++)
+        sf_csv_block_peek(block, row, c, &length);
+    if (length) return false;
+
+    const char *cell = NULL, *name = rows->names.items[0];
+    for (size_t c = 0; c < rows->names.count && !length; c++)
+        cell = sf_csv_block_peek(block, row, c, &length);
+    if (!length || *cell == '#' || is_totals_word(cell, length)) return false;
+    return length != name_length || *cell != *name || memcmp(cell, name, length) != 0;
+}
+
+/* An unusual quote may have another meaning too. One in the first name would hide a copy of the
+ * header. */
+static bool has_plain_quotes(const sf_csv_rows *rows)
+{
+    const char quote = rows->block.quote;
+    return !quote || ((quote == '"' || quote == '\'') && quote != rows->block.separator &&
+                      !strchr(rows->names.items[0], quote));
+}
+
+static bool may_take_block(const sf_csv_rows *rows)
+{
+    const bool is_in_table = rows->last_line == sf_csv_records_line_count(rows->records);
+    return is_in_table && !has_rows_due(rows) && rows->block.cell_count >= rows->names.count &&
+           has_plain_quotes(rows);
+}
+
+const sf_csv_block *sf_csv_rows_next_block(sf_csv_rows *rows, uint64_t limit)
+{
+    if (!may_take_block(rows)) return NULL;
+    sf_stream *stream = sf_csv_records_stream(rows->records);
+    sf_csv_block_cut(&rows->block, stream, limit - sf_stream_offset(stream));
+    const size_t name_length = strlen(rows->names.items[0]);
+    size_t count = 0;
+    while (count < rows->block.row_count && is_ordinary(rows, count, name_length)) count++;
+    const uint64_t lines = sf_csv_block_take(&rows->block, count, stream);
+    if (count == 0) return NULL;
+
+    sf_csv_records_pass_lines(rows->records, lines);
+    rows->block_line = rows->last_line + 1;
+    rows->last_line += lines;
+    rows->lines.has_values = true;
+    rows->lines.totals_line = 0;
+    return &rows->block;
 }

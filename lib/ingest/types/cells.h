@@ -4,6 +4,11 @@
 
 #include "core/dates.h"
 
+typedef struct {
+    const char *text;
+    bool bare; /* it had no quotes */
+} sf_csv_cell;
+
 /* How a table spells its values. What the user leaves open is settled from the cells. */
 typedef struct {
     char decimal_mark; /* '.' or ','; 0 while it is open */

@@ -6,10 +6,8 @@
 
 #include "core/memory.h"
 
-enum {
-    VARIABLE_OVERHEAD = 32, /* bytes that HDF5 adds to a string of variable length */
-    WIDEST_FIXED = 1024
-};
+/* The bytes that HDF5 adds to a string of variable length. */
+enum { VARIABLE_OVERHEAD = 32 };
 
 const char *const sf_type_options[SF_CHOSEN_TYPES] = {[SF_AS_FLOAT] = "float",
                                                       [SF_AS_INTEGER] = "integer",
@@ -33,45 +31,10 @@ void sf_csv_column_clear(sf_csv_column *column)
     sf_missing_clear(&column->missing);
 }
 
-static bool must_be(const sf_csv_column *column, sf_chosen_type chosen, sf_stored_type stored)
+bool sf_csv_column_must_be(const sf_csv_column *column, sf_chosen_type type)
 {
-    return column->chosen == chosen || (column->like && column->like->type == stored);
-}
-
-static sf_cell examine(sf_csv_column *column, const char *text, bool bare,
-                       const sf_notation *notation)
-{
-    bool truth;
-    if (sf_missing_observe(&column->missing, text, bare))
-        return (sf_cell){SF_CELL_MISSING, 1U << SF_CELL_MISSING};
-    if (must_be(column, SF_AS_TEXT, SF_STORED_TEXT)) return (sf_cell){SF_CELL_WORD, 0};
-    if (must_be(column, SF_AS_BOOLEAN, SF_STORED_BOOLEAN) && sf_cell_read_boolean(text, &truth))
-        return (sf_cell){SF_CELL_BOOLEAN, 1U << SF_CELL_BOOLEAN};
-    return sf_cell_examine_present(text, notation);
-}
-
-void sf_csv_column_observe(sf_csv_column *column, const char *text, bool bare,
-                           const sf_notation *notation, const char *file, uint64_t line)
-{
-    const sf_cell cell = examine(column, text, bare, notation);
-    const size_t length = cell.kind == SF_CELL_MISSING ? 0 : strlen(text);
-    if (column->row_count++ == 0) column->first_row_traits = cell.traits;
-    column->counts[cell.kind]++;
-    column->bare_exponent_count += cell.traits >> SF_CELL_BARE_EXPONENT & 1;
-    column->text_bytes += length;
-    column->longest = sf_max(column->longest, length);
-
-    if (cell.kind == SF_CELL_WORD && column->counts[SF_CELL_WORD] == 1) {
-        column->only_word = sf_text_copy(text);
-    } else if (cell.kind == SF_CELL_WORD && column->only_word &&
-               strcmp(column->only_word, text) != 0) {
-        free(column->only_word);
-        column->only_word = NULL;
-    }
-    for (unsigned fresh = cell.traits & ~column->traits; fresh; fresh &= fresh - 1)
-        column->examples[__builtin_ctz(fresh)] =
-            sf_format("%s, line %" PRIu64 ", column '%s': '%.60s'", file, line, column->name, text);
-    column->traits |= cell.traits;
+    const sf_stored_type stored = type == SF_AS_TEXT ? SF_STORED_TEXT : SF_STORED_BOOLEAN;
+    return column->chosen == type || (column->like && column->like->type == stored);
 }
 
 static bool holds_identifiers(const sf_csv_column *column)
@@ -104,7 +67,7 @@ static bool holds_words(const sf_csv_column *column, uint64_t most)
     if (words > 0 && most == column->counts[SF_CELL_NUMBER] && !column->examples[SF_CELL_FINITE])
         return true;
     /* One word among values, however often it comes, is likely to mean "missing". */
-    return (words > most && !column->only_word) || sf_csv_column_code(column);
+    return (words > most && column->has_varied_words) || sf_csv_column_code(column);
 }
 
 sf_cell_trait sf_csv_column_kind(const sf_csv_column *column)
@@ -115,8 +78,8 @@ sf_cell_trait sf_csv_column_kind(const sf_csv_column *column)
     const uint64_t booleans = counts[SF_CELL_BOOLEAN],
                    most = sf_max(numbers, sf_max(dates, booleans));
     const sf_stored_dataset *like = column->like;
-    if (must_be(column, SF_AS_TEXT, SF_STORED_TEXT)) return SF_CELL_WORD;
-    if (must_be(column, SF_AS_BOOLEAN, SF_STORED_BOOLEAN)) return SF_CELL_BOOLEAN;
+    if (sf_csv_column_must_be(column, SF_AS_TEXT)) return SF_CELL_WORD;
+    if (sf_csv_column_must_be(column, SF_AS_BOOLEAN)) return SF_CELL_BOOLEAN;
     if (column->chosen == SF_AS_DATE || (like && like->units)) return SF_CELL_DATE;
     if (column->chosen == SF_AS_INTEGER) return SF_CELL_NUMBER;
     if (like)
@@ -186,7 +149,7 @@ static void decide_text(sf_csv_column *column)
     const bool wasteful =
         column->like ? !column->like->width : width > 2 * mean + VARIABLE_OVERHEAD;
     column->stored.type = SF_STORED_TEXT;
-    column->stored.width = wasteful || width > WIDEST_FIXED ? 0 : width;
+    column->stored.width = wasteful || width > SF_WIDEST_TEXT ? 0 : width;
 }
 
 static sf_stored_type natural_type(const sf_csv_column *column, bool fraction)

@@ -6,6 +6,9 @@
 #include "ingest/types/missing.h"
 #include "table/write/writer.h"
 
+/* Longer text is of variable length. */
+enum { SF_WIDEST_TEXT = 1024 };
+
 /* A type that the user has chosen. Of two choices for a column, the later one here wins. */
 typedef enum {
     SF_AS_FOUND,
@@ -34,6 +37,8 @@ typedef struct {
     char *examples[SF_CELL_TRAITS]; /* where each trait first appears, as the start of a message */
     unsigned first_row_traits;      /* those that the first row has */
     char *only_word;                /* null once two words differ */
+    bool has_varied_words;
+    bool has_marks; /* some number has a point or a comma */
 
     sf_cell_trait kind; /* once decided: a number, a date, a boolean or a word */
     sf_stored_dataset stored;
@@ -42,8 +47,8 @@ typedef struct {
 
 void sf_csv_column_clear(sf_csv_column *column);
 
-void sf_csv_column_observe(sf_csv_column *column, const char *text, bool bare,
-                           const sf_notation *notation, const char *file, uint64_t line);
+/* Whether the user or an earlier import has made it so. `type` is text or boolean. */
+bool sf_csv_column_must_be(const sf_csv_column *column, sf_chosen_type type);
 
 /* What the cells so far make the column: a number, a date, a boolean or a word. */
 sf_cell_trait sf_csv_column_kind(const sf_csv_column *column);

@@ -1,52 +1,33 @@
 #include "ingest/types/missing.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
 
-/* The ways in which NA, NAN, Na or Null can be a word among words: a country, an airport, an
- * element or a name. */
-enum {
-    TWO_CAPITALS = 1,
-    THREE_CAPITALS = 2,
-    TWO_SMALL_LETTERS = 4,
-    CAPITALISED = 8,
-    OTHER_SHAPE = 16
-};
-
-static bool is_capital(char letter)
-{
-    return letter >= 'A' && letter <= 'Z';
-}
-
-static bool is_small(char letter)
-{
-    return letter >= 'a' && letter <= 'z';
-}
-
 static unsigned shape_of(const char *text)
 {
-    if (is_small(text[0])) return is_small(text[1]) && !text[2] ? TWO_SMALL_LETTERS : OTHER_SHAPE;
-    if (!is_capital(text[0])) return OTHER_SHAPE;
-    if (is_small(text[1])) return is_capital(text[2]) ? OTHER_SHAPE : CAPITALISED;
-    if (!is_capital(text[1])) return OTHER_SHAPE;
-    if (!text[2]) return TWO_CAPITALS;
-    return is_capital(text[2]) && !text[3] ? THREE_CAPITALS : OTHER_SHAPE;
+    return sf_shape_of(text, strnlen(text, sizeof "NAN"));
+}
+
+static inline bool equals_in_any_case(const char *text, const char *small)
+{
+    for (; *small; text++, small++)
+        if (*text != *small && (*small < 'a' || *text != *small - 'a' + 'A')) return false;
+    return !*text;
 }
 
 bool sf_is_usual_missing_word(const char *text)
 {
     switch (*text) {
     case '?': return !text[1];
-    case '#': return strcasecmp(text, "#n/a") == 0;
-    case '<': return strcasecmp(text, "<na>") == 0;
-    case '-': return !isdigit((unsigned char)text[1]) && strcasecmp(text, "-nan") == 0;
+    case '#': return equals_in_any_case(text, "#n/a");
+    case '<': return equals_in_any_case(text, "<na>");
+    case '-': return equals_in_any_case(text, "-nan");
     case 'N':
     case 'n':
-        return strcasecmp(text, "na") == 0 || strcasecmp(text, "nan") == 0 ||
-               strcasecmp(text, "n/a") == 0 || strcasecmp(text, "null") == 0;
+        return equals_in_any_case(text, "na") || equals_in_any_case(text, "nan") ||
+               equals_in_any_case(text, "n/a") || equals_in_any_case(text, "null");
     default: return false;
     }
 }
@@ -68,7 +49,7 @@ static const char *find_added(const sf_missing *missing, const char *text)
 
 static bool is_bare_na(const char *text, bool bare)
 {
-    return bare && strcmp(text, "NA") == 0;
+    return bare && text[0] == 'N' && text[1] == 'A' && !text[2];
 }
 
 /* The count of spellings if it is none of them. */
@@ -82,7 +63,8 @@ static size_t find_spelling(const sf_missing *missing, const char *text, bool ba
     return i;
 }
 
-static void count_spelling(sf_missing *missing, const char *text, bool bare, sf_spelling_role role)
+static void count_spelling(sf_missing *missing, const char *text, bool bare, sf_spelling_role role,
+                           uint64_t count)
 {
     const size_t i = find_spelling(missing, text, bare);
     if (i == missing->spelling_count) {
@@ -90,7 +72,7 @@ static void count_spelling(sf_missing *missing, const char *text, bool bare, sf_
         missing->spellings[missing->spelling_count++] =
             (sf_spelling){sf_text_copy(text), 0, role, is_bare_na(text, bare)};
     }
-    missing->spellings[i].count++;
+    missing->spellings[i].count += count;
 }
 
 bool sf_missing_observe(sf_missing *missing, const char *text, bool bare)
@@ -100,15 +82,44 @@ bool sf_missing_observe(sf_missing *missing, const char *text, bool bare)
         missing->empty_count++;
     } else if (added) {
         /* Counted as the user spelled it, or its letter cases could outgrow any memory. */
-        count_spelling(missing, added, false, SF_SPELLING_ADDED);
+        count_spelling(missing, added, false, SF_SPELLING_ADDED, 1);
     } else if (sf_is_usual_missing_word(text)) {
-        count_spelling(missing, text, bare, SF_SPELLING_USUAL);
+        count_spelling(missing, text, bare, SF_SPELLING_USUAL, 1);
     } else {
         missing->shapes |= shape_of(text);
         missing->has_bare_cells |= bare;
         return false;
     }
     return true;
+}
+
+void sf_missing_pack(sf_missing *missing, sf_buffer *report)
+{
+    sf_buffer_put(report, missing, sizeof *missing);
+    missing->empty_count = 0;
+    for (size_t i = 0; i < missing->spelling_count; i++) {
+        sf_spelling *spelling = &missing->spellings[i];
+        sf_buffer_put(report, spelling, sizeof *spelling);
+        sf_buffer_put_text(report, spelling->text);
+        free(spelling->text);
+    }
+    missing->spelling_count = 0;
+}
+
+/* The pointers in a report mean nothing. */
+void sf_missing_absorb(sf_missing *missing, const char **report)
+{
+    sf_missing more;
+    sf_buffer_get(report, &more, sizeof more);
+    missing->empty_count += more.empty_count;
+    missing->shapes |= more.shapes;
+    missing->has_bare_cells |= more.has_bare_cells;
+    for (size_t i = 0; i < more.spelling_count; i++) {
+        sf_spelling spelling;
+        sf_buffer_get(report, &spelling, sizeof spelling);
+        const char *text = sf_buffer_get_text(report);
+        count_spelling(missing, text, spelling.is_bare_na, spelling.role, spelling.count);
+    }
 }
 
 static bool is_kept(const sf_missing *missing, const sf_spelling *spelling)
@@ -132,8 +143,8 @@ static bool is_like_other_words(const sf_missing *missing, const sf_spelling *sp
 {
     if (spelling->is_bare_na && !missing->has_bare_cells) return false;
     const unsigned shape = shape_of(spelling->text);
-    if (shape == CAPITALISED) return missing->shapes & CAPITALISED;
-    return shape != OTHER_SHAPE && missing->shapes == shape;
+    if (shape == SF_CAPITALISED) return missing->shapes & SF_CAPITALISED;
+    return shape != SF_OTHER_SHAPE && missing->shapes == shape;
 }
 
 void sf_missing_settle_text(sf_missing *missing)

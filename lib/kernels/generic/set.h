@@ -6,7 +6,9 @@
 #include "kernels/generic/bin.h"
 #include "kernels/generic/columns.h"
 #include "kernels/generic/compress.h"
+#include "kernels/generic/csv.h"
 #include "kernels/generic/digest.h"
+#include "kernels/generic/digits.h"
 #include "kernels/generic/elementwise.h"
 #include "kernels/generic/extended.h"
 #include "kernels/generic/families.h"
@@ -66,6 +68,9 @@ static inline sf_kernels generic_set(void)
         .partition = generic_partition,
         .label = generic_label,
         .descend = generic_descend,
+        .cut_cells = generic_cut_cells,
+        .read_integers = generic_read_integers,
+        .read_decimals = generic_read_decimals,
     };
 }
 

@@ -405,7 +405,7 @@ sf_status sf_predictions_copy(sf_predictions *predictions, size_t thread, size_t
     if (schema->columns[column].kind != SF_TEXT)
         return put_rows(predictions, thread, predictions->first_copy + copy, rows, cells, error);
     const sf_heap_texts texts = {(size_t)(rows.end - rows.begin), lengths, cells,
-                                 schema->columns[column].size};
+                                 .width = schema->columns[column].size};
     return copy_texts(predictions, thread, copy, texts, error);
 }
 

@@ -1,5 +1,6 @@
 #include "table/write/writer.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,38 +13,24 @@
 #include "store/disk/endings.h"
 #include "store/disk/files.h"
 #include "store/hdf.h"
+#include "table/write/part_file.h"
 
 enum { PARTITION_BYTES = 256 << 20 };
 
+typedef struct {
+    sf_part_file *file; /* while it is open */
+    uint64_t written;   /* rows */
+    bool is_broken;
+} partition;
+
 struct sf_writer {
+    const sf_team *team;
     sf_stored_table table;
     char *folder, *draft;
-    sf_claim *claim;
-    size_t started;             /* partitions, the open one included */
-    uint64_t written, capacity; /* rows of the open partition */
-    hid_t file, *datasets, *types;
+    sf_claim *claim;       /* on rank 0 */
+    partition *partitions; /* of all ranks */
+    size_t first, end;     /* those of this rank */
 };
-
-static hid_t create_type(const sf_stored_dataset *dataset)
-{
-    switch (dataset->type) {
-    case SF_STORED_INT64: return H5Tcopy(H5T_NATIVE_INT64);
-    case SF_STORED_FLOAT64: return H5Tcopy(H5T_NATIVE_DOUBLE);
-    case SF_STORED_FLOAT32: return H5Tcopy(H5T_NATIVE_FLOAT);
-    case SF_STORED_BOOLEAN: return sf_hdf_boolean_type();
-    default: return sf_hdf_text_type(dataset->width);
-    }
-}
-
-size_t sf_stored_row_bytes(const sf_stored_dataset *dataset)
-{
-    static const size_t sizes[] = {[SF_STORED_INT64] = sizeof(int64_t),
-                                   [SF_STORED_FLOAT64] = sizeof(double),
-                                   [SF_STORED_FLOAT32] = sizeof(float),
-                                   [SF_STORED_BOOLEAN] = sizeof(int8_t),
-                                   [SF_STORED_TEXT] = sizeof(char *)};
-    return (dataset->width ? dataset->width : sizes[dataset->type]) * sf_max(dataset->columns, 1);
-}
 
 static size_t partitions_by_size(const sf_stored_table *table)
 {
@@ -76,177 +63,151 @@ sf_status sf_writer_check_folder(const char *folder, sf_error *error)
     return sf_ending_check(folder, SF_HDF5, error);
 }
 
-static sf_status create_draft(sf_writer *writer, sf_error *error)
+static sf_status create_draft(sf_writer *writer, const char *folder, sf_error *error)
 {
+    if (sf_writer_check_folder(folder, error)) return error->status;
     if (sf_claim_take(writer->folder, &writer->claim, error)) return error->status;
     sf_signals_catch();
     writer->draft = sf_draft_name(writer->folder);
     return sf_folder_create(writer->draft, error);
 }
 
-sf_writer *sf_writer_start(const char *folder, const sf_stored_table *table, sf_error *error)
+sf_writer *sf_writer_start(const sf_team *team, const char *folder, const sf_stored_table *table,
+                           sf_error *error)
 {
-    if (sf_writer_check_folder(folder, error)) return NULL;
     sf_hdf_start();
     sf_writer *writer = sf_alloc(1, sizeof *writer);
-    writer->table = *table;
+    *writer = (sf_writer){team, *table, .folder = final_name(folder)};
     if (!table->partition_count) writer->table.partition_count = partitions_by_size(table);
-    writer->folder = final_name(folder);
-    writer->datasets = sf_alloc(table->dataset_count, sizeof *writer->datasets);
-    writer->types = sf_alloc(table->dataset_count, sizeof *writer->types);
-    for (size_t d = 0; d < table->dataset_count; d++)
-        writer->types[d] = create_type(&table->datasets[d]);
-    if (create_draft(writer, error) == SF_OK) return writer;
-    sf_writer_finish(writer, error);
-    return NULL;
+    const size_t count = writer->table.partition_count;
+    writer->partitions = sf_alloc(count, sizeof *writer->partitions);
+    writer->first = (count * team->rank + team->size - 1) / team->size;
+    writer->end = (count * (team->rank + 1) + team->size - 1) / team->size;
+    if (team->rank == 0)
+        create_draft(writer, folder, error);
+    else
+        sf_signals_catch();
+    if (sf_team_agree(team, error)) {
+        sf_writer_finish(writer, error);
+        return NULL;
+    }
+    size_t bytes = team->rank == 0 ? strlen(writer->draft) + 1 : 0;
+    sf_team_broadcast_new(team, (void **)&writer->draft, &bytes);
+    return writer;
 }
 
-static char *partition_path(const sf_writer *writer, size_t index)
+/* The first partitions have one row more than the others. */
+static uint64_t first_row_of(const sf_stored_table *table, size_t index)
 {
-    return sf_format("%s/part-%05zu.h5", writer->draft, index);
+    const size_t count = table->partition_count;
+    return table->row_count / count * index + sf_min(index, table->row_count % count);
 }
 
-static sf_status fail_to_write(const sf_writer *writer, sf_error *error)
+static size_t partition_of(const sf_stored_table *table, uint64_t row)
 {
-    return sf_hdf_fail(error, SF_FAILED, "cannot write %s/part-%05zu.h5", writer->folder,
-                       writer->started - 1);
+    const uint64_t each = table->row_count / table->partition_count;
+    const uint64_t longer = table->row_count % table->partition_count;
+    return row < longer * (each + 1) ? row / (each + 1) : (row - longer) / each;
+}
+
+static uint64_t rows_of(const sf_stored_table *table, size_t index)
+{
+    return first_row_of(table, index + 1) - first_row_of(table, index);
+}
+
+sf_range sf_writer_share(const sf_writer *writer)
+{
+    return (sf_range){(int64_t)first_row_of(&writer->table, writer->first),
+                      (int64_t)first_row_of(&writer->table, writer->end)};
 }
 
 static sf_status check_signals(const sf_writer *writer, sf_error *error)
 {
-    if (!sf_signals_caught()) return SF_OK;
+    if (!sf_signals_caught()) return error->status;
     return sf_fail(error, SF_FAILED, "stopped by %s; %s was not written",
                    sf_signal_name(sf_signals_caught()), writer->folder);
 }
 
-static hid_t create_file(const char *path)
+static void create_partition(sf_writer *writer, size_t index, sf_error *error)
 {
-    const hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
-    H5Pset_obj_track_times(creation, false);
-    /* A sieve buffer for each of thousands of datasets costs memory, and delays write errors. */
-    H5Pset_sieve_buf_size(access, 0);
-    const hid_t file = H5Fcreate(path, H5F_ACC_EXCL, creation, access);
-    sf_hdf_close(creation);
-    sf_hdf_close(access);
-    return file;
-}
-
-static hid_t create_space(const sf_stored_dataset *dataset, uint64_t row_count)
-{
-    const hsize_t shape[] = {row_count, dataset->columns};
-    return H5Screate_simple(dataset->columns ? 2 : 1, shape, NULL);
-}
-
-static bool write_text_if_any(hid_t dataset, const char *name, const char *text)
-{
-    return !text || sf_hdf_write_text(dataset, name, text);
-}
-
-static bool create_dataset(sf_writer *writer, size_t d)
-{
-    const sf_stored_dataset *dataset = &writer->table.datasets[d];
-    const hid_t space = create_space(dataset, writer->capacity);
-    const hid_t link = H5Pcreate(H5P_LINK_CREATE), creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_char_encoding(link, H5T_CSET_UTF8);
-    H5Pset_obj_track_times(creation, false);
-    const hid_t id = H5Dcreate2(writer->file, dataset->name, writer->types[d], space, link,
-                                creation, H5P_DEFAULT);
-    writer->datasets[d] = id;
-    sf_hdf_close(creation);
-    sf_hdf_close(link);
-    sf_hdf_close(space);
-    return id >= 0 && write_text_if_any(id, "units", dataset->units) &&
-           write_text_if_any(id, "missing_words", dataset->missing_words) &&
-           write_text_if_any(id, "kept_words", dataset->kept_words) &&
-           (!dataset->has_fill || sf_hdf_write_integer(id, "_FillValue", SF_INTEGER_FILL));
-}
-
-static sf_status close_partition(sf_writer *writer, sf_error *error)
-{
-    if (writer->file <= 0) return error->status;
-    for (size_t d = 0; d < writer->table.dataset_count; d++) {
-        if (writer->datasets[d] > 0 && H5Dclose(writer->datasets[d]) < 0)
-            fail_to_write(writer, error);
-        writer->datasets[d] = H5I_INVALID_HID;
-    }
-    if (H5Fclose(writer->file) < 0) fail_to_write(writer, error);
-    writer->file = H5I_INVALID_HID;
-    char *path = partition_path(writer, writer->started - 1);
-    if (!error->status) sf_path_sync(path, error);
+    char *path = sf_format("%s/part-%05zu.h5", writer->draft, index);
+    char *name = sf_format("%s/part-%05zu.h5", writer->folder, index);
+    writer->partitions[index].file =
+        sf_part_file_create(path, name, &writer->table, rows_of(&writer->table, index), error);
+    writer->partitions[index].is_broken = error->status;
+    free(name);
     free(path);
+}
+
+/* The thread that comes first creates the file, and the one that fills it closes it. If the first
+ * fails, it alone reports that. */
+static sf_status put_in_partition(sf_writer *writer, size_t index, uint64_t place,
+                                  sf_stored_rows rows, size_t first, size_t count, sf_error *error)
+{
+    partition *part = &writer->partitions[index];
+    if (check_signals(writer, error)) return error->status;
+#pragma omp critical(hdf5)
+    if (!part->file) create_partition(writer, index, error);
+    if (part->is_broken) return error->status;
+    if (count && sf_part_file_put(part->file, place, rows, first, count, error))
+        return error->status;
+    uint64_t written;
+#pragma omp atomic capture seq_cst
+    written = part->written += count;
+    if (written < rows_of(&writer->table, index)) return SF_OK;
+    sf_part_file_close(part->file, error);
+    part->file = NULL;
     return error->status;
 }
 
-static sf_status next_partition(sf_writer *writer, sf_error *error)
-{
-    if (close_partition(writer, error) || check_signals(writer, error)) return error->status;
-    const sf_stored_table *table = &writer->table;
-    const size_t index = writer->started++, count = table->partition_count;
-    writer->capacity = table->row_count / count + (index < table->row_count % count);
-    writer->written = 0;
-
-    char *path = partition_path(writer, index);
-    writer->file = create_file(path);
-    free(path);
-    bool created = writer->file >= 0;
-    for (size_t d = 0; created && d < table->dataset_count; d++)
-        created = create_dataset(writer, d);
-    return created ? SF_OK : fail_to_write(writer, error);
-}
-
-static bool write_rows(const sf_writer *writer, size_t d, const void *cells, size_t row_count)
-{
-    const sf_stored_dataset *dataset = &writer->table.datasets[d];
-    const hid_t memory = create_space(dataset, row_count);
-    const hid_t space = create_space(dataset, writer->capacity);
-    const hsize_t start[] = {writer->written, 0}, shape[] = {row_count, dataset->columns};
-    const bool written =
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0 &&
-        H5Dwrite(writer->datasets[d], writer->types[d], memory, space, H5P_DEFAULT, cells) >= 0;
-    sf_hdf_close(space);
-    sf_hdf_close(memory);
-    return written;
-}
-
-sf_status sf_writer_append(sf_writer *writer, void *const cells[], size_t row_count,
-                           sf_error *error)
+sf_status sf_writer_put(sf_writer *writer, uint64_t first_row, sf_stored_rows rows, sf_error *error)
 {
     const sf_stored_table *table = &writer->table;
-    for (size_t done = 0; done < row_count;) {
-        if (writer->written == writer->capacity && next_partition(writer, error))
-            return error->status;
-        const size_t count = sf_min(row_count - done, writer->capacity - writer->written);
-        for (size_t d = 0; d < table->dataset_count; d++) {
-            const size_t offset = done * sf_stored_row_bytes(&table->datasets[d]);
-            if (!write_rows(writer, d, (const char *)cells[d] + offset, count))
-                return fail_to_write(writer, error);
-        }
-        writer->written += count;
-        done += count;
+    const uint64_t end = sf_min(first_row + rows.count, first_row_of(table, writer->end));
+    uint64_t row = sf_max(first_row, first_row_of(table, writer->first));
+    while (row < end && !error->status) {
+        const size_t index = partition_of(table, row);
+        const size_t count = sf_min(end, first_row_of(table, index + 1)) - row;
+        put_in_partition(writer, index, row - first_row_of(table, index), rows, row - first_row,
+                         count, error);
+        row += count;
     }
     return check_signals(writer, error);
 }
 
-sf_status sf_writer_finish(sf_writer *writer, sf_error *error)
+/* With fewer rows than partitions, the last ones are empty. */
+static void finish_partitions(sf_writer *writer, sf_error *error)
 {
-    if (!writer) return error->status;
+    for (size_t index = writer->first; index < writer->end; index++) {
+        partition *part = &writer->partitions[index];
+        if (!error->status && rows_of(&writer->table, index) == 0)
+            put_in_partition(writer, index, 0, (sf_stored_rows){0}, 0, 0, error);
+        assert(error->status || part->written == rows_of(&writer->table, index));
+        sf_part_file_close(part->file, error);
+    }
+}
+
+static void publish(const sf_writer *writer, sf_error *error)
+{
     const sf_stored_table *table = &writer->table;
-    /* With fewer rows than partitions, the last ones are empty. */
-    while (!error->status && writer->started < table->partition_count)
-        next_partition(writer, error);
     /* The rename itself never replaces a folder that has been filled meanwhile. */
-    if (!close_partition(writer, error) && !sf_writer_check_folder(writer->folder, error) &&
+    if (!error->status && !sf_writer_check_folder(writer->folder, error) &&
         !sf_claim_publish(writer->claim, writer->draft, writer->folder, error))
         sf_log("wrote %" PRIu64 " row%s to %s in %zu partition%s", table->row_count,
                table->row_count == 1 ? "" : "s", writer->folder, table->partition_count,
                table->partition_count == 1 ? "" : "s");
     if (error->status && writer->draft) sf_claim_discard(writer->claim, writer->draft, error);
     sf_claim_release(writer->claim);
+}
 
-    for (size_t d = 0; d < table->dataset_count; d++) sf_hdf_close(writer->types[d]);
-    free(writer->types);
-    free(writer->datasets);
+sf_status sf_writer_finish(sf_writer *writer, sf_error *error)
+{
+    if (!writer) return error->status;
+    finish_partitions(writer, error);
+    sf_team_agree(writer->team, error);
+    if (writer->team->rank == 0) publish(writer, error);
+    sf_team_agree(writer->team, error);
+    free(writer->partitions);
     free(writer->draft);
     free(writer->folder);
     free(writer);
