@@ -11,17 +11,17 @@ import sys
 from collections.abc import Iterator
 
 from ..commands import BUILD, TOOLS, absolute, add_program_options, reporting_failures
-from . import accuracy, baselines, report, resources, speed
+from . import accuracy, baselines, imports, report, resources, speed
 from .floors import kernel_sets
 from .peers import PEERS_OF_TASK, library_of
 from .workloads import SHAPES, WORKLOADS, Synthetic, Workload
 
 PEER_PACKAGES = ["xgboost", "lightgbm", "scikit-learn", "scikit-learn-intelex", "h5py",
-                 "python-duckdb", "polars"]
+                 "python-duckdb", "polars", "pyarrow"]
 PEER_LIBRARIES = sorted({library_of(peer) for peers in PEERS_OF_TASK.values() for peer in peers})
 
 TIMED_GROUPS = {"workloads": WORKLOADS, "shapes": SHAPES}
-OTHER_GROUPS = {"resources": resources.run, "accuracy": accuracy.run}
+OTHER_GROUPS = {"resources": resources.run, "accuracy": accuracy.run, "imports": imports.run}
 NAMES = [*TIMED_GROUPS, *OTHER_GROUPS, *WORKLOADS, *SHAPES]
 
 
@@ -32,8 +32,8 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("names", nargs="*", default=["workloads"], metavar="NAME",
-        help=f"a group: workloads (the default), shapes, resources or accuracy; one workload: "
-             f"{', '.join(WORKLOADS)}; or one shape: {', '.join(SHAPES)}")
+        help=f"a group: workloads (the default), shapes, {', '.join(OTHER_GROUPS)}; "
+             f"one workload: {', '.join(WORKLOADS)}; or one shape: {', '.join(SHAPES)}")
     add("--repeats", type=int, default=3, metavar="N", help="timed runs of shardfit (default: 3)")
     add("--peer-repeats", type=int, metavar="N", help="and of each peer (default: as many)")
     add("--against", type=items, default=PEER_LIBRARIES, metavar="PEERS",
