@@ -6,22 +6,24 @@ enum { OUTPUT, FORMAT };
 
 static sf_status run(const sf_arguments *arguments, sf_error *error)
 {
-    static const sf_choice formats[] = {{"xgboost", 0}, {NULL, 0}};
-    sf_argument_choice(arguments, FORMAT, formats, error);
+    static const sf_choice formats[] = {
+        {"xgboost", SF_EXPORT_XGBOOST}, {"netcdf", SF_EXPORT_NETCDF}, {NULL, SF_EXPORT_XGBOOST}};
+    const int format = sf_argument_choice(arguments, FORMAT, formats, error);
     if (error->status) return error->status;
-    return sf_export_xgboost(*arguments->operands.items, sf_argument(arguments, OUTPUT), error);
+    return sf_export((sf_export_format)format, *arguments->operands.items,
+                     sf_argument(arguments, OUTPUT), error);
 }
 
 const sf_command sf_export_command = {
     .name = "export",
     .operands = "RESULTS.h5",
-    .summary = "Write the trees of a results file as a model that XGBoost loads",
+    .summary = "Write the trees for XGBoost, or grouped results as netCDF",
     .min_operands = 1,
     .max_operands = 1,
     .options =
         {
-            [OUTPUT] = {"output", "OUT.json", "The file to write", 'o', true},
-            [FORMAT] = {"format", "xgboost", "The format to write (default: xgboost)"},
+            [OUTPUT] = {"output", "FILE", "The file to write", 'o', true},
+            [FORMAT] = {"format", "xgboost|netcdf", "The format to write (default: xgboost)"},
         },
     .run = run,
 };

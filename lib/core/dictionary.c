@@ -21,6 +21,17 @@ sf_word sf_word_of_text(const char *text)
     return sf_word_of(text, strlen(text));
 }
 
+char *sf_dictionary_add_unique(sf_dictionary *dictionary, const char *name)
+{
+    const size_t count = dictionary->count;
+    char *unique = sf_text_copy(name);
+    for (size_t n = 2; sf_dictionary_add(dictionary, sf_word_of_text(unique)) < count; n++) {
+        free(unique);
+        unique = sf_format("%s_%zu", name, n);
+    }
+    return unique;
+}
+
 sf_word sf_dictionary_word(const sf_dictionary *dictionary, size_t number)
 {
     const struct sf_dictionary_entry *entry = &dictionary->entries[number];

@@ -32,6 +32,10 @@ size_t sf_dictionary_find(const sf_dictionary *dictionary, sf_word word);
 /* The word's number, after adding it if it is new. */
 size_t sf_dictionary_add(sf_dictionary *dictionary, sf_word word);
 
+/* Adds `name`, or if that is there the first of name_2, name_3… that is not. The caller frees the
+ * one that was added. */
+char *sf_dictionary_add_unique(sf_dictionary *dictionary, const char *name);
+
 /* Its bytes end in a zero, and move when a word is added. */
 sf_word sf_dictionary_word(const sf_dictionary *dictionary, size_t number);
 

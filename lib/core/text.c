@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/decimal.h"
 #include "core/memory.h"
 
 char *sf_text_copy(const char *text)
@@ -27,11 +28,8 @@ char *sf_format(const char *format, ...)
 
 char *sf_format_double(double value)
 {
-    char text[32];
-    for (int digits = 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value) break;
-    }
+    char text[SF_DECIMAL_BYTES];
+    sf_decimal_of_double(value, text);
     return sf_text_copy(text);
 }
 

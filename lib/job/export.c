@@ -6,15 +6,17 @@
 #include <unistd.h>
 
 #include "core/log.h"
+#include "export/netcdf.h"
 #include "export/xgboost.h"
 #include "job/settings/settings.h"
 #include "store/archive.h"
 #include "store/disk/claim.h"
 #include "store/disk/endings.h"
 #include "store/disk/files.h"
+#include "store/netcdf.h"
 #include "table/missing_values.h"
 
-static bool is_export(const char *path)
+static bool is_xgboost_export(const char *path)
 {
     char opening[sizeof SF_XGBOOST_OPENING] = {0};
     const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC); /* it may be a pipe */
@@ -22,19 +24,6 @@ static bool is_export(const char *path)
     const bool has_text = pread(file, opening, sizeof opening - 1, 0) > 0;
     close(file);
     return has_text && strcmp(opening, SF_XGBOOST_OPENING) == 0;
-}
-
-static sf_status check_output(const char *results, const char *output, sf_error *error)
-{
-    if (sf_paths_are_same(results, output))
-        return sf_fail(error, SF_INVALID,
-                       "the output %s would replace the input; choose another path", output);
-    if (sf_path_exists(output) && !is_export(output))
-        return sf_fail(error, SF_INVALID,
-                       "the output %s exists and is not a model that shardfit exported; move it "
-                       "away, or choose another path",
-                       output);
-    return sf_ending_check(output, SF_JSON, error);
 }
 
 static void note_definitions(const sf_strings *definitions, bool has_missing)
@@ -79,28 +68,67 @@ static sf_status write_trees(const sf_record *results, const sf_record *trees, s
     return error->status;
 }
 
-static sf_status convert(const char *path, sf_buffer *text, sf_error *error)
+static sf_status write_xgboost(const sf_record *results, const char *path, sf_error *error)
 {
-    sf_record *results = NULL;
-    if (sf_archive_read(NULL, path, SF_RESULTS, &results, error) == SF_OK) {
-        const sf_record *trees = sf_record_find(results, "trees");
-        if (!trees)
-            sf_fail(error, SF_INVALID, "it holds no trees to export; add trees to [job] stages");
-        else
-            write_trees(results, trees, text, error);
-        sf_error_locate(error, "%s", path);
-    }
-    sf_record_destroy(results);
+    const sf_record *trees = sf_record_find(results, "trees");
+    if (!trees)
+        return sf_fail(
+            error, SF_INVALID, "it holds no trees to export; add trees to [job] stages%s",
+            sf_record_find(results, "groups") ? ", or export its groups with --format netcdf" : "");
+    sf_buffer text = {0};
+    if (write_trees(results, trees, &text, error) == SF_OK)
+        sf_file_write(path, false, text.data, text.size, error);
+    free(text.data);
     return error->status;
 }
 
-sf_status sf_export_xgboost(const char *results, const char *output, sf_error *error)
+static const struct {
+    const char *what; /* that it writes */
+    sf_file_format ending;
+    bool (*is_own)(const char *path);
+    sf_status (*write)(const sf_record *results, const char *path, sf_error *error);
+} formats[] = {
+    [SF_EXPORT_XGBOOST] = {"a model", SF_JSON, is_xgboost_export, write_xgboost},
+    [SF_EXPORT_NETCDF] = {"a netCDF file", SF_NETCDF, sf_netcdf_is_own, sf_export_groups},
+};
+
+static sf_status check_output(sf_export_format format, const char *results, const char *output,
+                              sf_error *error)
 {
-    sf_buffer text = {0};
-    check_output(results, output, error);
-    if (!error->status) convert(results, &text, error);
-    if (!error->status) sf_claim_and_write(output, text.data, text.size, error);
+    if (sf_paths_are_same(results, output))
+        return sf_fail(error, SF_INVALID,
+                       "the output %s would replace the input; choose another path", output);
+    if (sf_path_exists(output) && !formats[format].is_own(output))
+        return sf_fail(error, SF_INVALID,
+                       "the output %s exists and is not %s that shardfit exported; move it "
+                       "away, or choose another path",
+                       output, formats[format].what);
+    return sf_ending_check(output, formats[format].ending, error);
+}
+
+typedef struct {
+    sf_export_format format;
+    const char *path;
+    sf_record *results;
+} source;
+
+/* An sf_draft_writer. */
+static sf_status write_draft(const void *context, const char *draft, sf_error *error)
+{
+    const source *from = context;
+    if (formats[from->format].write(from->results, draft, error) == SF_INVALID)
+        sf_error_locate(error, "%s", from->path);
+    return error->status;
+}
+
+sf_status sf_export(sf_export_format format, const char *results, const char *output,
+                    sf_error *error)
+{
+    source from = {format, results, NULL};
+    check_output(format, results, output, error);
+    if (!error->status) sf_archive_read(NULL, results, SF_RESULTS, &from.results, error);
+    if (!error->status) sf_claim_and_create(output, write_draft, &from, error);
     if (!error->status) sf_log("wrote %s", output);
-    free(text.data);
+    sf_record_destroy(from.results);
     return error->status;
 }

@@ -71,6 +71,13 @@ void sf_chart_text(FILE *page, const char *style, double x, double y, double roo
     fputs("</text>\n", page);
 }
 
+void sf_chart_upright_text(FILE *page, double x, double y, double room, const char *text)
+{
+    fprintf(page, "<g transform=\"translate(%.1f %.1f) rotate(-90)\">", x, y);
+    sf_chart_text(page, "name end", 0, 0, room, text);
+    fputs("</g>\n", page);
+}
+
 void sf_chart_number(FILE *page, const char *style, double x, double y, int digits, double value)
 {
     if (fabs(value) < 1e6) digits = (int)fmax(digits, floor(log10(fabs(value) + 1)) + 1);
@@ -152,6 +159,19 @@ void sf_chart_line(FILE *page, size_t series, const sf_axis *x, const sf_axis *y
     fputs("\"/>\n", page);
     if (count == 1 && isfinite(*ys))
         sf_chart_dot(page, sf_chart_colour(series), sf_axis_place(x, *xs), sf_axis_place(y, *ys));
+}
+
+void sf_chart_band(FILE *page, size_t series, const sf_axis *x, const sf_axis *y, const double *xs,
+                   const double *lows, const double *highs, size_t count)
+{
+    fprintf(page, "<polygon class=\"band %s\" points=\"", sf_chart_colour(series));
+    for (size_t step = 0; step < 2 * count; step++) {
+        const size_t i = step < count ? step : 2 * count - 1 - step;
+        if (isfinite(lows[i]) && isfinite(highs[i]))
+            fprintf(page, "%.1f,%.1f ", sf_axis_place(x, xs[i]),
+                    sf_axis_place(y, step < count ? lows[i] : highs[i]));
+    }
+    fputs("\"/>\n", page);
 }
 
 void sf_chart_key(FILE *page, const char *const *names, size_t count)

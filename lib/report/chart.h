@@ -42,6 +42,9 @@ void sf_chart_dot(FILE *page, const char *style, double x, double y);
 /* Text centred on `y`, cut to about `room`, and whole under the pointer. */
 void sf_chart_text(FILE *page, const char *style, double x, double y, double room,
                    const char *text);
+/* The same, reading upwards and ending at `y`. */
+void sf_chart_upright_text(FILE *page, double x, double y, double room, const char *text);
+
 void sf_chart_number(FILE *page, const char *style, double x, double y, int digits, double value);
 
 /* The class of a series' colour; grey from SF_COLOURS on. */
@@ -50,6 +53,10 @@ const char *sf_chart_colour(size_t series);
 /* A line through `count` points, which are thinned if they are too many to see. */
 void sf_chart_line(FILE *page, size_t series, const sf_axis *x, const sf_axis *y, const double *xs,
                    const double *ys, size_t count);
+
+/* The area between two lines, in the pale of a series' colour. */
+void sf_chart_band(FILE *page, size_t series, const sf_axis *x, const sf_axis *y, const double *xs,
+                   const double *lows, const double *highs, size_t count);
 
 /* Names the first series. It stands before the chart. */
 void sf_chart_key(FILE *page, const char *const *names, size_t count);

@@ -36,10 +36,7 @@ static void plot_map(FILE *page, const sf_correlations *survey)
         if (row % stride) continue;
         const char *name = survey->columns.items[row * survey->pooled];
         sf_chart_text(page, "name end", left - 5, fmax(middle, 7), room, name);
-        fprintf(page, "<g transform=\"translate(%.1f %.1f) rotate(-90)\">", left + middle,
-                bottom + 4);
-        sf_chart_text(page, "name end", 0, 0, room, name);
-        fputs("</g>\n", page);
+        sf_chart_upright_text(page, left + middle, bottom + 4, room, name);
     }
     sf_chart_end(page);
     if (survey->pooled > 1)

@@ -7,7 +7,8 @@
 
 typedef void sf_plotter(FILE *page, const sf_record *results, sf_error *error);
 
-sf_plotter sf_plot_distributions, sf_plot_covariance, sf_plot_linear, sf_plot_trees;
+sf_plotter sf_plot_distributions, sf_plot_covariance, sf_plot_linear, sf_plot_trees, sf_plot_groups,
+    sf_plot_histograms;
 
 /* For each of `names`, the number at `path` in `group` that belongs to the same name among those
  * at `names_path`, or NaN. For the caller to free. */

@@ -46,9 +46,10 @@ static void add_levels(sf_text_grid *grid, const sf_levels *levels, size_t colum
     const int64_t *counts = levels->counts + levels->starts[column];
     double total = 0;
     for (size_t i = 0; i < count; i++) total += (double)counts[i];
-    size_t *order = sf_order_by_count(counts, count);
+    size_t order[MOST_LEVELS] = {0};
+    const size_t shown = sf_greatest_counts(counts, count, order, MOST_LEVELS);
     sf_strings commonest = {0};
-    for (size_t i = 0; i < sf_min(count, MOST_LEVELS); i++)
+    for (size_t i = 0; i < shown; i++)
         sf_strings_take(&commonest,
                         sf_format("%s (%" PRId64 ")", sf_levels_name(levels, column, order[i]),
                                   counts[order[i]]));
@@ -59,7 +60,6 @@ static void add_levels(sf_text_grid *grid, const sf_levels *levels, size_t colum
     sf_text_grid_add(grid, "%s", listed);
     free(listed);
     sf_strings_clear(&commonest);
-    free(order);
 }
 
 void sf_show_level_counts(const sf_printer *out, const sf_record *results, sf_error *error)

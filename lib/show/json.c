@@ -66,13 +66,12 @@ static void print_bulk(const sf_record *array, int depth, sf_error *error)
     putchar('[');
     for (size_t first = 0; !error->status && first < array->shape[0];) {
         const size_t step = sf_bulk_step(array, first);
-        sf_record piece = {.kind = SF_DOUBLES, .rank = 2, .shape = {step, array->shape[1]}};
-        piece.doubles = array->bulk->fetch(array->bulk, first, step, error);
+        sf_record *piece = sf_record_rows(array, first, step, error);
         for (size_t row = 0, next = 0; !error->status && row < step; row++) {
             start_item(first + row, depth + 1);
-            print_array(&piece, 1, &next, depth + 1);
+            print_array(piece, 1, &next, depth + 1);
         }
-        free(piece.doubles);
+        sf_record_destroy(piece);
         first += step;
     }
     putchar(']');

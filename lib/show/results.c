@@ -83,6 +83,14 @@ sf_status sf_results_open(const char *path, bool with_additions, sf_record **res
     return error->status;
 }
 
+sf_status sf_shown_file_open(const char *path, bool with_additions, sf_record **record,
+                             bool *has_predictions, sf_error *error)
+{
+    *has_predictions = !sf_path_is_folder(path) && sf_archive_content(path) == SF_PREDICTIONS;
+    if (*has_predictions) return sf_archive_read(NULL, path, SF_PREDICTIONS, record, error);
+    return sf_results_open(path, with_additions, record, error);
+}
+
 const char *sf_results_setting(const sf_record *results, const char *name)
 {
     const sf_strings settings = sf_record_texts(results, "run/settings", &(sf_error){0});
@@ -162,13 +170,15 @@ size_t *sf_order_by_magnitude(const double *values, size_t count)
     return order;
 }
 
-size_t *sf_order_by_count(const int64_t *counts, size_t count)
+size_t sf_greatest_counts(const int64_t *counts, size_t count, size_t *order, size_t most)
 {
-    double *values = sf_alloc(count, sizeof *values);
-    for (size_t i = 0; i < count; i++) values[i] = (double)counts[i];
-    size_t *order = sf_order_by_magnitude(values, count);
-    free(values);
-    return order;
+    for (size_t i = 0; i < count; i++) {
+        size_t place = sf_min(i, most);
+        for (; place > 0 && counts[i] > counts[order[place - 1]]; place--)
+            if (place < most) order[place] = order[place - 1];
+        if (place < most) order[place] = i;
+    }
+    return sf_min(count, most);
 }
 
 double sf_residual_freedom(const sf_record *results, sf_view fit)

@@ -10,6 +10,10 @@
 sf_status sf_results_open(const char *path, bool with_additions, sf_record **results,
                           sf_error *error);
 
+/* The same, but the file may also hold predictions, whose rows then stay in it. */
+sf_status sf_shown_file_open(const char *path, bool with_additions, sf_record **record,
+                             bool *has_predictions, sf_error *error);
+
 /* The value of a setting such as "trees.rounds", or "" if it had no effect on the job. */
 const char *sf_results_setting(const sf_record *results, const char *name);
 
@@ -42,8 +46,8 @@ const double *sf_view_series(sf_view view, const char *path, size_t *count);
 /* The indices of `values` by falling magnitude, NaN last, for the caller to free. */
 size_t *sf_order_by_magnitude(const double *values, size_t count);
 
-/* The same for counts. */
-size_t *sf_order_by_count(const int64_t *counts, size_t count);
+/* The indices of the `most` greatest counts, in falling order. Returns how many there are. */
+size_t sf_greatest_counts(const int64_t *counts, size_t count, size_t *order, size_t most);
 
 /* Of a linear model for one target; NaN for one that has no tests. */
 double sf_residual_freedom(const sf_record *results, sf_view fit);

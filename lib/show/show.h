@@ -28,10 +28,19 @@ void sf_add_figure(sf_text_grid *grid, double value);
 /* Each of these prints one group of the results, which must be there. */
 typedef void sf_section_printer(const sf_printer *out, const sf_record *results, sf_error *error);
 sf_section_printer sf_show_stats, sf_show_level_counts, sf_show_quantiles, sf_show_covariance,
-    sf_show_expressions, sf_show_rows, sf_show_linear, sf_show_trees;
+    sf_show_expressions, sf_show_rows, sf_show_linear, sf_show_trees, sf_show_groups,
+    sf_show_histograms;
 
-/* All of them, on standard output. */
-sf_status sf_show_tables(const sf_record *results, sf_error *error);
+/* The same for a whole file of predictions. */
+sf_section_printer sf_show_predictions;
+
+/* The rest print on standard output. */
+
+/* Every section of results, of a checkpoint folder, or of predictions. */
+sf_status sf_show_file(const char *file, sf_error *error);
+
+/* The tidy table at `path` in such a file. */
+sf_status sf_show_csv(const char *file, const char *path, sf_error *error);
 
 /* An object with the groups and datasets; for several files, an array of them. Numbers that are not
  * finite are null. */

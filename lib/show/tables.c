@@ -60,7 +60,7 @@ static void print_grid(void *context, sf_text_grid *grid)
     *(bool *)context = true;
 }
 
-sf_status sf_show_tables(const sf_record *results, sf_error *error)
+static sf_status show_results(const sf_record *results, sf_error *error)
 {
     static const struct {
         const char *group, *title;
@@ -71,6 +71,8 @@ sf_status sf_show_tables(const sf_record *results, sf_error *error)
         {"level_counts", "Levels", sf_show_level_counts},
         {"quantiles", "Quantiles", sf_show_quantiles},
         {"covariance", "Covariance", sf_show_covariance},
+        {"histograms", "Histograms", sf_show_histograms},
+        {"groups", "Groups", sf_show_groups},
         {"rows", "Rows", sf_show_rows},
         {"linear", "Linear model", sf_show_linear},
         {"trees", "Boosted trees", sf_show_trees},
@@ -87,5 +89,21 @@ sf_status sf_show_tables(const sf_record *results, sf_error *error)
         sections[i].print(&(sf_printer){print_line, print_grid, &(bool){false}}, results, error);
         gap = "\n";
     }
+    return error->status;
+}
+
+sf_status sf_show_file(const char *file, sf_error *error)
+{
+    sf_record *record;
+    bool has_predictions;
+    if (sf_shown_file_open(file, false, &record, &has_predictions, error) == SF_OK) {
+        if (has_predictions)
+            sf_show_predictions(&(sf_printer){print_line, print_grid, &(bool){false}}, record,
+                                error);
+        else
+            show_results(record, error);
+        sf_error_locate(error, "%s", file);
+    }
+    sf_record_destroy(record);
     return error->status;
 }

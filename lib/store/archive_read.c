@@ -1,12 +1,14 @@
 #include "store/archive.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/buffer.h"
 #include "core/memory.h"
 #include "store/contents.h"
 #include "store/hdf.h"
 #include "store/seal.h"
+#include "store/stored_array.h"
 
 const char *sf_content_name(sf_content content)
 {
@@ -40,88 +42,22 @@ sf_content sf_archive_content(const char *path)
     return content;
 }
 
-/* A bulk array in a file, which stays open on rank 0 even if it is replaced or removed. */
-typedef struct {
-    sf_bulk bulk;
-    hid_t dataset; /* invalid on the other ranks */
-    size_t columns;
-    hid_t type;
-} stored_bulk;
-
-static double *fetch_rows(sf_bulk *bulk, size_t first, size_t count, sf_error *error)
-{
-    const stored_bulk *stored = (stored_bulk *)bulk;
-    double *rows = sf_alloc(count * stored->columns, sizeof *rows);
-    if (stored->dataset >= 0 &&
-        !sf_hdf_move_rows(stored->dataset, stored->type, first, count, rows, false))
-        sf_hdf_fail(error, SF_FAILED, "cannot read a stored array");
-    return rows;
-}
-
-static void close_bulk(sf_bulk *bulk)
-{
-    sf_hdf_close(((stored_bulk *)bulk)->dataset);
-    free(bulk);
-}
-
-static void put_stored_bulk(sf_record *group, const char *name, sf_record_kind kind, size_t rank,
-                            const size_t *shape, hid_t dataset)
-{
-    stored_bulk stored = {{fetch_rows, close_bulk, 0},
-                          dataset,
-                          1,
-                          kind == SF_DOUBLES ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64};
-    for (size_t axis = 1; axis < rank; axis++) stored.columns *= shape[axis];
-    sf_record_put_bulk_array(group, name, kind, rank, shape, sf_copy(&stored, 1, sizeof stored));
-}
-
-static bool get_values(hid_t dataset, hid_t stored_type, sf_record *array)
-{
-    const hid_t type = array->kind == SF_TEXTS ? H5Tcopy(stored_type)
-                                               : sf_hdf_number_type(array->kind == SF_DOUBLES);
-    const bool read = H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->data) >= 0;
-    sf_hdf_close(type);
-    for (size_t i = 0; array->kind == SF_TEXTS && i < array->count; i++) {
-        char *text = read ? array->texts[i] : NULL;
-        array->texts[i] = sf_text_copy(text ? text : "");
-        H5free_memory(text);
-    }
-    return read;
-}
-
-/* Passes over datasets that no record could have held. */
-static bool get_array(hid_t dataset, const char *name, sf_record *group, size_t file_bytes)
-{
-    const hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
-    const H5T_class_t class = H5Tget_class(type);
-    hsize_t extent[H5S_MAX_RANK] = {0};
-    const int rank = H5Sget_simple_extent_dims(space, extent, NULL);
-    size_t shape[SF_MAX_RANK];
-    for (size_t axis = 0; axis < SF_MAX_RANK; axis++) shape[axis] = extent[axis];
-    const hssize_t count = H5Sget_simple_extent_npoints(space);
-    const bool suits =
-        (class == H5T_FLOAT || class == H5T_INTEGER || H5Tis_variable_str(type) > 0) && rank >= 0 &&
-        rank <= SF_MAX_RANK && count > 0 &&
-        (size_t)count / 1024 <= file_bytes; /* even if h5repack compressed it */
-    const sf_record_kind kind = class == H5T_FLOAT     ? SF_DOUBLES
-                                : class == H5T_INTEGER ? SF_INTEGERS
-                                                       : SF_TEXTS;
-    bool read = true;
-    if (suits && rank > 0 && kind != SF_TEXTS && H5Aexists(dataset, SF_BULK_MARK) > 0 &&
-        H5Iinc_ref(dataset) > 0)
-        put_stored_bulk(group, name, kind, (size_t)rank, shape, dataset);
-    else if (suits)
-        read = get_values(dataset, type, sf_record_array(group, name, kind, (size_t)rank, shape));
-    sf_hdf_close(space);
-    sf_hdf_close(type);
-    return read;
-}
-
 typedef struct {
     size_t file_bytes;
     sf_dictionary contents;
-    bool own_only;
+    bool own_only, has_predictions;
 } reading;
+
+/* Of predictions, only what describes them and what names their outputs comes into memory. */
+static sf_stored_array_rules rules_for(const reading *self, const char *path, hid_t dataset)
+{
+    const hid_t type = H5Dget_type(dataset);
+    const bool describes = strstr(path, "/run/") == path || strstr(path, "/counts/") == path,
+               names = H5Tget_class(type) == H5T_STRING && strstr(path, "/columns/") != path;
+    sf_hdf_close(type);
+    return (sf_stored_array_rules){self->file_bytes, self->has_predictions,
+                                   self->has_predictions && !describes && !names};
+}
 
 static bool get_members(const reading *self, hid_t group, const char *path, size_t depth,
                         sf_record *record)
@@ -135,7 +71,8 @@ static bool get_members(const reading *self, hid_t group, const char *path, size
         const hid_t object =
             own || !self->own_only ? H5Oopen(group, name, H5P_DEFAULT) : H5I_INVALID_HID;
         const H5I_type_t kind = sf_hdf_kind(object);
-        if (kind == H5I_DATASET) read = get_array(object, name, record, self->file_bytes);
+        if (kind == H5I_DATASET)
+            read = sf_stored_array_read(object, rules_for(self, inner, object), record, name);
         if (kind == H5I_GROUP && depth < SF_MAX_GROUP_DEPTH)
             read = get_members(self, object, inner, depth + 1, sf_record_group(record, name));
         if (!read && !own && self->contents.count) {
@@ -153,7 +90,8 @@ static bool get_record(hid_t file, bool own_only, sf_record *record)
 {
     hsize_t file_bytes = 0;
     H5Fget_filesize(file, &file_bytes);
-    reading self = {file_bytes, sf_contents_read(file), own_only};
+    reading self = {file_bytes, sf_contents_read(file), own_only,
+                    content_of(file) == SF_PREDICTIONS};
     const bool read = get_members(&self, file, "", 0, record);
     sf_dictionary_clear(&self.contents);
     return read;
@@ -218,8 +156,7 @@ static void unpack_members(const char **cursor, size_t count, sf_record *group)
         if (form.kind == SF_GROUP) {
             unpack_members(cursor, form.count, sf_record_group(group, name));
         } else if (form.kind == SF_BULK) {
-            put_stored_bulk(group, name, sf_record_element_kind(&form), form.rank, form.shape,
-                            H5I_INVALID_HID);
+            sf_stored_array_mirror(&form, group, name);
         } else {
             sf_record *array = sf_record_array(group, name, form.kind, form.rank, form.shape);
             for (size_t k = 0; form.kind == SF_TEXTS && k < form.count; k++)

@@ -35,7 +35,7 @@ static hid_t space_of(const sf_record *array)
 
 static hid_t bulk_type(const sf_record *array)
 {
-    return array->holds_integers ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
+    return array->element_kind == SF_INTEGERS ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
 }
 
 static bool put_array(hid_t group, const sf_record *array, bool fixed_texts)

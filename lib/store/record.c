@@ -145,7 +145,7 @@ void sf_record_put_bulk_array(sf_record *group, const char *path, sf_record_kind
     empty(array);
     set_shape(array, SF_BULK, rank, shape);
     array->bulk = bulk;
-    array->holds_integers = kind == SF_INTEGERS;
+    array->element_kind = kind;
 }
 
 void sf_record_put_bulk(sf_record *group, const char *path, size_t rows, size_t columns,

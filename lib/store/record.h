@@ -16,11 +16,11 @@ enum { SF_MAX_RANK = 7 };
 
 typedef enum { SF_GROUP, SF_DOUBLES, SF_INTEGERS, SF_TEXTS, SF_BULK } sf_record_kind;
 
-/* An array of numbers too large for one rank, which stays spread over the ranks or in a file.
+/* An array too large for one rank, which stays spread over the ranks or in a file.
  * It is the first member of its provider's own structure. */
 typedef struct sf_bulk {
     /* Collective. Some rows, for the caller to free; their values are right on rank 0, and are the
-     * bits of integers in an array of those. */
+     * bits of integers or texts in an array of those. Only predictions have such texts. */
     double *(*fetch)(struct sf_bulk *bulk, size_t first, size_t count, sf_error *error);
     void (*destroy)(struct sf_bulk *bulk); /* collective */
     size_t holders;
@@ -39,7 +39,7 @@ typedef struct sf_record {
         sf_bulk *bulk;
         void *data;
     };
-    bool holds_integers; /* of a bulk array */
+    sf_record_kind element_kind; /* of a bulk array */
 } sf_record;
 
 /* An empty group. */
@@ -60,8 +60,7 @@ static inline bool sf_record_is_stored(const sf_record *member)
 /* Its kind, or for a bulk array that of its rows. */
 static inline sf_record_kind sf_record_element_kind(const sf_record *array)
 {
-    if (array->kind != SF_BULK) return array->kind;
-    return array->holds_integers ? SF_INTEGERS : SF_DOUBLES;
+    return array->kind == SF_BULK ? array->element_kind : array->kind;
 }
 
 /* Some rows of the first axis of any array, as an ordinary array for the caller to destroy. For a

@@ -252,13 +252,14 @@ void sf_claim_release(sf_claim *claim)
     destroy_claim(claim);
 }
 
-sf_status sf_claim_and_write(const char *path, const void *data, size_t bytes, sf_error *error)
+sf_status sf_claim_and_create(const char *path, sf_draft_writer *write, const void *context,
+                              sf_error *error)
 {
     char *target = sf_path_follow(path), *draft = sf_draft_name(target);
     sf_claim *claim;
     sf_claim_take(path, &claim, error);
     if (claim) {
-        if (!error->status) sf_file_write(draft, false, data, bytes, error);
+        if (!error->status) write(context, draft, error);
         if (!error->status) sf_claim_publish(claim, draft, target, error);
         if (error->status) sf_claim_discard(claim, draft, error);
     }
@@ -266,4 +267,20 @@ sf_status sf_claim_and_write(const char *path, const void *data, size_t bytes, s
     free(draft);
     free(target);
     return error->status;
+}
+
+typedef struct {
+    const void *data;
+    size_t bytes;
+} file_content;
+
+static sf_status write_content(const void *context, const char *draft, sf_error *error)
+{
+    const file_content *content = context;
+    return sf_file_write(draft, false, content->data, content->bytes, error);
+}
+
+sf_status sf_claim_and_write(const char *path, const void *data, size_t bytes, sf_error *error)
+{
+    return sf_claim_and_create(path, write_content, &(file_content){data, bytes}, error);
 }

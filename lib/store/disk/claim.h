@@ -35,7 +35,13 @@ void sf_claim_discard(const sf_claim *claim, const char *draft, sf_error *error)
 /* Accepts null. */
 void sf_claim_release(sf_claim *claim);
 
-/* Takes the claim, replaces the file in one step, and releases the claim. */
+/* Takes the claim, has `write` create a draft, replaces the file with that in one step, and
+ * releases the claim. */
+typedef sf_status sf_draft_writer(const void *context, const char *draft, sf_error *error);
+sf_status sf_claim_and_create(const char *path, sf_draft_writer *write, const void *context,
+                              sf_error *error);
+
+/* The same for a file of these bytes. */
 sf_status sf_claim_and_write(const char *path, const void *data, size_t bytes, sf_error *error);
 
 #endif

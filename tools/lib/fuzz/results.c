@@ -9,6 +9,7 @@
 #include "job/update.h"
 #include "report/report.h"
 #include "show/show.h"
+#include "show/tidy/results.h"
 #include "target.h"
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
@@ -40,8 +41,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sf_error error = {0};
     char *results = "earlier.h5", *table = "table";
     sf_record *records[] = {(sf_record *)file.record};
-    sf_show_tables(file.record, &error);
+    sf_show_file(results, &error);
     judge(&error);
+    sf_strings tables = sf_tidy_paths(file.record);
+    for (size_t i = 0; i < tables.count; i++) {
+        sf_show_csv(results, tables.items[i], &error);
+        judge(&error);
+    }
+    sf_strings_clear(&tables);
     sf_show_scoreboard(&(sf_strings){&results, 1}, &error);
     judge(&error);
     sf_show_json(records, &results, 1, &error);
@@ -55,7 +62,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                         .shap = sf_record_find(file.record, "trees") != NULL};
     sf_predict(file.team, &request, &error);
     judge(&error);
-    sf_export_xgboost(results, "model.json", &error);
+    sf_export(SF_EXPORT_XGBOOST, results, "model.json", &error);
+    judge(&error);
+    sf_export(SF_EXPORT_NETCDF, results, "groups.nc", &error);
     judge(&error);
     sf_merge_files(file.team, &(sf_strings){&results, 1}, &(sf_strings){0}, "merged.h5", &error);
     judge(&error);
