@@ -176,6 +176,17 @@ static void print_memory(const sf_context *context, const sf_settings *settings,
     sf_plan_clear(&plan);
 }
 
+static void explain_stages(const sf_context *context, const sf_settings *settings)
+{
+    sf_plan plan = sf_plan_create(settings, &context->table->schema);
+    for (const sf_task *task = plan.tasks; task < plan.tasks + plan.count; task++) {
+        if (!task->type->explain) continue;
+        putchar('\n');
+        task->type->explain(context, task->settings);
+    }
+    sf_plan_clear(&plan);
+}
+
 static void print_findings(sf_context context, const sf_settings *settings, sf_check_layout layout)
 {
     const sf_table *table = context.table;
@@ -184,6 +195,7 @@ static void print_findings(sf_context context, const sf_settings *settings, sf_c
     context.team = &planned;
     print_columns(&table->schema);
     if (table->derivation) print_derived(table);
+    explain_stages(&context, settings);
     putchar('\n');
     print_rows("Input", table->rows[SF_INPUT], table->input_count);
     print_rows("Validation", table->rows[SF_VALIDATION], table->paths.count - table->input_count);

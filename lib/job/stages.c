@@ -1,6 +1,7 @@
 #include "job/stages.h"
 
 #include "core/memory.h"
+#include "histograms/histograms.h"
 #include "linear/covariance/scores.h"
 #include "linear/linear.h"
 #include "model/linear.h"
@@ -17,6 +18,7 @@ const sf_job_stage sf_job_stages[] = {
     {&sf_audit_stage, NULL},
     {&sf_stats_stage, NULL},
     {&sf_quantiles_stage, NULL},
+    {&sf_histograms_stage, NULL},
     {&sf_covariance_stage, &sf_components_model_type},
     {&sf_linear_stage, &sf_linear_model_type},
     {&sf_trees_stage, &sf_trees_model_type},

@@ -111,6 +111,10 @@ typedef struct sf_stage_type {
      */
     bool (*is_called_for)(const sf_schema *schema);
 
+    /* Optional. Adds the columns that it reads by their names, which its settings lend. */
+    void (*name_columns)(const void *settings, sf_named_columns *named);
+    bool ignores_features; /* a job of only such stages has none */
+
     sf_scan_role scan;
     bool sees_validation_files; /* although it is no model */
     bool holds_rows;            /* in memory; a scan then first counts those that pass the filter */
@@ -130,6 +134,9 @@ typedef struct sf_stage_type {
     /* Collective, optional. Refuses a machine that lacks what the task will need, before any row is
      * read, and only when there is work to do. */
     sf_status (*check_machine)(const sf_context *context, const void *settings, sf_error *error);
+
+    /* Optional. Prints what `shardfit check` has to say of it. */
+    void (*explain)(const sf_context *context, const void *settings);
 
     /* An estimate of the peak bytes on each of `ranks` ranks. Optional for a helper. */
     double (*memory)(const sf_context *context, const void *settings, size_t ranks);

@@ -226,7 +226,7 @@ static void add_features(chooser *self, sf_strings *withheld)
     for (size_t i = 0; i < features.count; i++) {
         const size_t index = features.items[i];
         const char *name = sf_catalogue_name(self->catalogue, index);
-        if (self->marks[index] & barred) continue;
+        if (selection->has_no_features || self->marks[index] & barred) continue;
         if (gives_target_away(self, index) && !is_named_feature(selection, name))
             sf_strings_add(withheld, name);
         else

@@ -39,7 +39,8 @@ typedef struct {
     bool signed_weights;     /* `stats` and least squares take negative weights */
     sf_strings term_columns; /* the exact names that [linear] terms use */
     sf_strings by;           /* the keys of the groups */
-    sf_named_columns named;  /* borrowed */
+    sf_named_columns named;  /* the settings own the list */
+    bool has_no_features;    /* no stage would read them */
     sf_definitions definitions;
     sf_expression filter; /* chooses the rows that stages see */
 

@@ -46,6 +46,7 @@ void sf_settings_clear(sf_settings *settings)
     for (sf_setting_cursor at = {0}; sf_setting_next(&at);)
         if (at.row->type->clear) at.row->type->clear(value_of(settings, &at));
     sf_strings_clear(&settings->selection.term_columns);
+    free(settings->selection.named.items);
     for (size_t i = 0; i < settings->stage_count; i++) {
         if (entries_of(settings, i)) entries_of(settings, i)->clear(settings->stages[i].values);
         free(settings->stages[i].values);
@@ -231,6 +232,18 @@ static sf_status complete_stages(sf_settings *settings, sf_error *error)
     return error->status;
 }
 
+static void select_for_stages(sf_settings *settings)
+{
+    sf_selection *selection = &settings->selection;
+    selection->has_no_features = true;
+    for (size_t i = 0; i < settings->stage_count; i++) {
+        const sf_stage_type *type = settings->stages[i].type;
+        if (!is_chosen(settings, i)) continue;
+        if (type->name_columns) type->name_columns(settings->stages[i].values, &selection->named);
+        selection->has_no_features &= type->ignores_features;
+    }
+}
+
 static sf_status complete_validation(sf_settings *settings, sf_error *error)
 {
     const bool by_fraction = settings->holdout.fraction > 0;
@@ -270,6 +283,7 @@ sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
     if (complete_stages(settings, error)) return error->status;
     if (sf_settings_check_groups(settings, error)) return error->status;
     if (complete_validation(settings, error)) return error->status;
+    select_for_stages(settings);
     if (!settings->checkpoint_folder)
         settings->checkpoint_folder = sf_format("%s.ckpt", settings->output);
     return SF_OK;
