@@ -159,7 +159,7 @@ void sf_keyed_task_destroy(void *instance)
     for (size_t i = 0; i <= task->shape.output_count; i++) sf_shared_array_release(task->arrays[i]);
     for (size_t thread = 0; thread < task->context->team->threads; thread++)
         free(task->columns[thread]);
-    task->arithmetic->destroy(task->self);
+    if (task->arithmetic->destroy) task->arithmetic->destroy(task->self);
     free(task->columns);
     free(task->arrays);
     free(task->tallies);
@@ -325,5 +325,5 @@ void sf_keyed_task_write(const void *instance, sf_record *results)
     if (task->context->adds_to_results) return; /* only its kept sums are wanted */
     for (size_t i = 0; i < task->shape.output_count; i++)
         sf_shared_array_put(task->arrays[i], task->context->groups->count, results);
-    task->arithmetic->write(task->self, task->tallies, results);
+    if (task->arithmetic->write) task->arithmetic->write(task->self, task->tallies, results);
 }

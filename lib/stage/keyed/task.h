@@ -70,7 +70,7 @@ typedef struct {
     sf_status (*restore)(void *self, const sf_saved_state *saved, size_t *kept_words,
                          sf_error *error);
 
-    /* Writes what stands once in the results, and logs. */
+    /* Both optional. The first writes what stands once in the results, and logs. */
     void (*write)(const void *self, const int64_t *tallies, sf_record *results);
     void (*destroy)(void *self);
 } sf_keyed_arithmetic;

@@ -268,7 +268,7 @@ sf_bracket sf_selector_bracket(const sf_selector *self, size_t column, size_t in
 }
 
 /* From the nearer end, as NumPy does, so that the result never leaves [low, high]. */
-static double interpolate(double low, double high, double place)
+double sf_interpolate(double low, double high, double place)
 {
     if (low == high) return low;
     const double gap = high - low, part = place - floor(place);
@@ -280,7 +280,7 @@ double sf_selector_value(const sf_selector *self, size_t column, size_t index)
 {
     if (self->censuses[column].total == 0) return NAN;
     const sf_bracket bracket = sf_selector_bracket(self, column, index);
-    return interpolate(bracket.low, bracket.high, place_of(self, column, index));
+    return sf_interpolate(bracket.low, bracket.high, place_of(self, column, index));
 }
 
 enum {

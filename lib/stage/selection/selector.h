@@ -74,8 +74,11 @@ const sf_census *sf_selector_census(const sf_selector *self, size_t column);
 
 sf_bracket sf_selector_bracket(const sf_selector *self, size_t column, size_t index);
 
-/* Once it is done: the value at a place, interpolated between its neighbours. An infinite
- * neighbour gives that infinity, and two that differ give NaN. */
+/* The value at a place, between its neighbours. An infinite neighbour gives that infinity, and two
+ * that differ give NaN. */
+double sf_interpolate(double low, double high, double place);
+
+/* Once it is done: the value at a search's place. */
 double sf_selector_value(const sf_selector *self, size_t column, size_t index);
 
 /* `restore` follows `create` with the same plan, but for its threads and kernels. */
