@@ -4,7 +4,7 @@
 #include "job/settings/settings.h"
 #include "stage/setting.h"
 
-enum { OUTPUT, PATH, KEEP, WHERE, SHAP, TIME_LIMIT, INTERVAL };
+enum { OUTPUT, PATH, DIMENSIONS, KEEP, WHERE, SHAP, TIME_LIMIT, INTERVAL };
 
 /* By default, that of a job. */
 static sf_status read_interval(const sf_arguments *arguments, double *seconds, sf_error *error)
@@ -25,6 +25,7 @@ static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_erro
         .output = sf_argument(arguments, OUTPUT),
         .files = {operands->items + 1, operands->count - 1},
         .path = sf_argument(arguments, PATH),
+        .dimensions = sf_argument_list(arguments, DIMENSIONS),
         .keep = sf_argument_list(arguments, KEEP),
         .where = sf_argument(arguments, WHERE),
         .shap = sf_argument(arguments, SHAP) != NULL,
@@ -33,6 +34,7 @@ static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_erro
     if (!error->status) read_interval(arguments, &request.checkpoint_interval, error);
     if (!error->status) sf_predict(team, &request, error);
     sf_strings_clear(&request.keep);
+    sf_strings_clear(&request.dimensions);
     return error->status;
 }
 
@@ -47,6 +49,8 @@ const sf_command sf_predict_command = {
             [OUTPUT] = {"output", "OUT.h5", "The file to write", 'o', true},
             [PATH] = {"path", "PATH",
                       "The group or dataset that holds the table (default: the job's)"},
+            [DIMENSIONS] = {"dimensions", "NAMES",
+                            "The dimensions whose cells are the rows (default: the job's)"},
             [KEEP] = {"keep", "COLUMNS", "Names or globs of columns to copy, beside the ids"},
             [WHERE] = {"where", "CONDITION",
                        "Score only the rows where this holds, and number them"},

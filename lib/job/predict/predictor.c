@@ -133,6 +133,7 @@ static void select_columns(sf_predictor *self, const sf_predict_request *request
     if (self->has_offset) sf_strings_add(&selection->features, selection->offset);
     free(selection->offset);
     selection->offset = NULL;
+    sf_strings_extend(&selection->dimensions, &request->dimensions);
     if (request->path) {
         free(selection->path);
         selection->path = sf_text_copy(request->path);
@@ -296,6 +297,8 @@ uint64_t sf_predictor_hash_options(const sf_predictor *self)
         sf_strings_take(&definitions, sf_expression_spell(selection->filter.text));
     if (definitions.count) sf_record_put_texts(options, "expressions", &definitions);
     sf_strings_clear(&definitions);
+    const sf_strings *dimensions = &self->table->schema.dimensions;
+    if (dimensions->count) sf_record_put_texts(options, "dimensions", dimensions);
     sf_record_put_texts(options, "missing", &selection->missing);
     sf_record_put_text(options, "path", selection->path ? selection->path : "");
     sf_record_put_integer(options, "shap", self->request->shap);

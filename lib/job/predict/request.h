@@ -7,6 +7,7 @@
 typedef struct {
     const char *results, *output;
     sf_strings files, keep;
+    sf_strings dimensions; /* of a cube, or none for those that the model was fitted to */
     const char *path;  /* of the table, or null for the job's */
     const char *where; /* chooses the rows to score; null for all */
     bool shap;

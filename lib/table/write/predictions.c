@@ -14,6 +14,7 @@
 #include "store/disk/pages.h"
 #include "store/hdf.h"
 #include "store/heap.h"
+#include "table/write/coordinates.h"
 
 /* That each rank reads back in one step. */
 enum { CHECK_BYTES = 64 << 20 };
@@ -35,6 +36,7 @@ struct sf_predictions {
     open_tile *tiles;   /* [threads] */
     int64_t *heap_ends; /* [threads][copies] after the thread's last tile */
 
+    sf_coordinates *coordinates; /* while the file is laid out, if it takes the shape of a cube */
     char *draft;
     int64_t file_bytes;
     sf_pages *pages;
@@ -140,15 +142,27 @@ static sf_range add_dataset(const sf_predictions *self, hid_t file, const char *
     return bytes;
 }
 
+/* Sets the lengths of the axes that the rows take, and returns their number. */
+static size_t shape_rows(const sf_predictions *self, hsize_t *shape)
+{
+    const sf_shape rows = self->coordinates ? *sf_coordinates_shape(self->coordinates)
+                                            : (sf_shape){1, {(size_t)row_count(self)}};
+    for (size_t a = 0; a < rows.rank; a++) shape[a] = rows.length[a];
+    return rows.rank;
+}
+
 static void add_output(sf_predictions *self, hid_t file, size_t index, sf_error *error)
 {
     const sf_prediction_shape *output = &self->plan.outputs[index];
-    hsize_t shape[3] = {(hsize_t)row_count(self)};
-    size_t rank = 1;
+    hsize_t shape[H5S_MAX_RANK];
+    size_t rank = shape_rows(self, shape);
     if (output->outputs > 1) shape[rank++] = output->outputs;
     if (output->terms > 1) shape[rank++] = output->terms;
     self->regions[index] =
         add_dataset(self, file, output->path, sf_hdf_number_type(true), rank, shape, error);
+    if (self->coordinates && !error->status)
+        sf_coordinates_attach(self->coordinates, file, output->path, output->outputs, output->terms,
+                              error);
 }
 
 static void add_copy(sf_predictions *self, hid_t file, size_t index, sf_error *error)
@@ -157,9 +171,11 @@ static void add_copy(sf_predictions *self, hid_t file, size_t index, sf_error *e
     const size_t c = table->schema.feature_count + index;
     const int64_t *heap_starts = self->plan.heap_starts[c];
     char *path = copied_path(table->schema.columns[c].name);
+    hsize_t shape[H5S_MAX_RANK];
+    const size_t rank = shape_rows(self, shape);
     self->regions[self->first_copy + index] =
         add_dataset(self, file, path, copied_type(&table->schema.columns[c], heap_starts != NULL),
-                    1, &(hsize_t){(hsize_t)row_count(self)}, error);
+                    rank, shape, error);
     free(path);
     if (heap_starts && !error->status)
         self->regions[self->first_heap + index] =
@@ -224,11 +240,17 @@ static sf_status open_pages(sf_predictions *self, sf_error *error)
 }
 
 sf_status sf_predictions_start(sf_predictions *predictions, const char *draft,
-                               const sf_record *description, sf_error *error)
+                               sf_record *description, sf_error *error)
 {
     const sf_team *team = predictions->team;
     predictions->draft = sf_text_copy(draft);
-    if (team->rank == 0) lay_out(predictions, description, error);
+    if (team->rank == 0 && !predictions->plan.block_starts)
+        predictions->coordinates = sf_coordinates_collect(predictions->plan.table, error);
+    if (predictions->coordinates)
+        sf_coordinates_describe(predictions->coordinates, sf_record_group(description, "run"));
+    if (team->rank == 0 && !error->status) lay_out(predictions, description, error);
+    sf_coordinates_destroy(predictions->coordinates);
+    predictions->coordinates = NULL;
     if (sf_team_agree(team, error)) return error->status;
     sf_team_broadcast(team, predictions->regions, predictions->region_count * sizeof(sf_range));
     return open_pages(predictions, error);

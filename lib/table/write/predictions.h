@@ -8,7 +8,8 @@
 
 typedef struct sf_predictions sf_predictions;
 
-/* A dataset of doubles, [rows][outputs][terms], less either of the last two that is 1. */
+/* A dataset of doubles, [rows][outputs][terms], less either of the last two that is 1. If all rows
+ * of a cube are written, they take its shape. */
 typedef struct {
     char *path;
     size_t outputs, terms;
@@ -40,9 +41,10 @@ sf_predictions *sf_predictions_create(const sf_team *team, sf_predictions_plan p
 /* Not collective. Leaves the file as it is. Accepts null. */
 void sf_predictions_destroy(sf_predictions *predictions);
 
-/* Collective. Starts the file `draft`, which also holds rank 0's `description`. */
+/* Collective. Starts the file `draft`, which also holds rank 0's `description`. That gains
+ * the dimensions if the file takes the shape of a cube. */
 sf_status sf_predictions_start(sf_predictions *predictions, const char *draft,
-                               const sf_record *description, sf_error *error);
+                               sf_record *description, sf_error *error);
 
 /* Collective. Brings the blocks that were added to the disk, and notes in `state` how to go on. */
 sf_status sf_predictions_save(sf_predictions *predictions, sf_record *state, sf_error *error);
