@@ -132,7 +132,7 @@ sf_status sf_table_choose_schema(sf_table *table, sf_error *error)
     bool has_rows = false;
     for (size_t i = 0; !has_rows && !error->status && i < table->input_count; i++) {
         sf_strings groups = {0};
-        sf_subtable_list_groups(table, table->paths.items[i], &groups, error);
+        sf_subtable_list_groups(table->paths.items[i], table->request.path, &groups, error);
         for (size_t g = 0; !has_rows && !error->status && g < groups.count; g++)
             has_rows = try_subtable(table, &(sf_subtable){.partition = i, .group = groups.items[g]},
                                     error);

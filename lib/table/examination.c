@@ -131,7 +131,7 @@ static sf_status examine_partition(findings *self, size_t index, sf_error *error
     sf_strings groups = {0};
     sf_dictionary files = {0};
     sf_dictionary_add(&files, sf_word_of_text(partition->path));
-    sf_subtable_list_groups(self->table, partition->path, &groups, error);
+    sf_subtable_list_groups(partition->path, self->table->request.path, &groups, error);
     for (size_t g = 0; !error->status && g < groups.count; g++)
         examine_subtable(self, &(sf_subtable){.partition = index, .group = groups.items[g]}, g,
                          &files, error);

@@ -9,10 +9,9 @@
 #include "table/source/subgroups.h"
 #include "table/times.h"
 
-sf_status sf_subtable_list_groups(const sf_table *table, const char *file, sf_strings *groups,
+sf_status sf_subtable_list_groups(const char *file, const char *pattern, sf_strings *groups,
                                   sf_error *error)
 {
-    const char *pattern = table->request.path;
     if (!sf_path_is_glob(pattern)) {
         sf_strings_add(groups, pattern);
         return SF_OK;

@@ -5,8 +5,8 @@
 
 #include "table/table.h"
 
-/* The paths of the tables in a file: the job's own, or those that its glob matches. */
-sf_status sf_subtable_list_groups(const sf_table *table, const char *file, sf_strings *groups,
+/* The paths of the tables in a file: `pattern` itself, or those that it matches as a glob. */
+sf_status sf_subtable_list_groups(const char *file, const char *pattern, sf_strings *groups,
                                   sf_error *error);
 
 /* Opens a subtable of a table whose schema is chosen. Finds the schema's stored columns in it, and

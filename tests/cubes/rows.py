@@ -53,6 +53,7 @@ class Rows(CubeTest):
         write_netcdf("b.nc", cube.transpose())
         self.job("a.nc,b.nc", "/", "input.dimensions=lat,lon")
         self.assertEqual(*read()["run/input/pass/digests"])
+        self.assert_unreadable("a.nc", "/", "[input] dimensions", settings="input.features=tas")
         self.assert_unreadable("a.nc,b.nc", "/", "(lon, lat)", settings="input.features=tas_*")
 
     def test_auxiliary_scalar_and_text_coordinates(self):

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "job/settings/classes.h"
 #include "job/settings/jobfile.h"
 #include "job/settings/quoting.h"
 #include "job/settings/survey.h"
@@ -141,9 +142,16 @@ static void write_input(FILE *file, const sf_strings *data, const sf_strings *as
 {
     write_section(file, "input", assignments);
     if (!assigned(assignments, "input.files")) write_items(file, "files =", "   ", data, SIZE_MAX);
-    if (found->path && strcmp(found->path, "/") != 0)
-        write_items(file, "path =", "   ", &(sf_strings){(char *[]){found->path}, 1}, 1);
-    write_remark(file, "; The file has other tables at", &found->other_tables);
+    char *path = found->table.path;
+    if (path && strcmp(path, "/") != 0) write_items(file, "path =", "   ", &(sf_strings){&path, 1}, 1);
+    write_remark(file, "; The file has other tables at", &found->table.others);
+    if (found->dimensions.count) {
+        fputs("; Each cell of these dimensions is a row. [groups] by = gives results along some.\n", file);
+        write_items(file, "dimensions =", "   ", &found->dimensions, SIZE_MAX);
+    }
+    write_remark(file, "; These variables are not on those cells, and are left out:", &found->aside);
+    if (found->features.count && !assigned(assignments, "input.features"))
+        write_items(file, "features =", "   ", &found->features, SIZE_MAX);
     if (!assigned(assignments, "input.target"))
         fputs("; target = the column that a model predicts\n", file);
     if (sf_strings_find(&found->ids, SF_ROW_NAMES) != SF_NOT_FOUND &&
@@ -162,6 +170,7 @@ static char *compose(const sf_strings *data, const sf_strings *assignments, cons
     fprintf(file, "; A job for 'shardfit run', on a table of %" PRId64 " rows.\n", found->rows);
     write_remark(file, "; Numeric columns:", &found->numeric);
     write_remark(file, "; Text columns:", &found->text);
+    if (found->has_binary_target) fputs("; The target is 0 or 1, so it stands for two classes.\n", file);
 
     write_section(file, "job", assignments);
     if (!assigned(assignments, "job.stages"))
@@ -192,8 +201,9 @@ static char *compose(const sf_strings *data, const sf_strings *assignments, cons
     return sf_allocated(fclose(file) ? NULL : text);
 }
 
-/* Collective. Checks rank 0's `*text` as `run` would read it, and counts the rows. */
-static sf_status try_job(const sf_team *team, char **text, sf_row *rows, sf_error *error)
+/* Collective. Checks rank 0's `*text` as `run` would read it, and adds what only the whole
+ * table tells to rank 0's survey. */
+static sf_status try_job(const sf_team *team, char **text, sf_survey *found, sf_error *error)
 {
     sf_team_broadcast_new(team, (void **)text, &(size_t){*text ? strlen(*text) + 1 : 0});
     sf_settings settings = sf_settings_defaults();
@@ -204,8 +214,10 @@ static sf_status try_job(const sf_team *team, char **text, sf_row *rows, sf_erro
         context.has_validation = sf_settings_have_validation(&settings);
         if (!sf_rows_open(team, files, &settings.selection, &context.table, error) &&
             !sf_setup_check_stages(&context, &settings, error))
-            *rows = context.table->rows[SF_INPUT].end;
+            found->rows = context.table->rows[SF_INPUT].end;
     }
+    if (!error->status && team->rank == 0 && !found->has_binary_target)
+        found->has_binary_target = sf_target_is_binary(context.table);
     sf_table_close(context.table);
     sf_settings_clear(&settings);
     return error->status;
@@ -232,6 +244,40 @@ static void add_tidily(sf_strings *tidy, const char *assignment, sf_error *error
     free(copy);
 }
 
+/* Makes each model of the job a classifier, unless the user has said what it is to be. Returns
+ * whether it added an assignment. */
+static bool assign_classifiers(sf_strings *assignments)
+{
+    static const struct {
+        const char *stage, *setting, *value;
+    } classifiers[] = {{"trees", "trees.objective", "logistic"}};
+    const char *stages = assigned(assignments, "job.stages");
+    const size_t count = assignments->count;
+    for (size_t i = 0; i < SF_COUNT(classifiers); i++)
+        if (strcasestr(stages ? stages : "trees", classifiers[i].stage) &&
+            !assigned(assignments, classifiers[i].setting))
+            sf_strings_take(assignments,
+                            sf_format("%s=%s", classifiers[i].setting, classifiers[i].value));
+    return assignments->count > count;
+}
+
+/* Collective. The job depends on the number of rows and on the target's values, which a first draft
+ * of it finds. Rank 0 gets the text. */
+static char *draft_job(const sf_team *team, const sf_strings *data, sf_strings *assignments,
+                       sf_survey *found, sf_error *error)
+{
+    char *text = NULL;
+    for (bool is_changed = true; is_changed;) {
+        free(text);
+        text = team->rank == 0 ? compose(data, assignments, found) : NULL;
+        try_job(team, &text, found, error);
+        is_changed = found->has_binary_target && !error->status && assign_classifiers(assignments);
+        sf_team_broadcast(team, &is_changed, sizeof is_changed);
+    }
+    free(text);
+    return team->rank == 0 && !error->status ? compose(data, assignments, found) : NULL;
+}
+
 sf_status sf_propose_job(const sf_team *team, const sf_strings *data, const sf_strings *assignments,
                          sf_error *error)
 {
@@ -243,19 +289,11 @@ sf_status sf_propose_job(const sf_team *team, const sf_strings *data, const sf_s
         sf_error_locate(error, "--set");
     }
 
-    /* The job depends on the number of rows, which a first draft of it finds. */
     sf_survey found = {0};
-    char *text = NULL;
-    if (team->rank == 0 && !error->status &&
-        sf_survey_take(data, &given.selection, assigned(&tidy, "input.path"), &found, error) ==
-            SF_OK)
-        text = compose(data, &tidy, &found);
-    if (!sf_team_agree(team, error) && !try_job(team, &text, &found.rows, error) &&
-        team->rank == 0) {
-        free(text);
-        text = compose(data, &tidy, &found);
-        fputs(text, stdout);
-    }
+    if (team->rank == 0 && !error->status)
+        sf_survey_take(data, &given.selection, assigned(&tidy, "input.path"), &found, error);
+    char *text = sf_team_agree(team, error) ? NULL : draft_job(team, data, &tidy, &found, error);
+    if (text) fputs(text, stdout);
     free(text);
     sf_survey_clear(&found);
     sf_strings_clear(&tidy);

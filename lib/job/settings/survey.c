@@ -8,14 +8,13 @@
 #include "core/memory.h"
 #include "store/archive.h"
 #include "store/disk/files.h"
-#include "store/hdf.h"
-#include "table/foreign/conventions.h"
+#include "table/cube/cube.h"
+#include "table/netcdf3/header.h"
 #include "table/paths.h"
-#include "table/source/filters.h"
-#include "table/source/source.h"
+#include "table/subtables.h"
 
-/* Links can form loops, so the search for tables has a bound. */
-enum { MOST_GROUPS = 200 };
+/* An array without names is taken for a cube once it has so many times the cells of the table. */
+enum { CUBE_RATIO = 8 };
 
 static bool has_ending(const char *path, const char *list)
 {
@@ -37,37 +36,12 @@ static bool is_named_as_csv(const char *path)
 bool sf_names_data(const char *operand)
 {
     struct stat status;
-    if (sf_path_is_folder(operand) || is_named_as_csv(operand) || has_ending(operand, "h5, hdf5"))
+    if (sf_path_is_folder(operand) || is_named_as_csv(operand) ||
+        has_ending(operand, "h5, hdf5, nc"))
         return true;
+    if (sf_is_netcdf3(operand)) return true;
     return stat(operand, &status) == 0 && S_ISREG(status.st_mode) &&
            sf_archive_identify(operand, &(sf_content){SF_FOREIGN}, &(sf_error){0}) == SF_OK;
-}
-
-/* Of the groups that hold datasets, the nearest to the root is the path. */
-static void find_tables(const char *path, sf_survey *found, sf_error *error)
-{
-    const hid_t file = sf_hdf_open(path, error);
-    sf_filters_start();
-    sf_strings groups = {0};
-    sf_strings_add(&groups, "/");
-    for (size_t i = 0; file >= 0 && i < sf_min(groups.count, MOST_GROUPS); i++) {
-        sf_layout layout = {0};
-        const char *group = groups.items[i];
-        if (!sf_layout_read(file, group, &layout, &(sf_error){0}) && layout.count > 0) {
-            if (found->path)
-                sf_strings_add(&found->other_tables, group);
-            else
-                found->path = sf_text_copy(group);
-        }
-        for (size_t g = 0; g < layout.groups.count && groups.count < MOST_GROUPS; g++)
-            sf_strings_take(&groups, sf_format("%s/%s", i ? group : "", layout.groups.items[g]));
-        for (size_t d = 0; d < layout.count; d++) sf_dataset_clear(&layout.datasets[d]);
-        free(layout.datasets);
-        sf_strings_clear(&layout.order);
-        sf_strings_clear(&layout.groups);
-    }
-    sf_strings_clear(&groups);
-    sf_hdf_close(file);
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -108,6 +82,7 @@ static void sort_columns(const sf_source *source, const sf_strings *targets, sf_
     for (size_t i = 0; i < source->names.count; i++) {
         const sf_field *field = &source->fields[i];
         const char *name = source->names.items[i];
+        if (field->is_aside) continue;
         char *reason = why_unusable(field, length);
         if (reason) {
             sf_strings_add(&found->unusable, name);
@@ -117,7 +92,8 @@ static void sort_columns(const sf_source *source, const sf_strings *targets, sf_
         }
         const sf_cell_type *cell = &field->member->cell;
         sf_strings_add(cell->kind == SF_TEXT ? &found->text : &found->numeric, name);
-        const bool narrow = cell->storage == SF_FIXED_TEXT && cell->size <= 2;
+        const bool is_coordinate = sf_strings_find(&source->cube.names, name) != SF_NOT_FOUND;
+        const bool narrow = is_coordinate || (cell->storage == SF_FIXED_TEXT && cell->size <= 2);
         if (sf_strings_find(targets, name) != SF_NOT_FOUND) continue;
         if (strcmp(name, SF_ROW_NAMES) == 0 || strcasecmp(name, "id") == 0)
             sf_strings_add(&found->ids, name);
@@ -134,37 +110,125 @@ static void sort_columns(const sf_source *source, const sf_strings *targets, sf_
     }
 }
 
+/* Of the vectors that are no coordinates of `axes`, and if those have no names of the matrices too.
+ */
+static size_t cells_beside(const sf_source *source, const sf_axes *axes)
+{
+    const sf_row length = usual_length(source);
+    size_t cells = 0;
+    for (size_t i = 0; i < source->names.count; i++) {
+        const sf_dataset *dataset = source->fields[i].dataset;
+        if (source->fields[i].obstacle || dataset->row_count != length) continue;
+        if (sf_strings_find(&axes->names, dataset->name) != SF_NOT_FOUND) continue;
+        if (dataset->rank == 1 || axes->unnamed) cells += (size_t)length;
+    }
+    return cells;
+}
+
+static bool has_columns(const sf_source *source, const sf_strings *names)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const sf_field *field = sf_source_find(source, names->items[i]);
+        if (!field || field->obstacle) return false;
+    }
+    return names->count > 0;
+}
+
+/* Whether the largest variable is what the file is about, and not a few values for each row of a
+ * table. `plain` is the source as such a table. */
+static bool is_cube(const sf_source *plain, const sf_axes *axes, const sf_strings *targets)
+{
+    for (size_t a = 0; a < axes->names.count; a++)
+        if (sf_strings_find(&axes->names, axes->names.items[a]) != a) return false;
+    const bool has_targets = has_columns(plain, targets);
+    if (axes->shape.rank == 2 && (axes->unnamed || has_targets)) return false;
+    if (targets->count > 0 && !has_targets) return true;
+    const size_t cells = sf_shape_cells(&axes->shape), ratio = axes->unnamed ? CUBE_RATIO : 1;
+    /* Of an empty partition, only the dimensions tell anything. */
+    return cells == 0 ? axes->shape.rank > 2 : cells / ratio > cells_beside(plain, axes);
+}
+
+static sf_strings suggest_dimensions(const sf_source *plain, const sf_source_request *request)
+{
+    const sf_layout layout = {plain->datasets, .count = plain->dataset_count};
+    sf_axes axes = sf_cube_suggest(&layout, request);
+    if (!is_cube(plain, &axes, &request->names)) sf_strings_clear(&axes.names);
+    return axes.names;
+}
+
+static sf_status survey_table(const char *file, const char *path, const sf_selection *given,
+                              sf_survey *found, sf_error *error)
+{
+    sf_source_request request = {path, given->dimensions, .names = given->target,
+                                 .patterns =
+                                     found->features.count ? found->features : given->features,
+                                 .excluded = given->exclude};
+    sf_source *source;
+    if (sf_source_open(file, &request, &source, error)) return error->status;
+    if (given->dimensions.count == 0) found->dimensions = suggest_dimensions(source, &request);
+    if (found->dimensions.count > 0) {
+        sf_source_close(source);
+        request.dimensions = found->dimensions;
+        if (sf_source_open(file, &request, &source, error)) return error->status;
+    }
+    sf_strings_extend(&found->aside, &source->aside);
+    sort_columns(source, &given->target, found);
+    sf_source_close(source);
+    return SF_OK;
+}
+
+static void name_subgroups(const sf_selection *given, sf_survey *found)
+{
+    const sf_strings *subgroups = &found->table.subgroups;
+    if (subgroups->count == 0 || given->features.count != 1 ||
+        strcmp(*given->features.items, "*") != 0)
+        return;
+    sf_strings_add(&found->features, "*");
+    for (size_t i = 0; i < subgroups->count; i++)
+        sf_strings_take(&found->features, sf_format("%s/*", subgroups->items[i]));
+}
+
+static sf_status survey_file(const char *file, const sf_selection *given, bool has_path,
+                             sf_survey *found, sf_error *error)
+{
+    const sf_content content = sf_archive_content(file);
+    if (is_named_as_csv(file))
+        return sf_fail(error, SF_INVALID,
+                       "%s is not HDF5; convert it with 'shardfit import', and check the folder",
+                       file);
+    if (content == SF_RESULTS || content == SF_CHECKPOINT)
+        return sf_fail(error, SF_INVALID,
+                       "%s is a shardfit %s file, not a table; see 'shardfit show'", file,
+                       sf_content_name(content));
+    const char *target = given->target.count ? *given->target.items : NULL;
+    if (!has_path && sf_discover_table(file, target, &found->table, error)) return error->status;
+    name_subgroups(given, found);
+    sf_strings groups = {0};
+    if (found->table.path)
+        sf_strings_add(&groups, found->table.first_group);
+    else
+        sf_subtable_list_groups(file, given->path, &groups, error);
+    if (!error->status) survey_table(file, *groups.items, given, found, error);
+    sf_strings_clear(&groups);
+    return error->status;
+}
+
 sf_status sf_survey_take(const sf_strings *data, const sf_selection *given, bool has_path,
                          sf_survey *found, sf_error *error)
 {
     sf_strings paths = {0};
-    sf_source *source = NULL;
-    if (sf_paths_expand(data, NULL, &paths, error) == SF_OK) {
-        const char *first = *paths.items;
-        const sf_content content = sf_archive_content(first);
-        if (is_named_as_csv(first))
-            sf_fail(error, SF_INVALID,
-                    "%s is not HDF5; convert it with 'shardfit import', and check the folder",
-                    first);
-        else if (content == SF_RESULTS || content == SF_CHECKPOINT)
-            sf_fail(error, SF_INVALID, "%s is a shardfit %s file, not a table; see 'shardfit show'",
-                    first, sf_content_name(content));
-        else if (!has_path)
-            find_tables(first, found, error);
-        const char *table_path = found->path ? found->path : given->path;
-        if (!error->status && sf_source_open(first, &(sf_source_request){.path = table_path},
-                                             &source, error) == SF_OK)
-            sort_columns(source, &given->target, found);
-    }
-    sf_source_close(source);
+    if (sf_paths_expand(data, NULL, &paths, error) == SF_OK)
+        survey_file(*paths.items, given, has_path, found, error);
     sf_strings_clear(&paths);
     return error->status;
 }
 
 void sf_survey_clear(sf_survey *found)
 {
-    free(found->path);
-    sf_strings_clear(&found->other_tables);
+    sf_discovery_clear(&found->table);
+    sf_strings_clear(&found->features);
+    sf_strings_clear(&found->dimensions);
+    sf_strings_clear(&found->aside);
     sf_strings_clear(&found->numeric);
     sf_strings_clear(&found->text);
     sf_strings_clear(&found->unusable);

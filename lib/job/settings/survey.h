@@ -2,6 +2,7 @@
 #ifndef SF_JOB_SETTINGS_SURVEY_H
 #define SF_JOB_SETTINGS_SURVEY_H
 
+#include "table/source/discovery.h"
 #include "table/table.h"
 
 /* The column that import makes of R's row names. */
@@ -9,15 +10,20 @@
 
 /* Starts as {0}. */
 typedef struct {
-    char *path;
-    sf_strings other_tables;
+    sf_discovery table;    /* unless the user chose the path */
+    sf_strings features;   /* that take in the subgroups, if there are any */
+    sf_strings dimensions; /* of a cube */
+    sf_strings aside;      /* the variables that do not belong to it */
     sf_strings numeric, text;
     sf_strings unusable; /* unreadable, or of another length than most */
     sf_strings reasons;  /* a sentence for each of those */
     sf_strings crowded;  /* text that could have more levels than a job takes */
     sf_strings ids;      /* columns named id, and the row names that import found */
     bool has_other_features;
-    sf_row rows; /* of all partitions, once the job has been checked */
+
+    /* Of all partitions, once the job has been checked. */
+    sf_row rows;
+    bool has_binary_target;
 } sf_survey;
 
 /* Whether an operand stands for data, and so is no job file. */

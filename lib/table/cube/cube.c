@@ -113,18 +113,29 @@ static bool has_dimensions(const census *self, const sf_strings *names)
     return names->count > 0;
 }
 
+/* A copy, in the order in which the variable's writer counts them. Accepts null. */
+static sf_axes axes_in_order(const census *self, const variable *own)
+{
+    sf_axes axes = {0};
+    if (!own) return axes;
+    const bool is_reversed = self->layout->datasets[own - self->variables].transposed;
+    axes.shape.rank = own->axes.shape.rank;
+    for (size_t a = 0; a < axes.shape.rank; a++) {
+        const size_t s = is_reversed ? axes.shape.rank - 1 - a : a;
+        sf_strings_add(&axes.names, own->axes.names.items[s]);
+        axes.shape.length[a] = own->axes.shape.length[s];
+        axes.unnamed |= (own->axes.unnamed >> s & 1) << a;
+    }
+    return axes;
+}
+
 static sf_strings choose_dimensions(const census *self)
 {
     const sf_source_request *request = self->request;
+    if (request->may_choose && !has_dimensions(self, &request->dimensions))
+        return axes_in_order(self, largest(self, 3)).names;
     sf_strings names = {0};
-    if (!request->may_choose || has_dimensions(self, &request->dimensions)) {
-        sf_strings_extend(&names, &request->dimensions);
-        return names;
-    }
-    const variable *best = largest(self, 3);
-    const bool is_reversed = best && self->layout->datasets[best - self->variables].transposed;
-    for (size_t a = 0, rank = best ? best->axes.shape.rank : 0; a < rank; a++)
-        sf_strings_add(&names, best->axes.names.items[is_reversed ? rank - 1 - a : a]);
+    sf_strings_extend(&names, &request->dimensions);
     return names;
 }
 
@@ -283,16 +294,11 @@ sf_status sf_cube_arrange(hid_t file, const sf_source_request *request, sf_layou
     return error->status;
 }
 
-sf_strings sf_cube_suggest(const sf_layout *layout)
+sf_axes sf_cube_suggest(const sf_layout *layout, const sf_source_request *request)
 {
-    const sf_source_request all = {.patterns = {(char *[]){"*"}, 1}};
-    census self = {.layout = layout, .request = &all};
+    census self = {.layout = layout, .request = request};
     count_variables(&self);
-    const variable *best = largest(&self, 1);
-    sf_strings names = {0};
-    if (best && best->axes.shape.rank == 2 && !best->axes.unnamed &&
-        strcmp(best->axes.names.items[0], best->axes.names.items[1]) != 0)
-        sf_strings_extend(&names, &best->axes.names);
+    const sf_axes axes = axes_in_order(&self, largest(&self, 2));
     clear_census(&self);
-    return names;
+    return axes;
 }

@@ -12,8 +12,8 @@
 sf_status sf_cube_arrange(hid_t file, const sf_source_request *request, sf_layout *layout,
                           sf_axes *cube, sf_error *error);
 
-/* The dimensions that a person would choose for the layout, though the table could be read without:
- * those of its largest variable, if it has two, and they have names. Else none. */
-sf_strings sf_cube_suggest(const sf_layout *layout);
+/* Those of the largest variable of two dimensions or more that the request wants, if there is one.
+ * The caller clears their names. */
+sf_axes sf_cube_suggest(const sf_layout *layout, const sf_source_request *request);
 
 #endif
