@@ -28,6 +28,18 @@ class Report(jobs.JobTest):
         expected *= self.results["stats/std"][:2, None]
         np.testing.assert_allclose(drawn, expected, atol=0.002 * np.ptp(expected))
 
+    def test_error_bars_are_the_roots_of_the_squared_weights(self):
+        results = jobs.run("job.stages=histograms input.weight=b histograms.h=edges(a,-9,0,9)")
+        jobs.shardfit("report", "results.h5", "-o", "page.html")
+        chart = Path("page.html").read_text().split("Histogram with error bars")[1]
+        chart = chart.split("</svg>")[0]
+        ticks = np.array(re.findall(r'class="end" x=".*?" y="(.*?)">(.*?)<', chart), float) - [4, 0]
+        ends = np.array(re.findall(r'class="error".*?y1="(.*?)".*?y2="(.*?)"', chart), float)
+        reach = np.sqrt(results["histograms/h/sum_squared_weights"][1:3])
+        expected = (results["histograms/h/sum_weights"][1:3] + np.outer([-1, 1], reach)).T
+        np.testing.assert_allclose(np.polyval(np.polyfit(*ticks.T, 1), ends), expected,
+                                   atol=0.002 * np.ptp(expected))
+
     def test_it_replaces_only_a_report(self):
         os.symlink("results.h5", "link.html")
         Path("mine.html").write_text("<!DOCTYPE html>\n<p>Mine</p>")

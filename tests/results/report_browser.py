@@ -53,7 +53,7 @@ onload = () => {
 
 TAGS = set("html head meta title style body header main section nav a h1 h2 h3 h4 p code dl dt dd "
            "div figure figcaption ul li i details summary table tbody tr th td svg g text line "
-           "rect circle polyline".split())
+           "rect circle polyline polygon".split())
 
 
 def page_of(columns, settings):
@@ -76,7 +76,18 @@ def make_pages():
     extreme = {"huge": 1e308 * np.tanh(noise), "tiny": 1e-310 * noise, "same": np.full(50, 7.0),
                "none": np.full(50, np.nan), "times": 1.7e15 + np.arange(50),
                "infinite": np.where(noise > 1, np.inf, noise)}
+    keyed = {**mixed_columns(random, 4000), "n": random.integers(0, 900, 4000),
+             "names": random.choice([name for name in AWKWARD_NAMES if name.isascii()], 4000)}
+    grouped = "job.stages=stats,quantiles input.features=a,y groups.by="
     return {
+        "boxes": page_of(keyed, grouped + "names"),
+        "line": page_of(keyed, grouped + "n"),
+        "map": page_of(keyed, grouped + "names,n"),
+        "three keys": page_of(keyed, grouped + "w,colour,n"),
+        "extreme groups": page_of(extreme, "job.stages=stats,quantiles groups.by=times"),
+        "histograms": page_of(keyed, "job.stages=histograms input.weight=a "
+                              "histograms.fine=regular(b,1000,-9,9) histograms.log=log(n,9,1,1e3) "
+                              "histograms.both=regular(y,200,0,5),levels(names),edges(z,0,1,9)"),
         "mixed": page_of(mixed_columns(random), every + "covariance.components=3 "
                          "linear.ridge=0.1,1,100,1e4 validation.fraction=0.3"),
         "awkward": page_of(awkward, every + "covariance.components=2 linear.ridge=0,1e9"),
@@ -116,6 +127,16 @@ class Browser(unittest.TestCase):
             "Choice of the ridge for y", "y", "a", "b", "z", "w", "colour", "Correlations",
             "Strongest pairs", "Explained variance", "The first component", "Where the time went"])
         self.assertRegex(self.pages["mixed"]["text"], r"growing <b>\s*42.5 s")
+
+    def test_groups_are_drawn_as_their_keys_suggest(self):
+        for name, words in [("boxes", "The dot is the 50% quantile; the box, 25% to 75%"),
+                            ("line", "The line is the mean, and the band one standard deviation"),
+                            ("map", "The colour is the mean"),
+                            ("three keys", "These are the largest 30 of")]:
+            self.assertIn(words, self.pages[name]["text"])
+            self.assertEqual(self.pages[name]["headings"], [*"ayay", "Where the time went"])
+        self.assertEqual(self.pages["histograms"]["headings"][:4],
+                         ["both", "both, along y", "both, along names", "both, along z"])
 
     def test_labels_are_whole_and_apart_and_shapes_have_places(self):
         for name, page in self.pages.items():
