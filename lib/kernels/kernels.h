@@ -16,6 +16,7 @@
 #include "kernels/csv_types.h"
 #include "kernels/family_types.h"
 #include "kernels/operations.h"
+#include "kernels/product_types.h"
 #include "kernels/tree_types.h"
 
 enum {
@@ -193,6 +194,11 @@ typedef struct {
     /* Σ values[r]·(high[r] + low[r]), likewise. */
     sf_double_double (*long_dot)(const double *values, const double *high, const double *low,
                                  size_t padded);
+
+    /* Adds weight·vᵢ·vⱼ to the short sum (i, j) of a lower triangle that is stored by rows. Here v
+     * is a 1, and then the row; each of its entries counts less the shift of its column. */
+    void (*add_products)(const sf_sum_form *form, const sf_sparse_row *row, const double *shifts,
+                         double weight, uint64_t *sums);
 
     /* sums[r] += Σ factors[c]·column c, and dots[c] = Σ factors[r]·column c. */
     void (*add_columns)(sf_shifted_columns columns, const double *factors, double *sums);

@@ -6,8 +6,8 @@
 #include "core/log.h"
 #include "core/memory.h"
 
-/* Counts: these, the spare ones, then for each feature the rows that lack it, then for each design column the rows
- * that have its level. */
+/* Counts: these, the spare ones, then for each feature the rows that lack it, then for each design
+ * column the rows that have its level. */
 enum { USED, DROPPED, FIRST_LACKING = SF_FRAME_SPARE_COUNT + 2 };
 
 /* Enough for sums that cancel as a double-double does. */
@@ -23,8 +23,10 @@ static bool is_too_large(const sf_design *design)
     return design->count + design->target_count > SF_MAX_MODEL_COLUMNS;
 }
 
-static sf_status refuse_size(const sf_design *design, sf_error *error)
+sf_status sf_frame_check_size(const sf_frame *frame, size_t most, sf_error *error)
 {
+    const sf_design *design = &frame->terms.design;
+    if (design->count + design->target_count <= most) return SF_OK;
     size_t widest = 0;
     for (size_t t = 0; t < design->term_count; t++)
         if (design->starts[t + 1] - design->starts[t] >
@@ -32,10 +34,10 @@ static sf_status refuse_size(const sf_design *design, sf_error *error)
             widest = t;
     return sf_fail(error, SF_INVALID,
                    "the linear model would have %zu columns, %zu of them for '%s', and the limit "
-                   "is %d; %s",
+                   "is %zu; %s",
                    design->count + design->target_count,
                    design->starts[widest + 1] - design->starts[widest],
-                   sf_design_term_name(design, widest), SF_MAX_MODEL_COLUMNS,
+                   sf_design_term_name(design, widest), most,
                    widest < design->feature_count ? "list some under [input] exclude"
                                                   : "take some out of [linear] terms");
 }
@@ -48,7 +50,7 @@ sf_status sf_frame_create(const sf_context *context, const sf_linear_settings *s
                                &frame->terms, error))
         return error->status;
     sf_design *design = &frame->terms.design;
-    if (is_too_large(design)) return refuse_size(design, error);
+    if (sf_frame_check_size(frame, SF_MAX_MODEL_COLUMNS, error)) return error->status;
 
     const size_t threads = context->team->threads;
     frame->features = sf_alloc(design->feature_count, sizeof *frame->features);

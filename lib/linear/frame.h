@@ -31,6 +31,9 @@ sf_status sf_frame_create(const sf_context *context, const sf_linear_settings *s
                           sf_frame *frame, sf_error *error);
 void sf_frame_free(sf_frame *frame); /* accepts {0} */
 
+/* Refuses a model with more than so many columns, its targets included. */
+sf_status sf_frame_check_size(const sf_frame *frame, size_t most, sf_error *error);
+
 /* The design for an estimate of memory. False if the levels are not known yet, or the stage will
  * refuse it; free it either way. */
 bool sf_frame_foresee(const sf_context *context, const sf_linear_settings *settings,
@@ -60,7 +63,8 @@ void sf_frame_write(const sf_frame *frame, sf_record *results);
 void sf_frame_save(const sf_frame *frame, sf_state_kind kind, sf_record *state);
 
 /* Adds the counts of a state, from a job that may have had other levels. Gives that job's number of
- * design columns, and the sf_design_origins there, for the caller to free; or null, on a failure. */
+ * design columns, and the sf_design_origins there, for the caller to free; or null, on a failure.
+ */
 size_t *sf_frame_absorb(sf_frame *frame, const sf_saved_state *saved, size_t *columns,
                         sf_error *error);
 

@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "linear/algebra/blas.h"
 #include "linear/coverage.h"
+#include "linear/grouped/stages.h"
 #include "linear/tile_sums.h"
 #include "stage/summary.h"
 
@@ -47,10 +48,11 @@ static bool is_wide(const linear *self)
 static sf_gram *create_gram(const linear *self, const sf_matrix *divisor)
 {
     const sf_design *design = &self->frame.terms.design;
-    return sf_gram_create(
-        self->context, (sf_gram_plan){design->count + design->target_count, is_wide(self),
-                                      self->settings->intercept, self->grid, sf_term_column,
-                                      &self->frame.terms, self->fit.centres, self->fit.factors, divisor});
+    return sf_gram_create(self->context,
+                          (sf_gram_plan){design->count + design->target_count, is_wide(self),
+                                         self->settings->intercept, self->grid, sf_term_column,
+                                         &self->frame.terms, self->fit.centres, self->fit.factors,
+                                         divisor});
 }
 
 static void enter_phase(linear *self, int64_t next)
@@ -59,7 +61,7 @@ static void enter_phase(linear *self, int64_t next)
     self->second_gram = next == SECOND_GRAM ? create_gram(self, self->fit.preconditioner) : NULL;
     self->phase = next;
     if (next == DONE) return;
-    const size_t sums = next == POLISH   ? sf_residual_sum_count(&self->fit)
+    const size_t sums = next == POLISH     ? sf_residual_sum_count(&self->fit)
                         : next == VALIDATE ? sf_score_sum_count(&self->fit)
                                            : 0;
     sf_summary_free(&self->sums);
@@ -127,8 +129,8 @@ static sf_gram *open_gram(const linear *self)
 static sf_status score(const linear *self, const sf_rows *rows, sf_error *error)
 {
     double roots[SF_MAX_TILE_ROWS];
-    const sf_row_counts chosen = sf_coverage_fold(
-        &self->frame, rows, roots, self->coverage.lanes[rows->thread].counts, error);
+    const sf_row_counts chosen = sf_coverage_fold(&self->frame, rows, roots,
+                                                  self->coverage.lanes[rows->thread].counts, error);
     if (error->status) return error->status;
     int64_t *counts = self->frame.counts.lanes[rows->thread].counts;
     counts[SCORED] += chosen.used;
@@ -247,7 +249,8 @@ static sf_status restore(void *task, const sf_saved_state *saved, sf_error *erro
     if (sf_frame_restore(&self->frame, state, reached != PREPARE, error)) return error->status;
     if (sf_fit_restore(&self->fit, self->grid, sf_record_find(state, "fit"), error))
         return error->status;
-    if (reached < PREPARE || reached > DONE || (reached == SECOND_GRAM && !self->fit.preconditioner))
+    if (reached < PREPARE || reached > DONE ||
+        (reached == SECOND_GRAM && !self->fit.preconditioner))
         return sf_record_reject("phase", error);
     enter_phase(self, reached);
     if (sf_record_find(state, "coverage")) /* format 1 has none */
@@ -266,7 +269,8 @@ static void write(const void *task, sf_record *results)
     const bool validated = self->context->has_validation;
     const sf_validation_scores scores =
         validated ? sf_take_scores(&self->fit, &self->sums.total.sums) : (sf_validation_scores){0};
-    sf_linear_write_results(&self->fit, sf_frame_rows(&self->frame).used, validated ? &scores : NULL, results);
+    sf_linear_write_results(&self->fit, sf_frame_rows(&self->frame).used,
+                            validated ? &scores : NULL, results);
     free(scores.candidates);
     free(scores.constants);
 
@@ -297,6 +301,7 @@ const sf_stage_type sf_linear_stage = {
     .needs = SF_LEVELS_GROUP ", rows",
     .is_model = true,
     .is_mergeable = true,
+    .grouped = &sf_grouped_linear_stage,
     .create = create,
     .destroy = destroy,
     .next = next_need,

@@ -66,10 +66,14 @@ sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *de
     return counts;
 }
 
+bool sf_is_tiny(double mean, double square)
+{
+    return !((square == 0 && mean == 0) || sqrt(square) >= 1 / SF_LARGEST_VALUE);
+}
+
 sf_status sf_check_not_tiny(const char *name, double mean, double square, sf_error *error)
 {
-    if ((square == 0 && mean == 0) || sqrt(square) >= 1 / SF_LARGEST_VALUE) return SF_OK;
-    return sf_refuse_tiny_values(name, error);
+    return sf_is_tiny(mean, square) ? sf_refuse_tiny_values(name, error) : SF_OK;
 }
 
 size_t sf_greatest_count(const int64_t *counts, size_t count)

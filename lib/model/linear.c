@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "model/grouped_linear.h"
 
 typedef struct {
     sf_linear_terms terms;
@@ -69,6 +70,7 @@ const sf_model_type sf_linear_model_type = {
     .destroy = destroy,
     .outputs = outputs,
     .predict = predict,
+    .grouped = &sf_grouped_linear_model_type,
     .mark_unseen = mark_unseen,
     .labels = "targets",
     .nan_remedy = "fit the model with [linear] incomplete = mean",

@@ -2,6 +2,7 @@
 #ifndef SF_MODEL_PREDICTOR_H
 #define SF_MODEL_PREDICTOR_H
 
+#include "groups/groups.h"
 #include "rows/levels.h"
 #include "rows/tile.h"
 
@@ -9,12 +10,13 @@
 typedef struct {
     const sf_team *team;
     const void *settings; /* of its stage, in the job that fitted it */
+    size_t group_count;   /* 1 for a model of the whole table */
 } sf_model_job;
 
 /* Takes the values of some consecutive rows, which count from the tile's start. */
 typedef sf_status sf_row_sink(void *context, sf_range rows, const double *values, sf_error *error);
 
-typedef struct {
+typedef struct sf_model_type {
     /* `*model` is set, and must be destroyed, whatever the outcome. */
     sf_status (*load)(const sf_record *results, const sf_levels *levels, void **model,
                       sf_error *error);
@@ -31,6 +33,13 @@ typedef struct {
      * it at once. */
     void (*predict)(const void *model, const sf_kernels *kernels, const sf_tile *tile,
                     double *predictions);
+
+    /* What loads the stage's results under /groups, if it can have any. That type has the next two.
+     * The first is like `predict`; `groups` is [rows], and SF_NO_GROUP gets NaN. */
+    const struct sf_model_type *grouped;
+    void (*predict_by_group)(const void *model, const sf_tile *tile, const sf_group *groups,
+                             double *predictions);
+    const char *group_members; /* of those results, the ones that it needs beside texts */
 
     /* Optional, and otherwise like `predict`. Hands SHAP values, [rows][outputs][features + 1], to
      * `sink` a few rows at a time, until it fails. */

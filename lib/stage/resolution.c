@@ -157,17 +157,22 @@ sf_status sf_resolution_restore(sf_resolution *resolution, const sf_record *stat
     return SF_OK;
 }
 
+bool sf_rounding_blurs(double size, double variance)
+{
+    const double least = FEWEST_ROUNDINGS * DBL_EPSILON * size;
+    return size >= 0x1p53 && variance < least * least;
+}
+
 static bool is_blurred(const spread *own)
 {
     const double size = fmax(fabs((double)own->least), fabs((double)own->greatest));
-    if (own->is_resolved || own->least == own->greatest || size < 0x1p53) return false;
+    if (own->is_resolved || own->least == own->greatest) return false;
     /* The sums of the distances from the least are small, so what overflowed cancels. */
     const uint128 origin = (uint128)own->least, rows = (uint128)own->rows;
     const long double mean = (long double)(own->sum - rows * origin) / own->rows;
     const uint128 squares = own->squares - 2 * origin * own->sum + rows * origin * origin;
     const long double variance = (long double)squares / own->rows - mean * mean;
-    const double least = FEWEST_ROUNDINGS * DBL_EPSILON * size;
-    return variance < least * least;
+    return sf_rounding_blurs(size, (double)variance);
 }
 
 sf_status sf_resolution_check(const sf_resolution *resolution, sf_error *error)

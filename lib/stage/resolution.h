@@ -26,6 +26,9 @@ void sf_resolution_save(const sf_resolution *resolution, sf_record *state);
 /* Adds what was saved. A column of which the state says nothing, as in format 1, is accepted. */
 sf_status sf_resolution_restore(sf_resolution *resolution, const sf_record *state, sf_error *error);
 
+/* Whether integers of about this size, with this variance, are such a column. */
+bool sf_rounding_blurs(double size, double variance);
+
 /* Refuses the first such column. */
 sf_status sf_resolution_check(const sf_resolution *resolution, sf_error *error);
 

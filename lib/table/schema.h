@@ -58,6 +58,12 @@ static inline size_t sf_schema_first_formula(const sf_schema *schema)
     return schema->count + schema->source_count;
 }
 
+/* Of a table for predictions, in which only the features and the keys come before the copies. */
+static inline size_t sf_schema_first_copy(const sf_schema *schema)
+{
+    return schema->feature_count + schema->key_count;
+}
+
 /* With the working columns. */
 static inline size_t sf_schema_width(const sf_schema *schema)
 {

@@ -327,7 +327,7 @@ sf_status sf_schema_match_model(sf_schema *schema, const sf_record *group, sf_er
     sf_schema fitted;
     sf_schema_load(group, &fitted, error);
     /* A model may take only some of the job's columns, but it keeps their order. */
-    for (size_t f = 0, next = 0; !error->status && f < schema->feature_count; f++) {
+    for (size_t f = 0, next = 0; !error->status && f < sf_schema_first_copy(schema); f++) {
         const size_t c =
             sf_schema_find(&fitted, next, fitted.count - next, schema->columns[f].name);
         if (c == SF_NOT_FOUND) continue;

@@ -21,6 +21,7 @@ struct sf_gap_counts {
     bool *unseen; /* for each of the levels */
     sf_record *totals;
     size_t unseen_levels;      /* its place */
+    size_t unknown_groups;     /* its place, if some model is grouped */
     count_places *nan;         /* [models] */
     size_t undefined, rounded; /* their places; for each formula, if there are any */
     size_t width;
@@ -65,6 +66,7 @@ sf_gap_counts *sf_gap_counts_create(const sf_predictor *predictor)
                             .totals = sf_record_create(),
                             .nan = sf_alloc(predictor->model_count, sizeof(count_places))};
     gaps->unseen_levels = add_total(gaps, "", "unseen_levels", 1);
+    if (predictor->has_groups) gaps->unknown_groups = add_total(gaps, "", "unknown_groups", 0);
     for (size_t m = 0; m < predictor->model_count; m++) {
         const char *model = predictor->models[m].group;
         gaps->nan[m].rows = add_total(gaps, model, "_nan_rows", 0);
@@ -105,6 +107,13 @@ void sf_gap_counts_levels(sf_gap_counts *gaps, size_t thread, const sf_tile *til
         for (size_t r = 0; r < tile->rows; r++) count += is_unseen(unseen, values[r]);
         gaps->counts[thread * gaps->width + gaps->unseen_levels + f] += count;
     }
+}
+
+void sf_gap_counts_groups(sf_gap_counts *gaps, size_t thread, const sf_group *groups, size_t rows)
+{
+    int64_t count = 0;
+    for (size_t r = 0; r < rows; r++) count += groups[r] == SF_NO_GROUP;
+    gaps->counts[thread * gaps->width + gaps->unknown_groups] += count;
 }
 
 void sf_gap_counts_flags(sf_gap_counts *gaps, size_t thread, const sf_tile *tile)
@@ -200,11 +209,15 @@ static char *list_features(const sf_gap_counts *gaps, size_t place)
 static char *explain_nan(const sf_gap_counts *gaps, size_t model, sf_row rows)
 {
     char *features = list_features(gaps, gaps->nan[model].by_feature);
+    const sf_loaded_model *own = &gaps->predictor->models[model];
+    const char *groups = !own->is_grouped ? ""
+                         : *features      ? ", or whose group has no model"
+                                          : ", whose group has no model";
     char *account = sf_format(
-        "the %s model predicts NaN for %" PRId64 " of %" PRId64 " rows%s%s",
-        gaps->predictor->models[model].group, *totals_at(gaps, gaps->nan[model].rows), rows,
+        "the %s model predicts NaN for %" PRId64 " of %" PRId64 " rows%s%s%s", own->group,
+        *totals_at(gaps, gaps->nan[model].rows), rows,
         *features ? ", which have a missing or infinite value or an unseen level in " : "",
-        features);
+        features, groups);
     free(features);
     return account;
 }
@@ -216,6 +229,10 @@ sf_status sf_gap_counts_report(const sf_gap_counts *gaps, sf_row rows, sf_error 
     if (*unseen)
         sf_log("warning: unseen levels, which training never had, count as missing in %s", unseen);
     free(unseen);
+    if (predictor->has_groups && *totals_at(gaps, gaps->unknown_groups))
+        sf_log("warning: %" PRId64 " of %" PRId64
+               " rows are of unknown groups, whose keys the job never saw",
+               *totals_at(gaps, gaps->unknown_groups), rows);
 
     const sf_schema *schema = &predictor->table->schema;
     for (size_t f = 0; f < schema->formula_count; f++)

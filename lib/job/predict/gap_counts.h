@@ -12,8 +12,9 @@ sf_gap_counts *sf_gap_counts_create(const sf_predictor *predictor);
 /* Accepts null. */
 void sf_gap_counts_destroy(sf_gap_counts *gaps);
 
-/* Threads may call these two at once. `predictions` is [rows][outputs]. */
+/* Threads may call these at once. `predictions` is [rows][outputs]. */
 void sf_gap_counts_levels(sf_gap_counts *gaps, size_t thread, const sf_tile *tile);
+void sf_gap_counts_groups(sf_gap_counts *gaps, size_t thread, const sf_group *groups, size_t rows);
 void sf_gap_counts_flags(sf_gap_counts *gaps, size_t thread, const sf_tile *tile);
 void sf_gap_counts_predictions(sf_gap_counts *gaps, size_t thread, const sf_tile *tile,
                                size_t model, const double *predictions);

@@ -28,7 +28,7 @@ sf_measurements sf_measurements_create(sf_table *table)
     sf_measurements sizes = {.table = table,
                              .columns = sf_alloc(schema->count, sizeof(size_t)),
                              .heap_starts = sf_alloc(schema->count, sizeof(int64_t *))};
-    for (size_t c = schema->feature_count; c < schema->count; c++)
+    for (size_t c = sf_schema_first_copy(schema); c < schema->count; c++)
         if (must_be_measured(&schema->columns[c])) sizes.columns[sizes.count++] = c;
     sizes.declared = sf_alloc(sizes.count, sizeof *sizes.declared);
     for (size_t i = 0; i < sizes.count; i++) sizes.declared[i] = schema->columns[sizes.columns[i]];

@@ -34,7 +34,7 @@ static sf_status copy_columns(const sf_scoring *self, size_t thread, const sf_ti
         for (size_t r = 0; r < tile->rows; r++) numbers[r] = sf_tile_row(tile, r);
         sf_predictions_number(self->predictions, thread, numbers, error);
     }
-    for (size_t c = schema->feature_count; !error->status && c < schema->count; c++)
+    for (size_t c = sf_schema_first_copy(schema); !error->status && c < schema->count; c++)
         sf_predictions_copy(self->predictions, thread, c, tile->cells[c], sf_tile_column(tile, c),
                             error);
     return error->status;
@@ -51,10 +51,18 @@ static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *
     if (error->status || tile->rows == 0) return error->status;
 
     sf_gap_counts_levels(self->gaps, rows->thread, tile);
+    sf_group groups[SF_MAX_TILE_ROWS];
+    if (predictor->has_groups) {
+        sf_group_index_find(predictor->grouping.index, tile, groups);
+        sf_gap_counts_groups(self->gaps, rows->thread, groups, tile->rows);
+    }
     for (size_t m = 0; !error->status && m < predictor->model_count; m++) {
         const sf_model_type *type = predictor->models[m].type;
         double *values = sf_alloc(tile->rows * predictor->shapes[m].outputs, sizeof *values);
-        type->predict(predictor->models[m].loaded, &predictor->kernels, tile, values);
+        if (predictor->models[m].is_grouped)
+            type->predict_by_group(predictor->models[m].loaded, tile, groups, values);
+        else
+            type->predict(predictor->models[m].loaded, &predictor->kernels, tile, values);
         sf_gap_counts_predictions(self->gaps, rows->thread, tile, m, values);
         sf_predictions_put(self->predictions, rows->thread, m, range, values, error);
         free(values);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "job/settings/groups.h"
 #include "job/setup.h"
 #include "job/stages.h"
 #include "rows/expression/syntax.h"
@@ -29,20 +30,31 @@ static char *list_model_stages(bool explaining)
     return list;
 }
 
+/* Its type is null if the results hold no model of that stage. */
+static sf_loaded_model model_of(const sf_predictor *self, const sf_job_stage *stage)
+{
+    const void *settings = stage->model ? sf_settings_of(&self->settings, stage->type) : NULL;
+    if (!settings) return (sf_loaded_model){0};
+    const bool is_grouped = sf_settings_group(&self->settings, stage->type);
+    const sf_model_type *type = is_grouped ? stage->model->grouped : stage->model;
+    const sf_record *results =
+        sf_record_find(is_grouped ? sf_record_find(self->results, SF_GROUPS_GROUP) : self->results,
+                       stage->type->name);
+    if (!type || !results || results->kind != SF_GROUP ||
+        (type->mark && !sf_record_find(results, type->mark)))
+        return (sf_loaded_model){0};
+    return (sf_loaded_model){type, settings, stage->type->name, results, is_grouped, NULL};
+}
+
 static sf_status find_models(sf_predictor *self, bool shap, sf_error *error)
 {
     self->models = sf_alloc(sf_job_stage_count, sizeof *self->models);
     for (size_t i = 0; i < sf_job_stage_count; i++) {
-        const sf_job_stage *stage = &sf_job_stages[i];
-        const sf_record *results = sf_record_find(self->results, stage->type->name);
-        const void *settings = stage->model ? sf_settings_of(&self->settings, stage->type) : NULL;
-        if (!settings || !results) continue;
-        if (stage->model->mark && !sf_record_find(results, stage->model->mark)) continue;
-        if (shap && stage->model->explain) self->explained = self->model_count;
-        self->models[self->model_count++] = (sf_loaded_model){.type = stage->model,
-                                                              .settings = settings,
-                                                              .group = stage->type->name,
-                                                              .results = results};
+        const sf_loaded_model model = model_of(self, &sf_job_stages[i]);
+        if (!model.type) continue;
+        if (shap && model.type->explain) self->explained = self->model_count;
+        self->has_groups |= model.is_grouped;
+        self->models[self->model_count++] = model;
     }
     char *stages = list_model_stages(shap);
     if (shap && self->explained == SF_NOT_FOUND)
@@ -90,6 +102,7 @@ static sf_status load_levels(sf_predictor *self, sf_error *error)
     return error->status;
 }
 
+/* Collective. */
 static sf_status load_models(sf_predictor *self, bool shap, sf_error *error)
 {
     if (sf_settings_recall(self->results, &self->settings, error)) return error->status;
@@ -97,6 +110,9 @@ static sf_status load_models(sf_predictor *self, bool shap, sf_error *error)
     if (load_levels(self, error)) return error->status;
     for (size_t i = 0; !error->status && i < self->model_count; i++) {
         sf_loaded_model *model = &self->models[i];
+        if (model->is_grouped && sf_grouping_fetch(self->team, self->results, model->group,
+                                                   model->type->group_members, error))
+            break;
         model->type->load(model->results, &self->levels, &model->loaded, error);
         const bool takes_offset = self->settings.selection.offset && !model->type->numeric_features;
         if (takes_offset != (sf_record_find(model->results, "offset") != NULL))
@@ -106,14 +122,27 @@ static sf_status load_models(sf_predictor *self, bool shap, sf_error *error)
 }
 
 /* Collective. */
-static sf_status prepare_models(const sf_predictor *self, sf_error *error)
+static sf_status prepare_models(sf_predictor *self, sf_error *error)
 {
+    if (self->has_groups)
+        sf_grouping_open(&self->grouping, self->results, &self->table->schema, error);
     for (size_t i = 0; !error->status && i < self->model_count; i++) {
         const sf_loaded_model *model = &self->models[i];
-        const sf_model_job job = {self->team, model->settings};
+        const sf_model_job job = {self->team, model->settings,
+                                  model->is_grouped ? self->grouping.count : 1};
         if (model->type->prepare) model->type->prepare(model->loaded, &job, error);
     }
     return error->status ? sf_error_locate(error, "%s", self->request->results) : SF_OK;
+}
+
+/* A glob may match other columns in these files, so the keys go by their names. */
+static void select_keys(sf_predictor *self)
+{
+    sf_strings *by = &self->settings.selection.by;
+    sf_strings_clear(by);
+    if (!self->has_groups) return;
+    const sf_strings names = sf_record_texts(self->results, SF_GROUPS_GROUP "/by", &(sf_error){0});
+    for (size_t k = 0; k < names.count; k++) sf_strings_add(by, names.items[k]);
 }
 
 /* Turns the job's selection into one for its model's features, of which the offset is the last. */
@@ -121,9 +150,9 @@ static void select_columns(sf_predictor *self, const sf_predict_request *request
 {
     sf_selection *selection = &self->settings.selection;
     sf_strings *dropped[] = {&selection->target,  &selection->weight,      &selection->features,
-                             &selection->exclude, &selection->categorical, &selection->dimensions,
-                             &selection->by};
+                             &selection->exclude, &selection->categorical, &selection->dimensions};
     for (size_t i = 0; i < SF_COUNT(dropped); i++) sf_strings_clear(dropped[i]);
+    select_keys(self);
     for (size_t f = 0; f < sf_levels_feature_count(&self->levels); f++) {
         sf_strings_add(&selection->features, self->levels.columns.items[f]);
         if (sf_levels_apply_to(&self->levels, f))
@@ -258,6 +287,7 @@ sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
 
 void sf_predictor_close(sf_predictor *self)
 {
+    sf_grouping_close(&self->grouping);
     sf_table_close(self->table);
     for (size_t i = 0; i < self->shape_count; i++) free(self->shapes[i].path);
     for (size_t i = 0; i < self->model_count; i++)
@@ -271,7 +301,8 @@ void sf_predictor_close(sf_predictor *self)
 
 uint64_t sf_predictor_hash_models(const sf_predictor *self)
 {
-    uint64_t hash = sf_checksum_of(sf_record_find(self->results, SF_LEVELS_GROUP), 0);
+    uint64_t hash =
+        sf_checksum_of(sf_record_find(self->results, SF_LEVELS_GROUP), self->grouping.hash);
     for (size_t i = 0; i < self->model_count; i++)
         hash = sf_checksum_of(self->models[i].results, hash);
     return hash;
@@ -283,7 +314,7 @@ uint64_t sf_predictor_hash_options(const sf_predictor *self)
     const sf_selection *selection = &self->settings.selection;
     sf_record *options = sf_record_create();
     sf_strings copies = {0};
-    for (const sf_column *copy = schema->columns + schema->feature_count;
+    for (const sf_column *copy = schema->columns + sf_schema_first_copy(schema);
          copy < schema->columns + schema->count; copy++)
         sf_strings_take(
             &copies, sf_format("%d %d %zu %s", copy->kind, copy->storage, copy->size, copy->name));

@@ -2,6 +2,7 @@
 #ifndef SF_JOB_PREDICT_PREDICTOR_H
 #define SF_JOB_PREDICT_PREDICTOR_H
 
+#include "job/predict/grouping.h"
 #include "job/predict/request.h"
 #include "job/settings/settings.h"
 #include "model/predictor.h"
@@ -12,6 +13,7 @@ typedef struct {
     const void *settings;     /* of its stage */
     const char *group;        /* its name in the results and in the predictions */
     const sf_record *results; /* that group */
+    bool is_grouped;          /* that group is under /groups */
     void *loaded;
 } sf_loaded_model;
 
@@ -23,7 +25,8 @@ typedef struct {
     sf_settings settings;
     sf_levels levels;
     sf_table *table; /* the features, the offset as one more, and then the copied columns */
-    bool has_offset;
+    bool has_offset, has_groups; /* the keys of the groups come before the copies */
+    sf_grouping grouping;
 
     size_t model_count;
     sf_loaded_model *models;

@@ -35,6 +35,11 @@ SF_SPECIALISED sf_double_double dd_add(sf_double_double a, sf_double_double b)
     return fast_two_sum(sum.high, sum.low + (a.low + b.low));
 }
 
+SF_SPECIALISED sf_double_double dd_minus(sf_double_double a, sf_double_double b)
+{
+    return dd_add(a, dd_of(-b.high, -b.low));
+}
+
 SF_SPECIALISED sf_double_double dd_multiply(sf_double_double a, sf_double_double b)
 {
     const sf_double_double product = two_product(a.high, b.high);

@@ -19,6 +19,7 @@
 #include "kernels/generic/keys.h"
 #include "kernels/generic/moments.h"
 #include "kernels/generic/partition.h"
+#include "kernels/generic/products.h"
 #include "kernels/generic/sparse.h"
 #include "kernels/generic/splits.h"
 #include "kernels/generic/transpose.h"
@@ -47,6 +48,7 @@ static inline sf_kernels generic_set(void)
         .gram = generic_gram,
         .add_multiple = generic_add_multiple,
         .long_dot = generic_long_dot,
+        .add_products = generic_add_products,
         .add_columns = generic_add_columns,
         .dot_columns = generic_dot_columns,
         .weigh_margins = generic_weigh_margins,

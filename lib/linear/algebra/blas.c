@@ -1,6 +1,9 @@
 #include "linear/algebra/blas.h"
 
 #include <omp.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
 
 /* Fortran's convention: all by reference, then the lengths of the strings. */
 void dsyrk_(const char *, const char *, const int *, const int *, const double *, const double *,
@@ -8,6 +11,8 @@ void dsyrk_(const char *, const char *, const int *, const int *, const double *
 void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *,
             const double *, const double *, const int *, double *, const int *, size_t, size_t,
             size_t, size_t);
+void dsyevd_(const char *, const char *, const int *, double *, const int *, double *, double *,
+             const int *, int *, const int *, int *, size_t, size_t);
 
 /* Most libraries follow OpenMP. OpenBLAS built on pthreads must be told, and so must MKL where
  * MKL_NUM_THREADS is set. Each of these is null with any other library. */
@@ -34,4 +39,15 @@ void sf_blas_divide_right(size_t m, size_t n, const double *r, double *b, size_t
     const int rows = (int)m, columns = (int)n, ldb = (int)stride;
     const double one = 1;
     dtrsm_("R", "U", "N", "N", &rows, &columns, &one, r, &columns, b, &ldb, 1, 1, 1, 1);
+}
+
+bool sf_lapack_eigenvectors(size_t n, double *a, double *values)
+{
+    const int order = (int)n, doubles = 1 + 6 * order + 2 * order * order, integers = 3 + 5 * order;
+    double *work = sf_alloc_aligned((size_t)doubles, sizeof *work);
+    int *indices = sf_alloc((size_t)integers, sizeof *indices), info;
+    dsyevd_("V", "U", &order, a, &order, values, work, &doubles, indices, &integers, &info, 1, 1);
+    free(indices);
+    free(work);
+    return info == 0;
 }

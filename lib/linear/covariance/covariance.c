@@ -10,6 +10,7 @@
 #include "linear/algebra/scalapack.h"
 #include "linear/covariance/estimates.h"
 #include "linear/gram/gram.h"
+#include "linear/grouped/stages.h"
 #include "linear/usable.h"
 #include "stage/resolution.h"
 #include "stage/summary.h"
@@ -273,6 +274,7 @@ const sf_stage_type sf_covariance_stage = {
     .name = "covariance",
     .section = &sf_covariance_section,
     .is_mergeable = true,
+    .grouped = &sf_grouped_covariance_stage,
     .check = check,
     .create = create,
     .destroy = destroy,

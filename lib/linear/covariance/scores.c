@@ -9,11 +9,11 @@
 /* The record's arrays are borrowed. */
 typedef struct {
     const sf_record *results;
-    size_t *columns, count; /* of a tile */
-    size_t kept;
-    const double *means;      /* [count] */
-    const double *components; /* [kept][count] */
-    double *factors;          /* [count] 1, or what standardises the column */
+    size_t *columns, count;   /* of a tile */
+    size_t kept, groups;      /* the second is 1 for a whole table */
+    const double *means;      /* [groups][count] */
+    const double *components; /* [groups][kept][count] */
+    double *factors;          /* [groups][count] 1, or what standardises the column */
 } projection;
 
 static sf_status load(const sf_record *results, const sf_levels *levels, void **model,
@@ -24,17 +24,7 @@ static sf_status load(const sf_record *results, const sf_levels *levels, void **
     self->columns = sf_alloc(levels->feature_count, sizeof *self->columns);
     for (size_t f = 0; f < levels->feature_count; f++)
         if (!sf_levels_apply_to(levels, f)) self->columns[self->count++] = f;
-
-    const sf_record *means = sf_record_get(results, "mean", SF_DOUBLES, self->count, error);
-    const sf_record *components =
-        sf_record_get(results, "pca/components", SF_DOUBLES, SF_ANY_COUNT, error);
-    if (!means || !components) return error->status;
-    if (components->rank != 2 || components->count == 0 || components->shape[1] != self->count)
-        return sf_record_reject("pca/components", error);
-    self->kept = components->shape[0];
-    self->means = means->doubles;
-    self->components = components->doubles;
-    return SF_OK;
+    return self->count > 0 ? SF_OK : sf_record_reject("columns", error);
 }
 
 /* Collective, since a large matrix stays in its file. */
@@ -44,8 +34,10 @@ static sf_status read_variances(const projection *self, const sf_team *team, dou
     const size_t order = self->count;
     const sf_record *matrix = sf_record_find(self->results, "covariance");
     if (!matrix || matrix->kind != SF_BULK) {
-        matrix = sf_record_get(self->results, "covariance", SF_DOUBLES, order * order, error);
-        for (size_t c = 0; matrix && c < order; c++) variances[c] = matrix->doubles[c * order + c];
+        const size_t rows = self->groups * order;
+        matrix = sf_record_get(self->results, "covariance", SF_DOUBLES, rows * order, error);
+        for (size_t i = 0; matrix && i < rows; i++)
+            variances[i] = matrix->doubles[i * order + i % order];
         return error->status;
     }
     if (matrix->shape[0] != order || matrix->shape[1] != order)
@@ -66,11 +58,21 @@ static sf_status prepare(void *model, const sf_model_job *job, sf_error *error)
 {
     projection *self = model;
     const sf_covariance_settings *settings = job->settings;
-    double *factors = self->factors = sf_alloc(self->count, sizeof *factors);
+    self->groups = job->group_count;
+    self->kept = (size_t)settings->components;
+    const size_t cells = self->groups * self->count;
+    const sf_record *means = sf_record_get(self->results, "mean", SF_DOUBLES, cells, error);
+    const sf_record *components =
+        sf_record_get(self->results, "pca/components", SF_DOUBLES, cells * self->kept, error);
+    if (!means || !components || self->kept == 0) return sf_record_reject("pca/components", error);
+    self->means = means->doubles;
+    self->components = components->doubles;
+
+    double *factors = self->factors = sf_alloc(cells, sizeof *factors);
     if (settings->standardize && read_variances(self, job->team, factors, error))
         return error->status;
-    for (size_t c = 0; c < self->count; c++)
-        factors[c] = !settings->standardize ? 1 : factors[c] > 0 ? 1 / sqrt(factors[c]) : 0;
+    for (size_t i = 0; i < cells; i++)
+        factors[i] = !settings->standardize ? 1 : factors[i] > 0 ? 1 / sqrt(factors[i]) : 0;
     return SF_OK;
 }
 
@@ -106,12 +108,36 @@ static void predict(const void *model, const sf_kernels *kernels, const sf_tile 
     }
 }
 
+static double score_of(const projection *self, const sf_tile *tile, size_t r, size_t group,
+                       size_t k)
+{
+    const double *means = self->means + group * self->count,
+                 *factors = self->factors + group * self->count;
+    const double *component = self->components + (group * self->kept + k) * self->count;
+    double sum = 0;
+    for (size_t c = 0; c < self->count; c++)
+        sum += component[c] * factors[c] * (sf_tile_column(tile, self->columns[c])[r] - means[c]);
+    return isnan(sum) ? NAN : sum;
+}
+
+static void predict_by_group(const void *model, const sf_tile *tile, const sf_group *groups,
+                             double *scores)
+{
+    const projection *self = model;
+    for (size_t r = 0; r < tile->rows; r++)
+        for (size_t k = 0; k < self->kept; k++)
+            *scores++ = groups[r] == SF_NO_GROUP ? NAN : score_of(self, tile, r, groups[r], k);
+}
+
 const sf_model_type sf_components_model_type = {
     .load = load,
     .prepare = prepare,
     .destroy = destroy,
     .outputs = outputs,
     .predict = predict,
+    .grouped = &sf_components_model_type,
+    .predict_by_group = predict_by_group,
+    .group_members = "mean, covariance, pca",
     .output_name = "scores",
     .mark = "pca",
     .numeric_features = "columns",

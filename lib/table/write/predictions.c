@@ -48,7 +48,7 @@ struct sf_predictions {
 
 sf_predictions *sf_predictions_create(const sf_team *team, sf_predictions_plan plan)
 {
-    const size_t copies = plan.table->schema.count - plan.table->schema.feature_count;
+    const size_t copies = plan.table->schema.count - sf_schema_first_copy(&plan.table->schema);
     sf_predictions *self = sf_alloc(1, sizeof *self);
     *self = (sf_predictions){.team = team, .plan = plan, .first_copy = plan.output_count};
     if (plan.block_starts) self->first_copy++;
@@ -168,7 +168,7 @@ static void add_output(sf_predictions *self, hid_t file, size_t index, sf_error 
 static void add_copy(sf_predictions *self, hid_t file, size_t index, sf_error *error)
 {
     const sf_table *table = self->plan.table;
-    const size_t c = table->schema.feature_count + index;
+    const size_t c = sf_schema_first_copy(&table->schema) + index;
     const int64_t *heap_starts = self->plan.heap_starts[c];
     char *path = copied_path(table->schema.columns[c].name);
     hsize_t shape[H5S_MAX_RANK];
@@ -274,7 +274,7 @@ static sf_range bytes_of(const sf_predictions *self, size_t region, sf_range blo
         return (sf_range){begin + rows_of(self, blocks).begin * row_bytes(self, region),
                           begin + rows_of(self, blocks).end * row_bytes(self, region)};
     const int64_t *starts =
-        self->plan.heap_starts[table->schema.feature_count + region - self->first_heap];
+        self->plan.heap_starts[sf_schema_first_copy(&table->schema) + region - self->first_heap];
     return starts ? (sf_range){begin + starts[blocks.begin], begin + starts[blocks.end]}
                   : (sf_range){0};
 }
@@ -356,7 +356,8 @@ sf_status sf_predictions_open_tile(sf_predictions *predictions, size_t thread, s
     if (first_row % (sf_row)table->block_rows == 0) {
         tile->rows.end = room.begin;
         for (size_t copy = 0; copy < copy_count(self); copy++) {
-            const int64_t *starts = self->plan.heap_starts[table->schema.feature_count + copy];
+            const int64_t *starts =
+                self->plan.heap_starts[sf_schema_first_copy(&table->schema) + copy];
             if (starts) self->heap_ends[thread * copy_count(self) + copy] = starts[tile->block];
         }
     }
@@ -383,7 +384,7 @@ sf_status sf_predictions_number(sf_predictions *predictions, size_t thread, cons
 static sf_status put_collection(sf_predictions *self, size_t thread, size_t copy,
                                 sf_heap_texts texts, char *references, sf_error *error)
 {
-    const size_t column = self->plan.table->schema.feature_count + copy,
+    const size_t column = sf_schema_first_copy(&self->plan.table->schema) + copy,
                  bytes = sf_heap_size(texts);
     int64_t *end = &self->heap_ends[thread * copy_count(self) + copy];
     const int64_t start = *end;
@@ -407,7 +408,7 @@ static sf_status copy_texts(sf_predictions *self, size_t thread, size_t copy, sf
 
     const size_t region = self->first_copy + copy;
     char *cells = sf_alloc(texts.count, (size_t)row_bytes(self, region));
-    if (self->plan.heap_starts[self->plan.table->schema.feature_count + copy])
+    if (self->plan.heap_starts[sf_schema_first_copy(&self->plan.table->schema) + copy])
         put_collection(self, thread, copy, texts, cells, error);
     else
         for (size_t r = 0; r < texts.count; r++)
@@ -422,7 +423,7 @@ sf_status sf_predictions_copy(sf_predictions *predictions, size_t thread, size_t
                               const char *cells, const double *lengths, sf_error *error)
 {
     const sf_schema *schema = &predictions->plan.table->schema;
-    const size_t copy = column - schema->feature_count;
+    const size_t copy = column - sf_schema_first_copy(schema);
     const sf_range rows = predictions->tiles[thread].rows;
     if (schema->columns[column].kind != SF_TEXT)
         return put_rows(predictions, thread, predictions->first_copy + copy, rows, cells, error);

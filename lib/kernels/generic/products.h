@@ -1,0 +1,36 @@
+#ifndef SF_KERNELS_GENERIC_PRODUCTS_H
+#define SF_KERNELS_GENERIC_PRODUCTS_H
+
+#include "kernels/short_sums.h"
+
+SF_SPECIALISED void add_products_in(const sf_sum_form *restrict form, size_t bins,
+                                    const sf_sparse_row *restrict row,
+                                    const double *restrict shifts, double weight,
+                                    uint64_t *restrict sums)
+{
+    const size_t words = 1 + bins;
+    sf_short_sum_add(form, bins, sums, dd_of(weight, 0));
+    for (size_t i = 0; i < row->count; i++) {
+        const size_t column = row->columns[i];
+        uint64_t *own = sums + (column + 1) * (column + 2) / 2 * words;
+        const sf_double_double moment = two_product(weight, row->values[i] - shifts[column]);
+        sf_short_sum_add(form, bins, own, moment);
+        for (size_t j = 0; j <= i; j++) {
+            const double value = row->values[j] - shifts[row->columns[j]];
+            const sf_double_double product = two_product(moment.high, value);
+            sf_short_sum_add(form, bins, own + (row->columns[j] + 1) * words,
+                             dd_of(product.high, fma(moment.low, value, product.low)));
+        }
+    }
+}
+
+static inline void generic_add_products(const sf_sum_form *form, const sf_sparse_row *row,
+                                        const double *shifts, double weight, uint64_t *sums)
+{
+    if (form->bins == SF_FEWEST_BINS)
+        add_products_in(form, SF_FEWEST_BINS, row, shifts, weight, sums);
+    else
+        add_products_in(form, form->bins, row, shifts, weight, sums);
+}
+
+#endif

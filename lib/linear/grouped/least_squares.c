@@ -1,0 +1,215 @@
+/* Least squares and ridge regression for each group. A group sums its products, again if they must be
+ * refined, and then scores a candidate for each ridge and target on its validation rows. */
+#include <string.h>
+
+#include "linear/accuracy.h"
+#include "linear/goodness.h"
+#include "linear/grouped/regression.h"
+#include "linear/tails.h"
+
+/* For validation, the frame holds each candidate's coefficients and intercept, and then the targets'
+ * means. The sums are the squared errors of all these, and last the weight. */
+static sf_regression_needs needs(const sf_frame *frame)
+{
+    if (!frame->context->has_validation) return (sf_regression_needs){0};
+    const sf_design *design = &frame->terms.design;
+    const size_t candidates = frame->settings->ridges.count * design->target_count;
+    return (sf_regression_needs){candidates * (design->count + 1) + design->target_count,
+                                 candidates + design->target_count + 1, false};
+}
+
+static size_t candidate_count(const sf_regression *self)
+{
+    return self->settings->ridges.count * self->frame.terms.design.target_count;
+}
+
+static double *candidate_at(const sf_regression *self, void *state, size_t index)
+{
+    return sf_own_frame_of(self, state) + index * (self->frame.terms.design.count + 1);
+}
+
+static void add_error(const sf_regression *self, void *state, size_t index, double weight, double error)
+{
+    sf_own_sum_add(self, state, index, dd_of(weight * error * error, 0));
+}
+
+/* Returns whether any candidate can score the row. One that was not fitted gets the score NaN. */
+static bool score_row(const sf_regression *self, const double *row, double weight, void *state)
+{
+    const sf_design *design = &self->frame.terms.design;
+    const size_t candidates = candidate_count(self), count = design->target_count;
+    const double *targets = row + self->layout.packing.entries - count;
+    const double *fills = sf_state_fills(&self->layout, state);
+    const double *means = candidate_at(self, state, candidates);
+    if (isnan(*means) || sf_packed_is_left_out(&self->layout.packing, row)) return false;
+    for (size_t i = 0; i < candidates; i++) {
+        const double *own = candidate_at(self, state, i);
+        const double margin = sf_packed_margin(design, row, own, fills);
+        if (i == 0 && isnan(margin)) return false;
+        add_error(self, state, i, weight, targets[i % count] - (own[design->count] + margin));
+    }
+    for (size_t t = 0; t < count; t++)
+        add_error(self, state, candidates + t, weight, targets[t] - means[t]);
+    sf_own_sum_add(self, state, candidates + count, dd_of(weight, 0));
+    return true;
+}
+
+static void fold(const sf_regression *self, const sf_batch *batch, uint64_t *states)
+{
+    sf_group_products_fold(self->products, batch, NULL, states);
+    for (size_t r = 0; self->validation != SF_NOT_FOUND && r < batch->count; r++) {
+        const sf_routed_row *row = sf_batch_row(batch, r);
+        uint64_t *state = sf_state_of_row(&self->layout, states, row);
+        const double weight = sf_scored_weight(self, row->values, state);
+        if (weight == 0) continue;
+        sf_own_sums *sums = sf_own_sums_of(self, state);
+        ++*(score_row(self, row->values, weight, state) ? &sums->scored : &sums->unscored);
+    }
+}
+
+static sf_reason solve(const sf_regression *self, sf_regression_space *space, size_t ridge)
+{
+    const double *penalties = sf_group_penalties(&space->solver, self->settings->ridges.items[ridge],
+                                                 self->settings->standardize, space->penalties);
+    return sf_group_solve(&space->solver, penalties, NULL);
+}
+
+static bool wants_refining(const sf_regression *self, sf_regression_space *space, void *state)
+{
+    if (sf_group_products_must_refine(self->products, state)) return true;
+    if (!sf_group_products_can_refine(self->products, state)) return false;
+    for (size_t ridge = 0; ridge < self->settings->ridges.count; ridge++) {
+        const sf_reason reason = solve(self, space, ridge);
+        if (reason == SF_DEPENDENT_COLUMN || reason == SF_TOO_FEW_DIGITS) return true;
+        if (!reason && sf_is_rough(space->solver.growth, space->solver.residual_growth)) return true;
+    }
+    return false;
+}
+
+/* Means that are NaN say that the group has no candidate at all. */
+static void enter_candidates(const sf_regression *self, sf_regression_space *space, void *state)
+{
+    const sf_group_solver *solver = &space->solver;
+    bool has_any = false;
+    for (size_t ridge = 0; ridge < self->settings->ridges.count; ridge++) {
+        has_any |= solve(self, space, ridge) == SF_NO_REASON;
+        for (size_t t = 0; t < solver->targets; t++) {
+            double *own = candidate_at(self, state, ridge * solver->targets + t);
+            memcpy(own, solver->coefficients + t * solver->columns, solver->columns * sizeof *own);
+            own[solver->columns] = solver->intercepts[t];
+        }
+    }
+    double *means = candidate_at(self, state, candidate_count(self));
+    for (size_t t = 0; t < solver->targets; t++)
+        means[t] = has_any ? sf_group_mean(solver->moments, solver->columns + t) : NAN;
+}
+
+static bool advance(const sf_regression *self, sf_keyed_group group)
+{
+    if (((sf_state_head *)group.state)->is_idle) return false;
+    sf_regression_space *space = &self->threads[group.thread];
+    sf_group_solver_take(&space->solver, sf_group_products_settle(self->products, group));
+    if (wants_refining(self, space, group.state)) {
+        sf_group_products_refine(self->products, group.state);
+        return true;
+    }
+    if (self->context->has_validation) enter_candidates(self, space, group.state);
+    return self->context->has_validation;
+}
+
+static double validation_rmse(const sf_regression *self, void *state, size_t index)
+{
+    const size_t last = candidate_count(self) + self->frame.terms.design.target_count;
+    const double weight = sf_own_sum(self, state, last).high;
+    const double square = sf_own_sum(self, state, index).high / weight;
+    return weight > 0 && square >= 0 ? sqrt(square) : NAN;
+}
+
+/* Of the ridge that was solved last. A group without scored rows goes by its training rows. */
+static void write_candidates(const sf_regression *self, sf_keyed_group group, size_t ridge,
+                             sf_output_rows out)
+{
+    const sf_regression_space *space = &self->threads[group.thread];
+    const sf_group_solver *solver = &space->solver;
+    const bool is_validated =
+        self->context->has_validation && sf_own_sums_of(self, group.state)->scored > 0;
+    sf_output_put(out, SF_OUT_PATH_FREEDOM, ridge, solver->freedom);
+    for (size_t t = 0; t < solver->targets; t++) {
+        const size_t candidate = ridge * solver->targets + t;
+        const size_t place = t * self->settings->ridges.count + ridge;
+        const double rmse = sqrt(solver->residuals[t] / solver->moments->weight.high);
+        space->scores[candidate] = is_validated
+                                       ? validation_rmse(self, group.state, candidate)
+                                       : sf_gcv_score(rmse, solver->freedom + solver->intercept,
+                                                      (double)solver->moments->used);
+        sf_output_coefficients(out, SF_OUT_PATH_COEFFICIENTS, place,
+                               solver->coefficients + t * solver->columns);
+        sf_output_put(out, SF_OUT_PATH_INTERCEPT, place, solver->intercepts[t]);
+        sf_output_put(out, SF_OUT_PATH_RMSE, place, rmse);
+        sf_output_put(out, SF_OUT_PATH_SCORE, place, space->scores[candidate]);
+    }
+}
+
+static void write_path(const sf_regression *self, sf_keyed_group group, sf_output_rows out)
+{
+    sf_regression_space *space = &self->threads[group.thread];
+    sf_fill_with_nan(space->scores, candidate_count(self));
+    for (size_t ridge = 0; ridge < self->settings->ridges.count; ridge++)
+        if (solve(self, space, ridge) == SF_NO_REASON) write_candidates(self, group, ridge, out);
+}
+
+/* Standard errors of a nearly perfect fit would be made of rounding, which no pass can now mend. */
+static bool has_tests(const sf_regression *self, const sf_group_solver *solver, size_t ridge)
+{
+    return self->settings->ridges.items[ridge] == 0 &&
+           (!self->context->rows_are_gone || sf_digits_of(solver->residual_growth) >= SF_FEWEST_DIGITS);
+}
+
+static void write_model(const sf_regression *self, sf_keyed_group group, size_t ridge, size_t t,
+                        sf_output_rows out)
+{
+    const sf_regression_space *space = &self->threads[group.thread];
+    const sf_group_solver *solver = &space->solver;
+    const sf_goodness fit = sf_goodness_of((sf_fit_sums){
+        .rows = (double)solver->moments->used,
+        .weight = solver->moments->weight.high,
+        .residual = solver->residuals[t],
+        .total = sf_group_total_square(solver, solver->columns + t, solver->has_constant),
+        .parameters = has_tests(self, solver, ridge) ? (double)(solver->rank + solver->intercept) : NAN,
+        .has_constant = solver->has_constant});
+    sf_output_coefficients(out, SF_OUT_COEFFICIENTS, t, solver->coefficients + t * solver->columns);
+    sf_output_put(out, SF_OUT_INTERCEPT, t, solver->intercepts[t]);
+    sf_output_put(out, SF_OUT_RIDGE, t, self->settings->ridges.items[ridge]);
+    sf_output_count(out, SF_OUT_RANK, t, (int64_t)solver->rank);
+    sf_output_put(out, SF_OUT_CONDITION, t, solver->condition);
+    sf_output_put(out, SF_OUT_DIGITS, t, sf_digits_of(solver->growth));
+    sf_output_put(out, SF_OUT_R2, t, fit.r2);
+    sf_output_put(out, SF_OUT_RMSE, t, fit.rmse);
+    if (self->context->has_validation) {
+        sf_output_put(out, SF_OUT_VALIDATION_RMSE, t,
+                      validation_rmse(self, group.state, ridge * solver->targets + t));
+        sf_output_put(out, SF_OUT_CONSTANT_RMSE, t,
+                      validation_rmse(self, group.state, candidate_count(self) + t));
+    }
+    if (isnan(fit.freedom)) return;
+    sf_output_tests(out, t, solver, fit.variance, sf_regression_student(space, fit.freedom));
+    sf_output_put(out, SF_OUT_ADJUSTED_R2, t, fit.adjusted_r2);
+    sf_output_put(out, SF_OUT_F_VALUE, t, fit.f_value);
+    sf_output_put(out, SF_OUT_F_P_VALUE, t, sf_f_tail(fit.f_value, fit.model_freedom, fit.freedom));
+}
+
+static sf_reason finish(const sf_regression *self, sf_keyed_group group, sf_output_rows out)
+{
+    sf_regression_space *space = &self->threads[group.thread];
+    const size_t ridges = self->settings->ridges.count, targets = space->solver.targets;
+    if (ridges > 1) write_path(self, group, out);
+    sf_reason reason = SF_NO_REASON;
+    for (size_t t = 0, solved = SF_NOT_FOUND; !reason && t < targets; t++) {
+        const size_t best = sf_best_score(space->scores + t, ridges, targets);
+        if (best != solved) reason = solve(self, space, solved = best);
+        if (!reason) write_model(self, group, best, t, out);
+    }
+    return reason;
+}
+
+const sf_regression_kind sf_grouped_least_squares = {needs, fold, advance, finish};

@@ -1,0 +1,29 @@
+/* Sums the products of a run of one group's rows with the vector kernels, and adds them to the
+ * group's short sums at once. A run belongs to one thread. Nothing here is collective. */
+#ifndef SF_LINEAR_GROUPED_RUNS_H
+#define SF_LINEAR_GROUPED_RUNS_H
+
+#include "kernels/kernels.h"
+
+typedef struct sf_run sf_run;
+
+/* For rows of `order` columns. */
+sf_run *sf_run_create(const sf_kernels *kernels, size_t order);
+void sf_run_destroy(sf_run *run); /* accepts null */
+double sf_run_bytes(size_t order);
+
+/* Whether so many rows, each with about so many entries, are added sooner as a run than singly. */
+bool sf_run_pays(size_t order, size_t entries, size_t rows, bool is_refined);
+
+/* With `shifts`, [order], the products are about those, and have twice a double's precision.
+ * Without, they are about 0, and are summed in plain doubles about the run's own mean. */
+void sf_run_open(sf_run *run, const double *shifts);
+
+/* The weight is above 0. */
+void sf_run_add(sf_run *run, const sf_sparse_row *row, double weight);
+
+/* Adds to the triangle of kernels->add_products. If the first rows gave a poor guess of the mean,
+ * it returns false instead, and the same rows must be added again. That happens once at most. */
+bool sf_run_close(sf_run *run, const sf_sum_form *form, uint64_t *sums);
+
+#endif
