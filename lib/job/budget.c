@@ -57,6 +57,15 @@ double sf_budget_need(const sf_context *context, const sf_plan *plan, size_t ran
            key_bytes(context) + peak;
 }
 
+double sf_budget_spare(const sf_context *context, const sf_plan *plan)
+{
+    const sf_team *team = context->team;
+    const double share = sf_memory_limit_of_host("").bytes / (double)team->host_ranks;
+    uint64_t least = ~sf_key_of(fmax(share - sf_budget_need(context, plan, team->size), 0));
+    sf_team_max(team, &least, 1);
+    return sf_value_of(~least);
+}
+
 /* The fewest ranks on which the job fits `limit`, or 0. */
 static size_t ranks_that_fit(const sf_context *context, const sf_plan *plan, double limit)
 {

@@ -14,4 +14,7 @@ double sf_budget_need(const sf_context *context, const sf_plan *plan, size_t ran
 /* Collective. Refuses a job that would not fit, naming a number of ranks on which it would. */
 sf_status sf_budget_check(const sf_context *context, const sf_plan *plan, sf_error *error);
 
+/* Collective. The least that any rank may take beyond its estimate. */
+double sf_budget_spare(const sf_context *context, const sf_plan *plan);
+
 #endif

@@ -73,7 +73,9 @@ sf_plan sf_plan_create(const sf_settings *settings, const sf_schema *schema)
             plan.grouped_count++;
             free(group);
         } else {
-            add_task(&plan, type, given[i], type->name, in_scan ? SF_SCAN_WAVE : SF_MAIN_WAVE);
+            const sf_stage_type *variant = type->variant ? type->variant(given[i], schema) : NULL;
+            add_task(&plan, variant ? variant : type, given[i], type->name,
+                     in_scan ? SF_SCAN_WAVE : SF_MAIN_WAVE);
         }
     }
     free(given);

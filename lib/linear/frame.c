@@ -57,6 +57,9 @@ sf_status sf_frame_create(const sf_context *context, const sf_linear_settings *s
     for (size_t f = 0; f < design->feature_count; f++) frame->features[f] = f;
     frame->counts = sf_summary_create(
         (sf_summary_shape){.counts = first_level(design) + design->count}, threads);
+    if (context->table->schema.weight != SF_NOT_FOUND)
+        frame->log_weights = sf_summary_create(
+            (sf_summary_shape){.counts = 1, .sums = 1, .sum_bins = SF_PLAIN_SUM_BINS}, threads);
     if (design->basis_count > 0) frame->bases = sf_bases_create(context, design);
     if (settings->incomplete == SF_INCOMPLETE_MEAN)
         frame->fills = sf_summary_create(
@@ -74,6 +77,7 @@ void sf_frame_free(sf_frame *frame)
 {
     end_bases(frame);
     sf_summary_free(&frame->fills);
+    sf_summary_free(&frame->log_weights);
     sf_summary_free(&frame->counts);
     sf_linear_terms_free(&frame->terms);
     free(frame->features);
@@ -120,6 +124,20 @@ static void check_product(const sf_frame *frame, size_t t, const sf_tile *tile, 
     }
 }
 
+static void fold_log_weights(const sf_frame *frame, const sf_rows *rows, const double *roots)
+{
+    const size_t count = rows->tile->padded;
+    double weights[SF_MAX_TILE_ROWS] = {0}, logarithms[SF_MAX_TILE_ROWS], sum = 0;
+    for (size_t r = 0; r < count; r++) weights[r] = roots[r] != 0 ? rows->training[r] : 1;
+    frame->context->kernels->elementwise(SF_OP_LOG, weights, weights, weights, count, logarithms);
+    for (size_t r = 0; r < count; r++) sum += logarithms[r];
+    sf_tally *lane = &frame->log_weights.lanes[rows->thread];
+    if (isnan(sum))
+        ++*lane->counts;
+    else
+        sf_sums_add(&lane->sums, 0, sum);
+}
+
 sf_row_counts sf_frame_choose(const sf_frame *frame, const sf_rows *rows, bool counting,
                               double *roots, sf_error *error)
 {
@@ -132,6 +150,7 @@ sf_row_counts sf_frame_choose(const sf_frame *frame, const sf_rows *rows, bool c
     for (size_t t = design->feature_count; t < design->term_count; t++)
         check_product(frame, t, rows->tile, roots, error);
     if (!counting || error->status) return chosen;
+    if (frame->log_weights.lanes) fold_log_weights(frame, rows, roots);
     counts[USED] += chosen.used;
     counts[DROPPED] += chosen.dropped;
     sf_linear_terms_count(&frame->terms, rows->tile, roots, counts + first_level(design));
@@ -193,6 +212,7 @@ sf_status sf_frame_prepare(sf_frame *frame, const sf_rows *rows, sf_error *error
 
 void sf_frame_merge(sf_frame *frame)
 {
+    if (frame->log_weights.lanes) sf_summary_merge(&frame->log_weights, frame->context->team);
     if (frame->bases)
         sf_bases_merge(frame->bases);
     else
@@ -218,6 +238,13 @@ sf_status sf_frame_advance(sf_frame *frame, sf_error *error)
 sf_row_counts sf_frame_rows(const sf_frame *frame)
 {
     return (sf_row_counts){frame->counts.total.counts[USED], frame->counts.total.counts[DROPPED]};
+}
+
+double sf_frame_log_weights(const sf_frame *frame)
+{
+    const sf_tally *total = &frame->log_weights.total;
+    if (!frame->log_weights.lanes) return 0;
+    return *total->counts ? NAN : sf_wide_value(sf_sums_get(&total->sums, 0));
 }
 
 static const char *most_lacking(const sf_frame *frame)
@@ -254,6 +281,7 @@ void sf_frame_write(const sf_frame *frame, sf_record *results)
 void sf_frame_save(const sf_frame *frame, sf_state_kind kind, sf_record *state)
 {
     sf_summary_save(&frame->counts, state, "counts");
+    if (frame->log_weights.lanes) sf_summary_save(&frame->log_weights, state, "log_weights");
     if (kind == SF_KEPT_SUMS) return;
     sf_linear_terms_save(&frame->terms, state);
     if (frame->bases) sf_bases_save(frame->bases, sf_record_group(state, "bases"));
@@ -270,6 +298,10 @@ static size_t *absorb_counts(sf_frame *frame, const sf_record *state, const sf_d
         if (counts->integers[i] < 0 || counts->integers[i] > SF_MAX_ROWS)
             sf_record_reject("counts", error);
     if (!counts || error->status) return NULL;
+    if (frame->log_weights.lanes && sf_record_find(state, "log_weights"))
+        sf_summary_restore(&frame->log_weights, state, "log_weights", error);
+    else if (frame->log_weights.lanes)
+        *frame->log_weights.total.counts += counts->integers[USED] > 0;
     size_t *origins = sf_design_origins(design, part);
     int64_t *total = frame->counts.total.counts;
     for (size_t i = 0; i < first_level(design); i++) total[i] += counts->integers[i];

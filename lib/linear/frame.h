@@ -21,8 +21,9 @@ typedef struct {
     sf_linear_terms terms;
     size_t *features; /* 0, 1, 2… */
     sf_summary counts;
-    sf_bases *bases;  /* until they are known */
-    sf_summary fills; /* has lanes until they are known */
+    sf_summary log_weights; /* has lanes if there are weights; counts what leaves it unknown */
+    sf_bases *bases;        /* until they are known */
+    sf_summary fills;       /* has lanes until they are known */
 } sf_frame;
 
 /* Refuses terms that do not suit the columns, and too many columns. The frame must not move, and
@@ -55,6 +56,10 @@ sf_row_counts sf_frame_choose(const sf_frame *frame, const sf_rows *rows, bool c
 sf_status sf_frame_settle(sf_frame *frame, sf_error *error);
 
 sf_row_counts sf_frame_rows(const sf_frame *frame);
+
+/* The sum of the logarithms of the used rows' weights, for a likelihood. NaN if some weight is
+ * negative, or if some of the rows were summed in format 1 or 2. */
+double sf_frame_log_weights(const sf_frame *frame);
 
 /* Writes `rows_used` and `rows_dropped`, and warns if those are many. */
 void sf_frame_write(const sf_frame *frame, sf_record *results);

@@ -39,6 +39,11 @@ sf_student sf_student_with(double freedom)
     return (sf_student){freedom, t};
 }
 
+double sf_std_error(double dispersion, double inverse)
+{
+    return inverse > 0 ? sqrt(dispersion) * sqrt(inverse) : NAN;
+}
+
 sf_coefficient_test sf_test_coefficient(double estimate, double std_error, sf_student student)
 {
     const double t = estimate / std_error, reach = student.critical * std_error;

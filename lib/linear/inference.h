@@ -11,6 +11,9 @@ typedef struct {
 /* NaN unless `freedom` is above 0. */
 sf_student sf_student_with(double freedom);
 
+/* From an entry of the inverse Hessian; NaN unless that is above 0. */
+double sf_std_error(double dispersion, double inverse);
+
 typedef struct {
     double std_error, t_value, p_value, confidence_low, confidence_high;
 } sf_coefficient_test;

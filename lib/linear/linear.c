@@ -1,13 +1,13 @@
 /* The passes of the linear stage. Most jobs take only GRAM. */
 #include "linear/linear.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "core/log.h"
 #include "core/memory.h"
 #include "linear/algebra/blas.h"
 #include "linear/coverage.h"
+#include "linear/glm/glm.h"
 #include "linear/grouped/stages.h"
 #include "linear/tile_sums.h"
 #include "stage/summary.h"
@@ -69,27 +69,12 @@ static void enter_phase(linear *self, int64_t next)
                                    self->context->team->threads);
 }
 
-static sf_status check_job(const linear *self, sf_error *error)
-{
-    const sf_levels *levels = self->context->levels;
-    const sf_grid_shape grid = self->settings->grid;
-    for (size_t t = levels->feature_count; t < levels->columns.count; t++)
-        if (sf_levels_apply_to(levels, t))
-            return sf_fail(error, SF_INVALID,
-                           "the target '%s' has classes, and a linear model needs numbers; remove "
-                           "linear from [job] stages",
-                           levels->columns.items[t]);
-    if ((size_t)(grid.rows * grid.columns) <= self->context->team->size) return SF_OK;
-    return sf_fail(error, SF_INVALID, "[linear] grid needs %" PRId64 " ranks, and the job has %zu",
-                   grid.rows * grid.columns, self->context->team->size);
-}
-
 static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
     linear *self = *task = sf_alloc(1, sizeof *self);
     *self = (linear){.context = context, .settings = settings};
-    if (check_job(self, error)) return error->status;
+    if (sf_linear_check_grid(settings, context, error)) return error->status;
     if (sf_frame_create(context, settings, &self->frame, error)) return error->status;
 
     const sf_design *design = &self->frame.terms.design;
@@ -269,8 +254,7 @@ static void write(const void *task, sf_record *results)
     const bool validated = self->context->has_validation;
     const sf_validation_scores scores =
         validated ? sf_take_scores(&self->fit, &self->sums.total.sums) : (sf_validation_scores){0};
-    sf_linear_write_results(&self->fit, sf_frame_rows(&self->frame).used,
-                            validated ? &scores : NULL, results);
+    sf_linear_write_results(&self->fit, &self->frame, validated ? &scores : NULL, results);
     free(scores.candidates);
     free(scores.constants);
 
@@ -295,12 +279,18 @@ static double memory(const sf_context *context, const void *settings, size_t ran
            4 * (double)(candidates * count * sizeof(double));
 }
 
+static const sf_stage_type *variant(const void *settings, const sf_schema *schema)
+{
+    return sf_linear_is_iterated(settings, schema) ? &sf_glm_stage : NULL;
+}
+
 const sf_stage_type sf_linear_stage = {
     .name = "linear",
     .section = &sf_linear_section,
     .needs = SF_LEVELS_GROUP ", rows",
     .is_model = true,
     .is_mergeable = true,
+    .variant = variant,
     .grouped = &sf_grouped_linear_stage,
     .create = create,
     .destroy = destroy,

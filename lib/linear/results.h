@@ -3,6 +3,7 @@
 #define SF_LINEAR_RESULTS_H
 
 #include "linear/fit.h"
+#include "linear/frame.h"
 
 /* The RMSE on the validation rows. */
 typedef struct {
@@ -11,8 +12,8 @@ typedef struct {
 } sf_validation_scores;
 
 /* Each target keeps the ridge with the best of `scores`, or if they are null, the best by
- * generalised cross-validation. `rows` were used for the fit. */
-void sf_linear_write_results(const sf_fit *fit, int64_t rows, const sf_validation_scores *scores,
-                             sf_record *results);
+ * generalised cross-validation. */
+void sf_linear_write_results(const sf_fit *fit, const sf_frame *frame,
+                             const sf_validation_scores *scores, sf_record *results);
 
 #endif

@@ -112,6 +112,12 @@ double sf_saturated_gaussian(double scale, double rows, double log_weights)
     return (log_weights - rows * (log_two_pi + log(scale))) / 2;
 }
 
+double sf_least_squares_likelihood(double deviance, double rows, double log_weights)
+{
+    if (!(deviance > 0) || isnan(log_weights)) return NAN;
+    return (log_weights - rows * (log_two_pi + 1 + sf_log_target(deviance / rows))) / 2;
+}
+
 /* ψ(x + step) − ψ(x), and ψ′(x) − ψ′(x + step). */
 typedef struct {
     double digamma, trigamma;

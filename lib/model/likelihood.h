@@ -13,6 +13,10 @@ double sf_saturated_likelihood(sf_distribution distribution, double scale, const
 /* The same for Gaussian rows, from the sum of the logarithms of their weights. */
 double sf_saturated_gaussian(double scale, double rows, double log_weights);
 
+/* The whole log-likelihood of least squares, at the scale that makes it greatest. NaN for a perfect
+ * fit, and if `log_weights` is. */
+double sf_least_squares_likelihood(double deviance, double rows, double log_weights);
+
 /* The derivatives of the negative binomial's log-likelihood by log α: the first, and the negative
  * of the second. At α = 0 they are by α itself, and the second is its expectation. They add. */
 typedef struct {

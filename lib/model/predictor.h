@@ -53,7 +53,8 @@ typedef struct sf_model_type {
      * `unseen` has an entry for each of the levels' names. */
     void (*mark_unseen)(const void *model, bool *unseen);
 
-    /* Optional. The array in its results that names the outputs; predictions get a copy. */
+    /* Optional. The arrays in its results that may name the outputs, as in "targets, classes".
+     * Predictions get copies. */
     const char *labels;
 
     /* Optional. The name of its dataset among the predictions, in place of "prediction". */

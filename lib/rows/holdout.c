@@ -12,6 +12,14 @@ static uint64_t hash_group(double value, double remainder)
     return remainder == 0 ? hash : sf_random(hash, sf_key_of(remainder));
 }
 
+uint64_t sf_holdout_group_hash(const sf_table *table, const sf_tile *tile, size_t r)
+{
+    const size_t last = table->schema.count - 1;
+    const double *remainders =
+        table->schema.columns[last].splits_as_in_format_1 ? NULL : tile->remainders[last];
+    return hash_group(sf_tile_column(tile, last)[r], remainders ? remainders[r] : 0);
+}
+
 static bool is_drawn(const sf_holdout *holdout, uint64_t number)
 {
     return sf_random_uniform((uint64_t)holdout->seed, number) < holdout->fraction;
@@ -28,9 +36,8 @@ void sf_holdout_mark(const sf_holdout *holdout, const sf_table *table, const sf_
     } else if (holdout->fraction == 0) {
         memset(held, tile->first_row >= table->rows[SF_INPUT].end, tile->padded);
     } else if (column->is_group) {
-        const double *remainders = column->splits_as_in_format_1 ? NULL : tile->remainders[last];
         for (size_t r = 0; r < tile->padded; r++)
-            held[r] = is_drawn(holdout, hash_group(values[r], remainders ? remainders[r] : 0));
+            held[r] = is_drawn(holdout, sf_holdout_group_hash(table, tile, r));
     } else {
         for (size_t r = 0; r < tile->rows; r++)
             held[r] = is_drawn(holdout, (uint64_t)sf_tile_row(tile, r));

@@ -20,6 +20,9 @@ static inline bool sf_rows_lack_target(const sf_schema *schema, const sf_tile *t
     return false;
 }
 
+/* Of row `r`, in a table that has a group. All rows that lack one share a hash. */
+uint64_t sf_holdout_group_hash(const sf_table *table, const sf_tile *tile, size_t r);
+
 /* Sets held[r] for the tile's padded rows. */
 void sf_holdout_mark(const sf_holdout *holdout, const sf_table *table, const sf_tile *tile,
                      bool *held);

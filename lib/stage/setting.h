@@ -64,6 +64,9 @@ typedef struct {
 typedef struct {
     bool has_weights, has_signed_weights;
     double validation_share; /* of every part of the table, or 0 if there is no such share */
+    bool holds_rows_out;     /* for validation, in any way but by folds */
+    size_t folds;            /* or 0 */
+    int64_t seed;            /* of [validation] */
 } sf_job_facts;
 
 /* For a section whose keys are names that the user makes up. */

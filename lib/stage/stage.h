@@ -31,6 +31,9 @@ typedef struct {
     double group_budget;        /* the bytes that each such task may take on a rank */
     const char *scratch_folder; /* for results that are past that */
 
+    /* What this rank may take beyond the job's estimate, for rows that a task could read again. */
+    double spare_bytes;
+
     bool keeps_sums; /* the job is mergeable, so its tasks will be asked for SF_KEPT_SUMS */
     bool has_validation;
     bool adds_to_results; /* the rows are those of an update, and need not suffice by themselves */
@@ -102,6 +105,9 @@ typedef struct sf_stage_type {
      */
     const sf_setting_table *section;
     const char *needs; /* the names of its helpers, as in "levels, rows"; or null */
+
+    /* Optional. What takes its place, with its settings and its helpers, in such a job; or null. */
+    const struct sf_stage_type *(*variant)(const void *settings, const sf_schema *schema);
 
     /* What takes its place, with its settings and its helpers, if [groups] applies to it; or null.
      */

@@ -106,7 +106,7 @@ static void mark_ids(chooser *self)
 static void mark_group(chooser *self)
 {
     const sf_selection *selection = self->selection;
-    if (!selection->group || selection->splits_as_in_format_1 ||
+    if (!selection->group || selection->group_is_order || selection->splits_as_in_format_1 ||
         is_named_feature(selection, selection->group))
         return;
     const size_t index = sf_catalogue_find(self->catalogue, selection->group);

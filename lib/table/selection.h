@@ -48,6 +48,7 @@ typedef struct {
      * exact name of the column whose groups are held out whole. */
     sf_expression holdout;
     const char *group;
+    bool group_is_order; /* it puts the folds in order instead, and may well be a feature */
 
     /* For a job that began in format 1. There, a glob takes the group for a feature too, a bare
      * word is always text, and a date is seconds since 1970 whatever the column's units. */

@@ -129,6 +129,7 @@ static sf_status run_wave(sf_execution *self, size_t wave, sf_part_list parts, s
     assert(self->live_count == 0);
     /* There may have been no levels to scan. */
     if (wave != SF_SCAN_WAVE && self->reading == SF_SCAN_READING) self->reading = SF_FIRST_READING;
+    self->attempt->context.spare_bytes = sf_budget_spare(&self->attempt->context, self->plan);
     for (size_t i = 0; !error->status && i < self->plan->count; i++) {
         const sf_task *task = &self->plan->tasks[i];
         if (task->wave == wave && !is_finished(self, task)) start_task(self, task, state, error);

@@ -342,9 +342,13 @@ uint64_t sf_predictor_hash_options(const sf_predictor *self)
 
 static void copy_labels(const sf_loaded_model *model, sf_record *record)
 {
-    const char *name = model->type->labels;
-    const sf_record *labels = name ? sf_record_find(model->results, name) : NULL;
-    if (labels) sf_record_put_copy(sf_record_group(record, model->group), name, labels);
+    sf_strings names = sf_strings_split(model->type->labels ? model->type->labels : "");
+    for (size_t i = 0; i < names.count; i++) {
+        const sf_record *labels = sf_record_find(model->results, names.items[i]);
+        if (labels)
+            sf_record_put_copy(sf_record_group(record, model->group), names.items[i], labels);
+    }
+    sf_strings_clear(&names);
 }
 
 sf_record *sf_predictor_describe(const sf_predictor *self)

@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "job/stages.h"
+#include "rows/folds.h"
 
 const sf_stage_type *sf_offered_stage(size_t index)
 {
@@ -77,6 +78,9 @@ static const sf_setting validation_rows[] = {
     {"group",    "",  &sf_text_setting,    AT(group),            SF_FIXED, SF_ANY},
     {"where",    "",  &sf_loose_condition_setting, AT(where),    SF_FIXED, SF_ANY},
     {"seed",     "0", &sf_integer_setting, AT(holdout.seed),     SF_FIXED, {.highest = 0x1p63}},
+    {"folds",    "0", &sf_integer_setting, AT(folds),            SF_FIXED,
+     {.highest = SF_MAX_FOLDS}},
+    {"order",    "",  &sf_text_setting,    AT(order),            SF_FIXED, SF_ANY},
 };
 
 static const sf_setting groups_rows[] = {

@@ -220,7 +220,10 @@ static sf_status complete_stages(sf_settings *settings, sf_error *error)
 {
     const sf_job_facts job = {.has_weights = settings->selection.weight.count > 0,
                               .has_signed_weights = settings->selection.signed_weights,
-                              .validation_share = settings->group ? 0 : settings->holdout.fraction};
+                              .validation_share = settings->group ? 0 : settings->holdout.fraction,
+                              .holds_rows_out = sf_settings_have_validation(settings),
+                              .folds = (size_t)settings->folds,
+                              .seed = settings->holdout.seed};
     for (size_t i = 0; !error->status && i < settings->stage_count; i++) {
         const sf_setting_table *table = settings->stages[i].type->section;
         if (is_chosen(settings, i) && table->complete)
@@ -247,13 +250,26 @@ static void select_for_stages(sf_settings *settings)
 static sf_status complete_validation(sf_settings *settings, sf_error *error)
 {
     const bool by_fraction = settings->holdout.fraction > 0;
-    if ((settings->validation_files.count > 0) + by_fraction + (settings->where.text != NULL) > 1)
-        return sf_fail(error, SF_INVALID, "[validation] takes one of files, fraction and where");
-    if (settings->group && !by_fraction)
+    const bool by_folds = settings->folds > 0;
+    if ((settings->validation_files.count > 0) + by_fraction + (settings->where.text != NULL) +
+            by_folds >
+        1)
         return sf_fail(error, SF_INVALID,
-                       "[validation] group needs a fraction; add one, such as fraction = 0.2");
+                       "[validation] takes one of files, fraction, where and folds");
+    if (settings->folds == 1)
+        return sf_fail(error, SF_INVALID, "[validation] folds is 1, and it takes at least 2");
+    if (settings->group && settings->order)
+        return sf_fail(error, SF_INVALID, "[validation] takes group or order, and not both");
+    if (settings->group && !by_fraction && !by_folds)
+        return sf_fail(
+            error, SF_INVALID,
+            "[validation] group needs a fraction or folds; add one, such as fraction = 0.2");
+    if (settings->order && !by_folds)
+        return sf_fail(error, SF_INVALID,
+                       "[validation] order needs folds; add them, such as folds = 5");
     if (sf_settings_have_model(settings)) {
-        settings->selection.group = settings->group;
+        settings->selection.group = settings->order ? settings->order : settings->group;
+        settings->selection.group_is_order = settings->order != NULL;
         settings->selection.holdout = settings->where;
     } else {
         sf_strings_clear(&settings->validation_files);

@@ -22,7 +22,8 @@ typedef struct {
     int equal_partitions; /* an sf_equal_partitions */
     sf_strings files, validation_files;
     sf_selection selection;
-    char *group;
+    char *group, *order;
+    int64_t folds;
     sf_expression where; /* of [validation] */
     sf_holdout holdout;
     unsigned grouped;    /* [groups] stages, as `chosen` is; 0 for all that can be */

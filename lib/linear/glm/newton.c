@@ -56,7 +56,7 @@ sf_newton_verdict sf_newton_shorten(sf_newton *newton, sf_moves moves)
 static bool is_separated(const sf_newton *newton, sf_newton_point point)
 {
     if (point.is_penalised || point.moves.towards < least_run) return false;
-    return point.moves.away <= rest_share * point.moves.towards ||
+    return point.has_lost_rank || point.moves.away <= rest_share * point.moves.towards ||
            point.objective <= rest_share * rest_share * newton->first_objective;
 }
 
@@ -81,6 +81,23 @@ sf_newton_verdict sf_newton_judge(sf_newton *newton, sf_newton_point point, doub
     if (was_whole && newton->size >= last_size) tolerance = fmax(tolerance, rounding_move);
     if (sf_newton_move(newton) <= tolerance && !point.is_provisional) return SF_NEWTON_CONVERGED;
     return newton->steps < MOST_STEPS ? SF_NEWTON_GOES_ON : SF_NEWTON_FAILED;
+}
+
+sf_status sf_refuse_divergence(sf_distribution distribution, bool has_started, sf_error *error)
+{
+    const sf_link usual = sf_family_usual_link(distribution.family);
+    const char *failure = has_started ? "does not converge" : "has no coefficients to start from";
+    if (distribution.link != usual)
+        return sf_fail(error, SF_INVALID,
+                       "the linear model %s, most likely as the link %s leads to means that the "
+                       "family %s does not have; set [linear] link = %s, or add a penalty",
+                       failure, sf_link_name(distribution.link),
+                       sf_family_name(distribution.family), sf_link_name(usual));
+    return sf_fail(error, SF_INVALID,
+                   "the linear model %s; look for stray values and for an offset that is not on "
+                   "the scale of the link, or give it a stronger penalty with [linear] ridge or "
+                   "lambda",
+                   failure);
 }
 
 void sf_moves_widen(sf_moves *moves, sf_link link, const sf_family_rows *rows,

@@ -57,11 +57,15 @@ typedef struct {
     double information; /* the sum of the rows' curvatures */
     double decrement;   /* stepᵀ·Hessian·step, for the next step */
     sf_moves moves;     /* of the step that led here */
+    bool has_lost_rank; /* the curvature has vanished in a direction that had some */
     bool is_penalised;
     bool is_provisional; /* the caller has more to do, however small the step */
 } sf_newton_point;
 
 sf_newton_verdict sf_newton_judge(sf_newton *newton, sf_newton_point point, double tolerance);
+
+/* Records that a fit has failed: on its way, or for want of any point to start from. */
+sf_status sf_refuse_divergence(sf_distribution distribution, bool has_started, sf_error *error);
 
 /* Widens `moves` by the rows that have a weight. `changes` is [padded]; for the second, it is
  * [classes][padded]. */

@@ -107,9 +107,10 @@ static void fold(sf_gram *gram, const sf_rows *rows, const double *roots)
 {
     exact_gram *self = (exact_gram *)gram;
     const sf_tile *tile = rows->tile;
+    const size_t stride = sf_tile_stride(gram->context->table);
     open_block *block = &self->blocks[rows->thread];
     if (!block->panel)
-        *block = (open_block){sf_alloc_aligned(self->side * tile->stride, sizeof(double)),
+        *block = (open_block){sf_alloc_aligned(self->side * stride, sizeof(double)),
                               sf_alloc_aligned(self->side * self->side, sizeof(double)),
                               sf_alloc(self->order, sizeof(double)), 0};
     const double heaviest = sf_gram_heaviest(tile, roots);
@@ -121,12 +122,10 @@ static void fold(sf_gram *gram, const sf_rows *rows, const double *roots)
         sf_gram_choose_shifts(&gram->plan, tile, roots, block->panel, block->shifts);
     }
 
-    sf_gram_fill_panel(gram, tile, roots, block->shifts, block->panel, tile->stride);
+    sf_gram_fill_panel(gram, tile, roots, block->shifts, block->panel, stride);
     if (self->divisor)
-        sf_blas_divide_right(tile->padded, gram->plan.count, self->divisor, block->panel,
-                             tile->stride);
-    gram->context->kernels->gram(block->panel, tile->stride, tile->padded, self->side,
-                                 block->products);
+        sf_blas_divide_right(tile->padded, gram->plan.count, self->divisor, block->panel, stride);
+    gram->context->kernels->gram(block->panel, stride, tile->padded, self->side, block->products);
     if (rows->closes_block) deposit(self, block, rows->thread);
 }
 

@@ -82,14 +82,16 @@ static void fold(sf_gram *gram, const sf_rows *rows, const double *roots)
 {
     wide_gram *self = (wide_gram *)gram;
     const sf_tile *tile = rows->tile;
-    const size_t bytes = gram->context->table->schema.count * tile->stride * sizeof(double);
+    const size_t columns = gram->context->table->schema.count,
+                 stride = sf_tile_stride(gram->context->table);
     kept_tile copy;
 #pragma omp critical(gram)
     {
         if (self->kept_count == self->kept_room) {
             self->kept = sf_grow(self->kept, self->kept_room, sizeof copy);
-            self->kept[self->kept_room++] = (kept_tile){{.values = sf_resize(NULL, bytes, 1)},
-                                                        sf_alloc(tile->stride, sizeof(double))};
+            self->kept[self->kept_room++] =
+                (kept_tile){{.values = sf_resize(NULL, columns * stride, sizeof(double))},
+                            sf_alloc(stride, sizeof(double))};
         }
         kept_tile *own = &self->kept[self->kept_count++];
         own->tile = (sf_tile){.first_row = tile->first_row,
@@ -99,7 +101,7 @@ static void fold(sf_gram *gram, const sf_rows *rows, const double *roots)
                               .values = own->tile.values};
         copy = *own;
     }
-    memcpy(copy.tile.values, tile->values, bytes);
+    memcpy(copy.tile.values, tile->values, columns * tile->stride * sizeof(double));
     memcpy(copy.roots, roots, tile->padded * sizeof *roots);
 }
 

@@ -1,0 +1,58 @@
+"""The same bits on any layout, with the rows in memory or read again, and after any restart."""
+import re
+import unittest
+from pathlib import Path
+
+from jobs import JobTest, job, np, run, run_in_pieces, write_table
+from regression import LINEAR, sample
+
+ROWS = 35000  # three blocks
+JOBS = {
+    "binomial": "linear.family=binomial linear.link=probit validation.folds=2",
+    "negative_binomial": "linear.family=negative_binomial input.offset=o input.where=w>0.6",
+    "gamma": "linear.family=gamma linear.ridge=1,100 validation.fraction=0.2 linear.incomplete=mean",
+    "poisson": "linear.family=poisson linear.lambda=0.1,0.01 validation.folds=2 validation.order=w",
+    "gaussian": "linear.lambda=auto validation.folds=3 validation.group=shop",
+    "multinomial": "input.target=shop",
+}
+
+
+class Layouts(JobTest):
+    def write(self, family, rows, files):
+        drawn = {"multinomial": "gaussian"}.get(family, family)
+        table, _ = sample(np.random.default_rng(2), drawn, "log", rows)
+        table["a"][::50] = np.nan
+        for path in Path().glob("part*.h5"):
+            path.unlink()
+        for i, part in enumerate(np.array_split(np.arange(rows), files)):
+            write_table(f"part{i}.h5", table, part)
+        return LINEAR + "input.weight=w " + JOBS[family]
+
+    def test_ranks_threads_and_files(self):
+        for family in JOBS:
+            with self.subTest(family):
+                expected = run(self.write(family, ROWS, 1))
+                self.assert_same_bits(run(self.write(family, ROWS, 3), ranks=2, threads=2), expected)
+
+    def test_rows_that_do_not_fit_are_read_again(self):
+        for family in ("binomial", "negative_binomial"):
+            settings = self.write(family, ROWS, 1)
+            kept = run(settings)
+            self.forget()
+            refusal = job(settings, status=2, SLURM_MEM_PER_NODE="1")
+            megabytes = float(re.search(r"needs about ([\d.]+) MB", refusal)[1])
+            read = run(settings, SLURM_MEM_PER_NODE=str(int(megabytes / 1.048576) + 3))
+            self.assertGreater(read["log"].count("reading for"), kept["log"].count("reading for") + 3)
+            self.assert_same_bits(read, kept)
+
+    def test_stopping_at_every_safe_point(self):
+        for family in JOBS:
+            with self.subTest(family):
+                settings = self.write(family, ROWS if family == "gaussian" else 300, 1)
+                expected = run(settings)
+                self.forget()
+                self.assert_same_bits(run_in_pieces(settings, [(1, 1), (1, 2)]), expected)
+
+
+if __name__ == "__main__":
+    unittest.main()
