@@ -77,6 +77,23 @@ void sf_sums_add(sf_sums *sums, size_t index, double value)
     add_parts(sums, index, parts.part, SF_COUNT(parts.part), parts.top + TOP_BIAS);
 }
 
+void sf_sums_add_each(sf_sums *sums, const double *values)
+{
+    const sf_sums own = *sums; /* which the bins cannot alias */
+    for (size_t index = 0; index < own.count; index++) {
+        if (values[index] == 0) continue;
+        const sf_parts parts = sf_parts_of(values[index], 0);
+        int64_t *words = words_of(&own, index);
+        if (parts.top + TOP_BIAS > words[0]) sf_sums_raise(sums, index, parts.top + TOP_BIAS);
+        /* A part that is dropped adds 0 to the top, since no branch could be foreseen. */
+        const size_t first = (size_t)(words[0] - parts.top - TOP_BIAS) + 1;
+        for (size_t i = 0; i < SF_COUNT(parts.part); i++) {
+            const size_t is_kept = -(size_t)(first + i <= own.bins);
+            words[(first + i) & is_kept] += parts.part[i] & (int64_t)is_kept;
+        }
+    }
+}
+
 void sf_sums_add_wide(sf_sums *sums, size_t index, sf_wide value)
 {
     if (value.count == 0) return;

@@ -32,6 +32,9 @@ bool sf_sums_are_sound(const sf_sums *sums);
 void sf_sums_add(sf_sums *sums, size_t index, double value);
 void sf_sums_add_wide(sf_sums *sums, size_t index, sf_wide value);
 
+/* Adds one of `values`, [count], to each sum. */
+void sf_sums_add_each(sf_sums *sums, const double *values);
+
 /* Adds a·b without rounding it. */
 void sf_sums_add_product(sf_sums *sums, size_t index, double a, double b);
 

@@ -1,5 +1,5 @@
-/* The first frame has its origin at 0. Each further pass moves it to the mean that the last one
- * found, which gains some 50 bits. */
+/* The first frame has its origin at the mean of a sample. Each further pass moves it to the mean
+ * that the last one found, which gains some 50 bits. */
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -7,7 +7,10 @@
 #include "stats/grouped/cells.h"
 
 /* The sums are Σw·(x − origin)ᵏ for k from 0, and Σw·|x|. */
-enum { MAGNITUDE = SF_POWERS + 1, SUMS, MOST_PASSES = 12 };
+enum { MAGNITUDE = SF_POWERS + 1, SUMS };
+
+/* A sum in doubles has no more terms than a lane of the ungrouped kernel. */
+enum { MOST_TERMS = SF_MAX_TILE_ROWS / SF_LANES, MOST_PASSES = 12 };
 
 /* A value is multiplied by the scale first. Only an origin beyond 2⁵³ has a low part. */
 typedef struct {
@@ -25,55 +28,68 @@ static sf_sums binned(const cell_sums *sums)
     return (sf_sums){SUMS, SF_PLAIN_SUM_BINS, (int64_t *)sums->bins};
 }
 
-static void guess_frame(void *frame, double largest)
+/* Distances from a round number are exact in a column of whole numbers. */
+static double round_number(double near, double variance)
 {
-    (void)largest;
-    *(cell_frame *)frame = (cell_frame){.scale = 1};
+    const double step = ldexp(1, sf_exponent_of(sqrt(variance)) - 2);
+    return variance > 0 && fabs(near) < 0x1p53 * step ? rint(near / step) * step : near;
 }
 
-/* One column of the rows that a group has in a block. */
-typedef struct {
-    cell_frame frame;
-    double min, max, sums[SUMS];
-    uint32_t count, missing, zeros, remainders;
-} block_sums;
+static void guess_frame(void *frame, const sf_cell_sample *sample)
+{
+    const bool is_safe = sample->count > 0 && sample->largest < 0x1p200;
+    const double origin = is_safe ? round_number(sample->mean, sample->squares / sample->count) : 0;
+    *(cell_frame *)frame = (cell_frame){1, {origin, 0}};
+}
 
-static inline void add_value(block_sums *block, double value, double remainder, double weight)
+/* One column of some rows that a group has in a block. */
+typedef struct {
+    double sums[SUMS], min, max;
+    cell_frame frame;
+    uint32_t missing, zeros, remainders;
+} partial_sums;
+
+SF_SPECIALISED void add_value(partial_sums *part, double value, const double *remainder,
+                              const double *weight)
 {
     if (isnan(value)) {
-        block->missing++;
+        part->missing++;
         return;
     }
-    const double scaled = value * block->frame.scale;
-    const double distance = (scaled - block->frame.origin.high) +
-                            (remainder * block->frame.scale - block->frame.origin.low);
+    const double scaled = value * part->frame.scale, factor = weight ? *weight : 1;
+    double distance = scaled - part->frame.origin.high;
+    if (remainder) {
+        distance += *remainder * part->frame.scale - part->frame.origin.low;
+        part->remainders += *remainder != 0;
+    }
     const double square = distance * distance;
-    block->count++;
-    block->zeros += value == 0;
-    block->remainders += remainder != 0;
-    block->min = value < block->min ? value : block->min;
-    block->max = value > block->max ? value : block->max;
-    block->sums[0] += weight;
-    block->sums[1] += weight * distance;
-    block->sums[2] += weight * square;
-    block->sums[3] += weight * square * distance;
-    block->sums[4] += weight * square * square;
-    block->sums[MAGNITUDE] += weight * fabs(scaled);
+    part->zeros += sf_bits_of(value) << 1 == 0;
+    part->min = part->min < value ? part->min : value;
+    part->max = part->max > value ? part->max : value;
+    if (weight) part->sums[0] += factor;
+    part->sums[1] += factor * distance;
+    part->sums[2] += factor * square;
+    part->sums[3] += factor * square * distance;
+    part->sums[4] += factor * square * square;
+    part->sums[MAGNITUDE] += factor * fabs(scaled);
 }
 
 /* A sum that overflows is left out. The extremes then call for another scale, or decide all. */
-static void deposit(const block_sums *block, cell_sums *sums)
+static void deposit(const partial_sums *part, size_t rows, bool weighted, cell_sums *sums)
 {
-    sums->missing += block->missing;
-    if (block->count == 0) return;
-    sums->count += block->count;
-    sums->zeros += block->zeros;
-    sums->remainders += block->remainders;
-    sf_extremes_note(sums->extremes, sf_key_of(block->min));
-    sf_extremes_note(sums->extremes, sf_key_of(block->max));
+    const size_t count = rows - part->missing;
+    sums->missing += part->missing;
+    if (count == 0) return;
+    sums->count += count;
+    sums->zeros += part->zeros;
+    sums->remainders += part->remainders;
+    sf_extremes_note(sums->extremes, sf_key_of(part->min));
+    sf_extremes_note(sums->extremes, sf_key_of(part->max));
+    double terms[SUMS];
+    for (size_t k = 0; k < SUMS; k++) terms[k] = isfinite(part->sums[k]) ? part->sums[k] : 0;
+    if (!weighted) terms[0] = (double)count;
     sf_sums bins = binned(sums);
-    for (size_t k = 0; k < SUMS; k++)
-        if (isfinite(block->sums[k])) sf_sums_add(&bins, k, block->sums[k]);
+    sf_sums_add_each(&bins, terms);
 }
 
 /* Numbers a batch's slots in the order that they come, and returns how many there are. */
@@ -87,7 +103,7 @@ static size_t number_slots(const sf_batch *batch, uint16_t *numbers, uint32_t *s
     size_t count = 0;
     for (size_t r = 0; r < batch->count; r++) {
         const uint32_t slot = sf_batch_row(batch, r)->slot;
-        size_t place = slot * UINT32_C(0x9e3779b9) >> (32 - bits);
+        size_t place = slot <= mask ? slot : slot * UINT32_C(0x9e3779b9) >> (32 - bits);
         while (table[place] && slots[table[place] - 1] != slot) place = (place + 1) & mask;
         if (!table[place]) {
             slots[count++] = slot;
@@ -98,30 +114,93 @@ static size_t number_slots(const sf_batch *batch, uint16_t *numbers, uint32_t *s
     return count;
 }
 
+/* Some neighbouring columns of a batch, and the partial sums of its groups. */
+typedef struct {
+    const sf_cell_columns *columns;
+    size_t first, width;
+    char *states;
+    const uint32_t *slots; /* [groups] */
+    uint16_t *rows;        /* [groups] in the partial sums */
+    partial_sums *parts;   /* [groups][width] */
+} strip;
+
+static cell_frame *frames_of(const strip *self, size_t group)
+{
+    const size_t bytes = self->columns->count * (sizeof(cell_frame) + sizeof(cell_sums));
+    return (cell_frame *)(self->states + self->slots[group] * bytes);
+}
+
+static cell_sums *sums_of(const strip *self, size_t group)
+{
+    return (cell_sums *)(frames_of(self, group) + self->columns->count) + self->first;
+}
+
+static void start_parts(const strip *self, size_t group)
+{
+    self->rows[group] = 0;
+    for (size_t c = 0; c < self->width; c++)
+        self->parts[group * self->width + c] = (partial_sums){
+            .min = INFINITY, .max = -INFINITY, .frame = frames_of(self, group)[self->first + c]};
+}
+
+static void deposit_parts(const strip *self, size_t group)
+{
+    for (size_t c = 0; c < self->width; c++)
+        deposit(&self->parts[group * self->width + c], self->rows[group],
+                self->columns->weight != SF_NOT_FOUND, sums_of(self, group) + c);
+}
+
+SF_SPECIALISED void fold_strip(const strip *self, const sf_batch *batch, const uint16_t *groups,
+                               bool weighted, bool has_remainders)
+{
+    const strip own = *self;
+    const sf_batch rows = *batch;
+    const size_t *remainders = own.columns->remainders + own.first, weight = own.columns->weight;
+    for (size_t r = 0; r < rows.count; r++) {
+        const double *row = sf_batch_row(&rows, r)->values;
+        const size_t group = groups[r];
+        for (size_t c = 0; c < own.width; c++)
+            add_value(&own.parts[group * own.width + c], row[own.first + c],
+                      has_remainders && remainders[c] ? &row[remainders[c]] : NULL,
+                      weighted ? &row[weight] : NULL);
+        if (++own.rows[group] < MOST_TERMS) continue;
+        deposit_parts(self, group);
+        start_parts(self, group);
+    }
+}
+
+static void fold_rows(const strip *self, const sf_batch *batch, const uint16_t *groups)
+{
+    bool has_remainders = false;
+    for (size_t c = 0; c < self->width; c++)
+        has_remainders |= self->columns->remainders[self->first + c] > 0;
+    if (self->columns->weight != SF_NOT_FOUND)
+        fold_strip(self, batch, groups, true, has_remainders);
+    else if (has_remainders)
+        fold_strip(self, batch, groups, false, true);
+    else
+        fold_strip(self, batch, groups, false, false);
+}
+
 static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t *states)
 {
-    uint16_t numbers[SF_MAX_BLOCK_ROWS];
+    enum { WIDEST = 8, AHEAD = 4 };
+    uint16_t groups[SF_MAX_BLOCK_ROWS], rows[SF_MAX_BLOCK_ROWS];
     uint32_t slots[SF_MAX_BLOCK_ROWS];
-    const size_t count = number_slots(batch, numbers, slots);
-    const size_t state_bytes = columns->count * (sizeof(cell_frame) + sizeof(cell_sums));
-    block_sums *blocks = sf_resize(NULL, count, sizeof *blocks);
-    for (size_t c = 0; c < columns->count; c++) {
-        const size_t offset = columns->count * sizeof(cell_frame) + c * sizeof(cell_sums);
-        for (size_t i = 0; i < count; i++) {
-            const char *state = (char *)states + slots[i] * state_bytes;
-            blocks[i] = (block_sums){((cell_frame *)state)[c], .min = INFINITY, .max = -INFINITY};
-            for (size_t byte = 0; byte < sizeof(cell_sums); byte += 64)
-                __builtin_prefetch(state + offset + byte, 1);
+    const size_t count = number_slots(batch, groups, slots);
+    strip part = {columns, .states = (char *)states, .slots = slots, .rows = rows};
+    part.parts = sf_resize(NULL, count * sf_min(WIDEST, columns->count), sizeof(partial_sums));
+    for (; part.first < columns->count; part.first += WIDEST) {
+        part.width = sf_min(WIDEST, columns->count - part.first);
+        for (size_t group = 0; group < count; group++) start_parts(&part, group);
+        fold_rows(&part, batch, groups);
+        for (size_t group = 0; group < count; group++) {
+            if (group + AHEAD < count)
+                sf_fetch_ahead(sums_of(&part, group + AHEAD), part.width * sizeof(cell_sums));
+            deposit_parts(&part, group);
         }
-        const size_t remainder = columns->remainders[c], weight = columns->weight;
-        for (size_t r = 0; r < batch->count; r++) {
-            const double *row = sf_batch_row(batch, r)->values;
-            add_value(&blocks[numbers[r]], row[c], remainder ? row[remainder] : 0, row[weight]);
-        }
-        for (size_t i = 0; i < count; i++)
-            deposit(&blocks[i], (cell_sums *)((char *)states + slots[i] * state_bytes + offset));
     }
-    free(blocks);
+    free(part.parts);
 }
 
 static void combine(void *into, const void *from)
@@ -169,16 +248,14 @@ static bool check_frame(cell_frame *frame, const cell_sums *sums)
     if (!start_moments(sums, &moments)) return true;
     const int exponent = sf_group_moments_exponent(&moments);
     if (frame->scale == 1 && (exponent > 200 || exponent < -150)) {
-        frame->scale = ldexp(1, exponent > -1000 ? -exponent : 1000);
+        *frame = (cell_frame){.scale = ldexp(1, exponent > -1000 ? -exponent : 1000)};
         return false;
     }
     const double weight = sum_of(sums, 0).high, offset = sum_of(sums, 1).high / weight;
     const double square = fabs(sum_of(sums, 2).high / weight), variance = square - offset * offset;
     if (!(offset * offset > 4 * variance)) return true;
 
-    /* Distances from a round number are exact in a column of whole numbers. */
-    const double step = ldexp(1, sf_exponent_of(sqrt(fabs(variance))) - 2);
-    const double move = variance > 0x1p-40 * square ? rint(offset / step) * step : offset;
+    const double move = variance > 0x1p-40 * square ? round_number(offset, variance) : offset;
     sf_double_double origin = dd_add(frame->origin, dd_of(move, 0));
     origin.high = fmin(fmax(origin.high, moments.min * frame->scale), moments.max * frame->scale);
     origin.low = sums->remainders > 0 && fabs(origin.low) <= 1024 ? rint(origin.low) : 0;

@@ -13,16 +13,20 @@
 typedef struct {
     size_t count;
     size_t *remainders; /* [count] the place of each column's in a row, or 0 if it can have none */
-    size_t weight;      /* its place, if there are weights */
+    size_t weight;      /* its place, or SF_NOT_FOUND */
 } sf_cell_columns;
+
+/* Some of a column's finite values. */
+typedef struct {
+    double count, largest; /* the second is a magnitude */
+    double mean, squares;  /* of the distances from the mean */
+} sf_cell_sample;
 
 typedef struct {
     size_t frame_words, sum_words;
     bool by_blocks; /* see sf_route_plan */
 
-    /* `largest` is the greatest magnitude among a few values of the column. */
-    void (*guess_frame)(void *frame, double largest);
-
+    void (*guess_frame)(void *frame, const sf_cell_sample *sample);
     void (*fold)(const sf_cell_columns *columns, const sf_batch *batch, uint64_t *states);
     void (*combine)(void *into, const void *from);
 
@@ -33,11 +37,19 @@ typedef struct {
     sf_group_moments (*moments)(const void *frame, const void *sums, int64_t rows);
 } sf_cell_arithmetic;
 
+/* For a state that will soon be changed. */
+static inline void sf_fetch_ahead(const void *state, size_t bytes)
+{
+    enum { LINE_BYTES = 64 };
+    for (size_t byte = 0; byte < bytes + LINE_BYTES - 8; byte += LINE_BYTES)
+        __builtin_prefetch((const char *)state + byte, 1);
+}
+
 /* Rounds each value to an integer of 62 bits, and sums its powers exactly. It takes no weights. */
 extern const sf_cell_arithmetic sf_integer_cells;
 
 /* Sums each block's powers in doubles, about a point near the mean, and adds those to binned sums.
- */
+ * That is the quicker way if a block has many rows of each group. */
 extern const sf_cell_arithmetic sf_binned_cells;
 
 #endif

@@ -2,10 +2,9 @@
  * has each cell's own frame, from its extremes. */
 #include <stdlib.h>
 
+#include "core/words.h"
 #include "stage/summary.h"
 #include "stats/grouped/cells.h"
-
-__extension__ typedef unsigned __int128 wide_word;
 
 /* A value is less than 2^BITS units from the origin, and is counted from that far below it, so that
  * all integers are positive. The sum keeps FINE_BITS more. A guess leaves room for values so many
@@ -34,39 +33,31 @@ static cell_frame frame_of(double origin, int exponent)
     return (cell_frame){origin, ldexp(1, (bits - (bits & 1)) / 2)};
 }
 
-static void guess_frame(void *frame, double largest)
+static void guess_frame(void *frame, const sf_cell_sample *sample)
 {
-    *(cell_frame *)frame = frame_of(0, (largest > 0 ? sf_exponent_of(largest) : 0) + SPARE_BITS);
+    *(cell_frame *)frame = frame_of(0, sf_exponent_of(sample->largest) + SPARE_BITS);
 }
 
-/* Adds to two words, and returns the carry. */
-static inline uint64_t add_pair(uint64_t *words, wide_word term)
+SF_SPECIALISED void add_powers(cell_sums *sums, uint64_t x)
 {
-    const wide_word sum = ((wide_word)words[1] << 64 | words[0]) + term;
-    words[0] = (uint64_t)sum;
-    words[1] = (uint64_t)(sum >> 64);
-    return sum < term;
+    uint64_t square[3] = {0}, cube[4] = {0}, fourth[5] = {0}, middle[2], top[2];
+    sf_words_add(sums->first, (uint64_t[]){x, 0}, 2);
+    sf_words_multiply(x, x, square);
+    sf_words_add(sums->second, square, 3);
+
+    sf_words_multiply(square[0], x, cube);
+    sf_words_multiply(square[1], x, top);
+    sf_words_add(cube + 1, top, 2);
+    sf_words_add(sums->third, cube, 4);
+
+    sf_words_multiply(square[0], square[0], fourth);
+    sf_words_multiply(square[1], square[1], fourth + 2);
+    sf_words_multiply(square[0], 2 * square[1], middle);
+    sf_words_add(fourth + 1, (uint64_t[]){middle[0], middle[1], 0}, 3);
+    sf_words_add(sums->fourth, fourth, 5);
 }
 
-static inline void add_powers(cell_sums *sums, uint64_t x)
-{
-    const wide_word square = (wide_word)x * x;
-    const uint64_t low = (uint64_t)square, high = (uint64_t)(square >> 64);
-    add_pair(sums->first, x);
-    sums->second[2] += add_pair(sums->second, square);
-
-    const wide_word cube_0 = (wide_word)low * x, cube_1 = (wide_word)high * x + (cube_0 >> 64);
-    const uint64_t carry = add_pair(sums->third, cube_1 << 64 | (uint64_t)cube_0);
-    add_pair(sums->third + 2, (uint64_t)(cube_1 >> 64) + carry);
-
-    const wide_word fourth_0 = (wide_word)low * low;
-    const wide_word fourth_1 = (wide_word)low * (2 * high) + (fourth_0 >> 64);
-    const uint64_t upward = add_pair(sums->fourth, fourth_1 << 64 | (uint64_t)fourth_0);
-    sums->fourth[4] +=
-        add_pair(sums->fourth + 2, (wide_word)high * high + ((uint64_t)(fourth_1 >> 64) + upward));
-}
-
-static inline void add_value(cell_frame frame, cell_sums *sums, double value, double remainder)
+SF_SPECIALISED void add_value(cell_frame frame, cell_sums *sums, double value, double remainder)
 {
     const double units = (value - frame.origin) * frame.root * frame.root;
     if (__builtin_expect(!(fabs(units) < 0x1p62), 0)) {
@@ -88,7 +79,7 @@ static inline void add_value(cell_frame frame, cell_sums *sums, double value, do
         }
         sums->events |= sf_bits_of(rest) << 1 != 0 ? WAS_ROUNDED : 0;
         sums->fine += (uint64_t)llrint(rest * (1 << FINE_BITS));
-        add_pair(sums->magnitude, (uint64_t)llabs(whole));
+        sf_words_add(sums->magnitude, (uint64_t[]){(uint64_t)llabs(whole), 0}, 2);
         add_powers(sums, (uint64_t)whole + BIAS);
     }
     const uint64_t key = sf_key_of(value);
@@ -98,16 +89,14 @@ static inline void add_value(cell_frame frame, cell_sums *sums, double value, do
 
 static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t *states)
 {
-    enum { AHEAD = 6, LINE_BYTES = 64 };
+    enum { AHEAD = 6 };
     const size_t count = columns->count;
     const size_t state_bytes = count * (sizeof(cell_frame) + sizeof(cell_sums));
     const sf_batch rows = *batch;
     for (size_t r = 0; r < rows.count; r++) {
-        if (!rows.is_replicated && r + AHEAD < rows.count) {
-            const char *later = (char *)states + sf_batch_row(&rows, r + AHEAD)->slot * state_bytes;
-            for (size_t byte = 0; byte < state_bytes + LINE_BYTES - 8; byte += LINE_BYTES)
-                __builtin_prefetch(later + byte, 1);
-        }
+        if (!rows.is_replicated && r + AHEAD < rows.count)
+            sf_fetch_ahead((char *)states + sf_batch_row(&rows, r + AHEAD)->slot * state_bytes,
+                           state_bytes);
         const sf_routed_row *row = sf_batch_row(&rows, r);
         cell_frame *frames = (cell_frame *)((char *)states + row->slot * state_bytes);
         cell_sums *sums = (cell_sums *)(frames + count);
@@ -117,15 +106,6 @@ static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t
             else
                 add_value(frames[c], &sums[c], row->values[c], 0);
         }
-    }
-}
-
-static void add_words(uint64_t *into, const uint64_t *from, size_t count)
-{
-    wide_word carry = 0;
-    for (size_t i = 0; i < count; i++, carry >>= 64) {
-        carry += (wide_word)into[i] + from[i];
-        into[i] = (uint64_t)carry;
     }
 }
 
@@ -139,11 +119,11 @@ static void combine(void *into, const void *from)
     a->zeros += b->zeros;
     a->events |= b->events;
     a->fine += b->fine;
-    add_words(a->magnitude, b->magnitude, 2);
-    add_words(a->first, b->first, 2);
-    add_words(a->second, b->second, 3);
-    add_words(a->third, b->third, 4);
-    add_words(a->fourth, b->fourth, 5);
+    sf_words_add(a->magnitude, b->magnitude, 2);
+    sf_words_add(a->first, b->first, 2);
+    sf_words_add(a->second, b->second, 3);
+    sf_words_add(a->third, b->third, 4);
+    sf_words_add(a->fourth, b->fourth, 5);
 }
 
 /* An integer modulo 2³²⁰, lowest word first. */
@@ -161,9 +141,9 @@ static long_integer long_of(const uint64_t *words, size_t count)
 
 static void subtract_multiple(long_integer *from, const long_integer *other, uint64_t factor)
 {
-    wide_word owed = 0;
+    sf_word_pair owed = 0;
     for (size_t i = 0; i < LONG_WORDS; i++) {
-        owed += (wide_word)other->words[i] * factor;
+        owed += (sf_word_pair)other->words[i] * factor;
         const bool borrows = from->words[i] < (uint64_t)owed;
         from->words[i] -= (uint64_t)owed;
         owed = (owed >> 64) + borrows;
@@ -188,7 +168,7 @@ static sf_double_double value_of(long_integer number, int exponent)
 static uint64_t centre_powers(const cell_sums *sums, uint64_t count, size_t highest,
                               long_integer powers[SF_POWERS + 1])
 {
-    const wide_word total = (wide_word)sums->first[1] << 64 | sums->first[0];
+    const sf_word_pair total = (sf_word_pair)sums->first[1] << 64 | sums->first[0];
     const uint64_t centre = (uint64_t)((total + count / 2) / count);
     powers[0] = long_of(&count, 1);
     powers[1] = long_of(sums->first, 2);

@@ -6,7 +6,7 @@
 
 #include "core/memory.h"
 #include "stage/keyed/task.h"
-#include "stats/grouped/cells.h"
+#include "stats/grouped/first_frames.h"
 
 /* The outputs start with the figures. */
 enum { COUNT = SF_FIGURES, MISSING, ZEROS, WEIGHT, MOST_OUTPUTS };
@@ -17,7 +17,7 @@ typedef struct {
     const sf_cell_arithmetic *cells;
     sf_cell_columns columns;
     size_t *sources, width; /* [columns.count] in the schema; and the values in a routed row */
-    uint64_t *first_frames; /* [columns.count][frame_words] */
+    sf_first_frames first_frames;
     sf_row_form outputs[MOST_OUTPUTS];
 } grouped_stats;
 
@@ -35,8 +35,7 @@ static void start(void *task, sf_keyed_group group)
 {
     const grouped_stats *self = task;
     if (self->context->rows_are_gone) return;
-    memcpy(group.state, self->first_frames,
-           self->columns.count * self->cells->frame_words * sizeof(uint64_t));
+    sf_first_frames_get(&self->first_frames, group.group, group.state);
 }
 
 static sf_status select_columns(void *task, size_t pass, const sf_rows *rows, sf_group *groups,
@@ -144,7 +143,7 @@ static void destroy(void *task)
     grouped_stats *self = task;
     free(self->columns.remainders);
     free(self->sources);
-    free(self->first_frames);
+    free(self->first_frames.words);
     free(self);
 }
 
@@ -171,21 +170,31 @@ static void list_outputs(grouped_stats *self)
     self->outputs[WEIGHT] = (sf_row_form){"weight", SF_DOUBLES, 1, {count}};
 }
 
+/* Whether exact sums would take noticeably longer than those of blocks. */
+static bool has_large_groups(const sf_context *context)
+{
+    enum { FEWEST_ROWS = 1 << 20, FEWEST_IN_BLOCK = 16 };
+    const sf_table *table = context->table;
+    return table->rows[SF_INPUT].end >= FEWEST_ROWS &&
+           sf_context_group_count(context) * FEWEST_IN_BLOCK <= table->block_rows;
+}
+
 static grouped_stats *lay_out(const sf_context *context, const sf_stats_settings *settings)
 {
     const sf_schema *schema = &context->table->schema;
     grouped_stats *self = sf_alloc(1, sizeof *self);
     self->context = context;
     self->weighted = settings->weighted;
-    self->cells = self->weighted ? &sf_binned_cells : &sf_integer_cells;
+    self->cells =
+        self->weighted || has_large_groups(context) ? &sf_binned_cells : &sf_integer_cells;
     self->sources = sf_numeric_columns(schema, &self->columns.count);
     self->width = self->columns.count;
     self->columns.remainders = sf_alloc(self->columns.count, sizeof(size_t));
-    self->first_frames = sf_alloc(self->columns.count, self->cells->frame_words * sizeof(uint64_t));
+    self->columns.weight = SF_NOT_FOUND;
     for (size_t c = 0; c < self->columns.count; c++) {
         if (sf_column_may_round(&schema->columns[self->sources[c]]))
             self->columns.remainders[c] = self->width++;
-        if (self->sources[c] == schema->weight) self->columns.weight = c;
+        if (self->weighted && self->sources[c] == schema->weight) self->columns.weight = c;
     }
     list_outputs(self);
     return self;
@@ -207,37 +216,13 @@ static sf_keyed_shape shape_of(const grouped_stats *self)
         .tally_count = 1};
 }
 
-/* From the table's first tile. */
-static sf_status guess_frames(const grouped_stats *self, sf_error *error)
-{
-    sf_table *table = self->context->table;
-    bool *wanted = sf_alloc(table->schema.count, sizeof *wanted);
-    for (size_t c = 0; c < self->columns.count; c++) wanted[self->sources[c]] = true;
-    sf_reader *reader =
-        sf_reader_create(table, self->context->kernels, (sf_read_plan){.wanted = wanted});
-    const sf_range rows = {0, (sf_row)sf_min(table->tile_rows, (size_t)table->rows[SF_INPUT].end)};
-    const sf_tile *tile = rows.end > 0 ? sf_reader_read(reader, rows, error) : NULL;
-    for (size_t c = 0; c < self->columns.count; c++) {
-        double largest = 0;
-        for (size_t r = 0; tile && r < tile->rows; r++) {
-            const double size = fabs(sf_tile_column(tile, self->sources[c])[r]);
-            largest = size > largest && isfinite(size) ? size : largest;
-        }
-        self->cells->guess_frame(frame_of(self, self->first_frames, c), largest);
-    }
-    sf_reader_destroy(reader);
-    free(wanted);
-    return error->status;
-}
-
 static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
     grouped_stats *self = lay_out(context, settings);
-    if (!context->rows_are_gone && context->team->rank == 0) guess_frames(self, error);
-    sf_team_agree(context->team, error);
-    sf_team_broadcast(context->team, self->first_frames,
-                      self->columns.count * self->cells->frame_words * sizeof(uint64_t));
+    if (!context->rows_are_gone)
+        sf_first_frames_guess(context, self->cells, self->sources, self->columns.count,
+                              &self->first_frames, error);
     *task = sf_keyed_task_create(context, &arithmetic, self, shape_of(self));
     return error->status;
 }
