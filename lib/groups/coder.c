@@ -105,6 +105,25 @@ static void code_texts(const sf_key_coder *self, sf_key_coder *learner, sf_key_c
     }
 }
 
+/* The usual key is a small integer that is known already, and this finds it in one step. Returns
+ * whether it found all. */
+static bool code_dense_integers(const sf_numbering *known, sf_key_cells cells, uint32_t *codes)
+{
+    const uint64_t lowest = known->lowest - WORD_OF_ZERO, span = known->span;
+    if (span == 0 || cells.remainders || lowest + (UINT64_C(1) << 49) >= UINT64_C(1) << 50)
+        return false;
+    const uint64_t first = lowest + sf_bits_of(rounder);
+    const uint32_t *direct = known->direct;
+    for (size_t r = 0; r < cells.count; r++) {
+        const double shifted = cells.values[r] + rounder;
+        const uint64_t place = sf_bits_of(shifted) - first;
+        if (place >= span || islessgreater(shifted - rounder, cells.values[r]) || !direct[place])
+            return false;
+        codes[r] = direct[place] - 1;
+    }
+    return true;
+}
+
 static void code_cells(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
                        uint32_t *codes)
 {
@@ -112,6 +131,7 @@ static void code_cells(const sf_key_coder *self, sf_key_coder *learner, sf_key_c
         code_texts(self, learner, cells, codes);
         return;
     }
+    if (code_dense_integers(&self->numbers, cells, codes)) return;
     uint64_t words[SF_MAX_TILE_ROWS];
     word_numbers(self, learner, cells, words);
     number_words(&self->numbers, learner ? &learner->numbers : NULL, words, cells.count, codes);

@@ -15,6 +15,7 @@
 #include "core/error.h"
 #include "kernels/csv_types.h"
 #include "kernels/family_types.h"
+#include "kernels/group_types.h"
 #include "kernels/operations.h"
 #include "kernels/product_types.h"
 #include "kernels/tree_types.h"
@@ -134,6 +135,9 @@ typedef struct {
 
     sf_transpose_kernel *transpose_f64, *transpose_f32;
 
+    /* From neighbouring signed integers of 4 or 8 bytes, at any alignment. */
+    void (*widen_integers)(const char *cells, size_t size, size_t count, double *values);
+
     /* From float16 to float32, at any alignment. As in HDF5, a NaN gets every bit but its sign. */
     void (*widen_halves)(const char *halves, size_t count, char *singles);
 
@@ -157,6 +161,11 @@ typedef struct {
     sf_moments (*moments)(const double *values, size_t padded, double shift);
     sf_moments (*weighted_moments)(const double *values, const double *weights, size_t padded,
                                    double shift);
+
+    /* Adds the rows from `from` to their groups' `parts`, and counts them in `terms`. It stops at a
+     * row whose group has SF_STRIP_TERMS already, and returns that row, or else the count. */
+    size_t (*grouped_moments)(const sf_strip_rows *rows, size_t from, sf_strip_sums *parts,
+                              uint16_t *terms);
 
     /* keys[r] = sf_key_of(values[r]). buckets[r] is 0 for −∞ and 1 + (key >> shift) for a finite
      * value; the two buckets after those are for +∞ and NaN. */

@@ -178,7 +178,10 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
     const sf_field *field = decoding->field;
     const sf_column *column = decoding->column;
     const sf_storage storage = field->member->cell.storage;
-    if (sf_storage_is_integer(storage))
+    const size_t size = field->member->cell.size;
+    if ((storage == SF_INT64 || storage == SF_INT32) && field->dataset->row_bytes == size)
+        kernels->widen_integers(cell_at(decoding, 0), size, decoding->count, decoding->values);
+    else if (sf_storage_is_integer(storage))
         sf_cells_to_doubles(storage, cell_at(decoding, 0), field->dataset->row_bytes,
                             decoding->count, decoding->values);
     const sf_coding *coding = &field->member->coding;

@@ -197,10 +197,10 @@ static bool may_be_rounded(const sf_decoding *decoding)
         (member->cell.storage != SF_INT64 && member->cell.storage != SF_UINT64) ||
         sf_coding_is_packed(&member->coding))
         return false;
-    double large = 0;
-#pragma omp simd reduction(+ : large)
-    for (size_t r = 0; r < decoding->count; r++) large += fabs(decoding->values[r]) >= 0x1p53;
-    return large > 0;
+    uint64_t large = 0;
+    for (size_t r = 0; r < decoding->count; r++)
+        large |= sf_bits_of(fabs(decoding->values[r]) >= 0x1p53 ? 1 : 0);
+    return large != 0;
 }
 
 /* For cells that were decoded to the tile's column `c` from its row `at`. */

@@ -63,6 +63,12 @@ static bool put_array(hid_t group, const sf_record *array, bool fixed_texts)
     return written;
 }
 
+/* Such an array goes straight to the file, and not through an image that would copy it twice. */
+static bool is_large(const sf_record *member)
+{
+    return member->kind != SF_GROUP && member->kind != SF_BULK && member->count > 1 << 17;
+}
+
 static bool put_members(hid_t group, const sf_record *record, bool fixed_texts)
 {
     bool written = group >= 0;
@@ -73,7 +79,8 @@ static bool put_members(hid_t group, const sf_record *record, bool fixed_texts)
                 H5Gcreate2(group, member->name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
             written = put_members(inner, member, fixed_texts);
             sf_hdf_close(inner);
-        } else if (member->kind != SF_BULK && sf_record_is_stored(member)) {
+        } else if (member->kind != SF_BULK && sf_record_is_stored(member) &&
+                   (fixed_texts || !is_large(member))) {
             written = put_array(group, member, fixed_texts);
         }
     }
@@ -103,7 +110,8 @@ bool sf_archive_put(hid_t file, sf_content content, const sf_record *record)
            (content != SF_RESULTS || put_contents(file, record));
 }
 
-/* All but the bulk arrays are built in memory, and reach the disk in one write of our own. */
+/* All but the large and the bulk arrays are built in memory, and reach the disk in one write of our
+ * own. */
 static sf_status write_image(const char *draft, sf_content content, const sf_record *record,
                              sf_error *error)
 {
@@ -153,6 +161,7 @@ static void add_bulk(const sf_team *team, const char *draft, const char *path,
         if (team->rank == 0 &&
             !sf_hdf_move_rows(dataset, bulk_type(array), first, count, rows, true))
             sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
+        if (team->rank == 0) sf_path_start_sync(draft);
         free(rows);
     }
     if (dataset >= 0 && H5Dclose(dataset) < 0)
@@ -160,7 +169,17 @@ static void add_bulk(const sf_team *team, const char *draft, const char *path,
     if (file >= 0 && H5Fclose(file) < 0) sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
 }
 
-/* Collective. */
+static void add_large(const char *draft, char *path, sf_record array, sf_error *error)
+{
+    array.name = path;
+    const hid_t file = sf_hdf_open_to_write(draft);
+    if (file < 0 || !put_array(file, &array, false))
+        sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
+    if (file >= 0 && H5Fclose(file) < 0) sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
+    sf_path_start_sync(draft);
+}
+
+/* Collective. Also adds the large arrays. */
 static void add_bulks(const sf_team *team, const char *draft, const char *path,
                       const sf_record *group, sf_error *error)
 {
@@ -170,6 +189,8 @@ static void add_bulks(const sf_team *team, const char *draft, const char *path,
         if (member->kind == SF_GROUP) add_bulks(team, draft, inner, member, error);
         if (member->kind == SF_BULK && sf_team_agree(team, error) == SF_OK)
             add_bulk(team, draft, inner, member, error);
+        if (is_large(member) && team->rank == 0 && !error->status)
+            add_large(draft, inner, *member, error);
         free(inner);
     }
 }

@@ -73,6 +73,22 @@ class Accuracy(JobTest):
     def test_without_weights(self):
         self.assert_exact_however_added(PLAIN, self.write(self.hard_groups()), 1e-15)
 
+    def test_large_groups_which_are_summed_by_blocks(self):
+        """A group repeats its values, which then weigh as much in the exact figures."""
+        groups, repeats = self.hard_groups()[:-1], 256
+        groups[7] /= repeats
+        keys = np.repeat(np.arange(len(groups)), [repeats * len(values) for values in groups])
+        columns = {"k": keys, "x": np.concatenate([np.tile(values, repeats) for values in groups])}
+        columns = {name: np.append(values, np.full(2**17, 99, values.dtype))
+                   for name, values in columns.items()}
+        self.assertGreater(len(columns["k"]), 2**20)
+        expected = [exact_figures(values, np.full(len(values), repeats)) for values in groups]
+        for rows in slice(None), self.random.permutation(len(columns["k"])):
+            write_table("part.h5", columns, rows)
+            results = run(PLAIN)
+            self.assert_exact(results, expected, 2e-14)
+            self.assert_same_bits(run(PLAIN, ranks=3, SHARDFIT_KERNELS="portable"), results)
+
     def test_with_weights(self):
         expected = self.write(self.hard_groups(), lambda rows: self.random.integers(1, 9, rows) / 1.1)
         self.assert_exact_however_added(WEIGHTED, expected, 2e-14)

@@ -14,6 +14,7 @@
 #include "kernels/generic/families.h"
 #include "kernels/generic/gradients.h"
 #include "kernels/generic/gram.h"
+#include "kernels/generic/grouped.h"
 #include "kernels/generic/halves.h"
 #include "kernels/generic/histogram.h"
 #include "kernels/generic/keys.h"
@@ -38,6 +39,8 @@ static inline sf_kernels generic_set(void)
         .digest = generic_digest,
         .moments = generic_moments,
         .weighted_moments = generic_weighted_moments,
+        .grouped_moments = generic_grouped_moments,
+        .widen_integers = generic_widen_integers,
         .bucket_keys = generic_bucket_keys,
         .count_fine_bins = generic_count_fine_bins,
         .sift = generic_sift,

@@ -43,4 +43,19 @@ static inline void generic_transpose_f32(const char *rows, size_t row_bytes, siz
     transpose(rows, row_bytes, row_count, column_count, columns, column_stride, sizeof(float));
 }
 
+static inline void generic_widen_integers(const char *cells, size_t size, size_t count,
+                                          double *restrict values)
+{
+    for (size_t r = 0; size == sizeof(int64_t) && r < count; r++) {
+        int64_t cell;
+        memcpy(&cell, cells + r * sizeof cell, sizeof cell);
+        values[r] = (double)cell;
+    }
+    for (size_t r = 0; size == sizeof(int32_t) && r < count; r++) {
+        int32_t cell;
+        memcpy(&cell, cells + r * sizeof cell, sizeof cell);
+        values[r] = cell;
+    }
+}
+
 #endif

@@ -7,6 +7,7 @@
 
 #include "core/memory.h"
 #include "groups/numbering.h"
+#include "kernels/generic/lanes.h"
 
 /* A thread's boxes: one for each bucket, one for the replicated groups, and one for each rank. */
 enum { BUCKETS = 256, REPLICA_BOX = BUCKETS, FIRST_RANK_BOX };
@@ -94,7 +95,7 @@ static inline char *extend(box *self, size_t bytes)
 {
     if (self->size + bytes > self->capacity) {
         self->capacity = (self->size + bytes) / 2 * 3 + 1024;
-        self->rows = sf_resize(self->rows, self->capacity, 1);
+        self->rows = sf_resize(self->rows, self->capacity + SF_BATCH_SLACK, 1);
     }
     self->size += bytes;
     return self->rows + self->size - bytes;
@@ -134,6 +135,7 @@ static void address_to_owners(const sf_router *self, const sf_group *groups, add
 
 static void address_to_replicas(const sf_router *self, const sf_group *groups, addresses *to)
 {
+    if (to->count == 0) return;
     uint64_t words[SF_MAX_TILE_ROWS];
     uint32_t replicas[SF_MAX_TILE_ROWS];
     for (size_t r = 0; r < to->count; r++) words[r] = groups[r];
@@ -144,20 +146,19 @@ static void address_to_replicas(const sf_router *self, const sf_group *groups, a
     }
 }
 
-static void pack_rows(const sf_router *self, box *boxes, const addresses *to,
-                      const double *const *columns)
+/* This and the next are compiled anew for each small width. */
+SF_SPECIALISED void pack_rows(box *boxes, const addresses *to, const double *const *columns,
+                              size_t width)
 {
-    /* The rows that go somewhere, and then their places, are found before any value is copied. */
-    uint16_t rows[SF_MAX_TILE_ROWS];
+    uint16_t rows[SF_MAX_TILE_ROWS]; /* those that go somewhere */
     size_t count = 0;
     for (size_t r = 0; r < to->count; r++) {
         rows[count] = (uint16_t)r;
         count += to->boxes[r] != NO_BOX;
     }
-    const size_t width = self->plan.width, row_bytes = self->row_bytes;
     for (size_t i = 0; i < count; i++) {
         const size_t r = rows[i];
-        sf_routed_row *row = (sf_routed_row *)extend(&boxes[to->boxes[r]], row_bytes);
+        sf_routed_row *row = (sf_routed_row *)extend(&boxes[to->boxes[r]], row_bytes_of(width));
         __builtin_prefetch((char *)row + 128, 1);
         *row = (sf_routed_row){to->slots[r], to->block};
         for (size_t c = 0; c < width; c++) row->values[c] = columns[c][r];
@@ -165,20 +166,29 @@ static void pack_rows(const sf_router *self, box *boxes, const addresses *to,
 }
 
 /* For a router that replicates all groups. */
-static void pack_replicas(const sf_router *self, box *into, const sf_group *groups, size_t count,
-                          uint32_t block, const double *const *columns)
+SF_SPECIALISED void pack_replicas(const sf_ownership *window, box *into, const sf_group *groups,
+                                  const addresses *to, const double *const *columns, size_t width)
 {
-    const sf_ownership *window = self->plan.ownership;
-    const size_t first = window->first, slots = window->end - first;
-    const size_t width = self->plan.width, row_bytes = self->row_bytes;
-    char *next = extend(into, count * row_bytes);
+    const size_t first = window->first, slots = window->end - first, count = to->count;
+    const uint32_t block = to->block;
+    char *next = extend(into, count * row_bytes_of(width));
     for (size_t r = 0; r < count; r++) {
+        const size_t slot = groups[r] - first;
         sf_routed_row *row = (sf_routed_row *)next;
-        *row = (sf_routed_row){(uint32_t)(groups[r] - first), block};
+        *row = (sf_routed_row){(uint32_t)slot, block};
         for (size_t c = 0; c < width; c++) row->values[c] = columns[c][r];
-        next += groups[r] - first < slots ? row_bytes : 0;
+        next += slot < slots ? row_bytes_of(width) : 0;
     }
     into->size = (size_t)(next - into->rows);
+}
+
+SF_SPECIALISED void pack_tile(const sf_router *self, box *boxes, const sf_group *groups,
+                              const addresses *to, const double *const *columns, size_t width)
+{
+    if (self->replicates_all)
+        pack_replicas(self->plan.ownership, &boxes[REPLICA_BOX], groups, to, columns, width);
+    else
+        pack_rows(boxes, to, columns, width);
 }
 
 /* The first row from `r` on that starts a block, or `count`. */
@@ -205,22 +215,28 @@ static void deliver(const sf_router *self, box *from, size_t thread, bool is_rep
     from->size = 0;
 }
 
+static void post_tile(const sf_router *self, box *boxes, const sf_tile *tile,
+                      const sf_group *groups, const double *const *columns)
+{
+    addresses to;
+    to.count = tile->rows;
+    to.block = (uint32_t)((size_t)tile->first_row / self->block_rows);
+    if (!self->replicates_all) address_to_owners(self, groups, &to);
+    if (self->replicas.count > 0) address_to_replicas(self, groups, &to);
+    switch (self->plan.width) {
+    case 1: pack_tile(self, boxes, groups, &to, columns, 1); break;
+    case 2: pack_tile(self, boxes, groups, &to, columns, 2); break;
+    case 3: pack_tile(self, boxes, groups, &to, columns, 3); break;
+    case 4: pack_tile(self, boxes, groups, &to, columns, 4); break;
+    default: pack_tile(self, boxes, groups, &to, columns, self->plan.width); break;
+    }
+}
+
 void sf_router_post(sf_router *router, const sf_rows *rows, const sf_group *groups,
                     const double *const *columns)
 {
     box *boxes = router->boxes[rows->thread];
-    const size_t count = rows->tile->rows;
-    const uint32_t block = (uint32_t)((size_t)rows->tile->first_row / router->block_rows);
-    if (count > 0 && router->replicates_all) {
-        pack_replicas(router, &boxes[REPLICA_BOX], groups, count, block, columns);
-    } else if (count > 0) {
-        addresses to;
-        to.count = count;
-        to.block = block;
-        address_to_owners(router, groups, &to);
-        if (router->replicas.count > 0) address_to_replicas(router, groups, &to);
-        pack_rows(router, boxes, &to, columns);
-    }
+    if (rows->tile->rows > 0) post_tile(router, boxes, rows->tile, groups, columns);
     if (rows->closes_block || !router->plan.by_blocks)
         deliver(router, &boxes[REPLICA_BOX], rows->thread, true);
 }

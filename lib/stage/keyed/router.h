@@ -15,6 +15,9 @@ typedef struct {
     double values[];
 } sf_routed_row;
 
+/* So many bytes after the last row of a batch can be read, as a vector kernel may. */
+enum { SF_BATCH_SLACK = 64 };
+
 /* Rows of any groups. While a batch is delivered, no other thread has rows for its slots. */
 typedef struct {
     const char *rows;

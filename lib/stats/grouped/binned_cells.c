@@ -9,8 +9,8 @@
 /* The sums are Σw·(x − origin)ᵏ for k from 0, and Σw·|x|. */
 enum { MAGNITUDE = SF_POWERS + 1, SUMS };
 
-/* A sum in doubles has no more terms than a lane of the ungrouped kernel. */
-enum { MOST_TERMS = SF_MAX_TILE_ROWS / SF_LANES, MOST_PASSES = 12 };
+enum { MOST_PASSES = 12 };
+_Static_assert((int)SUMS == SF_STRIP_SUMS, "the kernel keeps these sums");
 
 /* A value is multiplied by the scale first. Only an origin beyond 2⁵³ has a low part. */
 typedef struct {
@@ -42,51 +42,21 @@ static void guess_frame(void *frame, const sf_cell_sample *sample)
     *(cell_frame *)frame = (cell_frame){1, {origin, 0}};
 }
 
-/* One column of some rows that a group has in a block. */
-typedef struct {
-    double sums[SUMS], min, max;
-    cell_frame frame;
-    uint32_t missing, zeros, remainders;
-} partial_sums;
-
-SF_SPECIALISED void add_value(partial_sums *part, double value, const double *remainder,
-                              const double *weight)
-{
-    if (isnan(value)) {
-        part->missing++;
-        return;
-    }
-    const double scaled = value * part->frame.scale, factor = weight ? *weight : 1;
-    double distance = scaled - part->frame.origin.high;
-    if (remainder) {
-        distance += *remainder * part->frame.scale - part->frame.origin.low;
-        part->remainders += *remainder != 0;
-    }
-    const double square = distance * distance;
-    part->zeros += sf_bits_of(value) << 1 == 0;
-    part->min = part->min < value ? part->min : value;
-    part->max = part->max > value ? part->max : value;
-    if (weight) part->sums[0] += factor;
-    part->sums[1] += factor * distance;
-    part->sums[2] += factor * square;
-    part->sums[3] += factor * square * distance;
-    part->sums[4] += factor * square * square;
-    part->sums[MAGNITUDE] += factor * fabs(scaled);
-}
-
 /* A sum that overflows is left out. The extremes then call for another scale, or decide all. */
-static void deposit(const partial_sums *part, size_t rows, bool weighted, cell_sums *sums)
+static void deposit(const sf_strip_sums *part, size_t lane, size_t rows, bool weighted,
+                    cell_sums *sums)
 {
-    const size_t count = rows - part->missing;
-    sums->missing += part->missing;
+    const size_t count = rows - part->missing[lane];
+    sums->missing += part->missing[lane];
     if (count == 0) return;
     sums->count += count;
-    sums->zeros += part->zeros;
-    sums->remainders += part->remainders;
-    sf_extremes_note(sums->extremes, sf_key_of(part->min));
-    sf_extremes_note(sums->extremes, sf_key_of(part->max));
+    sums->zeros += part->zeros[lane];
+    sums->remainders += part->remainders[lane];
+    sf_extremes_note(sums->extremes, sf_key_of(part->min[lane]));
+    sf_extremes_note(sums->extremes, sf_key_of(part->max[lane]));
     double terms[SUMS];
-    for (size_t k = 0; k < SUMS; k++) terms[k] = isfinite(part->sums[k]) ? part->sums[k] : 0;
+    for (size_t k = 0; k < SUMS; k++)
+        terms[k] = isfinite(part->sums[k][lane]) ? part->sums[k][lane] : 0;
     if (!weighted) terms[0] = (double)count;
     sf_sums bins = binned(sums);
     sf_sums_add_each(&bins, terms);
@@ -100,10 +70,11 @@ static size_t number_slots(const sf_batch *batch, uint16_t *numbers, uint32_t *s
     while ((size_t)1 << bits < 2 * batch->count) bits++;
     const size_t mask = ((size_t)1 << bits) - 1;
     memset(table, 0, (mask + 1) * sizeof *table);
+    const sf_batch rows = *batch;
     size_t count = 0;
-    for (size_t r = 0; r < batch->count; r++) {
-        const uint32_t slot = sf_batch_row(batch, r)->slot;
-        size_t place = slot <= mask ? slot : slot * UINT32_C(0x9e3779b9) >> (32 - bits);
+    for (size_t r = 0; r < rows.count; r++) {
+        const uint32_t slot = sf_batch_row(&rows, r)->slot;
+        size_t place = (slot + (slot >> bits) * UINT32_C(0x9e3779b9)) & mask;
         while (table[place] && slots[table[place] - 1] != slot) place = (place + 1) & mask;
         if (!table[place]) {
             slots[count++] = slot;
@@ -116,91 +87,86 @@ static size_t number_slots(const sf_batch *batch, uint16_t *numbers, uint32_t *s
 
 /* Some neighbouring columns of a batch, and the partial sums of its groups. */
 typedef struct {
-    const sf_cell_columns *columns;
-    size_t first, width;
+    sf_strip_rows rows;
+    size_t column_count;
     char *states;
-    const uint32_t *slots; /* [groups] */
-    uint16_t *rows;        /* [groups] in the partial sums */
-    partial_sums *parts;   /* [groups][width] */
+    const uint32_t *slots; /* [groups], like the two below */
+    uint16_t *terms;
+    sf_strip_sums *parts;
 } strip;
 
 static cell_frame *frames_of(const strip *self, size_t group)
 {
-    const size_t bytes = self->columns->count * (sizeof(cell_frame) + sizeof(cell_sums));
+    const size_t bytes = self->column_count * (sizeof(cell_frame) + sizeof(cell_sums));
     return (cell_frame *)(self->states + self->slots[group] * bytes);
 }
 
 static cell_sums *sums_of(const strip *self, size_t group)
 {
-    return (cell_sums *)(frames_of(self, group) + self->columns->count) + self->first;
+    return (cell_sums *)(frames_of(self, group) + self->column_count) + self->rows.first;
 }
 
-static void start_parts(const strip *self, size_t group)
+static void start_part(const strip *self, size_t group)
 {
-    self->rows[group] = 0;
-    for (size_t c = 0; c < self->width; c++)
-        self->parts[group * self->width + c] = (partial_sums){
-            .min = INFINITY, .max = -INFINITY, .frame = frames_of(self, group)[self->first + c]};
-}
-
-static void deposit_parts(const strip *self, size_t group)
-{
-    for (size_t c = 0; c < self->width; c++)
-        deposit(&self->parts[group * self->width + c], self->rows[group],
-                self->columns->weight != SF_NOT_FOUND, sums_of(self, group) + c);
-}
-
-SF_SPECIALISED void fold_strip(const strip *self, const sf_batch *batch, const uint16_t *groups,
-                               bool weighted, bool has_remainders)
-{
-    const strip own = *self;
-    const sf_batch rows = *batch;
-    const size_t *remainders = own.columns->remainders + own.first, weight = own.columns->weight;
-    for (size_t r = 0; r < rows.count; r++) {
-        const double *row = sf_batch_row(&rows, r)->values;
-        const size_t group = groups[r];
-        for (size_t c = 0; c < own.width; c++)
-            add_value(&own.parts[group * own.width + c], row[own.first + c],
-                      has_remainders && remainders[c] ? &row[remainders[c]] : NULL,
-                      weighted ? &row[weight] : NULL);
-        if (++own.rows[group] < MOST_TERMS) continue;
-        deposit_parts(self, group);
-        start_parts(self, group);
+    static const sf_strip_sums empty = {.min = {INFINITY, INFINITY, INFINITY, INFINITY},
+                                        .max = {-INFINITY, -INFINITY, -INFINITY, -INFINITY}};
+    const cell_frame *frames = frames_of(self, group) + self->rows.first;
+    sf_strip_sums *part = memcpy(&self->parts[group], &empty, sizeof empty);
+    for (size_t lane = 0; lane < self->rows.width; lane++) {
+        part->scale[lane] = frames[lane].scale;
+        part->origin[lane] = frames[lane].origin.high;
+        part->origin_low[lane] = frames[lane].origin.low;
     }
+    self->terms[group] = 0;
 }
 
-static void fold_rows(const strip *self, const sf_batch *batch, const uint16_t *groups)
+static void deposit_part(const strip *self, size_t group)
 {
-    bool has_remainders = false;
-    for (size_t c = 0; c < self->width; c++)
-        has_remainders |= self->columns->remainders[self->first + c] > 0;
-    if (self->columns->weight != SF_NOT_FOUND)
-        fold_strip(self, batch, groups, true, has_remainders);
-    else if (has_remainders)
-        fold_strip(self, batch, groups, false, true);
-    else
-        fold_strip(self, batch, groups, false, false);
+    for (size_t lane = 0; lane < self->rows.width; lane++)
+        deposit(&self->parts[group], lane, self->terms[group], self->rows.weight != SF_NOT_FOUND,
+                sums_of(self, group) + lane);
+}
+
+static void fold_strip(const sf_kernels *kernels, const strip *self, size_t group_count)
+{
+    enum { AHEAD = 2 };
+    for (size_t group = 0; group < group_count; group++)
+        __builtin_prefetch(frames_of(self, group) + self->rows.first);
+    for (size_t group = 0; group < group_count; group++) start_part(self, group);
+    size_t r = kernels->grouped_moments(&self->rows, 0, self->parts, self->terms);
+    while (r < self->rows.count) {
+        deposit_part(self, self->rows.groups[r]);
+        start_part(self, self->rows.groups[r]);
+        r = kernels->grouped_moments(&self->rows, r, self->parts, self->terms);
+    }
+    for (size_t group = 0; group < group_count; group++) {
+        if (group + AHEAD < group_count)
+            sf_fetch_ahead(sums_of(self, group + AHEAD), self->rows.width * sizeof(cell_sums));
+        deposit_part(self, group);
+    }
 }
 
 static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t *states)
 {
-    enum { WIDEST = 8, AHEAD = 4 };
-    uint16_t groups[SF_MAX_BLOCK_ROWS], rows[SF_MAX_BLOCK_ROWS];
+    uint16_t groups[SF_MAX_BLOCK_ROWS], terms[SF_MAX_BLOCK_ROWS];
     uint32_t slots[SF_MAX_BLOCK_ROWS];
     const size_t count = number_slots(batch, groups, slots);
-    strip part = {columns, .states = (char *)states, .slots = slots, .rows = rows};
-    part.parts = sf_resize(NULL, count * sf_min(WIDEST, columns->count), sizeof(partial_sums));
-    for (; part.first < columns->count; part.first += WIDEST) {
-        part.width = sf_min(WIDEST, columns->count - part.first);
-        for (size_t group = 0; group < count; group++) start_parts(&part, group);
-        fold_rows(&part, batch, groups);
-        for (size_t group = 0; group < count; group++) {
-            if (group + AHEAD < count)
-                sf_fetch_ahead(sums_of(&part, group + AHEAD), part.width * sizeof(cell_sums));
-            deposit_parts(&part, group);
-        }
+    strip self = {.rows = {sf_batch_row(batch, 0)->values, batch->count,
+                           batch->row_bytes / sizeof(double), groups, .weight = columns->weight},
+                  .column_count = columns->count,
+                  .states = (char *)states,
+                  .slots = slots,
+                  .terms = terms,
+                  .parts = sf_allocated(aligned_alloc(32, count * sizeof(sf_strip_sums)))};
+    for (sf_strip_rows *rows = &self.rows; rows->first < columns->count;
+         rows->first += rows->width) {
+        rows->width = sf_min(SF_STRIP_WIDTH, columns->count - rows->first);
+        rows->remainders = NULL;
+        for (size_t c = rows->first; c < rows->first + rows->width; c++)
+            if (columns->remainders[c]) rows->remainders = columns->remainders + rows->first;
+        fold_strip(columns->kernels, &self, count);
     }
-    free(part.parts);
+    free(self.parts);
 }
 
 static void combine(void *into, const void *from)

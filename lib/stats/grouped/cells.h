@@ -11,6 +11,7 @@
 /* A routed row has the values of the columns, and then some remainders. A state has the frames of
  * the columns, and then their sums. */
 typedef struct {
+    const sf_kernels *kernels;
     size_t count;
     size_t *remainders; /* [count] the place of each column's in a row, or 0 if it can have none */
     size_t weight;      /* its place, or SF_NOT_FOUND */

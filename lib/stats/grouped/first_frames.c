@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-/* Groups have frames of their own if the block has about so many rows of each. */
+/* Sums by blocks want an origin near the mean of each group, which so many rows of it suggest. */
 enum { FEWEST_ROWS = 8 };
 
 /* Welford's update. */
@@ -52,7 +52,8 @@ sf_status sf_first_frames_guess(const sf_context *context, const sf_cell_arithme
                                 sf_error *error)
 {
     const size_t groups = context->groups->count;
-    const size_t own_count = groups * FEWEST_ROWS <= context->table->block_rows ? groups : 0;
+    const bool has_own = cells->by_blocks && groups * FEWEST_ROWS <= context->table->block_rows;
+    const size_t own_count = has_own ? groups : 0;
     const size_t all = (own_count + 1) * count;
     *frames = (sf_first_frames){own_count, count * cells->frame_words,
                                 sf_alloc(all, cells->frame_words * sizeof(uint64_t))};

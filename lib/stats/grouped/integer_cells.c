@@ -2,6 +2,7 @@
  * has each cell's own frame, from its extremes. */
 #include <stdlib.h>
 
+#include "core/memory.h"
 #include "core/words.h"
 #include "stage/summary.h"
 #include "stats/grouped/cells.h"
@@ -57,54 +58,96 @@ SF_SPECIALISED void add_powers(cell_sums *sums, uint64_t x)
     sf_words_add(sums->fourth, fourth, 5);
 }
 
-SF_SPECIALISED void add_value(cell_frame frame, cell_sums *sums, double value, double remainder)
+/* A value in units. `fine` is what rounding took, in units of its own. */
+typedef struct {
+    int64_t whole, fine;
+} rounded_value;
+
+static rounded_value round_with_remainder(double units, double more_units, uint64_t *events)
+{
+    *events |= HAD_REMAINDER;
+    if (!(fabs(units) < 0x1p62 && fabs(more_units) < 0x1p61 && fabs(units + more_units) < 0x1p62)) {
+        *events |= WAS_TOO_LARGE;
+        return (rounded_value){0, 0};
+    }
+    const double rest = units - rint(units) + more_units;
+    *events |= rest != rint(rest) ? WAS_ROUNDED : 0;
+    return (rounded_value){llrint(units) + llrint(rest),
+                           llrint((rest - rint(rest)) * (1 << FINE_BITS))};
+}
+
+SF_SPECIALISED rounded_value round_value(cell_frame frame, double value, double remainder,
+                                         uint64_t *events)
 {
     const double units = (value - frame.origin) * frame.root * frame.root;
-    if (__builtin_expect(!(fabs(units) < 0x1p62), 0)) {
-        if (isnan(value)) {
-            sums->missing++;
-            return;
-        }
-        sums->events |= WAS_TOO_LARGE | (remainder != 0 ? HAD_REMAINDER : 0);
-    } else {
-        int64_t whole = llrint(units);
-        double rest = units - (double)whole;
-        if (remainder != 0) {
-            rest += remainder * frame.root * frame.root;
-            const int64_t more = fabs(rest) < 0x1p61 ? llrint(rest) : 0;
-            const bool fits = fabs(rest) < 0x1p61 && llabs(whole + more) < (int64_t)BIAS;
-            sums->events |= HAD_REMAINDER | (fits ? 0 : WAS_TOO_LARGE);
-            whole += more;
-            rest = fits ? rest - (double)more : 0;
-        }
-        sums->events |= sf_bits_of(rest) << 1 != 0 ? WAS_ROUNDED : 0;
-        sums->fine += (uint64_t)llrint(rest * (1 << FINE_BITS));
-        sf_words_add(sums->magnitude, (uint64_t[]){(uint64_t)llabs(whole), 0}, 2);
-        add_powers(sums, (uint64_t)whole + BIAS);
+    if (remainder != 0)
+        return round_with_remainder(units, remainder * frame.root * frame.root, events);
+    if (!(fabs(units) < 0x1p62)) {
+        *events |= isnan(value) ? 0 : WAS_TOO_LARGE;
+        return (rounded_value){0, 0};
+    }
+    const int64_t whole = llrint(units);
+    const double rest = units - (double)whole;
+    *events |= sf_bits_of(rest) << 1 != 0 ? WAS_ROUNDED : 0;
+    /* The last bits of the sum are the nearest integer. */
+    const double rounder = 0x1.8p52 / (1 << FINE_BITS);
+    return (rounded_value){whole, (int64_t)(sf_bits_of(rest + rounder) - sf_bits_of(rounder))};
+}
+
+SF_SPECIALISED void add_value(cell_sums *sums, double value, rounded_value rounded)
+{
+    if (isnan(value)) {
+        sums->missing++;
+        return;
     }
     const uint64_t key = sf_key_of(value);
     sums->zeros += key == sf_key_of(0);
     sf_extremes_note(sums->extremes, key);
+    sums->fine += (uint64_t)rounded.fine;
+    sf_words_add(sums->magnitude, (uint64_t[]){(uint64_t)llabs(rounded.whole), 0}, 2);
+    add_powers(sums, (uint64_t)rounded.whole + BIAS);
+}
+
+/* So many rows are rounded before any is added: the processor cannot overlap the long chains of
+ * both steps. Meanwhile it fetches the states of the next so many. */
+enum { RUN = 16 };
+
+/* Column `c` of a run, whose rows have these `states`. Those of the next run follow them. */
+SF_SPECIALISED void fold_run(const sf_batch *run, char *const *states, size_t columns, size_t c,
+                             size_t remainder)
+{
+    const size_t offset = columns * sizeof(cell_frame) + c * sizeof(cell_sums);
+    rounded_value rounded[RUN];
+    for (size_t r = 0; r < run->count; r++) {
+        const double *row = sf_batch_row(run, r)->values;
+        rounded[r] =
+            round_value(((const cell_frame *)states[r])[c], row[c], remainder ? row[remainder] : 0,
+                        &((cell_sums *)(states[r] + offset))->events);
+    }
+    for (size_t r = 0; r < run->count; r++) {
+        __builtin_prefetch((const cell_frame *)states[RUN + r] + c);
+        sf_fetch_ahead(states[RUN + r] + offset, sizeof(cell_sums));
+        add_value((cell_sums *)(states[r] + offset), sf_batch_row(run, r)->values[c], rounded[r]);
+    }
 }
 
 static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t *states)
 {
-    enum { AHEAD = 6 };
     const size_t count = columns->count;
     const size_t state_bytes = count * (sizeof(cell_frame) + sizeof(cell_sums));
-    const sf_batch rows = *batch;
-    for (size_t r = 0; r < rows.count; r++) {
-        if (!rows.is_replicated && r + AHEAD < rows.count)
-            sf_fetch_ahead((char *)states + sf_batch_row(&rows, r + AHEAD)->slot * state_bytes,
-                           state_bytes);
-        const sf_routed_row *row = sf_batch_row(&rows, r);
-        cell_frame *frames = (cell_frame *)((char *)states + row->slot * state_bytes);
-        cell_sums *sums = (cell_sums *)(frames + count);
+    for (size_t first = 0; first < batch->count; first += RUN) {
+        sf_batch run = *batch;
+        run.rows += first * run.row_bytes;
+        run.count = sf_min(RUN, batch->count - first);
+        char *own[2 * RUN];
+        for (size_t r = 0; r < SF_COUNT(own); r++)
+            own[r] = (char *)states +
+                     sf_batch_row(batch, sf_min(first + r, batch->count - 1))->slot * state_bytes;
         for (size_t c = 0; c < count; c++) {
             if (columns->remainders[c])
-                add_value(frames[c], &sums[c], row->values[c], row->values[columns->remainders[c]]);
+                fold_run(&run, own, count, c, columns->remainders[c]);
             else
-                add_value(frames[c], &sums[c], row->values[c], 0);
+                fold_run(&run, own, count, c, 0);
         }
     }
 }

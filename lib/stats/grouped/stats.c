@@ -191,6 +191,7 @@ static grouped_stats *lay_out(const sf_context *context, const sf_stats_settings
     self->width = self->columns.count;
     self->columns.remainders = sf_alloc(self->columns.count, sizeof(size_t));
     self->columns.weight = SF_NOT_FOUND;
+    self->columns.kernels = context->kernels;
     for (size_t c = 0; c < self->columns.count; c++) {
         if (sf_column_may_round(&schema->columns[self->sources[c]]))
             self->columns.remainders[c] = self->width++;

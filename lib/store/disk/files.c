@@ -99,6 +99,14 @@ sf_status sf_path_sync(const char *path, sf_error *error)
     return error->status;
 }
 
+void sf_path_start_sync(const char *path)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return;
+    (void)sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
+    close(file);
+}
+
 bool sf_write_all(int file, const char *data, size_t bytes)
 {
     while (bytes > 0) {

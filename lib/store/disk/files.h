@@ -34,6 +34,10 @@ sf_status sf_folder_list(const char *path, sf_strings *names, sf_error *error);
 /* Syncs a file or a folder. */
 sf_status sf_path_sync(const char *path, sf_error *error);
 
+/* Starts writing a file to the disk, so that a later sync has less to wait for. It is only a hint.
+ */
+void sf_path_start_sync(const char *path);
+
 /* Writes to an open file. After false, errno has the cause. */
 bool sf_write_all(int file, const char *data, size_t bytes);
 
