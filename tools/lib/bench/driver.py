@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 
 from ..commands import BUILD, TOOLS, absolute, add_program_options, reporting_failures
-from . import accuracy, baselines, cubes, imports, report, resources, speed
+from . import accuracy, baselines, cubes, groups, imports, report, resources, speed
 from .floors import kernel_sets
 from .peers import PEERS_OF_TASK, library_of
 from .workloads import SHAPES, WORKLOADS, Synthetic, Workload
@@ -22,7 +22,8 @@ PEER_LIBRARIES = sorted({library_of(peer) for peers in PEERS_OF_TASK.values() fo
 
 TIMED_GROUPS = {"workloads": WORKLOADS, "shapes": SHAPES}
 OTHER_GROUPS = {"resources": resources.run, "accuracy": accuracy.run, "imports": imports.run,
-                "cubes": cubes.run}
+                "cubes": cubes.run,
+                "groups": groups.run}
 NAMES = [*TIMED_GROUPS, *OTHER_GROUPS, *WORKLOADS, *SHAPES]
 
 
