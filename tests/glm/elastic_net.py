@@ -53,7 +53,8 @@ class ElasticNets(JobTest):
 
                 spread = deviations(table["y"] - table["o"], w) if link == "identity" else 1
                 self.assert_path(results, x, scores_at, w, 0.7, deviations(x, w), spread)
-                strengths, slopes = results["linear/path/lambda"], results["linear/path/coefficients"]
+                strengths = results["linear/path/lambda"]
+                slopes = results["linear/path/coefficients"]
                 pulls = w * scores_at(results["linear/path/intercept"][0]) @ x / deviations(x, w)
                 close(strengths, abs(pulls).max() / w.sum() / 0.7 * np.logspace(0, -4, 100), 1e-6)
                 self.assertEqual([slopes[0].any(), slopes[1].any()], [False, True])
@@ -94,7 +95,8 @@ class ElasticNets(JobTest):
             with self.subTest(columns=columns, family=family):
                 x = self.random.normal(size=(50, columns)) + self.random.normal(size=(50, 1))
                 y = x[:, :4] @ [3, -2, 2, -3] + self.random.normal(size=50)
-                y, mean_at = (y, np.array) if family == "gaussian" else (1.0 * (y > 0), special.expit)
+                mean_at = np.array if family == "gaussian" else special.expit
+                y = y if family == "gaussian" else 1.0 * (y > 0)
                 write_table("part.h5", {"y": y, "X": x})
                 results = run(LINEAR + f"linear.family={family} linear.lambda=auto "
                               f"linear.l1_ratio={ratio} validation.folds=3")

@@ -176,7 +176,8 @@ class Families(JobTest):
         design[::11, 3:] = design[table["shop"] != "", 3:].mean(0)
         design = np.column_stack([design, table["a"] * table["b"]])
         results = run(PLAIN + "linear.family=poisson linear.incomplete=mean linear.terms=a:b")
-        self.assert_agrees(results, fit(table["y"], with_ones(design), sm.families.Poisson()), False)
+        peer = fit(table["y"], with_ones(design), sm.families.Poisson())
+        self.assert_agrees(results, peer, False)
 
     def test_ridge_penalises_the_deviance(self):
         table, design = sample(self.random, "binomial", "logit")

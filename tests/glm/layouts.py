@@ -10,7 +10,8 @@ ROWS = 35000  # three blocks
 JOBS = {
     "binomial": "linear.family=binomial linear.link=probit validation.folds=2",
     "negative_binomial": "linear.family=negative_binomial input.offset=o input.where=w>0.6",
-    "gamma": "linear.family=gamma linear.ridge=1,100 validation.fraction=0.2 linear.incomplete=mean",
+    "gamma": "linear.family=gamma linear.ridge=1,100 validation.fraction=0.2 "
+             "linear.incomplete=mean",
     "poisson": "linear.family=poisson linear.lambda=0.1,0.01 validation.folds=2 validation.order=w",
     "gaussian": "linear.lambda=auto validation.folds=3 validation.group=shop",
     "multinomial": "input.target=shop",
@@ -32,7 +33,8 @@ class Layouts(JobTest):
         for family in JOBS:
             with self.subTest(family):
                 expected = run(self.write(family, ROWS, 1))
-                self.assert_same_bits(run(self.write(family, ROWS, 3), ranks=2, threads=2), expected)
+                results = run(self.write(family, ROWS, 3), ranks=2, threads=2)
+                self.assert_same_bits(results, expected)
 
     def test_rows_that_do_not_fit_are_read_again(self):
         for family in ("binomial", "negative_binomial"):
@@ -42,7 +44,8 @@ class Layouts(JobTest):
             refusal = job(settings, status=2, SLURM_MEM_PER_NODE="1")
             megabytes = float(re.search(r"needs about ([\d.]+) MB", refusal)[1])
             read = run(settings, SLURM_MEM_PER_NODE=str(int(megabytes / 1.048576) + 3))
-            self.assertGreater(read["log"].count("reading for"), kept["log"].count("reading for") + 3)
+            passes = [results["log"].count("reading for") for results in (kept, read)]
+            self.assertGreater(passes[1], passes[0] + 3)
             self.assert_same_bits(read, kept)
 
     def test_stopping_at_every_safe_point(self):

@@ -17,7 +17,8 @@ class Refusals(JobTest):
     def test_a_column_that_separates_all_rows(self):
         table, _ = features(self.random, 2000)
         for link in ("logit", "probit", "cloglog"):
-            self.refuse({**table, "y": table["b"] > 101}, f"linear.family=binomial linear.link={link}",
+            self.refuse({**table, "y": table["b"] > 101},
+                        f"linear.family=binomial linear.link={link}",
                         "separation", "by 'b'. Add a penalty")
         for penalty in ("ridge=1", "lambda=0.001"):
             results = run(LINEAR + f"linear.family=binomial linear.{penalty}")
@@ -78,7 +79,7 @@ class Refusals(JobTest):
                 "lambda=-1": "or auto",
                 "family=poisson input.target=y,z": "one target",
                 "family=multinomial input.offset=z": "all classes",
-                "family=poisson input.weight=z input.signed_weights=true": "signed_weights"}.items():
+                "family=poisson input.weight=z input.signed_weights=true": "signed"}.items():
             self.refuse(table, f"linear.{settings}", words, command="check")
 
     def test_update_and_merge(self):
@@ -88,12 +89,13 @@ class Refusals(JobTest):
                               (table, "validation.folds=2"), (texts, "")):
             for name, rows in (("second", slice(100)), ("first", slice(100, None))):
                 write_table(f"{name}/part.h5", own, rows)
-                job(LINEAR + f"{settings} input.files={name} output.file={name}.h5", options=["--fresh"])
-            log = job(LINEAR + f"{settings} input.files=first,second output.file=first.h5", "update",
-                      status=2)
-            self.assert_refused(log, "several passes")
+                job(LINEAR + f"{settings} input.files={name} output.file={name}.h5",
+                    options=["--fresh"])
+            log = job(LINEAR + f"{settings} input.files=first,second output.file=first.h5",
+                      "update", status=2)
+            self.assert_refused(log, "do not read", "use 'shardfit run'")
             log = shardfit("merge", "first.h5", "second.h5", "-o", "both.h5", status=2)
-            self.assert_refused(log, "several passes")
+            self.assert_refused(log, "do not read", "use 'shardfit run'")
 
 
 if __name__ == "__main__":

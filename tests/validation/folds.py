@@ -93,14 +93,16 @@ class Folds(JobTest):
         write_table("part.h5", {"x": self.random.normal(size=40000), "y": y})
         losses = []
         for seed in (0, 1):
-            results = run(LINEAR + f"linear.family=binomial validation.folds=5 validation.seed={seed}")
+            results = run(LINEAR + "linear.family=binomial validation.folds=5 "
+                          f"validation.seed={seed}")
             np.testing.assert_array_equal(results["linear/cv/error"], 2 / 8000)
             losses.append(sorted(results["linear/cv/logloss"]))
         self.assertNotEqual(*losses)
 
     def test_refusals(self):
-        write_table("part.h5", {"x": [1, 2, 4, 3, 9, 5], "y": [1, 0, 0, 0, 0, 0], "g": list("aabbcc"),
-                                "t": [1, 1, 1, 1, 2, np.nan], "u": [1, 1, 1, 1, 1, 2]})
+        write_table("part.h5", {"x": [1, 2, 4, 3, 9, 5], "y": [1, 0, 0, 0, 0, 0],
+                                "g": list("aabbcc"), "t": [1, 1, 1, 1, 2, np.nan],
+                                "u": [1, 1, 1, 1, 1, 2]})
         for settings, words in {
                 "folds=1": "at least 2",
                 "folds=7": "7 folds need as many rows",

@@ -199,7 +199,8 @@ sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *err
                            "%s cannot be updated or merged, as that stage needs all rows at once; "
                            "give it a job of its own, for 'shardfit run'",
                            sf_offered_name(i));
-    if (sf_settings_have_validation(settings))
+    if (sf_settings_have_validation(settings) ||
+        (settings->folds > 0 && sf_settings_have_model(settings)))
         return sf_fail(error, SF_INVALID,
                        "[validation] needs the old rows, which update and merge do not read; "
                        "remove it, or use 'shardfit run'");
