@@ -6,12 +6,11 @@ Parquet instead. The programs take turns.
 """
 import argparse
 import os
-import subprocess
-import sys
 from collections.abc import Iterator
 
 from ..commands import BUILD, TOOLS, absolute, add_program_options, reporting_failures
-from . import accuracy, baselines, cubes, groups, imports, report, resources, speed
+from . import (accuracy, baselines, cubes, environments, groups, imports, regressions, report,
+               resources, speed)
 from .floors import kernel_sets
 from .peers import PEERS_OF_TASK, library_of
 from .workloads import SHAPES, WORKLOADS, Synthetic, Workload
@@ -22,9 +21,8 @@ PEER_LIBRARIES = sorted({library_of(peer) for peers in PEERS_OF_TASK.values() fo
 
 TIMED_GROUPS = {"workloads": WORKLOADS, "shapes": SHAPES}
 OTHER_GROUPS = {"resources": resources.run, "accuracy": accuracy.run, "imports": imports.run,
-                "cubes": cubes.run,
-                "groups": groups.run}
-NAMES = [*TIMED_GROUPS, *OTHER_GROUPS, *WORKLOADS, *SHAPES]
+                "cubes": cubes.run, "groups": groups.run, "regressions": regressions.run}
+NAMES = [*TIMED_GROUPS, *OTHER_GROUPS, *WORKLOADS, *SHAPES, *regressions.WORKLOADS]
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -35,7 +33,8 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("names", nargs="*", default=["workloads"], metavar="NAME",
         help=f"a group: workloads (the default), shapes, {', '.join(OTHER_GROUPS)}; "
-             f"one workload: {', '.join(WORKLOADS)}; or one shape: {', '.join(SHAPES)}")
+             f"one workload: {', '.join([*WORKLOADS, *regressions.WORKLOADS])}; "
+             f"or one shape: {', '.join(SHAPES)}")
     add("--repeats", type=int, default=3, metavar="N", help="timed runs of shardfit (default: 3)")
     add("--peer-repeats", type=int, metavar="N", help="and of each peer (default: as many)")
     add("--against", type=items, default=PEER_LIBRARIES, metavar="PEERS",
@@ -51,8 +50,9 @@ def make_parser() -> argparse.ArgumentParser:
         default=os.environ.get("SHARDFIT_TEST_DATA", TOOLS.parents[1] / "shared/data"),
         help="public data, with CSV under tables/ (default: $SHARDFIT_TEST_DATA or ../shared/data)")
     add("--peers", type=absolute, default=BUILD / "peers", metavar="PREFIX",
-        help="a conda environment with the peers (default: build/peers)")
-    add("--install", action="store_true", help="first create it from conda-forge, with micromamba")
+        help="a conda environment with the peers; glum's and R's lie beside it, "
+             "as glm and r (default: build/peers)")
+    add("--install", action="store_true", help="first create them from conda-forge, with micromamba")
     add("--work", type=absolute, default=BUILD / "bench", metavar="DIR",
         help="holds a table while it is in use (default: build/bench)")
     add("--keep", action="store_true",
@@ -78,6 +78,10 @@ def parse_options() -> argparse.Namespace:
                 parser.error(f"there is no {kind} {name!r}; choose from {', '.join(known)}")
 
     check("group or workload", options.names, NAMES)
+    options.regressions = [name for name in regressions.WORKLOADS
+                           if {name, "regressions"} & set(options.names)]
+    if options.regressions:
+        options.names = [*options.names, "regressions"]
     check("peer", options.against, PEER_LIBRARIES)
     if options.baseline:
         options.against = []
@@ -115,9 +119,7 @@ def main() -> None:
     with reporting_failures("bench"):
         options = parse_options()
         if options.install:
-            subprocess.run(["micromamba", "create", "--yes", "--prefix", options.peers,
-                            "--override-channels", "--channel", "conda-forge", *PEER_PACKAGES],
-                           stdout=sys.stderr, check=True)
+            environments.install(options, PEER_PACKAGES)
         options.work.mkdir(parents=True, exist_ok=True)
         for paragraph in paragraphs(options):
             print(paragraph, end="\n\n", flush=True)

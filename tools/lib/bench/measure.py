@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..commands import TOOLS, output_of
+from .environments import MAIN, R, prefix_of
 from .warming import read_through, warm_memory
 from .workloads import Public, Settings, Synthetic, Workload
 
@@ -45,7 +46,7 @@ class Request:
     seeds: Sequence[int] = ()
 
 
-def run_peers_python(options: Namespace, threads: int, module: str, *arguments: str | Path) -> None:
+def variables_of_peers(threads: int) -> dict[str, str]:
     environment = dict(os.environ)
     # Set for the sake of old OpenBLAS builds, these hold the peers' newer one to slower kernels.
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
@@ -53,8 +54,18 @@ def run_peers_python(options: Namespace, threads: int, module: str, *arguments: 
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
                      "POLARS_MAX_THREADS"):
         environment[variable] = str(threads)
-    output_of(options.peers / "bin/python", "-m", f"{__package__}.{module}", *arguments,
-              cwd=TOOLS, env=environment)
+    return environment
+
+
+def run_peers_python(options: Namespace, threads: int, module: str, *arguments: str | Path,
+                     environment: str = MAIN) -> None:
+    output_of(prefix_of(options, environment) / "bin/python", "-m", f"{__package__}.{module}",
+              *arguments, cwd=TOOLS, env=variables_of_peers(threads))
+
+
+def run_peers_r(options: Namespace, script: str, *arguments: str | Path) -> None:
+    output_of(prefix_of(options, R) / "bin/Rscript", Path(__file__).with_name(script), *arguments,
+              env=variables_of_peers(options.threads))
 
 
 def ask_peer(options: Namespace, request: Request) -> Any:
