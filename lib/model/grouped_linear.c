@@ -1,10 +1,9 @@
-#include "model/grouped_linear.h"
-
+/* The linear models of all groups, as much of them as predictions need. */
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "model/linear.h"
 #include "model/packing.h"
-#include "model/terms.h"
 
 /* Rows ahead whose coefficients are fetched. */
 enum { LOOKAHEAD = 16 };
@@ -12,6 +11,7 @@ enum { LOOKAHEAD = 16 };
 typedef struct {
     const sf_record *results;
     sf_linear_terms terms;
+    sf_distribution distribution;
     double *parameters;  /* [groups][targets][design.count + 1] as sf_packed_margin takes them, and
                             the intercept */
     const double *fills; /* [groups][design.count], or null */
@@ -22,6 +22,8 @@ static sf_status load(const sf_record *results, const sf_levels *levels, void **
 {
     loaded_models *self = *loaded = sf_alloc(1, sizeof *self);
     self->results = results;
+    self->distribution = sf_linear_load_family(results, error);
+    if (self->distribution.family == SF_MULTINOMIAL) return sf_record_reject("family", error);
     return sf_linear_terms_load(results, levels, &self->terms, error);
 }
 
@@ -82,8 +84,9 @@ static void predict_row(const loaded_models *self, size_t group, const double *r
     for (size_t t = 0; t < design->target_count; t++) {
         const double *own =
             self->parameters + (group * design->target_count + t) * (design->count + 1);
-        const double margin =
-            own[design->count] + sf_packed_margin(design, row, own, fills) + offset;
+        const double margin = own[design->count] +
+                              sf_packed_margin(design, row, (sf_packed_model){own, fills, NULL}) +
+                              offset;
         /* The input's NaNs may have any bits. */
         predictions[t] = isnan(margin) ? NAN : margin;
     }
@@ -110,6 +113,7 @@ static void predict(const void *loaded, const sf_tile *tile, const sf_group *gro
         else
             predict_row(self, groups[r], row, offsets ? offsets[r] : 0, predictions + r * targets);
     }
+    sf_linear_respond(self->distribution, targets, tile->rows, predictions);
     free(row);
     free(entries);
 }
@@ -127,6 +131,6 @@ const sf_model_type sf_grouped_linear_model_type = {
     .predict_by_group = predict,
     .group_members = "coefficients, intercept, design",
     .mark_unseen = mark_unseen,
-    .labels = "targets",
+    .labels = "targets, classes",
     .nan_remedy = "see /groups/linear/reason in the results",
 };

@@ -10,7 +10,26 @@
 double sf_saturated_likelihood(sf_distribution distribution, double scale, const double *targets,
                                const double *weights, size_t count);
 
-/* The same for Gaussian rows, from the sum of the logarithms of their weights. */
+/* Whether that must wait for the scale, and so takes a pass of its own. */
+static inline bool sf_likelihood_needs_scale(sf_family family)
+{
+    return sf_family_has_scale(family) && family != SF_GAUSSIAN;
+}
+
+/* Of a binomial target: what its log loss has beside half its deviance, and how much of it is
+ * mistaken where the likelier class is predicted. */
+static inline double sf_share_entropy(double share)
+{
+    return share > 0 && share < 1 ? -(share * log(share) + (1 - share) * log1p(-share)) : 0;
+}
+
+static inline double sf_share_mistake(double share, double mean)
+{
+    return mean > 0.5 ? 1 - share : share;
+}
+
+/* The saturated log-likelihood of Gaussian rows, from the sum of the logarithms of their weights.
+ */
 double sf_saturated_gaussian(double scale, double rows, double log_weights);
 
 /* The whole log-likelihood of least squares, at the scale that makes it greatest. NaN for a perfect

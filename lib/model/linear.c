@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "model/grouped_linear.h"
 #include "model/objective.h"
 
 typedef struct {

@@ -81,22 +81,29 @@ sf_sparse_row sf_unpack_row(const sf_packing *packing, const double *row, const 
     return (sf_sparse_row){count, space.columns, space.values};
 }
 
-double sf_packed_margin(const sf_design *design, const double *row, const double *coefficients,
-                        const double *fills)
+/* For a row that lacks the block. */
+static double filled_margin(const sf_design_block *block, sf_packed_model model)
+{
+    if (sf_design_block_is_idle(block)) return 0;
+    if (!model.fills) return NAN;
+    double margin = 0;
+    for (size_t c = block->first; c < block->first + block->width; c++)
+        if (!isnan(model.coefficients[c]))
+            margin += model.coefficients[c] * (model.fills[c] - (model.centres ? model.centres[c] : 0));
+    return margin;
+}
+
+double sf_packed_margin(const sf_design *design, const double *row, sf_packed_model model)
 {
     double margin = 0;
     for (size_t b = 0; b < design->block_count; b++) {
         const sf_design_block *block = &design->blocks[b];
         const sf_block_entry entry = sf_unpack_block(block, &row);
-        const double *own = coefficients + block->first;
-        if (entry.cell < block->width && !isnan(own[entry.cell])) {
-            margin += own[entry.cell] * entry.value;
-            continue;
-        }
-        if (sf_design_block_is_idle(block)) continue;
-        if (!fills) return NAN;
-        for (size_t cell = 0; cell < block->width; cell++)
-            if (!isnan(own[cell])) margin += own[cell] * fills[block->first + cell];
+        const size_t c = block->first + entry.cell;
+        if (entry.cell < block->width && !isnan(model.coefficients[c]))
+            margin += model.coefficients[c] * (entry.value - (model.centres ? model.centres[c] : 0));
+        else if (entry.value != 0)
+            margin += filled_margin(block, model);
     }
     return margin;
 }

@@ -77,10 +77,14 @@ void sf_row_space_free(sf_row_space *space);
 sf_sparse_row sf_unpack_row(const sf_packing *packing, const double *row, const double *fills,
                             sf_row_space space);
 
-/* Σ coefficient·column over the design. A coefficient that is NaN marks a level that the model
- * never saw. The sum is NaN for a row with such a level or a missing value, unless there are
- * `fills`. */
-double sf_packed_margin(const sf_design *design, const double *row, const double *coefficients,
-                        const double *fills);
+/* Arrays are [design.count], and the last two may be null. A coefficient that is NaN marks a level
+ * that the model never saw. */
+typedef struct {
+    const double *coefficients, *fills, *centres;
+} sf_packed_model;
+
+/* Σ coefficient·(column − centre). Without fills, it is NaN for a row that has a missing value or an
+ * unseen level. */
+double sf_packed_margin(const sf_design *design, const double *row, sf_packed_model model);
 
 #endif

@@ -28,11 +28,6 @@ bool sf_assessment_ranks_rows(sf_distribution distribution, bool scores_rows)
     return distribution.family == SF_BINOMIAL && scores_rows;
 }
 
-bool sf_likelihood_needs_scale(sf_family family)
-{
-    return sf_family_has_scale(family) && family != SF_GAUSSIAN;
-}
-
 sf_assessment sf_assessment_create(const sf_glm_path *path, size_t index, const double *constant)
 {
     const sf_glm *glm = path->glm;
@@ -60,7 +55,7 @@ void sf_assessment_free(sf_assessment *self)
 /* Of classes that are equally likely, the first is predicted. A share is wrong in part. */
 static double mistake_at(size_t outputs, const sf_family_rows *rows, size_t r)
 {
-    if (outputs == 1) return rows->means[r] > 0.5 ? 1 - rows->targets[r] : rows->targets[r];
+    if (outputs == 1) return sf_share_mistake(rows->targets[r], rows->means[r]);
     size_t likeliest = 0;
     for (size_t k = 1; k < outputs; k++)
         if (rows->means[k * rows->padded + r] > rows->means[likeliest * rows->padded + r])
@@ -127,8 +122,7 @@ static void measure_scored(const sf_assessment *self, const sf_glm_batch *batch,
     for (size_t r = 0; r < batch->tile.rows; r++) {
         const double share = rows.targets[r];
         sums[MODEL + MISTAKES] += rows.weights[r] * mistake_at(glm->outputs, &rows, r);
-        if (share > 0 && share < 1)
-            sums[ENTROPY] -= rows.weights[r] * (share * log(share) + (1 - share) * log1p(-share));
+        sums[ENTROPY] += rows.weights[r] * sf_share_entropy(share);
     }
     if (self->rankings)
         rank_rows(&self->rankings[space->thread * self->samples + sample], &rows, batch->tile.rows);

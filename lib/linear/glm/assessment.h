@@ -34,9 +34,6 @@ typedef struct {
     double saturated; /* the log-likelihood at a scale of 1, unless it needs the true scale */
 } sf_training_sums;
 
-/* Whether the saturated log-likelihood takes one more pass, once the scale is known. */
-bool sf_likelihood_needs_scale(sf_family family);
-
 /* These two are of the merged sums. The second writes `validation` or `cv`, if there is either. */
 sf_training_sums sf_assessment_training(const sf_assessment *assessment);
 void sf_assessment_score(sf_assessment *assessment, sf_record *results);

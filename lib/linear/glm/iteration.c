@@ -13,8 +13,8 @@
  * taken too, which leaves an error far below these. */
 static const double path_tolerance = 1e-6, fold_tolerance = 1e-5;
 
-/* Moves of the margins below which α is updated, and the expected curvature is taken. */
-static const double alpha_move = 0.3, last_move = 1e-5;
+/* The move of the margins below which the expected curvature is taken. */
+static const double last_move = 1e-5;
 
 /* A stale Hessian will do while each step is below this share of the one before. */
 static const double slowest_rate = 0.15;
@@ -235,14 +235,11 @@ static bool lacks_information(const sf_iteration *self)
            sf_curvatures_differ(self->measurement.plan.point.distribution);
 }
 
-/* The α to go on with: the present one, if the next would change no variance that matters. */
 static double next_alpha(const sf_iteration *self, const sf_measured *found)
 {
-    const double alpha = self->at->alpha, mean = target_mean(self);
-    if (!self->at->estimates_alpha) return alpha;
-    const double next = sf_dispersion_step(alpha, found->alpha, mean);
-    const double tolerance = tolerance_of(self) / 10;
-    return fabs(next - alpha) * mean <= tolerance * (1 + alpha * mean) ? alpha : next;
+    if (!self->at->estimates_alpha) return self->at->alpha;
+    return sf_newton_next_alpha(self->at->alpha, found->alpha, target_mean(self),
+                                tolerance_of(self));
 }
 
 /* Solves for the next step, at the present penalty. */
@@ -306,10 +303,7 @@ static sf_status go_on(sf_iteration *self, sf_measured found, sf_error *error)
 
     const double move = sf_newton_move(&at->newton), alpha = next_alpha(self, &found);
     if (lacks_information(self) && move <= last_move) at->curvature = SF_EXPECTED_CURVATURE;
-    if (alpha != at->alpha && move <= alpha_move) {
-        at->alpha = alpha;
-        sf_newton_forget(&at->newton);
-    }
+    sf_newton_adopt_alpha(&at->newton, &at->alpha, alpha);
     return plan_pass(self, is_slow || penalty_count(self) == 1 || strength_of(self) == 0, error);
 }
 

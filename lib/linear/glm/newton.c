@@ -11,6 +11,9 @@ static const double least_share = 1e-10;
  * the second that no longer shrinks is made of rounding. */
 static const double unseen_move = 1e-5, rounding_move = 1e-6;
 
+/* The move of the margins below which α is updated. */
+static const double alpha_move = 0.3;
+
 /* Taken where moves are not measured. */
 static const double usual_reach = 10;
 
@@ -81,6 +84,19 @@ sf_newton_verdict sf_newton_judge(sf_newton *newton, sf_newton_point point, doub
     if (was_whole && newton->size >= last_size) tolerance = fmax(tolerance, rounding_move);
     if (sf_newton_move(newton) <= tolerance && !point.is_provisional) return SF_NEWTON_CONVERGED;
     return newton->steps < MOST_STEPS ? SF_NEWTON_GOES_ON : SF_NEWTON_FAILED;
+}
+
+double sf_newton_next_alpha(double alpha, sf_dispersion_sums sums, double mean, double tolerance)
+{
+    const double next = sf_dispersion_step(alpha, sums, mean);
+    return fabs(next - alpha) * mean <= tolerance / 10 * (1 + alpha * mean) ? alpha : next;
+}
+
+void sf_newton_adopt_alpha(sf_newton *newton, double *alpha, double next)
+{
+    if (next == *alpha || !(sf_newton_move(newton) <= alpha_move)) return;
+    *alpha = next;
+    sf_newton_forget(newton);
 }
 
 sf_status sf_refuse_divergence(sf_distribution distribution, bool has_started, sf_error *error)

@@ -7,7 +7,7 @@
 #ifndef SF_LINEAR_GLM_NEWTON_H
 #define SF_LINEAR_GLM_NEWTON_H
 
-#include "model/family.h"
+#include "model/likelihood.h"
 
 /* Coefficients that have converged to this are right to their last digits or so. */
 #define SF_NEWTON_TOLERANCE 1e-9
@@ -63,6 +63,13 @@ typedef struct {
 } sf_newton_point;
 
 sf_newton_verdict sf_newton_judge(sf_newton *newton, sf_newton_point point, double tolerance);
+
+/* A negative binomial's next α: the present one, if a step would change no variance that matters.
+ * `mean` is the target's. */
+double sf_newton_next_alpha(double alpha, sf_dispersion_sums sums, double mean, double tolerance);
+
+/* After `judge`: sets `*alpha` to that, once the coefficients have nearly settled. */
+void sf_newton_adopt_alpha(sf_newton *newton, double *alpha, double next);
 
 /* Records that a fit has failed: on its way, or for want of any point to start from. */
 sf_status sf_refuse_divergence(sf_distribution distribution, bool has_started, sf_error *error);

@@ -116,7 +116,7 @@ static sf_status select_rows(void *instance, size_t pass, const sf_rows *rows, s
 static void fold(void *instance, size_t pass, const sf_batch *batch, uint64_t *states)
 {
     (void)pass;
-    sf_group_products_fold(((const covariance *)instance)->products, batch, NULL, states);
+    sf_group_products_fold(((const covariance *)instance)->products, batch, states);
 }
 
 static void combine(void *instance, size_t pass, void *into, const void *from)

@@ -6,12 +6,19 @@
 #include "linear/goodness.h"
 #include "linear/grouped/regression.h"
 #include "linear/tails.h"
+#include "model/likelihood.h"
 
-/* For validation, the frame holds each candidate's coefficients and intercept, and then the targets'
- * means. The sums are the squared errors of all these, and last the weight. */
+static bool is_weighted(const sf_context *context)
+{
+    return context->table->schema.weight != SF_NOT_FOUND;
+}
+
+/* The one sum is Σ log w. For validation, the frame holds each candidate's coefficients and
+ * intercept, and then the targets' means. The sums are then the squared errors of all these, and last
+ * the weight. */
 static sf_regression_needs needs(const sf_frame *frame)
 {
-    if (!frame->context->has_validation) return (sf_regression_needs){0};
+    if (!frame->context->has_validation) return (sf_regression_needs){.sum_count = is_weighted(frame->context)};
     const sf_design *design = &frame->terms.design;
     const size_t candidates = frame->settings->ridges.count * design->target_count;
     return (sf_regression_needs){candidates * (design->count + 1) + design->target_count,
@@ -44,7 +51,7 @@ static bool score_row(const sf_regression *self, const double *row, double weigh
     if (isnan(*means) || sf_packed_is_left_out(&self->layout.packing, row)) return false;
     for (size_t i = 0; i < candidates; i++) {
         const double *own = candidate_at(self, state, i);
-        const double margin = sf_packed_margin(design, row, own, fills);
+        const double margin = sf_packed_margin(design, row, (sf_packed_model){own, fills, NULL});
         if (i == 0 && isnan(margin)) return false;
         add_error(self, state, i, weight, targets[i % count] - (own[design->count] + margin));
     }
@@ -54,36 +61,26 @@ static bool score_row(const sf_regression *self, const double *row, double weigh
     return true;
 }
 
+static void fold_own_sums(const sf_regression *self, const double *row, uint64_t *state)
+{
+    const sf_packing *packing = &self->layout.packing;
+    if (!((const sf_state_head *)state)->is_idle) {
+        const double weight = sf_packed_weight(packing, row);
+        if (weight != 0 && weight != 1 && !sf_packed_is_left_out(packing, row))
+            sf_own_sum_add(self, state, 0, dd_of(log(weight), 0));
+    } else if (self->validation != SF_NOT_FOUND && row[self->validation] != 0) {
+        sf_own_sums *sums = sf_own_sums_of(self, state);
+        ++*(score_row(self, row, row[self->validation], state) ? &sums->scored : &sums->unscored);
+    }
+}
+
 static void fold(const sf_regression *self, const sf_batch *batch, uint64_t *states)
 {
-    sf_group_products_fold(self->products, batch, NULL, states);
-    for (size_t r = 0; self->validation != SF_NOT_FOUND && r < batch->count; r++) {
+    sf_group_products_fold(self->products, batch, states);
+    for (size_t r = 0; self->layout.packing.has_weight && r < batch->count; r++) {
         const sf_routed_row *row = sf_batch_row(batch, r);
-        uint64_t *state = sf_state_of_row(&self->layout, states, row);
-        const double weight = sf_scored_weight(self, row->values, state);
-        if (weight == 0) continue;
-        sf_own_sums *sums = sf_own_sums_of(self, state);
-        ++*(score_row(self, row->values, weight, state) ? &sums->scored : &sums->unscored);
+        fold_own_sums(self, row->values, sf_state_of_row(&self->layout, states, row));
     }
-}
-
-static sf_reason solve(const sf_regression *self, sf_regression_space *space, size_t ridge)
-{
-    const double *penalties = sf_group_penalties(&space->solver, self->settings->ridges.items[ridge],
-                                                 self->settings->standardize, space->penalties);
-    return sf_group_solve(&space->solver, penalties, NULL);
-}
-
-static bool wants_refining(const sf_regression *self, sf_regression_space *space, void *state)
-{
-    if (sf_group_products_must_refine(self->products, state)) return true;
-    if (!sf_group_products_can_refine(self->products, state)) return false;
-    for (size_t ridge = 0; ridge < self->settings->ridges.count; ridge++) {
-        const sf_reason reason = solve(self, space, ridge);
-        if (reason == SF_DEPENDENT_COLUMN || reason == SF_TOO_FEW_DIGITS) return true;
-        if (!reason && sf_is_rough(space->solver.growth, space->solver.residual_growth)) return true;
-    }
-    return false;
 }
 
 /* Means that are NaN say that the group has no candidate at all. */
@@ -92,7 +89,7 @@ static void enter_candidates(const sf_regression *self, sf_regression_space *spa
     const sf_group_solver *solver = &space->solver;
     bool has_any = false;
     for (size_t ridge = 0; ridge < self->settings->ridges.count; ridge++) {
-        has_any |= solve(self, space, ridge) == SF_NO_REASON;
+        has_any |= sf_regression_solve(self, space, ridge) == SF_NO_REASON;
         for (size_t t = 0; t < solver->targets; t++) {
             double *own = candidate_at(self, state, ridge * solver->targets + t);
             memcpy(own, solver->coefficients + t * solver->columns, solver->columns * sizeof *own);
@@ -107,13 +104,11 @@ static void enter_candidates(const sf_regression *self, sf_regression_space *spa
 static bool advance(const sf_regression *self, sf_keyed_group group)
 {
     if (((sf_state_head *)group.state)->is_idle) return false;
-    sf_regression_space *space = &self->threads[group.thread];
-    sf_group_solver_take(&space->solver, sf_group_products_settle(self->products, group));
-    if (wants_refining(self, space, group.state)) {
-        sf_group_products_refine(self->products, group.state);
-        return true;
-    }
-    if (self->context->has_validation) enter_candidates(self, space, group.state);
+    if (sf_regression_settle(self, group)) return true;
+    if (is_weighted(self->context))
+        sf_state_moments(&self->layout, group.state)->log_weights = sf_own_sum(self, group.state, 0);
+    sf_own_sums_clear(self, group.state);
+    if (self->context->has_validation) enter_candidates(self, &self->threads[group.thread], group.state);
     return self->context->has_validation;
 }
 
@@ -155,7 +150,7 @@ static void write_path(const sf_regression *self, sf_keyed_group group, sf_outpu
     sf_regression_space *space = &self->threads[group.thread];
     sf_fill_with_nan(space->scores, candidate_count(self));
     for (size_t ridge = 0; ridge < self->settings->ridges.count; ridge++)
-        if (solve(self, space, ridge) == SF_NO_REASON) write_candidates(self, group, ridge, out);
+        if (sf_regression_solve(self, space, ridge) == SF_NO_REASON) write_candidates(self, group, ridge, out);
 }
 
 /* Standard errors of a nearly perfect fit would be made of rounding, which no pass can now mend. */
@@ -163,6 +158,19 @@ static bool has_tests(const sf_regression *self, const sf_group_solver *solver, 
 {
     return self->settings->ridges.items[ridge] == 0 &&
            (!self->context->rows_are_gone || sf_digits_of(solver->residual_growth) >= SF_FEWEST_DIGITS);
+}
+
+/* A model with a ridge has no AIC. */
+static void write_likelihood(const sf_group_solver *solver, size_t t, double ridge, sf_output_rows out)
+{
+    const double rows = (double)solver->moments->used, deviance = solver->residuals[t];
+    const double parameters = solver->freedom + solver->intercept;
+    const double likelihood = sf_least_squares_likelihood(deviance, rows, solver->moments->log_weights.high);
+    sf_output_put(out, SF_OUT_DEVIANCE, t, deviance);
+    sf_output_put(out, SF_OUT_NULL_DEVIANCE, t, sf_group_total_square(solver, solver->columns + t, true));
+    sf_output_put(out, SF_OUT_DISPERSION, t, rows > parameters ? deviance / (rows - parameters) : NAN);
+    sf_output_put(out, SF_OUT_LIKELIHOOD, t, likelihood);
+    sf_output_put(out, SF_OUT_AIC, t, ridge > 0 ? NAN : sf_aic(likelihood, parameters));
 }
 
 static void write_model(const sf_regression *self, sf_keyed_group group, size_t ridge, size_t t,
@@ -177,11 +185,8 @@ static void write_model(const sf_regression *self, sf_keyed_group group, size_t 
         .total = sf_group_total_square(solver, solver->columns + t, solver->has_constant),
         .parameters = has_tests(self, solver, ridge) ? (double)(solver->rank + solver->intercept) : NAN,
         .has_constant = solver->has_constant});
-    sf_output_coefficients(out, SF_OUT_COEFFICIENTS, t, solver->coefficients + t * solver->columns);
-    sf_output_put(out, SF_OUT_INTERCEPT, t, solver->intercepts[t]);
-    sf_output_put(out, SF_OUT_RIDGE, t, self->settings->ridges.items[ridge]);
-    sf_output_count(out, SF_OUT_RANK, t, (int64_t)solver->rank);
-    sf_output_put(out, SF_OUT_CONDITION, t, solver->condition);
+    sf_output_model(out, t, solver, self->settings->ridges.items[ridge]);
+    write_likelihood(solver, t, self->settings->ridges.items[ridge], out);
     sf_output_put(out, SF_OUT_DIGITS, t, sf_digits_of(solver->growth));
     sf_output_put(out, SF_OUT_R2, t, fit.r2);
     sf_output_put(out, SF_OUT_RMSE, t, fit.rmse);
@@ -206,7 +211,7 @@ static sf_reason finish(const sf_regression *self, sf_keyed_group group, sf_outp
     sf_reason reason = SF_NO_REASON;
     for (size_t t = 0, solved = SF_NOT_FOUND; !reason && t < targets; t++) {
         const size_t best = sf_best_score(space->scores + t, ridges, targets);
-        if (best != solved) reason = solve(self, space, solved = best);
+        if (best != solved) reason = sf_regression_solve(self, space, solved = best);
         if (!reason) write_model(self, group, best, t, out);
     }
     return reason;

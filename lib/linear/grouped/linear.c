@@ -23,6 +23,8 @@ static void plan_states(sf_regression *self)
 {
     const sf_context *context = self->context;
     const sf_design *design = &self->frame.terms.design;
+    self->distribution = sf_linear_distribution(self->settings, context);
+    self->kind = sf_is_least_squares(self->distribution) ? &sf_grouped_least_squares : &sf_grouped_glm;
     const sf_regression_needs needs = self->kind->needs(&self->frame);
     const sf_range files = context->table->rows[SF_VALIDATION];
     const bool has_weight =
@@ -30,7 +32,7 @@ static void plan_states(sf_regression *self)
     const sf_packing packing = sf_packing_of(design, design->target_count, has_weight);
     self->width = sf_packing_width(&packing);
     self->validation = context->has_validation ? self->width++ : SF_NOT_FOUND;
-    self->offset = needs.has_offset ? self->width++ : SF_NOT_FOUND;
+    self->offset = needs.is_iterated && context->table->schema.offset != SF_NOT_FOUND ? self->width++ : SF_NOT_FOUND;
 
     self->sum_form = sf_sum_form_for(sf_most_group_rows(context) + files.end - files.begin);
     self->sum_count =
@@ -39,6 +41,7 @@ static void plan_states(sf_regression *self)
                              self->sum_count * sf_short_sum_words(&self->sum_form);
     self->layout = sf_state_layout_of(context, packing, has_fills(self), needs.frame_words,
                                       self->sum_count > 0 ? sum_words : 0);
+    self->layout.by_blocks |= needs.is_iterated;
     self->outputs = sf_outputs_create(&self->frame);
 }
 
@@ -68,6 +71,16 @@ static bool choose_rows(const sf_regression *self, const sf_rows *rows, double *
     return dropped > 0;
 }
 
+static sf_status check_targets(const sf_regression *self, const sf_rows *rows, const double *marks, sf_error *error)
+{
+    const sf_table *table = self->context->table;
+    if (self->is_counted || self->distribution.family == SF_GAUSSIAN) return SF_OK;
+    size_t r;
+    if (sf_targets_check(self->distribution, sf_tile_column(rows->tile, table->schema.target), marks, rows->tile->rows, &r, error))
+        sf_table_blame(table, table->schema.target, sf_tile_row(rows->tile, r), error);
+    return error->status;
+}
+
 static void keep_weighed_rows(const sf_regression *self, const sf_rows *rows, sf_group *groups)
 {
     int64_t ungrouped = 0;
@@ -87,13 +100,12 @@ static sf_status select_rows(void *instance, size_t pass, const sf_rows *rows, s
     const sf_tile *tile = rows->tile;
     double marks[SF_MAX_TILE_ROWS], *space = self->threads[rows->thread].packed;
     const bool has_gaps = choose_rows(self, rows, marks, error);
-    if (error->status) return error->status;
+    if (error->status || check_targets(self, rows, marks, error)) return error->status;
     keep_weighed_rows(self, rows, groups);
 
     size_t count = sf_pack_design(&terms->design, tile, space, columns);
     for (size_t t = 0; t < terms->design.target_count; t++, count++)
-        columns[count] =
-            sf_term_column(terms, tile, terms->design.count + t, space + count * tile->stride);
+        columns[count] = self->offset != SF_NOT_FOUND ? sf_tile_column(tile, terms->design.feature_count + t) : sf_term_column(terms, tile, terms->design.count + t, space + count * tile->stride);
     if (has_gaps)
         columns[count - 1] =
             sf_pack_marks(tile, columns[count - 1], marks, space + (count - 1) * tile->stride);
@@ -203,6 +215,8 @@ static void free_regression(void *instance)
         free(space->penalties);
         free(space->scores);
         free(space->criticals);
+        free(space->weights);
+        free(space->responses);
     }
     free(self->threads);
     free(self->origins);
@@ -237,7 +251,38 @@ static void create_spaces(sf_regression *self)
             .penalties = sf_alloc_aligned(design->count, sizeof(double)),
             .scores = sf_alloc_aligned(self->settings->ridges.count * design->target_count,
                                        sizeof(double)),
+            .weights = sf_alloc(self->context->table->block_rows, sizeof(double)),
+            .responses = sf_alloc(self->context->table->block_rows, sizeof(double)),
             .criticals = sf_alloc(SF_KEPT_CRITICALS, sizeof(double))};
+}
+
+/* What a model for each group cannot have, or null. */
+static const char *obstacle_of(const sf_context *context, const sf_linear_settings *settings)
+{
+    const sf_distribution distribution = sf_linear_distribution(settings, context);
+    if (sf_linear_has_lambda(settings)) return "[linear] lambda; a ridge can take its place";
+    if (settings->choose != SF_CHOOSE_BEST) return "[linear] choose";
+    if (settings->job.folds > 0) return "[validation] folds; hold out a fraction instead";
+    if (distribution.family == SF_MULTINOMIAL) return "the family multinomial, or a target with more than two classes";
+    if (!sf_is_least_squares(distribution) && settings->ridges.count > 1)
+        return "a list of ridges beside a family or a link; give one ridge";
+    return NULL;
+}
+
+static sf_status check(const sf_context *context, const void *settings, sf_error *error)
+{
+    const sf_schema *schema = &context->table->schema;
+    const char *obstacle = obstacle_of(context, settings);
+    if (obstacle)
+        return sf_fail(error, SF_INVALID,
+                       "a linear model for each group does not take %s. For one model of all rows, "
+                       "leave linear out of [groups] stages", obstacle);
+    if (!sf_linear_is_iterated(settings, schema)) return SF_OK;
+    if (sf_linear_check_target(settings, context, error)) return error->status;
+    const sf_column *target = &schema->columns[schema->target];
+    if (!context->levels || !target->has_levels || sf_levels_count(context->levels, schema->target) == 2) return SF_OK;
+    return sf_fail(error, SF_INVALID, "the family binomial needs two classes, and the target '%s' has %zu",
+                   target->name, sf_levels_count(context->levels, schema->target));
 }
 
 static sf_status create(const sf_context *context, const void *settings, void **task,
@@ -245,7 +290,8 @@ static sf_status create(const sf_context *context, const void *settings, void **
 {
     sf_regression *self = *task = sf_alloc(1, sizeof *self);
     *self = (sf_regression){
-        .context = context, .settings = settings, .kind = &sf_grouped_least_squares};
+        .context = context, .settings = settings};
+    if (check(context, settings, error)) return error->status;
     if (sf_frame_create(context, settings, &self->frame, error)) return error->status;
     if (sf_frame_check_size(&self->frame, SF_MAX_GROUPED_COLUMNS, error)) return error->status;
     sf_summary_free(&self->frame.fills); /* each group has its own */
@@ -324,7 +370,6 @@ static double memory(const sf_context *context, const void *settings, size_t ran
 {
     sf_regression self = {.context = context,
                           .settings = settings,
-                          .kind = &sf_grouped_least_squares,
                           .frame = {.context = context, .settings = settings}};
     sf_design *design = &self.frame.terms.design;
     double bytes = 0;
@@ -348,6 +393,7 @@ const sf_stage_type sf_grouped_linear_stage = {
     .is_model = true,
     .is_mergeable = true,
     .sums_take_passes = true,
+    .check = check,
     .create = create,
     .destroy = destroy,
     .next = next,

@@ -52,6 +52,7 @@ void sf_comoments_add(sf_comoments *moments, size_t order, const sf_comoments *p
         moments->entries[i] =
             dd_add(moments->entries[i], dd_multiply(share, mean_gap(moments, view, i)));
     moments->weight = weight;
+    moments->log_weights = dd_add(moments->log_weights, part->log_weights);
     moments->noise = fmax(moments->noise, part->noise);
     moments->may_be_rounded |= part->may_be_rounded;
 }

@@ -12,6 +12,7 @@ typedef struct {
     int64_t may_be_rounded; /* some column was stored as 64-bit integers */
     double noise;           /* the products' error, relative to the lengths of their columns */
     sf_double_double weight;
+    sf_double_double log_weights; /* Σ log w, where the stage sets it */
     sf_double_double entries[]; /* the means, and then the lower triangle of products by rows */
 } sf_comoments;
 

@@ -3,57 +3,81 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "linear/datasets.h"
 
 /* The axes of a group's row, in this order. One target has no axis. */
 enum { TARGETS = 1, RIDGES = 2, SHOWN = 4, DESIGN = 8 };
 
 /* What a job may have. */
-enum { TESTS = 1, INTERCEPT = 2, PATH = 4, VALIDATION = 8, LEVELS = 16, FILLS = 32 };
+enum {
+    TESTS = 1,
+    INTERCEPT = 2,
+    PATH = 4,
+    VALIDATION = 8,
+    LEVELS = 16,
+    FILLS = 32,
+    SQUARES = 64, /* least squares */
+    ITERATED = 128,
+    CLASSES = 256
+};
 
+/* In the order of sf_output. */
 /* clang-format off */
 static const struct {
     const char *path;
     sf_record_kind kind;
     unsigned axes, needs;
-} datasets[SF_OUTPUT_COUNT] = {
-    [SF_OUT_REASON]            = {"reason",                   SF_INTEGERS, 0, 0},
-    [SF_OUT_REASON_COLUMN]     = {"reason_column",            SF_INTEGERS, 0, 0},
-    [SF_OUT_ROWS_USED]         = {"rows_used",                SF_INTEGERS, 0, 0},
-    [SF_OUT_ROWS_DROPPED]      = {"rows_dropped",             SF_INTEGERS, 0, 0},
-    [SF_OUT_ROLES]             = {"design/group_role",        SF_INTEGERS, DESIGN, LEVELS},
-    [SF_OUT_FILLS]             = {"design/group_fill",        SF_DOUBLES,  DESIGN, FILLS},
-    [SF_OUT_COEFFICIENTS]      = {"coefficients",             SF_DOUBLES,  TARGETS | SHOWN, 0},
-    [SF_OUT_INTERCEPT]         = {"intercept",                SF_DOUBLES,  TARGETS, 0},
-    [SF_OUT_RIDGE]             = {"ridge",                    SF_DOUBLES,  TARGETS, 0},
-    [SF_OUT_RANK]              = {"rank",                     SF_INTEGERS, TARGETS, 0},
-    [SF_OUT_CONDITION]         = {"condition",                SF_DOUBLES,  TARGETS, 0},
-    [SF_OUT_DIGITS]            = {"digits",                   SF_DOUBLES,  TARGETS, 0},
-    [SF_OUT_R2]                = {"r2",                       SF_DOUBLES,  TARGETS, 0},
-    [SF_OUT_RMSE]              = {"rmse",                     SF_DOUBLES,  TARGETS, 0},
-    [SF_OUT_TESTS]             = {"std_error",                SF_DOUBLES,  TARGETS | SHOWN, TESTS},
-                                 {"t_value",                  SF_DOUBLES,  TARGETS | SHOWN, TESTS},
-                                 {"p_value",                  SF_DOUBLES,  TARGETS | SHOWN, TESTS},
-                                 {"confidence_low",           SF_DOUBLES,  TARGETS | SHOWN, TESTS},
-                                 {"confidence_high",          SF_DOUBLES,  TARGETS | SHOWN, TESTS},
-    [SF_OUT_INTERCEPT_TESTS]   = {"intercept_std_error",      SF_DOUBLES,  TARGETS, TESTS | INTERCEPT},
-                                 {"intercept_t_value",        SF_DOUBLES,  TARGETS, TESTS | INTERCEPT},
-                                 {"intercept_p_value",        SF_DOUBLES,  TARGETS, TESTS | INTERCEPT},
-                                 {"intercept_confidence_low", SF_DOUBLES,  TARGETS, TESTS | INTERCEPT},
-                                 {"intercept_confidence_high", SF_DOUBLES, TARGETS, TESTS | INTERCEPT},
-    [SF_OUT_ADJUSTED_R2]       = {"adjusted_r2",              SF_DOUBLES,  TARGETS, TESTS},
-    [SF_OUT_F_VALUE]           = {"f_value",                  SF_DOUBLES,  TARGETS, TESTS},
-    [SF_OUT_F_P_VALUE]         = {"f_p_value",                SF_DOUBLES,  TARGETS, TESTS},
-    [SF_OUT_PATH_COEFFICIENTS] = {"path/coefficients",        SF_DOUBLES,  TARGETS | RIDGES | SHOWN, PATH},
-    [SF_OUT_PATH_INTERCEPT]    = {"path/intercept",           SF_DOUBLES,  TARGETS | RIDGES, PATH},
-    [SF_OUT_PATH_RMSE]         = {"path/rmse",                SF_DOUBLES,  TARGETS | RIDGES, PATH},
-    [SF_OUT_PATH_SCORE]        = {"path/score",               SF_DOUBLES,  TARGETS | RIDGES, PATH},
-    [SF_OUT_PATH_FREEDOM]      = {"path/degrees_of_freedom",  SF_DOUBLES,  RIDGES, PATH},
-    [SF_OUT_ROWS_SCORED]       = {"validation/rows_used",     SF_INTEGERS, 0, VALIDATION},
-    [SF_OUT_ROWS_UNSCORED]     = {"validation/rows_dropped",  SF_INTEGERS, 0, VALIDATION},
-    [SF_OUT_VALIDATION_RMSE]   = {"validation/rmse",          SF_DOUBLES,  TARGETS, VALIDATION},
-    [SF_OUT_CONSTANT_RMSE]     = {"validation/constant_rmse", SF_DOUBLES,  TARGETS, VALIDATION},
+} datasets[] = {
+    {"reason",                       SF_INTEGERS, 0,                 0},
+    {"reason_column",                SF_INTEGERS, 0,                 0},
+    {"rows_used",                    SF_INTEGERS, 0,                 0},
+    {"rows_dropped",                 SF_INTEGERS, 0,                 0},
+    {"design/group_role",            SF_INTEGERS, DESIGN,            LEVELS},
+    {"design/group_fill",            SF_DOUBLES,  DESIGN,            FILLS},
+    {"coefficients",                 SF_DOUBLES,  TARGETS | SHOWN,   0},
+    {"intercept",                    SF_DOUBLES,  TARGETS,           0},
+    {"ridge",                        SF_DOUBLES,  TARGETS,           0},
+    {"rank",                         SF_INTEGERS, TARGETS,           0},
+    {"condition",                    SF_DOUBLES,  TARGETS,           0},
+    {"digits",                       SF_DOUBLES,  TARGETS,           SQUARES},
+    {"r2",                           SF_DOUBLES,  TARGETS,           SQUARES},
+    {"rmse",                         SF_DOUBLES,  TARGETS,           0},
+    {"deviance",                     SF_DOUBLES,  TARGETS,           0},
+    {"null_deviance",                SF_DOUBLES,  TARGETS,           0},
+    {"dispersion",                   SF_DOUBLES,  TARGETS,           0},
+    {"log_likelihood",               SF_DOUBLES,  TARGETS,           0},
+    {"aic",                          SF_DOUBLES,  TARGETS,           TESTS},
+    {"iterations",                   SF_INTEGERS, 0,                 ITERATED},
+    {"std_error",                    SF_DOUBLES,  TARGETS | SHOWN,   TESTS},
+    {"t_value",                      SF_DOUBLES,  TARGETS | SHOWN,   TESTS},
+    {"p_value",                      SF_DOUBLES,  TARGETS | SHOWN,   TESTS},
+    {"confidence_low",               SF_DOUBLES,  TARGETS | SHOWN,   TESTS},
+    {"confidence_high",              SF_DOUBLES,  TARGETS | SHOWN,   TESTS},
+    {"intercept_std_error",          SF_DOUBLES,  TARGETS,           TESTS | INTERCEPT},
+    {"intercept_t_value",            SF_DOUBLES,  TARGETS,           TESTS | INTERCEPT},
+    {"intercept_p_value",            SF_DOUBLES,  TARGETS,           TESTS | INTERCEPT},
+    {"intercept_confidence_low",     SF_DOUBLES,  TARGETS,           TESTS | INTERCEPT},
+    {"intercept_confidence_high",    SF_DOUBLES,  TARGETS,           TESTS | INTERCEPT},
+    {"adjusted_r2",                  SF_DOUBLES,  TARGETS,           TESTS | SQUARES},
+    {"f_value",                      SF_DOUBLES,  TARGETS,           TESTS | SQUARES},
+    {"f_p_value",                    SF_DOUBLES,  TARGETS,           TESTS | SQUARES},
+    {"path/coefficients",            SF_DOUBLES,  TARGETS | RIDGES | SHOWN, PATH},
+    {"path/intercept",               SF_DOUBLES,  TARGETS | RIDGES,  PATH},
+    {"path/rmse",                    SF_DOUBLES,  TARGETS | RIDGES,  PATH},
+    {"path/score",                   SF_DOUBLES,  TARGETS | RIDGES,  PATH},
+    {"path/degrees_of_freedom",      SF_DOUBLES,  RIDGES,            PATH},
+    {"validation/rows_used",         SF_INTEGERS, 0,                 VALIDATION},
+    {"validation/rows_dropped",      SF_INTEGERS, 0,                 VALIDATION},
+    {"validation/rmse",              SF_DOUBLES,  TARGETS,           VALIDATION},
+    {"validation/constant_rmse",     SF_DOUBLES,  TARGETS,           VALIDATION},
+    {"validation/deviance",          SF_DOUBLES,  0,                 VALIDATION | ITERATED},
+    {"validation/constant_deviance", SF_DOUBLES,  0,                 VALIDATION | ITERATED},
+    {"validation/logloss",           SF_DOUBLES,  0,                 VALIDATION | CLASSES},
+    {"validation/constant_logloss",  SF_DOUBLES,  0,                 VALIDATION | CLASSES},
+    {"validation/error",             SF_DOUBLES,  0,                 VALIDATION | CLASSES},
 };
 /* clang-format on */
+_Static_assert(SF_COUNT(datasets) == SF_OUTPUT_COUNT, "each output has its dataset");
 
 static bool has_ridge(const sf_linear_settings *settings, bool above_zero)
 {
@@ -70,6 +94,9 @@ static unsigned traits_of(const sf_frame *frame)
                       (settings->ridges.count > 1 ? PATH : 0) |
                       (frame->context->has_validation ? VALIDATION : 0) |
                       (settings->incomplete == SF_INCOMPLETE_MEAN ? FILLS : 0);
+    const sf_distribution distribution = sf_linear_distribution(settings, frame->context);
+    traits |= sf_is_least_squares(distribution) ? SQUARES : ITERATED;
+    traits |= distribution.family == SF_BINOMIAL ? CLASSES : 0;
     for (size_t b = 0; b < design->block_count; b++)
         traits |= design->blocks[b].has_levels || design->basis_count > 0 ? LEVELS : 0;
     return traits;
@@ -144,30 +171,28 @@ void sf_outputs_free(sf_outputs *outputs)
     free(outputs->shown);
 }
 
-static void write_names(const sf_outputs *self, const char *path, sf_record *results)
-{
-    char **names = sf_record_array(results, path, SF_TEXTS, 1, &self->shown_count)->texts;
-    for (size_t i = 0; i < self->shown_count; i++)
-        names[i] = sf_design_name(&self->frame->terms.design, self->shown[i]);
-}
-
 void sf_outputs_write(const sf_outputs *self, sf_record *results)
 {
     sf_linear_terms terms = self->frame->terms;
     terms.roles = self->roles;
-    sf_linear_terms_save(&terms, results);
     const sf_design *design = &terms.design;
-    sf_record_put_texts(
-        results, "targets",
-        &(sf_strings){design->levels->columns.items + design->feature_count, design->target_count});
-    write_names(self, "features", results);
-
+    sf_linear_datasets once = sf_linear_datasets_create(&terms, design->target_count, results);
+    sf_linear_write_terms(&once, false);
+    sf_linear_list_columns(&once, false, "features");
     const sf_numbers *ridges = &self->frame->settings->ridges;
-    if (ridges->count == 1) return;
-    write_names(self, "path/features", results);
-    sf_record_put_doubles(results, "path/ridge", ridges->items, ridges->count);
-    sf_record_put_text(results, "path/criterion",
-                       self->frame->context->has_validation ? "validation" : "gcv");
+    if (ridges->count > 1) {
+        sf_linear_list_columns(&once, false, "path/features");
+        sf_record_put_doubles(results, "path/ridge", ridges->items, ridges->count);
+        sf_record_put_text(results, "path/criterion", self->frame->context->has_validation ? "validation" : "gcv");
+    }
+    sf_linear_datasets_free(&once);
+
+    const sf_distribution distribution = sf_linear_distribution(self->frame->settings, self->frame->context);
+    sf_linear_write_family(distribution, results);
+    if (sf_is_least_squares(distribution)) sf_record_put_integer(results, "iterations", 1);
+    const sf_levels *levels = design->levels;
+    if (sf_levels_apply_to(levels, design->feature_count))
+        sf_record_put_texts(results, "classes", &(sf_strings){levels->names.items + levels->starts[design->feature_count], 2});
 }
 
 void sf_output_start(sf_output_rows out, const sf_group_solver *solver, const double *fills)
@@ -198,6 +223,15 @@ void sf_output_coefficients(sf_output_rows out, sf_output output, size_t index,
     const size_t count = out.outputs->shown_count;
     for (size_t i = 0; i < count; i++)
         sf_output_put(out, output, index * count + i, coefficients[out.outputs->shown[i]]);
+}
+
+void sf_output_model(sf_output_rows out, size_t target, const sf_group_solver *solver, double ridge)
+{
+    sf_output_coefficients(out, SF_OUT_COEFFICIENTS, target, solver->coefficients + target * solver->columns);
+    sf_output_put(out, SF_OUT_INTERCEPT, target, solver->intercepts[target]);
+    sf_output_put(out, SF_OUT_RIDGE, target, ridge);
+    sf_output_count(out, SF_OUT_RANK, target, (int64_t)solver->rank);
+    sf_output_put(out, SF_OUT_CONDITION, target, solver->condition);
 }
 
 static void put_test(sf_output_rows out, sf_output first, size_t index, sf_coefficient_test test)

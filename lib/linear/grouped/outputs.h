@@ -22,6 +22,12 @@ typedef enum {
     SF_OUT_DIGITS,
     SF_OUT_R2,
     SF_OUT_RMSE,
+    SF_OUT_DEVIANCE,
+    SF_OUT_NULL_DEVIANCE,
+    SF_OUT_DISPERSION,
+    SF_OUT_LIKELIHOOD,
+    SF_OUT_AIC,
+    SF_OUT_ITERATIONS,
     SF_OUT_TESTS,
     SF_OUT_INTERCEPT_TESTS = SF_OUT_TESTS + 5,
     SF_OUT_ADJUSTED_R2 = SF_OUT_INTERCEPT_TESTS + 5,
@@ -36,6 +42,11 @@ typedef enum {
     SF_OUT_ROWS_UNSCORED,
     SF_OUT_VALIDATION_RMSE,
     SF_OUT_CONSTANT_RMSE,
+    SF_OUT_VALIDATION_DEVIANCE,
+    SF_OUT_CONSTANT_DEVIANCE,
+    SF_OUT_LOG_LOSS,
+    SF_OUT_CONSTANT_LOG_LOSS,
+    SF_OUT_ERROR_RATE,
     SF_OUTPUT_COUNT
 } sf_output;
 
@@ -66,7 +77,7 @@ typedef struct {
 static inline void sf_output_put(sf_output_rows out, sf_output output, size_t index, double value)
 {
     const size_t place = out.outputs->places[output];
-    if (place != SF_NOT_FOUND) ((double *)out.rows[place])[index] = value;
+    if (place != SF_NOT_FOUND) ((double *)out.rows[place])[index] = isnan(value) ? NAN : value;
 }
 
 static inline void sf_output_count(sf_output_rows out, sf_output output, size_t index, int64_t value)
@@ -85,6 +96,9 @@ void sf_output_reason(sf_output_rows out, sf_reason reason, size_t culprit);
 /* Writes the shown ones of `coefficients`, [design.count], as row `index` of the output. */
 void sf_output_coefficients(sf_output_rows out, sf_output output, size_t index,
                             const double *coefficients);
+
+/* A target's estimates, and what the solver found of the matrix. */
+void sf_output_model(sf_output_rows out, size_t target, const sf_group_solver *solver, double ridge);
 
 /* The tests of a target's estimates, whose variances are `scale` times the solver's inverse. */
 void sf_output_tests(sf_output_rows out, size_t target, const sf_group_solver *solver, double scale,

@@ -160,7 +160,7 @@ static inline void add_row(const folding *fold, size_t r, uint64_t *state)
 
 static inline void fetch_state(const sf_state_layout *layout, const uint64_t *state)
 {
-    const size_t words = sf_min(layout->own_sums, FETCHED_WORDS);
+    const size_t words = sf_min(layout->words, FETCHED_WORDS);
     for (size_t word = 0; word < words; word += 8) __builtin_prefetch(state + word, 1);
     __builtin_prefetch(state + words - 1, 1);
 }
@@ -188,7 +188,7 @@ static bool sum_run(const folding *fold, const uint64_t *rows, size_t count, uin
                         state + fold->layout->sums + FIRST_SUM);
 }
 
-/* `items` are those of one group, and become scratch space. A run takes no negative weights. */
+/* A run takes no negative weights. */
 static void fold_group(const folding *fold, uint64_t *items, size_t count, uint64_t *state)
 {
     const sf_state_head *frame = (sf_state_head *)state;
@@ -196,7 +196,7 @@ static void fold_group(const folding *fold, uint64_t *items, size_t count, uint6
     if (frame->is_idle) return;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        const size_t r = items[2 * i + 1];
+        const size_t r = items[i];
         if (!count_row(fold, r, state)) continue;
         if (weight_of(fold, r) > 0)
             items[kept++] = r;
@@ -214,34 +214,45 @@ static void fold_group(const folding *fold, uint64_t *items, size_t count, uint6
     state[fold->layout->sums + ROUNDED_RUNS] += !frame->is_refined;
 }
 
-static void fold_block(const folding *fold, uint64_t *states)
+void sf_group_products_add(const sf_group_products *self, const sf_batch *batch, const sf_working_rows *working,
+                           uint64_t *places, size_t count, uint64_t *state)
 {
-    const sf_state_layout *layout = fold->layout;
-    const size_t count = fold->batch->count, most = fold->products->context->table->block_rows;
-    if (!fold->space->order) fold->space->order = sf_alloc(4 * most, sizeof(uint64_t));
-    uint64_t *items = fold->space->order;
+    fold_group(&(folding){self, &self->layout, batch, working, &self->threads[batch->thread]}, places, count, state);
+}
+
+void sf_group_products_visit(const sf_group_products *self, const sf_batch *batch, uint64_t *states,
+                             sf_group_visit *visit, const void *context)
+{
+    const size_t count = batch->count, words = self->layout.words;
+    workspace *space = &self->threads[batch->thread];
+    if (!space->order) space->order = sf_alloc(4 * self->context->table->block_rows, sizeof(uint64_t));
+    uint64_t *items = space->order, *places = items + 2 * count;
     for (size_t r = 0; r < count; r++) {
-        items[2 * r] = sf_key_of(0) | sf_batch_row(fold->batch, r)->slot;
+        items[2 * r] = sf_key_of(0) | sf_batch_row(batch, r)->slot;
         items[2 * r + 1] = r;
     }
-    sf_sort_by_key(items, items + 2 * count, count, 2);
+    sf_sort_by_key(items, places, count, 2);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && items[2 * end] == items[2 * first]) end++;
-        const uint32_t ahead = (uint32_t)items[2 * sf_min(end + 2, count - 1)];
-        fetch_state(layout, states + ahead * layout->words);
-        fold_group(fold, items + 2 * first, end - first,
-                   states + (uint32_t)items[2 * first] * layout->words);
+        for (; end < count && items[2 * end] == items[2 * first]; end++) places[end - first] = items[2 * end + 1];
+        const size_t ahead = sf_min(end + 2, count - 1);
+        fetch_state(&self->layout, states + (uint32_t)items[2 * ahead] * words);
+        __builtin_prefetch(sf_batch_row(batch, items[2 * ahead + 1]));
+        visit(context, batch, places, end - first, states + (uint32_t)items[2 * first] * words);
     }
 }
 
-void sf_group_products_fold(const sf_group_products *self, const sf_batch *batch,
-                            const sf_working_rows *working, uint64_t *states)
+/* An sf_group_visit. */
+static void add_group(const void *self, const sf_batch *batch, uint64_t *places, size_t count, uint64_t *state)
 {
-    const folding fold = {self, &self->layout, batch, working, &self->threads[batch->thread]};
+    sf_group_products_add(self, batch, NULL, places, count, state);
+}
+
+void sf_group_products_fold(const sf_group_products *self, const sf_batch *batch, uint64_t *states)
+{
     if (self->layout.by_blocks)
-        fold_block(&fold, states);
+        sf_group_products_visit(self, batch, states, add_group, self);
     else
-        fold_rows(&fold, states);
+        fold_rows(&(folding){self, &self->layout, batch, NULL, &self->threads[batch->thread]}, states);
 }
 
 void sf_group_products_combine(const sf_group_products *self, void *into, const void *from)

@@ -66,15 +66,24 @@ void sf_group_products_destroy(sf_group_products *self); /* accepts null */
 /* What the threads of a rank take beside the states. */
 double sf_group_products_bytes(const sf_context *context, const sf_state_layout *layout);
 
+/* Adds the rows of the groups that are not idle, and counts those that are left out. A row of
+ * weight 0 is neither. */
+void sf_group_products_fold(const sf_group_products *self, const sf_batch *batch, uint64_t *states);
+
+/* The same in two steps, for a layout by blocks. The first visits each group in the batch, with the
+ * rising `places` of its rows, which are the visitor's to overwrite. */
+typedef void sf_group_visit(const void *context, const sf_batch *batch, uint64_t *places, size_t count, uint64_t *state);
+void sf_group_products_visit(const sf_group_products *self, const sf_batch *batch, uint64_t *states,
+                             sf_group_visit *visit, const void *context);
+
 /* In the place of the rows' own weights and last columns. Both are [batch.count]. */
 typedef struct {
     const double *weights, *responses;
 } sf_working_rows;
 
-/* Adds the rows of the groups that are not idle, and counts those that are left out. A row of
- * weight 0 is neither. `working` may be null. */
-void sf_group_products_fold(const sf_group_products *self, const sf_batch *batch,
-                            const sf_working_rows *working, uint64_t *states);
+/* `working` may be null. It overwrites the places. */
+void sf_group_products_add(const sf_group_products *self, const sf_batch *batch, const sf_working_rows *working,
+                           uint64_t *places, size_t count, uint64_t *state);
 
 /* Of two states with the same frame; an idle one has no sums. */
 void sf_group_products_combine(const sf_group_products *self, void *into, const void *from);

@@ -17,7 +17,9 @@ static const struct {
     [SF_TOO_FEW_DIGITS] = {"too few digits",
                            "set a [linear] ridge, or use 'shardfit run' on all the rows"},
     [SF_INDEFINITE] = {"negative weights outweigh the others", "weigh by abs(w)"},
-    [SF_CONSTANT_TARGET] = {"no variation in the target", "group by fewer keys"},
+    [SF_DEGENERATE_TARGET] =
+        {"degenerate target",
+         "it is all 0 or all 1 there, or has a mean that the link cannot give"},
     [SF_SEPARATED] = {"separation", "set a [linear] ridge"},
     [SF_NOT_CONVERGED] = {"no convergence", "set a [linear] ridge, or choose another link"},
 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/short_sums.h"
+#include "linear/accuracy.h"
 
 static uint64_t *own_sum_at(const sf_regression *self, void *state, size_t index)
 {
@@ -35,6 +36,34 @@ void sf_own_sums_combine(const sf_regression *self, void *into, const void *from
     for (size_t i = 0; i < 2; i++)
         if (more->maxima[i] > own->maxima[i]) own->maxima[i] = more->maxima[i];
     sf_short_sums_merge(&self->sum_form, own->sums, more->sums, self->sum_count);
+}
+
+sf_reason sf_regression_solve(const sf_regression *self, sf_regression_space *space, size_t ridge)
+{
+    const double *penalties = sf_group_penalties(&space->solver, self->settings->ridges.items[ridge],
+                                                 self->settings->standardize, space->penalties);
+    return sf_group_solve(&space->solver, penalties, NULL);
+}
+
+static bool wants_refining(const sf_regression *self, sf_regression_space *space, void *state)
+{
+    if (sf_group_products_must_refine(self->products, state)) return true;
+    if (!sf_group_products_can_refine(self->products, state)) return false;
+    for (size_t ridge = 0; ridge < self->settings->ridges.count; ridge++) {
+        const sf_reason reason = sf_regression_solve(self, space, ridge);
+        if (reason == SF_DEPENDENT_COLUMN || reason == SF_TOO_FEW_DIGITS) return true;
+        if (!reason && sf_is_rough(space->solver.growth, space->solver.residual_growth)) return true;
+    }
+    return false;
+}
+
+bool sf_regression_settle(const sf_regression *self, sf_keyed_group group)
+{
+    sf_regression_space *space = &self->threads[group.thread];
+    sf_group_solver_take(&space->solver, sf_group_products_settle(self->products, group));
+    if (!wants_refining(self, space, group.state)) return false;
+    sf_group_products_refine(self->products, group.state);
+    return true;
 }
 
 /* Σw·x for each column, and then Σw for each block. */

@@ -1,7 +1,7 @@
 /* What the kinds of linear model for each group share. Nothing here is collective.
  *
  * After its packed columns and its weight, a row has its weight for validation if the job has any,
- * and its offset if the kind keeps that apart. A state's own sums are an sf_own_sums. */
+ * and its offset if the model is iterated. A state's own sums are an sf_own_sums. */
 #ifndef SF_LINEAR_GROUPED_REGRESSION_H
 #define SF_LINEAR_GROUPED_REGRESSION_H
 
@@ -23,13 +23,14 @@ typedef struct {
     double *penalties; /* [design.count] */
     double *scores;    /* [ridges][targets] */
     double *criticals; /* of Student's t, by its degrees of freedom; 0 until they are needed */
+    double *weights, *responses; /* [block rows] of an iterated model */
 } sf_regression_space;
 
 typedef struct sf_regression sf_regression;
 
 typedef struct {
     size_t frame_words, sum_count; /* of its own, in a state */
-    bool has_offset;               /* in a row, and not taken from the targets */
+    bool is_iterated; /* batches are by blocks, and the offset is not taken from the targets */
 } sf_regression_needs;
 
 /* The functions are those of sf_keyed_arithmetic, after any pass for the fills. */
@@ -43,12 +44,13 @@ typedef struct {
     sf_reason (*finish)(const sf_regression *self, sf_keyed_group group, sf_output_rows out);
 } sf_regression_kind;
 
-extern const sf_regression_kind sf_grouped_least_squares;
+extern const sf_regression_kind sf_grouped_least_squares, sf_grouped_glm;
 
 struct sf_regression {
     const sf_context *context;
     const sf_linear_settings *settings;
     const sf_regression_kind *kind;
+    sf_distribution distribution;
     sf_frame frame;
     sf_state_layout layout;
     sf_sum_form sum_form; /* of the own sums */
@@ -81,12 +83,12 @@ sf_double_double sf_own_sum(const sf_regression *self, void *state, size_t index
 void sf_own_sums_clear(const sf_regression *self, void *state);
 void sf_own_sums_combine(const sf_regression *self, void *into, const void *from);
 
-/* The row's weight for validation if its group is being scored, and else 0. */
-static inline double sf_scored_weight(const sf_regression *self, const double *row,
-                                      const void *state)
-{
-    return ((const sf_state_head *)state)->is_idle ? row[self->validation] : 0;
-}
+/* Solves for one of the job's ridges, once the space's solver has taken a group. */
+sf_reason sf_regression_solve(const sf_regression *self, sf_regression_space *space, size_t ridge);
+
+/* After a pass over the products: settles them, and has the thread's solver take the group. If some
+ * ridge would lose digits, it readies the group to be refined instead, and returns true. */
+bool sf_regression_settle(const sf_regression *self, sf_keyed_group group);
 
 /* For `incomplete = mean`: a pass that finds each group's means of the rows that have a column. It
  * takes so many own sums. */
