@@ -49,7 +49,7 @@ static void warn_of_reasons(const sf_printer *out, const sf_record *groups, cons
     const sf_record *group = sf_record_find(groups, stage),
                     *reasons = sf_record_find(group, "reason");
     if (!reasons || reasons->rank != 1 || sf_record_element_kind(reasons) != SF_INTEGERS) return;
-    const sf_strings words = sf_record_texts(group, "reasons", error);
+    const sf_strings words = sf_record_texts(group, "reason_names", error);
     size_t *counts = sf_alloc(words.count, sizeof *counts);
     for (size_t first = 0; !error->status && first < reasons->count;) {
         sf_record *codes = sf_record_rows(reasons, first, sf_bulk_step(reasons, first), error);

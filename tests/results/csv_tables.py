@@ -104,6 +104,21 @@ class Tables(jobs.JobTest):
                            results["groups/quantiles/values"].ravel())
         assert_array_equal(frame("groups")["rows"], results["groups/rows"])
 
+    def test_a_group_without_a_model_has_its_reason(self):
+        jobs.write_table("part.h5", {**self.columns, "k": np.minimum(np.arange(300), 1)})
+        results = jobs.run("job.stages=linear,covariance input.target=y input.features=a,b "
+                           "groups.by=k")
+        table = frame("groups/linear")
+        assert_array_equal(table["coefficient"],
+                           with_intercepts(results, "groups/linear", "coefficients", "intercept"))
+        reason = results["groups/linear/reason_names"][results["groups/linear/reason"][0]]
+        assert_array_equal(table["reason"][:3], 3 * [reason])
+        assert_array_equal(frame("groups/linear/fit")["rows_used"], [1, 299])
+        assert_array_equal(frame("groups/covariance")["correlation"],
+                           results["groups/covariance/correlation"].ravel())
+        self.assertIn(f"linear lacks results for 1 of 2 groups: {reason}",
+                      printed("show", "results.h5"))
+
     def test_keys_keep_their_digits_and_times_are_dates(self):
         jobs.write_table("part.h5", {"id": 2**60 + np.arange(3), "x": [1, 2, 3], "day": [0, 59.5, 1],
                                      "column": np.float32([0.1, 0.7, np.nan])})

@@ -37,6 +37,18 @@ class Export(jobs.JobTest):
         with netCDF4.Dataset("groups.nc", "a") as file:
             file.history = "it can be changed"
 
+    def test_models_and_covariances_have_dimensions_of_their_own(self):
+        x, z, noise = self.random.normal(size=(3, 200))
+        k = np.arange(200) % 4
+        jobs.write_table("part.h5", {"k": k, "x": x, "z": z, "y": k * x + 1e-9 * noise})
+        found = exported("job.stages=linear,covariance input.target=y groups.by=k "
+                         "covariance.components=1")
+        assert_allclose(found.y_coefficient.sel(feature="x"), [0, 1, 2, 3], atol=1e-8)
+        assert_array_equal(found.linear_rows_used, 4 * [50])
+        assert_allclose(found.correlation.sel({"k": 2, "column": "x", "with": "z"}),
+                        np.corrcoef(x[k == 2], z[k == 2])[0, 1])
+        self.assertEqual(found.explained_variance.dims, ("k", "component"))
+
     def test_times_and_units_keep_their_meaning(self):
         jobs.write_table("part.h5", {"time": [0.0, 30, 30], "tas": [280.0, 281, 283]})
         with h5py.File("part.h5", "r+") as file:

@@ -83,6 +83,8 @@ def make_pages():
         "boxes": page_of(keyed, grouped + "names"),
         "line": page_of(keyed, grouped + "n"),
         "map": page_of(keyed, grouped + "names,n"),
+        "models": page_of(keyed, "job.stages=linear,covariance input.target=y input.features=a,b "
+                          "groups.by=colour"),
         "three keys": page_of(keyed, grouped + "w,colour,n"),
         "extreme groups": page_of(extreme, "job.stages=stats,quantiles groups.by=times"),
         "histograms": page_of(keyed, "job.stages=histograms input.weight=a "
@@ -135,6 +137,8 @@ class Browser(unittest.TestCase):
                             ("three keys", "These are the largest 30 of")]:
             self.assertIn(words, self.pages[name]["text"])
             self.assertEqual(self.pages[name]["headings"], [*"ayay", "Where the time went"])
+        self.assertEqual(self.pages["models"]["headings"][:4], [
+            *(f"The coefficient of {name} for y" for name in ("a", "b", "(intercept)")), "a with b"])
         self.assertEqual(self.pages["histograms"]["headings"][:4],
                          ["both", "both, along y", "both, along names", "both, along z"])
 

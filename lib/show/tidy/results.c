@@ -81,11 +81,11 @@ static sf_status add_axis(const builder *self, size_t index)
     return SF_OK;
 }
 
-/* What all groups share stands once. */
+/* What all groups share stands once, as does what all targets share. */
 static sf_strided along(const builder *self, const sf_record *array, unsigned axes,
                         const sf_places *extents)
 {
-    const unsigned own = axes << self->first_axis;
+    const unsigned own = array && array->rank == 0 ? 0 : axes << self->first_axis;
     const sf_strided each = sf_strided_along(array, own | (unsigned)self->first_axis, extents);
     return each.array ? each : sf_strided_along(array, own, extents);
 }
@@ -119,7 +119,7 @@ static void add_measure(const builder *self, const char *item, unsigned axes)
     free(name);
     sf_tidy_add_intercepts(table, along(self, intercepts, axes & ~last, &extents));
     if (strcmp(dataset, "reason") == 0)
-        column->words = sf_record_texts(self->group, "reasons", self->error);
+        column->words = sf_record_texts(self->group, "reason_names", self->error);
     if (!column->values.array || (has_intercept && !column->intercepts.array))
         sf_record_reject(path, self->error);
 }
