@@ -6,6 +6,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "table/roles.h"
+#include "table/source/heading.h"
 #include "table/subtables.h"
 #include "table/times.h"
 
@@ -107,9 +108,43 @@ static bool try_schema(sf_table *table, const char *name, const sf_source *sourc
     return has_rows;
 }
 
+/* All from which another rank can come to the same schema. */
+static void pack_choice(const sf_schema *schema, const sf_source *source, sf_buffer *choice)
+{
+    sf_heading_pack(source, choice);
+    for (size_t c = 0; c < sf_schema_first_formula(schema); c++) {
+        char *const *facets = schema->columns[c].meaning.facets;
+        for (sf_facet facet = 0; facet < SF_FACETS; facet++)
+            sf_buffer_put_text(choice, facets[facet] ? facets[facet] : "");
+    }
+    for (size_t d = 0; d < schema->dimensions.count; d++)
+        sf_buffer_put_text(choice, schema->dimensions.items[d]);
+}
+
+static sf_status repeat_choice(sf_table *table, const sf_buffer *choice, sf_error *error)
+{
+    sf_schema *schema = &table->schema;
+    const char *next = choice->data;
+    sf_source *source = sf_heading_unpack(&next);
+    sf_strings withheld = {0};
+    if (!table->derivation || table->derivation->outline(table->derivation, source, error) == SF_OK)
+        sf_roles_assign(&(sf_catalogue){source, table->derivation}, table->selection, schema,
+                        &withheld, error);
+    sf_strings_clear(&withheld);
+    sf_source_close(source);
+    if (error->status) return error->status;
+    for (size_t c = 0; c < sf_schema_first_formula(schema); c++)
+        for (sf_facet facet = 0; facet < SF_FACETS; facet++)
+            sf_meaning_learn(&schema->columns[c].meaning, facet, sf_buffer_get_text(&next));
+    while (next < choice->data + choice->size)
+        sf_strings_add(&schema->dimensions, sf_buffer_get_text(&next));
+    return SF_OK;
+}
+
 /* Returns whether the subtable has rows. Earlier results lend it their dimensions, if it has those.
  */
-static bool try_subtable(sf_table *table, const sf_subtable *subtable, sf_error *error)
+static bool try_subtable(sf_table *table, const sf_subtable *subtable, sf_buffer *choice,
+                         sf_error *error)
 {
     const sf_selection *selection = table->selection;
     sf_source_request request = table->request;
@@ -122,12 +157,13 @@ static bool try_subtable(sf_table *table, const sf_subtable *subtable, sf_error 
         return false;
     char *name = sf_subtable_name(table, subtable);
     const bool has_rows = try_schema(table, name, source, error);
+    if (has_rows) pack_choice(&table->schema, source, choice);
     free(name);
     sf_source_close(source);
     return has_rows;
 }
 
-sf_status sf_table_choose_schema(sf_table *table, sf_error *error)
+static sf_status make_choice(sf_table *table, sf_buffer *choice, sf_error *error)
 {
     bool has_rows = false;
     for (size_t i = 0; !has_rows && !error->status && i < table->input_count; i++) {
@@ -135,10 +171,22 @@ sf_status sf_table_choose_schema(sf_table *table, sf_error *error)
         sf_subtable_list_groups(table->paths.items[i], table->request.path, &groups, error);
         for (size_t g = 0; !has_rows && !error->status && g < groups.count; g++)
             has_rows = try_subtable(table, &(sf_subtable){.partition = i, .group = groups.items[g]},
-                                    error);
+                                    choice, error);
         sf_strings_clear(&groups);
     }
     if (has_rows) return error->status;
     return sf_fail(error, SF_INVALID, "the input has no rows: %s%s empty", *table->paths.items,
                    table->input_count > 1 ? " and all other partitions are" : " is");
+}
+
+sf_status sf_table_choose_schema(const sf_team *team, sf_table *table, sf_error *error)
+{
+    sf_buffer choice = {0};
+    if (team->rank == 0 && !error->status) make_choice(table, &choice, error);
+    if (sf_team_agree(team, error) == SF_OK) {
+        sf_team_broadcast_new(team, (void **)&choice.data, &choice.size);
+        if (team->rank != 0) repeat_choice(table, &choice, error);
+    }
+    free(choice.data);
+    return sf_team_agree(team, error);
 }

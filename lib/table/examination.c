@@ -230,9 +230,9 @@ sf_status sf_table_open_derived(const sf_team *team, sf_table_files files,
     sf_table_form_request(opened);
     sf_table_list_files(team, files, !selection->predicting, &opened->paths, &opened->input_count,
                         error);
-    if (!error->status) sf_table_choose_schema(opened, error);
     sf_table_create_partitions(opened);
-    if (sf_team_agree(team, error) == SF_OK) examine_partitions(team, opened, error);
+    if (sf_table_choose_schema(team, opened, error) == SF_OK)
+        examine_partitions(team, opened, error);
     if (error->status) sf_table_close(opened);
     *table = error->status ? NULL : opened;
     return error->status;
