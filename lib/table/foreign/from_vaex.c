@@ -9,6 +9,7 @@
 #include "store/hdf.h"
 #include "table/foreign/conventions.h"
 #include "table/source/attributes.h"
+#include "table/source/elements.h"
 #include "table/source/opening.h"
 
 enum { DATA, INDICES, MASK, BITMAP, PART_COUNT };
@@ -35,21 +36,26 @@ static sf_status check_column(const sf_dataset *dataset, size_t offset, sf_error
 }
 
 /* The caller frees them. */
-static char *read_cells(const sf_dataset *part, int64_t first, size_t count, sf_error *error)
+static char *read_cells(const sf_dataset *part, sf_window_workspace *workspace, int64_t first,
+                        size_t count, sf_error *error)
 {
     char *cells = sf_alloc(count, part->row_bytes);
-    if (count > 0 && !error->status) sf_dataset_fetch(part, first, count, cells, error);
+    const sf_box box = {.rank = 1, .start = {(hsize_t)first}, .count = {count}};
+    sf_elements_load(part, &box, workspace, NULL, cells, error);
     return cells;
 }
 
 /* One byte for each row, which is not 0 if the cell is missing. The caller frees them. */
-static char *read_absences(const column *self, int64_t first, size_t count, sf_error *error)
+static char *read_absences(const column *self, sf_window_workspace *workspace, int64_t first,
+                           size_t count, sf_error *error)
 {
-    char *absent = self->parts[MASK].name ? read_cells(&self->parts[MASK], first, count, error)
-                                          : sf_alloc(count, 1);
+    char *absent = self->parts[MASK].name
+                       ? read_cells(&self->parts[MASK], workspace, first, count, error)
+                       : sf_alloc(count, 1);
     if (!self->parts[BITMAP].name) return absent;
     const size_t skipped = (size_t)first % 8;
-    char *bits = read_cells(&self->parts[BITMAP], first / 8, (skipped + count + 7) / 8, error);
+    char *bits =
+        read_cells(&self->parts[BITMAP], workspace, first / 8, (skipped + count + 7) / 8, error);
     for (size_t r = 0; r < count; r++)
         if (!((unsigned char)bits[(skipped + r) / 8] >> (skipped + r) % 8 & 1)) absent[r] = 1;
     free(bits);
@@ -57,13 +63,18 @@ static char *read_absences(const column *self, int64_t first, size_t count, sf_e
 }
 
 /* A row is the number and then its mask. */
-static sf_status fetch_numbers(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
-                               sf_error *error)
+static sf_status load_numbers(const sf_dataset *dataset, const sf_box *box,
+                              sf_window_workspace *workspace, sf_texts *texts, void *elements,
+                              sf_error *error)
 {
+    (void)texts;
+    const int64_t first = (int64_t)*box->start;
+    const size_t count = *box->count;
+    char *rows = elements;
     const column *self = dataset->state;
     const size_t size = self->parts[DATA].row_bytes;
-    char *cells = read_cells(&self->parts[DATA], first, count, error);
-    char *absent = read_absences(self, first, count, error);
+    char *cells = read_cells(&self->parts[DATA], workspace, first, count, error);
+    char *absent = read_absences(self, workspace, first, count, error);
     for (size_t r = 0; r < count; r++) {
         memcpy(rows + r * dataset->row_bytes, cells + r * size, size);
         rows[r * dataset->row_bytes + size] = absent[r];
@@ -74,10 +85,11 @@ static sf_status fetch_numbers(const sf_dataset *dataset, int64_t first, size_t 
 }
 
 /* [count + 1] places in the data. The caller frees them. */
-static int64_t *read_starts(const column *self, int64_t first, size_t count, sf_error *error)
+static int64_t *read_starts(const column *self, sf_window_workspace *workspace, int64_t first,
+                            size_t count, sf_error *error)
 {
     const sf_dataset *indices = &self->parts[INDICES];
-    char *cells = read_cells(indices, first, count + 1, error);
+    char *cells = read_cells(indices, workspace, first, count + 1, error);
     int64_t *starts = sf_alloc(count + 1, sizeof *starts);
     for (size_t r = 0; !error->status && r <= count; r++) {
         starts[r] = sf_cell_integer(indices->members->cell.storage, cells + r * indices->row_bytes);
@@ -89,18 +101,22 @@ static int64_t *read_starts(const column *self, int64_t first, size_t count, sf_
     return starts;
 }
 
-static sf_status fetch_texts(const sf_dataset *dataset, int64_t first, size_t count, char *rows,
-                             sf_error *error)
+static sf_status load_texts(const sf_dataset *dataset, const sf_box *box,
+                            sf_window_workspace *workspace, sf_texts *texts, void *elements,
+                            sf_error *error)
 {
+    const int64_t first = (int64_t)*box->start;
+    const size_t count = *box->count;
+    const char **cells = elements;
     const column *self = dataset->state;
-    int64_t *starts = read_starts(self, first, count, error);
-    char *bytes = read_cells(&self->parts[DATA], *starts,
+    int64_t *starts = read_starts(self, workspace, first, count, error);
+    char *bytes = read_cells(&self->parts[DATA], workspace, *starts,
                              error->status ? 0 : (size_t)(starts[count] - *starts), error);
-    char *absent = read_absences(self, first, count, error);
+    char *absent = read_absences(self, workspace, first, count, error);
     for (size_t r = 0; !error->status && r < count; r++)
-        if (!absent[r])
-            sf_cell_put_text(rows + r * dataset->row_bytes, bytes + (starts[r] - *starts),
-                             (size_t)(starts[r + 1] - starts[r]));
+        cells[r] = absent[r] ? NULL
+                             : sf_texts_add(texts, bytes + (starts[r] - *starts),
+                                            (size_t)(starts[r + 1] - starts[r]));
     free(absent);
     free(bytes);
     free(starts);
@@ -108,11 +124,10 @@ static sf_status fetch_texts(const sf_dataset *dataset, int64_t first, size_t co
 }
 
 static const sf_assembler masked_numbers = {.check = check_column,
-                                            .fetch = fetch_numbers,
+                                            .load = load_numbers,
                                             .destroy = destroy_column},
-                          texts = {.check = check_column,
-                                   .fetch = fetch_texts,
-                                   .destroy = destroy_column};
+                          indexed_texts = {
+                              .check = check_column, .load = load_texts, .destroy = destroy_column};
 
 static bool is_usable(const sf_dataset *part, int64_t rows, sf_storage last, bool bytes)
 {
@@ -140,7 +155,7 @@ static sf_dataset assemble(column *self, const char *name)
         parts[DATA].members->cell = (sf_cell_type){0};
     }
     sf_dataset dataset =
-        sf_dataset_assemble(name, rows, 1, cell, text ? &texts : &masked_numbers, self);
+        sf_dataset_assemble(name, rows, 1, cell, text ? &indexed_texts : &masked_numbers, self);
     if (!text) dataset.members->mask_offset = dataset.row_bytes++;
     for (size_t i = 0; i < PART_COUNT; i++) {
         dataset.stamp = sf_random(dataset.stamp, parts[i].stamp);

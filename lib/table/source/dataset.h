@@ -43,8 +43,8 @@ typedef struct {
                        sf_error *error);
     void (*destroy)(void *state);
 
-    /* The rest is optional, and is called on any thread, without the lock. A window uses `view` if
-     * there is one, else `load`, else `fetch`. */
+    /* The rest is called on any thread, without the lock. An assembler needs only one of `view`,
+     * `load` and `fetch`, and a window uses the first of those that it has. */
 
     /* As sf_elements_load. */
     sf_status (*load)(const sf_dataset *dataset, const sf_box *box, sf_window_workspace *workspace,

@@ -94,8 +94,9 @@ static void divide_memory(sf_requester *requester)
     requester->extent_bytes = SF_REQUESTER_BYTES / count;
 }
 
-/* The extent that holds the request's first byte, or else the one to replace: that which the
- * request continues, since its lane has finished with it, or the least recently used. */
+/* The extent that holds the request's first byte, or else the least recently used, emptied. One
+ * that the request continues is the next to go, unless it is used again: its lane has most likely
+ * finished with it, while those of the other lanes are about to be needed. */
 static extent *find_extent(sf_requester *requester, const sf_request *request)
 {
     extent *oldest = requester->extents, *continued = NULL;
@@ -107,7 +108,7 @@ static extent *find_extent(sf_requester *requester, const sf_request *request)
         if (request->offset < held->offset + held->bytes) return held;
         if (request->offset == held->offset + held->bytes) continued = held;
     }
-    if (continued) return continued;
+    if (continued) continued->used_at = 1;
     oldest->bytes = 0;
     return oldest;
 }
@@ -115,6 +116,7 @@ static extent *find_extent(sf_requester *requester, const sf_request *request)
 static sf_status fill_extent(sf_requester *requester, extent *held, sf_request request,
                              sf_error *error)
 {
+    if (request.reach == SF_ALL_AROUND) request.offset -= request.offset % requester->extent_bytes;
     request.reach = sf_max(sf_max(request.reach, request.bytes), LEAST_REACH);
     const size_t left = (size_t)request.file->status.st_size - request.offset;
     request.bytes = sf_min(sf_min(request.reach, left), requester->extent_bytes);
@@ -145,7 +147,7 @@ static sf_status read_extents(sf_requester *requester, sf_request request, char 
         data = mempcpy(data, held->buffer.data + skipped, bytes);
         request.offset += bytes;
         request.bytes -= bytes;
-        request.reach -= sf_min(request.reach, bytes);
+        if (request.reach != SF_ALL_AROUND) request.reach -= sf_min(request.reach, bytes);
     }
     return SF_OK;
 }

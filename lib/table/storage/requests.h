@@ -31,6 +31,9 @@ typedef struct {
     size_t reach; /* about how many bytes from `offset` are likely to be wanted in the end */
 } sf_request;
 
+/* A reach that takes in the bytes before the request as well, as in a heap. */
+#define SF_ALL_AROUND SIZE_MAX
+
 /* The message of a failure gives only the cause. */
 sf_status sf_requester_read(sf_requester *requester, sf_request request, char *data,
                             sf_error *error);

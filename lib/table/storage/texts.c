@@ -56,7 +56,7 @@ static sf_status read_collection(sf_texts *texts, sf_requester *requester, const
     const size_t left = size - address;
     const size_t guess =
         sf_min(sf_max(texts->collection_bytes, SF_HEAP_SMALLEST_COLLECTION), USUAL_COLLECTION);
-    sf_request request = {file, file->base + address, sf_min(guess, left), left};
+    sf_request request = {file, file->base + address, sf_min(guess, left), SF_ALL_AROUND};
     char *data = sf_scratch_reserve(&texts->collection, USUAL_COLLECTION + SHORT_BYTES);
     if (sf_requester_read(requester, request, data, error)) return error->status;
 
@@ -66,7 +66,7 @@ static sf_status read_collection(sf_texts *texts, sf_requester *requester, const
     if (bytes <= request.bytes) return SF_OK;
     const size_t kept = bytes + SHORT_BYTES <= texts->collection.capacity ? request.bytes : 0;
     data = sf_scratch_reserve(&texts->collection, bytes + SHORT_BYTES);
-    request = (sf_request){file, request.offset + kept, bytes - kept, left - kept};
+    request = (sf_request){file, request.offset + kept, bytes - kept, SF_ALL_AROUND};
     return sf_requester_read(requester, request, data + kept, error);
 }
 
@@ -110,13 +110,19 @@ static bool copy_run(sf_texts *texts, sf_text_cells cells, run part)
     return true;
 }
 
-static int compare_runs(const void *a, const void *b)
+static int compare_ascending(const void *a, const void *b)
 {
     const run *x = a, *y = b;
     return (x->address > y->address) - (x->address < y->address);
 }
 
-/* Sorted, so that a collection is read once in whatever order the texts were written. */
+static int compare_descending(const void *a, const void *b)
+{
+    return -compare_ascending(a, b);
+}
+
+/* Sorted, so that a collection is read once in whatever order the texts were written. HDF5 often
+ * writes them backwards, and then that order ends with the collection of the cells that follow. */
 static size_t list_runs(sf_text_cells cells, run *runs)
 {
     size_t count = 0;
@@ -126,7 +132,8 @@ static size_t list_runs(sf_text_cells cells, run *runs)
         while (end < cells.count && reference_at(&cells, end).address == address) end++;
         runs[count++] = (run){address, first, end};
     }
-    qsort(runs, count, sizeof *runs, compare_runs);
+    const bool descends = count > 0 && runs->address > runs[count - 1].address;
+    qsort(runs, count, sizeof *runs, descends ? compare_descending : compare_ascending);
     return count;
 }
 
