@@ -35,6 +35,10 @@ target_link_libraries(shardfit PRIVATE shardfit_library)
 add_executable(floor tools/lib/bench/floor.c)
 target_link_libraries(floor PRIVATE shardfit_library)
 
+# Preloaded by tools/bench and by tests, to delay and count calls on files. Not installed.
+add_library(latency MODULE tools/lib/bench/latency.c)
+target_link_libraries(latency PRIVATE ${CMAKE_DL_LIBS})
+
 # The sanitizers keep every function, and so would bring MPI and HDF5 into that program.
 if(SHARDFIT_OPENCL AND NOT SHARDFIT_SANITIZE)
   add_subdirectory(tools/gpu-bench)

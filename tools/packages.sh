@@ -22,7 +22,7 @@ fi
 # libomp-14-dev has the omp.h that clang-tidy can read.
 lint_packages=(git clang-format clang-tidy libomp-14-dev shellcheck flake8 mypy)
 
-fuzz_packages=(clang libclang-rt-14-dev libomp-14-dev)
+fuzz_packages=(clang libclang-rt-14-dev libomp-14-dev python3-h5py)
 
 # install_missing PACKAGE...: needs neither root nor a network when all are there.
 install_missing() {

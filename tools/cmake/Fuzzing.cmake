@@ -13,6 +13,7 @@ endfunction()
 
 if(SHARDFIT_FUZZ)
   shardfit_add_fuzzer(job_files job_files.c)
+  shardfit_add_fuzzer(chunks chunks.c)
   shardfit_add_fuzzer(expressions expressions.c)
   shardfit_add_fuzzer(csv csv.c sf_writer_start sf_writer_share sf_writer_put sf_writer_finish)
   shardfit_add_fuzzer(results "results.c;edits.c" sf_archive_read sf_archive_publish fsync)
