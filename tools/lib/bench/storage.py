@@ -93,10 +93,11 @@ def storages(options: Namespace) -> Iterator[Row]:
         for storage in STORAGES:
             seconds[storage], theirs = time_storage(options, storage, rows)
             speed, target = theirs / seconds[storage], []
-            if storage == "float16":
+            is_large = rows == sizes(options)[-1]  # a small job is mostly its start
+            if is_large and storage == "float16":
                 target = ["no slower than float32",
                           report.verdict(seconds[storage] <= seconds["float32"])]
-            elif storage in LEAST_SPEEDS and rows == sizes(options)[-1]:
+            elif is_large and storage in LEAST_SPEEDS:
                 target = [f"{LEAST_SPEEDS[storage]}×",
                           report.verdict(speed >= LEAST_SPEEDS[storage])]
             yield [storage, f"{rows:,}", f"{seconds[storage]:.3f}", f"{theirs:.3f}",

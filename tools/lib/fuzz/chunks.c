@@ -20,23 +20,26 @@ static size_t parse_line(char *line, sf_pipeline *pipeline)
         const int filter = (int)strtol(line, &line, 10);
         if (!sf_codec_name(filter)) break;
         step->codec = (sf_codec)filter;
-        for (size_t i = 0; i < SF_CODEC_OPTIONS; i++) step->options[i] = (unsigned)strtoul(line, &line, 10);
+        for (size_t i = 0; i < SF_CODEC_OPTIONS; i++)
+            step->options[i] = (unsigned)strtoul(line, &line, 10);
     }
     return bytes;
 }
 
 /* What is accepted must have been written whole, so it cannot depend on what the buffer held. */
-static void decode_chunk(const sf_pipeline *pipeline, const char *stored, size_t size, size_t bytes)
+static void decode_chunk(const sf_pipeline *pipeline, const char *stored, size_t bytes,
+                         size_t chunk_bytes)
 {
     char *chunks[2];
     sf_error error = {0};
     for (int i = 0; i < 2; i++) {
         sf_decoder decoder = {0};
-        chunks[i] = memset(sf_resize(NULL, bytes, 1), i, bytes);
-        sf_pipeline_undo(pipeline, 0, &decoder, stored, size, chunks[i], bytes, &error);
+        chunks[i] = memset(sf_resize(NULL, chunk_bytes, 1), i, chunk_bytes);
+        sf_pipeline_undo(pipeline, 0, &decoder, stored, bytes, chunks[i], chunk_bytes, &error);
         sf_decoder_clear(&decoder);
     }
-    if (!error.status && memcmp(chunks[0], chunks[1], bytes) != 0) report("a part of the chunk was left as it was", &error);
+    if (!error.status && memcmp(chunks[0], chunks[1], chunk_bytes) != 0)
+        report("a part of the chunk was left as it was", &error);
     judge(&error);
     free(chunks[0]);
     free(chunks[1]);
@@ -51,8 +54,10 @@ static void resolve_texts(const char *stored, size_t size, size_t bytes)
     sf_texts texts = {0};
     sf_requester requester = {.remote_until = bytes % 2 ? SIZE_MAX : 0};
     sf_error error = {0};
-    sf_texts_resolve(&texts, &requester, &file,
-                     (sf_text_cells){stored, (char *)cells, SF_HEAP_REFERENCE_BYTES, sizeof *cells, count}, &error);
+    sf_texts_resolve(
+        &texts, &requester, &file,
+        (sf_text_cells){stored, (char *)cells, SF_HEAP_REFERENCE_BYTES, sizeof *cells, count},
+        &error);
     for (size_t i = 0; !error.status && i < count; i++)
         if (cells[i] && strlen(cells[i]) > size) report("a text is longer than its file", &error);
     judge(&error);
