@@ -23,6 +23,7 @@
 enum {
     SF_LANES = 8,        /* a floating-point sum keeps this many partial sums, on every set */
     SF_GRAM_BLOCK = 4,   /* columns of a Gram panel come in multiples of this */
+    SF_PANEL = 24,       /* rows of a Cholesky factor that lie together */
     SF_BIN_STRIDE = 260, /* between features' histograms; 256 would alias in the cache */
     SF_SLAB_WIDTH = 32,  /* the most features whose bins lie together in a row */
     SF_PASS_WIDTH = 16,  /* the most lanes in one call of a histogram kernel */
@@ -195,6 +196,9 @@ typedef struct {
 
     /* gram[i·columns + j] += panel column i · panel column j, for j ≤ i and some j just above. */
     void (*gram)(const double *panel, size_t stride, size_t padded, size_t columns, double *gram);
+
+    /* square[j][i] −= a[k][i]·b[k][j], for each k below `depth` in turn. Rows are SF_PANEL long. */
+    void (*subtract_panels)(const double *a, const double *b, size_t depth, double *square);
 
     /* high[r] + low[r] += values[r]·factor, with twice a double's precision. */
     void (*add_multiple)(const double *values, double factor, size_t padded, double *high,

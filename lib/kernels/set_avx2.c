@@ -14,6 +14,7 @@ sf_kernels sf_kernels_avx2(void)
     set.compress = sf_compress_avx2;
     set.digest = sf_digest_avx2;
     set.gram = sf_gram_avx2;
+    set.subtract_panels = sf_subtract_panels_avx2;
     set.bin = sf_bin_avx2;
     set.partition = sf_partition_avx2;
     set.screen_cuts = sf_screen_cuts_avx2;

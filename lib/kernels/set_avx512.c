@@ -12,6 +12,7 @@ sf_kernels sf_kernels_avx512(void)
     set.compress = sf_compress_avx512;
     set.digest = sf_digest_avx512;
     set.gram = sf_gram_avx512;
+    set.subtract_panels = sf_subtract_panels_avx512;
     set.bin = sf_bin_avx512;
     set.partition = sf_partition_avx512;
     set.screen_cuts = sf_screen_cuts_avx2;

@@ -30,6 +30,9 @@ void sf_gram_avx2(const double *panel, size_t stride, size_t padded, size_t colu
 void sf_gram_avx512(const double *panel, size_t stride, size_t padded, size_t columns,
                     double *gram);
 
+void sf_subtract_panels_avx2(const double *a, const double *b, size_t depth, double *square);
+void sf_subtract_panels_avx512(const double *a, const double *b, size_t depth, double *square);
+
 void sf_bin_avx2(const double *values, size_t padded, const double *cuts, uint8_t *bins);
 void sf_bin_avx512(const double *values, size_t padded, const double *cuts, uint8_t *bins);
 

@@ -6,17 +6,14 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "linear/accuracy.h"
 #include "linear/algebra/factor.h"
+#include "linear/solve/split_factor.h"
 #include "linear/usable.h"
 
-/* A stored value may be off by a few units in its last place. */
-static const double stored_ulps = 4;
-
-/* How much a Gram matrix may magnify rounding: for coefficients to be good as they are; for a
- * residual to be; for one polish to recover them, and standard errors to keep 6 digits; and where
- * rows are gone. */
-static const double good_growth = 1e4, good_residual_growth = 1e6, polishable_growth = 1e9,
-                    fewest_digits = 6;
+/* How much a Gram matrix may magnify rounding for one polish to recover the coefficients, and for
+ * standard errors to keep 6 digits. */
+static const double polishable_growth = 1e9;
 
 static double *add_doubles(sf_fit *fit, const char *name, size_t count)
 {
@@ -61,8 +58,32 @@ sf_fit sf_fit_create(const sf_context *context, const sf_linear_settings *settin
     return fit;
 }
 
+typedef struct sf_factored_system {
+    size_t ridge;
+    sf_system system;
+    sf_factor factor;
+} factored_system;
+
+/* Accepts null. */
+static void destroy_factored(factored_system *self)
+{
+    if (!self) return;
+    sf_factor_free(&self->factor);
+    free(self->system.penalties);
+    free(self->system.masked);
+    free(self);
+}
+
+static void drop_kept(sf_fit *fit)
+{
+    destroy_factored(fit->kept);
+    fit->kept = NULL;
+}
+
 void sf_fit_free(sf_fit *fit)
 {
+    drop_kept(fit);
+    sf_projection_destroy(fit->projection);
     sf_matrix_release(fit->preconditioner);
     sf_matrix_release(fit->rows);
     sf_record_destroy(fit->data);
@@ -79,10 +100,8 @@ static void measure_column(sf_fit *fit, const sf_gram_moments *moments, size_t c
     fit->lengths[c] = sqrt(square);
     fit->variances[c] = moments->variances[c];
 
-    const double epsilon = c >= fit->columns    ? 0
-                           : source->has_levels ? DBL_EPSILON
-                                                : source->epsilon;
-    const double noise = stored_ulps * epsilon * sqrt(mean_square * moments->weight);
+    const double noise =
+        c < fit->columns ? sf_stored_noise(sf_column_epsilon(source), mean_square * moments->weight) : 0;
     if (fit->lengths[c] <= noise || (c < fit->columns && fit->terms->roles[c] == SF_UNSEEN)) return;
     fit->factors[c] = 1 / fit->lengths[c];
     if (c < fit->columns) fit->tolerances[c] = noise / fit->lengths[c];
@@ -121,17 +140,34 @@ static sf_system create_system(const sf_fit *fit, size_t ridge)
     return system;
 }
 
-static sf_factor create_factor(const sf_fit *fit, const sf_system *system, const sf_gram *gram)
+static bool is_keyed(const sf_fit *fit)
 {
-    return fit->rows ? sf_factor_from_rows(system, fit->rows)
-                     : sf_factor_from_gram(system, scaled_gram(fit, gram));
+    return fit->terms->design.keyed_count > 0;
 }
 
-static void free_system_and_factor(sf_system *system, sf_factor *factor)
+static bool is_projected(const sf_fit *fit, size_t ridge)
 {
-    sf_factor_free(factor);
-    free(system->penalties);
-    free(system->masked);
+    return fit->projection &&
+           fit->settings->ridges.items[ridge] <= sf_projection_largest_ridge(fit->projection);
+}
+
+static factored_system *factor_ridge(sf_fit *fit, size_t ridge, const sf_gram *gram)
+{
+    factored_system *self = fit->kept;
+    fit->kept = NULL;
+    if (self && self->ridge == ridge) return self;
+    destroy_factored(self);
+    self = sf_alloc(1, sizeof *self);
+    *self = (factored_system){.ridge = ridge, .system = create_system(fit, ridge)};
+    if (fit->rows)
+        self->factor = sf_factor_from_rows(&self->system, fit->rows);
+    else if (is_projected(fit, ridge))
+        self->factor = sf_projection_factor(fit->projection, &self->system);
+    else if (is_keyed(fit))
+        self->factor = sf_split_factor_from_gram(&self->system, gram, fit->factors);
+    else
+        self->factor = sf_factor_from_gram(&self->system, scaled_gram(fit, gram));
+    return self;
 }
 
 /* `start` − Σ coefficients·centres, without cancellation. */
@@ -210,15 +246,10 @@ static double take_solutions(sf_fit *fit, size_t ridge, const sf_factor *factor)
     return growth;
 }
 
-static double digits_of(double growth)
-{
-    return fmax(-log10(fmax(growth, 1) * DBL_EPSILON), 0);
-}
-
 static sf_status refuse_digits(const sf_fit *fit, sf_factor *factor, double digits, sf_error *error)
 {
     size_t worst = factor->rank;
-    if (worst == fit->columns) {
+    if (worst == fit->columns || isfinite(factor->condition)) {
         double *diagonal = sf_factor_inverse_diagonal(factor);
         for (size_t c = worst = 0; c < fit->columns; c++)
             if (diagonal[c] >= diagonal[worst]) worst = c;
@@ -241,7 +272,7 @@ static void check_offsets(const sf_fit *fit, sf_error *error)
 {
     for (size_t c = fit->columns; c < fit->columns + fit->targets; c++) {
         const double square = fit->variances[c] * *fit->weight;
-        if (square > 0 && digits_of(fit->lengths[c] * fit->lengths[c] / square) < fewest_digits)
+        if (square > 0 && sf_digits_of(fit->lengths[c] * fit->lengths[c] / square) < SF_FEWEST_DIGITS)
             sf_fail(error, SF_INVALID,
                     "without a second pass over the old rows too few digits of the linear model's "
                     "error could be trusted, as '%s' lies far from zero; use 'shardfit run' on all "
@@ -250,34 +281,55 @@ static void check_offsets(const sf_fit *fit, sf_error *error)
     }
 }
 
+/* By how much a ridge's factor magnifies rounding. */
+static double growth_of(const sf_fit *fit, size_t ridge, const sf_factor *factor)
+{
+    if (fit->rows) return factor->condition;
+    if (is_projected(fit, ridge))
+        return fmax(factor->condition, sf_projection_growth(fit->projection));
+    return factor->condition * factor->condition * *fit->rounding;
+}
+
+static void take_ridge(sf_fit *fit, size_t ridge, sf_factor *factor, sf_error *error)
+{
+    const bool has_rows = !fit->context->rows_are_gone;
+    const double residual_growth = take_solutions(fit, ridge, factor);
+    const bool rough = fit->rows ? factor->rank == fit->columns
+                                 : is_projected(fit, ridge) ||
+                                       sf_is_rough(growth_of(fit, ridge, factor), residual_growth);
+    fit->rough[ridge] = rough && has_rows;
+    invert(fit, ridge, factor);
+    if (has_rows || sf_digits_of(residual_growth) >= SF_FEWEST_DIGITS) return;
+    /* Standard errors would be made of the rounding of a nearly perfect fit. */
+    if (fit->settings->ridges.items[ridge] == 0) *fit->inverse = NAN;
+    check_offsets(fit, error);
+}
+
 /* Returns false if the Gram matrix will not do. */
 static bool solve_ridge(sf_fit *fit, size_t ridge, const sf_gram *gram, sf_error *error)
 {
-    sf_system system = create_system(fit, ridge);
-    sf_factor factor = create_factor(fit, &system, gram);
-    const double growth =
-        fit->rows ? factor.condition : factor.condition * factor.condition * *fit->rounding;
+    factored_system *own = factor_ridge(fit, ridge, gram);
+    const double growth = growth_of(fit, ridge, &own->factor);
     const bool has_rows = !fit->context->rows_are_gone;
-    fit->digits[ridge] = digits_of(growth);
+    fit->digits[ridge] = sf_digits_of(growth);
     const bool solved =
-        fit->rows || (has_rows ? growth <= polishable_growth : fit->digits[ridge] >= fewest_digits);
-    if (solved) {
-        const double residual_growth = take_solutions(fit, ridge, &factor);
-        const bool rough = fit->rows
-                               ? factor.rank == fit->columns
-                               : growth > good_growth || residual_growth > good_residual_growth;
-        fit->rough[ridge] = rough && has_rows;
-        invert(fit, ridge, &factor);
-        if (!has_rows && digits_of(residual_growth) < fewest_digits) {
-            /* Standard errors would be made of the rounding of a nearly perfect fit. */
-            if (fit->settings->ridges.items[ridge] == 0) *fit->inverse = NAN;
-            check_offsets(fit, error);
-        }
-    } else if (!has_rows) {
-        refuse_digits(fit, &factor, fit->digits[ridge], error);
-    }
-    free_system_and_factor(&system, &factor);
+        fit->rows || is_projected(fit, ridge) ||
+        (has_rows ? growth <= polishable_growth : fit->digits[ridge] >= SF_FEWEST_DIGITS);
+    if (solved)
+        take_ridge(fit, ridge, &own->factor, error);
+    else if (!has_rows)
+        refuse_digits(fit, &own->factor, fit->digits[ridge], error);
+    /* Inverting has destroyed any R. */
+    if (solved && fit->rough[ridge] && own->factor.methods && !is_projected(fit, ridge))
+        fit->kept = own;
+    else
+        destroy_factored(own);
     return solved;
+}
+
+static sf_first_pass first_pass(const sf_fit *fit, const sf_gram *gram)
+{
+    return (sf_first_pass){gram, fit->centres, fit->factors, fit->tolerances};
 }
 
 sf_status sf_fit_first(sf_fit *fit, const sf_gram *gram, sf_error *error)
@@ -289,19 +341,26 @@ sf_status sf_fit_first(sf_fit *fit, const sf_gram *gram, sf_error *error)
         measure_column(fit, &moments, c, error);
     sf_gram_moments_free(&moments);
 
-    for (size_t ridge = 0; ridge < fit->ridges && !error->status && !fit->preconditioner; ridge++)
-        if (!solve_ridge(fit, ridge, gram, error) && !error->status)
-            fit->preconditioner = sf_factor_preconditioner(scaled_gram(fit, gram));
-    return error->status;
+    /* A dense second pass serves every ridge, so one failure settles it. */
+    double unsolved = -1;
+    for (size_t ridge = 0; ridge < fit->ridges && !error->status; ridge++)
+        if ((unsolved < 0 || is_keyed(fit)) && !solve_ridge(fit, ridge, gram, error))
+            unsolved = fmax(unsolved, fit->settings->ridges.items[ridge]);
+    if (unsolved < 0 || error->status) return error->status;
+    drop_kept(fit);
+    if (is_keyed(fit)) fit->projection = sf_projection_create(first_pass(fit, gram), unsolved);
+    if (!fit->projection) fit->preconditioner = sf_factor_preconditioner(scaled_gram(fit, gram));
+    return SF_OK;
 }
 
 void sf_fit_second(sf_fit *fit, const sf_gram *second)
 {
-    assert(fit->preconditioner);
-    fit->rows = sf_factor_rows(sf_gram_products(second), fit->preconditioner);
+    assert(fit->preconditioner || fit->projection);
+    if (fit->preconditioner)
+        fit->rows = sf_factor_rows(sf_gram_products(second), fit->preconditioner);
     fit->preconditioner = NULL;
     for (size_t ridge = 0; ridge < fit->ridges; ridge++)
-        solve_ridge(fit, ridge, NULL, &(sf_error){0});
+        if (fit->rows || is_projected(fit, ridge)) solve_ridge(fit, ridge, NULL, &(sf_error){0});
 }
 
 size_t sf_fit_rough_count(const sf_fit *fit)
@@ -350,12 +409,11 @@ void sf_fit_polish(sf_fit *fit, const sf_gram *gram, const sf_sums *sums)
 {
     for (size_t ridge = 0, first = 0; ridge < fit->ridges; ridge++) {
         if (!fit->rough[ridge]) continue;
-        sf_system system = create_system(fit, ridge);
-        sf_factor factor = create_factor(fit, &system, gram);
+        factored_system *own = factor_ridge(fit, ridge, gram);
         for (size_t t = 0; t < fit->targets; t++, first += fit->columns + 2)
-            polish_candidate(fit, ridge, t, &factor, sums, first);
-        free_system_and_factor(&system, &factor);
-        fit->digits[ridge] = fmin(2 * fit->digits[ridge], digits_of(1));
+            polish_candidate(fit, ridge, t, &own->factor, sums, first);
+        destroy_factored(own);
+        fit->digits[ridge] = fmin(2 * fit->digits[ridge], sf_digits_of(1));
         fit->rough[ridge] = false;
     }
 }
@@ -365,6 +423,7 @@ void sf_fit_save(const sf_fit *fit, sf_record *state)
     sf_record_put_members(state, fit->data);
     if (fit->preconditioner) sf_matrix_save(fit->preconditioner, SF_UPPER, state, "preconditioner");
     if (fit->rows) sf_matrix_save(fit->rows, SF_UPPER, state, "rows");
+    if (fit->projection) sf_projection_save(fit->projection, sf_record_group(state, "projection"));
 }
 
 static sf_matrix *restore_matrix(const sf_fit *fit, sf_grid *grid, const sf_record *state,
@@ -377,12 +436,16 @@ static sf_matrix *restore_matrix(const sf_fit *fit, sf_grid *grid, const sf_reco
     return matrix;
 }
 
-sf_status sf_fit_restore(sf_fit *fit, sf_grid *grid, const sf_record *state, sf_error *error)
+sf_status sf_fit_restore(sf_fit *fit, const sf_gram *gram, const sf_record *state, sf_error *error)
 {
     for (size_t i = 0; i < fit->data->count; i++) {
         const sf_record *array = fit->data->members[i];
         sf_record_read(state, array->name, array->kind, array->data, array->count, error);
     }
+    sf_grid *grid = sf_gram_plan_of(gram)->grid;
+    const sf_record *projection = sf_record_find(state, "projection");
+    if (projection && is_keyed(fit) && !error->status)
+        fit->projection = sf_projection_restore(first_pass(fit, gram), projection, error);
     fit->preconditioner = restore_matrix(fit, grid, state, "preconditioner", error);
     fit->rows = restore_matrix(fit, grid, state, "rows", error);
     return error->status;

@@ -9,6 +9,7 @@
 #include "core/sums.h"
 #include "linear/gram/gram.h"
 #include "linear/settings.h"
+#include "linear/solve/projection.h"
 #include "model/linear.h"
 
 /* F design columns, T targets, L ridges. */
@@ -38,6 +39,11 @@ typedef struct {
 
     sf_matrix *preconditioner; /* while a second Gram pass is wanted */
     sf_matrix *rows;           /* the triangular factor that it gave */
+
+    /* With keyed blocks. The first stands for both of those. The second is the factor of the last
+     * rough ridge, which saves its polish another. */
+    sf_projection *projection;
+    struct sf_factored_system *kept;
 } sf_fit;
 
 /* These two are not collective. */
@@ -45,11 +51,11 @@ sf_fit sf_fit_create(const sf_context *context, const sf_linear_settings *settin
                      const sf_linear_terms *terms);
 void sf_fit_free(sf_fit *fit); /* accepts {0} */
 
-/* The terms' roles are set. Solves for every ridge, or else leaves a preconditioner. Where the rows
- * are gone, it takes rough solutions as they are, or refuses. */
+/* The terms' roles are set. Solves for every ridge, or else leaves a preconditioner or a
+ * projection. Where the rows are gone, it takes rough solutions as they are, or refuses. */
 sf_status sf_fit_first(sf_fit *fit, const sf_gram *gram, sf_error *error);
 
-/* Solves for every ridge, from the Gram matrix of the preconditioned rows. */
+/* Solves for the ridges that are left, from the Gram matrix of the preconditioned rows. */
 void sf_fit_second(sf_fit *fit, const sf_gram *second);
 
 /* Not collective. The ridges whose solutions are rough. */
@@ -60,6 +66,6 @@ size_t sf_fit_rough_count(const sf_fit *fit);
 void sf_fit_polish(sf_fit *fit, const sf_gram *gram, const sf_sums *sums);
 
 void sf_fit_save(const sf_fit *fit, sf_record *state);
-sf_status sf_fit_restore(sf_fit *fit, sf_grid *grid, const sf_record *state, sf_error *error);
+sf_status sf_fit_restore(sf_fit *fit, const sf_gram *gram, const sf_record *state, sf_error *error);
 
 #endif

@@ -9,6 +9,7 @@
 #include "linear/coverage.h"
 #include "linear/glm/glm.h"
 #include "linear/grouped/stages.h"
+#include "linear/solve/elimination.h"
 #include "linear/tile_sums.h"
 #include "stage/summary.h"
 
@@ -40,25 +41,41 @@ typedef struct {
     sf_summary sums;     /* of the present phase */
 } linear;
 
+/* Whether it works on dense matrices of that size. Even keyed blocks may come to a dense second
+ * pass. */
 static bool is_wide(const linear *self)
 {
-    return sf_gram_is_wide(self->frame.terms.design.count);
+    const sf_design *design = &self->frame.terms.design;
+    return sf_gram_is_wide(
+        self->fit.preconditioner || self->fit.rows ? design->count : sf_gram_dense_count(design));
 }
 
-static sf_gram *create_gram(const linear *self, const sf_matrix *divisor)
+static sf_gram_plan plan_gram(const linear *self)
 {
-    const sf_design *design = &self->frame.terms.design;
-    return sf_gram_create(self->context,
-                          (sf_gram_plan){design->count + design->target_count, is_wide(self),
-                                         self->settings->intercept, self->grid, sf_term_column,
-                                         &self->frame.terms, self->fit.centres, self->fit.factors,
-                                         divisor});
+    return sf_terms_gram_plan(&self->frame.terms, self->grid, self->settings->intercept);
+}
+
+static sf_gram *create_second_gram(const linear *self)
+{
+    sf_gram_plan plan = plan_gram(self);
+    plan.terms = NULL;
+    plan.wide = is_wide(self);
+    plan.shifts = self->fit.centres;
+    plan.factors = self->fit.factors;
+    plan.divisor = self->fit.preconditioner;
+    return sf_gram_create(self->context, plan);
+}
+
+static bool wants_second_gram(const linear *self)
+{
+    return self->fit.preconditioner || self->fit.projection;
 }
 
 static void enter_phase(linear *self, int64_t next)
 {
     sf_gram_destroy(self->second_gram);
-    self->second_gram = next == SECOND_GRAM ? create_gram(self, self->fit.preconditioner) : NULL;
+    self->second_gram =
+        next == SECOND_GRAM && self->fit.preconditioner ? create_second_gram(self) : NULL;
     self->phase = next;
     if (next == DONE) return;
     const size_t sums = next == POLISH     ? sf_residual_sum_count(&self->fit)
@@ -81,10 +98,11 @@ static sf_status create(const sf_context *context, const void *settings, void **
     size_t grid_rows = (size_t)self->settings->grid.rows,
            grid_columns = (size_t)self->settings->grid.columns;
     if (grid_rows == 0)
-        sf_gram_grid_shape(design->count, context->team->size, &grid_rows, &grid_columns);
+        sf_gram_grid_shape(sf_gram_dense_count(design), context->team->size, &grid_rows,
+                           &grid_columns);
     self->grid = sf_grid_create(context->team, grid_rows, grid_columns);
     self->fit = sf_fit_create(context, self->settings, &self->frame.terms);
-    self->gram = create_gram(self, NULL);
+    self->gram = sf_gram_create(context, plan_gram(self));
     self->coverage = sf_summary_create((sf_summary_shape){.counts = sf_coverage_count(design)},
                                        context->team->threads);
     sf_blas_share(context->team, false);
@@ -108,7 +126,9 @@ static void destroy(void *task)
 /* The matrix that the present pass folds into, or null. */
 static sf_gram *open_gram(const linear *self)
 {
-    return self->phase == GRAM ? self->gram : self->second_gram;
+    if (self->phase == GRAM) return self->gram;
+    if (self->phase != SECOND_GRAM) return NULL;
+    return self->second_gram ? self->second_gram : sf_projection_gram(self->fit.projection);
 }
 
 static sf_status score(const linear *self, const sf_rows *rows, sf_error *error)
@@ -190,7 +210,7 @@ static sf_status advance(void *task, sf_error *error)
     if (error->status) return error->status;
 
     int64_t next = self->phase + sf_frame_is_prepared(&self->frame);
-    if (next == SECOND_GRAM && !self->fit.preconditioner) next++;
+    if (next == SECOND_GRAM && !wants_second_gram(self)) next++;
     if (next == POLISH && sf_fit_rough_count(&self->fit) == 0) next++;
     if (next == VALIDATE && !self->context->has_validation) next++;
     if (next == SECOND_GRAM)
@@ -228,14 +248,14 @@ static void save(const void *task, sf_state_kind kind, sf_record *state)
 static sf_status restore(void *task, const sf_saved_state *saved, sf_error *error)
 {
     linear *self = task;
-    if (absorb(self, saved, error) || saved->kind == SF_KEPT_SUMS) return error->status;
+    if (saved->kind == SF_KEPT_SUMS) return absorb(self, saved, error);
     const sf_record *state = saved->record;
     const int64_t reached = sf_record_integer(state, "phase", error);
     if (sf_frame_restore(&self->frame, state, reached != PREPARE, error)) return error->status;
-    if (sf_fit_restore(&self->fit, self->grid, sf_record_find(state, "fit"), error))
+    if (absorb(self, saved, error)) return error->status;
+    if (sf_fit_restore(&self->fit, self->gram, sf_record_find(state, "fit"), error))
         return error->status;
-    if (reached < PREPARE || reached > DONE ||
-        (reached == SECOND_GRAM && !self->fit.preconditioner))
+    if (reached < PREPARE || reached > DONE || (reached == SECOND_GRAM && !wants_second_gram(self)))
         return sf_record_reject("phase", error);
     enter_phase(self, reached);
     if (sf_record_find(state, "coverage")) /* format 1 has none */
@@ -268,15 +288,20 @@ static void write(const void *task, sf_record *results)
 static double memory(const sf_context *context, const void *settings, size_t ranks)
 {
     const sf_schema *schema = &context->table->schema;
-    size_t count = 0;
-    for (size_t f = 0; f < schema->feature_count; f++)
-        count += context->levels ? sf_max(sf_levels_count(context->levels, f), 1) : 1;
-    if (count > SF_MAX_MODEL_COLUMNS) return 0; /* the stage has its own refusal */
-    const size_t candidates =
-        ((const sf_linear_settings *)settings)->ridges.count * schema->target_count;
-    /* The solve takes one more matrix. A second pass takes four, if it comes to that. */
-    return sf_gram_bytes(context, count, ranks, 1) +
-           4 * (double)(candidates * count * sizeof(double));
+    sf_design design;
+    const bool is_known = sf_frame_foresee(context, settings, &design);
+    const size_t count = is_known ? design.count : schema->feature_count,
+                 candidates =
+                     ((const sf_linear_settings *)settings)->ridges.count * schema->target_count;
+    /* The solve takes one more matrix. A dense second pass takes four, if it comes to that. */
+    double bytes = 4 * (double)(candidates * count * sizeof(double));
+    if (is_known)
+        bytes += sf_design_gram_bytes(context, &design, ranks) + sf_bases_bytes(context, &design) +
+                 (design.keyed_count ? sf_elimination_bytes(context, &design) : 0);
+    else if (!context->levels && count <= SF_MAX_MODEL_COLUMNS) /* or it has its own refusal */
+        bytes += sf_gram_bytes(context, count, ranks, 1);
+    sf_design_free(&design);
+    return bytes;
 }
 
 static const sf_stage_type *variant(const void *settings, const sf_schema *schema)

@@ -1,8 +1,10 @@
 #include "linear/tile_sums.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "core/memory.h"
+#include "linear/residuals.h"
 #include "model/objective.h"
 
 size_t sf_residual_sum_count(const sf_fit *fit)
@@ -10,104 +12,23 @@ size_t sf_residual_sum_count(const sf_fit *fit)
     return sf_fit_rough_count(fit) * fit->targets * (fit->columns + 2);
 }
 
-/* A column with zeros in the rows that are not used. */
-static const double *used_column(const sf_fit *fit, const sf_tile *tile, const double *used,
-                                 size_t column, double *space)
+void sf_fit_residuals(const sf_fit *fit, size_t candidate, const sf_tile *tile, const double *used,
+                      double *high, double *low)
 {
-    fit->context->kernels->centre(sf_term_column(fit->terms, tile, column, space), used,
-                                  tile->padded, 0, space);
-    return space;
-}
-
-static void add_pair(sf_sums *sums, size_t index, sf_double_double pair)
-{
-    sf_sums_add(sums, index, pair.high);
-    sf_sums_add(sums, index, pair.low);
-}
-
-/* high + low −= the block's part of the prediction. */
-static void subtract_keyed(const sf_fit *fit, const sf_design_block *block, const sf_tile *tile,
-                           const double *used, const double *coefficients, double *high,
-                           double *low)
-{
-    const sf_kernels *kernels = fit->context->kernels;
-    sf_block_space space;
-    const sf_block_rows rows = sf_design_rows(block, tile, &space);
-    const double if_missing = sf_linear_terms_fill(fit->terms, block, coefficients);
-    double products[SF_MAX_TILE_ROWS];
-    for (size_t r = 0; r < tile->padded; r++) {
-        const size_t cell = (size_t)rows.cells[r];
-        const double slope = used[r] == 0          ? 0
-                             : cell < block->width ? coefficients[block->first + cell]
-                                                   : if_missing;
-        products[r] = slope;
-        if (!rows.values || used[r] == 0) continue;
-        products[r] = slope * rows.values[r];
-        low[r] -= fma(slope, rows.values[r], -products[r]);
-    }
-    kernels->add_multiple(products, -1, tile->padded, high, low);
-}
-
-/* Adds Σx·(high + low) to the sum of each of the block's columns. */
-static void dot_keyed(const sf_fit *fit, const sf_design_block *block, const sf_tile *tile,
-                      const double *used, const double *high, const double *low, sf_sums *sums,
-                      size_t first)
-{
-    sf_block_space space;
-    const sf_block_rows rows = sf_design_rows(block, tile, &space);
-    double gaps[SF_MAX_TILE_ROWS] = {0};
-    bool has_gaps = false;
-    for (size_t r = 0; r < tile->rows; r++) {
-        if (used[r] == 0) continue;
-        const size_t index = first + block->first + (size_t)rows.cells[r];
-        if ((size_t)rows.cells[r] == block->width) {
-            gaps[r] = 1;
-            has_gaps = true;
-        } else if (rows.values) {
-            sf_sums_add_product(sums, index, rows.values[r], high[r]);
-            sf_sums_add(sums, index, rows.values[r] * low[r]);
-        } else {
-            add_pair(sums, index, (sf_double_double){high[r], low[r]});
-        }
-    }
-    if (!has_gaps) return;
-    const sf_double_double gap = fit->context->kernels->long_dot(gaps, high, low, tile->padded);
-    for (size_t c = block->first; c < block->first + block->width; c++) {
-        sf_sums_add_product(sums, first + c, fit->terms->fills[c], gap.high);
-        sf_sums_add(sums, first + c, fit->terms->fills[c] * gap.low);
-    }
-}
-
-/* Sets high + low, which are zeros, to the residuals of a candidate. */
-static void find_residuals(const sf_fit *fit, const sf_tile *tile, const double *used,
-                           size_t candidate, double *high, double *low)
-{
-    const sf_kernels *kernels = fit->context->kernels;
-    const sf_design *design = &fit->terms->design;
-    const double *coefficients = fit->coefficients + candidate * fit->columns;
-    double space[SF_MAX_TILE_ROWS];
-    kernels->add_multiple(
-        used_column(fit, tile, used, fit->columns + candidate % fit->targets, space), 1,
-        tile->padded, high, low);
-    kernels->add_multiple(used, -fit->intercepts[candidate], tile->padded, high, low);
-    for (const sf_design_block *block = design->blocks;
-         block < design->blocks + design->block_count; block++) {
-        if (block->is_keyed) subtract_keyed(fit, block, tile, used, coefficients, high, low);
-        for (size_t c = block->first; !block->is_keyed && c < block->first + block->width; c++)
-            if (coefficients[c] != 0)
-                kernels->add_multiple(used_column(fit, tile, used, c, space), -coefficients[c],
-                                      tile->padded, high, low);
-    }
+    double *targets = sf_alloc(fit->targets, sizeof *targets);
+    targets[candidate % fit->targets] = 1;
+    const sf_residual_model model = {targets, fit->coefficients + candidate * fit->columns,
+                                     fit->intercepts[candidate]};
+    sf_find_residuals(fit->context->kernels, fit->terms, model, tile, used, high, low);
+    free(targets);
 }
 
 static void fold_candidate(const sf_fit *fit, const sf_rows *rows, const double *used,
                            size_t candidate, sf_sums *sums, size_t first)
 {
-    const sf_kernels *kernels = fit->context->kernels;
     const sf_tile *tile = rows->tile;
-    const sf_design *design = &fit->terms->design;
-    double high[SF_MAX_TILE_ROWS] = {0}, low[SF_MAX_TILE_ROWS] = {0}, space[SF_MAX_TILE_ROWS];
-    find_residuals(fit, tile, used, candidate, high, low);
+    double high[SF_MAX_TILE_ROWS], low[SF_MAX_TILE_ROWS];
+    sf_fit_residuals(fit, candidate, tile, used, high, low);
 
     double square = 0;
     for (size_t r = 0; r < tile->padded; r++) {
@@ -117,15 +38,7 @@ static void fold_candidate(const sf_fit *fit, const sf_rows *rows, const double 
         low[r] = weight * low[r] + fma(weight, high[r], -product);
         high[r] = product;
     }
-    for (const sf_design_block *block = design->blocks;
-         block < design->blocks + design->block_count; block++) {
-        if (block->is_keyed) dot_keyed(fit, block, tile, used, high, low, sums, first);
-        for (size_t c = block->first; !block->is_keyed && c < block->first + block->width; c++)
-            add_pair(
-                sums, first + c,
-                kernels->long_dot(used_column(fit, tile, used, c, space), high, low, tile->padded));
-    }
-    add_pair(sums, first + fit->columns, kernels->long_dot(used, high, low, tile->padded));
+    sf_dot_columns(fit->context->kernels, fit->terms, tile, used, high, low, sums, first);
     sf_sums_add(sums, first + fit->columns + 1, square);
 }
 

@@ -7,6 +7,10 @@
 
 #include "linear/results.h"
 
+/* sf_find_residuals for one of the fit's candidates. */
+void sf_fit_residuals(const sf_fit *fit, size_t candidate, const sf_tile *tile, const double *used,
+                      double *high, double *low);
+
 /* What sf_fit_polish takes, with residuals of twice a double's precision. */
 size_t sf_residual_sum_count(const sf_fit *fit);
 void sf_fold_residuals(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums);

@@ -1,5 +1,6 @@
 #include "linear/usable.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -64,6 +65,11 @@ sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *de
         counts.dropped++;
     }
     return counts;
+}
+
+double sf_column_epsilon(const sf_column *source)
+{
+    return source->has_levels ? DBL_EPSILON : source->epsilon;
 }
 
 bool sf_is_tiny(double mean, double square)

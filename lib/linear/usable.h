@@ -25,6 +25,9 @@ sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *de
 /* The index of the greatest of some counts, such as `lacking`. */
 size_t sf_greatest_count(const int64_t *counts, size_t count);
 
+/* The precision of a design column that comes from this one. */
+double sf_column_epsilon(const sf_column *source);
+
 /* Whether a column's values are so small that their squares vanish. `square` is their weighted mean
  * square. The second refuses such a column. */
 bool sf_is_tiny(double mean, double square);

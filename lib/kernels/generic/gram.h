@@ -60,4 +60,17 @@ static inline void generic_gram(const double *panel, size_t stride, size_t padde
     }
 }
 
+static inline void generic_subtract_panels(const double *a, const double *b, size_t depth,
+                                           double *square)
+{
+    for (size_t j = 0; j < SF_PANEL; j++, square += SF_PANEL) {
+        gram_vector sums[SF_PANEL / 2];
+        for (size_t i = 0; i < SF_PANEL / 2; i++) sums[i] = ((gram_vector *)square)[i];
+        for (size_t k = 0; k < depth; k++)
+            for (size_t i = 0; i < SF_PANEL / 2; i++)
+                sums[i] -= ((const gram_vector *)(a + k * SF_PANEL))[i] * b[k * SF_PANEL + j];
+        for (size_t i = 0; i < SF_PANEL / 2; i++) ((gram_vector *)square)[i] = sums[i];
+    }
+}
+
 #endif

@@ -49,6 +49,7 @@ static inline sf_kernels generic_set(void)
         .track_largest = generic_track_largest,
         .centre = generic_centre,
         .gram = generic_gram,
+        .subtract_panels = generic_subtract_panels,
         .add_multiple = generic_add_multiple,
         .long_dot = generic_long_dot,
         .add_products = generic_add_products,

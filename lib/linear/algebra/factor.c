@@ -5,12 +5,10 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "linear/accuracy.h"
 #include "linear/algebra/scalapack.h"
 
-/* The noise that the two passes and the factorisation add to a column. */
-static const double solver_noise = 1e-13;
-
-static sf_factor create_factor(const sf_system *system)
+sf_factor sf_factor_create(const sf_system *system)
 {
     const size_t count = system->count;
     const sf_factor factor = {.system = system,
@@ -26,6 +24,7 @@ static sf_factor create_factor(const sf_system *system)
 
 void sf_factor_free(sf_factor *factor)
 {
+    if (factor->methods) factor->methods->destroy(factor->state);
     sf_matrix_release(factor->r);
     free(factor->order);
     free(factor->units);
@@ -36,7 +35,7 @@ void sf_factor_free(sf_factor *factor)
 
 static double tolerance_of(const sf_factor *factor, size_t column)
 {
-    return factor->system->tolerances[column] * factor->units[column] + solver_noise;
+    return factor->system->tolerances[column] * factor->units[column] + SF_SOLVER_NOISE;
 }
 
 /* Leaves the first rows of B, in R's order and units, in `solutions`. */
@@ -57,6 +56,10 @@ static void take_solutions(const sf_factor *factor, const sf_matrix *b, size_t r
 
 void sf_factor_solve(const sf_factor *factor, double *sides, size_t count)
 {
+    if (factor->methods) {
+        factor->methods->solve(factor->state, sides, count);
+        return;
+    }
     const size_t length = factor->system->count;
     double *ordered = sf_alloc(count * length, sizeof *ordered);
     for (size_t side = 0; side < count; side++)
@@ -78,6 +81,7 @@ static double square_within_rank(const void *context, size_t row, size_t column,
 
 double *sf_factor_inverse_diagonal(sf_factor *factor)
 {
+    if (factor->methods) return factor->methods->inverse_diagonal(factor->state);
     sf_matrix_invert_upper(factor->r, factor->rank);
     double *squares = sf_matrix_row_sums(factor->r, square_within_rank, factor);
     double *diagonal = sf_alloc(factor->system->count, sizeof *diagonal);
@@ -99,6 +103,15 @@ static double equilibrate(const void *context, size_t row, size_t column, double
                : 0;
 }
 
+double sf_system_residual(const sf_system *system, const double *moments, size_t target,
+                          const double *beta)
+{
+    double explained = 0;
+    for (size_t j = 0; j < system->count; j++)
+        explained += beta[j] * (moments[j] + system->penalties[j] * beta[j]);
+    return fmax(moments[system->count + target] - explained, 0);
+}
+
 static void solve_normal_equations(sf_factor *factor, const double *moments)
 {
     const sf_system *system = factor->system;
@@ -106,33 +119,33 @@ static void solve_normal_equations(sf_factor *factor, const double *moments)
     for (size_t t = 0; t < system->target_count; t++)
         memcpy(factor->solutions + t * count, moments + t * order, count * sizeof(double));
     sf_factor_solve(factor, factor->solutions, system->target_count);
-    for (size_t t = 0; t < system->target_count; t++) {
-        const double *beta = factor->solutions + t * count;
-        double explained = 0;
-        for (size_t j = 0; j < count; j++)
-            explained += beta[j] * (moments[t * order + j] + system->penalties[j] * beta[j]);
-        factor->residuals[t] = fmax(moments[t * order + count + t] - explained, 0);
-    }
+    for (size_t t = 0; t < system->target_count; t++)
+        factor->residuals[t] =
+            sf_system_residual(system, moments + t * order, t, factor->solutions + t * count);
+}
+
+bool sf_factor_is_resolved(const sf_factor *factor, double inverse_norm)
+{
+    double tolerance = 0;
+    for (size_t j = 0; j < factor->system->count; j++)
+        tolerance = fmax(tolerance, tolerance_of(factor, j));
+    /* No column is nearer to the span of the others than 1 / ‖R⁻¹‖. */
+    return 4 * tolerance * inverse_norm < 1;
 }
 
 sf_factor sf_factor_from_gram(const sf_system *system, sf_matrix *gram)
 {
-    sf_factor factor = create_factor(system);
+    sf_factor factor = sf_factor_create(system);
     factor.r = gram;
     factor.order = sf_alloc(system->count, sizeof *factor.order);
-    double tolerance = 0;
-    for (size_t j = 0; j < system->count; j++) {
-        factor.order[j] = j;
-        tolerance = fmax(tolerance, tolerance_of(&factor, j));
-    }
+    for (size_t j = 0; j < system->count; j++) factor.order[j] = j;
     double *moments = sf_matrix_columns(gram, SF_UPPER, system->count, system->target_count);
     sf_matrix_map(gram, equilibrate, &factor);
     const size_t failed = sf_matrix_cholesky(gram);
     factor.rank = sf_min(failed, system->count);
     const double inverse_norm =
         failed == SF_NOT_FOUND ? sf_matrix_inverse_norm(gram, factor.rank) : INFINITY;
-    /* No column is nearer to the span of the others than 1 / ‖R⁻¹‖. */
-    if (4 * tolerance * inverse_norm < 1) {
+    if (sf_factor_is_resolved(&factor, inverse_norm)) {
         factor.condition = sf_matrix_upper_norm(gram, factor.rank) * inverse_norm;
         solve_normal_equations(&factor, moments);
     }
@@ -159,20 +172,49 @@ static double unstack(const void *context, size_t row, size_t column, double ent
     return row <= column ? entry * tolerance_of(factor, factor->order[column]) : 0;
 }
 
+double sf_factor_least_share(double tolerance)
+{
+    return fmax(tolerance, 1e-6);
+}
+
 /* Whether an independent column has a share, above the noise, in one past the rank. */
 static double has_share(const void *context, size_t row, size_t column, double entry)
 {
     (void)row;
     const sf_factor *factor = context;
     return column >= factor->rank &&
-           fabs(entry) > fmax(tolerance_of(factor, factor->order[column]), 1e-6);
+           fabs(entry) > sf_factor_least_share(tolerance_of(factor, factor->order[column]));
+}
+
+/* [rank × count] Each column's fit by the independent ones. */
+static sf_matrix *find_shares(const sf_factor *factor)
+{
+    sf_matrix *shares = sf_matrix_copy(factor->r, factor->rank, factor->system->count);
+    sf_matrix_apply_upper(factor->r, factor->rank, SF_DIVIDE, shares);
+    return shares;
+}
+
+double *sf_factor_null_vectors(const sf_factor *factor)
+{
+    const size_t count = factor->system->count, rank = factor->rank, *order = factor->order;
+    sf_matrix *shares = find_shares(factor);
+    double *fits = sf_matrix_columns(shares, SF_GENERAL, rank, count - rank);
+    double *vectors = sf_alloc((count - rank) * count, sizeof *vectors);
+    for (size_t i = 0; i < count - rank; i++) {
+        for (size_t k = 0; k < rank; k++)
+            vectors[i * count + order[k]] =
+                -fits[i * rank + k] * factor->units[order[k]] / factor->units[order[rank + i]];
+        vectors[i * count + order[rank + i]] = 1;
+    }
+    free(fits);
+    sf_matrix_release(shares);
+    return vectors;
 }
 
 static void mark_dependent(sf_factor *factor)
 {
     const size_t count = factor->system->count;
-    sf_matrix *shares = sf_matrix_copy(factor->r, factor->rank, count);
-    sf_matrix_apply_upper(factor->r, factor->rank, SF_DIVIDE, shares);
+    sf_matrix *shares = find_shares(factor);
     double *counts = sf_matrix_row_sums(shares, has_share, factor);
     for (size_t k = 0; k < count; k++)
         factor->dependent[factor->order[k]] = k >= factor->rank || counts[k] > 0;
@@ -228,7 +270,7 @@ static sf_matrix *reduce(sf_factor *factor, const sf_matrix *rows)
 
 sf_factor sf_factor_from_rows(const sf_system *system, const sf_matrix *rows)
 {
-    sf_factor factor = create_factor(system);
+    sf_factor factor = sf_factor_create(system);
     sf_matrix *b = reduce(&factor, rows);
     factor.condition =
         sf_matrix_upper_norm(factor.r, factor.rank) * sf_matrix_inverse_norm(factor.r, factor.rank);

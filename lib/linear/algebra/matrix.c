@@ -97,6 +97,23 @@ sf_matrix *sf_matrix_scatter(sf_grid *grid, size_t rows, size_t columns, const d
     return a;
 }
 
+/* The inverse of sf_global_index; −1 if another process has it. */
+static int local_index(size_t global, int process, int processes)
+{
+    const int block = (int)(global / SF_MATRIX_BLOCK);
+    return block % processes == process
+               ? block / processes * SF_MATRIX_BLOCK + (int)(global % SF_MATRIX_BLOCK)
+               : -1;
+}
+
+void sf_matrix_add_entry(sf_matrix *matrix, size_t row, size_t column, double value)
+{
+    const sf_grid *grid = matrix->grid;
+    const int i = local_index(row, grid->row, grid->rows),
+              j = local_index(column, grid->column, grid->columns);
+    if (i >= 0 && j >= 0) local_column(matrix, j)[i] += value;
+}
+
 void sf_matrix_map(sf_matrix *matrix, sf_entry_map *map, const void *context)
 {
 #pragma omp parallel for num_threads(matrix->grid->team->threads) schedule(dynamic, 8)

@@ -64,6 +64,9 @@ void sf_matrix_save(sf_matrix *matrix, sf_matrix_form form, sf_record *group, co
 sf_status sf_matrix_add_saved(sf_matrix *matrix, const sf_record *group, const char *path,
                               size_t order, const size_t *origins, sf_error *error);
 
+/* Not collective. Does nothing on a rank that does not hold the entry. */
+void sf_matrix_add_entry(sf_matrix *matrix, size_t row, size_t column, double value);
+
 /* Not collective. */
 static inline size_t sf_global_index(int local, int process, int processes)
 {

@@ -2,11 +2,11 @@
 
 #include <assert.h>
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "core/bits.h"
 #include "core/memory.h"
+#include "linear/algebra/power_iteration.h"
 
 /* ScaLAPACK has no C header. Its Fortran routines take the lengths of their strings last. */
 typedef const int *in;
@@ -121,46 +121,36 @@ void sf_matrix_apply_upper(const sf_matrix *r, size_t order, sf_triangular opera
                                  b->entries, &first, &first, b->descriptor);
 }
 
-/* Returns the length that it had. */
-static double normalise(double *vector, size_t count)
+typedef struct {
+    const sf_matrix *r;
+    size_t order;
+    sf_triangular there, back;
+} round_trip;
+
+static void take_round_trip(const void *context, double *vector)
 {
-    double length = 0;
-    for (size_t i = 0; i < count; i++) length = hypot(length, vector[i]);
-    for (size_t i = 0; i < count; i++) vector[i] /= length;
-    return length;
+    const round_trip *trip = context;
+    sf_matrix *x = sf_matrix_scatter(trip->r->grid, trip->order, 1, vector);
+    sf_matrix_apply_upper(trip->r, trip->order, trip->there, x);
+    sf_matrix_apply_upper(trip->r, trip->order, trip->back, x);
+    double *result = sf_matrix_columns(x, SF_GENERAL, 0, 1);
+    memcpy(vector, result, trip->order * sizeof *vector);
+    free(result);
+    sf_matrix_release(x);
 }
 
-/* Power iteration from a fixed random vector. ScaLAPACK's own estimates, pdpocon and pdtrcon, can
- * be short by a factor of hundreds on columns as ordinary as four powers of x. */
-static double estimate_norm(const sf_matrix *r, size_t order, sf_triangular there,
-                            sf_triangular back)
-{
-    enum { STEPS = 4 };
-    if (order == 0) return 1;
-    double *vector = sf_alloc(order, sizeof *vector), growth = 0;
-    for (size_t i = 0; i < order; i++) vector[i] = sf_random_uniform(0, i) - 0.5;
-    normalise(vector, order);
-    for (int step = 0; step < STEPS; step++) {
-        sf_matrix *x = sf_matrix_scatter(r->grid, order, 1, vector);
-        sf_matrix_apply_upper(r, order, there, x);
-        sf_matrix_apply_upper(r, order, back, x);
-        free(vector);
-        vector = sf_matrix_columns(x, SF_GENERAL, 0, 1);
-        sf_matrix_release(x);
-        growth = normalise(vector, order);
-    }
-    free(vector);
-    return isnan(growth) ? INFINITY : sqrt(growth);
-}
-
+/* ScaLAPACK's own estimates, pdpocon and pdtrcon, can be short by a factor of hundreds on columns
+ * as ordinary as four powers of x. */
 double sf_matrix_upper_norm(const sf_matrix *r, size_t order)
 {
-    return estimate_norm(r, order, SF_MULTIPLY_TRANSPOSED, SF_MULTIPLY);
+    const round_trip trip = {r, order, SF_MULTIPLY_TRANSPOSED, SF_MULTIPLY};
+    return sf_estimate_norm(take_round_trip, &trip, order);
 }
 
 double sf_matrix_inverse_norm(const sf_matrix *r, size_t order)
 {
-    return estimate_norm(r, order, SF_DIVIDE_TRANSPOSED, SF_DIVIDE);
+    const round_trip trip = {r, order, SF_DIVIDE_TRANSPOSED, SF_DIVIDE};
+    return sf_estimate_norm(take_round_trip, &trip, order);
 }
 
 void sf_matrix_invert_upper(sf_matrix *r, size_t order)

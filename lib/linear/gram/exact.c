@@ -32,17 +32,13 @@ typedef struct {
     open_block *blocks; /* [threads] */
     omp_lock_t *locks;
     size_t lock_count;
-    sf_summary summary; /* the lower triangle by rows, and then the rounded squares */
+    sf_summary summary;
+    sf_gram_follower follower;
 } exact_gram;
-
-static size_t triangle(size_t rows)
-{
-    return rows * (rows + 1) / 2;
-}
 
 static sf_summary_shape shape_of(size_t order)
 {
-    return (sf_summary_shape){.sums = triangle(order) + order, .sum_bins = SUM_BINS};
+    return (sf_summary_shape){.sums = sf_triangle(order) + order, .sum_bins = SUM_BINS};
 }
 
 double sf_gram_exact_bytes(const sf_context *context, size_t count)
@@ -77,7 +73,7 @@ static void deposit_row(const exact_gram *self, const open_block *block, size_t 
     const double weight = column_sums[self->order - 1];
     const double moment = weight * shifts[i], moment_error = fma(weight, shifts[i], -moment);
     for (size_t j = 0; j <= i; j++) {
-        const size_t index = triangle(i) + j;
+        const size_t index = sf_triangle(i) + j;
         sf_sums_add(sums, index, row[j]);
         if (shifts[i] != 0) sf_sums_add_product(sums, index, shifts[i], column_sums[j]);
         if (shifts[j] == 0) continue;
@@ -85,12 +81,16 @@ static void deposit_row(const exact_gram *self, const open_block *block, size_t 
         sf_sums_add_product(sums, index, shifts[j], moment);
         sf_sums_add_product(sums, index, shifts[j], moment_error);
     }
-    sf_sums_add(sums, triangle(self->order) + i, row[i]);
+    sf_sums_add(sums, sf_triangle(self->order) + i, fabs(row[i]));
 }
 
 /* Threads start at different stripes. */
 static void deposit(exact_gram *self, open_block *block, size_t thread)
 {
+    if (self->follower.deposit)
+        self->follower.deposit(self->follower.context, thread, block->shifts);
+    for (size_t i = 0; self->base.plan.subtracts && i < self->side * self->side; i++)
+        block->products[i] = -block->products[i];
     const size_t start = self->lock_count * thread / self->base.context->team->threads;
     for (size_t k = 0; k < self->lock_count; k++) {
         const size_t stripe = (start + k) % self->lock_count;
@@ -126,6 +126,8 @@ static void fold(sf_gram *gram, const sf_rows *rows, const double *roots)
     if (self->divisor)
         sf_blas_divide_right(tile->padded, gram->plan.count, self->divisor, block->panel, stride);
     gram->context->kernels->gram(block->panel, stride, tile->padded, self->side, block->products);
+    if (self->follower.fold)
+        self->follower.fold(self->follower.context, rows, block->panel, stride);
     if (rows->closes_block) deposit(self, block, rows->thread);
 }
 
@@ -140,8 +142,12 @@ static void save(const sf_gram *gram, sf_record *state)
     sf_record_put_integers(state, "exact", sums->words, sf_sums_word_count(sums));
 }
 
-/* A view of the record's words. */
-static sf_sums saved_sums(const sf_record *state, size_t order, sf_error *error)
+sf_sums *sf_gram_exact_total(sf_gram *gram)
+{
+    return &((exact_gram *)gram)->summary.total.sums;
+}
+
+sf_sums sf_gram_exact_saved(const sf_record *state, size_t order, sf_error *error)
 {
     sf_sums sums = {shape_of(order).sums, SUM_BINS, NULL};
     const sf_record *words =
@@ -157,16 +163,15 @@ static sf_status absorb(sf_gram *gram, const sf_record *state, size_t count, con
 {
     exact_gram *self = (exact_gram *)gram;
     sf_sums *total = &self->summary.total.sums;
-    const sf_sums saved = saved_sums(state, count + 1, error);
+    const sf_sums saved = sf_gram_exact_saved(state, count + 1, error);
     for (size_t i = 0; saved.words && i < self->order; i++) {
         if (origins[i] == SF_NOT_FOUND) continue;
         for (size_t j = 0; j <= i; j++)
             if (origins[j] != SF_NOT_FOUND)
-                sf_sums_merge_one(total, triangle(i) + j, &saved,
-                                  triangle(sf_max(origins[i], origins[j])) +
-                                      sf_min(origins[i], origins[j]));
-        sf_sums_merge_one(total, triangle(self->order) + i, &saved,
-                          triangle(count + 1) + origins[i]);
+                sf_sums_merge_one(total, sf_triangle(i) + j, &saved,
+                                  sf_triangle_index(origins[i], origins[j]));
+        sf_sums_merge_one(total, sf_triangle(self->order) + i, &saved,
+                          sf_triangle(count + 1) + origins[i]);
     }
     return error->status;
 }
@@ -181,7 +186,7 @@ typedef struct {
 static sf_wide raw_sum(const sums_view *view, size_t i, size_t j)
 {
     assert(j <= i);
-    return sf_sums_get(view->sums, triangle(i) + j);
+    return sf_sums_get(view->sums, sf_triangle(i) + j);
 }
 
 static double mean_of(const sums_view *view, size_t column)
@@ -216,7 +221,7 @@ static void moments(const sf_gram *gram, sf_gram_moments *result)
         result->variances[c] = product_of(&centred, c, c, 0) / result->weight;
         result->squares[c] = product_of(&view, c, c, 0);
         result->rounded_squares[c] =
-            sf_wide_value(sf_sums_get(view.sums, triangle(view.ones + 1) + c));
+            sf_wide_value(sf_sums_get(view.sums, sf_triangle(view.ones + 1) + c));
     }
 }
 
@@ -232,7 +237,7 @@ sf_status sf_gram_exact_round(const sf_gram *gram, const sf_record *state, size_
                               sf_record *rounded, sf_error *error)
 {
     const size_t order = count + 1;
-    const sf_sums saved = saved_sums(state, order, error);
+    const sf_sums saved = sf_gram_exact_saved(state, order, error);
     if (!saved.words) return error->status;
     const sums_view view = {&saved, count, gram->plan.centred};
     const sf_wide weight = raw_sum(&view, count, count);
@@ -252,9 +257,11 @@ sf_status sf_gram_exact_round(const sf_gram *gram, const sf_record *state, size_
     return SF_OK;
 }
 
-static const sf_gram_kind kind = {destroy, fold, NULL, merge, save, absorb, moments, products};
+static const sf_gram_kind kind = {destroy, fold,    NULL,     merge, save,
+                                  absorb,  moments, products, NULL};
 
-sf_gram *sf_gram_exact_create(const sf_context *context, sf_gram_plan plan)
+sf_gram *sf_gram_exact_create(const sf_context *context, sf_gram_plan plan,
+                              sf_gram_follower follower)
 {
     const size_t order = plan.count + 1, lock_count = (order + STRIPE - 1) / STRIPE;
     exact_gram *self = sf_alloc(1, sizeof *self);
@@ -266,7 +273,8 @@ sf_gram *sf_gram_exact_create(const sf_context *context, sf_gram_plan plan)
                      sf_alloc(context->team->threads, sizeof(open_block)),
                      sf_alloc(lock_count, sizeof(omp_lock_t)),
                      lock_count,
-                     sf_summary_create(shape_of(order), 1)};
+                     sf_summary_create(shape_of(order), 1),
+                     follower};
     for (size_t i = 0; i < lock_count; i++) omp_init_lock(&self->locks[i]);
     return &self->base;
 }

@@ -1,11 +1,14 @@
 #include "linear/gram/gram.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
 #include "linear/gram/exact.h"
+#include "linear/gram/keyed/keyed.h"
 #include "linear/gram/kind.h"
+#include "linear/gram/signed.h"
 #include "linear/gram/wide.h"
 
 /* By default a rank joins the grid for each square of this side. */
@@ -30,9 +33,47 @@ double sf_gram_bytes(const sf_context *context, size_t columns, size_t ranks, do
                                   : sf_gram_exact_bytes(context, columns));
 }
 
+double sf_design_gram_bytes(const sf_context *context, const sf_design *design, size_t ranks)
+{
+    return design->keyed_count ? sf_gram_keyed_bytes(context, design)
+                               : sf_gram_bytes(context, design->count, ranks, 1);
+}
+
+sf_gram_plan sf_terms_gram_plan(const sf_linear_terms *terms, sf_grid *grid, bool centred)
+{
+    const sf_design *design = &terms->design;
+    return (sf_gram_plan){.count = design->count + design->target_count,
+                          .wide = sf_gram_is_wide(sf_gram_dense_count(design)),
+                          .centred = centred,
+                          .grid = grid,
+                          .column = sf_term_column,
+                          .context = terms,
+                          .terms = terms};
+}
+
+const sf_context *sf_gram_context(const sf_gram *gram)
+{
+    return gram->context;
+}
+
+const sf_gram_plan *sf_gram_plan_of(const sf_gram *gram)
+{
+    return &gram->plan;
+}
+
+static sf_gram *create_order_free(const sf_context *context, sf_gram_plan plan)
+{
+    return plan.terms && plan.terms->design.keyed_count
+               ? sf_gram_keyed_create(context, plan)
+               : sf_gram_exact_create(context, plan, (sf_gram_follower){0});
+}
+
 sf_gram *sf_gram_create(const sf_context *context, sf_gram_plan plan)
 {
-    return plan.wide ? sf_gram_wide_create(context, plan) : sf_gram_exact_create(context, plan);
+    assert(!plan.wide || !(plan.is_signed || plan.subtracts));
+    if (plan.wide) return sf_gram_wide_create(context, plan);
+    return plan.is_signed ? sf_gram_signed_create(context, plan, create_order_free)
+                          : create_order_free(context, plan);
 }
 
 void sf_gram_destroy(sf_gram *gram)
@@ -75,25 +116,21 @@ sf_status sf_gram_absorb(sf_gram *gram, const sf_record *state, size_t count, co
 sf_gram_moments sf_gram_moments_of(const sf_gram *gram)
 {
     const size_t count = gram->plan.count;
-    sf_gram_moments moments = {0, sf_alloc(count, sizeof(double)), sf_alloc(count, sizeof(double)),
-                               sf_alloc(count, sizeof(double)), sf_alloc(count, sizeof(double))};
+    sf_gram_moments moments = sf_gram_moments_create(count);
     gram->kind->moments(gram, &moments);
-    for (size_t c = 0; c < count; c++) {
+    for (size_t c = 0; !gram->plan.is_signed && c < count; c++) {
         moments.squares[c] = fmax(moments.squares[c], 0);
         moments.variances[c] = fmax(moments.variances[c], 0);
     }
     return moments;
 }
 
-void sf_gram_moments_free(sf_gram_moments *moments)
-{
-    free(moments->means);
-    free(moments->variances);
-    free(moments->squares);
-    free(moments->rounded_squares);
-}
-
 sf_matrix *sf_gram_products(const sf_gram *gram)
 {
     return gram->kind->products(gram);
+}
+
+sf_products sf_gram_list(const sf_gram *gram)
+{
+    return sf_gram_kind_list(gram);
 }

@@ -15,6 +15,7 @@ typedef struct {
                         sf_error *error);
     void (*moments)(const sf_gram *gram, sf_gram_moments *moments);
     sf_matrix *(*products)(const sf_gram *gram);
+    sf_products (*list)(const sf_gram *gram); /* null if all its columns are dense */
 } sf_gram_kind;
 
 /* The first member of each kind's own structure. */
@@ -23,5 +24,8 @@ struct sf_gram {
     const sf_context *context;
     sf_gram_plan plan;
 };
+
+/* Collective. The kind's own list, or else one from its products. */
+sf_products sf_gram_kind_list(const sf_gram *gram);
 
 #endif

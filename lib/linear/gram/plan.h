@@ -3,6 +3,8 @@
 #define SF_LINEAR_GRAM_PLAN_H
 
 #include "linear/algebra/matrix.h"
+#include "linear/gram/products.h"
+#include "model/terms.h"
 #include "stage/stage.h"
 
 /* Gives one column for a tile: the tile's own, or one that it builds in `space`, [padded]. */
@@ -21,6 +23,12 @@ typedef struct {
     /* For a second pass, and else null: a row x counts as ((x − shifts) ∘ factors)·divisor⁻¹. */
     const double *shifts, *factors;
     const sf_matrix *divisor;
+
+    /* Null, or what its first columns are. `column` is never asked for those of keyed blocks. */
+    const sf_linear_terms *terms;
+
+    bool is_signed; /* a negative root stands for a negative weight; not if it is wide */
+    bool subtracts; /* every weight counts as its negative; likewise */
 } sf_gram_plan;
 
 /* Arrays are [count]. */
@@ -33,6 +41,10 @@ typedef struct {
      * poor, and that many digits are lost. */
     double *rounded_squares;
 } sf_gram_moments;
+
+/* Of zeros. Not collective. */
+sf_gram_moments sf_gram_moments_create(size_t count);
+void sf_gram_moments_free(sf_gram_moments *moments);
 
 typedef struct sf_gram sf_gram;
 

@@ -301,7 +301,8 @@ static sf_matrix *products(const sf_gram *gram)
     return matrix;
 }
 
-static const sf_gram_kind kind = {destroy, fold, flush, merge, save, absorb, moments, products};
+static const sf_gram_kind kind = {destroy, fold,    flush,    merge, save,
+                                  absorb,  moments, products, NULL};
 
 sf_gram *sf_gram_wide_create(const sf_context *context, sf_gram_plan plan)
 {
