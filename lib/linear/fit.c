@@ -55,6 +55,8 @@ sf_fit sf_fit_create(const sf_context *context, const sf_linear_settings *settin
     fit.rough = add_integers(&fit, "rough", ridges);
     fit.dependent = add_integers(&fit, "dependent", ridges * columns);
     fit.inverse = add_doubles(&fit, "inverse", columns + 1);
+    if (context->table->selection->signed_weights)
+        fit.sandwich = add_doubles(&fit, "sandwich", targets * (columns + 1));
     return fit;
 }
 
@@ -101,7 +103,8 @@ static void measure_column(sf_fit *fit, const sf_gram_moments *moments, size_t c
     fit->variances[c] = moments->variances[c];
 
     const double noise =
-        c < fit->columns ? sf_stored_noise(sf_column_epsilon(source), mean_square * moments->weight) : 0;
+        c < fit->columns ? sf_stored_noise(sf_column_epsilon(source), mean_square * moments->weight)
+                         : 0;
     if (fit->lengths[c] <= noise || (c < fit->columns && fit->terms->roles[c] == SF_UNSEEN)) return;
     fit->factors[c] = 1 / fit->lengths[c];
     if (c < fit->columns) fit->tolerances[c] = noise / fit->lengths[c];
@@ -246,7 +249,7 @@ static double take_solutions(sf_fit *fit, size_t ridge, const sf_factor *factor)
     return growth;
 }
 
-static sf_status refuse_digits(const sf_fit *fit, sf_factor *factor, double digits, sf_error *error)
+static size_t worst_column(const sf_fit *fit, sf_factor *factor)
 {
     size_t worst = factor->rank;
     if (worst == fit->columns || isfinite(factor->condition)) {
@@ -255,7 +258,48 @@ static sf_status refuse_digits(const sf_fit *fit, sf_factor *factor, double digi
             if (diagonal[c] >= diagonal[worst]) worst = c;
         free(diagonal);
     }
-    char *name = sf_design_name(&fit->terms->design, worst);
+    return worst;
+}
+
+static sf_status refuse_indefinite(const sf_fit *fit, size_t column, sf_error *error)
+{
+    char *name = sf_design_name(&fit->terms->design, column);
+    sf_fail(error, SF_INVALID,
+            "with these signed weights the matrix of the linear model is not positive definite, or "
+            "barely so, at '%s'; least squares then has no sure minimum. Leave out that column if "
+            "others determine it, or use more rows",
+            name);
+    free(name);
+    return error->status;
+}
+
+/* Negative weights can outweigh the others. A target may then still be fitted. */
+static sf_status check_signed(const sf_fit *fit, sf_gram_moments *moments, sf_error *error)
+{
+    if (!(moments->weight > 0))
+        return sf_fail(error, SF_INVALID,
+                       "the signed weights add up to %g, so the matrix of the linear model is not "
+                       "positive definite; they must have a positive sum",
+                       moments->weight);
+    for (size_t c = 0; c < fit->columns + fit->targets; c++) {
+        /* A constant has been shifted to 0, unless it is a level that all rows have. */
+        const bool is_constant =
+            moments->rounded_squares[c] == 0 ||
+            (sf_design_is_level(&fit->terms->design, c) && moments->means[c] == 1);
+        const bool is_unseen = c < fit->columns && fit->terms->roles[c] == SF_UNSEEN;
+        const bool is_weightless =
+            sf_design_is_level(&fit->terms->design, c) && !(moments->means[c] > 0);
+        if (is_unseen || (!is_weightless && (is_constant || moments->squares[c] > 0))) continue;
+        if (c < fit->columns) return refuse_indefinite(fit, c, error);
+        moments->squares[c] = moments->rounded_squares[c];
+        moments->variances[c] = NAN;
+    }
+    return SF_OK;
+}
+
+static sf_status refuse_digits(const sf_fit *fit, sf_factor *factor, double digits, sf_error *error)
+{
+    char *name = sf_design_name(&fit->terms->design, worst_column(fit, factor));
     sf_fail(error, SF_INVALID,
             "without a second pass over the old rows only %.0f digits of the linear model could be "
             "trusted, as '%s' "
@@ -272,7 +316,8 @@ static void check_offsets(const sf_fit *fit, sf_error *error)
 {
     for (size_t c = fit->columns; c < fit->columns + fit->targets; c++) {
         const double square = fit->variances[c] * *fit->weight;
-        if (square > 0 && sf_digits_of(fit->lengths[c] * fit->lengths[c] / square) < SF_FEWEST_DIGITS)
+        if (square > 0 &&
+            sf_digits_of(fit->lengths[c] * fit->lengths[c] / square) < SF_FEWEST_DIGITS)
             sf_fail(error, SF_INVALID,
                     "without a second pass over the old rows too few digits of the linear model's "
                     "error could be trusted, as '%s' lies far from zero; use 'shardfit run' on all "
@@ -290,6 +335,12 @@ static double growth_of(const sf_fit *fit, size_t ridge, const sf_factor *factor
     return factor->condition * factor->condition * *fit->rounding;
 }
 
+/* Under signed weights a sum of squares that is not positive measures nothing. */
+static void keep_residual(sf_fit *fit, size_t candidate, double residual)
+{
+    fit->residuals[candidate] = residual > 0 ? residual : fit->sandwich ? NAN : 0;
+}
+
 static void take_ridge(sf_fit *fit, size_t ridge, sf_factor *factor, sf_error *error)
 {
     const bool has_rows = !fit->context->rows_are_gone;
@@ -299,6 +350,9 @@ static void take_ridge(sf_fit *fit, size_t ridge, sf_factor *factor, sf_error *e
                                        sf_is_rough(growth_of(fit, ridge, factor), residual_growth);
     fit->rough[ridge] = rough && has_rows;
     invert(fit, ridge, factor);
+    if (fit->sandwich && !has_rows) *fit->inverse = NAN;
+    for (size_t t = 0; fit->sandwich && t < fit->targets; t++)
+        keep_residual(fit, ridge * fit->targets + t, fit->residuals[ridge * fit->targets + t]);
     if (has_rows || sf_digits_of(residual_growth) >= SF_FEWEST_DIGITS) return;
     /* Standard errors would be made of the rounding of a nearly perfect fit. */
     if (fit->settings->ridges.items[ridge] == 0) *fit->inverse = NAN;
@@ -317,6 +371,8 @@ static bool solve_ridge(sf_fit *fit, size_t ridge, const sf_gram *gram, sf_error
         (has_rows ? growth <= polishable_growth : fit->digits[ridge] >= SF_FEWEST_DIGITS);
     if (solved)
         take_ridge(fit, ridge, &own->factor, error);
+    else if (fit->sandwich)
+        refuse_indefinite(fit, worst_column(fit, &own->factor), error);
     else if (!has_rows)
         refuse_digits(fit, &own->factor, fit->digits[ridge], error);
     /* Inverting has destroyed any R. */
@@ -337,7 +393,8 @@ sf_status sf_fit_first(sf_fit *fit, const sf_gram *gram, sf_error *error)
     sf_gram_moments moments = sf_gram_moments_of(gram);
     *fit->weight = moments.weight;
     *fit->rounding = 1;
-    for (size_t c = 0; c < fit->columns + fit->targets; c++)
+    if (fit->sandwich) check_signed(fit, &moments, error);
+    for (size_t c = 0; c < fit->columns + fit->targets && !error->status; c++)
         measure_column(fit, &moments, c, error);
     sf_gram_moments_free(&moments);
 
@@ -400,7 +457,7 @@ static void polish_candidate(sf_fit *fit, size_t ridge, size_t target, const sf_
     fit->intercepts[candidate] = intercept_of(
         fit, sf_wide_add(sf_wide_of(fit->intercepts[candidate]), sf_wide_of(intercept_step)),
         steps);
-    fit->residuals[candidate] = fmax(sf_wide_value(sf_sums_get(sums, first + count + 1)) - gain, 0);
+    keep_residual(fit, candidate, sf_wide_value(sf_sums_get(sums, first + count + 1)) - gain);
     free(gradient);
     free(steps);
 }

@@ -37,6 +37,10 @@ typedef struct {
      * other columns make a constant. The first is NaN if no standard error can be trusted. */
     double *inverse;
 
+    /* [T][F + 1] Null unless weights are signed. See signed_errors.h; these are its square roots.
+     */
+    double *sandwich;
+
     sf_matrix *preconditioner; /* while a second Gram pass is wanted */
     sf_matrix *rows;           /* the triangular factor that it gave */
 

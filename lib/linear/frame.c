@@ -164,13 +164,14 @@ static void fold_column_fill(const sf_design *design, size_t c, const sf_rows *r
     double space[SF_MAX_TILE_ROWS];
     const double *values = sf_design_column(design, rows->tile, c, NAN, space);
     /* About the first value, so that the mean of a constant column is exact. */
-    double origin = 0, sum = 0, weight = 0;
+    double origin = NAN, sum = 0, weight = 0;
     for (size_t r = 0; r < rows->tile->rows; r++) {
         if (roots[r] == 0 || isnan(values[r])) continue;
-        if (weight == 0) origin = values[r];
+        if (isnan(origin)) origin = values[r];
         sum += rows->training[r] * (values[r] - origin);
         weight += rows->training[r];
     }
+    if (isnan(origin)) return;
     sf_sums_add(sums, 2 * c, sum);
     sf_sums_add_product(sums, 2 * c, weight, origin);
     sf_sums_add(sums, 2 * c + 1, weight);

@@ -9,6 +9,7 @@
 #include "linear/coverage.h"
 #include "linear/glm/glm.h"
 #include "linear/grouped/stages.h"
+#include "linear/signed_errors.h"
 #include "linear/solve/elimination.h"
 #include "linear/tile_sums.h"
 #include "stage/summary.h"
@@ -20,7 +21,8 @@ typedef enum {
     SECOND_GRAM, /* when the first cannot be trusted */
     POLISH,      /* when a solution is rough */
     VALIDATE,    /* when there is a validation set */
-    DONE
+    DONE,
+    SIGNED_ERRORS /* before VALIDATE, when weights may be negative */
 } phase;
 
 /* The frame keeps these counts of the validation rows. */
@@ -37,8 +39,9 @@ typedef struct {
     sf_grid *grid;
     sf_gram *gram, *second_gram;
     sf_fit fit;
-    sf_summary coverage; /* of the validation rows */
-    sf_summary sums;     /* of the present phase */
+    sf_signed_errors *errors; /* in their phase */
+    sf_summary coverage;      /* of the validation rows */
+    sf_summary sums;          /* of the present phase */
 } linear;
 
 /* Whether it works on dense matrices of that size. Even keyed blocks may come to a dense second
@@ -52,7 +55,10 @@ static bool is_wide(const linear *self)
 
 static sf_gram_plan plan_gram(const linear *self)
 {
-    return sf_terms_gram_plan(&self->frame.terms, self->grid, self->settings->intercept);
+    sf_gram_plan plan =
+        sf_terms_gram_plan(&self->frame.terms, self->grid, self->settings->intercept);
+    plan.is_signed = self->fit.sandwich != NULL;
+    return plan;
 }
 
 static sf_gram *create_second_gram(const linear *self)
@@ -76,6 +82,8 @@ static void enter_phase(linear *self, int64_t next)
     sf_gram_destroy(self->second_gram);
     self->second_gram =
         next == SECOND_GRAM && self->fit.preconditioner ? create_second_gram(self) : NULL;
+    sf_signed_errors_destroy(self->errors);
+    self->errors = next == SIGNED_ERRORS ? sf_signed_errors_create(&self->fit, self->gram) : NULL;
     self->phase = next;
     if (next == DONE) return;
     const size_t sums = next == POLISH     ? sf_residual_sum_count(&self->fit)
@@ -102,6 +110,12 @@ static sf_status create(const sf_context *context, const void *settings, void **
                            &grid_columns);
     self->grid = sf_grid_create(context->team, grid_rows, grid_columns);
     self->fit = sf_fit_create(context, self->settings, &self->frame.terms);
+    if (self->fit.sandwich && is_wide(self))
+        return sf_fail(
+            error, SF_INVALID,
+            "with [input] signed_weights a linear model takes at most %d numeric columns, "
+            "and this one has %zu; list some under [input] exclude",
+            SF_ORDER_FREE_COLUMNS, design->count);
     self->gram = sf_gram_create(context, plan_gram(self));
     self->coverage = sf_summary_create((sf_summary_shape){.counts = sf_coverage_count(design)},
                                        context->team->threads);
@@ -115,6 +129,7 @@ static void destroy(void *task)
     linear *self = task;
     sf_summary_free(&self->sums);
     sf_summary_free(&self->coverage);
+    sf_signed_errors_destroy(self->errors);
     sf_gram_destroy(self->second_gram);
     sf_gram_destroy(self->gram);
     sf_fit_free(&self->fit);
@@ -154,6 +169,8 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
     if (error->status) return error->status;
     if (self->phase == POLISH)
         sf_fold_residuals(&self->fit, rows, roots, &self->sums.lanes[rows->thread].sums);
+    else if (self->errors)
+        sf_signed_errors_fold(self->errors, rows, roots);
     else
         sf_gram_fold(open_gram(self), rows, roots);
     return SF_OK;
@@ -182,6 +199,7 @@ static void merge(void *task)
     sf_frame_merge(&self->frame);
     sf_summary_merge(&self->sums, self->context->team);
     if (self->phase == VALIDATE) sf_summary_merge(&self->coverage, self->context->team);
+    if (self->errors) sf_signed_errors_merge(self->errors);
     if (open_gram(self)) sf_gram_merge(open_gram(self));
 }
 
@@ -194,11 +212,21 @@ static sf_status finish_phase(linear *self, sf_error *error)
         return sf_fit_first(&self->fit, self->gram, error);
     case SECOND_GRAM: sf_fit_second(&self->fit, self->second_gram); break;
     case POLISH: sf_fit_polish(&self->fit, self->gram, &self->sums.total.sums); break;
+    case SIGNED_ERRORS: sf_signed_errors_finish(self->errors); break;
     default:
         if (self->frame.counts.total.counts[SCORED] == 0)
             return sf_coverage_refuse(&self->frame, self->coverage.total.counts, error);
     }
     return SF_OK;
+}
+
+static phase next_phase(const linear *self)
+{
+    if (self->phase == PREPARE) return sf_frame_is_prepared(&self->frame) ? GRAM : PREPARE;
+    if (self->phase == GRAM && wants_second_gram(self)) return SECOND_GRAM;
+    if (self->phase < POLISH && sf_fit_rough_count(&self->fit) > 0) return POLISH;
+    if (self->phase <= POLISH && sf_signed_errors_are_wanted(&self->fit)) return SIGNED_ERRORS;
+    return self->phase != VALIDATE && self->context->has_validation ? VALIDATE : DONE;
 }
 
 static sf_status advance(void *task, sf_error *error)
@@ -209,10 +237,7 @@ static sf_status advance(void *task, sf_error *error)
     sf_blas_share(self->context->team, false);
     if (error->status) return error->status;
 
-    int64_t next = self->phase + sf_frame_is_prepared(&self->frame);
-    if (next == SECOND_GRAM && !wants_second_gram(self)) next++;
-    if (next == POLISH && sf_fit_rough_count(&self->fit) == 0) next++;
-    if (next == VALIDATE && !self->context->has_validation) next++;
+    const phase next = next_phase(self);
     if (next == SECOND_GRAM)
         sf_log("linear: one pass would lose digits on these columns; taking a second");
     if (next == POLISH) sf_log("linear: taking a pass to polish the last digits");
@@ -242,6 +267,7 @@ static void save(const void *task, sf_state_kind kind, sf_record *state)
     sf_summary_save(&self->sums, state, "sums");
     sf_summary_save(&self->coverage, state, "coverage");
     sf_fit_save(&self->fit, sf_record_group(state, "fit"));
+    if (self->errors) sf_signed_errors_save(self->errors, state);
     if (self->second_gram) sf_gram_save(self->second_gram, sf_record_group(state, "second_gram"));
 }
 
@@ -255,12 +281,15 @@ static sf_status restore(void *task, const sf_saved_state *saved, sf_error *erro
     if (absorb(self, saved, error)) return error->status;
     if (sf_fit_restore(&self->fit, self->gram, sf_record_find(state, "fit"), error))
         return error->status;
-    if (reached < PREPARE || reached > DONE || (reached == SECOND_GRAM && !wants_second_gram(self)))
+    if (reached < PREPARE || reached > SIGNED_ERRORS ||
+        (reached == SIGNED_ERRORS && !sf_signed_errors_are_wanted(&self->fit)) ||
+        (reached == SECOND_GRAM && !wants_second_gram(self)))
         return sf_record_reject("phase", error);
     enter_phase(self, reached);
     if (sf_record_find(state, "coverage")) /* format 1 has none */
         sf_summary_restore(&self->coverage, state, "coverage", error);
     if (reached == PREPARE) return error->status;
+    if (self->errors) return sf_signed_errors_restore(self->errors, state, error);
     if (sf_summary_restore(&self->sums, state, "sums", error) || !self->second_gram)
         return error->status;
     return sf_gram_absorb(self->second_gram, sf_record_find(state, "second_gram"),
@@ -279,6 +308,10 @@ static void write(const void *task, sf_record *results)
     free(scores.constants);
 
     sf_frame_write(&self->frame, results);
+    if (self->fit.sandwich && self->context->rows_are_gone)
+        sf_log(
+            "linear: with signed weights, standard errors need the old rows; 'shardfit run' gives "
+            "them");
     if (validated)
         sf_coverage_write(&self->frame, self->coverage.total.counts,
                           (sf_row_counts){counts[SCORED], counts[UNSCORED]},

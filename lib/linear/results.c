@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "linear/datasets.h"
+#include "linear/curves.h"
 #include "linear/goodness.h"
 #include "linear/tails.h"
 #include "model/likelihood.h"
@@ -86,7 +86,8 @@ static void write_path(writer *self, const sf_validation_scores *scores)
 /* A wide matrix without an intercept is rounded about zero, so a large mean drowns a variance. */
 static double variance_noise(const sf_fit *fit, size_t c)
 {
-    const bool rounded = sf_gram_is_wide(fit->columns) && !fit->settings->intercept;
+    const bool rounded =
+        sf_gram_is_wide(sf_gram_dense_count(&fit->terms->design)) && !fit->settings->intercept;
     return rounded ? 1e-14 * fit->means[c] * fit->means[c] : 0;
 }
 
@@ -151,6 +152,15 @@ static void write_model(const writer *self)
     }
 }
 
+/* Of a design column, or past those of the intercept. */
+static double error_of(const writer *self, size_t target, size_t column, sf_goodness goodness)
+{
+    const sf_fit *fit = self->fit;
+    if (!fit->sandwich) return sf_std_error(goodness.variance, fit->inverse[column]);
+    return fit->sandwich[target * (fit->columns + 1) + column] *
+           sqrt(self->rows / goodness.freedom);
+}
+
 /* Adds a target's tests. The data do not determine a dependent column's coefficient, nor perhaps
  * the intercept beside it. */
 static void add_tests(const writer *self, size_t target, sf_test_arrays *slopes,
@@ -164,15 +174,14 @@ static void add_tests(const writer *self, size_t target, sf_test_arrays *slopes,
     bool determined = true;
     for (size_t i = 0; i < self->out.shown_count; i++) {
         const size_t c = self->out.shown[i];
-        const double error = sf_std_error(goodness.variance, dependent[c] ? 0 : fit->inverse[c]);
+        const double error = dependent[c] ? NAN : error_of(self, target, c, goodness);
         sf_test_arrays_add(
             slopes,
             sf_test_coefficient(fit->coefficients[candidate * fit->columns + c], error, student));
         determined = determined && !(dependent[c] && fit->factors[c] != 0);
     }
     if (!fit->settings->intercept) return;
-    const double error =
-        sf_std_error(goodness.variance, determined ? fit->inverse[fit->columns] : 0);
+    const double error = determined ? error_of(self, target, fit->columns, goodness) : NAN;
     sf_test_arrays_add(intercepts, sf_test_coefficient(fit->intercepts[candidate], error, student));
 }
 
@@ -186,8 +195,8 @@ static void write_tests(const writer *self)
         const sf_goodness goodness = goodness_of(self, t);
         add_tests(self, t, &slopes, &intercepts);
         adjusted[t] = goodness.adjusted_r2;
-        f_values[t] = goodness.f_value;
-        f_tails[t] = sf_f_tail(goodness.f_value, goodness.model_freedom, goodness.freedom);
+        f_values[t] = self->fit->sandwich ? NAN : goodness.f_value;
+        f_tails[t] = sf_f_tail(f_values[t], goodness.model_freedom, goodness.freedom);
     }
 }
 
@@ -249,6 +258,7 @@ void sf_linear_write_results(const sf_fit *fit, const sf_frame *frame,
     sf_linear_list_columns(&self.out, any_ridge, "features");
     sf_linear_write_terms(&self.out, any_ridge);
     write_model(&self);
+    sf_linear_write_curves(&self.out, sf_record_find(results, "coefficients")->doubles);
     write_likelihood(&self, any_plain);
     if (any_tests) write_tests(&self);
     name_dependent(&self);

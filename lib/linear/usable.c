@@ -37,7 +37,8 @@ static int64_t take_roots(const sf_tile *tile, const double *weights, double *re
         counted += roots[r] != 0 ? 1 : 0;
         fractional += fabs(roots[r] * (roots[r] - 1));
     }
-    for (size_t r = 0; fractional > 0 && r < rows; r++) roots[r] = sqrt(roots[r]);
+    for (size_t r = 0; fractional > 0 && r < rows; r++)
+        roots[r] = copysign(sqrt(fabs(roots[r])), roots[r]);
     return (int64_t)counted;
 }
 

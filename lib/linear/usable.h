@@ -17,7 +17,8 @@ typedef struct {
 } sf_row_counts;
 
 /* Sets `roots`, [padded], to the roots of the weights of the rows that are to be used, and to 0 for
- * the others. Without `weights`, every row weighs 1. Refuses an infinite or huge value. */
+ * the others. A root has the sign of its weight. Without `weights`, every row weighs 1. Refuses an
+ * infinite or huge value. */
 sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *demands,
                              const sf_tile *tile, const double *weights, double *roots,
                              sf_error *error);

@@ -4,7 +4,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "linear/datasets.h"
+#include "linear/curves.h"
 #include "linear/glm/arrays.h"
 #include "linear/goodness.h"
 #include "linear/tails.h"
@@ -99,6 +99,7 @@ static void write_model(writer *self, size_t index)
     double *coefficients = sf_linear_add_vectors(&self->out, "coefficients");
     put_solution(self, self->solution, coefficients, sf_linear_add_scalars(&self->out, "intercept"),
                  1);
+    sf_linear_write_curves(&self->out, coefficients);
     sf_linear_write_family(glm->distribution, results);
     if (glm->classes.count) sf_record_put_texts(results, "classes", &glm->classes);
     sf_record_put_double(results, "ridge", has_lambda ? 0 : self->path->strengths[index]);

@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "linear/algebra/blas.h"
+#include "linear/algebra/panel_products.h"
 #include "linear/algebra/scalapack.h"
 #include "linear/gram/exact.h"
 #include "linear/gram/panel.h"
@@ -26,7 +27,7 @@ typedef struct {
     /* These keep their memory from one flush to the next, until the merge. */
     kept_tile *kept;
     size_t kept_count, kept_room;
-    double *panel;
+    double *panel, *packed;
 
     double *own;     /* [order][order] not yet merged; on one rank, the total itself */
     double *divisor; /* the plan's, dense, if there is an own copy */
@@ -61,8 +62,9 @@ static void free_buffers(wide_gram *self)
     }
     free(self->kept);
     free(self->panel);
+    free(self->packed);
     self->kept = NULL;
-    self->panel = NULL;
+    self->panel = self->packed = NULL;
     self->kept_room = 0;
 }
 
@@ -138,6 +140,22 @@ static void add_stacked(wide_gram *self, size_t rows, size_t stride)
     }
 }
 
+/* Any BLAS beats the portable kernels. */
+static void add_to_own(wide_gram *self, size_t rows, size_t stride)
+{
+    const sf_context *context = self->base.context;
+    if (strcmp(context->kernels->name, "portable") == 0) {
+        sf_blas_add_products(rows, self->order, self->panel, stride, self->own);
+        return;
+    }
+    const size_t most_rows = panel_tiles(context->table, self->order) * context->table->tile_rows;
+    if (!self->packed)
+        self->packed =
+            sf_alloc_pages(most_rows * sf_round_up(self->order, SF_PANEL) * sizeof(double));
+    sf_add_panel_products(context->kernels, context->team->threads, rows, self->order, self->panel,
+                          stride, self->packed, self->own);
+}
+
 /* Takes `count` tiles from `first`; those that this rank does not have are zeros. */
 static void add_panel(wide_gram *self, size_t first, size_t count)
 {
@@ -163,7 +181,7 @@ static void add_panel(wide_gram *self, size_t first, size_t count)
 
     if (self->own) {
         if (self->divisor) sf_blas_divide_right(rows, plan->count, self->divisor, panel, stride);
-        sf_blas_add_products(rows, self->order, panel, stride, self->own);
+        add_to_own(self, rows, stride);
     } else {
         add_stacked(self, rows, stride);
     }

@@ -1,8 +1,8 @@
 /* A Gram matrix of plain doubles about one shift, in a block-cyclic matrix.
  *
- * Threads only keep their tiles; a flush then turns those into panels for threaded BLAS. While the
- * matrix is small, each rank sums into a copy of its own. Beyond that the panels go to pdsyrk, and
- * no rank holds the whole. */
+ * Threads only keep their tiles; a flush then turns those into panels for threaded kernels. While
+ * the matrix is small, each rank sums into a copy of its own. Beyond that the panels go to pdsyrk,
+ * and no rank holds the whole. */
 #ifndef SF_LINEAR_GRAM_WIDE_H
 #define SF_LINEAR_GRAM_WIDE_H
 

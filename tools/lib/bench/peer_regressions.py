@@ -66,6 +66,16 @@ def glum_claims(table: Datasets) -> Answer:
         model.family_instance.deviance(table["y"], model.predict(x, offset=offset))]}
 
 
+def glum_levels(table: Datasets) -> Answer:
+    x = pandas.DataFrame(table["X"], copy=False).rename(columns=str)
+    for name in table:
+        if name.startswith("level"):
+            x[name] = pandas.Categorical(table[name])
+    model = glum.GeneralizedLinearRegressor(family="normal", alpha=0, drop_first=True)
+    model.fit(x, table["y"])
+    return lambda: {"coefficients": model.coef_}
+
+
 def glum_logistic_lasso(table: Datasets) -> Answer:
     """Its folds are not ours, so it may choose a neighbour of our penalty."""
     model = glum.GeneralizedLinearRegressorCV(family="binomial", l1_ratio=1, cv=5, n_alphas=100,
@@ -78,6 +88,8 @@ FITS: dict[tuple[str, str], Callable[[Datasets], Answer]] = {
     ("logistic", "glum"): glum_logistic,
     ("logistic", "scikit-learn"): sklearn_logistic,
     ("claims", "glum"): glum_claims,
+    ("levels", "glum"): glum_levels,
+    ("levels-3", "glum"): glum_levels,
     ("logistic-lasso", "glum"): glum_logistic_lasso,
 }
 

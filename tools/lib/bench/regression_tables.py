@@ -42,11 +42,21 @@ def claims(random: Any, rows: int) -> Datasets:
     return {**table, "y": 1.0 * random.poisson(table["exposure"] * numpy.exp(margin))}
 
 
+def with_levels(counts: tuple[int, ...], random: Any, rows: int) -> Datasets:
+    table = correlated(8, False, random, rows)
+    for place, count in enumerate(counts):
+        levels = table[f"level{place}"] = random.integers(count, size=rows, dtype="i4")
+        table["y"] += random.normal(0, 0.5, count)[levels]
+    return table
+
+
 TABLES: dict[str, Callable[[Any, int], Datasets]] = {
     "binary-50": partial(correlated, 50, True),
     "binary-150": partial(correlated, 150, True),
     "real-150": partial(correlated, 150, False),
     "claims": claims,
+    "levels-3000": partial(with_levels, (3000,)),
+    "levels-3000-1000-50": partial(with_levels, (3000, 1000, 50)),
 }
 
 

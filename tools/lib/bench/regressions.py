@@ -41,6 +41,9 @@ WORKLOADS = {
                          "offset = log_exposure\nfeatures = bonus, density, region, brand, model\n"
                          "[columns]\nlog_exposure = log(exposure)\n[linear]\nfamily = poisson\n"
                          "terms = spline(age, 5), spline(vehicle_age, 4)", 2, {"glum": 1e-8}),
+    "levels": Regression("levels-3000", 2_000_000, "categorical = level*", 2, {"glum": 1e-6}),
+    "levels-3": Regression("levels-3000-1000-50", 2_000_000, "categorical = level*", 2,
+                           {"glum": 1e-6}),
     "lasso": Regression("real-150", 500_000, f"[linear]\n{PATH}", 30, {"glmnet": 2e-3}, 0.1),
     "logistic-lasso": Regression("binary-150", 500_000, f"[linear]\nfamily = binomial\n{PATH}", 3,
                                  {"glmnet": 2e-3, "glum": 3e-2}, 0.1),

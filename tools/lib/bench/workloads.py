@@ -76,7 +76,7 @@ WORKLOADS = {
     "predict": Workload("predict", TALL, trees("logistic", 8), 1),
     "linear": Workload("linear", NARROW, goal=1.5),
     "linear-256": Workload("linear", Synthetic(1_000_000, 256), goal=1.3),
-    "linear-2048": Workload("linear", Synthetic(100_000, 2048), goal=0.9),
+    "linear-2048": Workload("linear", Synthetic(100_000, 2048), goal=1.2),
     "quantiles": Workload("quantiles", NARROW,
                           {"probabilities": "0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99"}, 6, ""),
     "stats": Workload("stats", LONG, goal=1, target=""),
