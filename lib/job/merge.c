@@ -66,8 +66,10 @@ static sf_status recall_table(sf_attempt *attempt, sf_schema *schema, const sf_i
     sf_ledger_free(&attempt->ledger);
     sf_table_close(attempt->context.table);
     attempt->context.rows_are_gone = true;
-    if (sf_table_recall(*schema, paths, facts, &attempt->context.table, error) == SF_OK)
+    if (sf_table_recall(*schema, paths, facts, &attempt->context.table, error) == SF_OK) {
+        attempt->context.table->selection = &attempt->settings->selection;
         attempt->ledger = sf_ledger_recall(&attempt->context, attempt->settings, held);
+    }
     *schema = (sf_schema){0};
     free(facts);
     return error->status;

@@ -164,6 +164,15 @@ class SignedWeights(Case):
         self.assert_same_bits(run_in_pieces(self.SIGNED + "input.features=age,shop",
                                             [(1, 1), (2, 1)]), results)
 
+    def test_update_gives_the_coefficients_without_errors(self):
+        table = self.table(w=self.random.normal(1, 1, 2000))
+        for name, rows in ("part.h5", slice(1000)), ("part2.h5", slice(1000, None)):
+            write_table(name, table, rows)
+            job(self.SIGNED, "update")
+        updated = read()
+        self.assertNotIn("linear/std_error", updated)
+        assert_allclose(coefficients(updated), coefficients(run(self.SIGNED)), 1e-9)
+
     def test_an_indefinite_matrix_is_refused(self):
         table = self.table()
         twin = table["x"] + 0.1 * self.random.normal(size=2000)
