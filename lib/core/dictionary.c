@@ -57,6 +57,38 @@ size_t sf_dictionary_find(const sf_dictionary *dictionary, sf_word word)
     return slot ? slot - 1 : SF_NOT_FOUND;
 }
 
+/* The entry in the word's first slot, or else the first of all. */
+static const struct sf_dictionary_entry *likely_entry(const sf_dictionary *dictionary, sf_word word,
+                                                      size_t step)
+{
+    const uint32_t slot = dictionary->slots[(word.hash + step) & (dictionary->slot_count - 1)];
+    return &dictionary->entries[slot - (slot > 0)];
+}
+
+/* A word's slot, its entry and its bytes are three misses of the cache in a row. Those of a run of
+ * words overlap. */
+void sf_dictionary_find_many(const sf_dictionary *dictionary, const sf_word *words, size_t count,
+                             size_t *numbers)
+{
+    enum { RUN = 64, CACHED = 1 << 12 };
+    for (size_t first = 0; first < count; first += RUN) {
+        const size_t end = sf_min(first + RUN, count);
+        const size_t fetched = dictionary->count > CACHED ? end : first;
+        for (size_t i = first; i < fetched; i++)
+            __builtin_prefetch(&dictionary->slots[words[i].hash & (dictionary->slot_count - 1)]);
+        for (size_t i = first; i < fetched; i++) {
+            __builtin_prefetch(likely_entry(dictionary, words[i], 0));
+            __builtin_prefetch(likely_entry(dictionary, words[i], 1));
+        }
+        for (size_t i = first; i < fetched; i++) {
+            const size_t step = likely_entry(dictionary, words[i], 0)->hash != words[i].hash;
+            __builtin_prefetch(dictionary->pool.data +
+                               likely_entry(dictionary, words[i], step)->offset);
+        }
+        for (size_t i = first; i < end; i++) numbers[i] = sf_dictionary_find(dictionary, words[i]);
+    }
+}
+
 static void double_slots(sf_dictionary *dictionary)
 {
     free(dictionary->slots);
@@ -66,19 +98,30 @@ static void double_slots(sf_dictionary *dictionary)
         *find_slot(dictionary, sf_dictionary_word(dictionary, number)) = (uint32_t)number + 1;
 }
 
+size_t sf_dictionary_append(sf_dictionary *dictionary, sf_word word)
+{
+    dictionary->entries =
+        sf_grow(dictionary->entries, dictionary->count, sizeof *dictionary->entries);
+    dictionary->entries[dictionary->count] =
+        (struct sf_dictionary_entry){word.hash, dictionary->pool.size, word.length};
+    sf_buffer_put(&dictionary->pool, word.bytes, word.length);
+    if (dictionary->pool.size < dictionary->pool.capacity)
+        dictionary->pool.data[dictionary->pool.size++] = '\0';
+    else
+        sf_buffer_put_text(&dictionary->pool, "");
+    return dictionary->count++;
+}
+
+void sf_dictionary_rewind(sf_dictionary *dictionary)
+{
+    dictionary->count = dictionary->pool.size = 0;
+}
+
 size_t sf_dictionary_add(sf_dictionary *dictionary, sf_word word)
 {
     if (2 * dictionary->count >= dictionary->slot_count) double_slots(dictionary);
     uint32_t *slot = find_slot(dictionary, word);
-    if (!*slot) {
-        dictionary->entries =
-            sf_grow(dictionary->entries, dictionary->count, sizeof *dictionary->entries);
-        dictionary->entries[dictionary->count++] =
-            (struct sf_dictionary_entry){word.hash, dictionary->pool.size, word.length};
-        sf_buffer_put(&dictionary->pool, word.bytes, word.length);
-        sf_buffer_put_text(&dictionary->pool, "");
-        *slot = (uint32_t)dictionary->count;
-    }
+    if (!*slot) *slot = (uint32_t)sf_dictionary_append(dictionary, word) + 1;
     return *slot - 1;
 }
 

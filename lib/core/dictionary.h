@@ -32,6 +32,17 @@ size_t sf_dictionary_find(const sf_dictionary *dictionary, sf_word word);
 /* The word's number, after adding it if it is new. */
 size_t sf_dictionary_add(sf_dictionary *dictionary, sf_word word);
 
+/* Fills `numbers` as sf_dictionary_find would. In a large dictionary it is several times as quick.
+ */
+void sf_dictionary_find_many(const sf_dictionary *dictionary, const sf_word *words, size_t count,
+                             size_t *numbers);
+
+/* For a dictionary that is only a list, in which nothing is ever sought. The first gives a word the
+ * next number even if it is there already, and the second forgets all words but keeps their room.
+ */
+size_t sf_dictionary_append(sf_dictionary *dictionary, sf_word word);
+void sf_dictionary_rewind(sf_dictionary *dictionary);
+
 /* Adds `name`, or if that is there the first of name_2, name_3… that is not. The caller frees the
  * one that was added. */
 char *sf_dictionary_add_unique(sf_dictionary *dictionary, const char *name);

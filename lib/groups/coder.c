@@ -20,12 +20,14 @@ sf_key_cells sf_key_cells_of(const sf_schema *schema, const sf_tile *tile, size_
                                                              : tile->key_texts};
 }
 
+/* It chooses between doubles, and not between words, so that the compiler makes vectors of it. */
 static inline uint64_t word_of_number(double number)
 {
     const double shifted = number + rounder;
-    const bool is_small_integer = (shifted - rounder == number) & (fabs(number) < 0x1p50);
-    const uint64_t other = isnan(number) ? MISSING_WORD : sf_bits_of(number);
-    return is_small_integer ? sf_bits_of(shifted) - sf_bits_of(rounder) + WORD_OF_ZERO : other;
+    const double integer = sf_double_of(sf_bits_of(shifted) - sf_bits_of(rounder) + WORD_OF_ZERO);
+    const double other = isnan(number) ? sf_double_of(MISSING_WORD) : number;
+    const double whole = fabs(number) < 0x1p50 ? shifted - rounder : 0.5;
+    return sf_bits_of(whole == number ? integer : other);
 }
 
 static sf_key_value value_of_word(const sf_key_coder *self, uint64_t word)
@@ -75,34 +77,50 @@ static void word_large_integers(const sf_key_coder *self, sf_key_coder *learner,
 static void word_numbers(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
                          uint64_t *restrict words)
 {
-    for (size_t r = 0; r < cells.count; r++) words[r] = word_of_number(cells.values[r]);
-    for (size_t r = 0; self->kind == SF_FLOAT32_KEY && r < cells.count; r++)
-        if (fabs(cells.values[r]) < 0x1p24 && (float)cells.values[r] != cells.values[r])
-            words[r] = word_of_number((float)cells.values[r]);
+    const double *values = cells.values;
+    if (self->kind == SF_FLOAT32_KEY) {
+        for (size_t r = 0; r < cells.count; r++)
+            words[r] = word_of_number(fabs(values[r]) < 0x1p24 ? (float)values[r] : values[r]);
+    } else {
+        for (size_t r = 0; r < cells.count; r++) words[r] = word_of_number(values[r]);
+    }
     for (int sign = 0; cells.remainders && sign < 2; sign++)
         word_large_integers(self, learner, cells, sign, words);
+}
+
+/* Lists the texts of the cells, and gives each cell's place in the list. Returns its length. */
+static size_t list_texts(sf_key_cells cells, sf_word *words, uint32_t *places)
+{
+    /* A tile has few texts many times over, or else so many that this makes no difference. */
+    enum { RECENT = 1024 };
+    struct {
+        uint32_t number, place; /* the first is 1 for the missing text, and 0 for none yet */
+    } recent[RECENT] = {{0}};
+    size_t count = 0;
+    for (size_t r = 0; r < cells.count; r++) {
+        const uint32_t number = isnan(cells.values[r]) ? 1 : (uint32_t)cells.values[r] + 2;
+        if (recent[number % RECENT].number != number) {
+            recent[number % RECENT].number = number;
+            recent[number % RECENT].place = (uint32_t)count;
+            words[count++] =
+                number == 1 ? sf_word_of_text("") : sf_dictionary_word(cells.texts, number - 2);
+        }
+        places[r] = recent[number % RECENT].place;
+    }
+    return count;
 }
 
 static void code_texts(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
                        uint32_t *codes)
 {
-    /* A tile has few texts many times over, or else so many that this makes no difference. */
-    enum { RECENT = 1024 };
-    struct {
-        uint32_t number, code; /* the first is 1 for the missing text, and 0 for none yet */
-    } recent[RECENT] = {{0}};
-    for (size_t r = 0; r < cells.count; r++) {
-        const uint32_t number = isnan(cells.values[r]) ? 1 : (uint32_t)cells.values[r] + 2;
-        if (recent[number % RECENT].number != number) {
-            const sf_word word =
-                number == 1 ? sf_word_of_text("") : sf_dictionary_word(cells.texts, number - 2);
-            recent[number % RECENT].number = number;
-            recent[number % RECENT].code =
-                (uint32_t)(learner ? sf_dictionary_add(&learner->texts, word)
-                                   : sf_dictionary_find(&self->texts, word));
-        }
-        codes[r] = recent[number % RECENT].code;
-    }
+    sf_word words[SF_MAX_TILE_ROWS];
+    size_t numbers[SF_MAX_TILE_ROWS];
+    const size_t count = list_texts(cells, words, codes);
+    if (count == 0) return;
+    sf_dictionary_find_many(&self->texts, words, count, numbers);
+    for (size_t i = 0; learner && i < count; i++)
+        if (numbers[i] == SF_NOT_FOUND) numbers[i] = sf_dictionary_add(&learner->texts, words[i]);
+    for (size_t r = 0; r < cells.count; r++) codes[r] = (uint32_t)numbers[codes[r]];
 }
 
 /* The usual key is a small integer that is known already, and this finds it in one step. Returns

@@ -8,7 +8,7 @@
 
 enum {
     FEWEST_SLOTS = 64,
-    SMALL_SPAN = 1 << 20, /* words this close get a direct table, however few they are */
+    SMALL_SPAN = 1 << 24, /* words this close get a direct table even if they are sparse */
     CACHED = 1 << 15,     /* so many words stay in the cache */
     AHEAD = 16            /* words between the fetching of a slot, of its word, and their use */
 };
@@ -52,7 +52,7 @@ static void choose_span(sf_numbering *self, bool grows)
         second = lesser > second ? lesser : second;
         greatest = word > greatest ? word : greatest;
     }
-    const size_t widest = sf_max(sf_min(1024 * self->count, SMALL_SPAN), 4 * self->count);
+    const size_t widest = sf_max(sf_min(128 * self->count, SMALL_SPAN), 4 * self->count);
     const uint64_t reach = (greatest - least < widest ? greatest : second) - least;
     const bool is_dense = self->count > 1 && reach < widest;
     const size_t margin = grows ? reach / 2 : 0;
@@ -103,15 +103,13 @@ void sf_numbering_clear(sf_numbering *numbering)
 static size_t follow_order(const sf_numbering *self, const uint64_t *words, size_t count,
                            uint32_t *numbers)
 {
-    size_t last = 0, misses = 0;
-    for (size_t i = 0; i < count; i++) {
-        last += last + 1 < self->count && self->words[last + 1] == words[i];
-        if (self->words[last] != words[i]) {
-            const uint32_t entry = *entry_of(self, words[i]);
-            if (!entry || ++misses > 2 + i / 16) return i;
-            last = entry - 1;
-        }
-        numbers[i] = (uint32_t)last;
+    for (size_t i = 0, misses = 0; i < count; misses++) {
+        uint32_t number = *entry_of(self, words[i]) - 1;
+        if (number == SF_UNNUMBERED || misses > 2 + i / 8) return i;
+        const size_t first = i, end = sf_min(count, i + self->count - number);
+        for (const uint64_t word = words[i]; i < count && words[i] == word;) numbers[i++] = number;
+        if (i > first + 1) continue;
+        while (i < end && words[i] == self->words[number + 1]) numbers[i++] = ++number;
     }
     return count;
 }
@@ -123,7 +121,7 @@ static bool find_words(const sf_numbering *numbering, const uint64_t *words, siz
     const sf_numbering self = *numbering; /* which the numbers cannot alias */
     const bool is_large = self.count > CACHED;
     uint32_t seen = 0;
-    size_t i = self.hashed_count > CACHED ? follow_order(&self, words, count, numbers) : 0;
+    size_t i = self.hashed_count > 1 ? follow_order(&self, words, count, numbers) : 0;
     for (; i < count; i++) {
         if (is_large) fetch_ahead(&self, words + i, count - i);
         numbers[i] = *entry_of(&self, words[i]) - 1;

@@ -240,6 +240,16 @@ static double group_number(sf_word word)
     return number;
 }
 
+/* A key may have millions of texts, so none is sought here. */
+static double list_key(const sf_decoding *decoding, sf_word word)
+{
+    char *key = sf_text_key(decoding->column, word.bytes, word.length);
+    if (!key) return (double)sf_dictionary_append(decoding->texts, word);
+    const size_t number = sf_dictionary_append(decoding->texts, sf_word_of_text(key));
+    free(key);
+    return (double)number;
+}
+
 /* A source's dictionary holds only keys, so a word that is found there is its own. */
 static double text_number(const sf_decoding *decoding, sf_word word)
 {
@@ -266,6 +276,7 @@ static double decode_word(const sf_decoding *decoding, size_t r, sf_word word, u
     if (decoding->column->is_group)
         return decoding->column->splits_as_in_format_1 ? sf_text_number(stored)
                                                        : group_number(word);
+    if (decoding->column->is_key) return list_key(decoding, word);
     return decoding->texts ? text_number(decoding, word) : level_of_text(decoding, word, error);
 }
 

@@ -14,7 +14,8 @@ typedef struct {
     bool learns;
 
     /* If it is set, levels get no numbers, and a text becomes its number in `texts`. A source of
-     * formulas is entered by its key, and any other text as it is. */
+     * formulas is entered by its key, and any other text as it is. A key column's
+     * texts are appended, by their keys. */
     sf_dictionary *texts;
     bool is_source;
 

@@ -33,8 +33,9 @@ struct sf_reader {
     /* Levels get their numbers after the filter, so that a row which it leaves out adds none. Until
      * then, the text of a stored column is a number in this. */
     sf_dictionary texts;
-    sf_dictionary key_texts;
-    sf_memo *memos; /* [width] */
+    sf_dictionary key_texts; /* a list, in which only the memos keep texts from repeating */
+    bool has_many_keys;      /* so the keys have no memos, and the list is of one tile */
+    sf_memo *memos;          /* [width] */
 
     uint64_t *row_keys; /* [tile_rows] for digests */
     sf_window_workspace workspace;
@@ -246,7 +247,7 @@ static uint64_t decode_run(sf_reader *reader, const run *columns, const char *ro
                      : column->is_key ? &reader->key_texts
                      : reader->filter ? &reader->texts
                                       : NULL,
-            .is_source = is_source || column->is_key,
+            .is_source = is_source,
             .memo = &reader->memos[c],
             .row_keys = reader->plan.digests ? reader->row_keys + at : NULL,
             .values = values + i * tile->stride,
@@ -345,13 +346,19 @@ static const sf_tile *derive_and_filter(sf_reader *reader, sf_error *error)
 /* Before a tile, since the keys of the last one were numbers in these dictionaries. */
 static void trim_texts(sf_reader *reader)
 {
-    if (sf_texts_are_many(&reader->texts) || sf_texts_are_many(&reader->key_texts) ||
-        (reader->deriver && sf_texts_are_many(sf_deriver_texts(reader->deriver)))) {
+    const sf_schema *schema = &reader->table->schema;
+    if (!reader->has_many_keys && sf_texts_are_many(&reader->key_texts)) {
+        reader->has_many_keys = true;
         forget_texts(reader);
-        sf_dictionary_clear(&reader->texts);
-        sf_dictionary_clear(&reader->key_texts);
+        for (size_t c = 0; c < schema->count; c++)
+            if (schema->columns[c].is_key) reader->memos[c].most = 0;
     }
-    if (reader->deriver) sf_deriver_trim(reader->deriver);
+    if (reader->has_many_keys) sf_dictionary_rewind(&reader->key_texts);
+    if (!reader->deriver) return;
+    if (sf_texts_are_many(sf_deriver_texts(reader->deriver)) || sf_texts_are_many(&reader->texts))
+        forget_texts(reader);
+    sf_deriver_trim(reader->deriver);
+    if (sf_texts_are_many(&reader->texts)) sf_dictionary_clear(&reader->texts);
 }
 
 const sf_tile *sf_reader_read(sf_reader *reader, sf_range rows, sf_error *error)

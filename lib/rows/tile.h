@@ -29,7 +29,7 @@ typedef struct sf_tile {
     const struct sf_tile *unfiltered;
 
     /* A key of text holds numbers in one of these, by whether it is stored or derived. They mean
-     * something in this tile only. */
+     * something in this tile only, and one text may have several. */
     const sf_dictionary *key_texts, *derived_texts;
 
     /* [formulas] Those of sf_vector, for the rows before any filter. Null without formulas. */

@@ -82,6 +82,18 @@ class Layouts(Groups):
         self.assertIn("(reading for groups:", resumed)
         self.assertIn("(reading for groups/stats:", resumed)
 
+    def test_keys_that_do_not_fit_are_refused_before_all_are_read(self):
+        with h5py.File("long.h5", "w") as partition:
+            partition.create_dataset("x", (2**32,), "u1")
+        log = job("job.stages=stats input.files=long.h5 columns.k=floor(random(1)*1e9) groups.by=k",
+                  status=2, SLURM_MEM_PER_NODE="400")
+        self.assert_refused(log, "[groups] by makes at least", "coarser keys")
+
+    def test_a_small_allocation_gets_more_passes(self):
+        write_table("wide.h5", {"k": np.arange(ROWS), "X": np.ones((ROWS, 6), np.int8)})
+        log = job("job.stages=stats input.files=wide.h5 groups.by=k", SLURM_MEM_PER_NODE="300")
+        self.assertIn("for each of 3 parts", log)
+
     def test_check_explains_the_groups(self):
         Path("job.ini").write_text("[job]\nstages = stats\n[input]\nfiles = part*.h5\n[groups]\n"
                                    "by = few, many\n[output]\nfile = results.h5\n")

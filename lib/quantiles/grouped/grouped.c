@@ -144,9 +144,10 @@ static sf_next next(const void *task)
 {
     const grouped_quantiles *self = task;
     if (!gathers(self) && !self->narrowing) return (sf_next){.need = SF_NEEDS_NOTHING};
-    const size_t blocks =
-        gathers(self) ? sf_router_slice_blocks(self->context->table, self->problem.column_count)
-                      : sf_narrowing_next(self->narrowing).slice_blocks;
+    const size_t blocks = gathers(self)
+                              ? sf_router_slice_blocks(self->context->team, self->context->table,
+                                                       self->problem.column_count)
+                              : sf_narrowing_next(self->narrowing).slice_blocks;
     return (sf_next){.need = SF_NEEDS_PASS, .flush = flush, .slice_blocks = blocks};
 }
 

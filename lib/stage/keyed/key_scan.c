@@ -7,7 +7,7 @@
 
 /* A thread hands its groups to the rank once it has so many, or its share of as many as the rank
  * has. So no thread holds all of many groups, and each is merged only a few times. */
-enum { FEWEST_HANDED_OVER = 1 << 21 };
+enum { FEWEST_HANDED_OVER = 1 << 22 };
 
 typedef struct {
     sf_group_census *census;

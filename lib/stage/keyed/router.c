@@ -13,8 +13,9 @@
 enum { BUCKETS = 256, REPLICA_BOX = BUCKETS, FIRST_RANK_BOX };
 #define NO_BOX UINT32_MAX
 
-/* Of the rows that a thread posts in a slice. Its boxes may keep so many times as much room. */
-enum { SLICE_BYTES = 16 << 20, SLACK = 3 };
+/* Of the rows that a thread posts in a slice, and all of a rank together. Boxes may keep so many
+ * times as much room. */
+enum { SLICE_BYTES = 16 << 20, RANK_BYTES = 64 << 20, SLACK = 3 };
 
 typedef struct {
     char *rows;
@@ -25,6 +26,7 @@ struct sf_router {
     const sf_team *team;
     sf_route_plan plan;
     size_t block_rows, row_bytes, box_count;
+    size_t slice_bytes; /* for each thread */
     int bucket_shift;
     bool replicates_all;
     sf_numbering replicas; /* unless it replicates all */
@@ -36,17 +38,19 @@ static size_t row_bytes_of(size_t width)
     return sizeof(sf_routed_row) + width * sizeof(double);
 }
 
-size_t sf_router_slice_blocks(const sf_table *table, size_t width)
+size_t sf_router_slice_blocks(const sf_team *team, const sf_table *table, size_t width)
 {
-    return sf_max(SLICE_BYTES / (table->block_rows * row_bytes_of(width)), 1);
+    const size_t bytes = sf_min(SLICE_BYTES, RANK_BYTES / team->threads);
+    return sf_max(bytes / (table->block_rows * row_bytes_of(width)), 1);
 }
 
 double sf_router_bytes(const sf_team *team, const sf_table *table, size_t width)
 {
-    const double rows = (double)(sf_router_slice_blocks(table, width) * table->block_rows *
+    const double rows = (double)(sf_router_slice_blocks(team, table, width) * table->block_rows *
                                  team->threads),
                  all = (double)table->rows[SF_VALIDATION].end;
-    return (rows < all ? rows : all) * (double)row_bytes_of(width) * (SLACK + 2);
+    return (rows < all ? rows : all) * (double)row_bytes_of(width) *
+           (team->size > 1 ? SLACK + 1 : SLACK - 1);
 }
 
 sf_router *sf_router_create(const sf_team *team, const sf_table *table, sf_route_plan plan)
@@ -60,6 +64,8 @@ sf_router *sf_router_create(const sf_team *team, const sf_table *table, sf_route
                         .box_count = FIRST_RANK_BOX + team->size,
                         .replicates_all = plan.replicated_count == window->end - window->first,
                         .boxes = sf_alloc(team->threads, sizeof(box *))};
+    self->slice_bytes =
+        sf_router_slice_blocks(team, table, plan.width) * table->block_rows * self->row_bytes;
     while (window->own_count >> self->bucket_shift >= BUCKETS) self->bucket_shift++;
     for (size_t thread = 0; thread < team->threads; thread++)
         self->boxes[thread] = sf_alloc_aligned(self->box_count, sizeof(box));
@@ -292,7 +298,7 @@ static void trim_boxes(const sf_router *self, box *boxes)
 {
     size_t room = 0;
     for (size_t i = 0; i < self->box_count; i++) room += boxes[i].capacity;
-    if (room > (size_t)SLACK * SLICE_BYTES) free_boxes(self, boxes);
+    if (room > SLACK * self->slice_bytes) free_boxes(self, boxes);
 }
 
 void sf_router_flush(sf_router *router)

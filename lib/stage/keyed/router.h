@@ -55,7 +55,7 @@ sf_router *sf_router_create(const sf_team *team, const sf_table *table, sf_route
 void sf_router_destroy(sf_router *router);
 
 /* For sf_next, and an estimate of a rank's boxes. */
-size_t sf_router_slice_blocks(const sf_table *table, size_t width);
+size_t sf_router_slice_blocks(const sf_team *team, const sf_table *table, size_t width);
 double sf_router_bytes(const sf_team *team, const sf_table *table, size_t width);
 
 /* Threads call this at once, for every tile. `groups` is [rows], and `columns` [width][rows]. Rows

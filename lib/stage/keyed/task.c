@@ -1,17 +1,21 @@
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "core/log.h"
 #include "core/memory.h"
 #include "stage/keyed/task_state.h"
 
-/* Groups are finished in steps of about so many bytes of results. */
-enum { STEP_BYTES = 64 << 20 };
-
 /* The part of the budget that replicas may take, and that of the states where results wait on disk.
  */
 static const double replica_share = 0.25, state_share = 0.75;
+
+/* Groups are finished in steps of about so many bytes of results. */
+static double step_bytes(const sf_context *context)
+{
+    return fmin(0x1p26, (1 - state_share) * context->group_budget);
+}
 
 static double state_bytes(const sf_keyed_shape *shape)
 {
@@ -25,13 +29,13 @@ static size_t result_words(const sf_context *context, const sf_keyed_shape *shap
     return words;
 }
 
-/* What a rank would take for its share of all groups at once. */
+/* What a rank would take for its share of all groups at once. Results take the place of states. */
 static double share_bytes(const sf_context *context, const sf_keyed_shape *shape,
                           size_t output_words, size_t ranks)
 {
     const size_t words = result_words(context, shape) + output_words;
     return ceil((double)sf_context_group_count(context) / (double)ranks) *
-           (state_bytes(shape) + (double)(words * sizeof(double)));
+           fmax(state_bytes(shape) / state_share, (double)(words * sizeof(double)));
 }
 
 double sf_keyed_task_bytes(const sf_context *context, sf_keyed_shape shape, size_t output_words,
@@ -40,12 +44,12 @@ double sf_keyed_task_bytes(const sf_context *context, sf_keyed_shape shape, size
     shape.output_count = 0;
     const double all = (double)sf_context_group_count(context) * state_bytes(&shape);
     const double share = share_bytes(context, &shape, output_words, ranks);
-    const double held = share > context->group_budget
-                            ? fmax(context->group_budget, state_bytes(&shape)) + STEP_BYTES
-                            : share;
-    const double replicas = (double)(context->team->threads + 1) * fmin(all, SF_REPLICA_BYTES);
+    const double held =
+        share > context->group_budget ? fmax(context->group_budget, state_bytes(&shape)) : share;
+    const double replicas = (double)(context->team->threads + 1) *
+                            fmin(all, fmin(SF_REPLICA_BYTES, context->group_budget));
     const bool routes = all > fmin(SF_REPLICA_BYTES, context->group_budget);
-    return held + replicas +
+    return held + fmin(share, step_bytes(context)) + replicas +
            (routes ? sf_router_bytes(context->team, context->table, shape.width) : 0);
 }
 
@@ -146,8 +150,9 @@ void *sf_keyed_task_create(const sf_context *context, const sf_keyed_arithmetic 
             sf_shared_array_create(team, sf_kept_form(shape.kept_words), folder);
     open_window(task, 0);
     if (task->window.end < context->groups->count)
-        sf_log("groups: %zu at a time fit [groups] memory, so the rows are read for each such part",
-               task->window.end);
+        sf_log("groups: only %zu at a time fit [groups] memory, so the table is read for each of "
+               "%zu parts",
+               task->window.end, (context->groups->count - 1) / task->window.end + 1);
     return task;
 }
 
@@ -179,7 +184,8 @@ sf_next sf_keyed_task_next(const void *instance)
     return (sf_next){.need = SF_NEEDS_PASS,
                      .flush = flush,
                      .slice_blocks =
-                         routes ? sf_router_slice_blocks(task->context->table, task->shape.width)
+                         routes ? sf_router_slice_blocks(task->context->team, task->context->table,
+                                                         task->shape.width)
                                 : 0};
 }
 
@@ -271,13 +277,25 @@ static void finish_groups(sf_keyed_task *task, size_t first, size_t count, uint6
     }
 }
 
+/* Gives the system back the memory of the first so many states, for their results to take. */
+static void release_states(const sf_keyed_task *task, size_t count)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    const size_t skipped = -(uintptr_t)task->states.words % HUGE_PAGE;
+    const size_t bytes = count * task->states.state_words * sizeof(uint64_t);
+    if (bytes > skipped)
+        (void)madvise((char *)task->states.words + skipped,
+                      (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_DONTNEED);
+}
+
 /* Collective. */
 static sf_status finish_window(sf_keyed_task *task, sf_error *error)
 {
     const sf_keyed_shape *shape = &task->shape;
     const sf_ownership *window = &task->window;
     const size_t arrays = shape->output_count + task->context->keeps_sums;
-    const size_t step = STEP_BYTES / (result_words(task->context, shape) * sizeof(double) + 1) +
+    const size_t step = (size_t)step_bytes(task->context) /
+                            (result_words(task->context, shape) * sizeof(double) + 1) +
                         task->context->team->threads;
     uint64_t **rows = sf_alloc(arrays, sizeof *rows);
     size_t *words = sf_alloc(arrays, sizeof *words);
@@ -290,6 +308,7 @@ static sf_status finish_window(sf_keyed_task *task, sf_error *error)
         for (size_t a = 0; a < arrays; a++)
             rows[a] = sf_alloc_dense(count, words[a] * sizeof(uint64_t));
         finish_groups(task, first, count, rows, words, tallies);
+        release_states(task, first + count);
         for (size_t a = 0; a < arrays; a++)
             sf_shared_array_add(task->arrays[a], window->own_first + first, count, rows[a], error);
     }

@@ -131,7 +131,8 @@ static void fold_strip(const sf_kernels *kernels, const strip *self, size_t grou
 {
     enum { AHEAD = 2 };
     for (size_t group = 0; group < group_count; group++)
-        __builtin_prefetch(frames_of(self, group) + self->rows.first);
+        sf_fetch_ahead(frames_of(self, group) + self->rows.first,
+                       self->rows.width * sizeof(cell_frame));
     for (size_t group = 0; group < group_count; group++) start_part(self, group);
     size_t r = kernels->grouped_moments(&self->rows, 0, self->parts, self->terms);
     while (r < self->rows.count) {

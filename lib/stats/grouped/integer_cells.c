@@ -182,45 +182,56 @@ static long_integer long_of(const uint64_t *words, size_t count)
     return number;
 }
 
-static void subtract_multiple(long_integer *from, const long_integer *other, uint64_t factor)
+SF_SPECIALISED void add_multiple(long_integer *to, const long_integer *other, uint64_t factor)
 {
-    sf_word_pair owed = 0;
+    uint64_t lows[LONG_WORDS], highs[LONG_WORDS];
+#pragma GCC unroll 5
     for (size_t i = 0; i < LONG_WORDS; i++) {
-        owed += (sf_word_pair)other->words[i] * factor;
-        const bool borrows = from->words[i] < (uint64_t)owed;
-        from->words[i] -= (uint64_t)owed;
-        owed = (owed >> 64) + borrows;
+        uint64_t product[2];
+        sf_words_multiply(other->words[i], factor, product);
+        lows[i] = product[0];
+        highs[i] = product[1];
     }
+    sf_words_add(to->words, lows, LONG_WORDS);
+    sf_words_add(to->words + 1, highs, LONG_WORDS - 1);
+}
+
+SF_SPECIALISED long_integer negative(long_integer number)
+{
+    for (size_t i = 0; i < LONG_WORDS; i++) number.words[i] = ~number.words[i];
+    sf_words_add(number.words, (uint64_t[LONG_WORDS]){1}, LONG_WORDS);
+    return number;
 }
 
 /* Of number · 2^exponent, to at least 64 bits. */
-static sf_double_double value_of(long_integer number, int exponent)
+SF_SPECIALISED sf_double_double value_of(const long_integer *number, int exponent)
 {
-    const uint64_t sign = -(number.words[LONG_WORDS - 1] >> 63);
-    size_t top = LONG_WORDS - 1;
-    while (top > 1 && number.words[top] == sign && (number.words[top - 1] ^ sign) >> 63 == 0) top--;
-    const uint64_t high = number.words[top], low = number.words[top - 1];
-    const sf_double_double upper =
-        two_sum((double)((int64_t)high >> 16) * 0x1p80,
-                (double)(int64_t)((high & 0xffff) << 32 | low >> 32) * 0x1p32);
-    const sf_double_double all = dd_add(upper, dd_of((double)(uint32_t)low, 0));
-    return sf_dd_scaled(all, exponent + 64 * ((int)top - 1));
+    size_t top = 1;
+    for (size_t i = 2; i < LONG_WORDS; i++)
+        top = number->words[i] != -(number->words[i - 1] >> 63) ? i : top;
+    const uint64_t high = number->words[top], low = number->words[top - 1];
+    const double middle = (double)(int64_t)((high & 0xffff) << 32 | low >> 32);
+    const sf_double_double upper = two_sum((double)((int64_t)high >> 16) * 0x1p80, middle * 0x1p32);
+    return sf_dd_scaled(two_sum(upper.high, upper.low + (uint32_t)low),
+                        exponent + 64 * ((int)top - 1));
 }
 
-/* Fills powers[k] = Σ(x − centre)ᵏ, exactly, and returns that integer near the mean. */
-static uint64_t centre_powers(const cell_sums *sums, uint64_t count, size_t highest,
-                              long_integer powers[SF_POWERS + 1])
+/* Fills powers[k] = Σ(centre − x)ᵏ, exactly, and returns that integer near the mean. */
+SF_SPECIALISED uint64_t centre_powers(const cell_sums *sums, uint64_t count, size_t highest,
+                                      long_integer powers[SF_POWERS + 1])
 {
     const sf_word_pair total = (sf_word_pair)sums->first[1] << 64 | sums->first[0];
     const uint64_t centre = (uint64_t)((total + count / 2) / count);
     powers[0] = long_of(&count, 1);
-    powers[1] = long_of(sums->first, 2);
+    powers[1] = negative(long_of(sums->first, 2));
     powers[2] = long_of(sums->second, 3);
-    powers[3] = long_of(sums->third, 4);
+    powers[3] = negative(long_of(sums->third, 4));
     powers[4] = long_of(sums->fourth, 5);
-    for (size_t first = 1; first <= highest; first++)
-        for (size_t k = highest; k >= first; k--)
-            subtract_multiple(&powers[k], &powers[k - 1], centre);
+#pragma GCC unroll 4
+    for (size_t first = 1; first <= highest; first++) {
+#pragma GCC unroll 4
+        for (size_t k = highest; k >= first; k--) add_multiple(&powers[k], &powers[k - 1], centre);
+    }
     return centre;
 }
 
@@ -246,9 +257,13 @@ static bool is_accurate(const void *frame, const void *cell, int64_t rows, size_
     if (sums->events & WAS_TOO_LARGE) return false;
     /* Values that underflow leave no trace of their rounding. */
     if (!(sums->events & WAS_ROUNDED)) return fmax(moments.max, -moments.min) * root * root >= 1;
+    /* The extremes alone add half the square of the range to the sum of squares. */
+    const double range =
+        (moments.max - moments.min) * root * root / (double)(UINT64_C(1) << DEVIATION_BITS);
+    if (range * range >= 2 * (double)moments.count) return true;
     long_integer powers[SF_POWERS + 1];
     centre_powers(sums, (uint64_t)moments.count, 2, powers);
-    return value_of(powers[2], -2 * DEVIATION_BITS).high >= (double)moments.count;
+    return value_of(&powers[2], -2 * DEVIATION_BITS).high >= (double)moments.count;
 }
 
 /* The distances from an origin other than 0 are exact, as no value is over twice as large. */
@@ -280,7 +295,8 @@ static sf_group_moments moments_of(const void *own, const void *cell, int64_t ro
     const int64_t centre =
         (int64_t)(centre_powers(sums, (uint64_t)moments.count, SF_POWERS, powers) - BIAS);
     sf_double_double about[SF_POWERS + 1] = {dd_of((double)moments.count, 0)};
-    for (int k = 1; k <= SF_POWERS; k++) about[k] = value_of(powers[k], k * unit);
+    for (int k = 1; k <= SF_POWERS; k++)
+        about[k] = dd_scale(value_of(&powers[k], k * unit), k % 2 ? -1 : 1);
     about[1] = dd_add(about[1], dd_of(sf_scaled((double)(int64_t)sums->fine, unit - FINE_BITS), 0));
 
     const int64_t last_bits = centre & 1023;
@@ -288,8 +304,9 @@ static sf_group_moments moments_of(const void *own, const void *cell, int64_t ro
     sf_group_moments_set_sums(
         &moments, dd_add(dd_of(sf_scaled(frame->origin, -exponent), 0), sf_dd_scaled(offset, unit)),
         about);
+    const long_integer magnitude = long_of(sums->magnitude, 2);
     moments.magnitude = moments.min < 0 && moments.max > 0
-                            ? value_of(long_of(sums->magnitude, 2), unit)
+                            ? value_of(&magnitude, unit)
                             : dd_scale(moments.sum, moments.min < 0 ? -1 : 1);
     return moments;
 }

@@ -24,14 +24,20 @@ static sf_double_double mean_of(const sf_group_moments *self)
     return fast_two_sum(mean.high, mean.low);
 }
 
-/* What `central` is about: the mean, unless negative weights put that outside the values. */
-static sf_double_double centre_of(const sf_group_moments *self, bool *is_mean)
+/* Negative weights may put the mean outside the values, or leave none. */
+static bool has_mean_inside(const sf_group_moments *self)
 {
     const int exponent = sf_group_moments_exponent(self);
-    const double min = sf_scaled(self->min, -exponent), max = sf_scaled(self->max, -exponent);
-    const sf_double_double mean = mean_of(self);
-    *is_mean = mean.high >= min - 0x1p-50 && mean.high <= max + 0x1p-50;
-    return *is_mean ? mean : dd_of(min, 0);
+    const double mean = self->sum.high / self->weight.high;
+    return mean >= sf_scaled(self->min, -exponent) - 0x1p-50 &&
+           mean <= sf_scaled(self->max, -exponent) + 0x1p-50;
+}
+
+/* What `central` is about. */
+static sf_double_double centre_of(const sf_group_moments *self)
+{
+    if (has_mean_inside(self)) return mean_of(self);
+    return dd_of(sf_scaled(self->min, -sf_group_moments_exponent(self)), 0);
 }
 
 /* From sums[k] = Σw·xᵏ to Σw·(x + step)ᵏ, by synthetic division. */
@@ -45,10 +51,10 @@ static void move_origin(sf_double_double sums[SF_POWERS + 1], sf_double_double s
 /* Fills sums[k] = Σw·(x − centre)ᵏ, and returns the centre. */
 static sf_double_double get_sums(const sf_group_moments *self, sf_double_double sums[SF_POWERS + 1])
 {
-    bool is_mean;
-    const sf_double_double centre = centre_of(self, &is_mean);
+    const sf_double_double centre = centre_of(self);
     sums[0] = self->weight;
-    sums[1] = is_mean ? dd_of(0, 0) : dd_subtract(self->sum, dd_multiply(centre, self->weight));
+    sums[1] = has_mean_inside(self) ? dd_of(0, 0)
+                                    : dd_subtract(self->sum, dd_multiply(centre, self->weight));
     memcpy(sums + 2, self->central, sizeof self->central);
     return centre;
 }
@@ -56,14 +62,22 @@ static sf_double_double get_sums(const sf_group_moments *self, sf_double_double 
 void sf_group_moments_set_sums(sf_group_moments *moments, sf_double_double origin,
                                const sf_double_double sums[SF_POWERS + 1])
 {
-    sf_double_double moved[SF_POWERS + 1];
-    memcpy(moved, sums, sizeof moved);
     moments->weight = sums[0];
     moments->sum = dd_sum(dd_multiply(origin, sums[0]), sums[1]);
-    bool is_mean;
-    const sf_double_double centre = centre_of(moments, &is_mean);
-    move_origin(moved,
-                is_mean ? dd_scale(dd_divide(sums[1], sums[0]), -1) : dd_subtract(origin, centre));
+    const double step = -sums[1].high / sums[0].high, first = sums[1].high, second = sums[2].high;
+    const bool has_mean = has_mean_inside(moments);
+    if (has_mean && fabs(step * first) <= 0x1p-10 * second) { /* doubles hold so small a change */
+        const double third = sums[3].high;
+        moments->central[0] = dd_add(sums[2], dd_of(step * first, 0));
+        moments->central[1] = dd_add(sums[3], dd_of(step * (3 * second + 2 * step * first), 0));
+        moments->central[2] =
+            dd_add(sums[4], dd_of(step * (4 * third + step * (6 * second + 3 * step * first)), 0));
+        return;
+    }
+    sf_double_double moved[SF_POWERS + 1];
+    memcpy(moved, sums, sizeof moved);
+    move_origin(moved, has_mean ? dd_scale(dd_divide(sums[1], sums[0]), -1)
+                                : dd_subtract(origin, centre_of(moments)));
     memcpy(moments->central, moved + 2, sizeof moments->central);
 }
 
@@ -117,7 +131,7 @@ void sf_group_moments_merge(sf_group_moments *into, const sf_group_moments *from
         into->sum = dd_sum(into->sum, sf_dd_scaled(part->sum, shift));
         into->magnitude = dd_sum(into->magnitude, sf_dd_scaled(part->magnitude, shift));
     }
-    const sf_double_double centre = centre_of(into, &(bool){0});
+    const sf_double_double centre = centre_of(into);
     add_central(into, centre, &parts[0]);
     add_central(into, centre, &parts[1]);
 }
