@@ -42,7 +42,8 @@ static void draw_samples(const sf_context *context, const sf_quantile_problem *p
     const sf_row length = (sf_row)sf_min(sf_min(RUN_ROWS, table->tile_rows), (size_t)rows);
     for (sf_row run = 0; run < RUNS; run++) {
         const sf_row first = (rows - length) * run / (RUNS - 1);
-        const sf_tile *tile = sf_reader_read(reader, (sf_range){first, first + length}, &(sf_error){0});
+        const sf_tile *tile =
+            sf_reader_read(reader, (sf_range){first, first + length}, &(sf_error){0});
         if (!tile) break;
         for (size_t c = 0; c < problem->column_count; c++)
             add_values(&samples[c], sf_tile_column(tile, problem->columns[c]), tile->rows);
@@ -59,10 +60,12 @@ static sf_first_cut cut_for(sample *own, size_t buckets)
         sf_select_keys(own->sizes, own->count, (size_t[]){low, high}, 2);
         least = own->sizes[low], greatest = own->sizes[high];
     }
-    const bool has_both_signs = own->count == 0 || (own->negatives > 0 && own->negatives < own->count);
+    const bool has_both_signs =
+        own->count == 0 || (own->negatives > 0 && own->negatives < own->count);
     const size_t negatives = has_both_signs ? buckets / 2 : own->negatives > 0 ? buckets - 1 : 1;
     const int shift = sf_bit_length((greatest - least) / (has_both_signs ? buckets / 2 : buckets));
-    return (sf_first_cut){least, shift > LEAST_SHIFT ? shift : LEAST_SHIFT, (int64_t)negatives};
+    return (sf_first_cut){least, shift > LEAST_SHIFT ? shift : LEAST_SHIFT, (int64_t)buckets,
+                          (int64_t)negatives};
 }
 
 void sf_first_cuts_choose(const sf_context *context, const sf_quantile_problem *problem,
@@ -79,5 +82,19 @@ void sf_first_cuts_choose(const sf_context *context, const sf_quantile_problem *
 
 bool sf_first_cut_is_sound(sf_first_cut cut, size_t buckets)
 {
-    return cut.shift >= LEAST_SHIFT && cut.shift < 64 && (size_t)cut.negatives < buckets;
+    return cut.shift >= LEAST_SHIFT && cut.shift < 64 && cut.negatives >= 0 &&
+           cut.negatives < cut.buckets && (size_t)cut.buckets <= buckets;
+}
+
+uint64_t sf_first_cut_start(sf_first_cut cut, size_t bucket)
+{
+    uint64_t low = sf_key_of(-INFINITY);
+    for (uint64_t high = sf_key_of(INFINITY) + 1; low < high;) {
+        const uint64_t middle = low + (high - low) / 2;
+        if (sf_first_cut_bucket(cut, middle) < bucket)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }

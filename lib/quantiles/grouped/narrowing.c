@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "quantiles/grouped/first_cut.h"
 #include "quantiles/grouped/searches.h"
 #include "stage/keyed/task.h"
 
 /* For an estimate: fractions of like sizes take so many. */
 enum { USUAL_WEIGHT_DIGITS = 3 };
+
+/* So many rows of a batch stay in the cache while each of their columns is folded. */
+enum { RUN = 512 };
 
 enum { CUT_WORDS = sizeof(sf_first_cut) / sizeof(int64_t) };
 
@@ -47,56 +49,107 @@ static sf_status select_rows(void *task, size_t pass, const sf_rows *rows, sf_gr
     return SF_OK;
 }
 
-/* It is inline so that each kind of pass gets a loop of its own. */
-static inline __attribute__((always_inline)) void fold_rows(const sf_narrowing *shared,
-                                                            sf_batch batch, uint64_t *states,
-                                                            bool is_first, bool is_weighted)
+/* One column of at most RUN rows. */
+typedef struct {
+    sf_batch batch;
+    size_t column;
+    uint64_t *frames, *sums; /* the column's, in the first state */
+    size_t state_words;
+    const int64_t *weights; /* [rows][digits]; null without weights */
+} column_run;
+
+/* The counts are fetched while the next ones are found. */
+static void count_values(column_run run, sf_first_cut cut)
 {
-    const sf_narrowing self = *shared; /* which no sum can alias */
-    const sf_quantile_problem problem = *self.problem;
-    const size_t state_words = sums_offset(&self, problem.column_count);
-    const size_t first_sums = sums_offset(&self, 0), windows = sf_probability_count(&problem);
-    const size_t digits = is_weighted ? (size_t)self.shape.digits.count : 1;
-    int64_t weight[SF_MAX_DIGITS] = {1};
-    for (size_t r = 0; r < batch.count; r++) {
-        const sf_routed_row *row = sf_batch_row(&batch, r);
-        uint64_t *state = states + row->slot * state_words, *sums = state + first_sums;
-        if (is_weighted) {
-            memset(weight, 0, sizeof weight);
-            sf_digits_add(self.shape.digits, weight, row->values[problem.weight]);
-        }
-        for (size_t c = 0; c < problem.column_count; c++, sums += self.sum_words) {
-            if (isnan(row->values[c])) continue;
-            const uint64_t key = sf_key_of(row->values[c]);
-            if (is_first) {
-                const size_t bucket = sf_first_cut_bucket(self.cuts[c], self.shape.buckets, key);
-                sf_search_count(sums, bucket, key, is_weighted ? weight : (int64_t[]){1}, digits);
-                continue;
-            }
-            const sf_search_frame *frame = frame_of(&self, state, c);
-            const sf_key_window *window = sf_search_window(frame, windows, key);
-            if (window) sf_search_add(&shared->shape, frame, window, sums, key, weight);
-        }
+    uint64_t *counts[RUN];
+    size_t present = 0;
+    for (size_t r = 0; r < run.batch.count; r++) {
+        const sf_routed_row *row = sf_batch_row(&run.batch, r);
+        const double value = row->values[run.column];
+        counts[present] =
+            run.sums + row->slot * run.state_words + sf_first_cut_bucket(cut, sf_key_of(value));
+        __builtin_prefetch(counts[present], 1);
+        present += isnan(value) ? 0 : 1;
     }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < present; i++) ++*counts[i];
+}
+
+static void weigh_values(column_run run, sf_first_cut cut, size_t digits)
+{
+    for (size_t r = 0; r < run.batch.count; r++) {
+        const sf_routed_row *row = sf_batch_row(&run.batch, r);
+        if (isnan(row->values[run.column])) continue;
+        const uint64_t key = sf_key_of(row->values[run.column]);
+        sf_search_count(run.sums + row->slot * run.state_words, sf_first_cut_bucket(cut, key), key,
+                        run.weights + r * digits, digits);
+    }
+}
+
+/* Few values lie in a window, so those are listed first, without a branch. No window holds NaN. */
+static void fold_windows(column_run run, const sf_search_shape *shape)
+{
+    const size_t most = sf_probability_count(shape->problem), digits = (size_t)shape->digits.count;
+    const sf_key_window *windows[RUN];
+    uint16_t rows[RUN];
+    size_t count = 0;
+    for (size_t r = 0; r < run.batch.count; r++) {
+        const sf_routed_row *row = sf_batch_row(&run.batch, r);
+        const sf_search_frame *frame = (sf_search_frame *)(run.frames + row->slot * run.state_words);
+        const uint64_t key = sf_key_of(row->values[run.column]);
+        windows[r] = most > 1 ? sf_search_window(frame, most, key) : frame->windows;
+        rows[count] = (uint16_t)r;
+        count += sf_key_window_holds(windows[r], key);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const size_t r = rows[i];
+        const sf_routed_row *row = sf_batch_row(&run.batch, r);
+        const size_t state = row->slot * run.state_words;
+        sf_search_add(shape, (sf_search_frame *)(run.frames + state), windows[r], run.sums + state,
+                      sf_key_of(row->values[run.column]),
+                      run.weights ? run.weights + r * digits : (int64_t[]){1});
+    }
+}
+
+static void cut_weights(const sf_narrowing *self, const sf_batch *batch, int64_t *weights)
+{
+    const size_t digits = (size_t)self->shape.digits.count;
+    memset(weights, 0, batch->count * digits * sizeof *weights);
+    for (size_t r = 0; r < batch->count; r++)
+        sf_digits_add(self->shape.digits, weights + r * digits,
+                      sf_batch_row(batch, r)->values[self->problem->weight]);
 }
 
 static void fold_batch(void *task, size_t pass, const sf_batch *batch, uint64_t *states)
 {
     const sf_narrowing *self = task;
-    if (self->problem->settings->weighted)
-        fold_rows(self, *batch, states, pass == 0, true);
-    else if (pass == 0)
-        fold_rows(self, *batch, states, true, false);
-    else
-        fold_rows(self, *batch, states, false, false);
+    const size_t columns = self->problem->column_count;
+    int64_t weights[RUN * SF_MAX_DIGITS];
+    column_run run = {.batch = *batch,
+                      .state_words = sums_offset(self, columns),
+                      .weights = self->problem->settings->weighted ? weights : NULL};
+    for (size_t first = 0; first < batch->count; first += RUN) {
+        run.batch.rows = batch->rows + first * batch->row_bytes;
+        run.batch.count = sf_min(RUN, batch->count - first);
+        if (run.weights) cut_weights(self, &run.batch, weights);
+        for (run.column = 0; run.column < columns; run.column++) {
+            run.frames = states + run.column * self->frame_words;
+            run.sums = states + sums_offset(self, run.column);
+            if (pass > 0)
+                fold_windows(run, &self->shape);
+            else if (run.weights)
+                weigh_values(run, self->cuts[run.column], (size_t)self->shape.digits.count);
+            else
+                count_values(run, self->cuts[run.column]);
+        }
+    }
 }
 
 static void combine(void *task, size_t pass, void *into, const void *from)
 {
-    (void)pass;
     const sf_narrowing *self = task;
     for (size_t c = 0; c < self->problem->column_count; c++)
-        sf_search_combine(&self->shape, frame_of(self, into, c),
+        sf_search_combine(&self->shape, pass, frame_of(self, into, c),
                           (uint64_t *)into + sums_offset(self, c),
                           (const uint64_t *)from + sums_offset(self, c));
 }
@@ -107,7 +160,7 @@ static bool advance_group(void *task, size_t pass, sf_keyed_group group)
     bool goes_on = false;
     for (size_t c = 0; c < self->problem->column_count; c++) {
         const sf_search_outcome outcome =
-            sf_search_advance(&self->shape, pass, frame_of(self, group.state, c),
+            sf_search_advance(&self->shape, self->cuts[c], pass, frame_of(self, group.state, c),
                               (uint64_t *)group.state + sums_offset(self, c));
         goes_on |= outcome == SF_SEARCH_GOES_ON;
         if (outcome != SF_SEARCH_LOST) continue;
@@ -204,6 +257,20 @@ static sf_status restore(sf_narrowing *self, const sf_record *state, sf_error *e
     return sf_keyed_task_restore(self->task, &saved, error);
 }
 
+/* Fewer buckets stay in the cache, and are enough if the second pass can keep the values of those
+ * that it needs. Such a bucket is taken to be FULLNESS times as full as the average one. */
+static size_t first_buckets(sf_narrowing_plan plan)
+{
+    enum { FULLNESS = 12, FEWEST = 256 };
+    if (plan.problem->settings->weighted) return plan.buckets;
+    int64_t most_rows = 0;
+    for (size_t g = 0; g < plan.groups->count; g++)
+        if (plan.groups->rows[g] > most_rows) most_rows = plan.groups->rows[g];
+    const size_t room = usual_shape(plan).sum_words / plan.problem->column_count;
+    const size_t enough = (size_t)most_rows / room * FULLNESS * sf_probability_count(plan.problem);
+    return sf_min(plan.buckets, (size_t)1 << sf_bit_length(sf_max(enough, FEWEST) - 1));
+}
+
 sf_narrowing *sf_narrowing_create(sf_narrowing_plan plan, const sf_record *state, sf_error *error)
 {
     const sf_quantile_problem *problem = plan.problem;
@@ -219,7 +286,7 @@ sf_narrowing *sf_narrowing_create(sf_narrowing_plan plan, const sf_record *state
         restore(self, state, error);
         return self;
     }
-    sf_first_cuts_choose(plan.context, problem, plan.buckets, self->cuts);
+    sf_first_cuts_choose(plan.context, problem, first_buckets(plan), self->cuts);
     if (!problem->settings->weighted) begin_task(self);
     return self;
 }

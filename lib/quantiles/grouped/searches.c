@@ -43,6 +43,11 @@ size_t sf_search_sum_words(const sf_search_shape *shape)
     return shape->buckets * bucket_words(shape);
 }
 
+static bool is_weighted(const sf_search_shape *shape)
+{
+    return shape->problem->settings->weighted;
+}
+
 /* Keys past the room are only counted, which shows when the pass ends. */
 static void keep_keys(const sf_search_shape *shape, uint64_t *sums, const uint64_t *keys,
                       size_t count)
@@ -65,9 +70,13 @@ void sf_search_add(const sf_search_shape *shape, const sf_search_frame *frame,
     }
 }
 
-void sf_search_combine(const sf_search_shape *shape, const sf_search_frame *frame, uint64_t *into,
+void sf_search_combine(const sf_search_shape *shape, size_t pass, const sf_search_frame *frame, uint64_t *into,
                        const uint64_t *from)
 {
+    if (pass == 0 && !is_weighted(shape)) {
+        for (size_t bucket = 0; bucket < shape->buckets; bucket++) into[bucket] += from[bucket];
+        return;
+    }
     if (frame->keeps_values) {
         keep_keys(shape, into, from + 1, from[0]);
         return;
@@ -78,11 +87,6 @@ void sf_search_combine(const sf_search_shape *shape, const sf_search_frame *fram
         for (size_t w = at; w < at + SF_EXTREME_WORDS; w++) into[w] = sf_max(into[w], from[w]);
         for (size_t w = at + SF_EXTREME_WORDS; w < at + words; w++) into[w] += from[w];
     }
-}
-
-static bool is_weighted(const sf_search_shape *shape)
-{
-    return shape->problem->settings->weighted;
 }
 
 static double place_of(const sf_search_shape *shape, const searches *all, size_t i)
@@ -102,16 +106,60 @@ static void narrow(const sf_search_shape *shape, const searches *all, size_t i, 
     sf_narrow_to_places(run, (int64_t)place, (int64_t)ceil(place), &all->ranges[i], below);
 }
 
-static void begin_searches(const sf_search_shape *shape, const searches *all, sf_tally *tally)
+static void end_without_values(const searches *all)
+{
+    for (size_t i = 0; i < all->count; i++)
+        all->ranges[i] = (sf_key_range){sf_key_of(NAN), sf_key_of(NAN), 0};
+}
+
+/* The first bucket whose running count passes a place, or else the last. */
+static size_t bucket_of_place(const uint64_t *through, size_t count, double place)
+{
+    size_t first = 0;
+    for (size_t left = count; left > 1; left -= left / 2)
+        first += (double)through[first + left / 2 - 1] <= place ? left / 2 : 0;
+    return first;
+}
+
+/* After a first pass that only counted. A range runs from the bucket of one neighbour to that of the
+ * other, and takes in the ranges that it meets, so that any two are the same or apart. */
+static void begin_from_counts(const sf_search_shape *shape, sf_first_cut cut, const searches *all,
+                              uint64_t *through)
+{
+    const size_t count = (size_t)cut.buckets;
+    for (size_t b = 1; b < count; b++) through[b] += through[b - 1];
+    *all->total = (int64_t)(through[count - 1] & INT64_MAX);
+    end_without_values(all);
+    if (*all->total == 0) return;
+    bool *joins_next = sf_alloc(count, sizeof *joins_next);
+    for (size_t i = 0; i < all->count; i++) {
+        const double place = place_of(shape, all, i);
+        const size_t last = bucket_of_place(through, count, ceil(place));
+        for (size_t b = bucket_of_place(through, count, floor(place)); b < last; b++)
+            joins_next[b] = true;
+    }
+    for (size_t i = 0; i < all->count; i++) {
+        size_t first = bucket_of_place(through, count, floor(place_of(shape, all, i))), last = first;
+        while (first > 0 && joins_next[first - 1]) first--;
+        while (joins_next[last]) last++;
+        const uint64_t below = first > 0 ? through[first - 1] : 0;
+        all->below[i] = (int64_t)below;
+        all->ranges[i] = (sf_key_range){sf_first_cut_start(cut, first),
+                                        sf_first_cut_start(cut, last + 1) - 1,
+                                        (int64_t)(through[last] - below)};
+    }
+    free(joins_next);
+}
+
+static void begin_from_buckets(const sf_search_shape *shape, const searches *all, sf_tally *tally)
 {
     const sf_key_window whole = {.bucket_count = (uint32_t)shape->buckets};
     sf_key_window_close(&whole, tally, all->digits);
     const sf_bucket_run run = sf_key_window_run(&whole, tally, all->digits);
     memcpy(all->total, sf_bucket_run_weight(run, run.count), all->digits * sizeof *all->total);
-    for (size_t i = 0; i < all->count; i++) {
-        all->ranges[i] = (sf_key_range){sf_key_of(NAN), sf_key_of(NAN), 0};
-        if (sf_bucket_run_size(run, run.count) > 0) narrow(shape, all, i, run);
-    }
+    end_without_values(all);
+    if (sf_bucket_run_size(run, run.count) == 0) return;
+    for (size_t i = 0; i < all->count; i++) narrow(shape, all, i, run);
 }
 
 /* Returns whether every window had the values that were expected. */
@@ -126,7 +174,7 @@ static bool narrow_windows(const sf_search_shape *shape, const sf_search_frame *
     for (size_t i = 0; i < all->count; i++) {
         if (all->ranges[i].size == 0) continue;
         const sf_key_window *window = sf_search_window(frame, all->count, all->ranges[i].low);
-        if (!window || window->bucket_count == 0) return false;
+        if (window->bucket_count == 0) return false;
         const sf_bucket_run run = sf_key_window_run(window, tally, all->digits);
         if (sf_bucket_run_size(run, run.count) != all->ranges[i].size) return false;
         narrow(shape, all, i, run);
@@ -146,7 +194,7 @@ static bool narrow_by_buckets(const sf_search_shape *shape, size_t pass,
         for (size_t k = 0; k < all->digits; k++)
             tally.counts[b * all->digits + k] = (int64_t)sums[SF_EXTREME_WORDS + k];
     }
-    if (pass == 0) begin_searches(shape, all, &tally);
+    if (pass == 0) begin_from_buckets(shape, all, &tally);
     const bool is_sound = pass == 0 || narrow_windows(shape, frame, all, &tally);
     free(tally.counts);
     free(tally.maxima);
@@ -158,7 +206,6 @@ static bool place_among_kept(const sf_search_shape *shape, const sf_search_frame
                              const searches *all, size_t i, size_t kept, size_t places[2])
 {
     const sf_key_window *window = sf_search_window(frame, all->count, all->ranges[i].low);
-    if (!window) return false;
     const double place = place_of(shape, all, i);
     places[0] = window->first_bucket + (size_t)place - (size_t)all->below[i];
     places[1] = places[0] + (place > floor(place));
@@ -229,15 +276,19 @@ static void plan_windows(const sf_search_shape *shape, const searches *all, sf_s
     free(ranges);
 }
 
-sf_search_outcome sf_search_advance(const sf_search_shape *shape, size_t pass,
+sf_search_outcome sf_search_advance(const sf_search_shape *shape, sf_first_cut cut, size_t pass,
                                     sf_search_frame *frame, uint64_t *sums)
 {
     const searches all = searches_of(shape, frame);
     if (pass > 0 && frame->window_count == 0) return SF_SEARCH_ENDED;
     if (pass >= MOST_PASSES || frame->window_count > all.count) return SF_SEARCH_LOST;
-    const bool is_sound = pass > 0 && frame->keeps_values
-                              ? select_among_kept(shape, frame, &all, sums)
-                              : narrow_by_buckets(shape, pass, frame, &all, sums);
+    bool is_sound = true;
+    if (pass == 0 && !is_weighted(shape))
+        begin_from_counts(shape, cut, &all, sums);
+    else if (pass > 0 && frame->keeps_values)
+        is_sound = select_among_kept(shape, frame, &all, sums);
+    else
+        is_sound = narrow_by_buckets(shape, pass, frame, &all, sums);
     if (!is_sound) return SF_SEARCH_LOST;
     plan_windows(shape, &all, frame);
     memset(sums, 0, sf_search_sum_words(shape) * sizeof *sums);

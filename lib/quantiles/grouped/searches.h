@@ -6,7 +6,7 @@
 #ifndef SF_QUANTILES_GROUPED_SEARCHES_H
 #define SF_QUANTILES_GROUPED_SEARCHES_H
 
-#include "quantiles/grouped/problem.h"
+#include "quantiles/grouped/first_cut.h"
 #include "stage/selection/windows.h"
 
 /* There are at least so many buckets for each quantile, and each pass narrows as many times. */
@@ -26,7 +26,8 @@ typedef struct {
 } sf_search_frame;
 
 /* The sums are buckets, each its extremes and then the digits of its weight; or else a count and so
- * many keys. */
+ * many keys. The first pass without weights has only a count for each bucket, which is a third as
+ * much for the cache to hold. */
 enum { SF_EXTREME_WORDS = 2 };
 
 size_t sf_search_frame_words(const sf_search_shape *shape);
@@ -41,28 +42,28 @@ static inline void sf_search_count(uint64_t *sums, size_t bucket, uint64_t key,
     for (size_t k = 0; k < digits; k++) words[SF_EXTREME_WORDS + k] += (uint64_t)weight[k];
 }
 
-/* After the first pass: the window that holds a key, or null. */
+/* After the first pass: the only window that can hold a key. */
 static inline const sf_key_window *sf_search_window(const sf_search_frame *frame, size_t most,
                                                     uint64_t key)
 {
     const sf_key_window *window = frame->windows;
     for (size_t left = frame->window_count < most ? frame->window_count : most; left > 1; left -= left / 2)
         window += window[left / 2].low <= key ? left / 2 : 0;
-    return sf_key_window_holds(window, key) ? window : NULL;
+    return window;
 }
 
 /* For a key in that window. */
 void sf_search_add(const sf_search_shape *shape, const sf_search_frame *frame,
                    const sf_key_window *window, uint64_t *sums, uint64_t key, const int64_t *weight);
 
-void sf_search_combine(const sf_search_shape *shape, const sf_search_frame *frame, uint64_t *into,
+void sf_search_combine(const sf_search_shape *shape, size_t pass, const sf_search_frame *frame, uint64_t *into,
                        const uint64_t *from);
 
 typedef enum { SF_SEARCH_ENDED, SF_SEARCH_GOES_ON, SF_SEARCH_LOST } sf_search_outcome;
 
 /* Ends a pass, and empties the sums for the next. The last outcome means that the pass did not see
  * the values that the one before had counted. */
-sf_search_outcome sf_search_advance(const sf_search_shape *shape, size_t pass,
+sf_search_outcome sf_search_advance(const sf_search_shape *shape, sf_first_cut cut, size_t pass,
                                     sf_search_frame *frame, uint64_t *sums);
 
 /* Once it has ended. `quantiles` is [probabilities]. */
