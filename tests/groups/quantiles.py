@@ -37,6 +37,10 @@ def values(results):
     return results["groups/quantiles/values"]
 
 
+def checkpoints():
+    return set(Path().glob("results.h5.ckpt/checkpoint-*.h5"))
+
+
 class GroupedQuantiles(JobTest):
     def assert_like_ungrouped(self, table, settings, *variants):
         """One ungrouped job serves all groups: each has its own columns, missing in other rows."""
@@ -80,7 +84,8 @@ class GroupedQuantiles(JobTest):
         plain, weighted = run(GROUPED), run(GROUPED + WEIGHTED)
         assert_allclose(values(plain)[:, 0].ravel(), expected.x, 1e-12)
         write_table("part.h5", {name: column[k.argsort()] for name, column in table.items()})
-        for ranks, threads, memory in (1, 3, ""), (2, 2, TIGHT), (3, 1, ""), (4, 1, TIGHT), (5, 1, ""):
+        for ranks, threads in (1, 3), (2, 2), (3, 1), (4, 1), (5, 1):
+            memory = "" if ranks % 2 else TIGHT
             how = {"ranks": ranks, "threads": threads}
             self.assert_same_bits(run(GROUPED + memory, **how), plain)
             self.assert_same_bits(run(GROUPED + WEIGHTED + memory, **how), weighted)
@@ -133,9 +138,9 @@ class GroupedQuantiles(JobTest):
                    *(word for setting in settings.split() for word in ("--set", setting))]
         kills = 0
         while not Path("results.h5").exists():
-            known = set(Path().glob("results.h5.ckpt/checkpoint-*.h5"))
+            known = checkpoints()
             with subprocess.Popen(command, stderr=subprocess.DEVNULL) as job:
-                while job.poll() is None and set(Path().glob("results.h5.ckpt/checkpoint-*.h5")) <= known:
+                while job.poll() is None and checkpoints() <= known:
                     time.sleep(0.001)
                 job.kill()
             self.assertIn(job.returncode, (0, -signal.SIGKILL))
