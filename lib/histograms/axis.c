@@ -16,7 +16,7 @@ const char *sf_axis_kind_name(size_t kind)
     return kind < SF_COUNT(names) ? names[kind] : NULL;
 }
 
-/* With the arithmetic of numpy.linspace, so that both count alike. */
+/* With the arithmetic of numpy.linspace, so that both count alike. The kernel has it too. */
 static inline double regular_edge(double index, double low, double width)
 {
     return index * width + low;
@@ -55,21 +55,6 @@ static bool has_even_edges(const sf_axis *axis)
     return axis->kind == SF_REGULAR_AXIS && (high - low) / (double)axis->bins >= finest;
 }
 
-/* Arithmetic finds the nearest edge, and comparing with that edge undoes any rounding. */
-static void locate_evenly(const sf_axis *axis, const double *values, size_t count, int32_t *cells)
-{
-    const double bins = (double)axis->bins, low = axis->edges[0], high = axis->edges[axis->bins];
-    const double width = (high - low) / bins, scale = 1 / width;
-#pragma omp simd
-    for (size_t r = 0; r < count; r++) {
-        const double x = values[r], place = (x - low) * scale;
-        const double raised = place > 0 ? place : 0, clamped = raised < bins ? raised : bins;
-        const double nearest = (clamped + 0x1p52) - 0x1p52;
-        const double edge = nearest < bins ? regular_edge(nearest, low, width) : high;
-        cells[r] = (int32_t)(nearest + (x >= edge ? 1 : 0));
-    }
-}
-
 /* All values take each step of a binary search together, so that none waits for its own loads. */
 static void locate_by_search(const sf_axis *axis, const double *values, size_t count,
                              int32_t *cells)
@@ -79,12 +64,18 @@ static void locate_by_search(const sf_axis *axis, const double *values, size_t c
     for (int32_t left = (int32_t)axis->bins + 1; left > 1; left -= left / 2) {
         const int32_t half = left / 2;
 #pragma GCC unroll 4
-        for (size_t r = 0; r < count; r++) cells[r] += half & -(values[r] >= edges[cells[r] + half]);
+        for (size_t r = 0; r < count; r++)
+            cells[r] += half & -(values[r] >= edges[cells[r] + half]);
     }
     for (size_t r = 0; r < count; r++) cells[r] += values[r] >= edges[cells[r]];
 }
 
-void sf_axis_locate(const sf_axis *axis, const double *values, size_t count, int32_t *cells)
+void sf_axis_locate(const sf_axis *axis, const sf_kernels *kernels, const double *values,
+                    size_t count, int32_t *cells)
 {
-    (has_even_edges(axis) ? locate_evenly : locate_by_search)(axis, values, count, cells);
+    if (has_even_edges(axis))
+        kernels->regular_bins(values, count, axis->edges[0], axis->edges[axis->bins],
+                              (double)axis->bins, cells);
+    else
+        locate_by_search(axis, values, count, cells);
 }

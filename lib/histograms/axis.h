@@ -3,6 +3,7 @@
 #define SF_HISTOGRAMS_AXIS_H
 
 #include "core/text.h"
+#include "kernels/kernels.h"
 
 enum { SF_MAX_HISTOGRAM_AXES = 6, SF_MAX_AXIS_BINS = 1 << 24 };
 
@@ -29,6 +30,7 @@ static inline size_t sf_axis_cell_count(const sf_axis *axis)
 }
 
 /* cells[r] = how many edges are ≤ values[r]; any cell for NaN. */
-void sf_axis_locate(const sf_axis *axis, const double *values, size_t count, int32_t *cells);
+void sf_axis_locate(const sf_axis *axis, const sf_kernels *kernels, const double *values,
+                    size_t count, int32_t *cells);
 
 #endif

@@ -4,37 +4,45 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "core/wide.h"
 #include "table/table.h"
 
-/* A term has so many digits, and a sum one more for its carries. */
-enum { TERM_DIGITS = 3 };
+/* Digit 0 starts at 2^ORIGIN, so that weights of usual sizes and their squares fit one line. */
+enum { DIGIT_BITS = 48, ORIGIN = -16 };
+#define DIGIT_MASK ((UINT64_C(1) << DIGIT_BITS) - 1)
 
-/* The digits of any weight and its square lie within this of the digit for 1. */
-enum { FARTHEST_DIGIT = 9 };
+/* The most bits of a term in a first digit: SF_MAX_ROWS of them stay below a full word. */
+enum { FIRST_DIGIT_BITS = 21 };
 
-/* So many digits, each below 2³², leave a word room for one more tile or one carried sum. */
-enum { MOST_UNCARRIED = 1 << 30 };
+/* The digits of any weight and its square lie within this of digit 0. */
+enum { FARTHEST_DIGIT = 5 };
 
-void sf_cell_terms_of(const double *weights, size_t count, sf_cell_terms *terms,
-                      sf_digit_span spans[SF_CELL_SUMS])
+/* Threads share the writing of more cells than this. */
+enum { SHARED_CELLS = 4096 };
+
+/* The digit that holds the bit for 2^exponent. */
+static int digit_of_bit(int exponent)
 {
-    size_t first = 0;
-    while (first < count && weights[first] == 0) first++;
-    /* A weight of 0 adds zeros to digits that are needed anyway. */
-    const double other = first < count ? weights[first] : 1;
-    for (sf_cell_sum sum = 0; sum < SF_CELL_SUMS; sum++) {
-        const sf_parts zero = {
-            .top = sf_parts_of(sum == SF_SQUARE_SUM ? other * other : other, 0).top};
-        int highest = zero.top, lowest = zero.top;
-        for (size_t r = 0; r < count; r++) {
-            const double term = sum == SF_SQUARE_SUM ? weights[r] * weights[r] : weights[r];
-            const sf_parts parts = term == 0 ? zero : sf_parts_of(term, 0);
-            highest = parts.top > highest ? parts.top : highest;
-            lowest = parts.top < lowest ? parts.top : lowest;
-            terms[r].parts[sum] = parts;
-        }
-        spans[sum] = (sf_digit_span){highest + 1, highest - lowest + 1 + TERM_DIGITS};
-    }
+    return (int)floor((double)(exponent - ORIGIN) / DIGIT_BITS);
+}
+
+static int lowest_bit(int digit)
+{
+    return digit * DIGIT_BITS + ORIGIN;
+}
+
+static sf_digit_span span_for(double least, double greatest)
+{
+    if (greatest == 0) return (sf_digit_span){0, 1};
+    const int top = digit_of_bit(ilogb(greatest) + DIGIT_BITS - FIRST_DIGIT_BITS);
+    return (sf_digit_span){top, top - digit_of_bit(ilogb(least) + 1 - DBL_MANT_DIG) + 1};
+}
+
+void sf_digit_spans_for(sf_size_range weights, sf_digit_span spans[SF_CELL_SUMS])
+{
+    spans[SF_WEIGHT_SUM] = span_for(weights.least, weights.greatest);
+    spans[SF_SQUARE_SUM] =
+        span_for(weights.least * weights.least, weights.greatest * weights.greatest);
 }
 
 double sf_cell_layout_size(const sf_cell_layout *layout)
@@ -55,7 +63,8 @@ static size_t start_of(const sf_cell_layout *layout, sf_cell_sum sum)
 
 size_t sf_cell_layout_words(const sf_cell_layout *layout)
 {
-    return start_of(layout, SF_CELL_SUMS);
+    const size_t used = start_of(layout, SF_CELL_SUMS);
+    return used > 1 ? sf_round_up(used, SF_CUT_WORDS) : used;
 }
 
 static size_t cell_count(const sf_cells *cells)
@@ -98,8 +107,18 @@ void sf_cell_layout_agree(sf_cell_layout *layout, const sf_team *team)
 
 void sf_cells_clear(sf_cells *cells)
 {
-    free(cells->words);
+    free(cells->memory);
     *cells = (sf_cells){0};
+}
+
+/* Empty cells, which start at a line of the cache. */
+static sf_cells create_cells(sf_cell_layout layout)
+{
+    const size_t words = sf_cell_layout_words(&layout), line = SF_CUT_WORDS * sizeof(int64_t);
+    char *memory = sf_alloc_dense(((size_t)sf_cell_layout_size(&layout) + 1) * words +
+                                      2 * (size_t)SF_CUT_WORDS,
+                                  sizeof(int64_t));
+    return (sf_cells){layout, memory, (int64_t *)(memory + -(uintptr_t)memory % line) + words, 0};
 }
 
 void sf_cells_cover(sf_cells *cells, const sf_cell_layout *needed)
@@ -107,7 +126,7 @@ void sf_cells_cover(sf_cells *cells, const sf_cell_layout *needed)
     sf_cells larger = {.layout = *needed};
     sf_cell_layout_widen(&larger.layout, cells->layout.spans);
     bool grows = !cells->words ||
-                 sf_cell_layout_words(&larger.layout) > sf_cell_layout_words(&cells->layout);
+                 start_of(&larger.layout, SF_CELL_SUMS) > start_of(&cells->layout, SF_CELL_SUMS);
     for (size_t a = 0; a < needed->axis_count; a++) {
         const size_t extent = cells->layout.extents[a];
         /* Levels may keep coming, and each move of the cells takes as long as they are many. */
@@ -116,71 +135,62 @@ void sf_cells_cover(sf_cells *cells, const sf_cell_layout *needed)
         larger.layout.extents[a] = needed->extents[a] > extent ? roomy : extent;
     }
     if (!grows) return;
-    larger.words = sf_alloc_dense((size_t)sf_cell_layout_size(&larger.layout) *
-                                      sf_cell_layout_words(&larger.layout),
-                                  sizeof *larger.words);
+    larger = create_cells(larger.layout);
     sf_cells_add(&larger, cells, (const uint32_t *[SF_MAX_HISTOGRAM_AXES]){NULL});
     sf_cells_clear(cells);
     *cells = larger;
 }
 
-/* Leaves all digits but the first from 0 to 2³² − 1, which is one way to write each sum. */
+/* Leaves all digits but the first from −2⁴⁷ to 2⁴⁷ − 1, which is one way to write each sum. */
 static void carry_cell(const sf_cell_layout *layout, int64_t *cell)
 {
+    const int64_t unit = INT64_C(1) << DIGIT_BITS;
     for (sf_cell_sum sum = 0; sum < SF_CELL_SUMS; sum++) {
         int64_t *digits = cell + start_of(layout, sum);
         for (int i = layout->spans[sum].count - 1; i > 0; i--) {
-            digits[i - 1] += digits[i] >> SF_DIGIT_BITS;
-            digits[i] &= UINT32_MAX;
+            const int64_t carry = (digits[i] + unit / 2) >> DIGIT_BITS;
+            digits[i - 1] += carry;
+            digits[i] -= carry * unit;
         }
     }
 }
 
-static void carry(sf_cells *cells)
+/* For the words of a cell from `first`. */
+static sf_digit_cut cut_for(const sf_cell_layout *layout, size_t first)
 {
-    const size_t words = sf_cell_layout_words(&cells->layout), end = word_count(cells);
-    for (size_t at = 0; words > 1 && at < end; at += words)
-        if (cells->words[at]) carry_cell(&cells->layout, cells->words + at);
-    cells->uncarried = 0;
+    sf_digit_cut cut = {.masks = {first == 0 ? 1 : 0}}; /* the count; padding takes no bits */
+    for (sf_cell_sum sum = 0; sum < SF_CELL_SUMS; sum++) {
+        for (int i = 0; i < layout->spans[sum].count; i++) {
+            const size_t word = start_of(layout, sum) + (size_t)i - first;
+            if (word >= SF_CUT_WORDS) continue;
+            cut.powers[word] = sum == SF_SQUARE_SUM ? 2 : 1;
+            cut.lowest[word] = lowest_bit(layout->spans[sum].top - i);
+            cut.masks[word] = DIGIT_MASK;
+        }
+    }
+    return cut;
 }
 
-static void add_weighted_rows(sf_cells *cells, const int32_t *indices, const sf_cell_terms *terms,
-                              size_t count)
+void sf_cells_add_rows(sf_cells *cells, const sf_kernels *kernels, const int32_t *indices,
+                       const double *weights, size_t count)
 {
+    _Static_assert(SF_MAX_TILE_ROWS * DIGIT_MASK < SF_FULL_DIGIT,
+                   "a tile must not overflow a word");
     const size_t words = sf_cell_layout_words(&cells->layout);
-    int64_t *const all = cells->words;
-    ptrdiff_t units[SF_CELL_SUMS]; /* where a cell has, or would have, the digit for 1 */
-    for (sf_cell_sum sum = 0; sum < SF_CELL_SUMS; sum++)
-        units[sum] = (ptrdiff_t)start_of(&cells->layout, sum) + cells->layout.spans[sum].top;
-    for (size_t r = 0; r < count; r++) {
-        if (indices[r] < 0) continue;
-        int64_t *cell = all + (size_t)indices[r] * words;
-        cell[0]++;
-        for (sf_cell_sum sum = 0; sum < SF_CELL_SUMS; sum++) {
-            const sf_parts parts = terms[r].parts[sum];
-            int64_t *digits = cell + (units[sum] - parts.top);
-            for (size_t i = 0; i < TERM_DIGITS; i++) digits[i] += parts.part[i];
-        }
+    assert((weights != NULL) == (words > 1));
+    int64_t *const all = cells->words, *const spare = all - words;
+#pragma GCC unroll 8
+    for (size_t r = 0; !weights && r < count; r++) all[indices[r]]++;
+    bool is_full = false;
+    for (size_t first = 0; weights && first < words; first += SF_CUT_WORDS) {
+        const sf_digit_cut cut = cut_for(&cells->layout, first);
+        is_full |= kernels->add_digits((sf_weighted_cells){all + first, (ptrdiff_t)words}, indices,
+                                       weights, count, &cut);
     }
-    cells->uncarried += (int64_t)count;
-    if (cells->uncarried >= MOST_UNCARRIED) carry(cells);
-}
-
-void sf_cells_add_rows(sf_cells *cells, const int32_t *indices, const sf_cell_terms *terms,
-                       size_t count)
-{
-    int32_t missing = 0;
-#pragma omp simd reduction(+ : missing)
-    for (size_t r = 0; r < count; r++) missing += indices[r] < 0;
-    cells->missing += missing;
-    if (terms) {
-        add_weighted_rows(cells, indices, terms, count);
-        return;
-    }
-    assert(sf_cell_layout_words(&cells->layout) == 1);
-    int64_t *const counts = cells->words;
-    for (size_t r = 0; r < count; r++)
-        if (indices[r] >= 0) counts[indices[r]]++;
+    for (size_t r = 0; is_full && r < count; r++)
+        carry_cell(&cells->layout, all + indices[r] * (ptrdiff_t)words);
+    cells->missing += *spare;
+    memset(spare, 0, words * sizeof *spare);
 }
 
 static void add_cell(const sf_cell_layout *layout, int64_t *into, const sf_cell_layout *own,
@@ -217,11 +227,13 @@ void sf_cells_add(sf_cells *into, const sf_cells *from,
 
 void sf_cells_reduce(sf_cells *cells, const sf_team *team)
 {
-    if (team->size > 1) {
-        sf_team_sum(team, &cells->missing, 1);
-        sf_team_sum(team, cells->words, word_count(cells));
-    }
-    if (team->size > 1 || cells->uncarried > 0) carry(cells);
+    if (team->size == 1) return;
+    assert(team->size <= SF_MAX_CELL_RANKS);
+    const size_t words = sf_cell_layout_words(&cells->layout), end = word_count(cells);
+    sf_team_sum(team, &cells->missing, 1);
+    sf_team_sum(team, cells->words, end);
+    for (size_t at = 0; words > 1 && at < end; at += words)
+        if (cells->words[at]) carry_cell(&cells->layout, cells->words + at);
 }
 
 void sf_cells_save(const sf_cells *cells, sf_record *group)
@@ -251,31 +263,49 @@ static sf_status load_spans(const sf_record *group, sf_cell_layout *layout, sf_e
     return SF_OK;
 }
 
-/* A count is of rows, and so is the most that they can carry into a digit. */
 static bool is_sound(const sf_cells *cells)
 {
     const size_t words = sf_cell_layout_words(&cells->layout), end = word_count(cells);
     bool sound = cells->missing >= 0 && cells->missing <= SF_MAX_ROWS;
     for (size_t at = 0; at < end; at++)
-        sound &= cells->words[at] >= -SF_MAX_ROWS && cells->words[at] <= SF_MAX_ROWS;
-    for (size_t at = 0; at < end; at += words) sound &= cells->words[at] >= 0;
+        sound &= (uint64_t)cells->words[at] + SF_FULL_DIGIT < 2 * SF_FULL_DIGIT;
+    for (size_t at = 0; at < end; at += words)
+        sound &= cells->words[at] >= 0 && cells->words[at] <= SF_MAX_ROWS;
     return sound;
 }
 
 sf_status sf_cells_load(const sf_record *group, sf_cell_layout layout, sf_cells *cells,
                         sf_error *error)
 {
-    *cells = (sf_cells){.missing = sf_record_integer(group, "missing", error)};
+    *cells = (sf_cells){0};
+    const int64_t missing = sf_record_integer(group, "missing", error);
     if (load_spans(group, &layout, error)) return error->status;
     const size_t count = (size_t)sf_cell_layout_size(&layout) * sf_cell_layout_words(&layout);
     const sf_record *words = sf_record_get(group, "words", SF_INTEGERS, count, error);
     if (error->status) return error->status;
-    cells->layout = layout;
-    cells->words = sf_copy(words->integers, count, sizeof *cells->words);
+    *cells = create_cells(layout);
+    cells->missing = missing;
+    if (count > 0) memcpy(cells->words, words->integers, count * sizeof *cells->words);
     return is_sound(cells) ? SF_OK : sf_record_reject("words", error);
 }
 
-void sf_cells_write(const sf_cells *cells, bool weighted, sf_record *group)
+/* Each digit is cut at the boundaries of a wide number's. */
+static double value_of(const int64_t *digits, sf_digit_span span)
+{
+    int64_t parts[2 * SF_WIDE_DIGITS] = {0};
+    const int top = (int)floor((double)lowest_bit(span.top) / SF_DIGIT_BITS) + 1;
+    int count = 0;
+    for (int i = 0; i < span.count; i++) {
+        const int bit = lowest_bit(span.top - i), shift = bit & (SF_DIGIT_BITS - 1);
+        const int at = top - (bit - shift) / SF_DIGIT_BITS;
+        parts[at] += (int64_t)((uint64_t)digits[i] << shift & UINT32_MAX);
+        parts[at - 1] += digits[i] >> (SF_DIGIT_BITS - shift);
+        count = at + 1;
+    }
+    return sf_wide_value(sf_wide_of_parts(parts, count, top));
+}
+
+void sf_cells_write(const sf_cells *cells, bool weighted, size_t threads, sf_record *group)
 {
     static const char *const names[] = {"sum_weights", "sum_squared_weights"};
     const sf_cell_layout *layout = &cells->layout;
@@ -291,8 +321,9 @@ void sf_cells_write(const sf_cells *cells, bool weighted, sf_record *group)
         double *sums =
             sf_record_array(group, names[sum], SF_DOUBLES, layout->axis_count, layout->extents)
                 ->doubles;
+#pragma omp parallel for schedule(dynamic, SHARED_CELLS)                                           \
+    num_threads(threads) if (count > SHARED_CELLS)
         for (size_t i = 0; i < count; i++)
-            if (counts[i] > 0)
-                sums[i] = sf_wide_value(sf_wide_of_parts(digits + i * words, span.count, span.top));
+            if (counts[i] > 0) sums[i] = value_of(digits + i * words, span);
     }
 }

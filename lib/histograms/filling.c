@@ -16,7 +16,7 @@ static const double lanes_bytes = 256e6;
 enum { COPIES = 5 };
 
 /* Of a cell, for weights within a few powers of ten of 1. */
-enum { USUAL_WEIGHTED_WORDS = 11 };
+enum { USUAL_WEIGHTED_WORDS = SF_CUT_WORDS };
 
 typedef struct {
     omp_lock_t lock;
@@ -32,7 +32,7 @@ typedef struct {
 
 /* What a thread works out once for a tile, for all histograms. */
 typedef struct {
-    sf_cell_terms *terms; /* [tile_rows]; null without weights */
+    const double *weights; /* null without any */
     sf_digit_span spans[SF_CELL_SUMS];
     int32_t *codes;      /* [columns][tile_rows] for the columns that have levels */
     size_t *code_counts; /* [columns] */
@@ -92,10 +92,11 @@ sf_filling *sf_filling_create(const sf_context *context, const sf_histogram_sett
         create_histogram(self, &self->histograms[h], error);
     }
     for (size_t thread = 0; thread < context->team->threads; thread++)
-        self->workspaces[thread] = (workspace){
-            .terms = has_weights(context) ? sf_alloc(rows, sizeof(sf_cell_terms)) : NULL,
-            .codes = sf_alloc(columns * rows, sizeof(int32_t)),
-            .code_counts = sf_alloc(columns, sizeof(size_t))};
+        self->workspaces[thread] = (workspace){.codes = sf_alloc(columns * rows, sizeof(int32_t)),
+                                               .code_counts = sf_alloc(columns, sizeof(size_t))};
+    if (has_weights(context) && context->team->size > SF_MAX_CELL_RANKS)
+        sf_fail(error, SF_INVALID, "weighted histograms take at most %d ranks; use more threads",
+                SF_MAX_CELL_RANKS);
     if (!error->status) return self;
     sf_filling_destroy(self);
     return NULL;
@@ -114,7 +115,6 @@ void sf_filling_destroy(sf_filling *self)
         free(own->lanes);
     }
     for (size_t thread = 0; thread < threads; thread++) {
-        free(self->workspaces[thread].terms);
         free(self->workspaces[thread].codes);
         free(self->workspaces[thread].code_counts);
     }
@@ -196,38 +196,47 @@ static sf_status check_memory(const sf_filling *self, double cells, sf_error *er
 }
 
 /* The index of each row's cell, or −1 if it has a missing value. */
-static void locate_rows(const histogram *own, const sf_cell_layout *layout, const workspace *work,
-                        const sf_tile *tile, int32_t *restrict indices)
+static void locate_rows(const sf_kernels *kernels, const histogram *own,
+                        const sf_cell_layout *layout, const workspace *work, const sf_tile *tile,
+                        int32_t *restrict indices)
 {
     const size_t count = tile->rows;
-    memset(indices, 0, count * sizeof *indices);
+    memset(indices, 0, (count + SF_LOOKAHEAD) * sizeof *indices);
     for (size_t a = 0; a < layout->axis_count; a++) {
         const double *values = sf_tile_column(tile, own->columns[a]);
         const int32_t *places = work->codes + own->columns[a] * SF_MAX_TILE_ROWS;
         int32_t bins[SF_MAX_TILE_ROWS];
         if (!has_levels(own, a)) {
-            sf_axis_locate(&own->definition->axes[a], values, count, bins);
+            sf_axis_locate(&own->definition->axes[a], kernels, values, count, bins);
             places = bins;
         }
-        const int32_t extent = (int32_t)layout->extents[a];
-#pragma omp simd
-        for (size_t r = 0; r < count; r++) {
-            const int32_t is_missing = (indices[r] < 0) | (int32_t)(isnan(values[r]) ? 1.0 : 0.0);
-            indices[r] = (indices[r] * extent + places[r]) | -is_missing;
-        }
+        kernels->index_cells(values, places, count, (int32_t)layout->extents[a], indices);
     }
 }
 
-static void fill_lane(const histogram *own, lane *into, const workspace *work, const sf_tile *tile)
+static void fill_lane(const sf_kernels *kernels, const histogram *own, lane *into,
+                      const workspace *work, const sf_tile *tile)
 {
     sf_cell_layout needed = layout_of(own, work->code_counts);
     sf_cell_layout_widen(&needed, work->spans);
-    int32_t indices[SF_MAX_TILE_ROWS];
+    int32_t indices[SF_MAX_TILE_ROWS + SF_LOOKAHEAD];
     omp_set_lock(&into->lock);
     sf_cells_cover(&into->cells, &needed);
-    locate_rows(own, &into->cells.layout, work, tile, indices);
-    sf_cells_add_rows(&into->cells, indices, work->terms, tile->rows);
+    locate_rows(kernels, own, &into->cells.layout, work, tile, indices);
+    sf_cells_add_rows(&into->cells, kernels, indices, work->weights, tile->rows);
     omp_unset_lock(&into->lock);
+}
+
+static sf_status take_weights(const sf_context *context, const sf_tile *tile, workspace *work,
+                              sf_error *error)
+{
+    work->weights = sf_tile_column(tile, context->table->schema.weight);
+    const sf_size_range sizes = context->kernels->size_range(work->weights, tile->rows);
+    const bool is_doubtful =
+        !(sizes.greatest <= SF_LARGEST_WEIGHT) || sizes.least < 1 / SF_LARGEST_WEIGHT;
+    if (is_doubtful && !sf_rows_signed_weights(context->table, tile, error)) return error->status;
+    sf_digit_spans_for(sizes, work->spans);
+    return SF_OK;
 }
 
 sf_status sf_filling_fold(sf_filling *self, const sf_rows *rows, sf_error *error)
@@ -236,11 +245,7 @@ sf_status sf_filling_fold(sf_filling *self, const sf_rows *rows, sf_error *error
     const sf_tile *tile = rows->tile;
     workspace *work = &self->workspaces[rows->thread];
     if (tile->rows == 0) return SF_OK;
-    if (work->terms) {
-        const double *weights = sf_rows_signed_weights(context->table, tile, error);
-        if (!weights) return error->status;
-        sf_cell_terms_of(weights, tile->rows, work->terms, work->spans);
-    }
+    if (has_weights(context) && take_weights(context, tile, work, error)) return error->status;
     for (size_t c = 0; c < self->column_count; c++)
         if (self->levels[c])
             work->code_counts[c] =
@@ -256,7 +261,7 @@ sf_status sf_filling_fold(sf_filling *self, const sf_rows *rows, sf_error *error
     const size_t start = rows->thread * self->count / context->team->threads;
     for (size_t step = 0; step < self->count; step++) {
         const histogram *own = &self->histograms[(start + step) % self->count];
-        fill_lane(own, &own->lanes[turn], work, tile);
+        fill_lane(context->kernels, own, &own->lanes[turn], work, tile);
     }
     return SF_OK;
 }
@@ -395,7 +400,7 @@ sf_status sf_filling_restore(sf_filling *self, const sf_record *state, sf_error 
 void sf_filling_write(const sf_filling *self, size_t index, sf_record *group)
 {
     const histogram *own = &self->histograms[index];
-    sf_cells_write(&own->total, has_weights(self->context), group);
+    sf_cells_write(&own->total, has_weights(self->context), self->context->team->threads, group);
     for (size_t a = 0; a < own->definition->axis_count; a++)
         if (has_levels(own, a))
             sf_axis_levels_write(self->levels[own->columns[a]], group, levels_path(a).text);

@@ -10,8 +10,9 @@
 
 typedef struct sf_filling sf_filling;
 
-/* Null unless the schema has the columns that the settings name, as edited results may not. */
-sf_filling *sf_filling_create(const sf_context *context, const sf_histogram_settings *settings, sf_error *error);
+/* Null after a failure, which is alike on all ranks. */
+sf_filling *sf_filling_create(const sf_context *context, const sf_histogram_settings *settings,
+                              sf_error *error);
 
 /* Accepts null. */
 void sf_filling_destroy(sf_filling *self);
@@ -22,8 +23,8 @@ double sf_filling_bytes(const sf_context *context, double cells);
 /* Threads may call this at once. */
 sf_status sf_filling_fold(sf_filling *self, const sf_rows *rows, sf_error *error);
 
-/* Collective. If the levels of all ranks together make too many cells, it keeps the levels alone, so
- * that `fold`, `check` and `restore` will refuse them. */
+/* Collective. If the levels of all ranks together make too many cells, it keeps the levels alone,
+ * so that `fold`, `check` and `restore` will refuse them. */
 void sf_filling_merge(sf_filling *self);
 sf_status sf_filling_check(const sf_filling *self, sf_error *error);
 

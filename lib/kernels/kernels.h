@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "core/error.h"
+#include "kernels/cell_types.h"
 #include "kernels/csv_types.h"
 #include "kernels/family_types.h"
 #include "kernels/group_types.h"
@@ -183,6 +184,22 @@ typedef struct {
      * inner + 2 for NaN. `width` is a normal power of two, and `first` whole and within ±2⁵². */
     void (*even_bins)(const double *values, size_t count, double first, double width, int32_t inner,
                       int32_t *bins);
+
+    /* places[r] = how many of the edges i·((high − low) / bins) + low, for i below `bins`, and of
+     * `high`, are ≤ values[r]; 0 for NaN. A bin is at least 2⁻⁴⁸ of either end, and normal. */
+    void (*regular_bins)(const double *values, size_t count, double low, double high, double bins,
+                         int32_t *places);
+
+    /* indices[r] = indices[r]·extent + places[r]; or −1 if it was so, or values[r] is NaN. */
+    void (*index_cells)(const double *values, const int32_t *places, size_t count, int32_t extent,
+                        int32_t *indices);
+
+    sf_size_range (*size_range)(const double *values, size_t count);
+
+    /* Adds the digits of each row's weight to its cell, and returns whether some word has then been
+     * full. `indices` has SF_LOOKAHEAD more entries. Weights and their squares are 0 or normal. */
+    bool (*add_digits)(sf_weighted_cells cells, const int32_t *indices, const double *weights,
+                       size_t count, const sf_digit_cut *cut);
 
     /* Σ|values[r]|. */
     double (*sum_sizes)(const double *values, size_t padded);

@@ -56,4 +56,9 @@ void sf_read_integers_avx512(sf_spans cells, uint8_t *forms, int64_t *values);
 void sf_read_decimals_avx512(sf_spans cells, char mark, sf_decimals numbers);
 void sf_read_decimals_avx2(sf_spans cells, char mark, sf_decimals numbers);
 
+bool sf_add_digits_avx2(sf_weighted_cells cells, const int32_t *indices, const double *weights,
+                        size_t count, const sf_digit_cut *cut);
+bool sf_add_digits_avx512(sf_weighted_cells cells, const int32_t *indices, const double *weights,
+                          size_t count, const sf_digit_cut *cut);
+
 #endif

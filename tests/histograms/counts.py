@@ -80,7 +80,8 @@ class Histograms(JobTest):
     def test_values_on_and_beside_every_edge(self):
         axes = {"tenths": "regular(x, 10, 0, 1)", "odd": "regular(x, 997, -0.3, 1e5)",
                 "far": "regular(x, 300, 1e9, 1000000000.01)", "one": "regular(x, 1, -0, 5)",
-                "tight": "regular(x, 64, 1, 1.00000000000003)", "huge": "regular(x, 7, -8e307, 8e307)",
+                "tight": "regular(x, 64, 1, 1.00000000000003)",
+                "huge": "regular(x, 7, -8e307, 8e307)",
                 "tiny": "regular(x, 5, 0, 1e-320)", "decades": "log(x, 24, 1e-12, 1e12)",
                 "wide": "log(x, 333, 1e-300, 1e300)", "ages": "edges(x, 0, 18, 65, 120)",
                 "pair": "edges(x, -1e-9, +3)"}
@@ -114,6 +115,27 @@ class Histograms(JobTest):
             write_table(f"part-{index}.h5", table, rows)
         for ranks, threads in (1, 3), (2, 2), (3, 1), (4, 1), (5, 1):
             self.assert_same_bits(run(MIXED, "weight = w", ranks=ranks, threads=threads), expected)
+
+    def test_every_kernel_set_carries_the_digits_of_a_crowded_cell(self):
+        full = 1 - 2.0**-53
+        table = {"x": np.where(np.arange(ROWS) % 9 == 0, np.nan, np.arange(ROWS) % 2),
+                 "w": np.where(np.arange(ROWS) % 2, full, -full / 2**11)}
+        write_table("part.h5", table)
+        axes = {"h": "regular(x, 2, 0, 2)"}
+        expected = run(axes, "weight = w")
+        self.assert_right(expected, axes, table, table["w"])
+        for kernels in "portable", "avx2", "avx512":
+            Path("results.h5").unlink(missing_ok=True)
+            if "wrote" in shardfit("run", "h.ini", status=None, SHARDFIT_KERNELS=kernels):
+                self.assert_same_bits(read(), expected)
+            else:  # this processor lacks them
+                self.assertNotEqual(kernels, "portable")
+
+    def test_weights_out_of_range_are_refused(self):
+        write_job({"h": "levels(x)"}, "weight = w")
+        for weight in np.nan, -np.inf, 2e30, -1e-31, 5e-324:
+            write_table("part.h5", {"x": [1, 2, 3], "w": [0, weight, -1]})
+            self.assert_refused(shardfit("run", "h.ini", status=2), "column 'w', row 1")
 
     def test_weights_cancel_exactly_and_zeros_are_counted(self):
         write_table("part.h5", {"x": [0, 0, 0, 1, 1, 1], "w": [1e30, 1e-30, -1e30, 0, 0, 0]})
@@ -195,7 +217,8 @@ class Histograms(JobTest):
                 ("regular(x + 1, 3, 0, 1)", "under [columns]"), ("edges(x, 1, 2", "bracket"),
                 ("edges(x, 2020-01-01, 2021-01-01)", "for dates"),
                 ("levels(n) levels(n)", "comma between"), ("levels(n), " * 7, "at most 6 axes"),
-                ("levels(twon)", "the nearest is 'town'"), ("edges(town, 1, 2)", "other than levels()"),
+                ("levels(twon)", "the nearest is 'town'"),
+                ("edges(town, 1, 2)", "other than levels()"),
                 ("regular(x, 1000, 0, 1), " * 6, "134217728 cells")]:
             write_job({"h": axes})
             self.assert_refused(shardfit("check", "h.ini", status=2), message)

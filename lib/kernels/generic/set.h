@@ -4,6 +4,7 @@
 #define SF_KERNELS_GENERIC_SET_H
 
 #include "kernels/generic/bin.h"
+#include "kernels/generic/cells.h"
 #include "kernels/generic/columns.h"
 #include "kernels/generic/compress.h"
 #include "kernels/generic/csv.h"
@@ -45,6 +46,10 @@ static inline sf_kernels generic_set(void)
         .count_fine_bins = generic_count_fine_bins,
         .sift = generic_sift,
         .even_bins = generic_even_bins,
+        .regular_bins = generic_regular_bins,
+        .index_cells = generic_index_cells,
+        .size_range = generic_size_range,
+        .add_digits = generic_add_digits,
         .sum_sizes = generic_sum_sizes,
         .track_largest = generic_track_largest,
         .centre = generic_centre,
