@@ -1,23 +1,13 @@
-/* The coefficients with their intervals, and the ridge path. */
+/* The coefficients with their intervals, the path of the penalty, and the curves of the terms. */
 #include "report/plots.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
-#include "linear/tails.h"
+#include "show/fits.h"
 
-enum { MOST_TARGETS = 6, MOST_COEFFICIENTS = 25, MOST_PATHS = 40 };
-
-/* The t that Student's distribution exceeds in magnitude 5 times in 100. It is 12.7 at most. */
-static double critical_t(double freedom)
-{
-    double low = 1.9, high = 13;
-    while (high - low > 1e-9) {
-        const double t = (low + high) / 2;
-        *(sf_f_tail(t * t, 1, freedom) > 0.05 ? &low : &high) = t;
-    }
-    return high;
-}
+enum { MOST_TARGETS = 6, MOST_COEFFICIENTS = 25, MOST_PATHS = 40, MOST_CURVES = 12 };
 
 /* What makes coefficients comparable: a numeric feature's deviation where /stats has it, else 1. */
 static double *scales_of(const sf_record *results, const sf_strings *features, sf_error *error)
@@ -29,16 +19,19 @@ static double *scales_of(const sf_record *results, const sf_strings *features, s
     return scales;
 }
 
-static const char *units_of(const sf_record *results)
-{
-    return sf_record_find(results, "stats")
-               ? "The change in the target for one standard deviation of a number, or for a level."
-               : "The change in the target for one unit of a number, or for a level.";
-}
-
 typedef struct {
-    char text[64];
+    char text[128];
 } note;
+
+static note units_of(const sf_record *results, const sf_linear_fit *fit)
+{
+    note out;
+    snprintf(out.text, sizeof out.text,
+             "The change in the %.12s%s for one %s of a number, or for a level.",
+             fit->is_least_squares ? "target" : fit->link, fit->is_least_squares ? "" : " link",
+             sf_record_find(results, "stats") ? "standard deviation" : "unit");
+    return out;
+}
 
 static note note_on(size_t shown, size_t count)
 {
@@ -49,7 +42,7 @@ static note note_on(size_t shown, size_t count)
 }
 
 typedef struct {
-    double estimate, effect, reach; /* the interval is `effect` ± `reach`, or NaN */
+    double estimate, effect, low, high; /* the last three are scaled */
 } coefficient;
 
 static void draw_coefficients(FILE *page, const sf_strings *names, const coefficient *rows)
@@ -58,9 +51,11 @@ static void draw_coefficients(FILE *page, const sf_strings *names, const coeffic
                  bottom = top + (double)names->count * SF_ROW;
     sf_axis x = sf_axis_between(room + 16, SF_WIDE - 76);
     sf_axis_include(&x, 0);
-    for (size_t i = 0; i < names->count; i++)
-        for (int side = -1; side <= 1; side++)
-            sf_axis_include(&x, rows[i].effect + (side ? side * rows[i].reach : 0));
+    for (const coefficient *row = rows; row < rows + names->count; row++) {
+        sf_axis_include(&x, row->effect);
+        sf_axis_include(&x, row->low);
+        sf_axis_include(&x, row->high);
+    }
 
     sf_chart_begin(page, SF_WIDE, bottom + 22, "Coefficients");
     sf_chart_x_ticks(page, &x, top, bottom);
@@ -71,81 +66,109 @@ static void draw_coefficients(FILE *page, const sf_strings *names, const coeffic
         const double y = top + ((double)i + 0.5) * SF_ROW;
         sf_chart_text(page, "name end", room + 2, y, room, names->items[i]);
         if (!isfinite(row.effect)) continue;
-        if (isfinite(row.reach))
-            sf_chart_rule(page, row.effect < 0 ? "line c1" : "line c0",
-                          sf_axis_place(&x, row.effect - row.reach), y,
-                          sf_axis_place(&x, row.effect + row.reach), y);
+        if (isfinite(row.high - row.low))
+            sf_chart_rule(page, row.effect < 0 ? "line c1" : "line c0", sf_axis_place(&x, row.low),
+                          y, sf_axis_place(&x, row.high), y);
         sf_chart_dot(page, row.effect < 0 ? "c1" : "c0", sf_axis_place(&x, row.effect), y);
         sf_chart_number(page, "end", SF_WIDE - 2, y, 4, row.estimate);
     }
     sf_chart_end(page);
 }
 
-static void plot_coefficients(FILE *page, const sf_record *results, sf_view fit, const char *target)
+static void plot_coefficients(FILE *page, const sf_record *results, const sf_linear_fit *fit)
 {
-    const sf_strings features = sf_record_texts(fit.group, "features", fit.error);
-    const double *estimates = sf_view_doubles(fit, "coefficients", features.count),
-                 *errors = sf_view_optional(fit, "std_error", features.count);
-    if (fit.error->status || features.count == 0) return;
-
-    const double freedom = sf_residual_freedom(results, fit);
-    const double t = errors && freedom > 0 ? critical_t(freedom) : NAN;
-    double *scales = scales_of(results, &features, fit.error),
+    const sf_strings features = sf_record_texts(fit->whole.group, "features", fit->whole.error);
+    if (features.count == 0) return;
+    sf_coefficient *all = sf_linear_coefficients(fit, &(size_t){0}),
+                   *slopes = all + fit->has_intercept;
+    double *scales = scales_of(results, &features, fit->whole.error),
            *effects = sf_alloc(features.count, sizeof *effects);
-    for (size_t f = 0; f < features.count; f++) effects[f] = estimates[f] * scales[f];
+    for (size_t f = 0; f < features.count; f++) effects[f] = slopes[f].estimate * scales[f];
     size_t *order = sf_order_by_magnitude(effects, features.count);
     coefficient rows[MOST_COEFFICIENTS] = {{0}};
     sf_strings names = {0};
     for (const size_t *f = order; f < order + sf_min(features.count, MOST_COEFFICIENTS); f++) {
         rows[names.count] =
-            (coefficient){estimates[*f], effects[*f], errors ? t * errors[*f] * scales[*f] : NAN};
+            (coefficient){slopes[*f].estimate, effects[*f], slopes[*f].low * scales[*f],
+                          slopes[*f].high * scales[*f]};
         sf_strings_add(&names, features.items[*f]);
     }
 
-    sf_page_figure(page, "Coefficients for %s", target);
+    const bool is_penalised = sf_view_number(fit->target, fit->penalty) > 0;
+    sf_page_figure(page, "Coefficients for %s", fit->name);
     draw_coefficients(page, &names, rows);
-    sf_page_figure_end(page, "%s %s%s", units_of(results),
-                       !isnan(t)                          ? "Lines are 95% confidence intervals."
-                       : sf_view_number(fit, "ridge") > 0 ? "A penalised fit has no intervals."
-                                                          : "This fit has no intervals.",
+    sf_page_figure_end(page, "%s %s%s", units_of(results, fit).text,
+                       fit->is_tested ? "Lines are 95% confidence intervals."
+                       : is_penalised ? "A penalised fit has no intervals."
+                                      : "This fit has no intervals.",
                        note_on(names.count, features.count).text);
     sf_strings_clear(&names);
     free(order);
     free(effects);
     free(scales);
+    free(all);
 }
 
-static void plot_evidence(FILE *page, sf_view fit, const char *target)
+static void plot_evidence(FILE *page, const sf_linear_fit *fit)
 {
-    const sf_strings features = sf_record_texts(fit.group, "features", fit.error);
-    const double *t = sf_view_optional(fit, "t_value", features.count);
+    const sf_strings features = sf_record_texts(fit->whole.group, "features", fit->whole.error);
+    const double *t = sf_view_optional(fit->coefficients, "t_value", features.count);
     if (!t || features.count == 0) return;
-    sf_page_figure(page, "Evidence for the coefficients of %s", target);
+    sf_page_figure(page, "Evidence for the coefficients of %s", fit->name);
     sf_plot_greatest(page, SF_WIDE, &features, t, MOST_COEFFICIENTS, "", "t values");
-    sf_page_figure_end(page, "The largest t values: each estimate over its standard error.");
+    sf_page_figure_end(page, "The largest %s values: each estimate over its standard error.",
+                       sf_statistic_name(fit));
 }
 
-/* The ridges from the least, on a logarithmic axis where 0 stands one step before the others. */
+static void plot_curves(FILE *page, const sf_linear_fit *fit)
+{
+    const sf_view curves = sf_view_of(fit->whole.group, "curves", fit->whole.error);
+    if (!curves.group) return;
+    const sf_strings terms = sf_record_texts(curves.group, "terms", curves.error),
+                     columns = sf_record_texts(curves.group, "columns", curves.error);
+    size_t total;
+    const double *xs = sf_view_series(curves, "x", &total),
+                 *effects = sf_view_doubles(fit->coefficients, "curves/effect", total);
+    if (curves.error->status || columns.count != terms.count) return;
+    for (size_t s = 0; s < sf_min(terms.count, MOST_CURVES); s++) {
+        const size_t count = total / terms.count, first = s * count;
+        sf_axis x = sf_axis_between(62, SF_WIDE - 24), y = sf_axis_between(225, 10);
+        for (size_t i = first; i < first + count; i++) {
+            sf_axis_include(&x, xs[i]);
+            sf_axis_include(&y, effects[i]);
+        }
+        sf_page_figure(page, "%s for %s", terms.items[s], fit->name);
+        sf_chart_begin(page, SF_WIDE, 246, "Curve of a term");
+        sf_chart_y_ticks(page, &y, &x);
+        sf_chart_x_ticks(page, &x, y.start, y.start);
+        sf_chart_line(page, 0, &x, &y, xs + first, effects + first, count);
+        sf_chart_end(page);
+        sf_page_figure_end(page, "What the term adds to the linear predictor, by %s.",
+                           columns.items[s]);
+    }
+}
+
+/* The penalties from the least, on a logarithmic axis where 0 stands one step before the others. */
 typedef struct {
     size_t count, *order;
-    const double *ridges; /* in the order of the results */
-    double *places;       /* in that of `order` */
+    const double *penalties; /* in the order of the results */
+    double *places;          /* in that of `order` */
     sf_axis x;
     double chosen;
 } path;
 
-static path path_of(const double *ridges, size_t count, double chosen)
+static path path_of(const double *penalties, size_t count, double chosen)
 {
     path self = {count,
                  sf_alloc(count, sizeof(size_t)),
-                 ridges,
+                 penalties,
                  sf_alloc(count, sizeof(double)),
                  sf_axis_between(62, SF_WIDE - 24),
                  chosen};
-    size_t *falling = sf_order_by_magnitude(ridges, count);
+    size_t *falling = sf_order_by_magnitude(penalties, count);
     for (size_t i = 0; i < count; i++) {
         self.order[i] = falling[count - 1 - i];
-        sf_axis_include(&self.x, self.places[i] = log10(ridges[self.order[i]]));
+        sf_axis_include(&self.x, self.places[i] = log10(penalties[self.order[i]]));
     }
     free(falling);
     const double zero = self.x.low - fmax((self.x.high - self.x.low) / 6, 1);
@@ -154,32 +177,39 @@ static path path_of(const double *ridges, size_t count, double chosen)
     return self;
 }
 
-/* `values` is [series][ridges], in the order of the axis. The first series lie on top. */
+/* `values` is [series][penalties], in the order of the axis. The first series lie on top. With
+ * `has_band`, two more follow, which bound a band about the last. */
 static void draw_path(FILE *page, const path *self, const double *values, size_t series,
-                      const char *description)
+                      bool has_band, const char *description)
 {
     sf_axis y = sf_axis_between(235, 10);
-    for (size_t i = 0; i < series * self->count; i++) sf_axis_include(&y, values[i]);
+    for (size_t i = 0; i < (has_band ? series + 2 : series) * self->count; i++)
+        sf_axis_include(&y, values[i]);
     sf_chart_begin(page, SF_WIDE, 256, description);
     sf_chart_y_ticks(page, &y, &self->x);
     double taken = -INFINITY;
     for (size_t i = 0; i < self->count; i++) {
-        const double ridge = self->ridges[self->order[i]],
+        const double penalty = self->penalties[self->order[i]],
                      place = sf_axis_place(&self->x, self->places[i]);
-        if (ridge == self->chosen) sf_chart_rule(page, "guide", place, y.start, place, y.end);
+        if (penalty == self->chosen) sf_chart_rule(page, "guide", place, y.start, place, y.end);
         if (place < taken) continue;
         sf_chart_rule(page, "grid", place, y.start, place, y.start + 4);
-        sf_chart_number(page, "middle", place, y.start + 12, 3, ridge);
+        sf_chart_number(page, "middle", place, y.start + 12, 3, penalty);
         taken = place + 52;
     }
+    const double *lows = values + series * self->count;
+    if (has_band)
+        sf_chart_band(page, series - 1, &self->x, &y, self->places, lows, lows + self->count,
+                      self->count);
     for (size_t s = series; s-- > 0;)
         sf_chart_line(page, s, &self->x, &y, self->places, values + s * self->count, self->count);
     sf_chart_end(page);
 }
 
-static void plot_shrinkage(FILE *page, const sf_record *results, sf_view fit, const path *self,
-                           const char *target)
+static void plot_shrinkage(FILE *page, const sf_record *results, const sf_linear_fit *own,
+                           const path *self, const char *title)
 {
+    const sf_view fit = own->coefficients;
     const sf_strings features = sf_record_texts(fit.group, "path/features", fit.error);
     const double *coefficients =
         sf_view_doubles(fit, "path/coefficients", self->count * features.count);
@@ -200,10 +230,10 @@ static void plot_shrinkage(FILE *page, const sf_record *results, sf_view fit, co
             values[s * self->count + i] =
                 coefficients[self->order[i] * features.count + order[s]] * scales[order[s]];
     }
-    sf_page_figure(page, "Ridge path for %s", target);
+    sf_page_figure(page, "%s path for %s", title, own->name);
     sf_chart_key(page, names, sf_min(shown, SF_COLOURS));
-    draw_path(page, self, values, shown, "Coefficients along the ridge path");
-    sf_page_figure_end(page, "%s The ridge rises to the right.%s", units_of(results),
+    draw_path(page, self, values, shown, false, "Coefficients along the path");
+    sf_page_figure_end(page, "%s The penalty rises to the right.%s", units_of(results, own).text,
                        note_on(shown, features.count).text);
     free(values);
     free(order);
@@ -211,47 +241,60 @@ static void plot_shrinkage(FILE *page, const sf_record *results, sf_view fit, co
     free(scales);
 }
 
-static void plot_choice(FILE *page, sf_view fit, const path *self, const char *target)
+/* The training error stands beside the score if the two are of one metric. */
+static void plot_choice(FILE *page, const sf_linear_fit *fit, const sf_linear_path *tried,
+                        const path *self)
 {
-    const double *training = sf_view_doubles(fit, "path/rmse", self->count),
-                 *scores = sf_view_doubles(fit, "path/score", self->count);
-    if (fit.error->status) return;
-    double *values = sf_alloc(2 * self->count, sizeof *values);
+    if (!tried->scores) return;
+    const bool has_training = tried->training && fit->is_least_squares;
+    double *values = sf_alloc(4 * self->count, sizeof *values), *next = values;
+    for (size_t i = 0; has_training && i < self->count; i++)
+        *next++ = tried->training[self->order[i]];
     for (size_t i = 0; i < self->count; i++) {
-        values[i] = training[self->order[i]];
-        values[self->count + i] = scores[self->order[i]];
+        const double score = tried->scores[self->order[i]],
+                     error = tried->errors ? tried->errors[self->order[i]] : NAN;
+        next[i] = score;
+        next[self->count + i] = score - error;
+        next[2 * self->count + i] = score + error;
     }
-    const char *names[] = {"training", sf_record_find(fit.group, "validation")
-                                           ? "validation"
-                                           : "generalised cross-validation"};
-    sf_page_figure(page, "Choice of the ridge for %s", target);
-    sf_chart_key(page, names, 2);
-    draw_path(page, self, values, 2, "Error along the ridge path");
-    sf_page_figure_end(page, "The rmse by the ridge. The dashed line is the one chosen, %g.",
-                       self->chosen);
+    const char *names[] = {"training", strcmp(tried->criterion, "gcv") == 0
+                                           ? "generalised cross-validation"
+                                       : strcmp(tried->criterion, "cv") == 0 ? "cross-validation"
+                                                                             : "validation"};
+    sf_page_figure(page, "Choice of the %s for %s", fit->penalty,
+                   fit->target.count < fit->coefficients.count ? "all classes" : fit->name);
+    sf_chart_key(page, names + !has_training, 1U + has_training);
+    draw_path(page, self, values, 1U + has_training, tried->errors, "Error along the path");
+    sf_page_figure_end(page, "The %s by the %s%s. The dashed line is the one chosen, %g.",
+                       tried->metric, fit->penalty,
+                       tried->errors ? ", with a band of one standard error" : "", self->chosen);
     free(values);
+}
+
+static void plot_path(FILE *page, const sf_record *results, const sf_linear_fit *fit)
+{
+    const sf_linear_path tried = sf_linear_path_of(fit);
+    if (tried.count < 2 || fit->whole.error->status) return;
+    const path own = path_of(tried.penalties, tried.count, tried.chosen);
+    plot_shrinkage(page, results, fit, &own, tried.title);
+    if (fit->coefficients.index < fit->target.count) plot_choice(page, fit, &tried, &own);
+    free(own.places);
+    free(own.order);
 }
 
 void sf_plot_linear(FILE *page, const sf_record *results, sf_error *error)
 {
-    const sf_view whole = sf_view_of(results, "linear", error);
-    const sf_strings targets = sf_record_texts(whole.group, "targets", error);
-    size_t count;
-    const double *ridges = sf_view_series(whole, "path/ridge", &count);
+    const size_t count = sf_linear_fit_count(results, error);
     fputs("<div class=\"plots\">\n", page);
-    for (size_t t = 0; t < sf_min(targets.count, MOST_TARGETS); t++) {
-        const sf_view fit = {whole.group, t, targets.count, error};
-        plot_coefficients(page, results, fit, targets.items[t]);
-        if (!isnan(sf_residual_freedom(results, fit))) plot_evidence(page, fit, targets.items[t]);
-        if (count == 0) continue;
-        const path own = path_of(ridges, count, sf_view_number(fit, "ridge"));
-        plot_shrinkage(page, results, fit, &own, targets.items[t]);
-        plot_choice(page, fit, &own, targets.items[t]);
-        free(own.places);
-        free(own.order);
+    for (size_t i = 0; !error->status && i < sf_min(count, MOST_TARGETS); i++) {
+        const sf_linear_fit fit = sf_linear_fit_at(results, i, error);
+        plot_coefficients(page, results, &fit);
+        if (fit.is_tested) plot_evidence(page, &fit);
+        plot_curves(page, &fit);
+        plot_path(page, results, &fit);
     }
     fputs("</div>\n", page);
-    if (targets.count > MOST_TARGETS)
-        fprintf(page, "<p>These are the first %d of %zu targets.</p>\n", MOST_TARGETS,
-                targets.count);
+    if (count > MOST_TARGETS)
+        fprintf(page, "<p>These are the first %d of %zu sets of coefficients.</p>\n", MOST_TARGETS,
+                count);
 }

@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "report/plots.h"
+#include "show/fits.h"
 #include "show/show.h"
 #include "store/disk/claim.h"
 #include "store/disk/endings.h"
@@ -137,6 +138,23 @@ static void put_headline(FILE *page, char *label, const char *format, double val
     free(label);
 }
 
+static void put_linear_scores(FILE *page, const sf_linear_fit *fit)
+{
+    const char *name = fit->target.count > 1 ? fit->name : "Linear",
+               *metric = fit->is_least_squares ? "rmse" : "deviance";
+    const sf_view folds = sf_view_of(fit->whole.group, "cv", fit->whole.error);
+    sf_view scores = fit->target;
+    const bool held_out = sf_record_find(scores.group, "validation");
+    if (held_out) scores.group = sf_record_find(scores.group, "validation");
+    put_headline(page, sf_format("%s, %s %s", name, held_out ? "validation" : "training", metric),
+                 "%.5g", sf_view_number(scores, metric));
+    if (folds.group)
+        put_headline(page, sf_format("%s, cross-validated %s", name, metric), "%.5g",
+                     sf_fold_scores_of(folds, metric).mean);
+    put_headline(page, sf_format("%s, training R²", name), "%.4f",
+                 sf_view_number(fit->target, "r2"));
+}
+
 static void put_scores(FILE *page, const sf_record *results, sf_error *error)
 {
     const sf_record *linear = sf_record_find(results, "linear"),
@@ -147,14 +165,10 @@ static void put_scores(FILE *page, const sf_record *results, sf_error *error)
         put_headline(page, sf_format("Trees, %s %s", use, metric), "%.5g",
                      sf_view_number(sf_view_of(trees, use, error), metric));
     }
-    const sf_strings targets = linear ? sf_record_texts(linear, "targets", error) : (sf_strings){0};
-    const bool held_out = sf_record_find(linear, "validation");
-    for (size_t t = 0; t < sf_min(targets.count, MOST_HEADLINE_TARGETS); t++) {
-        const sf_view fit = {linear, t, targets.count, error};
-        const char *name = targets.count > 1 ? targets.items[t] : "Linear";
-        put_headline(page, sf_format("%s, %s rmse", name, held_out ? "validation" : "training"),
-                     "%.5g", sf_view_number(fit, held_out ? "validation/rmse" : "rmse"));
-        put_headline(page, sf_format("%s, training R²", name), "%.4f", sf_view_number(fit, "r2"));
+    const size_t count = linear ? sf_linear_fit_count(results, error) : 0;
+    for (size_t i = 0; i < sf_min(count, MOST_HEADLINE_TARGETS); i++) {
+        const sf_linear_fit fit = sf_linear_fit_at(results, i, error);
+        if (i < fit.target.count) put_linear_scores(page, &fit);
     }
 }
 

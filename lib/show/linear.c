@@ -4,7 +4,13 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "core/memory.h"
+#include "show/fits.h"
+
+enum { MOST_PENALTIES = 25 };
 
 /* Under this many, the six digits that are printed could be wrong. */
 static const double fewest_digits = 6;
@@ -23,115 +29,181 @@ static p_text format_p(double p)
     return out;
 }
 
-static void add_test(sf_text_grid *grid, double error, double t, double p)
+static const char *stars_for(double p)
 {
-    sf_add_figure(grid, error);
-    if (isnan(t))
-        sf_text_grid_add(grid, "-");
-    else
-        sf_text_grid_add(grid, fabs(t) < 1e6 ? "%.2f" : "%.3g", t);
-    sf_text_grid_add(grid, "%s", format_p(p).text);
-    sf_text_grid_add(grid, "%s",
-                     p < 0.001  ? "***"
-                     : p < 0.01 ? "**"
-                     : p < 0.05 ? "*"
-                     : p < 0.1  ? "."
-                                : "");
+    return p < 0.001 ? "***" : p < 0.01 ? "**" : p < 0.05 ? "*" : p < 0.1 ? "." : "";
 }
 
-static void show_coefficients(const sf_printer *out, sf_view fit, bool intercept, bool tested)
+static void add_test(sf_text_grid *grid, const sf_coefficient *own)
 {
-    const sf_strings features = sf_record_texts(fit.group, "features", fit.error);
-    const double *estimates = sf_view_doubles(fit, "coefficients", features.count),
-                 *errors = tested ? sf_view_doubles(fit, "std_error", features.count) : NULL,
-                 *t = tested ? sf_view_doubles(fit, "t_value", features.count) : NULL,
-                 *p = tested ? sf_view_doubles(fit, "p_value", features.count) : NULL;
-    if (fit.error->status) return;
+    sf_add_figure(grid, own->std_error);
+    if (isnan(own->t_value))
+        sf_text_grid_add(grid, "-");
+    else
+        sf_text_grid_add(grid, fabs(own->t_value) < 1e6 ? "%.2f" : "%.3g", own->t_value);
+    sf_text_grid_add(grid, "%s", format_p(own->p_value).text);
+    sf_add_figure(grid, own->low);
+    sf_add_figure(grid, own->high);
+    sf_text_grid_add(grid, "%s", stars_for(own->p_value));
+}
 
-    sf_text_grid grid = sf_text_grid_create(tested ? 6 : 2, 1);
-    grid.ends_in_text = tested;
+/* What a lasso has made 0 is left out. */
+static void show_coefficients(const sf_printer *out, const sf_linear_fit *fit)
+{
+    const bool selects = strcmp(fit->penalty, "lambda") == 0;
+    size_t count, zeros = 0;
+    sf_coefficient *all = sf_linear_coefficients(fit, &count);
+    sf_text_grid grid = sf_text_grid_create(fit->is_tested ? 8 : 2, 1);
+    grid.ends_in_text = fit->is_tested;
     sf_text_grid_add_all(&grid, "feature, estimate");
-    if (tested) {
-        sf_text_grid_add_all(&grid, "std. error, t value, Pr(>|t|)");
+    if (fit->is_tested) {
+        sf_text_grid_add(&grid, "std. error");
+        sf_text_grid_add(&grid, "%s value", sf_statistic_name(fit));
+        sf_text_grid_add(&grid, "Pr(>|%s|)", sf_statistic_name(fit));
+        sf_text_grid_add_all(&grid, "2.5%, 97.5%");
         sf_text_grid_add(&grid, "%s", "");
     }
-    if (intercept) {
-        sf_text_grid_add(&grid, "(intercept)");
-        sf_add_figure(&grid, sf_view_number(fit, "intercept"));
-        if (tested)
-            add_test(&grid, sf_view_number(fit, "intercept_std_error"),
-                     sf_view_number(fit, "intercept_t_value"),
-                     sf_view_number(fit, "intercept_p_value"));
+    for (const sf_coefficient *own = all; own < all + count; own++) {
+        zeros += selects && own->estimate == 0;
+        if (selects && own->estimate == 0) continue;
+        sf_text_grid_add(&grid, "%s", own->name);
+        sf_add_figure(&grid, own->estimate);
+        if (fit->is_tested) add_test(&grid, own);
     }
-    for (size_t f = 0; f < features.count; f++) {
-        sf_text_grid_add(&grid, "%s", features.items[f]);
-        sf_add_figure(&grid, estimates[f]);
-        if (tested) add_test(&grid, errors[f], t[f], p[f]);
-    }
+    sf_say(out, SF_CAPTION, "Coefficients for %s", fit->name);
     out->grid(out->context, &grid);
-    if (tested) sf_say(out, SF_PROSE, "Significance: *** under 0.001, ** 0.01, * 0.05, . 0.1");
+    if (zeros) sf_say(out, SF_PROSE, "%zu more coefficients are 0", zeros);
+    if (fit->is_tested) sf_say(out, SF_PROSE, "Significance: *** under 0.001, ** 0.01, * 0.05, . 0.1");
+    free(all);
 }
 
 /* The results lack the total weight, and so the residual error of a weighted fit. */
-static void show_tests(const sf_printer *out, const sf_record *results, sf_view fit, bool intercept)
+static void show_tests(const sf_printer *out, const sf_record *results, const sf_linear_fit *fit)
 {
-    const double freedom = sf_residual_freedom(results, fit), f = sf_view_number(fit, "f_value"),
-                 rows = sf_view_number(sf_view_of(results, "linear", fit.error), "rows_used");
-    const p_text p = format_p(sf_view_number(fit, "f_p_value"));
+    const sf_view own = fit->target;
+    const double freedom = sf_residual_freedom(fit), f = sf_view_number(own, "f_value"),
+                 rows = sf_view_number(fit->whole, "rows_used");
+    const p_text p = format_p(sf_view_number(own, "f_p_value"));
     if (!*sf_results_setting(results, "input.weight"))
         sf_say(out, SF_PROSE, "Residual standard error %.6g on %.0f degrees of freedom",
-               sf_view_number(fit, "rmse") * sqrt(rows / freedom), freedom);
-    sf_say(out, SF_PROSE, "R² %.6g, adjusted %.6g", sf_view_number(fit, "r2"),
-           sf_view_number(fit, "adjusted_r2"));
-    if (!isnan(f) && intercept)
+               sf_view_number(own, "rmse") * sqrt(rows / freedom), freedom);
+    sf_say(out, SF_PROSE, "R² %.6g, adjusted %.6g", sf_view_number(own, "r2"),
+           sf_view_number(own, "adjusted_r2"));
+    if (!isnan(f) && fit->has_intercept)
         sf_say(out, SF_PROSE, "F %.6g on %.0f and %.0f degrees of freedom, p %s", f,
-               sf_view_number(fit, "rank"), freedom, p.text);
+               sf_view_number(own, "rank"), freedom, p.text);
     else if (!isnan(f))
         sf_say(out, SF_PROSE, "F %.6g, p %s", f, p.text);
 }
 
-static void show_quality(const sf_printer *out, sf_view whole, sf_view fit)
+static void show_family(const sf_printer *out, const sf_linear_fit *fit)
 {
-    const double digits = sf_view_number(fit, "digits");
-    sf_say(out, SF_PROSE, "Training rmse %.6g on %.0f rows", sf_view_number(fit, "rmse"),
-           sf_view_number(whole, "rows_used"));
-    if (sf_record_find(fit.group, "validation"))
-        sf_say(out, SF_PROSE,
-               "Validation rmse %.6g on %.0f rows, with %.0f left out; a constant has %.6g",
-               sf_view_number(fit, "validation/rmse"),
-               sf_view_number(whole, "validation/rows_used"),
-               sf_view_number(whole, "validation/rows_dropped"),
-               sf_view_number(fit, "validation/constant_rmse"));
-    sf_say(out, SF_PROSE, "Rank %.0f of %zu, condition %.3g, about %.0f correct digits",
-           sf_view_number(fit, "rank"), sf_record_texts(fit.group, "features", fit.error).count,
-           sf_view_number(fit, "condition"), floor(digits));
-    if (digits < fewest_digits)
-        sf_say(out, SF_WARNING, "the coefficients have only about %.0f correct digits",
-               floor(digits));
+    const sf_view own = fit->target;
+    const sf_strings classes = sf_record_texts(own.group, "classes", own.error);
+    sf_say(out, SF_PROSE, "Family %s with the link %s, after %.0f iterations; dispersion %.6g",
+           fit->family, fit->link, sf_view_number(own, "iterations"),
+           sf_view_number(own, "dispersion"));
+    if (classes.count == 2 && strcmp(fit->family, "binomial") == 0)
+        sf_say(out, SF_PROSE, "It models the probability of %s, against %s", classes.items[1],
+               classes.items[0]);
+    sf_say(out, SF_PROSE, "Deviance %.8g on %.0f rows; without features %.8g",
+           sf_view_number(own, "deviance"), sf_view_number(own, "rows_used"),
+           sf_view_number(own, "null_deviance"));
 }
 
-static void show_path(const sf_printer *out, sf_view whole, sf_view fit)
+static void show_fit(const sf_printer *out, const sf_record *results, const sf_linear_fit *fit)
 {
-    size_t count;
-    const double *ridges = sf_view_series(whole, "path/ridge", &count),
-                 *freedoms = sf_view_doubles(whole, "path/degrees_of_freedom", count),
-                 *errors = sf_view_doubles(fit, "path/rmse", count),
-                 *scores = sf_view_doubles(fit, "path/score", count);
-    const char *criterion = sf_record_text(fit.group, "path/criterion", fit.error);
-    if (fit.error->status) return;
+    const sf_view own = fit->target;
+    const double penalty = sf_view_number(own, fit->penalty), aic = sf_view_number(own, "aic");
+    const char *offset = sf_results_setting(results, "input.offset");
+    if (strcmp(fit->penalty, "lambda") == 0)
+        sf_say(out, SF_PROSE, "Lambda %g with l1_ratio %g%s", penalty,
+               sf_view_number(own, "l1_ratio"),
+               penalty > 0 ? "; a penalised fit has no standard errors" : "");
+    else if (penalty > 0)
+        sf_say(out, SF_PROSE, "Ridge %g; a penalised fit has no standard errors", penalty);
+    if (*offset) sf_say(out, SF_PROSE, "The offset is %s", offset);
+    if (!fit->is_least_squares)
+        show_family(out, fit);
+    else if (fit->is_tested)
+        show_tests(out, results, fit);
+    else
+        sf_say(out, SF_PROSE, "R² %.6g", sf_view_number(own, "r2"));
+    if (!isnan(aic))
+        sf_say(out, SF_PROSE, "Log-likelihood %.8g, AIC %.8g",
+               sf_view_number(own, "log_likelihood"), aic);
+    if (fit->is_least_squares)
+        sf_say(out, SF_PROSE, "Training rmse %.6g on %.0f rows", sf_view_number(own, "rmse"),
+               sf_view_number(fit->whole, "rows_used"));
+}
 
-    sf_text_grid grid = sf_text_grid_create(5, 0);
-    grid.ends_in_text = true;
-    sf_text_grid_add_all(&grid, "ridge, degrees of freedom, training rmse");
-    sf_text_grid_add(&grid, "%s rmse", criterion);
-    sf_text_grid_add(&grid, "%s", "");
-    for (size_t i = 0; i < count; i++) {
-        const double row[] = {ridges[i], freedoms[i], errors[i], scores[i]};
-        for (size_t k = 0; k < 4; k++) sf_add_figure(&grid, row[k]);
-        sf_text_grid_add(&grid, "%s", ridges[i] == sf_view_number(fit, "ridge") ? "chosen" : "");
+static void show_validation(const sf_printer *out, const sf_linear_fit *fit)
+{
+    sf_view scores = fit->target;
+    scores.group = sf_record_find(fit->whole.group, "validation");
+    for (size_t i = 0; scores.group && scores.group->kind == SF_GROUP && i < scores.group->count;
+         i++) {
+        const char *metric = scores.group->members[i]->name;
+        if (!sf_is_score(scores.group->members[i])) continue;
+        char *path = sf_format("constant_%s", metric),
+             *rival = sf_format("; a constant has %.6g", sf_view_number(scores, path));
+        sf_say(out, SF_PROSE, "Validation %s %.6g on %.0f rows, with %.0f left out%s", metric,
+               sf_view_number(scores, metric), sf_view_number(fit->whole, "validation/rows_used"),
+               sf_view_number(fit->whole, "validation/rows_dropped"),
+               sf_record_find(scores.group, path) ? rival : "");
+        free(rival);
+        free(path);
     }
-    sf_say(out, SF_CAPTION, "Ridge path");
+}
+
+static void show_accuracy(const sf_printer *out, sf_view own)
+{
+    const double digits = floor(sf_view_number(own, "digits")), rank = sf_view_number(own, "rank");
+    const size_t features = sf_record_texts(own.group, "features", own.error).count;
+    if (!isnan(digits))
+        sf_say(out, SF_PROSE, "Rank %.0f of %zu, condition %.3g, about %.0f correct digits", rank,
+               features, sf_view_number(own, "condition"), digits);
+    if (digits < fewest_digits)
+        sf_say(out, SF_WARNING, "the coefficients have only about %.0f correct digits", digits);
+}
+
+static void add_penalty(sf_text_grid *grid, const double *const *columns, size_t count, size_t row,
+                        bool is_chosen)
+{
+    for (size_t c = 0; c < count; c++) sf_add_figure(grid, columns[c][row]);
+    sf_text_grid_add(grid, "%s", is_chosen ? "chosen" : "");
+}
+
+/* Of a long path, evenly spaced penalties and the one that was chosen. */
+static void show_path(const sf_printer *out, const sf_linear_fit *fit)
+{
+    const sf_linear_path path = sf_linear_path_of(fit);
+    if (path.count < 2 || fit->whole.error->status) return;
+    char *training = sf_format("training %s", path.training_metric),
+         *score = sf_format("%s %s", path.criterion, path.metric);
+    const char *titles[] = {fit->penalty, "degrees of freedom", training, score, "std. error"};
+    const double *all[] = {path.penalties, path.freedoms, path.training, path.scores, path.errors};
+    const double *columns[SF_COUNT(all)];
+    size_t count = 0;
+    sf_text_grid grid = sf_text_grid_create(0, 0);
+    for (size_t c = 0; c < SF_COUNT(all); c++) {
+        if (all[c]) sf_text_grid_add(&grid, "%s", titles[c]);
+        if (all[c]) columns[count++] = all[c];
+    }
+    sf_text_grid_add(&grid, "%s", "");
+    grid.columns = count + 1;
+    grid.ends_in_text = true;
+    const size_t stride = (path.count + MOST_PENALTIES - 1) / MOST_PENALTIES;
+    for (size_t i = 0; i < path.count; i++)
+        if (i % stride == 0 || path.penalties[i] == path.chosen)
+            add_penalty(&grid, columns, count, i, path.penalties[i] == path.chosen);
+    sf_say(out, SF_CAPTION, "%s path", path.title);
     out->grid(out->context, &grid);
+    if (stride > 1)
+        sf_say(out, SF_PROSE, "'shardfit show --csv linear/path' writes all %zu penalties",
+               path.count);
+    free(score);
+    free(training);
 }
 
 static void show_gaps(const sf_printer *out, const sf_record *results, sf_error *error)
@@ -159,25 +231,17 @@ static void show_gaps(const sf_printer *out, const sf_record *results, sf_error 
 void sf_show_linear(const sf_printer *out, const sf_record *results, sf_error *error)
 {
     const sf_view whole = sf_view_of(results, "linear", error);
-    const sf_strings targets = sf_record_texts(whole.group, "targets", error);
-    const bool intercept = strcmp(sf_results_setting(results, "linear.intercept"), "true") == 0;
-    if (targets.count == 0) sf_record_reject("linear/targets", error);
-    for (size_t t = 0; !error->status && t < targets.count; t++) {
-        const sf_view fit = {whole.group, t, targets.count, error};
-        const bool tested = !isnan(sf_residual_freedom(results, fit));
-        sf_say(out, SF_CAPTION, "Coefficients for %s", targets.items[t]);
-        show_coefficients(out, fit, intercept, tested);
-        if (error->status) return;
-        if (sf_view_number(fit, "ridge") > 0)
-            sf_say(out, SF_PROSE, "Ridge %g; a penalised fit has no standard errors",
-                   sf_view_number(fit, "ridge"));
-        if (tested)
-            show_tests(out, results, fit, intercept);
-        else
-            sf_say(out, SF_PROSE, "R² %.6g", sf_view_number(fit, "r2"));
-        show_quality(out, whole, fit);
-        if (sf_record_find(whole.group, "path")) show_path(out, whole, fit);
+    const size_t count = sf_linear_fit_count(results, error);
+    for (size_t i = 0; !error->status && i < count; i++) {
+        const sf_linear_fit fit = sf_linear_fit_at(results, i, error);
+        show_coefficients(out, &fit);
+        if (fit.target.count == 1 && i + 1 < count) continue; /* the classes are one fit */
+        show_fit(out, results, &fit);
+        show_validation(out, &fit);
+        show_accuracy(out, fit.target);
+        show_path(out, &fit);
     }
+    sf_show_folds(out, sf_view_of(results, "linear/cv", error));
     show_gaps(out, results, error);
     sf_warn_of_dropped(out, whole, "; such rows are predicted as NaN");
     sf_warn_of_names(out, whole, "dependent", "these columns are constant or depend on each other");

@@ -181,15 +181,6 @@ size_t sf_greatest_counts(const int64_t *counts, size_t count, size_t *order, si
     return sf_min(count, most);
 }
 
-double sf_residual_freedom(const sf_record *results, sf_view fit)
-{
-    const bool intercept = strcmp(sf_results_setting(results, "linear.intercept"), "true") == 0;
-    const double freedom = sf_view_number(sf_view_of(results, "linear", fit.error), "rows_used") -
-                           sf_view_number(fit, "rank") - intercept;
-    const bool tested = sf_record_find(fit.group, "std_error") && sf_view_number(fit, "ridge") == 0;
-    return tested && freedom > 0 ? freedom : NAN;
-}
-
 size_t sf_rounds_kept(const sf_record *results, sf_error *error)
 {
     size_t grown;

@@ -49,9 +49,6 @@ size_t *sf_order_by_magnitude(const double *values, size_t count);
 /* The indices of the `most` greatest counts, in falling order. Returns how many there are. */
 size_t sf_greatest_counts(const int64_t *counts, size_t count, size_t *order, size_t most);
 
-/* Of a linear model for one target; NaN for one that has no tests. */
-double sf_residual_freedom(const sf_record *results, sf_view fit);
-
 /* How many rounds the trees predict with; early stopping drops those after the best. */
 size_t sf_rounds_kept(const sf_record *results, sf_error *error);
 

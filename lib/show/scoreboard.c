@@ -9,6 +9,8 @@
 #include "core/dictionary.h"
 #include "core/memory.h"
 #include "show/basis.h"
+#include "show/comparison.h"
+#include "show/fits.h"
 
 typedef struct {
     char *setting; /* null for a score, or for a file that lacks it */
@@ -63,22 +65,38 @@ static void note_settings(board *self, const sf_record *results, sf_error *error
     }
 }
 
+/* The scores under `use`, such as "validation"; for "cv", their means over the folds. */
+static void note_scores(board *self, const char *model, sf_view scores, const char *use,
+                        const char *suffix, sf_basis basis)
+{
+    scores.group = sf_record_find(scores.group, use);
+    for (size_t i = 0; scores.group && scores.group->kind == SF_GROUP && i < scores.group->count;
+         i++) {
+        const char *name = scores.group->members[i]->name;
+        if (!sf_is_score(scores.group->members[i])) continue;
+        put_score(self, sf_format("%s.%s %s%s", model, use, name, suffix),
+                  strcmp(use, "cv") == 0 ? sf_fold_scores_of(scores, name).mean
+                                         : sf_view_number(scores, name),
+                  basis);
+    }
+}
+
 static void note_linear(board *self, const sf_record *results, sf_error *error)
 {
-    const sf_record *group = sf_record_find(results, "linear");
     const sf_basis basis = sf_basis_of(results, "linear", error);
-    const sf_strings targets = sf_record_texts(group, "targets", error);
-    for (size_t t = 0; t < targets.count; t++) {
-        const sf_view fit = {group, t, targets.count, error};
-        const char *gap = targets.count > 1 ? " of " : "", *target = *gap ? targets.items[t] : "";
-        if (sf_record_find(group, "path"))
-            cell_at(self, sf_format("linear.chosen ridge%s%s", gap, target))->score =
-                sf_view_number(fit, "ridge");
-        cell_at(self, sf_format("linear.training rmse%s%s", gap, target))->score =
-            sf_view_number(fit, "rmse");
-        if (sf_record_find(group, "validation"))
-            put_score(self, sf_format("linear.validation rmse%s%s", gap, target),
-                      sf_view_number(fit, "validation/rmse"), basis);
+    const size_t count = sf_linear_fit_count(results, error);
+    for (size_t i = 0; i < count; i++) {
+        const sf_linear_fit fit = sf_linear_fit_at(results, i, error);
+        const char *metric = fit.is_least_squares ? "rmse" : "deviance";
+        char *suffix = fit.target.count > 1 ? sf_format(" of %s", fit.name) : sf_text_copy("");
+        if (sf_record_find(fit.whole.group, "path"))
+            cell_at(self, sf_format("linear.chosen %s%s", fit.penalty, suffix))->score =
+                sf_view_number(fit.target, fit.penalty);
+        cell_at(self, sf_format("linear.training %s%s", metric, suffix))->score =
+            sf_view_number(fit.target, metric);
+        note_scores(self, "linear", fit.target, "validation", suffix, basis);
+        note_scores(self, "linear", fit.whole, "cv", suffix, basis);
+        free(suffix);
     }
 }
 
@@ -97,14 +115,7 @@ static void note_trees(board *self, const sf_record *results, sf_error *error)
         if (kept > 0 && kept <= grown)
             put_score(self, sf_format("trees.%s %s", uses[use][0], metric), history[kept - 1],
                       basis);
-        const sf_view scores = sf_view_of(view.group, uses[use][0], error);
-        for (size_t i = 0;
-             scores.group && scores.group->kind == SF_GROUP && i < scores.group->count; i++) {
-            const char *name = scores.group->members[i]->name;
-            if (strstr(name, "constant_") != name && strstr(name, "rows_") != name)
-                put_score(self, sf_format("trees.%s %s", uses[use][0], name),
-                          sf_view_number(scores, name), basis);
-        }
+        note_scores(self, "trees", view, uses[use][0], "", basis);
     }
 }
 
@@ -150,10 +161,11 @@ static bool have_same_rows(const cell *column, size_t files)
 static bool have_same_formula(const board *settings, const char *name)
 {
     const bool follows_loss =
-        strstr(name, "trees.") == name &&
-        (strstr(name, "deviance") || strstr(name, "pinball") || strstr(name, "huber"));
+        strstr(name, "deviance") || strstr(name, "pinball") || strstr(name, "huber");
     return !follows_loss ||
-           !differ_in(settings, "trees.objective, trees.alpha, trees.delta, trees.power");
+           !differ_in(settings, strstr(name, "trees.") == name
+                                    ? "trees.objective, trees.alpha, trees.delta, trees.power"
+                                    : "linear.family, linear.power");
 }
 
 /* NaN for a score that has no rival. */
@@ -276,6 +288,7 @@ sf_status sf_show_scoreboard(const sf_strings *paths, sf_error *error)
 {
     board settings = {.files = paths->count}, scores = settings;
     sf_strings labels = {0};
+    sf_comparison models = {0};
     for (size_t i = 0; !error->status && i < paths->count; i++) {
         sf_record *results;
         settings.current = scores.current = i;
@@ -284,13 +297,18 @@ sf_status sf_show_scoreboard(const sf_strings *paths, sf_error *error)
                 &labels, sf_format("%s%s", paths->items[i],
                                    sf_record_find(results, "unfinished") ? " (unfinished)" : ""));
             note_settings(&settings, results, error);
-            if (sf_record_find(results, "linear")) note_linear(&scores, results, error);
+            if (sf_record_find(results, "linear")) {
+                note_linear(&scores, results, error);
+                sf_comparison_add(&models, paths->items[i], results, error);
+            }
             if (sf_record_find(results, "trees")) note_trees(&scores, results, error);
             sf_error_locate(error, "%s", paths->items[i]);
         }
         sf_record_destroy(results);
     }
     if (!error->status) print_board(&settings, &scores, &labels);
+    if (!error->status) sf_comparison_print(&models);
+    sf_comparison_clear(&models);
     sf_strings_clear(&labels);
     clear_board(&scores);
     clear_board(&settings);

@@ -25,6 +25,9 @@ void sf_warn_of_dropped(const sf_printer *out, sf_view view, const char *consequ
 /* Six digits, or "-" for NaN. */
 void sf_add_figure(sf_text_grid *grid, double value);
 
+/* The scores of a group such as /linear/cv, which may be absent. */
+void sf_show_folds(const sf_printer *out, sf_view cv);
+
 /* Each of these prints one group of the results, which must be there. */
 typedef void sf_section_printer(const sf_printer *out, const sf_record *results, sf_error *error);
 sf_section_printer sf_show_stats, sf_show_level_counts, sf_show_quantiles, sf_show_covariance,

@@ -65,6 +65,16 @@ class Tables(jobs.JobTest):
         assert_array_equal(frame("linear/path")["coefficient"],
                            with_intercepts(results, "linear/path", "coefficients", "intercept"))
 
+    def test_classes_and_lambdas_label_the_path(self):
+        results = jobs.run("job.stages=linear input.target=colour input.features=a,y "
+                           "linear.family=multinomial linear.lambda=0.1,0.01")
+        path = frame("linear/path")
+        assert_array_equal(path["class"], np.repeat(results["linear/classes"], 6))
+        assert_array_equal(path["lambda"][:6], np.repeat([0.1, 0.01], 3))
+        assert_array_equal(path["coefficient"],
+                           with_intercepts(results, "linear/path", "coefficients", "intercept"))
+        assert_array_equal(frame("linear/fit")["deviance"], [results["linear/deviance"]])
+
     def test_any_other_group_or_dataset_is_a_plain_table(self):
         results = jobs.run("job.stages=trees input.target=y trees.rounds=4 validation.fraction=0.3")
         assert_array_equal(frame("trees")["gain"], results["trees/importance/gain"])

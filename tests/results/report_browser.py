@@ -85,6 +85,8 @@ def make_pages():
         "map": page_of(keyed, grouped + "names,n"),
         "models": page_of(keyed, "job.stages=linear,covariance input.target=y input.features=a,b "
                           "groups.by=colour"),
+        "net": page_of(keyed, "job.stages=linear input.target=n input.features=a,b,colour "
+                       "linear.family=poisson linear.lambda=auto linear.terms=spline(y,4)"),
         "three keys": page_of(keyed, grouped + "w,colour,n"),
         "extreme groups": page_of(extreme, "job.stages=stats,quantiles groups.by=times"),
         "histograms": page_of(keyed, "job.stages=histograms input.weight=a "
@@ -128,6 +130,9 @@ class Browser(unittest.TestCase):
             "Learning curve", "Importance", "Coefficients for y", "Ridge path for y",
             "Choice of the ridge for y", "y", "a", "b", "z", "w", "colour", "Correlations",
             "Strongest pairs", "Explained variance", "The first component", "Where the time went"])
+        self.assertEqual(self.pages["net"]["headings"][:4], [
+            "Coefficients for n", "spline(y, 4) for n", "Elastic net path for n",
+            "Choice of the lambda for n"])
         self.assertRegex(self.pages["mixed"]["text"], r"growing <b>\s*42.5 s")
 
     def test_groups_are_drawn_as_their_keys_suggest(self):

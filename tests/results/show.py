@@ -32,9 +32,44 @@ class Show(jobs.JobTest):
             np.testing.assert_allclose(numbers(rows, 1), estimates, 1e-5)
             np.testing.assert_allclose(numbers(rows, 2), errors, 1e-5)
             np.testing.assert_allclose(numbers(rows, 3), estimates / errors, atol=0.006)
+            np.testing.assert_allclose(numbers(rows, 6), estimates + 1.967984 * errors, 1e-5)
             self.assertIn(f"standard error {np.sqrt(squares / 297):.6g} on 297 degrees", part)
             self.assertIn("on 2 and 297 degrees of freedom", part)
-        self.assertEqual(table(parts[0], ["feature"])[1][4:], ["<2e-16", "***"])
+        self.assertEqual(table(parts[0], ["feature"])[1][4::3], ["<2e-16", "***"])
+
+    def test_a_generalised_model_has_its_family_and_its_scores(self):
+        jobs.write_table("part.h5", {**self.columns, "high": self.columns["y"] > 3})
+        results = jobs.run("job.stages=linear input.target=high input.features=a,b "
+                           "linear.family=binomial validation.fraction=0.3")
+        text = printed("show", "results.h5")
+        rows = table(text, ["feature", "estimate", "std. error", "z value", "Pr(>|z|)", "2.5%"])
+        np.testing.assert_allclose(numbers(rows[1:], 5), results["linear/confidence_low"], 1e-5)
+        for words in ("Family binomial with the link logit", f"AIC {results['linear/aic']:.8g}",
+                      f"Validation auc {results['linear/validation/auc']:.6g}"):
+            self.assertIn(words, text)
+
+    def test_classes_have_coefficients_of_their_own_along_a_path(self):
+        results = jobs.run("job.stages=linear input.target=colour input.features=a,b,y "
+                           "linear.family=multinomial linear.lambda=auto")
+        text = printed("show", "results.h5")
+        red = dict(table(text.split("Coefficients for red")[1], ["feature"]))
+        self.assertEqual(red["y"], f"{results['linear/coefficients'][2, 2]:.6g}")
+        self.assertEqual([row[0] for row in table(text, ["lambda"]) if "chosen" in row],
+                         [f"{results['linear/lambda']:.6g}"])
+        self.assertIn(["logloss", "5", f"{results['linear/cv/logloss'].mean():.6g}"],
+                      [row[:3] for row in table(text, ["metric"])])
+
+    def test_linear_models_stand_side_by_side(self):
+        fits = []
+        for name, features in ("short", "a"), ("long", "b,a"):
+            jobs.job(f"job.stages=linear input.target=y input.features={features} "
+                     f"output.file={name}.h5")
+            fits.append(jobs.read(f"{name}.h5"))
+        rows = table(printed("show", "short.h5", "long.h5"), ["linear model", "short.h5", "long.h5"])
+        self.assertEqual(rows[4:6], [
+            ["a", *(f"{fit['linear/coefficients'][-1]:.6g}" for fit in fits)],
+            [f"({fit['linear/std_error'][-1]:.4g})" for fit in fits]])
+        self.assertEqual(rows[6][0], "b")
 
     def test_every_stage_as_tables_and_as_json(self):
         results = jobs.run(

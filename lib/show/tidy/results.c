@@ -61,12 +61,15 @@ typedef struct {
     const sf_record *group;
     size_t first_axis; /* of the form's, which is 1 after that of the groups */
     bool has_intercept;
+    bool has_classes; /* in the place of the targets */
     sf_error *error;
 } builder;
 
 static sf_status add_axis(const builder *self, size_t index)
 {
-    const char *path = self->form->axes[index].labels, *sized = self->form->axes[index].sized_as;
+    const bool is_class = index == 0 && self->has_classes;
+    const char *path = is_class ? "classes" : self->form->axes[index].labels,
+               *sized = self->form->axes[index].sized_as;
     const bool is_last = index + 1 == SF_MOST_FORM_AXES || !self->form->axes[index + 1].name;
     const bool leads = is_last && self->has_intercept;
     const sf_record *labels = sf_record_find(self->group, path ? path : sized);
@@ -76,7 +79,7 @@ static sf_status add_axis(const builder *self, size_t index)
         return sf_record_reject(path ? path : sized, self->error);
     if (leads) labels = with_intercept(self->table, labels);
     const size_t extent = path || !labels->rank ? labels->count : labels->shape[labels->rank - 1];
-    sf_tidy_add_labels(self->table, self->form->axes[index].name,
+    sf_tidy_add_labels(self->table, is_class ? "class" : self->form->axes[index].name,
                        sf_tidy_add_axis(self->table, extent), path ? labels : NULL, !path);
     return SF_OK;
 }
@@ -85,9 +88,13 @@ static sf_status add_axis(const builder *self, size_t index)
 static sf_strided along(const builder *self, const sf_record *array, unsigned axes,
                         const sf_places *extents)
 {
-    const unsigned own = array && array->rank == 0 ? 0 : axes << self->first_axis;
-    const sf_strided each = sf_strided_along(array, own | (unsigned)self->first_axis, extents);
-    return each.array ? each : sf_strided_along(array, own, extents);
+    const unsigned choices[] = {axes, axes & ~1U};
+    sf_strided found = {0};
+    for (size_t i = 0; !found.array && i < 2 * SF_COUNT(choices); i++) {
+        const unsigned groups = i % 2 ? 0 : (unsigned)self->first_axis;
+        found = sf_strided_along(array, choices[i / 2] << self->first_axis | groups, extents);
+    }
+    return found;
 }
 
 /* The intercept's datasets are named after those of the other coefficients. */
@@ -196,6 +203,13 @@ static const sf_record *group_of(const sf_record *results, const sf_tidy_form *f
     return !form->needs || sf_record_find(group, form->needs) ? group : NULL;
 }
 
+/* A multinomial model has coefficients for each class, and is one fit. */
+static bool has_classes(const sf_tidy_form *form, const sf_record *group)
+{
+    const sf_strings family = sf_record_texts(group, "family", &(sf_error){0});
+    return sf_strings_find(&family, "multinomial") == 0 && form->axes[1].name;
+}
+
 sf_strings sf_tidy_paths(const sf_record *results)
 {
     const sf_record *groups = sf_record_find(results, "groups"),
@@ -242,7 +256,8 @@ sf_status sf_tidy_of_results(const sf_record *results, const char *path, sf_tidy
         const sf_record *group = group_of(inner ? groups : results, form);
         if (group && strcmp(form->path, inner ? inner : path) == 0)
             return follow_form(&(builder){table, form, group, table->axis_count,
-                                          has_intercept && form->intercepts, error});
+                                          has_intercept && form->intercepts,
+                                          has_classes(form, group), error});
     }
     if (!found || (found->kind == SF_GROUP && strcmp(path, "histograms") == 0))
         return refuse_path(results, path, error);
