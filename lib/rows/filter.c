@@ -21,7 +21,7 @@ sf_filter *sf_filter_create(const sf_table *table, const sf_kernels *kernels, co
     filter->schema = &table->schema;
     filter->kernels = kernels;
     filter->wanted = wanted;
-    filter->chosen = sf_tile_create(table, table->schema.count);
+    filter->chosen = sf_tile_create(table, table->schema.count, wanted);
     filter->chosen.offsets = filter->offsets;
     return filter;
 }

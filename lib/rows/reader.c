@@ -9,7 +9,9 @@
 #include "rows/decode.h"
 #include "rows/deriver.h"
 #include "rows/filter.h"
+#include "rows/sparse.h"
 #include "table/source/window.h"
+#include "table/sparse/matrix.h"
 
 /* So many are transposed, and then decoded while they are still in cache. */
 enum { RUN_COLUMNS = 32 };
@@ -26,6 +28,7 @@ struct sf_reader {
     const sf_kernels *kernels;
     sf_read_plan plan;
     bool *wanted; /* [width] the plan's, and the working columns that those need */
+    bool *dense;  /* [width] those of them that fill their place in the tile */
     sf_tile tile; /* with the working columns, and before any filter */
     sf_deriver *deriver;
     sf_filter *filter;
@@ -46,6 +49,7 @@ struct sf_reader {
     sf_window *windows; /* [datasets] */
     run *runs;          /* grouped by dataset */
     size_t run_count;
+    sf_sparse_reader *sparse; /* or null */
 };
 
 static size_t count_text_columns(const sf_schema *schema)
@@ -72,9 +76,12 @@ sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_
     reader->wanted = sf_alloc(width, sizeof *reader->wanted);
     memcpy(reader->wanted, plan.wanted, schema->count * sizeof *reader->wanted);
     if (schema->formula_count) reader->deriver = sf_deriver_create(table, kernels, reader->wanted);
+    reader->dense = sf_copy(reader->wanted, width, sizeof *reader->dense);
+    for (size_t c = 0; plan.takes_entries && c < schema->feature_count; c++)
+        reader->dense[c] &= !schema->columns[c].is_sparse;
     if (sf_schema_has_filter(schema))
-        reader->filter = sf_filter_create(table, kernels, reader->wanted);
-    reader->tile = sf_tile_create(table, width);
+        reader->filter = sf_filter_create(table, kernels, reader->dense);
+    reader->tile = sf_tile_create(table, width, reader->dense);
     reader->tile.key_texts = &reader->key_texts;
     if (reader->deriver) reader->tile.derived_texts = sf_deriver_texts(reader->deriver);
     reader->tile.cells = sf_alloc(width, sizeof(char *));
@@ -110,6 +117,7 @@ static void leave_subtable(sf_reader *reader)
     if (reader->subtable == SF_NOT_FOUND) return;
     for (size_t i = 0; i < reader->source->dataset_count; i++) sf_window_clear(&reader->windows[i]);
     free(reader->windows);
+    sf_sparse_reader_destroy(reader->sparse);
     sf_table_release(reader->table, reader->subtable);
     reader->subtable = SF_NOT_FOUND;
 }
@@ -129,6 +137,7 @@ void sf_reader_destroy(sf_reader *reader)
     forget_texts(reader);
     free(reader->memos);
     free(reader->wanted);
+    free(reader->dense);
     free(reader->row_keys);
     free(reader->runs);
     free(reader);
@@ -161,7 +170,7 @@ static size_t count_lanes(const sf_reader *reader)
         if (i == 0 || dataset != reader->runs[i - 1].field->dataset)
             lanes += sf_window_lanes(dataset);
     }
-    return lanes;
+    return lanes + (reader->sparse ? SF_SPARSE_LANES : 0);
 }
 
 static sf_status enter_subtable(sf_reader *reader, size_t subtable, sf_error *error)
@@ -177,7 +186,8 @@ static sf_status enter_subtable(sf_reader *reader, size_t subtable, sf_error *er
     size_t count = 0;
     for (size_t c = 0, derived = 0; c < sf_schema_first_formula(schema); c++) {
         derived += schema->columns[c].is_derived;
-        if (!reader->wanted[c] || schema->columns[c].is_derived) continue;
+        if (!reader->wanted[c] || schema->columns[c].is_derived || schema->columns[c].is_sparse)
+            continue;
         const sf_field *field = sf_source_find(reader->source, schema->columns[c].name);
         if (count > 0 && extends(&reader->runs[count - 1], field, c))
             reader->runs[count - 1].count++;
@@ -186,6 +196,7 @@ static sf_status enter_subtable(sf_reader *reader, size_t subtable, sf_error *er
     }
     qsort(reader->runs, count, sizeof *reader->runs, compare_runs);
     reader->run_count = count;
+    reader->sparse = sf_sparse_reader_create(schema, reader->source, reader->wanted, reader->dense);
     reader->workspace.requester.lanes = count_lanes(reader);
     forget_texts(reader);
     return SF_OK;
@@ -259,7 +270,7 @@ static uint64_t decode_run(sf_reader *reader, const run *columns, const char *ro
             sf_table_blame(reader->table, c, tile->first_row + (sf_row)(at + decoded), error);
         else if (may_be_rounded(&decoding))
             note_remainders(tile, c, at, &decoding);
-        digest += hash * (sf_random(0, columns->ordinal + i) | 1);
+        digest += hash * sf_column_key(columns->ordinal + i);
     }
     return digest;
 }
@@ -275,6 +286,22 @@ static double *place_in_tile(const sf_reader *reader, size_t begin, size_t end, 
     return fits ? reader->tile.values + only->column * reader->tile.stride + at : NULL;
 }
 
+/* The cells of a sparse matrix are decoded where they lie in the tile. */
+static sf_status read_sparse(sf_reader *reader, sf_row first, size_t at, size_t count,
+                             uint64_t *digest, sf_error *error)
+{
+    sf_tile *tile = &reader->tile;
+    if (sf_sparse_reader_read(reader->sparse, &reader->workspace, first, at, count, tile,
+                              reader->plan.digests ? reader->row_keys : NULL, digest, error))
+        return sf_subtable_blame(reader->table, &reader->table->subtables[reader->subtable], error);
+    for (const run *own = reader->runs; own < reader->runs + reader->run_count; own++) {
+        const char *cells = (const char *)(sf_tile_column(tile, own->column) + at);
+        if (sf_dataset_is_sparse(own->field->dataset))
+            *digest += decode_run(reader, own, cells, at, count, error);
+    }
+    return error->status;
+}
+
 /* Reads rows of the open subtable to the tile from its row `at`. */
 static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t count,
                             sf_error *error)
@@ -286,10 +313,13 @@ static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t c
         reader->kernels->row_keys((uint64_t)(before + first), count, reader->row_keys + at);
 
     uint64_t digest = 0;
+    if (reader->sparse && read_sparse(reader, first, at, count, &digest, error))
+        return error->status;
     for (size_t begin = 0, end = 0; begin < reader->run_count; begin = end) {
         const sf_dataset *dataset = reader->runs[begin].field->dataset;
         sf_window *window = &reader->windows[dataset - reader->source->datasets];
         while (end < reader->run_count && reader->runs[end].field->dataset == dataset) end++;
+        if (sf_dataset_is_sparse(dataset)) continue;
         for (size_t done = 0, step; done < count; done += step) {
             step = count - done;
             const sf_row row = first + (sf_row)done;

@@ -7,6 +7,7 @@
 
 typedef struct {
     const bool *wanted; /* [columns]; the others hold nothing */
+    bool takes_entries; /* sparse columns need no dense form; see sf_tile */
 
     /* Indexed by column, or null to leave every level unknown. A cell is sought as it is, and then
      * by its key: see level_keys.h. A numeric level's word is its double. */

@@ -3,6 +3,7 @@
 #define SF_ROWS_TILE_H
 
 #include "kernels/kernels.h"
+#include "table/sparse/entries.h"
 #include "table/table.h"
 
 /* In a column with levels: a value that the dictionary does not hold. */
@@ -22,6 +23,12 @@ typedef struct sf_tile {
     /* [columns][padded] What rounding took from integers beyond 2⁵³: a cell is its value plus its
      * remainder. A column's is null if it lost nothing in this tile. */
     double **remainders;
+
+    /* The stored values of the wanted columns that are is_sparse, among which there may be others.
+     * Only the tile before any filter has them. In a pass that takes_entries they are all that
+     * such a column has. */
+    sf_sparse_entries entries;
+    sf_range hollow; /* columns of that kind, whose values are neither cleared nor padded */
 
     /* Both are null without a filter. In the tile as it was before, levels have no numbers yet, so
      * such a column tells only which cells are missing. */
@@ -65,8 +72,9 @@ static inline size_t sf_tile_stride(const sf_table *table)
     return table->tile_rows + SF_LANES;
 }
 
-/* A tile of the table with room for so many columns and their remainders, but no cells. */
-sf_tile sf_tile_create(const sf_table *table, size_t columns);
+/* A tile of the table with room for so many columns and their remainders, but no cells. Only
+ * the `wanted` ones, [columns], will be filled. */
+sf_tile sf_tile_create(const sf_table *table, size_t columns, const bool *wanted);
 void sf_tile_free(sf_tile *tile, size_t columns);
 
 /* Makes way for `rows` rows: drops the remainders, and sets the padding. */

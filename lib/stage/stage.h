@@ -122,6 +122,7 @@ typedef struct sf_stage_type {
     bool ignores_features; /* a job of only such stages has none */
 
     sf_scan_role scan;
+    bool takes_entries;         /* it needs no dense form of the sparse columns; see sf_tile */
     bool sees_validation_files; /* although it is no model */
     bool holds_rows;            /* in memory; a scan then first counts those that pass the filter */
     bool is_model; /* it folds weighed rows, with their levels, and the validation files too */

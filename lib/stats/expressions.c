@@ -193,6 +193,7 @@ const sf_stage_type sf_expressions_stage = {
     .name = GROUP,
     .is_called_for = is_called_for,
     .scan = SF_IN_EARLIEST_PASS,
+    .takes_entries = true,
     .sees_validation_files = true,
     .is_mergeable = true,
     .create = create,

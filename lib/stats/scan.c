@@ -299,6 +299,7 @@ const sf_stage_type sf_scan_stage = {
 const sf_stage_type sf_level_counts_stage = {
     .name = "level_counts",
     .scan = SF_SCAN_FOR_RESULTS,
+    .takes_entries = true,
     .is_mergeable = true,
     .create = create,
     .destroy = destroy,

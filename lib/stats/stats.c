@@ -11,12 +11,8 @@
 #include "core/memory.h"
 #include "stage/summary.h"
 #include "stats/figures.h"
-
-enum { COUNT, MISSING, ZEROS, COUNTS_PER_COLUMN };
-
-/* A column's sums are Σw·xᵏ for k from 0, and Σw·|x|. Centring can cancel 4 × 53 of their bits,
- * and 200 more if the weights span their whole range. */
-enum { POWERS = 4, MAGNITUDE, SUMS_PER_COLUMN, SUM_BINS = 17 };
+#include "stats/sparse.h"
+#include "stats/tally.h"
 
 /* One column of a tile. */
 typedef struct {
@@ -42,6 +38,8 @@ typedef struct {
 typedef struct {
     const sf_context *context;
     size_t *columns, count;
+    size_t *dense, dense_count; /* the indices of those that are not sparse */
+    sf_sparse_stats **sparse;   /* [threads], for the others */
     sf_summary summary;
     open_block *blocks; /* [threads][2][count], for positive and negative weights */
     bool weighted, finished;
@@ -65,6 +63,11 @@ static sf_status create(const sf_context *context, const void *settings, void **
     self->columns = sf_numeric_columns(&context->table->schema, &self->count);
     self->summary = sf_summary_create(shape_of(self->count), context->team->threads);
     self->blocks = sf_alloc(2 * context->team->threads * self->count, sizeof *self->blocks);
+    self->sparse = sf_alloc(context->team->threads, sizeof(sf_sparse_stats *));
+    self->dense = sf_alloc(self->count, sizeof *self->dense);
+    for (size_t i = 0; i < self->count; i++)
+        if (!context->table->schema.columns[self->columns[i]].is_sparse)
+            self->dense[self->dense_count++] = i;
     return SF_OK;
 }
 
@@ -72,6 +75,10 @@ static void destroy(void *task)
 {
     stats *self = task;
     sf_summary_free(&self->summary);
+    for (size_t thread = 0; thread < self->context->team->threads; thread++)
+        sf_sparse_stats_destroy(self->sparse[thread]);
+    free(self->sparse);
+    free(self->dense);
     free(self->blocks);
     free(self->columns);
     free(self);
@@ -196,7 +203,7 @@ static void fold_column(const sf_kernels *kernels, destination to, open_block *b
     const double largest = fmax(fabs(tile.min), fabs(tile.max));
     if (isinf(largest)) { /* the extremes then decide every other result */
         sf_sums_add(&to.lane->sums, SUMS_PER_COLUMN * to.index, to.sign * tile.weight);
-    } else if (largest > 0x1p200 || (largest < 0x1p-150 && largest > 0)) {
+    } else if (needs_rescaling(largest)) {
         fold_rescaled(kernels, to, column, largest);
     } else if (column.remainders) {
         fold_large_integers(kernels, to, column, &tile);
@@ -216,6 +223,35 @@ const double *sf_stats_weights(const sf_table *table, const sf_tile *tile, sf_er
                                              : sf_rows_weights)(table, tile, error);
 }
 
+/* The rows of a tile that have one sign. */
+typedef struct {
+    const sf_kernels *kernels;
+    destination to;
+    strip column;
+    size_t counted;
+} signed_rows;
+
+/* For an sf_dense_folder. */
+static void fold_alone(const void *context, size_t index, const double *values)
+{
+    signed_rows own = *(const signed_rows *)context;
+    open_block block = {0};
+    own.to.index = index;
+    own.column.values = values;
+    fold_column(own.kernels, own.to, &block, own.column, own.counted);
+    deposit(own.to, &block, 0, 0);
+}
+
+static void fold_sparse(const stats *self, const sf_rows *rows, const signed_rows *own)
+{
+    sf_sparse_stats **sparse = &self->sparse[rows->thread];
+    if (!*sparse)
+        *sparse = sf_sparse_stats_create(&self->context->table->schema, self->columns, self->count,
+                                         own->to.lane);
+    sf_sparse_stats_fold(*sparse, rows->tile, own->column.weights, own->to.sign,
+                         (sf_dense_folder){fold_alone, own});
+}
+
 /* Folds the rows whose `weights` are above 0, with that sign. */
 static void fold_rows(const stats *self, const sf_rows *rows, const double *weights, double sign)
 {
@@ -223,8 +259,16 @@ static void fold_rows(const stats *self, const sf_rows *rows, const double *weig
     size_t counted = tile->rows;
     for (size_t r = 0; weights && r < tile->rows; r++) counted -= weights[r] <= 0;
 
-    for (size_t i = 0; i < self->count; i++) {
-        const destination to = {&self->summary.lanes[rows->thread], i, sign};
+    sf_tally *lane = &self->summary.lanes[rows->thread];
+    if (self->dense_count < self->count)
+        fold_sparse(self, rows,
+                    &(signed_rows){self->context->kernels,
+                                   {lane, 0, sign},
+                                   {NULL, weights, tile->padded, NULL},
+                                   counted});
+    for (size_t d = 0; d < self->dense_count; d++) {
+        const size_t i = self->dense[d];
+        const destination to = {lane, i, sign};
         open_block *block = &self->blocks[(2 * rows->thread + (sign < 0)) * self->count + i];
         const strip column = {sf_tile_column(tile, self->columns[i]), weights, tile->padded,
                               tile->remainders[self->columns[i]]};
@@ -252,6 +296,10 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 static void merge(void *task)
 {
     stats *self = task;
+    const size_t threads = self->context->team->threads;
+#pragma omp parallel for num_threads(threads) if (self->dense_count < self->count)
+    for (size_t thread = 0; thread < threads; thread++)
+        sf_sparse_stats_settle(self->sparse[thread]);
     sf_summary_merge(&self->summary, self->context->team);
 }
 
@@ -361,6 +409,7 @@ static void write(const void *task, sf_record *results)
         arrays[f] =
             sf_record_array(results, sf_figure_names[f], SF_DOUBLES, 1, &self->count)->doubles;
 
+#pragma omp parallel for num_threads(self->context->team->threads)
     for (size_t i = 0; i < self->count; i++) {
         count[i] = total->counts[COUNTS_PER_COLUMN * i + COUNT];
         missing[i] = total->counts[COUNTS_PER_COLUMN * i + MISSING];
@@ -375,7 +424,8 @@ static void write(const void *task, sf_record *results)
 static double memory(const sf_context *context, const void *settings, size_t ranks)
 {
     (void)settings, (void)ranks;
-    return sf_summary_bytes(shape_of(context->table->schema.count), context->team->threads);
+    return sf_summary_bytes(shape_of(context->table->schema.count), context->team->threads) +
+           (double)context->team->threads * sf_sparse_stats_bytes(&context->table->schema);
 }
 
 const sf_stage_type sf_stats_stage = {
@@ -383,6 +433,7 @@ const sf_stage_type sf_stats_stage = {
     .section = &sf_stats_section,
     .needs = "level_counts",
     .grouped = &sf_grouped_stats_stage,
+    .takes_entries = true,
     .is_mergeable = true,
     .create = create,
     .destroy = destroy,

@@ -15,9 +15,10 @@ typedef struct {
     bool has_levels; /* text, or numbers that are to be treated as levels */
     bool is_copied;  /* it goes to the predictions as it is stored */
     bool is_derived;
-    bool is_key;   /* its values tell rows apart, and may be many; it has no levels. See sf_tile */
-    bool is_named; /* a stage asked for it; see sf_named_column */
-    size_t origin; /* of a derived column that stages see: the column of its formula */
+    bool is_sparse; /* a numeric feature that is the very cells of sparse matrices; see sf_tile */
+    bool is_key;    /* its values tell rows apart, and may be many; it has no levels. See sf_tile */
+    bool is_named;  /* a stage asked for it; see sf_named_column */
+    size_t origin;  /* of a derived column that stages see: the column of its formula */
     bool is_holdout, is_filter; /* the conditions of [validation] where and [input] where */
     bool is_plain_comparison;   /* of a column with a value, which loses no row and no digit */
     bool is_group;              /* of [validation]; it may also be there in another role */

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "table/level_keys.h"
 #include "table/source/window.h"
+#include "table/sparse/matrix.h"
 
 static void combine_surveys(void *into, const void *from)
 {
@@ -16,6 +17,7 @@ static void combine_surveys(void *into, const void *from)
     a->widest = sf_max(a->widest, b->widest);
     a->storages |= b->storages;
     a->notes |= b->notes;
+    a->is_dense |= b->is_dense;
 }
 
 size_t sf_survey_partition(const sf_schema *schema, const sf_source *source,
@@ -34,7 +36,8 @@ size_t sf_survey_partition(const sf_schema *schema, const sf_source *source,
         const sf_storage storage = packed && cell->kind != SF_TEXT ? SF_FLOAT64 : cell->storage;
         combine_surveys(&surveys[c],
                         &(sf_column_survey){cell->epsilon, cell->size, UINT64_C(1) << storage,
-                                            field->member->coding.notes});
+                                            field->member->coding.notes,
+                                            !sf_dataset_is_sparse(field->dataset)});
     }
     free(counted);
     return window_bytes;
@@ -76,5 +79,10 @@ void sf_survey_settle(const sf_team *team, sf_column_survey *surveys, sf_schema 
     sf_team_combine(team, surveys, count, sizeof *surveys, combine_surveys);
     for (size_t c = 0; c < count; c++)
         if (!schema->columns[c].is_derived) settle_type(&schema->columns[c], surveys[c]);
+    for (size_t c = 0; c < schema->feature_count; c++) {
+        sf_column *column = &schema->columns[c];
+        column->is_sparse = !column->is_derived && !surveys[c].is_dense && !column->has_levels &&
+                            column->missing_number_count == 0;
+    }
     for (sf_note note = 0; note < SF_NOTE_COUNT; note++) log_note(note, surveys, schema);
 }

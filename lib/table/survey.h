@@ -12,6 +12,7 @@ typedef struct {
     size_t widest;
     uint64_t storages; /* one bit for each sf_storage */
     unsigned notes;    /* one bit for each sf_note */
+    bool is_dense;     /* in some partition */
 } sf_column_survey;
 
 /* Not collective. Adds a partition to `surveys`, [the schema's width]. Returns the bytes of it that

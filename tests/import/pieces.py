@@ -34,7 +34,7 @@ def random_column(chance, count, mark):
         lambda: chance.choice(words),
         lambda: chance.choice(['say "hi"', "a,b;c", *words]),
         lambda: chance.choice(["true", "FALSE", "True"]),
-        lambda: f"20{chance.randint(10, 30)}-0{chance.randint(1, 9)}-{chance.randint(10, 28)}{time}",
+        lambda: f"20{chance.randint(10, 30)}-0{chance.randint(1, 9)}-1{chance.randint(0, 9)}{time}",
         lambda: "y" * (chance.randint(1, 9) if chance.random() < 0.98 else 300)])
     cells = [make() for _ in range(count)]
     for others, most in ((["", "NA", "null"], count // 5), (ODD_CELLS, 1)):
@@ -65,8 +65,9 @@ def outcome(*arguments, **how):
     shutil.rmtree("table", ignore_errors=True)
     log = shardfit("import", *arguments, "-o", "table", status=None, **how)
     lines = [re.sub(r"^\[.*?\] ", "", line) for line in log.splitlines() if "importing" not in line]
-    return lines, [{name: cells.tolist() if cells.dtype == object else (cells.dtype, cells.tobytes())
-                    for name, cells in read(path).items()} for path in sorted(Path().glob("table/*"))]
+    parts = [read(path) for path in sorted(Path().glob("table/*"))]
+    return lines, [{name: cells.tolist() if cells.dtype == "O" else (cells.dtype, cells.tobytes())
+                    for name, cells in part.items()} for part in parts]
 
 
 class Pieces(ImportTest):
@@ -119,10 +120,11 @@ class Pieces(ImportTest):
     def write_files(self):
         """Each of the later files changes the type of a column."""
         rows = [f"{i},{i % 7},{'US' if i % 3 else 'NA'},n{i}" for i in range(40000)]
-        Path("0.csv").write_text("\n".join(["a,b,c,d", *rows, ""]))
+        table = "\n".join(["a,b,c,d", *rows, ""])
+        Path("0.csv").write_text(table)
         Path("1.csv").write_text("a,b,c,d\n")
-        Path("2.csv.gz").write_bytes(gzip.compress("\n".join(["a,b,c,d", *rows, "0.5,1,DE,"]).encode()))
-        Path("3.csv").write_text("\n".join(["Title", "", "a,b,c,d", *rows, "", f"1,,DE,{'w' * 99}"]))
+        Path("2.csv.gz").write_bytes(gzip.compress(f"{table}0.5,1,DE,".encode()))
+        Path("3.csv").write_text(f"Title\n\n{table}\n1,,DE,{'w' * 99}")
         Path("4.csv").write_text("D;C;B;A\nx;FR;3;4\n")
         return sorted(Path().glob("?.csv*"))
 

@@ -7,14 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/text.h"
+#include "store/disk/files.h"
 
 enum { STRETCH = 1 << 16 };
 
 static sf_status spool(int input, sf_csv_source *source, sf_error *error)
 {
-    const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder) folder = "/tmp";
+    const char *folder = sf_temporary_folder();
     char *path = sf_format("%s/shardfit-XXXXXX", folder), bytes[STRETCH];
     source->spool = mkstemp(path);
     bool written = source->spool >= 0 && unlink(path) == 0;

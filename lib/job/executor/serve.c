@@ -94,6 +94,13 @@ static size_t most_slice_blocks(const sf_execution *self)
     return most;
 }
 
+static bool all_take_entries(const sf_execution *self)
+{
+    for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++)
+        if (each->in_pass && !each->type->takes_entries) return false;
+    return true;
+}
+
 static sf_section last_section(const sf_execution *self)
 {
     for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++)
@@ -111,6 +118,7 @@ static sf_status fold_blocks(sf_execution *self, const char *label, sf_error *er
     const sf_pass_plan plan = {
         .label = label,
         .reading = {.wanted = wanted,
+                    .takes_entries = all_take_entries(self),
                     .levels = context->levels ? context->levels->dictionaries : NULL,
                     .learns = self->reading == SF_SCAN_READING,
                     .digests = self->reading == SF_LATER_READING ? NULL : attempt->ledger.fresh},

@@ -12,13 +12,16 @@ static inline void generic_row_keys(uint64_t first, size_t count, uint64_t *keys
 }
 
 /* The NH hash of UMAC, plus the word itself so that a zero factor hides no change. */
+static inline uint64_t digest_of_cell(double value, uint64_t key)
+{
+    const uint64_t word = sf_bits_of(isnan(value) ? NAN : value) ^ key;
+    return (word & UINT32_MAX) * (word >> 32) + (word << 32 | word >> 32);
+}
+
 static inline uint64_t generic_digest(const double *values, const uint64_t *keys, size_t count)
 {
     uint64_t sum = 0;
-    for (size_t r = 0; r < count; r++) {
-        const uint64_t word = sf_bits_of(isnan(values[r]) ? NAN : values[r]) ^ keys[r];
-        sum += (word & UINT32_MAX) * (word >> 32) + (word << 32 | word >> 32);
-    }
+    for (size_t r = 0; r < count; r++) sum += digest_of_cell(values[r], keys[r]);
     return sum;
 }
 

@@ -40,6 +40,12 @@ char *sf_path_hidden(const char *path)
     return sf_format("%.*s.%.*s", (int)(name - path), path, LONGEST_HIDDEN_NAME, name);
 }
 
+const char *sf_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
 bool sf_path_exists(const char *path)
 {
     return access(path, F_OK) == 0;

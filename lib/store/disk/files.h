@@ -19,6 +19,9 @@ char *sf_path_follow(const char *path);
 /* DIR/.NAME for DIR/NAME, cut so that a draft's ending fits after it. The caller frees it. */
 char *sf_path_hidden(const char *path);
 
+/* $TMPDIR, or else /tmp. */
+const char *sf_temporary_folder(void);
+
 bool sf_path_exists(const char *path);
 bool sf_path_is_folder(const char *path);
 

@@ -10,8 +10,9 @@
 
 /* Datasets are amended in this order. */
 static const sf_convention *const conventions[] = {
-    &sf_from_matlab,  &sf_from_attributes,   &sf_from_netcdf,       &sf_from_hdf_eos, &sf_from_r,
-    &sf_from_astropy, &sf_from_pandas_fixed, &sf_from_pandas_table, &sf_from_vaex};
+    &sf_from_matlab, &sf_from_attributes, &sf_from_netcdf,       &sf_from_hdf_eos,
+    &sf_from_r,      &sf_from_astropy,    &sf_from_pandas_fixed, &sf_from_pandas_table,
+    &sf_from_vaex,   &sf_from_anndata,    &sf_from_10x};
 
 static const sf_convention *owner_of(hid_t group)
 {
@@ -139,6 +140,7 @@ static bool lay_out_part(hid_t file, const char *path, sf_layout *layout, sf_err
         *slash = '\0';
         const hid_t group = H5Gopen2(file, outer, H5P_DEFAULT);
         owner = group < 0 ? NULL : owner_of(group);
+        if (owner && owner->parts_stand_alone) owner = NULL;
         if (owner && owner->lay_out(group, layout, error) == SF_OK) keep_only(layout, slash + 1);
         sf_hdf_close(group);
     }

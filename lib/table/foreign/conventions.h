@@ -14,7 +14,7 @@ typedef struct {
     size_t count;
     sf_strings order;  /* of the columns, where it is not that of the datasets */
     sf_strings groups; /* that lie among the datasets, and are no part of the table */
-    sf_strings aside;  /* the names of the datasets that do not belong to the table's cube */
+    sf_strings aside;  /* the datasets that * leaves out: an index, or no part of the cube */
     size_t first_nested, nested_count; /* the datasets that come from subgroups */
     const sf_netcdf3 *netcdf3;         /* the file that has the cells, if it is one of these */
 } sf_layout;
@@ -24,6 +24,7 @@ typedef struct {
     /* Whether a group is one table in the writer's own layout, and how to read such a group. */
     bool (*owns)(hid_t group);
     sf_status (*lay_out)(hid_t group, sf_layout *layout, sf_error *error);
+    bool parts_stand_alone; /* what lies inside such a group is read as if it lay anywhere */
 
     /* Whether a dataset is the writer's own bookkeeping, and so no part of its group's table. */
     bool (*hides)(hid_t dataset, const char *name);
@@ -35,8 +36,9 @@ typedef struct {
     void (*amend)(sf_dataset *dataset);
 } sf_convention;
 
-extern const sf_convention sf_from_astropy, sf_from_attributes, sf_from_hdf_eos, sf_from_matlab,
-    sf_from_netcdf, sf_from_pandas_fixed, sf_from_pandas_table, sf_from_r, sf_from_vaex;
+extern const sf_convention sf_from_10x, sf_from_anndata, sf_from_astropy, sf_from_attributes,
+    sf_from_hdf_eos, sf_from_matlab, sf_from_netcdf, sf_from_pandas_fixed, sf_from_pandas_table,
+    sf_from_r, sf_from_vaex;
 
 /* Adds the datasets of the table at `path`; none if there is no table. Those of a plain group may
  * have any number of dimensions. */

@@ -36,14 +36,6 @@ static bool read_labels(const sf_dataset *table, sf_member *field)
     return read;
 }
 
-/* Returns the names that the categories had, for the caller to give them new ones. */
-static sf_strings set_names_aside(sf_member *field)
-{
-    field->coding.stored_names = field->cell.member_names;
-    field->cell.member_names = (sf_strings){0};
-    return field->coding.stored_names;
-}
-
 /* Dates and durations are stored as integers, which have been read as their names. */
 static void name_times(const sf_dataset *series, sf_member *field)
 {
@@ -51,7 +43,7 @@ static void name_times(const sf_dataset *series, sf_member *field)
     sf_coding time = sf_coding_plain();
     if (sf_is_time_type(type) && sf_coding_set_time(&time, type) && time.scale == 1) {
         const bool are_dates = strcmp(time.units, SF_EPOCH_UNITS) == 0;
-        const sf_strings stored = set_names_aside(field);
+        const sf_strings stored = sf_pandas_set_names_aside(field);
         for (size_t i = 0; i < stored.count; i++) {
             const int64_t ticks = strtoll(stored.items[i], NULL, 10);
             sf_strings_take(
@@ -76,52 +68,28 @@ static bool are_float32(const sf_strings *names)
     return is_widened;
 }
 
-/* They have been named as doubles: 0.10000000149011612 for 0.1. */
-static void name_float32(sf_member *field)
-{
-    const sf_strings stored = set_names_aside(field);
-    for (size_t i = 0; i < stored.count; i++) {
-        char *name = sf_number_name(stored.items[i], FLT_EPSILON);
-        sf_strings_take(&field->cell.member_names, name ? name : sf_text_copy(stored.items[i]));
-    }
-    field->cell.epsilon = FLT_EPSILON;
-}
-
 static void name_categories(const sf_dataset *series, sf_member *field)
 {
     const sf_storage storage = series->members[1].cell.storage;
     if (storage == SF_INT64) name_times(series, field);
     if ((storage == SF_FLOAT32 || storage == SF_FLOAT64) && are_float32(&field->cell.member_names))
-        name_float32(field);
+        sf_pandas_name_float32(field);
 }
 
-/* The field holds places in a series of categories, and −1 for none. So it is an enum. */
 static void read_categories(hid_t group, sf_member *field)
 {
-    sf_cell_type *cell = &field->cell;
     char *path = sf_format("meta/%s/meta/table", field->name);
     /* pandas writes no series for a column that is missing throughout. */
     const hid_t id = H5Dopen2(group, path, H5P_DEFAULT);
-    bool has_too_many = false;
-    bool read = cell->kind == SF_NUMBER && sf_storage_is_integer(cell->storage);
-    if (id >= 0) {
+    if (id < 0) {
+        sf_pandas_read_categories(NULL, NULL, field);
+    } else {
         sf_dataset series = sf_dataset_describe(id, path);
-        has_too_many = series.row_count > SF_MAX_LEVELS;
-        read = read && series.member_count == 2 &&
-               sf_pandas_add_cells(&series, &series.members[1], &cell->member_names);
-        if (read) name_categories(&series, field);
+        const sf_member *item = series.member_count == 2 ? &series.members[1] : NULL;
+        if (sf_pandas_read_categories(&series, item, field)) name_categories(&series, field);
         sf_dataset_clear(&series);
     }
     free(path);
-    if (!read) {
-        field->obstacle = has_too_many ? "it has more categories than a column may have levels"
-                                       : "its list of categories cannot be read";
-        return;
-    }
-    cell->kind = SF_TEXT;
-    cell->member_values = sf_alloc(cell->member_names.count, sizeof *cell->member_values);
-    for (size_t i = 0; i < cell->member_names.count; i++) cell->member_values[i] = (int64_t)i;
-    sf_coding_add_fill(&field->coding, -1);
 }
 
 static void read_field(hid_t group, const sf_dataset *table, sf_member *field)

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "table/level_keys.h"
 #include "table/source/attributes.h"
+#include "table/source/elements.h"
 
 enum { MOST_LABEL_BYTES = 256 << 20 };
 
@@ -61,6 +63,10 @@ bool sf_pandas_add_labels(const sf_python *list, sf_strings *labels)
 static char *cell_label(const sf_cell_type *type, const char *cell)
 {
     if (type->storage == SF_FIXED_TEXT) return sf_allocated(strndup(cell, type->size));
+    if (type->storage == SF_VARIABLE_TEXT) {
+        size_t length;
+        return sf_text_copy(sf_cell_text(type, cell, &length));
+    }
     if (type->kind == SF_BOOLEAN) return sf_text_copy(*cell ? "True" : "False");
     const int64_t bits =
         sf_storage_is_integer(type->storage) ? sf_cell_integer(type->storage, cell) : 0;
@@ -77,15 +83,50 @@ bool sf_pandas_add_cells(const sf_dataset *dataset, const sf_member *member, sf_
     if (dataset->obstacle || dataset->rank != 1 || count > SF_MAX_LEVELS ||
         count * dataset->row_bytes > MOST_LABEL_BYTES || member->obstacle)
         return false;
-    for (size_t i = 0; i < dataset->member_count; i++)
-        if (dataset->members[i].cell.storage == SF_VARIABLE_TEXT) return false;
     char *rows = sf_alloc(count, dataset->row_bytes);
-    const bool read = sf_dataset_fetch(dataset, 0, count, rows, &(sf_error){0}) == SF_OK;
+    const bool read = count == 0 || !sf_dataset_fetch(dataset, 0, count, rows, &(sf_error){0});
+    sf_texts texts = {0};
+    sf_elements_adopt_texts(dataset, rows, count, &texts);
     for (size_t r = 0; read && r < count; r++)
         sf_strings_take(labels,
                         cell_label(&member->cell, rows + r * dataset->row_bytes + member->offset));
+    sf_texts_clear(&texts);
     free(rows);
     return read;
+}
+
+bool sf_pandas_read_categories(const sf_dataset *list, const sf_member *item, sf_member *codes)
+{
+    sf_cell_type *cell = &codes->cell;
+    if (cell->kind != SF_NUMBER || !sf_storage_is_integer(cell->storage) ||
+        (list && !(item && sf_pandas_add_cells(list, item, &cell->member_names)))) {
+        codes->obstacle = list && list->row_count > SF_MAX_LEVELS
+                              ? "it has more categories than a column may have levels"
+                              : "its list of categories cannot be read";
+        return false;
+    }
+    cell->kind = SF_TEXT;
+    cell->member_values = sf_alloc(cell->member_names.count, sizeof *cell->member_values);
+    for (size_t i = 0; i < cell->member_names.count; i++) cell->member_values[i] = (int64_t)i;
+    sf_coding_add_fill(&codes->coding, -1);
+    return true;
+}
+
+sf_strings sf_pandas_set_names_aside(sf_member *field)
+{
+    field->coding.stored_names = field->cell.member_names;
+    field->cell.member_names = (sf_strings){0};
+    return field->coding.stored_names;
+}
+
+void sf_pandas_name_float32(sf_member *field)
+{
+    const sf_strings stored = sf_pandas_set_names_aside(field);
+    for (size_t i = 0; i < stored.count; i++) {
+        char *name = sf_number_name(stored.items[i], FLT_EPSILON);
+        sf_strings_take(&field->cell.member_names, name ? name : sf_text_copy(stored.items[i]));
+    }
+    field->cell.epsilon = FLT_EPSILON;
 }
 
 void sf_pandas_apply_type(sf_member *member, const char *type)

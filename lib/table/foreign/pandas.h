@@ -19,6 +19,17 @@ char *sf_pandas_label(const sf_python *label);
 bool sf_pandas_add_labels(const sf_python *list, sf_strings *labels);
 bool sf_pandas_add_cells(const sf_dataset *dataset, const sf_member *member, sf_strings *labels);
 
+/* Codes hold places in a list of categories, and −1 for none, so this makes them an enum; or else
+ * gives them an obstacle, and returns false. `list` is null for no categories, and `item` is null
+ * if it has no member that could hold them. */
+bool sf_pandas_read_categories(const sf_dataset *list, const sf_member *item, sf_member *codes);
+
+/* Returns the names that the categories had, for the caller to give them new ones. */
+sf_strings sf_pandas_set_names_aside(sf_member *field);
+
+/* For categories that have been named as doubles: 0.10000000149011612 for 0.1. */
+void sf_pandas_name_float32(sf_member *field);
+
 /* Applies the NumPy type that pandas noted for a member. */
 void sf_pandas_apply_type(sf_member *member, const char *type);
 

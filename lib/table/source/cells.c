@@ -173,8 +173,8 @@ int64_t sf_cell_integer(sf_storage storage, const char *cell)
     return load_integer(storage, cell);
 }
 
-void sf_cells_to_doubles(sf_storage storage, const char *cells, size_t stride, size_t count,
-                         double *values)
+static inline void convert_cells(sf_storage storage, const char *cells, size_t stride, size_t count,
+                                 double *restrict values)
 {
     for (size_t i = 0; i < count; i++, cells += stride) {
         switch (storage) {
@@ -184,6 +184,18 @@ void sf_cells_to_doubles(sf_storage storage, const char *cells, size_t stride, s
         default: values[i] = (double)load_integer(storage, cells); break;
         }
     }
+}
+
+/* With a constant type and stride, the loop vectorises. */
+void sf_cells_to_doubles(sf_storage storage, const char *cells, size_t stride, size_t count,
+                         double *values)
+{
+    if (storage == SF_FLOAT32 && stride == sizeof(float))
+        convert_cells(SF_FLOAT32, cells, sizeof(float), count, values);
+    else if (storage == SF_INT32 && stride == sizeof(int32_t))
+        convert_cells(SF_INT32, cells, sizeof(int32_t), count, values);
+    else
+        convert_cells(storage, cells, stride, count, values);
 }
 
 static const char *member_name(const sf_cell_type *type, int64_t value)

@@ -102,7 +102,7 @@ static size_t window_rows(const sf_dataset *dataset)
 
 size_t sf_window_bytes(const sf_dataset *dataset)
 {
-    if (dataset->assembler && dataset->assembler->view)
+    if (dataset->assembler && dataset->assembler->view_bytes)
         return dataset->assembler->view_bytes(dataset);
     if (is_direct(dataset)) return 0;
     const size_t row_bytes = dataset->row_bytes + texts_in_row(dataset) * USUAL_TEXT_BYTES;

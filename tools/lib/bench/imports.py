@@ -2,7 +2,6 @@
 
 shardfit also brings its files to the disk, which the peers are not asked to do.
 """
-import json
 import shutil
 import tempfile
 from argparse import Namespace
@@ -14,7 +13,8 @@ from typing import Any
 from .. import markdown
 from ..commands import require
 from . import report
-from .measure import Measurement, run_peers_python, time_process
+from .asking import ask_module
+from .measure import Measurement, time_process
 from .speed import seconds
 from .warming import read_through, table_bytes, warm_memory
 
@@ -40,9 +40,8 @@ WORKLOADS = {
 }
 
 
-def ask(options: Namespace, folder: Path, *request: str | int) -> Any:
-    run_peers_python(options, options.threads, "peer_imports", folder, json.dumps(request))
-    return json.loads((folder / "answer.json").read_text())
+def ask(options: Namespace, folder: Path, function: str, *arguments: str | int) -> Any:
+    return ask_module(options, "peer_imports", folder, function, *arguments)
 
 
 def compare(options: Namespace, name: str, text: Text, folder: Path) -> list[str]:

@@ -1,11 +1,5 @@
-"""Writes CSV files, and reads and stores them with Polars or Arrow, in the peers' Python.
-
-The arguments are a folder and a request in JSON. The answer goes to answer.json in that folder.
-"""
-import json
+"""Writes CSV files, and reads and stores them with Polars or Arrow, in the peers' Python."""
 import os
-import resource
-import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -15,6 +9,8 @@ import numpy  # type: ignore
 import polars  # type: ignore
 import pyarrow  # type: ignore
 import pyarrow.csv  # type: ignore
+
+from .asking import peak_bytes, serve
 
 RANDOM = numpy.random.default_rng(1)
 LETTERS = numpy.array(list("abcdefghijklmnopqrstuvwxyz"))
@@ -108,7 +104,7 @@ def measure(peer: str) -> tuple[float, int]:
         polars.scan_csv("csv/*.csv", null_values="NA").sink_ipc("peer.arrow")
     seconds = time.perf_counter() - start
     Path("peer.arrow").unlink()
-    return seconds, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return seconds, peak_bytes()
 
 
 def is_same(ours: Any, theirs: Any) -> bool:
@@ -130,12 +126,5 @@ def compare() -> list[str]:
             if not is_same(numpy.concatenate([part[name][()] for part in parts]), table[name])]
 
 
-def main(folder: str, request: str) -> None:
-    os.chdir(folder)
-    action, *arguments = json.loads(request)
-    actions: dict[str, Any] = {"make": make, "measure": measure, "compare": compare}
-    Path("answer.json").write_text(json.dumps(actions[action](*arguments)))
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    serve(make, measure, compare)
