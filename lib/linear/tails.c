@@ -2,6 +2,13 @@
 
 #include <math.h>
 
+#include "model/likelihood.h"
+
+/* Up to so many degrees of freedom, Student's tail is first tried as a finite sum. That cancels,
+ * and so is kept only above the second. */
+enum { MOST_SUMMED_FREEDOM = 128 };
+static const double least_summed_tail = 1e-3;
+
 /* log Γ(x) less Stirling's leading terms, for x ≥ 20. */
 static double stirling_rest(double x)
 {
@@ -13,8 +20,8 @@ static double stirling_rest(double x)
 static double log_beta(double a, double b)
 {
     const double small = fmin(a, b), large = fmax(a, b), sum = a + b;
-    if (large < 20) return lgamma(a) + lgamma(b) - lgamma(sum);
-    return lgamma(small) + small - small * log(sum) - (large - 0.5) * log1p(small / large) +
+    if (large < 20) return sf_log_gamma(a) + sf_log_gamma(b) - sf_log_gamma(sum);
+    return sf_log_gamma(small) + small - small * log(sum) - (large - 0.5) * log1p(small / large) +
            stirling_rest(large) - stirling_rest(sum);
 }
 
@@ -41,11 +48,25 @@ static double incomplete_beta(double a, double b, double odds)
     return exp(-a * log1p(1 / odds) - b * log1p(odds) - log_beta(a, b)) / (a * value);
 }
 
+/* P(|T| > t) for t² = odds·freedom, by Abramowitz and Stegun 26.7.3 and 26.7.4. */
+static double summed_student_tail(double odds, int freedom)
+{
+    const double cosine_square = 1 / (1 + odds);
+    double sum = freedom > 1, term = 1;
+    for (int k = 2 + freedom % 2; k < freedom; k += 2) sum += term *= (k - 1.0) / k * cosine_square;
+    if (freedom % 2 == 0) return 1 - sqrt(odds * cosine_square) * sum;
+    return 1 - M_2_PI * (atan(sqrt(odds)) + sqrt(odds) * cosine_square * sum);
+}
+
 double sf_f_tail(double f, double first, double second)
 {
     if (!(f >= 0 && first > 0 && second > 0)) return NAN;
     const double a = second / 2, b = first / 2, odds = f * first / second;
     if (odds == 0 || isinf(odds)) return odds == 0;
+    if (first == 1 && second <= MOST_SUMMED_FREEDOM && second == floor(second)) {
+        const double tail = summed_student_tail(odds, (int)second);
+        if (tail >= least_summed_tail) return tail;
+    }
     return odds > (b + 1) / (a + 1) ? incomplete_beta(a, b, 1 / odds)
                                     : 1 - incomplete_beta(b, a, odds);
 }

@@ -7,8 +7,7 @@ static const double log_two_pi = 1.8378770664093453;
 /* From here on, the asymptotic series are right to the last digit. */
 static const double series_start = 20;
 
-/* lgamma itself writes to a global. */
-static double log_gamma(double x)
+double sf_log_gamma(double x)
 {
     int sign;
     return lgamma_r(x, &sign);
@@ -17,7 +16,7 @@ static double log_gamma(double x)
 /* log Γ(x) less (x − ½)·log x − x + ½·log 2π. */
 static double stirling_rest(double x)
 {
-    if (x < series_start) return log_gamma(x) - (x - 0.5) * log(x) + x - log_two_pi / 2;
+    if (x < series_start) return sf_log_gamma(x) - (x - 0.5) * log(x) + x - log_two_pi / 2;
     const double z = 1 / (x * x);
     return (1.0 / 12 - z * (1.0 / 360 - z * (1.0 / 1260 - z * (1.0 / 1680 - z / 1188)))) / x;
 }

@@ -5,6 +5,9 @@
 
 #include "model/family.h"
 
+/* As lgamma, which writes to a global, so that threads must not call it. */
+double sf_log_gamma(double x);
+
 /* The log-likelihood of `count` rows whose means are their targets. That of a model is this less
  * deviance / (2·scale). NaN for a Tweedie power above 2, which has no series. */
 double sf_saturated_likelihood(sf_distribution distribution, double scale, const double *targets,

@@ -4,8 +4,9 @@ import unittest
 from fractions import Fraction
 
 from grouped_models import GroupedTest, named, of_group, reasons
-from jobs import job, np, predict, run, shardfit, write_table
+from jobs import DATA, SOURCE, job, need_test_data, np, predict, read, run, shardfit, write_table
 from numpy.testing import assert_allclose, assert_array_equal
+import pandas as pd
 import statsmodels.api as sm
 
 LINEAR = "job.stages=linear input.target=y "
@@ -35,7 +36,7 @@ class Regression(GroupedTest):
             table["y"][::37] = np.nan
             write_table("part.h5", table)
             results = run(LINEAR + "input.weight=w" + BY)
-            x = np.column_stack([np.ones(len(table["y"]))] + [table[f"x{c}"] for c in range(columns)])
+            x = np.column_stack([table["w"] ** 0, *(table[f"x{c}"] for c in range(columns))])
             for group in range(len(SIZES)):
                 weighed = (table["g"] == group) & (table["w"] > 0) & ~np.isnan(table["y"])
                 rows = weighed & ~np.isnan(table["x0"])
@@ -81,7 +82,8 @@ class Regression(GroupedTest):
         scores = predict("new.h5")
         assert_allclose(scores["linear/prediction"],
                         [4.5, np.nan, y[7:12:2].mean(), y[12:].mean(), np.nan, np.nan])
-        self.assertEqual((scores["counts/unknown_groups"], scores["counts/linear_nan_rows"]), (1, 3))
+        self.assertEqual(scores["counts/unknown_groups"], 1)
+        self.assertEqual(scores["counts/linear_nan_rows"], 3)
 
     def test_splines_have_the_knots_of_the_whole_table(self):
         table = self.regression([300] * 3, 1)
@@ -175,7 +177,8 @@ class Accuracy(GroupedTest):
         assert_array_equal(results["groups/linear/reason_column"], [-1, -1, 1, 1, 0, -1, -1])
         failed = results["groups/linear/reason"] > 0
         for name in "coefficients", "intercept", "rmse":
-            assert_array_equal(np.isnan(results["groups/linear/" + name]).reshape(7, -1).all(1), failed)
+            values = results["groups/linear/" + name].reshape(7, -1)
+            assert_array_equal(np.isnan(values).all(1), failed)
         self.assertEqual((results["groups/linear/rmse"][6], results["groups/linear/r2"][6]), (0, 1))
         self.assertTrue(np.isnan(results["groups/linear/std_error"][1:]).all())
         self.assertIn("2 of 7 groups get NaN for their linear model (too few rows)", results["log"])
@@ -216,8 +219,8 @@ class Covariance(GroupedTest):
         table["x2"][::9] = np.nan
         for standardize in True, False:
             results = self.assert_as_alone(
-                table, f"job.stages=covariance covariance.components=2 covariance.standardize={standardize}",
-                "covariance", [0, 1])
+                table, "job.stages=covariance covariance.components=2 "
+                f"covariance.standardize={standardize}", "covariance", [0, 1])
             scores = predict()["covariance/scores"]
             for group in 0, 1:
                 own = scores[table["g"] == group]
@@ -229,11 +232,33 @@ class Covariance(GroupedTest):
         write_table("part.h5", {"g": [0] * 1000 + [1, 2, 2], "a": np.arange(1003.0),
                                 "b": [14.62] * 1003, "w": [0.3] * 1000 + [1, 0.4, 0.6]})
         results = run("job.stages=covariance input.weight=w covariance.weighted=true" + BY)
-        self.assertEqual(reasons(results, "covariance"), ["none", "too few rows", "too little weight"])
+        self.assertEqual(reasons(results, "covariance"),
+                         ["none", "too few rows", "too little weight"])
         assert_array_equal(results["groups/covariance/covariance"][0, 1], [0, 0])
         assert_array_equal(results["groups/covariance/correlation"][0], [[1, np.nan], [np.nan] * 2])
         assert_array_equal(results["groups/covariance/mean"][:2], [[499.5, 14.62], [1000, 14.62]])
         self.assertTrue(np.isnan(results["groups/covariance/covariance"][1:]).all())
+
+
+class Flights(GroupedTest):
+    def test_the_example_job_has_what_pandas_and_statsmodels_give(self):
+        need_test_data()
+        path = DATA / "tables/flights.csv.gz"
+        shardfit("import", path, "-o", "flights")
+        shardfit("run", SOURCE / "configs/slopes.ini", threads=2)
+        results, features = read("slopes.h5"), ["dep_delay", "distance"]
+        groups = pd.read_csv(path).groupby(["carrier", "origin"])
+        self.assertEqual(len(groups), len(results["groups/rows"]))
+        for group, (_, rows) in enumerate(groups):
+            assert_allclose(results["groups/covariance/covariance"][group],
+                            rows[features].dropna().cov(), 1e-10, 1e-9)
+            rows, own = rows[[*features, "arr_delay"]].dropna(), of_group(results, "linear", group)
+            if rows["distance"].nunique() == 1:
+                self.assertEqual(reasons(results)[group], "constant column")
+                continue
+            fit = sm.OLS(rows["arr_delay"], sm.add_constant(rows[features])).fit()
+            assert_allclose([own["intercept"], *own["coefficients"]], fit.params, 1e-7)
+            assert_allclose([*own["std_error"], own["aic"]], [*fit.bse[1:], fit.aic], 1e-7)
 
 
 if __name__ == "__main__":

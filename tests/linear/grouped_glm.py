@@ -28,7 +28,8 @@ class Families(GroupedTest):
         return table
 
     def test_each_group_has_what_statsmodels_gives(self):
-        for name, family in ("poisson", sm.families.Poisson()), ("binomial", sm.families.Binomial()):
+        for family in sm.families.Poisson(), sm.families.Binomial():
+            name = type(family).__name__.lower()
             table = self.table([20000, 300, 150], name)
             write_table("part.h5", table)
             results = run(LINEAR + f"linear.family={name} input.offset=o" + BY)

@@ -1,4 +1,5 @@
 """Linear models and covariances for each group: layouts, restarts, `update` and `merge`."""
+import os
 import unittest
 from pathlib import Path
 
@@ -43,6 +44,21 @@ class Layouts(GroupedTest):
         self.assertGreaterEqual(len(pieces["resumed"]), whole["log"].count("reading for"))
         self.assert_same_bits(pieces, whole)
 
+    def test_a_job_survives_a_kill_in_every_pass(self):
+        write_table("part.h5", self.table([40000] + [20] * 500, 2))
+        settings = BOTH + "linear.incomplete=mean validation.fraction=0.2 checkpoint.interval=0 "
+        faults = {"LD_PRELOAD": os.environ["SHARDFIT_BUILD"] + "/tests/libfaults.so",
+                  "FAULT": "KILL", "FAULT_PATHS": "*/part.h5", "FAULT_CALLS": "read"}
+        expected = run(settings, **{**faults, "FAULT": "", "FAULT_TRACE": "trace.txt"})
+        reads, resumed = Path("trace.txt").read_text().count("\tread\t"), ""
+        for share in 0.25, 0.45, 0.7, 0.95:
+            self.forget()
+            job(settings, status=-9, FAULT_AT=str(int(share * reads)), **faults)
+            resumed += job(settings + "checkpoint.interval=1h", ranks=2)
+            self.assert_same_bits(read(), expected)
+        self.assertIn("groups/linear", "".join(line for line in resumed.splitlines()
+                                               if "resuming from" in line))
+
     def test_update_and_merge_take_new_keys_and_levels(self):
         table = self.table([3000] + [60] * 30, 4)
         rows = np.arange(len(table["y"]))
@@ -51,7 +67,7 @@ class Layouts(GroupedTest):
         table["g"][4700:] = 99
         table["x1"][::50] = np.nan
         settings = BOTH + "input.weight=w covariance.weighted=true covariance.components=2 "
-        for name, part in ("1", rows < 40), ("2", (rows >= 40) & (rows < 4000)), ("3", rows >= 4000):
+        for name, part in ("1", slice(40)), ("2", slice(40, 4000)), ("3", slice(4000, None)):
             write_table(f"part{name}.h5", table, part)
             job(settings + f"input.files=part{name}.h5 output.file=sums{name}.h5")
             job(settings, "run" if name == "1" else "update")

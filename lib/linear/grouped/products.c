@@ -177,47 +177,85 @@ static void fold_rows(const folding *fold, uint64_t *states)
     }
 }
 
-/* Returns false if the run has to be summed again. */
-static bool sum_run(const folding *fold, const uint64_t *rows, size_t count, uint64_t *state)
+/* Writes some rows as a run takes them. */
+static void stage_rows(const folding *fold, const uint64_t *places, size_t count, uint64_t *state,
+                       double *restrict staged)
 {
-    for (size_t i = 0; i < count; i++) {
-        const sf_sparse_row row = unpack(fold, rows[i], state);
-        sf_run_add(fold->space->run, &row, weight_of(fold, rows[i]));
+    const sf_packing packing = fold->layout->packing;
+    const sf_batch batch = *fold->batch;
+    if (packing.is_plain && !fold->working && !sf_state_fills(fold->layout, state)) {
+        for (size_t i = 0; i < count; i++) {
+            const double *row = sf_batch_row(&batch, places[i])->values;
+            *staged++ = sf_packed_weight(&packing, row);
+            for (size_t c = 0; c < packing.order; c++) *staged++ = row[c];
+        }
+        return;
     }
-    return sf_run_close(fold->space->run, &fold->layout->sum_form,
-                        state + fold->layout->sums + FIRST_SUM);
+    memset(staged, 0, count * (1 + packing.order) * sizeof *staged);
+    for (size_t i = 0; i < count; i++, staged += 1 + packing.order) {
+        const sf_sparse_row row = unpack(fold, places[i], state);
+        *staged = weight_of(fold, places[i]);
+        for (size_t k = 0; k < row.count; k++) staged[1 + row.columns[k]] = row.values[k];
+    }
 }
 
-/* A run takes no negative weights. */
-static void fold_group(const folding *fold, uint64_t *items, size_t count, uint64_t *state)
+/* Returns false if the run has to be summed again. */
+static bool sum_run(const folding *fold, const uint64_t *places, size_t count, uint64_t *state)
 {
-    const sf_state_head *frame = (sf_state_head *)state;
-    const sf_packing *packing = &fold->layout->packing;
-    if (frame->is_idle) return;
+    sf_run *run = fold->space->run;
+    for (size_t first = 0; first < count; first += SF_RUN_STEP) {
+        const size_t step = sf_min(SF_RUN_STEP, count - first);
+        stage_rows(fold, places + first, step, state, sf_run_rows(run));
+        sf_run_add(run, step);
+    }
+    return sf_run_close(run, &fold->layout->sum_form, state + fold->layout->sums + FIRST_SUM);
+}
+
+/* Counts the rows, and keeps the places of those that a run could take, which has no negative
+ * weights. It adds the others. */
+static size_t keep_for_run(const folding *fold, uint64_t *restrict places, size_t count,
+                           uint64_t *state)
+{
+    const sf_packing packing = fold->layout->packing;
+    const sf_batch batch = *fold->batch;
+    const double *weights = fold->working ? fold->working->weights : NULL;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        const size_t r = items[i];
-        if (!count_row(fold, r, state)) continue;
-        if (weight_of(fold, r) > 0)
-            items[kept++] = r;
-        else
+        const size_t r = places[i];
+        const double *row = sf_batch_row(&batch, r)->values;
+        const double weight = weights ? weights[r] : sf_packed_weight(&packing, row);
+        if (weight > 0 && !sf_packed_is_left_out(&packing, row))
+            places[kept++] = r;
+        else if (count_row(fold, r, state))
             add_row(fold, r, state);
     }
-    if (!sf_run_pays(packing->order, packing->entries, kept, frame->is_refined)) {
-        for (size_t i = 0; i < kept; i++) add_row(fold, items[i], state);
+    state[fold->layout->sums + USED] += kept;
+    return kept;
+}
+
+static void fold_group(const folding *fold, uint64_t *places, size_t count, uint64_t *state)
+{
+    const sf_state_head *head = (sf_state_head *)state;
+    const sf_packing *packing = &fold->layout->packing;
+    if (head->is_idle) return;
+    const size_t kept = keep_for_run(fold, places, count, state);
+    if (!sf_run_pays(packing->order, packing->entries, kept, head->is_refined)) {
+        for (size_t i = 0; i < kept; i++) add_row(fold, places[i], state);
         return;
     }
     if (!fold->space->run)
         fold->space->run = sf_run_create(fold->products->context->kernels, packing->order);
-    sf_run_open(fold->space->run, frame->is_refined ? frame->shifts : NULL);
-    while (!sum_run(fold, items, kept, state)) continue;
-    state[fold->layout->sums + ROUNDED_RUNS] += !frame->is_refined;
+    sf_run_open(fold->space->run, head->is_refined ? head->shifts : NULL);
+    while (!sum_run(fold, places, kept, state)) continue;
+    state[fold->layout->sums + ROUNDED_RUNS] += !head->is_refined;
 }
 
-void sf_group_products_add(const sf_group_products *self, const sf_batch *batch, const sf_working_rows *working,
-                           uint64_t *places, size_t count, uint64_t *state)
+void sf_group_products_add(const sf_group_products *self, const sf_batch *batch,
+                           const sf_working_rows *working, uint64_t *places, size_t count,
+                           uint64_t *state)
 {
-    fold_group(&(folding){self, &self->layout, batch, working, &self->threads[batch->thread]}, places, count, state);
+    fold_group(&(folding){self, &self->layout, batch, working, &self->threads[batch->thread]},
+               places, count, state);
 }
 
 void sf_group_products_visit(const sf_group_products *self, const sf_batch *batch, uint64_t *states,
@@ -225,7 +263,8 @@ void sf_group_products_visit(const sf_group_products *self, const sf_batch *batc
 {
     const size_t count = batch->count, words = self->layout.words;
     workspace *space = &self->threads[batch->thread];
-    if (!space->order) space->order = sf_alloc(4 * self->context->table->block_rows, sizeof(uint64_t));
+    if (!space->order)
+        space->order = sf_alloc(4 * self->context->table->block_rows, sizeof(uint64_t));
     uint64_t *items = space->order, *places = items + 2 * count;
     for (size_t r = 0; r < count; r++) {
         items[2 * r] = sf_key_of(0) | sf_batch_row(batch, r)->slot;
@@ -233,7 +272,8 @@ void sf_group_products_visit(const sf_group_products *self, const sf_batch *batc
     }
     sf_sort_by_key(items, places, count, 2);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        for (; end < count && items[2 * end] == items[2 * first]; end++) places[end - first] = items[2 * end + 1];
+        for (; end < count && items[2 * end] == items[2 * first]; end++)
+            places[end - first] = items[2 * end + 1];
         const size_t ahead = sf_min(end + 2, count - 1);
         fetch_state(&self->layout, states + (uint32_t)items[2 * ahead] * words);
         __builtin_prefetch(sf_batch_row(batch, items[2 * ahead + 1]));
@@ -242,7 +282,8 @@ void sf_group_products_visit(const sf_group_products *self, const sf_batch *batc
 }
 
 /* An sf_group_visit. */
-static void add_group(const void *self, const sf_batch *batch, uint64_t *places, size_t count, uint64_t *state)
+static void add_group(const void *self, const sf_batch *batch, uint64_t *places, size_t count,
+                      uint64_t *state)
 {
     sf_group_products_add(self, batch, NULL, places, count, state);
 }
@@ -252,7 +293,8 @@ void sf_group_products_fold(const sf_group_products *self, const sf_batch *batch
     if (self->layout.by_blocks)
         sf_group_products_visit(self, batch, states, add_group, self);
     else
-        fold_rows(&(folding){self, &self->layout, batch, NULL, &self->threads[batch->thread]}, states);
+        fold_rows(&(folding){self, &self->layout, batch, NULL, &self->threads[batch->thread]},
+                  states);
 }
 
 void sf_group_products_combine(const sf_group_products *self, void *into, const void *from)
@@ -314,7 +356,7 @@ sf_comoments *sf_group_products_settle(const sf_group_products *self, sf_keyed_g
 {
     const workspace *space = &self->threads[group.thread];
     const size_t order = self->layout.packing.order;
-    sf_state_head *frame = group.state;
+    sf_state_head *head = group.state;
     uint64_t *sums = (uint64_t *)group.state + self->layout.sums;
     sf_comoments *moments = space->moments;
     *moments = (sf_comoments){.used = (int64_t)sums[USED],
@@ -323,8 +365,8 @@ sf_comoments *sf_group_products_settle(const sf_group_products *self, sf_keyed_g
                               .noise = sums[ROUNDED_RUNS] ? DBL_EPSILON : 0};
     centre(self, sums + FIRST_SUM, space);
     for (size_t c = 0; c < order; c++)
-        moments->entries[c] = dd_add(moments->entries[c], dd_of(frame->shifts[c], 0));
-    frame->is_idle = true;
+        moments->entries[c] = dd_add(moments->entries[c], dd_of(head->shifts[c], 0));
+    head->is_idle = true;
     return memcpy(sums, moments, sf_comoments_words(order) * sizeof *sums);
 }
 
@@ -349,14 +391,14 @@ void sf_group_products_refine(const sf_group_products *self, void *state)
 {
     const sf_packing *packing = &self->layout.packing;
     const sf_comoments *moments = sf_state_moments(&self->layout, state);
-    sf_state_head *frame = state;
+    sf_state_head *head = state;
     for (size_t c = 0; c < packing->order; c++) {
         const double mean = sf_group_mean(moments, c);
         const double variance = sf_group_square(moments, packing->order, c) / moments->weight.high;
         const bool is_far = mean * mean > 256 * variance && !sf_packing_is_level(packing, c);
-        frame->shifts[c] = is_far ? mean : 0;
+        head->shifts[c] = is_far ? mean : 0;
     }
-    frame->is_refined = true;
+    head->is_refined = true;
     sf_group_products_reopen(self, state);
 }
 

@@ -6,9 +6,8 @@
 #include "core/memory.h"
 #include "kernels/short_sums.h"
 
-/* A panel has so many rows, and its columns lie a little further apart so that they do not alias in
- * the cache. */
-enum { PANEL_ROWS = 256, STRIDE = PANEL_ROWS + SF_LANES };
+/* The columns of a panel must not alias in the cache. */
+enum { STRIDE = SF_RUN_STEP + SF_LANES };
 
 /* A shift is the mean of this many rows. */
 enum { SHIFT_ROWS = 16 };
@@ -17,8 +16,8 @@ enum { SHIFT_ROWS = 16 };
 struct sf_run {
     const sf_kernels *kernels;
     size_t count, side; /* of those columns; the second is padded for the kernels */
-    size_t rows;        /* in the panel */
     bool is_refined, has_shifts, is_repeated;
+    double *rows;       /* [SF_RUN_STEP][count] */
     double *panel;      /* [side][STRIDE]; column 0 holds the roots of the weights */
     double *high, *low; /* [side][side] the products so far */
     double *shifts;     /* [side] */
@@ -37,6 +36,7 @@ sf_run *sf_run_create(const sf_kernels *kernels, size_t order)
     *run = (sf_run){.kernels = kernels,
                     .count = order + 1,
                     .side = side,
+                    .rows = sf_alloc_aligned(side * SF_RUN_STEP, sizeof(double)),
                     .panel = sf_alloc_aligned(side * STRIDE, sizeof(double)),
                     .high = sf_alloc_aligned(side * side, sizeof(double)),
                     .low = sf_alloc_aligned(side * side, sizeof(double)),
@@ -48,6 +48,7 @@ sf_run *sf_run_create(const sf_kernels *kernels, size_t order)
 void sf_run_destroy(sf_run *run)
 {
     if (!run) return;
+    free(run->rows);
     free(run->panel);
     free(run->high);
     free(run->low);
@@ -58,7 +59,7 @@ void sf_run_destroy(sf_run *run)
 
 double sf_run_bytes(size_t order)
 {
-    return (double)(side_of(order) * (STRIDE + 2 * side_of(order)) * sizeof(double));
+    return (double)(side_of(order) * 2 * (STRIDE + side_of(order)) * sizeof(double));
 }
 
 /* In units of one addition to a short sum. */
@@ -78,9 +79,9 @@ void sf_run_open(sf_run *run, const double *shifts)
 }
 
 /* About the first value, so that it is exact for a constant column. */
-static void choose_shifts(sf_run *run)
+static void choose_shifts(sf_run *run, size_t rows)
 {
-    const size_t count = sf_min(run->rows, SHIFT_ROWS);
+    const size_t count = sf_min(rows, SHIFT_ROWS);
     for (size_t c = 1; c < run->count; c++) {
         const double *values = run->panel + c * STRIDE;
         double sum = 0;
@@ -92,7 +93,7 @@ static void choose_shifts(sf_run *run)
 
 static void add_long_products(sf_run *run, size_t padded)
 {
-    static const double zeros[PANEL_ROWS];
+    static const double zeros[SF_RUN_STEP];
     for (size_t i = 0; i < run->count; i++) {
         for (size_t j = 0, at = i * run->side; j <= i; j++, at++) {
             const sf_double_double dot = run->kernels->long_dot(
@@ -104,11 +105,22 @@ static void add_long_products(sf_run *run, size_t padded)
     }
 }
 
-static void empty_panel(sf_run *run)
+double *sf_run_rows(const sf_run *run)
 {
-    const size_t padded = sf_round_up(run->rows, SF_LANES);
-    if (!run->has_shifts) choose_shifts(run);
-    for (size_t r = run->rows; r < padded; r++) run->panel[r] = 0;
+    return run->rows;
+}
+
+void sf_run_add(sf_run *run, size_t rows)
+{
+    const size_t padded = sf_round_up(rows, SF_LANES);
+    double *roots = run->panel;
+    run->kernels->transpose_f64((const char *)run->rows, run->count * sizeof(double), rows,
+                                run->count, run->panel, STRIDE);
+    bool is_weighted = false;
+    for (size_t r = 0; r < rows; r++) is_weighted |= sf_bits_of(roots[r]) != sf_bits_of(1);
+    for (size_t r = 0; is_weighted && r < rows; r++) roots[r] = sqrt(roots[r]);
+    for (size_t r = rows; r < padded; r++) roots[r] = 0;
+    if (!run->has_shifts) choose_shifts(run, rows);
     for (size_t c = 1; c < run->count; c++) {
         double *values = run->panel + c * STRIDE;
         run->kernels->centre(values, run->panel, padded, run->shifts[c], values);
@@ -117,17 +129,6 @@ static void empty_panel(sf_run *run)
         add_long_products(run, padded);
     else
         run->kernels->gram(run->panel, STRIDE, padded, run->side, run->high);
-    run->rows = 0;
-}
-
-void sf_run_add(sf_run *run, const sf_sparse_row *row, double weight)
-{
-    double *own = run->panel + run->rows;
-    *own = weight == 1 ? 1 : sqrt(weight);
-    if (row->count + 1 < run->count)
-        for (size_t c = 1; c < run->count; c++) own[c * STRIDE] = 0;
-    for (size_t i = 0; i < row->count; i++) own[(row->columns[i] + 1) * STRIDE] = row->values[i];
-    if (++run->rows == PANEL_ROWS) empty_panel(run);
 }
 
 /* Whether centring would cancel over three bits of some column's square. */
@@ -151,19 +152,31 @@ static void remove_shifts(const sf_run *run, size_t i)
     run->kernels->add_multiple(run->shifts, sum.low, padded, high, low);
 }
 
+SF_SPECIALISED void add_to_sums(sf_sum_form form, size_t bins, const double *high,
+                                const double *low, size_t count, uint64_t *sums)
+{
+    for (size_t j = 0; j < count; j++)
+        sf_short_sum_add(&form, bins, sums + j * (1 + bins), two_sum(high[j], low[j]));
+}
+
 static void deposit(const sf_run *run, const sf_sum_form *form, uint64_t *sums)
 {
     for (size_t i = 0; i < run->count; i++) {
+        const size_t words = (i + 1) * sf_short_sum_words(form);
+        for (size_t word = 0; i + 1 < run->count && word < words; word += 8)
+            __builtin_prefetch(sums + words + word, 1);
         if (!run->is_refined) remove_shifts(run, i);
         const double *high = run->high + i * run->side, *low = run->low + i * run->side;
-        for (size_t j = 0; j <= i; j++, sums += sf_short_sum_words(form))
-            sf_short_sum_add(form, form->bins, sums, two_sum(high[j], low[j]));
+        if (form->bins == SF_FEWEST_BINS)
+            add_to_sums(*form, SF_FEWEST_BINS, high, low, i + 1, sums);
+        else
+            add_to_sums(*form, form->bins, high, low, i + 1, sums);
+        sums += words;
     }
 }
 
 bool sf_run_close(sf_run *run, const sf_sum_form *form, uint64_t *sums)
 {
-    if (run->rows > 0) empty_panel(run);
     for (size_t c = 0; c < run->count; c++) run->sums[c] = run->high[c * run->side];
     const bool is_done = run->is_refined || run->is_repeated || !is_off_centre(run);
     if (is_done) deposit(run, form, sums);

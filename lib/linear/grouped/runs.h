@@ -19,8 +19,11 @@ bool sf_run_pays(size_t order, size_t entries, size_t rows, bool is_refined);
  * Without, they are about 0, and are summed in plain doubles about the run's own mean. */
 void sf_run_open(sf_run *run, const double *shifts);
 
-/* The weight is above 0. */
-void sf_run_add(sf_run *run, const sf_sparse_row *row, double weight);
+/* The caller writes up to so many rows to the first, [rows][1 + order], and then adds them. Each
+ * has its weight, which is above 0, and then its columns. */
+enum { SF_RUN_STEP = 256 };
+double *sf_run_rows(const sf_run *run);
+void sf_run_add(sf_run *run, size_t rows);
 
 /* Adds to the triangle of kernels->add_products. If the first rows gave a poor guess of the mean,
  * it returns false instead, and the same rows must be added again. That happens once at most. */

@@ -1,7 +1,8 @@
-"""Times grouped statistics and exact medians beside DuckDB and Polars, on threads and on ranks.
+"""Times grouped statistics, medians and trends beside DuckDB and Polars, on threads and on ranks.
 
-shardfit also gives skewness, kurtosis and norms, keeps the sums for `update`, and brings its results
-to the disk. The peers are asked for the count, mean, variance and extremes, and keep them in memory.
+shardfit also gives skewness, kurtosis and norms, keeps the sums for `update`, and brings its
+results to the disk. The peers are asked for the count, mean, variance and extremes, and keep them
+in memory. Of a trend they give the slope, the intercept and R², and shardfit also every test.
 """
 import json
 import tempfile
@@ -20,7 +21,9 @@ from .warming import read_through, warm_memory
 
 ROWS, GOAL = 20_000_000, 2
 PEERS = ("DuckDB", "Polars", "Polars, streaming")
-SECTIONS = {"stats": "", "quantiles": "probabilities = 0.5"}
+SETTINGS = {"stats": "features = a, b, c",
+            "quantiles": "features = a, b, c\n[quantiles]\nprobabilities = 0.5",
+            "linear": "features = year\ntarget = a"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ WORKLOADS = {
     "medians, 100 groups": Grouping("quantiles", ("few",)),
     "medians, 300,000 groups": Grouping("quantiles", ("many",)),
     "medians, 90% in one group": Grouping("quantiles", ("skewed",)),
+    "trends, 100 groups": Grouping("linear", ("few",)),
+    "trends, a grid of a million cells": Grouping("linear", ("row", "col")),
 }
 
 
@@ -51,9 +56,8 @@ def ask(options: Namespace, folder: Path, *request: Any) -> Any:
 
 def run_shardfit(options: Namespace, grouping: Grouping, folder: Path, ranks: int) -> Measurement:
     (folder / "job.ini").write_text(
-        f"[job]\nstages = {grouping.stage}\n[input]\nfiles = table\nfeatures = a, b, c\n"
-        f"[groups]\nby = {', '.join(grouping.by)}\n[{grouping.stage}]\n{SECTIONS[grouping.stage]}\n"
-        f"[output]\nfile = {RESULTS}\n")
+        f"[job]\nstages = {grouping.stage}\n[input]\nfiles = table\n{SETTINGS[grouping.stage]}\n"
+        f"[groups]\nby = {', '.join(grouping.by)}\n[output]\nfile = {RESULTS}\n")
     (folder / RESULTS).unlink(missing_ok=True)
     warm_memory(folder / "table", holds_table=False)
     launcher: Command = (options.mpiexec, "-n", str(ranks)) if ranks > 1 else ()

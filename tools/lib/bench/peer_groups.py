@@ -30,17 +30,24 @@ AGGREGATES = {
     "quantiles": [("values", "median", "median")],
 }
 
+# For a trend of a on year: shardfit's dataset, and DuckDB's aggregate.
+TREND = {"coefficients": "regr_slope", "intercept": "regr_intercept", "r2": "regr_r2"}
+
 
 def parquet_of(folder: Path, peer: str) -> Path:
     return folder / f"{library_of(peer)}.parquet"
 
 
 def make(folder: Path, rows: int) -> None:
-    """Each of the 100 groups has a mean of its own in b. `most` has about one key for two rows."""
+    """Each of the 100 groups has a mean of its own in b. `most` has about one key for two rows.
+    The cells of `row` and `col` each have twenty years."""
     random = numpy.random.default_rng(0)
     few, many, cell = random.integers(0, 100, rows), random.integers(0, 300_000, rows), \
         numpy.arange(rows)
+    cells = rows // 20
     columns = {
+        "row": (cell % cells // 1000).astype("f4"), "col": (cell % cells % 1000).astype("f4"),
+        "year": 2000.0 + cell // cells,
         "a": random.normal(size=rows), "b": few + random.normal(size=rows),
         "c": random.lognormal(size=rows), "few": few, "many": many, "sorted": numpy.sort(many),
         "skewed": numpy.where(random.random(rows) < 0.9, 7, many),
@@ -64,16 +71,27 @@ def make(folder: Path, rows: int) -> None:
 
 def ask_duckdb(duckdb: Any, file: Path, stage: str, by: list[str]) -> Any:
     keys = ", ".join(by)
-    aggregates = ", ".join(f"{function}({column}) AS {name}_{column}"
-                           for name, function, _ in AGGREGATES[stage] for column in COLUMNS)
+    if stage == "linear":
+        aggregates = ", ".join(f"{function}(a, year) AS {name}" for name, function in TREND.items())
+    else:
+        aggregates = ", ".join(f"{function}({column}) AS {name}_{column}"
+                               for name, function, _ in AGGREGATES[stage] for column in COLUMNS)
     duckdb.execute(f"SET threads = {os.environ['OMP_NUM_THREADS']}")
     query = f"SELECT {keys}, {aggregates} FROM read_parquet('{file}') GROUP BY {keys}"
     return duckdb.sql(query).to_arrow_table()
 
 
+def polars_trend(polars: Any) -> list[Any]:
+    year, a = polars.col("year"), polars.col("a")
+    slope = polars.cov(year, a) / year.var()
+    return [slope.alias("coefficients"), (a.mean() - slope * year.mean()).alias("intercept"),
+            (slope ** 2 * year.var() / a.var()).alias("r2")]
+
+
 def ask_polars(polars: Any, file: Path, stage: str, by: list[str], engine: str) -> Any:
-    aggregates = [getattr(polars.col(column), method)().alias(f"{name}_{column}")
-                  for name, _, method in AGGREGATES[stage] for column in COLUMNS]
+    aggregates = polars_trend(polars) if stage == "linear" else [
+        getattr(polars.col(column), method)().alias(f"{name}_{column}")
+        for name, _, method in AGGREGATES[stage] for column in COLUMNS]
     return polars.scan_parquet(file).group_by(by).agg(aggregates).collect(engine=engine)
 
 
@@ -86,6 +104,8 @@ def agrees(folder: Path, answer: Any, stage: str, by: list[str]) -> bool:
             numpy.allclose(ours.ravel(), theirs, TOLERANCE, TOLERANCE, equal_nan=True))
 
     with h5py.File(folder / RESULTS) as results:
+        if stage == "linear":
+            return all(is_close(results[f"groups/linear/{name}"][()], name) for name in TREND)
         arrays = ((name, results[f"groups/{stage}/{name}"][()]) for name, _, _ in AGGREGATES[stage])
         return all(is_close(array[:, c], f"{name}_{column}")
                    for name, array in arrays for c, column in enumerate(COLUMNS))
