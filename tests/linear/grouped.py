@@ -126,6 +126,11 @@ class Regression(GroupedTest):
         assert_array_equal(scores["columns/city"], table["city"])
         assert_array_equal(scores["columns/id"], table["id"])
 
+    def test_a_model_without_features_predicts_its_group_s_mean(self):
+        write_table("part.h5", {"g": [1, 2, 1, 2], "y": [1.0, 2, 3, 8]})
+        run(LINEAR + BY)
+        assert_array_equal(predict()["linear/prediction"], [2, 5, 2, 5])
+
     def test_validation_files_may_have_other_keys(self):
         table = self.regression([50] * 4, 1)
         write_table("part.h5", table, table["g"] < 3)

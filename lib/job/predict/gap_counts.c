@@ -41,10 +41,12 @@ static bool *find_unseen_levels(const sf_predictor *predictor)
     return unseen;
 }
 
-/* Returns its place. With a `rank` of 0, it is a scalar. */
+/* Returns its place. With a `rank` of 0, it is a scalar. Files leave out empty arrays, such as
+ * those of a model that has no features. */
 static size_t add_array(sf_gap_counts *gaps, const char *path, size_t rank, size_t count)
 {
     const size_t place = gaps->width;
+    if (rank > 0 && count == 0) return place;
     gaps->width += sf_record_array(gaps->totals, path, SF_INTEGERS, rank, &count)->count;
     return place;
 }
@@ -193,8 +195,8 @@ static const int64_t *totals_at(const sf_gap_counts *gaps, size_t place)
 static char *list_features(const sf_gap_counts *gaps, size_t place)
 {
     const sf_levels *levels = &gaps->predictor->levels;
-    const int64_t *counts = totals_at(gaps, place);
     sf_strings items = {0};
+    const int64_t *counts = levels->feature_count ? totals_at(gaps, place) : NULL;
     for (size_t f = 0; f < levels->feature_count; f++)
         if (counts[f])
             sf_strings_take(&items,
