@@ -65,7 +65,7 @@ typedef struct {
 static size_t plan_loops(const sf_array *array, const sf_box *box, const sf_box *stored,
                          loop *loops)
 {
-    size_t strides[SF_MAX_AXES], depth = 0;
+    size_t strides[SF_MAX_AXES] = {0}, depth = 0;
     for (size_t s = (size_t)stored->rank, bytes = array->dataset.element_bytes; s-- > 0;) {
         strides[s] = bytes;
         bytes *= stored->count[s];

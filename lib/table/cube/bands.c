@@ -65,6 +65,9 @@ static sf_shape band_shape(const sf_array *array, size_t repeated_axis)
 
 sf_bands *sf_bands_create(const sf_array *array, size_t repeated_axis, size_t allowance)
 {
+    /* What is not compressed is as quick to read again as a temporary file would be. */
+    const bool fits = sf_shape_cells(&array->shape) <= allowance / array->cell_bytes;
+    if (!fits && !array->dataset.is_filtered) repeated_axis = array->shape.rank;
     sf_bands *self = sf_alloc(1, sizeof *self);
     *self = (sf_bands){.array = array,
                        .whole = sf_shape_box(&array->shape),
@@ -183,8 +186,9 @@ static void destroy_band(band *gone)
 void sf_bands_leave(sf_bands *bands, sf_band_cursor *cursor)
 {
     band *own = cursor->band;
-    free(cursor->excerpt);
-    *cursor = (sf_band_cursor){0};
+    char *excerpt = cursor->excerpt;
+    memset(cursor, 0, sizeof *cursor);
+    free(excerpt);
     if (!own) return;
     pthread_mutex_lock(&bands->mutex);
     const bool is_last = --own->users == 0;

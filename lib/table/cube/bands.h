@@ -20,7 +20,7 @@ typedef struct {
 } sf_band_cursor;
 
 /* The array must outlive them. Rows come back to its cells along the axes from `repeated_axis` on,
- * so a band spans those. `allowance` is the bytes for each thread. */
+ * so a band spans those if that saves work. `allowance` is the bytes for each thread. */
 sf_bands *sf_bands_create(const sf_array *array, size_t repeated_axis, size_t allowance);
 
 /* After all cursors have left. */

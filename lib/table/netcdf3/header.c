@@ -224,7 +224,7 @@ sf_status sf_netcdf3_header_read(FILE *file, size_t file_bytes, sf_netcdf3_heade
         header->variables[header->count] = (sf_netcdf3_variable){0};
         read_variable(&self, &header->variables[header->count++]);
     }
-    if (!error->status)
+    if (!error->status && count > 0)
         place_records(header, records, records == (version == 5 ? SIZE_MAX : UINT32_MAX));
     sf_strings_clear(&self.dimensions);
     free(self.lengths);
