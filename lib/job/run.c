@@ -100,6 +100,7 @@ static sf_status recall_reading(const sf_record *results, const sf_strings *file
         sf_strings_clear(&settings->selection.features);
         for (size_t f = 0; f < schema.feature_count; f++)
             sf_strings_add(&settings->selection.features, schema.columns[f].name);
+        settings->selection.earlier_columns = sf_record_find(results, "run/input/columns");
         sf_strings_extend(&settings->files, files);
         settings->output = sf_text_copy("");
         sf_settings_complete(settings, error);

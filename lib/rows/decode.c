@@ -199,9 +199,9 @@ static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kern
 
     blank_all(decoding, column->missing_numbers, column->missing_number_count,
               &column->exact_missing, unpacks ? coding : NULL);
+    convert_times(decoding, coding->time);
     if (decoding->row_keys)
         *hash = kernels->digest(decoding->values, decoding->row_keys, decoding->count);
-    convert_times(decoding, coding->time); /* a digest must not depend on other partitions */
     round_groups(decoding);
     if (!column->has_levels || decoding->texts) return decoding->count;
     return number_levels(decoding, sf_storage_is_integer(storage), error);

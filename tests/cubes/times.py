@@ -64,11 +64,19 @@ class Times(CubeTest):
         np.testing.assert_array_equal(scores["linear/prediction"],
                                       predict("part*.h5")["linear/prediction"][50:100])
 
+    def test_a_corrected_origin_counts_as_a_change(self):
+        self.write_parts("noleap")
+        run("job.stages=stats")
+        with h5py.File("part1.h5", "a") as file:
+            file["time"].attrs["units"] = "hours since 2002-01-01"
+        self.assert_refused(job("job.stages=stats", status=2), "part1.h5", "changed")
+
     def test_sums_in_different_units_are_not_merged(self):
         self.write_parts("noleap")
         for part in 0, 1:
             job(f"job.stages=stats input.files=part{part}.h5 output.file={part}.out")
-        self.assert_refused(shardfit("merge", "0.out", "1.out", "-o", "all.out", status=2), UNITS[1])
+        log = shardfit("merge", "0.out", "1.out", "-o", "all.out", status=2)
+        self.assert_refused(log, UNITS[1])
 
 
 if __name__ == "__main__":

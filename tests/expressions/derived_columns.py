@@ -95,9 +95,9 @@ class DerivedColumns(JobTest):
         self.assertEqual([results["stats/max"][0], results["rows/training"],
                           results["rows/validation"]], [30, 30, 30])
         with h5py.File("part.h5", "a") as file:
-            file["t"].attrs["units"] = "hours since 2001-01-01"
+            file["t"].attrs["units"] = "hours"
         self.assert_refused(shardfit("predict", "results.h5", "part.h5", "-o", "p.h5", status=2),
-                            "the column 't' has the units 'hours since")
+                            "the column 't' has the units 'hours'")
 
     def test_other_definitions_are_refused_but_other_spellings_are_not(self):
         settings = "job.stages=stats input.features=r "
