@@ -20,7 +20,8 @@ static bool is_time(const sf_meaning *meaning)
     return sf_time_scale_of(meaning->facets[SF_UNITS], NULL).seconds != 0;
 }
 
-bool sf_times_find_conversion(const sf_meaning *from, const sf_meaning *to, sf_time_conversion *found)
+bool sf_times_find_conversion(const sf_meaning *from, const sf_meaning *to,
+                              sf_time_conversion *found)
 {
     return sf_time_conversion_between(from->facets[SF_UNITS], from->facets[SF_CALENDAR],
                                       to->facets[SF_UNITS], to->facets[SF_CALENDAR], found);
@@ -45,7 +46,8 @@ sf_status sf_times_choose_units(sf_schema *schema, const sf_source *source,
         if (!is_time(&own)) continue;
         const size_t old =
             sf_schema_find(&before, 0, sf_schema_first_formula(&before), column->name);
-        const sf_meaning *chosen = old == SF_NOT_FOUND ? &own : &before.columns[old].meaning;
+        const sf_meaning *chosen =
+            !before.columns || old == SF_NOT_FOUND ? &own : &before.columns[old].meaning;
         if (!sf_times_find_conversion(&own, chosen, &(sf_time_conversion){0})) chosen = &own;
         sf_meaning_learn(&column->meaning, SF_UNITS, chosen->facets[SF_UNITS]);
         sf_meaning_learn(&column->meaning, SF_CALENDAR, chosen->facets[SF_CALENDAR]);
@@ -67,7 +69,8 @@ void sf_times_convert(const sf_schema *schema, sf_source *source)
         sf_dataset *dataset = &source->datasets[field->dataset - source->datasets];
         sf_coding *coding = &dataset->members[field->member - dataset->members].coding;
         sf_meaning own = sf_field_units(field);
-        if (sf_times_find_conversion(&own, &column->meaning, &coding->time) && coding->time.divisor != 0)
+        if (sf_times_find_conversion(&own, &column->meaning, &coding->time) &&
+            coding->time.divisor != 0)
             coding->notes |= 1U << SF_NOTE_CONVERTED_TIME;
         sf_meaning_clear(&own);
     }

@@ -17,7 +17,8 @@ class Netcdf3(CubeTest):
             cube["flag"] = DIMENSIONS, self.random.integers(0, 9, cube.tas.shape, "i1")
             write_netcdf("a.nc", cube, form, unlimited)
             for order in DIMENSIONS, ("lon", "time", "lat"):
-                self.assert_rows("a.nc", rows_of(cube, order), "input.dimensions=" + ",".join(order))
+                self.assert_rows("a.nc", rows_of(cube, order),
+                                 "input.dimensions=" + ",".join(order))
 
     def test_a_lone_record_variable_has_no_padding(self):
         with netCDF4.Dataset("a.nc", "w", format=FORMS[0]) as file:

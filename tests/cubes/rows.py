@@ -28,7 +28,8 @@ class Rows(CubeTest):
 
     def test_random_shapes_chunks_and_orders(self):
         for _ in range(12):
-            sizes = dict(zip("abcde", self.random.choice([1, 2, 7, 30], self.random.integers(1, 5))))
+            lengths = self.random.choice([1, 2, 7, 30], self.random.integers(1, 5))
+            sizes = dict(zip("abcd", lengths))
             sizes["z"] = self.random.integers(1, 300_000 // np.prod([*sizes.values()]) + 3)
             cube = xr.Dataset(coords={name: np.arange(size) * 2 for name, size in sizes.items()})
             with netCDF4.Dataset("a.nc", "w") as file:

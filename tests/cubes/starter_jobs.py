@@ -32,7 +32,7 @@ class StarterJobs(CubeTest):
             self.assertEqual(settings["input"]["dimensions"], dimensions)
             self.assertNotIn("exclude", settings["input"])
             column = list(results["stats/columns"]).index(variable)
-            self.assertEqual(results["stats/count"][column] + results["stats/missing"][column], rows)
+            self.assertEqual((results["stats/count"] + results["stats/missing"])[column], rows)
 
     def test_a_matrix_stays_one_if_the_target_is_a_column_beside_it(self):
         cube = climate(self.random, 120, 3, 1).isel(lon=0, drop=True).drop_vars("lat")
@@ -72,11 +72,15 @@ class StarterJobs(CubeTest):
 
     def test_a_target_of_0_and_1_is_classified(self):
         x = self.random.normal(size=300)
-        write_table("a.h5", {"x": x, "y": np.where(x > 1, np.nan, x > 0), "z": np.arange(300) // 149})
+        write_table("a.h5", {"x": x, "y": np.where(x > 1, np.nan, x > 0),
+                             "z": np.arange(300) // 149})
         settings, results = self.propose("a.h5", "input.target=y")
         self.assertEqual(settings["trees"]["objective"], "logistic")
         self.assertIn("trees/validation/logloss", results)
         self.assertNotIn("trees", self.propose("a.h5", "input.target=z")[0])
+        settings, _ = self.propose("a.h5", "input.target=y", "input.features=z",
+                                   "job.stages=linear")
+        self.assertEqual(settings["linear"]["family"], "binomial")
         settings, _ = self.propose("a.h5", "input.target=y", "trees.objective=squared")
         self.assertEqual(settings["trees"]["objective"], "squared")
 

@@ -11,7 +11,8 @@ COLUMNS = "latitude", "canopy/height", "canopy/cover", "terrain/fit/slope"
 class Subgroups(CubeTest):
     def write_granule(self, path, lengths):
         """Returns the columns of all beams together. Each beam is packed in its own way."""
-        beams = {beam: {name: self.random.integers(0, 99, length) * 2.0**-number for name in COLUMNS}
+        beams = {beam: {name: self.random.integers(0, 99, length) * 2.0**-number
+                        for name in COLUMNS}
                  for number, (beam, length) in enumerate(lengths.items())}
         with h5py.File(path, "w") as file:
             file["orbit_info/rgt"], file["gt_note"] = [7], [0]

@@ -75,7 +75,8 @@ class CubeTest(ReadingTest):
         Path("job.ini").write_text(f"[job]\nstages = stats\n[input]\nfiles = {file}\n"
                                    "features = v\n[output]\nfile = results.h5\n")
         # A shell's counts take in those of the children that it has waited for.
-        script = '/usr/bin/time -f "memory: %M" -o usage "$SHARDFIT" run job.ini; cat usage /proc/$$/io'
+        script = ('/usr/bin/time -f "memory: %M" -o usage "$SHARDFIT" run job.ini; '
+                  'cat usage /proc/$$/io')
         output = subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True,
                                 env={**os.environ, "OMP_NUM_THREADS": "1", **environment}).stdout
         counts = dict(line.split(": ") for line in output.splitlines())

@@ -143,18 +143,21 @@ static void write_input(FILE *file, const sf_strings *data, const sf_strings *as
     write_section(file, "input", assignments);
     if (!assigned(assignments, "input.files")) write_items(file, "files =", "   ", data, SIZE_MAX);
     char *path = found->table.path;
-    if (path && strcmp(path, "/") != 0) write_items(file, "path =", "   ", &(sf_strings){&path, 1}, 1);
+    if (path && strcmp(path, "/") != 0)
+        write_items(file, "path =", "   ", &(sf_strings){&path, 1}, 1);
     write_remark(file, "; The file has other tables at", &found->table.others);
     if (found->dimensions.count) {
-        fputs("; Each cell of these dimensions is a row. [groups] by = gives results along some.\n", file);
+        fputs("; Each cell of these dimensions is a row. [groups] by = gives results along some.\n",
+              file);
         write_items(file, "dimensions =", "   ", &found->dimensions, SIZE_MAX);
     }
-    write_remark(file, "; These variables are not on those cells, and are left out:", &found->aside);
+    write_remark(file,
+                 "; These variables are not on those cells, and are left out:", &found->aside);
     if (found->features.count && !assigned(assignments, "input.features"))
         write_items(file, "features =", "   ", &found->features, SIZE_MAX);
     if (!assigned(assignments, "input.target"))
         fputs("; target = the column that a model predicts\n", file);
-    if (sf_strings_find(&found->ids, SF_ROW_NAMES) != SF_NOT_FOUND &&
+    if (found->ids.items && sf_strings_find(&found->ids, SF_ROW_NAMES) != SF_NOT_FOUND &&
         !assigned(assignments, "input.id") && !assigned(assignments, "input.features"))
         write_items(file, "id =", "   ", &found->ids, SIZE_MAX);
     if (!assigned(assignments, "input.exclude")) write_exclusions(file, found);
@@ -170,13 +173,13 @@ static char *compose(const sf_strings *data, const sf_strings *assignments, cons
     fprintf(file, "; A job for 'shardfit run', on a table of %" PRId64 " rows.\n", found->rows);
     write_remark(file, "; Numeric columns:", &found->numeric);
     write_remark(file, "; Text columns:", &found->text);
-    if (found->has_binary_target) fputs("; The target is 0 or 1, so it stands for two classes.\n", file);
+    if (found->has_binary_target)
+        fputs("; The target is 0 or 1, so it stands for two classes.\n", file);
 
     write_section(file, "job", assignments);
     if (!assigned(assignments, "job.stages"))
         fprintf(file, "; You can add the stage covariance, and %s.\nstages = stats, quantiles%s\n",
-                has_target ? "linear if the target is numeric"
-                           : "linear or trees once you name a target",
+                has_target ? "linear for a second model" : "linear or trees once you name a target",
                 has_target ? ", trees" : "");
     write_input(file, data, assignments, found);
 
@@ -250,7 +253,8 @@ static bool assign_classifiers(sf_strings *assignments)
 {
     static const struct {
         const char *stage, *setting, *value;
-    } classifiers[] = {{"trees", "trees.objective", "logistic"}};
+    } classifiers[] = {{"trees", "trees.objective", "logistic"},
+                       {"linear", "linear.family", "binomial"}};
     const char *stages = assigned(assignments, "job.stages");
     const size_t count = assignments->count;
     for (size_t i = 0; i < SF_COUNT(classifiers); i++)

@@ -36,13 +36,19 @@ bool sf_times_extract(unsigned opcode, const sf_time_scale *scale, const sf_vect
     const double farthest = farthest_seconds / (double)scale->seconds * (double)scale->ticks;
     bool all_dated = true;
     int64_t last_day = INT64_MIN, last_part = 0; /* times mostly come in order */
+    sf_exact last_time = {NAN, 0};               /* and a cube repeats each for a whole map */
     for (size_t r = 0; r < padded; r++) {
         const sf_exact time = sf_vector_at(times, r);
+        if (time.value == last_time.value && time.remainder == last_time.remainder) {
+            parts[r] = (double)last_part;
+            continue;
+        }
         if (!(fabs(time.value) < farthest)) {
             all_dated &= isnan(time.value) != 0;
             parts[r] = NAN;
             continue;
         }
+        last_time = time;
         const int64_t seconds = seconds_of(scale, time);
         const int64_t day = sf_floor_divide(seconds, SF_DAY_SECONDS);
         if (opcode == SF_OP_HOUR) {

@@ -27,7 +27,8 @@ JOBS = {
     "trends": "features = time\ntarget = tas\n[job]\nstages = linear\n[groups]\nby = lat, lon",
     "mean in a box": "features = tas\nweight = area\n"
                      "where = lat >= -30 and lat <= 30 and lon >= 120 and lon <= 280\n"
-                     "[job]\nstages = stats\n[stats]\nweighted = true\n[columns]\narea = cos(radians(lat))",
+                     "[job]\nstages = stats\n[stats]\nweighted = true\n"
+                     "[columns]\narea = cos(radians(lat))",
 }
 
 
@@ -97,8 +98,9 @@ def run(options: Namespace) -> Iterator[str]:
             read_through(*folder.glob("*/*"))
             rows += [compare(options, name, job, folder) for job in cube.jobs]
     yield "## Cubes"
-    yield ("Small is {} × {} × {} cells of float32, and large is {} × {} × {}. ".format(*SMALL, *LARGE)
-           + "Maps and series are chunks of one day, and of all days for 10 × 10 cells, with gzip. "
+    small, large = (" × ".join(map(str, shape)) for shape in (SMALL, LARGE))
+    yield (f"Small is {small} cells of float32, and large is {large}. "
+           "Maps and series are chunks of one day, and of all days for 10 × 10 cells, with gzip. "
            "The plain table holds the same values in one column, in chunks of the same size. "
            f"The target is {GOAL:g}× the speed of xarray.")
     yield markdown.table(["Cube", "Job", "xarray, s", "shardfit, s", "On a plain table, s",

@@ -77,7 +77,7 @@ def mean_in_a_box(tas: Any) -> Any:
     return box.weighted(numpy.cos(numpy.radians(box.lat))).mean(skipna=False)
 
 
-# Each with the dataset of shardfit's results whose last column is the same answer.
+# Each with the dataset of shardfit's results whose first column is the same answer.
 JOBS = {
     "statistics": (statistics, "stats/mean"),
     "monthly means": (monthly_means, "groups/stats/mean"),
@@ -100,7 +100,7 @@ def measure(job: str) -> tuple[float, int]:
 def agrees(job: str) -> bool:
     theirs = numpy.load("answer.npy")
     with h5py.File("results.h5") as results:
-        ours = results[JOBS[job][1]][()].reshape(len(theirs), -1)[:, -1]
+        ours = results[JOBS[job][1]][()].reshape(len(theirs), -1)[:, 0]
     return bool(numpy.abs(ours - theirs).max() <= TOLERANCE * numpy.abs(theirs).max())
 
 
