@@ -86,6 +86,12 @@ class ManyLevels(JobTest):
         self.assertIn("taking a second", self.check(table, ridge=1e-8, tolerance=1e-4)["log"])
         self.check(self.table(), "input.exclude=x", intercept=False)
 
+    def test_merge_serves_nested_levels(self):
+        table = self.table()
+        whole = self.check({**table, "b": table["a"] // 3})
+        shardfit("merge", "results.h5", "-o", "merged.h5")
+        self.assert_alike(read("merged.h5"), whole, 1e-9, but=["linear/digits"])
+
     def test_a_number_that_the_levels_determine_is_dependent(self):
         table = self.table()
         table["size"] = np.where(table["a"] < 30, 0, np.cos(table["a"]))

@@ -86,6 +86,16 @@ class Terms(Case):
         self.assert_fits(results, with_ones(shops[:, 1:], shops * curves[:, :1],
                                             shops * curves[:, 1:]), table["y"])
 
+    def test_validation_leaves_out_combinations_that_training_lacks(self):
+        table = self.table()
+        table["held"] = (table["shop"] == "C") & (table["sex"] == "m") | (table["x"] > 1.5)
+        write_table("part.h5", table)
+        results = run(LINEAR + "input.features=age linear.terms=shop:sex validation.where=held==1")
+        errors = (table["y"] - predict()["linear/prediction"])[table["held"]]
+        self.assertEqual(results["linear/validation/rows_dropped"],
+                         np.sum((table["shop"] == "C") & (table["sex"] == "m")))
+        assert_allclose(results["linear/validation/rmse"], np.sqrt(np.nanmean(errors ** 2)))
+
     def test_the_bits_survive_restarts(self):
         self.table(40000)
         settings = LINEAR + "linear.terms=spline(age,3),poly(x,2),shop:sex linear.incomplete=mean"

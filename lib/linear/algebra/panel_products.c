@@ -14,6 +14,11 @@ typedef struct {
     double *panels; /* [panel_count][k][SF_PANEL] */
 } packed_matrix;
 
+bool sf_panels_beat_blas(const sf_kernels *kernels)
+{
+    return strcmp(kernels->name, "portable") != 0;
+}
+
 static void pack(const packed_matrix *self, size_t panel, const double *a, size_t stride)
 {
     const size_t count = sf_min(SF_PANEL, self->n - panel * SF_PANEL);

@@ -140,11 +140,10 @@ static void add_stacked(wide_gram *self, size_t rows, size_t stride)
     }
 }
 
-/* Any BLAS beats the portable kernels. */
 static void add_to_own(wide_gram *self, size_t rows, size_t stride)
 {
     const sf_context *context = self->base.context;
-    if (strcmp(context->kernels->name, "portable") == 0) {
+    if (!sf_panels_beat_blas(context->kernels)) {
         sf_blas_add_products(rows, self->order, self->panel, stride, self->own);
         return;
     }
