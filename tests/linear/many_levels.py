@@ -52,7 +52,8 @@ class ManyLevels(JobTest):
         rank = np.linalg.matrix_rank(stacked, 1e-11)
         self.assertEqual(results["linear/rank"], rank)
         if ridge == 0:
-            errors = np.linalg.norm(inverse, axis=1) * np.sqrt(squares / (len(y) - rank - intercept))
+            variance = squares / (len(y) - rank - intercept)
+            errors = np.linalg.norm(inverse, axis=1) * np.sqrt(variance)
             dependent = np.isin(results["linear/features"], results.get("linear/dependent", []))
             assert_allclose(results["linear/std_error"], np.where(dependent, np.nan, errors), 1e-6)
         return results

@@ -76,7 +76,8 @@ class Terms(Case):
         table = self.table()
         x, age = table["x"], table["age"]
         shops, sexes = indicators(table["shop"]), indicators(table["sex"])
-        results = run(LINEAR + "input.features=x,shop,sex linear.terms=shop:x,shop:sex,sex:age,x:age")
+        results = run(LINEAR + "input.features=x,shop,sex "
+                      "linear.terms=shop:x,shop:sex,sex:age,x:age")
         self.assertIn("shop=B:sex=m", results["linear/features"])
         self.assert_fits(results, with_ones(x, shops[:, 1:], sexes[:, 1], shops[:, 1:] * x[:, None],
                                             shops[:, 1:] * sexes[:, 1:], sexes * age[:, None],
@@ -168,7 +169,8 @@ class SignedWeights(Case):
             expected = bread @ (x.T @ (w * y))
             assert_allclose(coefficients(results), expected, 0, 1e-11)
             scores = x * (w * (y - x @ expected))[:, None] @ bread
-            assert_allclose(np.r_[results["linear/std_error"], results["linear/intercept_std_error"]],
+            errors = np.r_[results["linear/std_error"], results["linear/intercept_std_error"]]
+            assert_allclose(errors,
                             np.sqrt(np.sum(scores ** 2, 0) * 40000 / (40000 - len(bread))), 1e-9)
         self.forget()
         self.assert_same_bits(run_in_pieces(self.SIGNED + "input.features=age,shop",
