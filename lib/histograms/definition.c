@@ -138,17 +138,16 @@ static sf_status check_edges(const parser *self, size_t place, const sf_axis *ax
 
 static sf_status set_edges(const parser *self, const arguments *numbers, sf_axis *axis)
 {
-    const bool fits = axis->kind == SF_LEVELS_AXIS  ? numbers->count == 0
-                      : axis->kind == SF_EDGES_AXIS ? numbers->count >= 2
-                                                    : numbers->count == 3;
-    if (!fits)
-        return sf_fail_at(self->error, self->text, numbers->place, "write this axis as %s",
-                          forms[axis->kind]);
-    if (axis->kind == SF_EDGES_AXIS) {
+    if (axis->kind == SF_LEVELS_AXIS && numbers->count == 0) return SF_OK;
+    const bool is_spaced = axis->kind == SF_REGULAR_AXIS || axis->kind == SF_LOG_AXIS;
+    if (is_spaced && numbers->count == 3) {
+        if (space_edges(self, numbers, axis)) return self->error->status;
+    } else if (axis->kind == SF_EDGES_AXIS && numbers->count >= 2) {
         axis->bins = numbers->count - 1;
         axis->edges = sf_copy(numbers->items, numbers->count, sizeof *numbers->items);
-    } else if (axis->kind != SF_LEVELS_AXIS && space_edges(self, numbers, axis)) {
-        return self->error->status;
+    } else {
+        return sf_fail_at(self->error, self->text, numbers->place, "write this axis as %s",
+                          forms[axis->kind]);
     }
     return check_edges(self, numbers->place, axis);
 }

@@ -174,13 +174,12 @@ static double *finish_groups(const sf_gathering *self, size_t first, size_t coun
 {
     const sf_quantile_problem *problem = self->plan.problem;
     const size_t words = result_bytes(problem) / sizeof(double);
-    const size_t threads = self->plan.context->team->threads;
     double *results = sf_alloc_dense(count, words * sizeof *results);
-#pragma omp parallel num_threads(threads)
+#pragma omp parallel num_threads(self->plan.context->team->threads)
     {
         sf_quantile_workspace *workspace =
             sf_quantile_workspace_create(problem, (size_t)self->plan.most_rows);
-#pragma omp for schedule(dynamic, count / (64 * threads) + 1)
+#pragma omp for schedule(dynamic, count / (64 * self->plan.context->team->threads) + 1)
         for (size_t i = 0; i < count; i++) {
             const size_t start = first_row_of(self, first + i);
             sf_quantiles_in_memory(workspace, self->rows + start * problem->column_count,

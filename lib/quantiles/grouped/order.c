@@ -17,7 +17,7 @@ typedef struct {
 /* Each item goes to the place that is the number of those before it in order. */
 static inline void sort_few(uint64_t *items, size_t count, size_t words)
 {
-    uint64_t copy[FEW * MOST_WORDS];
+    uint64_t copy[FEW * MOST_WORDS] = {0};
     for (size_t i = 0; i < count * words; i++) copy[i] = items[i];
     for (size_t i = 0; i < count; i++) {
         size_t place = 0;
@@ -67,7 +67,7 @@ static inline span split(uint64_t *items, span part, size_t words)
     return (span){part.begin, part.begin + ties};
 }
 
-/* The shorter side is left to a call, and the longer to the loop, so the calls stay shallow. */
+/* The side with fewer places is left to a call, and the other to the loop, so the calls stay shallow. */
 static void select_within(uint64_t *keys, span part, size_t *places, size_t count)
 {
     while (count > 0 && part.end - part.begin > FEW) {

@@ -115,9 +115,10 @@ static void end_without_values(const searches *all)
 /* The first bucket whose running count passes a place, or else the last. */
 static size_t bucket_of_place(const uint64_t *through, size_t count, double place)
 {
+    const uint64_t whole = (uint64_t)place;
     size_t first = 0;
     for (size_t left = count; left > 1; left -= left / 2)
-        first += (double)through[first + left / 2 - 1] <= place ? left / 2 : 0;
+        first += through[first + left / 2 - 1] <= whole ? left / 2 : 0;
     return first;
 }
 
