@@ -21,7 +21,7 @@ const char *sf_key_kind_name(sf_key_kind kind)
 
 int sf_key_value_compare(sf_key_value a, sf_key_value b)
 {
-    if (a.text) return *a.text && *b.text ? strcmp(a.text, b.text) : !*a.text - !*b.text;
+    if (a.text && b.text) return *a.text && *b.text ? strcmp(a.text, b.text) : !*a.text - !*b.text;
     if (a.number < b.number) return -1;
     if (a.number > b.number) return 1;
     if (a.number == b.number) return (a.remainder > b.remainder) - (a.remainder < b.remainder);

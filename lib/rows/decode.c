@@ -332,16 +332,18 @@ static inline const char *memo_bytes(const sf_cell_type *type, const char *cell,
     return cell;
 }
 
-/* Fills in what the memo knows of the rows from `r`, and returns the first that it does not. */
-static size_t recall_texts(const sf_decoding *decoding, size_t r, uint64_t *hash)
+/* `widest` is a constant that the cells do not exceed, so that most of their keys folds away; or 0.
+ */
+static inline __attribute__((always_inline)) size_t
+recall_cells(const sf_decoding *decoding, size_t widest, size_t r, uint64_t *hash)
 {
     const sf_cell_type type = decoding->field->member->cell;
     const sf_memo memo = *decoding->memo; /* which the values cannot alias */
     const size_t row_bytes = decoding->field->dataset->row_bytes;
     uint64_t sum = 0;
     for (const char *cell = cell_at(decoding, r); r < decoding->count; r++, cell += row_bytes) {
-        size_t length;
-        const char *bytes = memo_bytes(&type, cell, &length);
+        size_t length = sf_min(type.size, widest);
+        const char *bytes = widest ? cell : memo_bytes(&type, cell, &length);
         if (length > SF_MEMO_CELL_BYTES) break;
         const sf_memo_key key = sf_memo_key_of(bytes, length);
         const sf_memo_entry *entry = sf_memo_find(&memo, &key);
@@ -352,6 +354,15 @@ static size_t recall_texts(const sf_decoding *decoding, size_t r, uint64_t *hash
     }
     *hash += sum;
     return r;
+}
+
+/* Fills in what the memo knows of the rows from `r`, and returns the first that it does not. */
+static size_t recall_texts(const sf_decoding *decoding, size_t r, uint64_t *hash)
+{
+    const sf_cell_type *type = &decoding->field->member->cell;
+    const bool is_short = type->storage != SF_VARIABLE_TEXT && type->size <= sizeof(uint64_t);
+    return is_short ? recall_cells(decoding, sizeof(uint64_t), r, hash)
+                    : recall_cells(decoding, 0, r, hash);
 }
 
 static void memorise_text(const sf_decoding *decoding, size_t r, uint64_t digest)

@@ -17,6 +17,31 @@ static bool is_called_for(const sf_schema *schema)
     return schema->key_count > 0;
 }
 
+/* A slash in a name makes a subgroup, so not every name can be that of a dataset. */
+static bool names_a_dataset(const sf_column *keys, size_t count, const char *name)
+{
+    char *path = sf_format("/%s/", name);
+    bool suits = !strstr(path, "//") && !strstr(path, "/./");
+    for (size_t k = 0; suits && k < count; k++)
+        suits = strstr(keys[k].name, path + 1) != keys[k].name;
+    free(path);
+    return suits;
+}
+
+static sf_status check(const sf_context *context, const void *settings, sf_error *error)
+{
+    (void)settings;
+    const sf_schema *schema = &context->table->schema;
+    const sf_column *keys = schema->columns + schema->first_key;
+    for (size_t k = 0; k < schema->key_count; k++)
+        if (!names_a_dataset(keys, schema->key_count, keys[k].name))
+            return sf_fail(error, SF_INVALID,
+                           "[groups] by has '%s', which cannot be a path in the results; define a "
+                           "copy of that column under [columns], and group by the copy",
+                           keys[k].name);
+    return SF_OK;
+}
+
 static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
@@ -94,6 +119,7 @@ const sf_stage_type sf_group_keys_stage = {
     .is_called_for = is_called_for,
     .scan = SF_SCAN_FOR_GROUPS,
     .is_mergeable = true,
+    .check = check,
     .create = create,
     .destroy = destroy,
     .next = next,

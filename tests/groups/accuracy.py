@@ -60,7 +60,8 @@ class Accuracy(JobTest):
                 slack = {"skewness": 10 * tolerance, "kurtosis": 30 * tolerance}.get(name, 1e-323)
                 if tolerance > 1e-15 and name in ("sum", "mean"):  # products were rounded
                     slack += abs(value / figures["sum"]) * figures["norm_l1"] * tolerance
-                np.testing.assert_allclose(actual, value, tolerance, slack, err_msg=f"{name} {group}")
+                np.testing.assert_allclose(actual, value, tolerance, slack,
+                                           err_msg=f"{name} {group}")
 
     def assert_exact_however_added(self, settings, expected, tolerance):
         self.assert_exact(run(settings), expected, tolerance)
@@ -90,7 +91,8 @@ class Accuracy(JobTest):
             self.assert_same_bits(run(PLAIN, ranks=3, SHARDFIT_KERNELS="portable"), results)
 
     def test_with_weights(self):
-        expected = self.write(self.hard_groups(), lambda rows: self.random.integers(1, 9, rows) / 1.1)
+        expected = self.write(self.hard_groups(),
+                              lambda rows: self.random.integers(1, 9, rows) / 1.1)
         self.assert_exact_however_added(WEIGHTED, expected, 2e-14)
 
     def test_with_weights_of_every_size(self):
@@ -112,8 +114,8 @@ class Accuracy(JobTest):
         write_table("part-0.h5", {"k": [0, 0], "x": [1.0, 4], "w": [1.0, -1]})
         settings = WEIGHTED + "input.signed_weights=true"
         first = run(settings)
-        assert_array_equal([first[f"groups/stats/{name}"][0, 0] for name in ("sum", "mean", "count")],
-                           [-3, np.nan, 2])
+        figures = [first[f"groups/stats/{name}"][0, 0] for name in ("sum", "mean", "count")]
+        assert_array_equal(figures, [-3, np.nan, 2])
         write_table("part-1.h5", {"k": [0, 0], "x": [9.0, 0], "w": [2.0, 3]})
         job(settings, "update")
         expected = exact_figures(np.array([1.0, 4, 9, 0]), np.array([1.0, -1, 2, 3]))

@@ -25,10 +25,12 @@ class Keys(JobTest):
 
     def test_each_type_alone_and_together(self):
         columns = {
-            "text": self.draw(["b", "a", "", "ab", "B", "a long key 1", "a long key 0", "a long k"]),
+            "text": self.draw(["b", "a", "", "ab", "B", "a long key 1", "a long key 0",
+                               "a long k"]),
             "flag": self.draw([True, False]), "small": self.draw(np.arange(-3, 4, dtype=np.int8)),
             "sparse": self.draw(self.random.integers(-2**52, 2**52, 3000)),
-            "real": self.draw([np.nan, -np.inf, -1e300, -0.0, 0.0, 5e-324, 0.3, 0.1 + 0.2, 2, np.inf]),
+            "real": self.draw([np.nan, -np.inf, -1e300, -0.0, 0.0, 5e-324, 0.3, 0.1 + 0.2, 2,
+                               np.inf]),
             "single": self.draw(np.float32([0.1, 0.25, np.nan, 1e30])),
             "x": np.where(self.random.random(ROWS) < 0.1, np.nan, self.random.normal(size=ROWS))}
         write_table("part-0.h5", columns, slice(10))
@@ -52,7 +54,8 @@ class Keys(JobTest):
         assert_array_equal(run("job.stages=stats groups.by=k")["groups/rows"], [1, 2])
 
     def test_integers_of_64_bits_stay_apart(self):
-        signed = np.int64([-2**63 + 1, -2**60 - 1, -2**60, -1, 2**53, 2**53 + 1, 2**63 - 2, 2**63 - 1])
+        signed = np.int64([-2**63 + 1, -2**60 - 1, -2**60, -1, 2**53, 2**53 + 1,
+                           2**63 - 2, 2**63 - 1])
         assert_array_equal(self.keys_of(signed)["groups/keys/k"], signed, strict=True)
         unsigned = np.uint64([0, 2**63 - 1, 2**63, 2**63 + 1, 2**64 - 3, 2**64 - 1])
         assert_array_equal(self.keys_of(unsigned)["groups/keys/k"], unsigned.astype(str))
@@ -80,6 +83,14 @@ class Keys(JobTest):
             write_table(f"part-{number}.h5", {"name": np.array([name.encode()]), "x": [1.0],
                                               "dose": np.array([0.1], width)})
         assert_array_equal(run(STATS + "groups.by=name,dose")["groups/rows"], [2])
+
+    def test_names_with_slashes(self):
+        rows = np.array([(1, 2, 3, 4.0)], [("km/h", int), ("km", int), ("per/", int), ("x", float)])
+        write_table("part.h5", {"table": rows})
+        assert_array_equal(run(STATS + "groups.by=km/h")["groups/keys/km/h"], [1])
+        self.forget()
+        for by in "per/", "km/h,km":
+            self.assert_refused(job(STATS + f"groups.by={by}", status=2), "cannot be a path")
 
     def test_times_keep_their_units(self):
         write_table("part.h5", {"time": [30.0, 0, 30], "x": [1, 2, 3]})

@@ -21,10 +21,11 @@ class Groups(JobTest):
 
     def setUp(self):
         super().setUp()
-        many = self.random.integers(0, 60000, ROWS)
+        many, sparse = self.random.integers(0, 60000, ROWS), self.random.integers(0, 2**40, ROWS)
         self.columns = {
-            "few": np.array(["", "a", "b", "c"])[many % 4], "many": many, "sorted": np.sort(many) / 8,
-            "skewed": np.where(self.random.random(ROWS) < 0.7, 7, self.random.integers(0, 2**40, ROWS)),
+            "few": np.array(["", "a", "b", "c"])[many % 4], "many": many,
+            "sorted": np.sort(many) / 8,
+            "skewed": np.where(self.random.random(ROWS) < 0.7, 7, sparse),
             "x": self.random.normal(size=ROWS), "y": self.random.normal(size=ROWS) / 10**(many % 9),
             "z": self.random.integers(0, 9, ROWS), "w": self.random.random(ROWS)}
         for number, rows in enumerate(np.split(np.arange(ROWS), [10, 90000])):
@@ -35,7 +36,8 @@ class Layouts(Groups):
     def test_the_same_bits_on_one_to_five_ranks(self):
         for by, more, layouts in [("few", "", LAYOUTS), ("many", "", LAYOUTS[1:4]),
                                   ("skewed", "", LAYOUTS[::2]), ("sorted,few", "", LAYOUTS[:2]),
-                                  ("few", WEIGHTED, LAYOUTS[2:3]), ("skewed", WEIGHTED, LAYOUTS[2:3])]:
+                                  ("few", WEIGHTED, LAYOUTS[2:3]),
+                                  ("skewed", WEIGHTED, LAYOUTS[2:3])]:
             settings = STATS + more + f"groups.by={by}"
             expected = run(settings)
             if not more:
@@ -70,13 +72,15 @@ class Layouts(Groups):
     def test_kills_in_every_phase(self):
         settings = STATS + "groups.by=many groups.memory=24M checkpoint.interval=0 "
         expected = run(settings)
-        faults = {"LD_PRELOAD": os.environ["SHARDFIT_BUILD"] + "/tests/libfaults.so", "FAULT": "KILL"}
+        faults = {"LD_PRELOAD": os.environ["SHARDFIT_BUILD"] + "/tests/libfaults.so",
+                  "FAULT": "KILL"}
         resumed = ""
         for paths, calls, at in [("*/part-1.h5", "read", 50), ("*/part-2.h5", "read", 150),
                                  ("*scratch*", "", 3), ("*scratch*", "read", 3),
                                  ("*.ckpt/*", "", 60), ("*/.results.h5*", "", 20)]:
             self.forget()
-            job(settings, status=-9, FAULT_PATHS=paths, FAULT_CALLS=calls, FAULT_AT=str(at), **faults)
+            job(settings, status=-9, FAULT_PATHS=paths, FAULT_CALLS=calls, FAULT_AT=str(at),
+                **faults)
             resumed += job(settings + "checkpoint.interval=1h groups.memory=", ranks=2)
             self.assert_same_bits(read(), expected)
         self.assertIn("(reading for groups:", resumed)

@@ -47,6 +47,7 @@ sf_replicas sf_replicas_create(const sf_team *team, const sf_groups *groups, sf_
                         .starts = sf_alloc(team->size + 1, sizeof(size_t)),
                         .lanes = sf_alloc(team->threads, sizeof(uint64_t *))};
     choose_groups(&self, groups, budget);
+    if (self.count == 0) return self;
     self.frames = sf_alloc(self.count, owned.frame_words * sizeof(uint64_t));
     for (size_t i = self.starts[team->rank]; i < self.starts[team->rank + 1]; i++)
         memcpy(self.frames + i * owned.frame_words, owned_state(&self, i),

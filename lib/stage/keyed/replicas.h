@@ -8,7 +8,7 @@
 /* A window of states up to this size is replicated whole. */
 enum { SF_REPLICA_BYTES = 16 << 20 };
 
-/* The states of one rank's groups. Each is a frame and then sums; see task.h. */
+/* The states of one rank's groups. Each is a frame and then sums; see arithmetic.h. */
 typedef struct {
     const sf_ownership *ownership;
     size_t frame_words, state_words;

@@ -227,8 +227,10 @@ static void post_tile(const sf_router *self, box *boxes, const sf_tile *tile,
     addresses to;
     to.count = tile->rows;
     to.block = (uint32_t)((size_t)tile->first_row / self->block_rows);
-    if (!self->replicates_all) address_to_owners(self, groups, &to);
-    if (self->replicas.count > 0) address_to_replicas(self, groups, &to);
+    if (!self->replicates_all) {
+        address_to_owners(self, groups, &to);
+        if (self->replicas.count > 0) address_to_replicas(self, groups, &to);
+    }
     switch (self->plan.width) {
     case 1: pack_tile(self, boxes, groups, &to, columns, 1); break;
     case 2: pack_tile(self, boxes, groups, &to, columns, 2); break;

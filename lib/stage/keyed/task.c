@@ -1,3 +1,5 @@
+#include "stage/keyed/task.h"
+
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
@@ -209,11 +211,12 @@ sf_status sf_keyed_task_fold_groups(void *instance, const sf_rows *rows, sf_grou
     return SF_OK;
 }
 
-sf_status sf_keyed_task_fold(void *task, const sf_rows *rows, sf_error *error)
+sf_status sf_keyed_task_fold(void *instance, const sf_rows *rows, sf_error *error)
 {
     sf_group groups[SF_MAX_TILE_ROWS];
-    sf_group_index_find(((sf_keyed_task *)task)->context->group_index, rows->tile, groups);
-    return sf_keyed_task_fold_groups(task, rows, groups, error);
+    const sf_keyed_task *task = instance;
+    sf_group_index_find(task->context->group_index, rows->tile, groups);
+    return sf_keyed_task_fold_groups(instance, rows, groups, error);
 }
 
 static void combine(void *context, void *into, const void *from)
@@ -222,9 +225,10 @@ static void combine(void *context, void *into, const void *from)
     task->arithmetic->combine(task->self, task->pass, into, from);
 }
 
-void sf_keyed_task_merge(void *task)
+void sf_keyed_task_merge(void *instance)
 {
-    sf_replicas_merge(&((sf_keyed_task *)task)->replicas, combine, task);
+    sf_keyed_task *task = instance;
+    sf_replicas_merge(&task->replicas, combine, task);
 }
 
 /* Collective. Returns whether any group stays open. */

@@ -1,81 +1,11 @@
-/* A task that keeps a state of one size for each group, and supplies only its arithmetic.
- *
- * For one window of groups after another: each state is started; every pass folds the rows of the
- * open groups, and then advances those; and when none is open, each is finished into its rows of
- * the results. In `update` and `merge`, the parts' kept rows are absorbed in the place of the
- * passes.
- *
- * A state is a frame, which no pass changes, and then sums, which are empty if they are all 0.
- * Results are the same on any layout if `fold` and `combine` do not depend on the order. */
+/* A grouped task, made from its arithmetic. This takes care of windows, owners, checkpoints, kept
+ * sums and the arrays of results. Each function is collective if its member of sf_stage_type is. */
 #ifndef SF_STAGE_KEYED_TASK_H
 #define SF_STAGE_KEYED_TASK_H
 
-#include "stage/keyed/router.h"
-#include "stage/keyed/shared_array.h"
-#include "stage/stage.h"
+#include "stage/keyed/arithmetic.h"
 
-/* Sizes are in 8-byte words. */
-typedef struct {
-    size_t frame_words, sum_words;
-    size_t kept_words; /* of what a group keeps for `update` and `merge` */
-    size_t width;      /* and the next, as in sf_route_plan */
-    bool by_blocks;
-    const sf_row_form *outputs; /* borrowed */
-    size_t output_count;
-    size_t tally_count; /* of things to count over all groups, for the log */
-} sf_keyed_shape;
-
-/* Where `finish` writes for one group. All start as zeros, but for the tallies, which it adds to.
- */
-typedef struct {
-    void *const *outputs; /* [output_count] */
-    void *kept;           /* null if nothing is kept */
-    int64_t *tallies;
-} sf_keyed_results;
-
-/* The group that a function is called for, and the thread that calls it. */
-typedef struct {
-    size_t group, thread;
-    void *state;
-} sf_keyed_group;
-
-/* `self` is the task's own. Threads call these at once, but for the last four. None is collective.
- */
-typedef struct {
-    /* Optional; the state is all 0 before. */
-    void (*start)(void *self, sf_keyed_group group);
-
-    /* Points `columns`, [width], at the values that go with a tile's rows, and may set a row's
-     * entry in `groups` to SF_NO_GROUP. `pass` counts the window's passes from 0. */
-    sf_status (*select)(void *self, size_t pass, const sf_rows *rows, sf_group *groups,
-                        const double **columns, sf_error *error);
-
-    /* A row's state is at `states` + its slot · (frame_words + sum_words). */
-    void (*fold)(void *self, size_t pass, const sf_batch *batch, uint64_t *states);
-
-    /* Adds the sums of one whole state to those of another with the same frame. */
-    void (*combine)(void *self, size_t pass, void *into, const void *from);
-
-    /* After a pass. It may change the whole state, and returns whether the group stays open. */
-    bool (*advance)(void *self, size_t pass, sf_keyed_group group);
-
-    /* Adds what a part kept for the group. The parts come in turn, each after its `restore`. */
-    void (*absorb)(void *self, sf_keyed_group group, const void *kept);
-
-    void (*finish)(void *self, sf_keyed_group group, sf_keyed_results results);
-
-    /* Both optional, for what stands once. For kept sums, the second may change `*kept_words` to
-     * those of that part. */
-    void (*save)(const void *self, sf_state_kind kind, sf_record *state);
-    sf_status (*restore)(void *self, const sf_saved_state *saved, size_t *kept_words,
-                         sf_error *error);
-
-    /* Both optional. The first writes what stands once in the results, and logs. */
-    void (*write)(const void *self, const int64_t *tallies, sf_record *results);
-    void (*destroy)(void *self);
-} sf_keyed_arithmetic;
-
-/* For a stage's `create`. Returns the task, which owns `self`. */
+/* Collective, for a stage's `create`. Returns the task, which owns `self`. */
 void *sf_keyed_task_create(const sf_context *context, const sf_keyed_arithmetic *arithmetic,
                            void *self, sf_keyed_shape shape);
 
@@ -85,18 +15,18 @@ double sf_keyed_task_bytes(const sf_context *context, sf_keyed_shape shape, size
 
 /* Folds a tile whose rows' groups the caller has found, and may change those. A task that is fed in
  * this way needs nothing of the context's groups but their count and their rows. */
-sf_status sf_keyed_task_fold_groups(void *task, const sf_rows *rows, sf_group *groups,
+sf_status sf_keyed_task_fold_groups(void *instance, const sf_rows *rows, sf_group *groups,
                                     sf_error *error);
 
 /* The rest of its sf_stage_type. */
-void sf_keyed_task_destroy(void *task);
-sf_next sf_keyed_task_next(const void *task);
-sf_status sf_keyed_task_fold(void *task, const sf_rows *rows, sf_error *error);
-void sf_keyed_task_merge(void *task);
-sf_status sf_keyed_task_advance(void *task, sf_error *error);
-void sf_keyed_task_save(const void *task, sf_state_kind kind, sf_record *state);
-sf_status sf_keyed_task_restore(void *task, const sf_saved_state *saved, sf_error *error);
-void sf_keyed_task_write(const void *task, sf_record *results);
+void sf_keyed_task_destroy(void *instance);
+sf_next sf_keyed_task_next(const void *instance);
+sf_status sf_keyed_task_fold(void *instance, const sf_rows *rows, sf_error *error);
+void sf_keyed_task_merge(void *instance);
+sf_status sf_keyed_task_advance(void *instance, sf_error *error);
+void sf_keyed_task_save(const void *instance, sf_state_kind kind, sf_record *state);
+sf_status sf_keyed_task_restore(void *instance, const sf_saved_state *saved, sf_error *error);
+void sf_keyed_task_write(const void *instance, sf_record *results);
 
 #define SF_KEYED_TASK_MEMBERS                                                                      \
     .sums_take_passes = true, .destroy = sf_keyed_task_destroy, .next = sf_keyed_task_next,        \

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "stage/keyed/task.h"
 #include "stage/keyed/task_state.h"
 
 static sf_row_form state_form(const sf_keyed_task *task)

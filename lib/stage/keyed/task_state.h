@@ -2,8 +2,8 @@
 #ifndef SF_STAGE_KEYED_TASK_STATE_H
 #define SF_STAGE_KEYED_TASK_STATE_H
 
+#include "stage/keyed/arithmetic.h"
 #include "stage/keyed/replicas.h"
-#include "stage/keyed/task.h"
 
 typedef struct {
     const sf_context *context;

@@ -155,10 +155,10 @@ static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t
     strip self = {.rows = {sf_batch_row(batch, 0)->values, batch->count,
                            batch->row_bytes / sizeof(double), groups, .weight = columns->weight},
                   .column_count = columns->count,
-                  .states = (char *)states,
                   .slots = slots,
                   .terms = terms,
                   .parts = sf_allocated(aligned_alloc(32, count * sizeof(sf_strip_sums)))};
+    self.states = (char *)states;
     for (sf_strip_rows *rows = &self.rows; rows->first < columns->count;
          rows->first += rows->width) {
         rows->width = sf_min(SF_STRIP_WIDTH, columns->count - rows->first);

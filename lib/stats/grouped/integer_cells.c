@@ -9,8 +9,9 @@
 
 /* A value is less than 2^BITS units from the origin, and is counted from that far below it, so that
  * all integers are positive. The sum keeps FINE_BITS more. A guess leaves room for values so many
- * bits larger than were seen, and is good if a deviation has DEVIATION_BITS. */
-enum { BITS = 62, FINE_BITS = 22, SPARE_BITS = 4, DEVIATION_BITS = 50 };
+ * bits larger than were seen, and is good if the root of the sum of squares has SPREAD_BITS,
+ * and the deviation at most 2 fewer. */
+enum { BITS = 62, FINE_BITS = 22, SPARE_BITS = 3, SPREAD_BITS = 50 };
 #define BIAS (UINT64_C(1) << BITS)
 
 /* There are root² units in 1. The square itself may be beyond a double. */
@@ -259,11 +260,12 @@ static bool is_accurate(const void *frame, const void *cell, int64_t rows, size_
     if (!(sums->events & WAS_ROUNDED)) return fmax(moments.max, -moments.min) * root * root >= 1;
     /* The extremes alone add half the square of the range to the sum of squares. */
     const double range =
-        (moments.max - moments.min) * root * root / (double)(UINT64_C(1) << DEVIATION_BITS);
-    if (range * range >= 2 * (double)moments.count) return true;
+        (moments.max - moments.min) * root * root / (double)(UINT64_C(1) << SPREAD_BITS);
+    const double least = moments.count > 16 ? (double)moments.count / 16 : 1;
+    if (range * range >= 2 * least) return true;
     long_integer powers[SF_POWERS + 1];
     centre_powers(sums, (uint64_t)moments.count, 2, powers);
-    return value_of(&powers[2], -2 * DEVIATION_BITS).high >= (double)moments.count;
+    return value_of(&powers[2], -2 * SPREAD_BITS).high >= least;
 }
 
 /* The distances from an origin other than 0 are exact, as no value is over twice as large. */
