@@ -6,33 +6,10 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "linear/algebra/cholesky.h"
 
-void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
-void dpotri_(const char *, const int *, double *, const int *, int *, size_t);
-void dpotrs_(const char *, const int *, const int *, const double *, const int *, double *,
-             const int *, int *, size_t);
-
-static bool sf_blas_cholesky(size_t count, double *matrix)
-{
-    int order = (int)count, info;
-    dpotrf_("U", &order, matrix, &order, &info, 1);
-    return info == 0;
-}
-
-static void sf_blas_cholesky_solve(size_t count, const double *factor, double *side)
-{
-    int order = (int)count, one = 1, info;
-    dpotrs_("U", &order, &one, factor, &order, side, &order, &info, 1);
-}
-
-static void sf_blas_cholesky_invert(size_t count, double *factor)
-{
-    int order = (int)count, info;
-    dpotri_("U", &order, factor, &order, &info, 1);
-}
-
-/* The diagonal is raised by this share, so that dependent columns can be factored too. */
-static const double least_damping = 1e-13;
+/* Of an unknown's diagonal: with less of it outside the others' span, that is mostly rounding. */
+static const double least_pivot = 1e-12;
 
 /* Each round but the last changes which unknowns are 0. */
 enum { MOST_ROUNDS = 2000 };
@@ -42,11 +19,13 @@ typedef struct {
     double *unknowns, *slopes;
 } descent;
 
-/* The unknowns that are free to move either way, and their equations' factor. */
+/* The unknowns that are free to move either way, and the factor of their equations. Arrays are
+ * [count]. */
 typedef struct {
     size_t count, *members;
-    double *factor; /* null if the matrix is not finite */
-    double damping;
+    double *units; /* by which the equations are multiplied, to bring the diagonal to 1 */
+    sf_cholesky factor;
+    size_t rank;
 } face;
 
 static double diagonal_of(const sf_quadratic *quadratic, size_t j)
@@ -91,34 +70,45 @@ static lengths sweep(const descent *self)
     return found;
 }
 
-/* `unknowns` is null to take all that can move. */
-static face factor_face(const sf_quadratic *quadratic, const double *unknowns)
+/* `unknowns` is null to take all that can move. A `damping` raises the diagonal by that share, so
+ * that no unknown is skipped: a step along a dependence then goes on until one of them is 0. */
+static face factor_face(const sf_quadratic *quadratic, const double *unknowns, double damping)
 {
-    face result = {0, sf_alloc(quadratic->count, sizeof(size_t)), NULL, least_damping};
-    for (size_t j = 0; j < quadratic->count; j++)
-        if (is_movable(quadratic, j) && (!unknowns || unknowns[j] != 0 || quadratic->l1[j] == 0))
-            result.members[result.count++] = j;
-    const size_t count = result.count;
-    result.factor = sf_alloc_aligned(count * count, sizeof(double));
-    while (result.damping < 1) {
-        for (size_t a = 0; a < count; a++) {
-            const size_t j = result.members[a];
-            const double *row = quadratic->matrix + j * quadratic->count;
-            for (size_t b = 0; b < a; b++) result.factor[a * count + b] = row[result.members[b]];
-            result.factor[a * count + a] = diagonal_of(quadratic, j) * (1 + result.damping);
-        }
-        if (count == 0 || sf_blas_cholesky(count, result.factor)) return result;
-        result.damping *= 100;
+    face on = {.members = sf_alloc(quadratic->count, sizeof(size_t)),
+               .units = sf_alloc(quadratic->count, sizeof(double))};
+    double *floors = sf_alloc(quadratic->count, sizeof *floors);
+    for (size_t j = 0; j < quadratic->count; j++) {
+        if (!is_movable(quadratic, j) || (unknowns && unknowns[j] == 0 && quadratic->l1[j] > 0))
+            continue;
+        floors[on.count] = least_pivot;
+        on.units[on.count] = 1 / sqrt(diagonal_of(quadratic, j) * (1 + damping));
+        on.members[on.count++] = j;
     }
-    free(result.factor);
-    result.factor = NULL;
-    return result;
+    on.factor = sf_cholesky_create(quadratic->kernels, quadratic->threads, on.count, 0);
+    for (size_t a = 0; a < on.count; a++) {
+        const double *row = quadratic->matrix + on.members[a] * quadratic->count;
+        for (size_t b = 0; b < a; b++)
+            *sf_cholesky_entry(&on.factor, a, b) = row[on.members[b]] * on.units[a] * on.units[b];
+    }
+    sf_cholesky_factor(&on.factor, floors);
+    for (size_t a = 0; a < on.count; a++) on.rank += !sf_cholesky_skips(&on.factor, a);
+    free(floors);
+    return on;
 }
 
-static void free_face(face *of)
+static void free_face(face *on)
 {
-    free(of->members);
-    free(of->factor);
+    free(on->members);
+    free(on->units);
+    sf_cholesky_free(&on->factor);
+}
+
+/* `side` has an entry for each member. */
+static void solve_on(const face *on, double *side)
+{
+    for (size_t a = 0; a < on->count; a++) side[a] *= on->units[a];
+    sf_cholesky_solve(&on->factor, side, 1);
+    for (size_t a = 0; a < on->count; a++) side[a] *= on->units[a];
 }
 
 static double objective_change(const descent *self, const descent *before)
@@ -171,26 +161,23 @@ static void search_along(const descent *self, const face *on, const double *step
     free(before.slopes);
 }
 
-typedef enum { AT_MINIMUM, SIGNS_CHANGED, NOT_FACTORED } face_outcome;
-
-/* Newton's step for the unknowns that are not 0, as long as they keep their signs. */
-static face_outcome solve_face(const descent *self)
+/* Newton's step for the unknowns that are not 0, as long as they keep their signs. It has settled
+ * if they all do. */
+static sf_descent_outcome solve_face(const descent *self, double damping)
 {
     const sf_quadratic *quadratic = self->quadratic;
-    face on = factor_face(quadratic, self->unknowns);
-    double *steps = sf_alloc_aligned(on.count, sizeof *steps), safe = 1;
+    face on = factor_face(quadratic, self->unknowns, damping);
+    double *steps = sf_alloc(on.count, sizeof *steps), safe = 1;
     for (size_t a = 0; a < on.count; a++) {
         const size_t j = on.members[a];
         steps[a] = self->slopes[j] - quadratic->l2[j] * self->unknowns[j] -
                    copysign(quadratic->l1[j], self->unknowns[j]);
     }
-    if (on.factor && on.count > 0) {
-        sf_blas_cholesky_solve(on.count, on.factor, steps);
-        for (size_t a = 0; a < on.count; a++)
-            safe = fmin(safe, share_to_zero(self, on.members[a], steps[a]));
-        search_along(self, &on, steps, safe);
-    }
-    const face_outcome outcome = !on.factor ? NOT_FACTORED : safe < 1 ? SIGNS_CHANGED : AT_MINIMUM;
+    solve_on(&on, steps);
+    for (size_t a = 0; a < on.count; a++)
+        safe = fmin(safe, share_to_zero(self, on.members[a], steps[a]));
+    search_along(self, &on, steps, safe);
+    const sf_descent_outcome outcome = {safe == 1, on.rank};
     free(steps);
     free_face(&on);
     return outcome;
@@ -230,20 +217,23 @@ static bool sweeps_settle(const descent *self, double accuracy, double *travelle
     return false;
 }
 
-bool sf_quadratic_minimise(const sf_quadratic *quadratic, double accuracy, double *unknowns,
-                           double *slopes)
+sf_descent_outcome sf_quadratic_minimise(const sf_quadratic *quadratic, double accuracy,
+                                         double *unknowns, double *slopes)
 {
-    const descent self = {quadratic, unknowns, slopes};
-    if (is_smooth(quadratic)) return solve_face(&self) == AT_MINIMUM;
+    descent self = {.quadratic = quadratic};
+    self.unknowns = unknowns;
+    self.slopes = slopes;
+    if (is_smooth(quadratic)) return solve_face(&self, 0);
     double travelled = 0;
-    face_outcome outcome = AT_MINIMUM;
-    for (size_t round = 0; round < MOST_ROUNDS && outcome != NOT_FACTORED; round++) {
+    bool keeps_signs = true, has_settled = false;
+    for (size_t round = 0; round < MOST_ROUNDS && !has_settled; round++) {
         /* A sweep could at once free an unknown that has just been stopped. */
-        if (outcome == AT_MINIMUM && sweeps_settle(&self, accuracy, &travelled)) return true;
-        outcome = solve_face(&self);
-        if (outcome == AT_MINIMUM && zeros_hold(&self)) return true;
+        has_settled = keeps_signs && sweeps_settle(&self, accuracy, &travelled);
+        if (has_settled) break;
+        keeps_signs = solve_face(&self, 4 * least_pivot).has_settled;
+        has_settled = keeps_signs && zeros_hold(&self);
     }
-    return false;
+    return (sf_descent_outcome){has_settled, 0};
 }
 
 double sf_quadratic_form(const sf_quadratic *quadratic, const double *vector, double *product)
@@ -259,24 +249,24 @@ double sf_quadratic_form(const sf_quadratic *quadratic, const double *vector, do
     return sum;
 }
 
-/* Along a dependence the damping alone makes the inverse, and its shares there add up to 1. */
-double *sf_quadratic_invert(const sf_quadratic *quadratic, bool *dependent, size_t *rank)
+size_t sf_quadratic_invert(const sf_quadratic *quadratic, double *diagonal, double *sides,
+                           size_t count)
 {
-    const size_t count = quadratic->count;
-    double *inverse = sf_alloc(count * count, sizeof *inverse), undetermined = 0;
-    face all = factor_face(quadratic, NULL);
-    if (!all.factor) all.count = 0;
-    if (all.count > 0) sf_blas_cholesky_invert(all.count, all.factor);
-    for (size_t a = 0; a < all.count; a++) {
-        const size_t j = all.members[a];
-        for (size_t b = 0; b <= a; b++)
-            inverse[j * count + all.members[b]] = inverse[all.members[b] * count + j] =
-                all.factor[a * all.count + b];
-        const double share = all.damping * diagonal_of(quadratic, j) * inverse[j * count + j];
-        dependent[j] = share > 1e-4;
-        undetermined += share;
+    const size_t order = quadratic->count;
+    face all = factor_face(quadratic, NULL, 0);
+    double *own = sf_alloc(all.count, sizeof *own);
+    sf_cholesky_inverse_diagonal(&all.factor, own);
+    memset(diagonal, 0, order * sizeof *diagonal);
+    for (size_t a = 0; a < all.count; a++)
+        diagonal[all.members[a]] = own[a] * all.units[a] * all.units[a];
+    for (double *side = sides; side < sides + count * order; side += order) {
+        for (size_t a = 0; a < all.count; a++) own[a] = side[all.members[a]];
+        solve_on(&all, own);
+        memset(side, 0, order * sizeof *side);
+        for (size_t a = 0; a < all.count; a++) side[all.members[a]] = own[a];
     }
-    *rank = all.count - sf_min((size_t)lround(undetermined), all.count);
+    const size_t rank = all.rank;
+    free(own);
     free_face(&all);
-    return inverse;
+    return rank;
 }

@@ -38,6 +38,12 @@ static double cache_budget(const sf_context *context)
     return cache_share * context->spare_bytes;
 }
 
+double sf_feed_room(const sf_table *table)
+{
+    const size_t row_bytes = (table->schema.count + 2) * sizeof(double) + sizeof(uint16_t);
+    return (double)table->rows[SF_INPUT].end * (double)row_bytes / cache_share;
+}
+
 /* Under a filter only an attempt can tell. */
 static bool may_fit(const sf_glm *glm)
 {

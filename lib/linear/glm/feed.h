@@ -21,6 +21,10 @@ typedef struct {
     bool is_in_memory, may_fit;
 } sf_feed;
 
+/* The spare memory, on all ranks, in which the rows would be kept if no column had to be computed.
+ */
+double sf_feed_room(const sf_table *table);
+
 sf_feed sf_feed_create(const sf_glm *glm, const sf_frame *frame, const sf_target *classes);
 void sf_feed_free(sf_feed *feed); /* accepts {0} */
 

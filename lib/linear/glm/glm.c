@@ -31,7 +31,7 @@ static bool is_wide(const sf_glm_task *self)
     const sf_glm *glm = &self->glm;
     return self->phase == SF_GLM_PATH &&
            !sf_linear_needs_descent(glm->settings, glm->distribution) &&
-           sf_gram_is_wide(glm->columns);
+           sf_gram_is_wide(sf_gram_dense_count(&glm->terms->design));
 }
 
 static void flush(void *task)
@@ -245,6 +245,7 @@ const sf_stage_type sf_glm_stage = {
     .needs = SF_LEVELS_GROUP ", rows",
     .is_model = true,
     .check = check,
+    .explain = sf_glm_explain,
     .create = create,
     .destroy = destroy,
     .next = next_need,

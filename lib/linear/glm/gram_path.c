@@ -36,7 +36,8 @@ sf_gram_path *sf_gram_path_create(sf_glm *glm)
     sf_gram_path *self = sf_alloc(1, sizeof *self);
     *self = (sf_gram_path){glm, sf_glm_part_count(glm), glm->columns + 1, NULL};
     self->grams = sf_alloc(self->parts, sizeof(sf_gram *));
-    sf_gram_plan plan = {.count = self->order, .centred = true, .grid = glm->grid};
+    sf_gram_plan plan = sf_terms_gram_plan(glm->terms, glm->grid, true);
+    plan.wide = false;
     plan.column = sf_batch_column;
     plan.context = glm;
     for (size_t part = 0; part < self->parts; part++)
@@ -167,7 +168,8 @@ static bool solve_fit(const sf_gram_path *self, const scatter *parts, size_t fit
     sf_fit_moments moments;
     scatter equations = equations_of(self, parts, fit, &moments);
     sf_penalty penalty = sf_penalty_create(glm);
-    const sf_quadratic quadratic = {self->order, equations.products, penalty.l1, penalty.l2};
+    const sf_quadratic quadratic = {self->order, equations.products,    penalty.l1,
+                                    penalty.l2,  glm->context->kernels, 1};
     double *unknowns = sf_alloc(self->order, sizeof *unknowns);
     double *slopes = sf_copy(gradient_of(self, &equations), self->order, sizeof *slopes);
     bool has_settled = true;
@@ -175,7 +177,7 @@ static bool solve_fit(const sf_gram_path *self, const scatter *parts, size_t fit
         sf_penalty_set(&penalty, glm, &moments, path->strengths[path->order[i]]);
         penalty.l1[glm->columns] = INFINITY;
         if (i > 0 || fit != SF_WHOLE_FIT || !sf_glm_path_starts_constant(path))
-            has_settled = sf_quadratic_minimise(&quadratic, accuracy, unknowns, slopes);
+            has_settled = sf_quadratic_minimise(&quadratic, accuracy, unknowns, slopes).has_settled;
         double *solution = sf_glm_solution(path, fit, path->order[i]);
         memcpy(solution, unknowns, self->order * sizeof *solution);
         if (glm->settings->intercept)
@@ -205,7 +207,7 @@ static sf_status start_path(const sf_gram_path *self, const scatter *parts, int6
     return error->status;
 }
 
-/* The BLAS may round differently on other ranks, so all take the first one's answer. */
+/* Other ranks may have kernels that round differently, so all take the first one's answer. */
 static sf_status solve_fits(const sf_gram_path *self, const scatter *parts, sf_glm_path *path,
                             sf_error *error)
 {

@@ -49,7 +49,8 @@ sf_hessian *sf_hessian_create(const sf_glm *glm, sf_column_list columns)
     sf_hessian *hessian = sf_alloc(1, sizeof *hessian);
     const size_t count = sf_max(glm->outputs * (glm->outputs - 1) / 2, 1);
     *hessian = (sf_hessian){glm, columns, count, sf_alloc(count, sizeof(sf_gram *))};
-    sf_gram_plan plan = {.grid = glm->grid};
+    sf_gram_plan plan = {.grid = glm->grid,
+                         .terms = columns.count == glm->columns ? glm->terms : NULL};
     plan.count = columns.count;
     plan.column = centred_column;
     plan.context = hessian;
@@ -113,9 +114,12 @@ static double *block_of(const sf_gram *gram, size_t count)
 
 double *sf_gram_local_products(const sf_gram *gram)
 {
-    sf_matrix *products = sf_gram_products(gram);
-    double *local = sf_matrix_columns(products, SF_SYMMETRIC, 0, (size_t)products->columns);
-    sf_matrix_release(products);
+    sf_products products = sf_gram_list(gram);
+    size_t *all = sf_alloc(products.order, sizeof *all);
+    for (size_t c = 0; c < products.order; c++) all[c] = c;
+    double *local = sf_products_columns(&products, all, products.order);
+    free(all);
+    sf_products_free(&products);
     return local;
 }
 

@@ -11,7 +11,7 @@
 
 /* For the steps along a path, and for the folds, which are only scored. The last step of each is
  * taken too, which leaves an error far below these. */
-static const double path_tolerance = 1e-6, fold_tolerance = 1e-5;
+static const double path_tolerance = 3e-6, fold_tolerance = 1e-4;
 
 /* The move of the margins below which the expected curvature is taken. */
 static const double last_move = 1e-5;

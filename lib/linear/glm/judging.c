@@ -82,16 +82,13 @@ static void merge_assessment(sf_glm_task *self)
 
 static void write_model(sf_glm_task *self)
 {
-    const size_t count = self->glm.parameters;
     const bool is_plain = !sf_linear_is_penalised(self->glm.settings);
-    sf_precision precision = {.variances = sf_alloc(count, sizeof(double)),
-                              .dependent = sf_alloc(count, sizeof(bool))};
+    sf_precision precision = {.variances = sf_alloc(self->glm.parameters, sizeof(double))};
     if (is_plain) sf_iteration_invert(self->fits.items[SF_WHOLE_FIT], &precision);
     const sf_glm_outcome outcome = {&self->assessment, self->path.count > 1 ? &self->choice : NULL,
                                     is_plain ? &precision : NULL, sf_frame_rows(&self->frame).used};
     *self->likelihood = sf_glm_write_results(outcome, self->results);
     free(precision.variances);
-    free(precision.dependent);
 }
 
 static sf_status assess(sf_glm_task *self, bool *repeats, sf_error *error)

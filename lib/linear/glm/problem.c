@@ -10,7 +10,8 @@ static sf_grid *create_grid(const sf_frame *frame)
     const sf_team *team = frame->context->team;
     size_t rows = (size_t)frame->settings->grid.rows,
            columns = (size_t)frame->settings->grid.columns;
-    if (rows == 0) sf_gram_grid_shape(frame->terms.design.count, team->size, &rows, &columns);
+    if (rows == 0)
+        sf_gram_grid_shape(sf_gram_dense_count(&frame->terms.design), team->size, &rows, &columns);
     return sf_grid_create(team, rows, columns);
 }
 

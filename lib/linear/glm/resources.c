@@ -1,10 +1,15 @@
 #include "linear/glm/resources.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "core/memory.h"
 #include "linear/glm/assessment.h"
+#include "linear/glm/feed.h"
 #include "linear/glm/gram_path.h"
 #include "linear/glm/working_set.h"
 #include "linear/gram/exact.h"
+#include "linear/solve/elimination.h"
 #include "model/auc.h"
 
 /* Fits share a pass while all of them together take no more than this. */
@@ -26,7 +31,8 @@ static double square_bytes(size_t order)
 
 static double whole_gram_bytes(const extent *of)
 {
-    return sf_gram_bytes(of->context, of->columns, of->ranks, 0);
+    return of->design ? sf_design_gram_bytes(of->context, of->design, of->ranks)
+                      : sf_gram_bytes(of->context, of->columns, of->ranks, 1);
 }
 
 /* A lasso has no more columns that are not 0 than there are rows, and an elastic net few more. */
@@ -43,7 +49,8 @@ static double fit_bytes(const extent *of)
     const double vectors = sf_block_sums_bytes(parameters, of->context->team->threads) +
                            (double)(10 * parameters * sizeof(double));
     if (!sf_linear_needs_descent(of->settings, of->distribution))
-        return vectors + 2 * whole_gram_bytes(of);
+        return vectors + 2 * whole_gram_bytes(of) +
+               (of->design ? sf_elimination_bytes(of->context, of->design) : 0);
     const size_t columns = sf_min(working_columns(of), sf_working_set_limit(of->outputs));
     const size_t pairs = sf_max(of->outputs * (of->outputs - 1) / 2, 1);
     const double gram = columns == of->columns && !sf_gram_is_wide(of->dense)
@@ -84,6 +91,7 @@ static double bytes_of(const extent *of)
     const size_t doubles = solutions * of->outputs * (of->columns + 1) +
                            context->team->threads * tile_columns * sf_tile_stride(table);
     double bytes = solver_bytes(of, fits) + (double)(doubles * sizeof(double));
+    if (of->design) bytes += sf_bases_bytes(context, of->design);
     if (sf_assessment_ranks_rows(of->distribution, fits > 1 || context->has_validation)) {
         const double all = sf_chosen_on_a_rank(context->chosen, table, of->ranks);
         const double share = of->settings->job.validation_share;
@@ -118,4 +126,39 @@ double sf_glm_memory(const sf_context *context, const void *settings, size_t ran
     const double bytes = of.columns > SF_MAX_MODEL_COLUMNS ? 0 : bytes_of(&of);
     sf_design_free(&design);
     return bytes;
+}
+
+static void explain_penalty(const sf_linear_settings *settings)
+{
+    const size_t count = sf_linear_penalty_count(settings), folds = sf_linear_fold_count(settings);
+    if (sf_linear_has_lambda(settings))
+        printf("Its elastic net has an l1_ratio of %g, on %s columns\n", settings->l1_ratio,
+               settings->standardize ? "standardised" : "unscaled");
+    if (count > 1)
+        printf("It tries %zu penalties, and keeps the %s\n", count,
+               settings->choose == SF_CHOOSE_BEST
+                   ? "one that scores best"
+                   : "strongest that scores within a standard error of the best");
+    if (folds > 0) printf("It is scored by %zu folds, and then fitted to all rows\n", folds);
+}
+
+void sf_glm_explain(const sf_context *context, const void *settings)
+{
+    const sf_table *table = context->table;
+    const sf_schema *schema = &table->schema;
+    const sf_distribution distribution = sf_linear_distribution(settings, context);
+    const bool may_have_more =
+        ((const sf_linear_settings *)settings)->family < 0 && distribution.family == SF_BINOMIAL;
+    printf("The linear model has the family %s%s and the link %s\n",
+           sf_family_name(distribution.family),
+           may_have_more ? ", or multinomial for more than two classes," : "",
+           sf_link_name(distribution.link));
+    explain_penalty(settings);
+    if (sf_gram_path_serves(settings, distribution, schema->feature_count, schema->feature_count))
+        return;
+    char *bytes = sf_format_bytes(sf_feed_room(table));
+    printf("Its rows are kept in memory if all ranks together have about %s to spare, and are "
+           "else read for each step\n",
+           bytes);
+    free(bytes);
 }

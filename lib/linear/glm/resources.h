@@ -1,5 +1,5 @@
-/* The memory of an iterated linear model, apart from the rows that it keeps if there is room.
- * Nothing here is collective. */
+/* What an iterated linear model will do, and its memory apart from the rows that it keeps if there
+ * is room. Nothing here is collective. */
 #ifndef SF_LINEAR_GLM_RESOURCES_H
 #define SF_LINEAR_GLM_RESOURCES_H
 
@@ -10,5 +10,8 @@ size_t sf_glm_fits_together(const sf_glm *glm);
 
 /* The `memory` of its stage. */
 double sf_glm_memory(const sf_context *context, const void *settings, size_t ranks);
+
+/* Its `explain`. */
+void sf_glm_explain(const sf_context *context, const void *settings);
 
 #endif

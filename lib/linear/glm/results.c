@@ -139,8 +139,7 @@ static void write_precision(const writer *self, const sf_precision *precision)
     if (precision->condition > 0) sf_record_put_double(results, "condition", precision->condition);
     bool *dependent = sf_alloc(glm->columns, sizeof *dependent);
     const size_t last = (glm->outputs - 1) * (glm->columns + 1);
-    for (size_t c = 0; c < glm->columns; c++)
-        dependent[c] = precision->dependent[last + c] || precision->variances[last + c] == 0;
+    for (size_t c = 0; c < glm->columns; c++) dependent[c] = precision->variances[last + c] == 0;
     sf_linear_name_dependent(&self->out, dependent);
     free(dependent);
 }

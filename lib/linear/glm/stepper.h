@@ -23,12 +23,11 @@ typedef struct {
     bool has_lost_rank;  /* the curvature has vanished in a direction that had some */
 } sf_newton_step;
 
-/* What the Hessian says of an unpenalised fit. Arrays are [parameters], and start as zeros. */
+/* What the Hessian says of an unpenalised fit. It starts as zeros. */
 typedef struct {
-    double *variances; /* at a dispersion of 1; 0 for a parameter that is not determined */
-    bool *dependent;
-    size_t rank;      /* with the intercepts */
-    double condition; /* or 0 */
+    double *variances; /* [parameters] at a dispersion of 1; 0 for one that is not determined */
+    size_t rank;       /* with the intercepts */
+    double condition;  /* or 0 */
 } sf_precision;
 
 typedef struct {

@@ -20,6 +20,7 @@ typedef struct {
     sf_hessian *open; /* that this pass sums, or null */
     sf_column_list columns;
     double *matrix; /* of those; null before the first */
+    int64_t rank;   /* the highest that it has had without a penalty */
 } working_set;
 
 static bool has_lasso(const sf_linear_settings *settings)
@@ -243,10 +244,17 @@ static void take(sf_stepper *stepper, const sf_step_origin *origin, const sf_ste
     self->open = NULL;
 }
 
-/* The BLAS may round differently on other ranks, so all take the first one's answer. */
+static sf_quadratic quadratic_of(const working_set *self, const double *l1, const double *l2)
+{
+    const sf_context *context = self->base.glm->context;
+    return (sf_quadratic){order_of(self),   self->matrix,          l1, l2,
+                          context->kernels, context->team->threads};
+}
+
+/* Other ranks may have kernels that round differently, so all take the first one's answer. */
 static void solve(sf_stepper *stepper, const sf_step_origin *origin, sf_newton_step *step)
 {
-    const working_set *self = (working_set *)stepper;
+    working_set *self = (working_set *)stepper;
     const sf_glm *glm = stepper->glm;
     memset(step->changes, 0, glm->parameters * sizeof *step->changes);
     step->is_provisional = true;
@@ -255,59 +263,51 @@ static void solve(sf_stepper *stepper, const sf_step_origin *origin, sf_newton_s
     const size_t order = order_of(self);
     double *l1 = gather(self, origin->penalty->l1), *l2 = gather(self, origin->penalty->l2);
     double *unknowns = gather(self, origin->parameters), *slopes = gather(self, origin->gradient);
-    const sf_quadratic quadratic = {order, self->matrix, l1, l2};
+    const sf_quadratic quadratic = quadratic_of(self, l1, l2);
     const double accuracy = sf_is_least_squares(glm->distribution) ? final_accuracy : step_accuracy;
-    bool has_settled = sf_quadratic_minimise(&quadratic, accuracy, unknowns, slopes);
+    sf_descent_outcome outcome = sf_quadratic_minimise(&quadratic, accuracy, unknowns, slopes);
     sf_team_broadcast(glm->context->team, unknowns, order * sizeof *unknowns);
-    sf_team_broadcast(glm->context->team, &has_settled, sizeof has_settled);
+    sf_team_broadcast(glm->context->team, &outcome, sizeof outcome);
     for (size_t i = 0; i < order; i++) {
         const size_t p = parameter_of(self, i);
         step->changes[p] = unknowns[i] -= origin->parameters[p];
     }
     step->decrement = sf_quadratic_form(&quadratic, unknowns, slopes);
-    step->is_provisional = !has_settled || count_violations(self, origin) > 0;
+    step->is_provisional = !outcome.has_settled || count_violations(self, origin) > 0;
+    if (!sf_linear_is_penalised(glm->settings)) {
+        step->has_lost_rank = (int64_t)outcome.rank < self->rank;
+        if (!step->has_lost_rank) self->rank = (int64_t)outcome.rank;
+    }
     free(l1);
     free(l2);
     free(unknowns);
     free(slopes);
 }
 
-/* Of the intercept of the columns themselves. `corner` is its output's block of the inverse. */
-static double intercept_variance(const sf_glm *glm, const double *corner)
-{
-    double sum = 0;
-    for (size_t i = 0; i <= glm->columns; i++)
-        for (size_t j = 0; j <= glm->columns; j++)
-            sum += corner[i * glm->parameters + j] * (i < glm->columns ? -glm->centres[i] : 1) *
-                   (j < glm->columns ? -glm->centres[j] : 1);
-    return sum;
-}
-
-/* Without a penalty the set is whole, so its unknowns are the parameters. */
+/* Without a penalty the set is whole, so its unknowns are the parameters. An intercept of the
+ * columns themselves is a sum of those. */
 static void invert(sf_stepper *stepper, const sf_penalty *penalty, sf_precision *precision)
 {
     const working_set *self = (working_set *)stepper;
     const sf_glm *glm = stepper->glm;
-    const size_t count = glm->parameters;
+    const size_t count = glm->parameters, width = glm->columns + 1;
     if (!self->matrix || order_of(self) != count) return;
-    const sf_quadratic quadratic = {count, self->matrix, penalty->l1, penalty->l2};
-    double *inverse = sf_quadratic_invert(&quadratic, precision->dependent, &precision->rank);
-    bool is_determined = true;
-    for (size_t i = 0; i < count; i++) {
-        precision->variances[i] = precision->dependent[i] ? 0 : inverse[i * count + i];
-        is_determined = is_determined && !precision->dependent[i];
-    }
-    for (size_t k = 0; k < glm->outputs; k++) {
-        const double *corner = inverse + k * (glm->columns + 1) * (count + 1);
+    double *sums = sf_alloc(glm->outputs * count, sizeof *sums);
+    for (size_t k = 0; k < glm->outputs; k++)
+        for (size_t c = 0; c < width; c++)
+            sums[k * (count + width) + c] = c < glm->columns ? -glm->centres[c] : 1;
+    const sf_quadratic quadratic = quadratic_of(self, penalty->l1, penalty->l2);
+    precision->rank = sf_quadratic_invert(&quadratic, precision->variances, sums, glm->outputs);
+    for (size_t k = 0; k < glm->outputs; k++)
         precision->variances[sf_glm_intercept(glm, k)] =
-            is_determined ? intercept_variance(glm, corner) : 0;
-    }
-    free(inverse);
+            sf_glm_plain_intercept(glm, sums + k * (count + width));
+    free(sums);
 }
 
 static void save(const sf_stepper *stepper, sf_record *state)
 {
     const working_set *self = (const working_set *)stepper;
+    sf_record_put_integer(state, "rank", self->rank);
     if (self->open) sf_hessian_save(self->open, sf_record_group(state, "open"));
     if (!self->matrix) return;
     sf_column_list_save(self->columns, state);
@@ -317,6 +317,7 @@ static void save(const sf_stepper *stepper, sf_record *state)
 static sf_status restore(sf_stepper *stepper, const sf_record *state, sf_error *error)
 {
     working_set *self = (working_set *)stepper;
+    self->rank = sf_record_integer(state, "rank", error);
     const sf_record *open = sf_record_find(state, "open");
     if (open) self->open = sf_hessian_restore(stepper->glm, open, error);
     if (!sf_record_find(state, "matrix")) return error->status;
