@@ -70,11 +70,10 @@ static inline double sf_relative_entropy(double target, double mean)
     return target * sf_log_target(target / mean);
 }
 
-/* log(1 + x) for x > −1, with Kahan's correction for the rounding of the sum. */
-static inline double sf_log_one_plus(double x)
+/* The logarithm of a ratio that is also known as 1 + excess. Near 1 that has the more digits. */
+static inline double sf_log_ratio(double ratio, double excess)
 {
-    const double sum = sf_at_least(1 + x, 1e-300);
-    return sf_logarithm(sum) + (x - (sum - 1)) / sum;
+    return sf_log_target(ratio) + (ratio > 0.5 ? (excess - (ratio - 1)) / ratio : 0);
 }
 
 static inline sf_varied sf_binomial_variation(double target, double mean, double complement)
@@ -89,7 +88,8 @@ static inline sf_varied sf_binomial_variation(double target, double mean, double
 static inline sf_varied sf_negative_binomial_variation(double target, double mean, double alpha)
 {
     const double residual = target - mean, excess = 1 + alpha * mean;
-    const double spread = (target + 1 / alpha) * sf_log_one_plus(alpha * residual / excess);
+    const double spread = (target + 1 / alpha) *
+                          sf_log_ratio((1 + alpha * target) / excess, alpha * residual / excess);
     return (sf_varied){2 * (sf_relative_entropy(target, mean) - spread), residual, mean * excess,
                        2 * excess - 1};
 }

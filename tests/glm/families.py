@@ -87,6 +87,15 @@ class Families(JobTest):
 
             close(alpha, 1 / optimize.brentq(score, 0.01, 100, xtol=1e-14), 1e-8)
 
+    def test_negative_binomial_with_means_far_above_the_counts(self):
+        x = self.random.standard_t(1.5, 300)
+        y = draw(self.random, "poisson", np.exp(np.clip(10 * x, -9, 6)))
+        write_table("part.h5", {"x": x, "y": y})
+        alpha = run(LINEAR + "linear.family=negative_binomial")["linear/dispersion"]
+        means = predict()["linear/prediction"]
+        self.assertGreater(means.max(), 1e18)
+        close((y - means) / (1 + alpha * means) @ with_ones(x), 0, atol=1e-9)
+
     def test_counts_that_vary_little_are_poisson(self):
         table, design = features(self.random, 500)
         y = self.random.binomial(6, special.expit(table["a"] / 3)).astype(float)

@@ -59,7 +59,9 @@ sf_newton_verdict sf_newton_shorten(sf_newton *newton, sf_moves moves)
 static bool is_separated(const sf_newton *newton, sf_newton_point point)
 {
     if (point.is_penalised || point.moves.towards < least_run) return false;
-    return point.has_lost_rank || point.moves.away <= rest_share * point.moves.towards ||
+    /* Without its curvature, the direction could go on only by rounding. */
+    const double share = point.has_lost_rank ? sqrt(rest_share) : rest_share;
+    return point.moves.away <= share * point.moves.towards ||
            point.objective <= rest_share * rest_share * newton->first_objective;
 }
 
@@ -82,7 +84,8 @@ sf_newton_verdict sf_newton_judge(sf_newton *newton, sf_newton_point point, doub
     if (is_separated(newton, point)) return SF_NEWTON_SEPARATED;
     if (!isfinite(point.decrement) || !isfinite(newton->size)) return SF_NEWTON_FAILED;
     if (was_whole && newton->size >= last_size) tolerance = fmax(tolerance, rounding_move);
-    if (sf_newton_move(newton) <= tolerance && !point.is_provisional) return SF_NEWTON_CONVERGED;
+    const bool is_final = !point.is_provisional && !point.has_lost_rank;
+    if (is_final && sf_newton_move(newton) <= tolerance) return SF_NEWTON_CONVERGED;
     return newton->steps < MOST_STEPS ? SF_NEWTON_GOES_ON : SF_NEWTON_FAILED;
 }
 
