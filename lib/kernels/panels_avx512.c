@@ -5,7 +5,7 @@
 /* 24 × 8 sums at a time. Each third of the work fetches a third of the rows that follow. */
 void sf_subtract_panels_avx512(const double *a, const double *b, size_t depth, double *square)
 {
-    for (size_t first = 0; first < SF_PANEL; first += 8, square += 8 * SF_PANEL) {
+    for (size_t first = 0; first < SF_PANEL; first += 8, square += (size_t)8 * SF_PANEL) {
         __m512d sums[8][3];
         for (size_t j = 0; j < 8; j++)
             for (size_t i = 0; i < 3; i++)

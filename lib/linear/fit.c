@@ -170,7 +170,8 @@ static factored_system *factor_ridge(sf_fit *fit, size_t ridge, const sf_gram *g
     if (self && self->ridge == ridge) return self;
     destroy_factored(self);
     self = sf_alloc(1, sizeof *self);
-    *self = (factored_system){.ridge = ridge, .system = create_system(fit, ridge)};
+    self->ridge = ridge;
+    self->system = create_system(fit, ridge);
     if (fit->rows)
         self->factor = sf_factor_from_rows(&self->system, fit->rows);
     else if (is_projected(fit, ridge))

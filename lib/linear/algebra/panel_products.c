@@ -61,7 +61,8 @@ static void add_group(const packed_matrix *self, size_t top, size_t left, double
 void sf_add_panel_products(const sf_kernels *kernels, size_t threads, size_t k, size_t n,
                            const double *a, size_t stride, double *space, double *c)
 {
-    const packed_matrix self = {kernels, k, n, (n + SF_PANEL - 1) / SF_PANEL, space};
+    packed_matrix self = {kernels, k, n, (n + SF_PANEL - 1) / SF_PANEL, NULL};
+    self.panels = space;
     const size_t groups = (self.panel_count + GROUP - 1) / GROUP;
 #pragma omp parallel num_threads(threads)
     {
