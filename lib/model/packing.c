@@ -89,7 +89,8 @@ static double filled_margin(const sf_design_block *block, sf_packed_model model)
     double margin = 0;
     for (size_t c = block->first; c < block->first + block->width; c++)
         if (!isnan(model.coefficients[c]))
-            margin += model.coefficients[c] * (model.fills[c] - (model.centres ? model.centres[c] : 0));
+            margin +=
+                model.coefficients[c] * (model.fills[c] - (model.centres ? model.centres[c] : 0));
     return margin;
 }
 
@@ -101,7 +102,8 @@ double sf_packed_margin(const sf_design *design, const double *row, sf_packed_mo
         const sf_block_entry entry = sf_unpack_block(block, &row);
         const size_t c = block->first + entry.cell;
         if (entry.cell < block->width && !isnan(model.coefficients[c]))
-            margin += model.coefficients[c] * (entry.value - (model.centres ? model.centres[c] : 0));
+            margin +=
+                model.coefficients[c] * (entry.value - (model.centres ? model.centres[c] : 0));
         else if (entry.value != 0)
             margin += filled_margin(block, model);
     }

@@ -83,8 +83,8 @@ typedef struct {
     const double *coefficients, *fills, *centres;
 } sf_packed_model;
 
-/* Σ coefficient·(column − centre). Without fills, it is NaN for a row that has a missing value or an
- * unseen level. */
+/* Σ coefficient·(column − centre). Without fills, it is NaN for a row that has a missing value or
+ * an unseen level. */
 double sf_packed_margin(const sf_design *design, const double *row, sf_packed_model model);
 
 #endif

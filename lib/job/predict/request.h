@@ -8,8 +8,8 @@ typedef struct {
     const char *results, *output;
     sf_strings files, keep;
     sf_strings dimensions; /* of a cube, or none for those that the model was fitted to */
-    const char *path;  /* of the table, or null for the job's */
-    const char *where; /* chooses the rows to score; null for all */
+    const char *path;      /* of the table, or null for the job's */
+    const char *where;     /* chooses the rows to score; null for all */
     bool shap;
     double time_limit; /* seconds from the start of the team; may be infinite */
     double checkpoint_interval;

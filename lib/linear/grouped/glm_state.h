@@ -1,7 +1,7 @@
 /* One group's generalised linear model, as it lies in the group's state.
  *
- * Each group goes through the phases at its own pace, so one pass may serve several. A pass measures
- * the rows (glm_rows.c), and the group then takes its next step (glm.c). */
+ * Each group goes through the phases at its own pace, so one pass may serve several. A pass
+ * measures the rows (glm_rows.c), and the group then takes its next step (glm.c). */
 #ifndef SF_LINEAR_GROUPED_GLM_STATE_H
 #define SF_LINEAR_GROUPED_GLM_STATE_H
 
@@ -32,7 +32,14 @@ typedef struct {
 } sf_group_glm;
 
 /* Each has a place for every parameter. */
-typedef enum { SF_CENTRES, SF_DEVIATIONS, SF_PENALTIES, SF_BASE, SF_STEP, SF_GLM_ARRAYS } sf_glm_array;
+typedef enum {
+    SF_CENTRES,
+    SF_DEVIATIONS,
+    SF_PENALTIES,
+    SF_BASE,
+    SF_STEP,
+    SF_GLM_ARRAYS
+} sf_glm_array;
 
 /* Its own sums. Those of the model and of the null model are each a deviance, and then a sum of
  * squared errors. */
@@ -64,7 +71,8 @@ static inline double *sf_group_glm_array(const sf_regression *self, void *state,
     return sf_group_glm_of(self, state)->arrays + array * (self->frame.terms.design.count + 1);
 }
 
-static inline sf_distribution sf_group_distribution(const sf_regression *self, const sf_group_glm *glm)
+static inline sf_distribution sf_group_distribution(const sf_regression *self,
+                                                    const sf_group_glm *glm)
 {
     sf_distribution distribution = self->distribution;
     if (distribution.family == SF_NEGATIVE_BINOMIAL) distribution.parameter = glm->alpha;

@@ -1,5 +1,5 @@
-/* Least squares and ridge regression for each group. A group sums its products, again if they must be
- * refined, and then scores a candidate for each ridge and target on its validation rows. */
+/* Least squares and ridge regression for each group. A group sums its products, again if they must
+ * be refined, and then scores a candidate for each ridge and target on its validation rows. */
 #include <string.h>
 
 #include "linear/accuracy.h"
@@ -14,11 +14,12 @@ static bool is_weighted(const sf_context *context)
 }
 
 /* The one sum is Σ log w. For validation, the frame holds each candidate's coefficients and
- * intercept, and then the targets' means. The sums are then the squared errors of all these, and last
- * the weight. */
+ * intercept, and then the targets' means. The sums are then the squared errors of all these, and
+ * last the weight. */
 static sf_regression_needs needs(const sf_frame *frame)
 {
-    if (!frame->context->has_validation) return (sf_regression_needs){.sum_count = is_weighted(frame->context)};
+    if (!frame->context->has_validation)
+        return (sf_regression_needs){.sum_count = is_weighted(frame->context)};
     const sf_design *design = &frame->terms.design;
     const size_t candidates = frame->settings->ridges.count * design->target_count;
     return (sf_regression_needs){candidates * (design->count + 1) + design->target_count,
@@ -35,7 +36,8 @@ static double *candidate_at(const sf_regression *self, void *state, size_t index
     return sf_own_frame_of(self, state) + index * (self->frame.terms.design.count + 1);
 }
 
-static void add_error(const sf_regression *self, void *state, size_t index, double weight, double error)
+static void add_error(const sf_regression *self, void *state, size_t index, double weight,
+                      double error)
 {
     sf_own_sum_add(self, state, index, dd_of(weight * error * error, 0));
 }
@@ -106,9 +108,11 @@ static bool advance(const sf_regression *self, sf_keyed_group group)
     if (((sf_state_head *)group.state)->is_idle) return false;
     if (sf_regression_settle(self, group)) return true;
     if (is_weighted(self->context))
-        sf_state_moments(&self->layout, group.state)->log_weights = sf_own_sum(self, group.state, 0);
+        sf_state_moments(&self->layout, group.state)->log_weights =
+            sf_own_sum(self, group.state, 0);
     sf_own_sums_clear(self, group.state);
-    if (self->context->has_validation) enter_candidates(self, &self->threads[group.thread], group.state);
+    if (self->context->has_validation)
+        enter_candidates(self, &self->threads[group.thread], group.state);
     return self->context->has_validation;
 }
 
@@ -150,25 +154,31 @@ static void write_path(const sf_regression *self, sf_keyed_group group, sf_outpu
     sf_regression_space *space = &self->threads[group.thread];
     sf_fill_with_nan(space->scores, candidate_count(self));
     for (size_t ridge = 0; ridge < self->settings->ridges.count; ridge++)
-        if (sf_regression_solve(self, space, ridge) == SF_NO_REASON) write_candidates(self, group, ridge, out);
+        if (sf_regression_solve(self, space, ridge) == SF_NO_REASON)
+            write_candidates(self, group, ridge, out);
 }
 
 /* Standard errors of a nearly perfect fit would be made of rounding, which no pass can now mend. */
 static bool has_tests(const sf_regression *self, const sf_group_solver *solver, size_t ridge)
 {
     return self->settings->ridges.items[ridge] == 0 &&
-           (!self->context->rows_are_gone || sf_digits_of(solver->residual_growth) >= SF_FEWEST_DIGITS);
+           (!self->context->rows_are_gone ||
+            sf_digits_of(solver->residual_growth) >= SF_FEWEST_DIGITS);
 }
 
 /* A model with a ridge has no AIC. */
-static void write_likelihood(const sf_group_solver *solver, size_t t, double ridge, sf_output_rows out)
+static void write_likelihood(const sf_group_solver *solver, size_t t, double ridge,
+                             sf_output_rows out)
 {
     const double rows = (double)solver->moments->used, deviance = solver->residuals[t];
     const double parameters = solver->freedom + solver->intercept;
-    const double likelihood = sf_least_squares_likelihood(deviance, rows, solver->moments->log_weights.high);
+    const double likelihood =
+        sf_least_squares_likelihood(deviance, rows, solver->moments->log_weights.high);
     sf_output_put(out, SF_OUT_DEVIANCE, t, deviance);
-    sf_output_put(out, SF_OUT_NULL_DEVIANCE, t, sf_group_total_square(solver, solver->columns + t, true));
-    sf_output_put(out, SF_OUT_DISPERSION, t, rows > parameters ? deviance / (rows - parameters) : NAN);
+    sf_output_put(out, SF_OUT_NULL_DEVIANCE, t,
+                  sf_group_total_square(solver, solver->columns + t, true));
+    sf_output_put(out, SF_OUT_DISPERSION, t,
+                  rows > parameters ? deviance / (rows - parameters) : NAN);
     sf_output_put(out, SF_OUT_LIKELIHOOD, t, likelihood);
     sf_output_put(out, SF_OUT_AIC, t, ridge > 0 ? NAN : sf_aic(likelihood, parameters));
 }
@@ -183,7 +193,8 @@ static void write_model(const sf_regression *self, sf_keyed_group group, size_t 
         .weight = solver->moments->weight.high,
         .residual = solver->residuals[t],
         .total = sf_group_total_square(solver, solver->columns + t, solver->has_constant),
-        .parameters = has_tests(self, solver, ridge) ? (double)(solver->rank + solver->intercept) : NAN,
+        .parameters =
+            has_tests(self, solver, ridge) ? (double)(solver->rank + solver->intercept) : NAN,
         .has_constant = solver->has_constant});
     sf_output_model(out, t, solver, self->settings->ridges.items[ridge]);
     write_likelihood(solver, t, self->settings->ridges.items[ridge], out);

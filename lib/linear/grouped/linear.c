@@ -24,7 +24,8 @@ static void plan_states(sf_regression *self)
     const sf_context *context = self->context;
     const sf_design *design = &self->frame.terms.design;
     self->distribution = sf_linear_distribution(self->settings, context);
-    self->kind = sf_is_least_squares(self->distribution) ? &sf_grouped_least_squares : &sf_grouped_glm;
+    self->kind =
+        sf_is_least_squares(self->distribution) ? &sf_grouped_least_squares : &sf_grouped_glm;
     const sf_regression_needs needs = self->kind->needs(&self->frame);
     const sf_range files = context->table->rows[SF_VALIDATION];
     const bool has_weight =
@@ -32,7 +33,9 @@ static void plan_states(sf_regression *self)
     const sf_packing packing = sf_packing_of(design, design->target_count, has_weight);
     self->width = sf_packing_width(&packing);
     self->validation = context->has_validation ? self->width++ : SF_NOT_FOUND;
-    self->offset = needs.is_iterated && context->table->schema.offset != SF_NOT_FOUND ? self->width++ : SF_NOT_FOUND;
+    self->offset = needs.is_iterated && context->table->schema.offset != SF_NOT_FOUND
+                       ? self->width++
+                       : SF_NOT_FOUND;
 
     self->sum_form = sf_sum_form_for(sf_most_group_rows(context) + files.end - files.begin);
     self->sum_count =
@@ -71,12 +74,14 @@ static bool choose_rows(const sf_regression *self, const sf_rows *rows, double *
     return dropped > 0;
 }
 
-static sf_status check_targets(const sf_regression *self, const sf_rows *rows, const double *marks, sf_error *error)
+static sf_status check_targets(const sf_regression *self, const sf_rows *rows, const double *marks,
+                               sf_error *error)
 {
     const sf_table *table = self->context->table;
     if (self->is_counted || self->distribution.family == SF_GAUSSIAN) return SF_OK;
     size_t r;
-    if (sf_targets_check(self->distribution, sf_tile_column(rows->tile, table->schema.target), marks, rows->tile->rows, &r, error))
+    if (sf_targets_check(self->distribution, sf_tile_column(rows->tile, table->schema.target),
+                         marks, rows->tile->rows, &r, error))
         sf_table_blame(table, table->schema.target, sf_tile_row(rows->tile, r), error);
     return error->status;
 }
@@ -105,7 +110,10 @@ static sf_status select_rows(void *instance, size_t pass, const sf_rows *rows, s
 
     size_t count = sf_pack_design(&terms->design, tile, space, columns);
     for (size_t t = 0; t < terms->design.target_count; t++, count++)
-        columns[count] = self->offset != SF_NOT_FOUND ? sf_tile_column(tile, terms->design.feature_count + t) : sf_term_column(terms, tile, terms->design.count + t, space + count * tile->stride);
+        columns[count] = self->offset != SF_NOT_FOUND
+                             ? sf_tile_column(tile, terms->design.feature_count + t)
+                             : sf_term_column(terms, tile, terms->design.count + t,
+                                              space + count * tile->stride);
     if (has_gaps)
         columns[count - 1] =
             sf_pack_marks(tile, columns[count - 1], marks, space + (count - 1) * tile->stride);
@@ -263,7 +271,8 @@ static const char *obstacle_of(const sf_context *context, const sf_linear_settin
     if (sf_linear_has_lambda(settings)) return "[linear] lambda; a ridge can take its place";
     if (settings->choose != SF_CHOOSE_BEST) return "[linear] choose";
     if (settings->job.folds > 0) return "[validation] folds; hold out a fraction instead";
-    if (distribution.family == SF_MULTINOMIAL) return "the family multinomial, or a target with more than two classes";
+    if (distribution.family == SF_MULTINOMIAL)
+        return "the family multinomial, or a target with more than two classes";
     if (!sf_is_least_squares(distribution) && settings->ridges.count > 1)
         return "a list of ridges beside a family or a link; give one ridge";
     return NULL;
@@ -276,12 +285,16 @@ static sf_status check(const sf_context *context, const void *settings, sf_error
     if (obstacle)
         return sf_fail(error, SF_INVALID,
                        "a linear model for each group does not take %s. For one model of all rows, "
-                       "leave linear out of [groups] stages", obstacle);
+                       "leave linear out of [groups] stages",
+                       obstacle);
     if (!sf_linear_is_iterated(settings, schema)) return SF_OK;
     if (sf_linear_check_target(settings, context, error)) return error->status;
     const sf_column *target = &schema->columns[schema->target];
-    if (!context->levels || !target->has_levels || sf_levels_count(context->levels, schema->target) == 2) return SF_OK;
-    return sf_fail(error, SF_INVALID, "the family binomial needs two classes, and the target '%s' has %zu",
+    if (!context->levels || !target->has_levels ||
+        sf_levels_count(context->levels, schema->target) == 2)
+        return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "the family binomial needs two classes, and the target '%s' has %zu",
                    target->name, sf_levels_count(context->levels, schema->target));
 }
 
@@ -289,8 +302,7 @@ static sf_status create(const sf_context *context, const void *settings, void **
                         sf_error *error)
 {
     sf_regression *self = *task = sf_alloc(1, sizeof *self);
-    *self = (sf_regression){
-        .context = context, .settings = settings};
+    *self = (sf_regression){.context = context, .settings = settings};
     if (check(context, settings, error)) return error->status;
     if (sf_frame_create(context, settings, &self->frame, error)) return error->status;
     if (sf_frame_check_size(&self->frame, SF_MAX_GROUPED_COLUMNS, error)) return error->status;

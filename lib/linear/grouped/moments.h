@@ -13,7 +13,7 @@ typedef struct {
     double noise;           /* the products' error, relative to the lengths of their columns */
     sf_double_double weight;
     sf_double_double log_weights; /* Σ log w, where the stage sets it */
-    sf_double_double entries[]; /* the means, and then the lower triangle of products by rows */
+    sf_double_double entries[];   /* the means, and then the lower triangle of products by rows */
 } sf_comoments;
 
 static inline size_t sf_triangle(size_t rows)

@@ -90,7 +90,8 @@ static unsigned traits_of(const sf_frame *frame)
 {
     const sf_linear_settings *settings = frame->settings;
     const sf_design *design = &frame->terms.design;
-    unsigned traits = (has_ridge(settings, false) ? TESTS : 0) | (settings->intercept ? INTERCEPT : 0) |
+    unsigned traits = (has_ridge(settings, false) ? TESTS : 0) |
+                      (settings->intercept ? INTERCEPT : 0) |
                       (settings->ridges.count > 1 ? PATH : 0) |
                       (frame->context->has_validation ? VALIDATION : 0) |
                       (settings->incomplete == SF_INCOMPLETE_MEAN ? FILLS : 0);
@@ -131,7 +132,8 @@ static void choose_columns(sf_outputs *self)
     const bool with_references = has_ridge(self->frame->settings, true);
     self->shown = sf_alloc(design->count, sizeof *self->shown);
     for (size_t c = 0; c < design->count; c++) {
-        if (!sf_design_block_of(design, c)->has_levels || (with_references && self->roles[c] == SF_REFERENCE))
+        if (!sf_design_block_of(design, c)->has_levels ||
+            (with_references && self->roles[c] == SF_REFERENCE))
             self->roles[c] = SF_FITTED;
         if (self->roles[c] == SF_FITTED) self->shown[self->shown_count++] = c;
     }
@@ -183,16 +185,20 @@ void sf_outputs_write(const sf_outputs *self, sf_record *results)
     if (ridges->count > 1) {
         sf_linear_list_columns(&once, false, "path/features");
         sf_record_put_doubles(results, "path/ridge", ridges->items, ridges->count);
-        sf_record_put_text(results, "path/criterion", self->frame->context->has_validation ? "validation" : "gcv");
+        sf_record_put_text(results, "path/criterion",
+                           self->frame->context->has_validation ? "validation" : "gcv");
     }
     sf_linear_datasets_free(&once);
 
-    const sf_distribution distribution = sf_linear_distribution(self->frame->settings, self->frame->context);
+    const sf_distribution distribution =
+        sf_linear_distribution(self->frame->settings, self->frame->context);
     sf_linear_write_family(distribution, results);
     if (sf_is_least_squares(distribution)) sf_record_put_integer(results, "iterations", 1);
     const sf_levels *levels = design->levels;
     if (sf_levels_apply_to(levels, design->feature_count))
-        sf_record_put_texts(results, "classes", &(sf_strings){levels->names.items + levels->starts[design->feature_count], 2});
+        sf_record_put_texts(
+            results, "classes",
+            &(sf_strings){levels->names.items + levels->starts[design->feature_count], 2});
 }
 
 void sf_output_start(sf_output_rows out, const sf_group_solver *solver, const double *fills)
@@ -227,7 +233,8 @@ void sf_output_coefficients(sf_output_rows out, sf_output output, size_t index,
 
 void sf_output_model(sf_output_rows out, size_t target, const sf_group_solver *solver, double ridge)
 {
-    sf_output_coefficients(out, SF_OUT_COEFFICIENTS, target, solver->coefficients + target * solver->columns);
+    sf_output_coefficients(out, SF_OUT_COEFFICIENTS, target,
+                           solver->coefficients + target * solver->columns);
     sf_output_put(out, SF_OUT_INTERCEPT, target, solver->intercepts[target]);
     sf_output_put(out, SF_OUT_RIDGE, target, ridge);
     sf_output_count(out, SF_OUT_RANK, target, (int64_t)solver->rank);
@@ -245,12 +252,14 @@ void sf_output_tests(sf_output_rows out, size_t target, const sf_group_solver *s
                      sf_student student)
 {
     const size_t count = out.outputs->shown_count;
-    const double deviation = sqrt(scale), *coefficients = solver->coefficients + target * solver->columns;
+    const double deviation = sqrt(scale),
+                 *coefficients = solver->coefficients + target * solver->columns;
     for (size_t i = 0; i < count; i++) {
         const size_t c = out.outputs->shown[i];
         if (solver->inverse[c] == 0) continue;
-        put_test(out, SF_OUT_TESTS, target * count + i,
-                 sf_test_coefficient(coefficients[c], deviation * sqrt(solver->inverse[c]), student));
+        put_test(
+            out, SF_OUT_TESTS, target * count + i,
+            sf_test_coefficient(coefficients[c], deviation * sqrt(solver->inverse[c]), student));
     }
     if (!solver->intercept) return;
     const double error = deviation * sqrt(solver->inverse[solver->columns]);

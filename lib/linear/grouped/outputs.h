@@ -64,7 +64,7 @@ sf_outputs sf_outputs_create(const sf_frame *frame);
 void sf_outputs_free(sf_outputs *outputs); /* accepts {0} */
 
 /* What stands once. */
-void sf_outputs_write(const sf_outputs *outputs, sf_record *results);
+void sf_outputs_write(const sf_outputs *self, sf_record *results);
 
 /* One group's rows. */
 typedef struct {
@@ -80,7 +80,8 @@ static inline void sf_output_put(sf_output_rows out, sf_output output, size_t in
     if (place != SF_NOT_FOUND) ((double *)out.rows[place])[index] = isnan(value) ? NAN : value;
 }
 
-static inline void sf_output_count(sf_output_rows out, sf_output output, size_t index, int64_t value)
+static inline void sf_output_count(sf_output_rows out, sf_output output, size_t index,
+                                   int64_t value)
 {
     const size_t place = out.outputs->places[output];
     if (place != SF_NOT_FOUND) ((int64_t *)out.rows[place])[index] = value;
@@ -98,7 +99,8 @@ void sf_output_coefficients(sf_output_rows out, sf_output output, size_t index,
                             const double *coefficients);
 
 /* A target's estimates, and what the solver found of the matrix. */
-void sf_output_model(sf_output_rows out, size_t target, const sf_group_solver *solver, double ridge);
+void sf_output_model(sf_output_rows out, size_t target, const sf_group_solver *solver,
+                     double ridge);
 
 /* The tests of a target's estimates, whose variances are `scale` times the solver's inverse. */
 void sf_output_tests(sf_output_rows out, size_t target, const sf_group_solver *solver, double scale,

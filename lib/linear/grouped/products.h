@@ -72,7 +72,8 @@ void sf_group_products_fold(const sf_group_products *self, const sf_batch *batch
 
 /* The same in two steps, for a layout by blocks. The first visits each group in the batch, with the
  * rising `places` of its rows, which are the visitor's to overwrite. */
-typedef void sf_group_visit(const void *context, const sf_batch *batch, uint64_t *places, size_t count, uint64_t *state);
+typedef void sf_group_visit(const void *context, const sf_batch *batch, uint64_t *places,
+                            size_t count, uint64_t *state);
 void sf_group_products_visit(const sf_group_products *self, const sf_batch *batch, uint64_t *states,
                              sf_group_visit *visit, const void *context);
 
@@ -82,8 +83,9 @@ typedef struct {
 } sf_working_rows;
 
 /* `working` may be null. It overwrites the places. */
-void sf_group_products_add(const sf_group_products *self, const sf_batch *batch, const sf_working_rows *working,
-                           uint64_t *places, size_t count, uint64_t *state);
+void sf_group_products_add(const sf_group_products *self, const sf_batch *batch,
+                           const sf_working_rows *working, uint64_t *places, size_t count,
+                           uint64_t *state);
 
 /* Of two states with the same frame; an idle one has no sums. */
 void sf_group_products_combine(const sf_group_products *self, void *into, const void *from);

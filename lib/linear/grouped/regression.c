@@ -40,8 +40,9 @@ void sf_own_sums_combine(const sf_regression *self, void *into, const void *from
 
 sf_reason sf_regression_solve(const sf_regression *self, sf_regression_space *space, size_t ridge)
 {
-    const double *penalties = sf_group_penalties(&space->solver, self->settings->ridges.items[ridge],
-                                                 self->settings->standardize, space->penalties);
+    const double *penalties =
+        sf_group_penalties(&space->solver, self->settings->ridges.items[ridge],
+                           self->settings->standardize, space->penalties);
     return sf_group_solve(&space->solver, penalties, NULL);
 }
 
@@ -52,7 +53,8 @@ static bool wants_refining(const sf_regression *self, sf_regression_space *space
     for (size_t ridge = 0; ridge < self->settings->ridges.count; ridge++) {
         const sf_reason reason = sf_regression_solve(self, space, ridge);
         if (reason == SF_DEPENDENT_COLUMN || reason == SF_TOO_FEW_DIGITS) return true;
-        if (!reason && sf_is_rough(space->solver.growth, space->solver.residual_growth)) return true;
+        if (!reason && sf_is_rough(space->solver.growth, space->solver.residual_growth))
+            return true;
     }
     return false;
 }
