@@ -56,6 +56,23 @@ class Layouts(JobTest):
                 self.forget()
                 self.assert_same_bits(run_in_pieces(settings, [(1, 1), (1, 2)]), expected)
 
+    def test_stopping_in_another_stage_s_pass_while_the_rows_are_in_memory(self):
+        self.write("binomial", ROWS, 1)
+        settings = LINEAR + "job.stages=quantiles,linear linear.family=binomial"
+        expected = run(settings)
+        self.forget()
+        results = run_in_pieces(settings, [(1, 1), (1, 1), (2, 1)])
+        self.assert_same_bits(results, expected)
+        self.assertTrue(any("quantiles" in activity for activity in results["resumed"]))
+
+    def test_a_wide_model_on_two_ranks(self):
+        x = self.random.normal(size=(2600, 1030))
+        y = self.random.poisson(np.exp(2 + x[:, 0] / 3))
+        write_table("part.h5", {"X": x, "y": y})
+        results = run(LINEAR + "linear.family=poisson", ranks=2)
+        means = np.exp(x @ results["linear/coefficients"] + results["linear/intercept"])
+        np.testing.assert_allclose((y - means) @ x, 0, atol=1e-8)
+
 
 if __name__ == "__main__":
     unittest.main()

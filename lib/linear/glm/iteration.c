@@ -13,9 +13,6 @@
  * taken too, which leaves an error far below these. */
 static const double path_tolerance = 3e-6, fold_tolerance = 1e-4;
 
-/* The move of the margins below which the expected curvature is taken. */
-static const double last_move = 1e-5;
-
 /* A stale Hessian will do while each step is below this share of the one before. */
 static const double slowest_rate = 0.15;
 
@@ -227,7 +224,7 @@ static sf_newton_step solve(sf_iteration *self, double information)
     return step;
 }
 
-/* Standard errors take the expected curvature, so the last pass must have had that. */
+/* Standard errors take the expected curvature, which needs a pass at the solution. */
 static bool lacks_information(const sf_iteration *self)
 {
     return self->path && self->fit == SF_WHOLE_FIT &&
@@ -254,8 +251,7 @@ static sf_newton_verdict judge_base(sf_iteration *self, const sf_measured *found
         .moves = found->moves,
         .has_lost_rank = step.has_lost_rank,
         .is_penalised = strength_of(self) > 0,
-        .is_provisional = step.is_provisional || lacks_information(self) ||
-                          next_alpha(self, found) != self->at->alpha};
+        .is_provisional = step.is_provisional || next_alpha(self, found) != self->at->alpha};
     const sf_newton_verdict verdict = sf_newton_judge(&self->at->newton, point, tolerance_of(self));
     if (verdict != SF_NEWTON_SEPARATED) memcpy(self->step, step.changes, count * sizeof(double));
     free(step.changes);
@@ -293,6 +289,10 @@ static sf_status go_on(sf_iteration *self, sf_measured found, sf_error *error)
     const double last_size = at->newton.share * at->newton.size;
     sf_newton_verdict verdict = judge_base(self, &found);
     const bool is_slow = at->newton.size > slowest_rate * last_size && last_size > 0;
+    if (verdict == SF_NEWTON_CONVERGED && lacks_information(self)) {
+        at->curvature = SF_EXPECTED_CURVATURE;
+        return plan_pass(self, true, error);
+    }
     while (verdict == SF_NEWTON_CONVERGED) {
         keep_solution(self, found.deviance);
         if (sf_iteration_is_done(self)) return SF_OK;
@@ -301,9 +301,7 @@ static sf_status go_on(sf_iteration *self, sf_measured found, sf_error *error)
     }
     if (verdict != SF_NEWTON_GOES_ON) return refuse_verdict(self, verdict, error);
 
-    const double move = sf_newton_move(&at->newton), alpha = next_alpha(self, &found);
-    if (lacks_information(self) && move <= last_move) at->curvature = SF_EXPECTED_CURVATURE;
-    sf_newton_adopt_alpha(&at->newton, &at->alpha, alpha);
+    sf_newton_adopt_alpha(&at->newton, &at->alpha, next_alpha(self, &found));
     return plan_pass(self, is_slow || penalty_count(self) == 1 || strength_of(self) == 0, error);
 }
 
@@ -363,6 +361,12 @@ static sf_status judge_trial(sf_iteration *self, const sf_measured *found, sf_er
     if (!sf_newton_accepts(&self->at->newton, found->deviance / 2 + penalty))
         return reject_trial(self, found, error);
     take_trial(self, found);
+    if (self->at->curvature == SF_EXPECTED_CURVATURE) {
+        /* It has converged, and a step with this curvature might lead away again. */
+        memset(self->step, 0, self->glm->parameters * sizeof *self->step);
+        keep_solution(self, found->deviance);
+        return SF_OK;
+    }
     if (!self->at->has_base) start_path(self, found);
     self->at->has_base = true;
     return go_on(self, *found, error);
