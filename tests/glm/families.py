@@ -88,7 +88,7 @@ class Families(JobTest):
             close(alpha, 1 / optimize.brentq(score, 0.01, 100, xtol=1e-14), 1e-8)
 
     def test_negative_binomial_with_means_far_above_the_counts(self):
-        x = self.random.standard_t(1.5, 300)
+        x = np.append(self.random.standard_t(3, 299), 150)
         y = draw(self.random, "poisson", np.exp(np.clip(10 * x, -9, 6)))
         write_table("part.h5", {"x": x, "y": y})
         alpha = run(LINEAR + "linear.family=negative_binomial")["linear/dispersion"]
