@@ -16,6 +16,7 @@
 #include "kernels/cell_types.h"
 #include "kernels/csv_types.h"
 #include "kernels/family_types.h"
+#include "kernels/first_cut.h"
 #include "kernels/group_types.h"
 #include "kernels/operations.h"
 #include "kernels/product_types.h"
@@ -173,6 +174,10 @@ typedef struct {
      * value; the two buckets after those are for +∞ and NaN. */
     void (*bucket_keys)(const double *values, size_t count, int shift, uint64_t *keys,
                         uint64_t *buckets);
+
+    /* buckets[r] has the bits of the sf_first_cut_bucket of values[r], or of `cut.buckets` for NaN.
+     */
+    void (*cut_buckets)(const double *values, size_t count, sf_first_cut cut, double *buckets);
 
     /* Adds 1 to counts[sf_fine_bin_of(values[r])]. */
     void (*count_fine_bins)(const double *values, size_t count, uint32_t *counts);

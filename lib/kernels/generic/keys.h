@@ -20,6 +20,16 @@ static inline void generic_bucket_keys(const double *values, size_t count, int s
     }
 }
 
+static inline void generic_cut_buckets(const double *values, size_t count, sf_first_cut cut,
+                                       double *buckets)
+{
+#pragma omp simd
+    for (size_t r = 0; r < count; r++) {
+        const uint64_t bucket = sf_first_cut_bucket(cut, sf_key_of(values[r]));
+        buckets[r] = sf_double_of(isnan(values[r]) ? (uint64_t)cut.buckets : bucket);
+    }
+}
+
 static inline void generic_count_fine_bins(const double *values, size_t count, uint32_t *counts)
 {
     enum { RUN = 256 };

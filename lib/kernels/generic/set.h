@@ -43,6 +43,7 @@ static inline sf_kernels generic_set(void)
         .grouped_moments = generic_grouped_moments,
         .widen_integers = generic_widen_integers,
         .bucket_keys = generic_bucket_keys,
+        .cut_buckets = generic_cut_buckets,
         .count_fine_bins = generic_count_fine_bins,
         .sift = generic_sift,
         .even_bins = generic_even_bins,

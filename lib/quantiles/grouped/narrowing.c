@@ -23,6 +23,7 @@ struct sf_narrowing {
     sf_search_shape shape;
     size_t frame_words, sum_words; /* of a column */
     sf_first_cut *cuts;            /* [columns] */
+    double *buckets;               /* [threads][columns][tile_rows] see select_rows */
     void *task;                    /* null during the survey */
     bool is_lost;                  /* some search on this rank is */
 };
@@ -37,14 +38,27 @@ static size_t sums_offset(const sf_narrowing *self, size_t column)
     return self->problem->column_count * self->frame_words + column * self->sum_words;
 }
 
+/* In a pass that only counts, a value's bucket goes with the row in its place. */
+static bool only_counts(const sf_narrowing *self, size_t pass)
+{
+    return pass == 0 && !self->problem->settings->weighted;
+}
+
 static sf_status select_rows(void *task, size_t pass, const sf_rows *rows, sf_group *groups,
                              const double **columns, sf_error *error)
 {
-    (void)pass, (void)error;
-    const sf_quantile_problem *problem = ((const sf_narrowing *)task)->problem;
-    for (size_t c = 0; c < problem->column_count; c++)
+    (void)error;
+    const sf_narrowing *self = task;
+    const sf_quantile_problem *problem = self->problem;
+    const size_t count = rows->tile->rows, room = self->context.table->tile_rows;
+    for (size_t c = 0; c < problem->column_count; c++) {
         columns[c] = sf_tile_column(rows->tile, problem->columns[c]);
-    for (size_t r = 0; problem->settings->weighted && r < rows->tile->rows; r++)
+        if (!only_counts(self, pass)) continue;
+        double *buckets = self->buckets + (rows->thread * problem->column_count + c) * room;
+        self->context.kernels->cut_buckets(columns[c], count, self->cuts[c], buckets);
+        columns[c] = buckets;
+    }
+    for (size_t r = 0; problem->settings->weighted && r < count; r++)
         groups[r] = columns[problem->weight][r] > 0 ? groups[r] : SF_NO_GROUP;
     return SF_OK;
 }
@@ -58,21 +72,14 @@ typedef struct {
     const int64_t *weights; /* [rows][digits]; null without weights */
 } column_run;
 
-/* The counts are fetched while the next ones are found. */
-static void count_values(column_run run, sf_first_cut cut)
+/* Missing values go to a word past the counts, which nothing reads. */
+static void count_values(column_run run)
 {
-    uint64_t *counts[RUN];
-    size_t present = 0;
+#pragma GCC unroll 4
     for (size_t r = 0; r < run.batch.count; r++) {
         const sf_routed_row *row = sf_batch_row(&run.batch, r);
-        const double value = row->values[run.column];
-        counts[present] =
-            run.sums + row->slot * run.state_words + sf_first_cut_bucket(cut, sf_key_of(value));
-        __builtin_prefetch(counts[present], 1);
-        present += isnan(value) ? 0 : 1;
+        run.sums[row->slot * run.state_words + sf_bits_of(row->values[run.column])]++;
     }
-#pragma GCC unroll 4
-    for (size_t i = 0; i < present; i++) ++*counts[i];
 }
 
 static void weigh_values(column_run run, sf_first_cut cut, size_t digits)
@@ -87,26 +94,26 @@ static void weigh_values(column_run run, sf_first_cut cut, size_t digits)
 }
 
 /* Few values lie in a window, so those are listed first, without a branch. No window holds NaN. */
-static void fold_windows(column_run run, const sf_search_shape *shape)
+static inline void fold_windows(column_run run, const sf_search_shape *shape, size_t most)
 {
-    const size_t most = sf_probability_count(shape->problem), digits = (size_t)shape->digits.count;
-    const sf_key_window *windows[RUN];
+    const size_t digits = (size_t)shape->digits.count;
     uint16_t rows[RUN];
     size_t count = 0;
     for (size_t r = 0; r < run.batch.count; r++) {
         const sf_routed_row *row = sf_batch_row(&run.batch, r);
-        const sf_search_frame *frame = (sf_search_frame *)(run.frames + row->slot * run.state_words);
+        const sf_search_frame *frame =
+            (sf_search_frame *)(run.frames + row->slot * run.state_words);
         const uint64_t key = sf_key_of(row->values[run.column]);
-        windows[r] = most > 1 ? sf_search_window(frame, most, key) : frame->windows;
         rows[count] = (uint16_t)r;
-        count += sf_key_window_holds(windows[r], key);
+        count += sf_key_window_holds(sf_search_window(frame, most, key), key);
     }
     for (size_t i = 0; i < count; i++) {
         const size_t r = rows[i];
         const sf_routed_row *row = sf_batch_row(&run.batch, r);
         const size_t state = row->slot * run.state_words;
-        sf_search_add(shape, (sf_search_frame *)(run.frames + state), windows[r], run.sums + state,
-                      sf_key_of(row->values[run.column]),
+        const sf_search_frame *frame = (sf_search_frame *)(run.frames + state);
+        const uint64_t key = sf_key_of(row->values[run.column]);
+        sf_search_add(shape, frame, sf_search_window(frame, most, key), run.sums + state, key,
                       run.weights ? run.weights + r * digits : (int64_t[]){1});
     }
 }
@@ -124,6 +131,7 @@ static void fold_batch(void *task, size_t pass, const sf_batch *batch, uint64_t 
 {
     const sf_narrowing *self = task;
     const size_t columns = self->problem->column_count;
+    const size_t windows = sf_probability_count(self->problem);
     int64_t weights[RUN * SF_MAX_DIGITS];
     column_run run = {.batch = *batch,
                       .state_words = sums_offset(self, columns),
@@ -135,12 +143,14 @@ static void fold_batch(void *task, size_t pass, const sf_batch *batch, uint64_t 
         for (run.column = 0; run.column < columns; run.column++) {
             run.frames = states + run.column * self->frame_words;
             run.sums = states + sums_offset(self, run.column);
-            if (pass > 0)
-                fold_windows(run, &self->shape);
+            if (pass > 0 && windows == 1) /* the loop then has no search */
+                fold_windows(run, &self->shape, 1);
+            else if (pass > 0)
+                fold_windows(run, &self->shape, windows);
             else if (run.weights)
                 weigh_values(run, self->cuts[run.column], (size_t)self->shape.digits.count);
             else
-                count_values(run, self->cuts[run.column]);
+                count_values(run);
         }
     }
 }
@@ -281,6 +291,8 @@ sf_narrowing *sf_narrowing_create(sf_narrowing_plan plan, const sf_record *state
         .form = sf_quantile_form(problem),
         .survey = sf_summary_create((sf_summary_shape){.maxima = 2}, plan.context->team->threads),
         .shape = {.problem = problem, .buckets = plan.buckets},
+        .buckets = sf_alloc(plan.context->team->threads * problem->column_count,
+                            plan.context->table->tile_rows * sizeof(double)),
         .cuts = sf_alloc(problem->column_count, sizeof(sf_first_cut))};
     if (state) {
         restore(self, state, error);
@@ -296,6 +308,7 @@ void sf_narrowing_destroy(sf_narrowing *self)
     if (!self) return;
     sf_keyed_task_destroy(self->task);
     sf_summary_free(&self->survey);
+    free(self->buckets);
     free(self->cuts);
     free(self);
 }

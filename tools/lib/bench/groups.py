@@ -44,6 +44,8 @@ WORKLOADS = {
     "medians, 100 groups": Grouping("quantiles", ("few",)),
     "medians, 300,000 groups": Grouping("quantiles", ("many",)),
     "medians, 90% in one group": Grouping("quantiles", ("skewed",)),
+    "medians, 100 texts": Grouping("quantiles", ("few_texts",)),
+    "medians, 10 million groups": Grouping("quantiles", ("most",)),
     "trends, 100 groups": Grouping("linear", ("few",)),
     "trends, a grid of a million cells": Grouping("linear", ("row", "col")),
 }
