@@ -20,10 +20,10 @@ typedef struct {
 bool sf_assessment_ranks_rows(sf_distribution distribution, bool scores_rows);
 
 sf_assessment sf_assessment_create(const sf_glm_path *path, size_t index, const double *constant);
-void sf_assessment_free(sf_assessment *assessment); /* accepts {0} */
+void sf_assessment_free(sf_assessment *self); /* accepts {0} */
 
 /* Threads may call this at once. */
-void sf_assessment_fold(sf_assessment *assessment, const sf_glm_batch *batch, sf_workspace *space);
+void sf_assessment_fold(sf_assessment *self, const sf_glm_batch *batch, sf_workspace *space);
 
 /* Sums over the training rows. */
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
 } sf_training_sums;
 
 /* These two are of the merged sums. The second writes `validation` or `cv`, if there is either. */
-sf_training_sums sf_assessment_training(const sf_assessment *assessment);
-void sf_assessment_score(sf_assessment *assessment, sf_record *results);
+sf_training_sums sf_assessment_training(const sf_assessment *self);
+void sf_assessment_score(sf_assessment *self, sf_record *results);
 
 #endif

@@ -44,7 +44,7 @@ void sf_batch_cache_destroy(sf_batch_cache *cache)
 
 void *sf_batch_cache_add(sf_batch_cache *cache, size_t thread, size_t bytes)
 {
-    if ((cache->room -= (long long)bytes) < 0) return NULL;
+    if (atomic_fetch_sub(&cache->room, (long long)bytes) < (long long)bytes) return NULL;
     lane *own = &cache->lanes[thread];
     own->batches = sf_grow(own->batches, own->count, sizeof(sf_glm_batch *));
     return own->batches[own->count++] = sf_arena_alloc(&own->arena, bytes, 1);
@@ -59,7 +59,7 @@ sf_cache_outcome sf_batch_cache_seal(sf_batch_cache *cache, int64_t blocks)
             cache->blocks[cache->block_count++] = each->batches + i;
         }
     }
-    int64_t totals[] = {cache->room < 0, (int64_t)cache->block_count};
+    int64_t totals[] = {atomic_load(&cache->room) < 0, (int64_t)cache->block_count};
     sf_team_sum(cache->team, totals, SF_COUNT(totals));
     return totals[0] > 0         ? SF_CACHE_IS_TOO_SMALL
            : totals[1] == blocks ? SF_CACHE_IS_WHOLE

@@ -95,7 +95,7 @@ static scatter scatter_of_fit(const sf_gram_path *self, const scatter *parts, si
     scatter all = {0, sf_alloc(order, sizeof(double)), sf_alloc(order * order, sizeof(double))};
     double *gap = sf_alloc(order, sizeof *gap);
     for (size_t p = 0; p < self->parts; p++) {
-        if (!sf_glm_is_fitted_to(self->glm, fit, p)) continue;
+        if (!parts[p].products || !sf_glm_is_fitted_to(self->glm, fit, p)) continue;
         const double share = parts[p].weight / (all.weight + parts[p].weight);
         for (size_t i = 0; i < order; i++) {
             gap[i] = parts[p].means[i] - all.means[i];

@@ -144,7 +144,7 @@ static void aim(sf_iteration *self)
         .step = may_separate ? self->step : NULL,
         .share = at->newton.share,
         .is_constant = !self->path,
-        .sums_alpha = at->estimates_alpha,
+        .sums_alpha = at->estimates_alpha != 0,
         .seed_mean = at->is_seeding ? target_mean(self) : NAN,
         .stepper = self->stepper};
 }
@@ -204,7 +204,7 @@ static sf_status refuse_verdict(const sf_iteration *self, sf_newton_verdict verd
         sf_refuse_separation(
             (sf_runaway){glm->terms, glm->outputs, self->step, self->moments.variances}, error);
     } else {
-        sf_refuse_divergence(distribution, self->at->has_base, error);
+        sf_refuse_divergence(distribution, self->at->has_base != 0, error);
         if (strength_of(self) > 0) sf_error_locate(error, "at a penalty of %g", strength_of(self));
     }
     return sf_glm_blame_fold(self->fit, error);

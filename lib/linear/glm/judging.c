@@ -29,7 +29,7 @@ static void merge_choice(sf_glm_task *self)
 
 static sf_status choose(sf_glm_task *self, bool *repeats, sf_error *error)
 {
-    (void)repeats;
+    *repeats = false;
     if (!self->glm.folds && sf_feed_account(&self->feed, NULL, error)) return error->status;
     if (isfinite(sf_choice_score(&self->choice, sf_glm_task_chosen(self)).mean)) return SF_OK;
     return sf_fail(
@@ -93,7 +93,7 @@ static void write_model(sf_glm_task *self)
 
 static sf_status assess(sf_glm_task *self, bool *repeats, sf_error *error)
 {
-    (void)repeats;
+    *repeats = false;
     const sf_glm *glm = &self->glm;
     const sf_training_sums sums = sf_assessment_training(&self->assessment);
     if (!isfinite(sums.deviance)) return sf_refuse_divergence(glm->distribution, true, error);
@@ -161,7 +161,8 @@ static void merge_saturated(sf_glm_task *self)
 
 static sf_status saturate(sf_glm_task *self, bool *repeats, sf_error *error)
 {
-    (void)repeats, (void)error;
+    (void)error;
+    *repeats = false;
     sf_glm_write_likelihood(*self->likelihood, sf_block_sum(&self->saturated, 0), self->results);
     return SF_OK;
 }

@@ -29,8 +29,7 @@ sf_measurement sf_measurement_create(const sf_glm *glm, size_t fit);
 void sf_measurement_free(sf_measurement *measurement);
 
 /* Threads may call this at once. */
-void sf_measurement_fold(sf_measurement *measurement, const sf_glm_batch *batch,
-                         sf_workspace *space);
+void sf_measurement_fold(sf_measurement *self, const sf_glm_batch *batch, sf_workspace *space);
 
 typedef struct {
     double deviance; /* infinite if any sum is not finite */
@@ -41,6 +40,6 @@ typedef struct {
 } sf_measured;
 
 /* Reads the merged sums, and empties them. */
-sf_measured sf_measurement_take(sf_measurement *measurement);
+sf_measured sf_measurement_take(sf_measurement *self);
 
 #endif

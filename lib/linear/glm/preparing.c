@@ -104,7 +104,7 @@ static void merge_classes(sf_glm_task *self)
 
 static sf_status advance_classes(sf_glm_task *self, bool *repeats, sf_error *error)
 {
-    (void)repeats;
+    *repeats = false;
     return settle_classes(self, error);
 }
 

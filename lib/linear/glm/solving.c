@@ -79,7 +79,7 @@ static void merge_grams(sf_glm_task *self)
 
 static sf_status solve_grams(sf_glm_task *self, bool *repeats, sf_error *error)
 {
-    (void)repeats;
+    *repeats = false;
     if (sf_frame_settle(&self->frame, error)) return error->status;
     sf_gram_path_solve(self->grams, sf_frame_rows(&self->frame).used, &self->path, &self->choice,
                        self->constant, error);
@@ -134,7 +134,7 @@ static void merge_moments(sf_glm_task *self)
 
 static sf_status take_moments(sf_glm_task *self, bool *repeats, sf_error *error)
 {
-    (void)repeats;
+    *repeats = false;
     sf_glm *glm = &self->glm;
     sf_frame_settle(&self->frame, error);
     for (size_t part = 0; !error->status && part < sf_glm_part_count(glm); part++)

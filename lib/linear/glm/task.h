@@ -67,7 +67,7 @@ typedef struct {
     sf_batch_fold *fold_batch;
     void (*merge)(sf_glm_task *self);
 
-    /* After each pass. Sets `*repeats` if it wants another. */
+    /* After each pass. Sets `*repeats` to whether it wants another. */
     sf_status (*advance)(sf_glm_task *self, bool *repeats, sf_error *error);
 } sf_glm_phase_type;
 
