@@ -5,7 +5,7 @@
 #include "core/fixed_point.h"
 #include "core/log.h"
 #include "core/memory.h"
-#include "linear/glm/products.h"
+#include "linear/glm/rows/products.h"
 #include "model/auc.h"
 #include "model/likelihood.h"
 

@@ -3,8 +3,8 @@
 #ifndef SF_LINEAR_GLM_ASSESSMENT_H
 #define SF_LINEAR_GLM_ASSESSMENT_H
 
-#include "linear/glm/block_sums.h"
-#include "linear/glm/path.h"
+#include "linear/glm/rows/block_sums.h"
+#include "linear/glm/steps/path.h"
 
 typedef struct {
     const sf_glm_path *path;

@@ -1,6 +1,6 @@
 #include "linear/glm/choice.h"
 
-#include "linear/glm/products.h"
+#include "linear/glm/rows/products.h"
 
 sf_choice sf_choice_create(const sf_glm_path *path)
 {

@@ -3,8 +3,8 @@
 #ifndef SF_LINEAR_GLM_CHOICE_H
 #define SF_LINEAR_GLM_CHOICE_H
 
-#include "linear/glm/block_sums.h"
-#include "linear/glm/path.h"
+#include "linear/glm/rows/block_sums.h"
+#include "linear/glm/steps/path.h"
 
 /* Without folds, the validation rows are dealt into so many parts, for a standard error. */
 enum { SF_HELD_OUT_PARTS = 10 };

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "linear/glm/newton.h"
+#include "linear/glm/steps/newton.h"
 #include "model/likelihood.h"
 
 /* The Gram matrices of folds have given their scores. */

@@ -5,9 +5,9 @@
 
 #include "core/memory.h"
 #include "linear/glm/assessment.h"
-#include "linear/glm/feed.h"
-#include "linear/glm/gram_path.h"
-#include "linear/glm/working_set.h"
+#include "linear/glm/rows/feed.h"
+#include "linear/glm/steps/gram_path.h"
+#include "linear/glm/steps/working_set.h"
 #include "linear/gram/exact.h"
 #include "linear/solve/elimination.h"
 #include "model/auc.h"

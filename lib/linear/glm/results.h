@@ -4,7 +4,7 @@
 
 #include "linear/glm/assessment.h"
 #include "linear/glm/choice.h"
-#include "linear/glm/stepper.h"
+#include "linear/glm/steps/stepper.h"
 
 typedef struct {
     const sf_assessment *assessment; /* with its sums merged */

@@ -2,7 +2,7 @@
 #include "linear/glm/task.h"
 
 #include "linear/glm/arrays.h"
-#include "linear/glm/working_set.h"
+#include "linear/glm/steps/working_set.h"
 
 static bool takes_grams(const sf_glm_task *self)
 {

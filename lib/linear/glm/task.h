@@ -2,10 +2,10 @@
 #ifndef SF_LINEAR_GLM_TASK_H
 #define SF_LINEAR_GLM_TASK_H
 
-#include "linear/glm/feed.h"
-#include "linear/glm/fits.h"
-#include "linear/glm/gram_path.h"
 #include "linear/glm/results.h"
+#include "linear/glm/rows/feed.h"
+#include "linear/glm/steps/fits.h"
+#include "linear/glm/steps/gram_path.h"
 #include "stage/folding.h"
 
 /* A job skips those that it has no need of. Checkpoints store these numbers. */

@@ -5,7 +5,7 @@
 #ifndef SF_LINEAR_GROUPED_GLM_STATE_H
 #define SF_LINEAR_GROUPED_GLM_STATE_H
 
-#include "linear/glm/newton.h"
+#include "linear/glm/steps/newton.h"
 #include "linear/grouped/regression.h"
 
 /* Checkpoints store these numbers. */

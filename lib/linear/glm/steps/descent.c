@@ -1,0 +1,272 @@
+#include "linear/glm/steps/descent.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "linear/algebra/cholesky.h"
+
+/* Of an unknown's diagonal: with less of it outside the others' span, that is mostly rounding. */
+static const double least_pivot = 1e-12;
+
+/* Each round but the last changes which unknowns are 0. */
+enum { MOST_ROUNDS = 2000 };
+
+typedef struct {
+    const sf_quadratic *quadratic;
+    double *unknowns, *slopes;
+} descent;
+
+/* The unknowns that are free to move either way, and the factor of their equations. Arrays are
+ * [count]. */
+typedef struct {
+    size_t count, *members;
+    double *units; /* by which the equations are multiplied, to bring the diagonal to 1 */
+    sf_cholesky factor;
+    size_t rank;
+} face;
+
+static double diagonal_of(const sf_quadratic *quadratic, size_t j)
+{
+    return quadratic->matrix[j * quadratic->count + j] + quadratic->l2[j];
+}
+
+static bool is_movable(const sf_quadratic *quadratic, size_t j)
+{
+    return isfinite(quadratic->l1[j]) && diagonal_of(quadratic, j) > 0;
+}
+
+static void move_to(const descent *self, size_t j, double value)
+{
+    const size_t count = self->quadratic->count;
+    const double *restrict row = self->quadratic->matrix + j * count;
+    const double change = value - self->unknowns[j];
+    double *restrict slopes = self->slopes;
+    for (size_t i = 0; change != 0 && i < count; i++) slopes[i] -= change * row[i];
+    self->unknowns[j] = value;
+}
+
+/* The squared lengths of a sweep's moves and of the unknowns, by the diagonal. */
+typedef struct {
+    double moves, unknowns;
+} lengths;
+
+static lengths sweep(const descent *self)
+{
+    const sf_quadratic *quadratic = self->quadratic;
+    lengths found = {0, 0};
+    for (size_t j = 0; j < quadratic->count; j++) {
+        if (!is_movable(quadratic, j)) continue;
+        const double diagonal = diagonal_of(quadratic, j), old = self->unknowns[j];
+        const double pull = self->slopes[j] + quadratic->matrix[j * quadratic->count + j] * old;
+        const double excess = fabs(pull) - quadratic->l1[j];
+        const double value = excess > 0 ? copysign(excess, pull) / diagonal : 0;
+        move_to(self, j, value);
+        found.moves += diagonal * (value - old) * (value - old);
+        found.unknowns += diagonal * value * value;
+    }
+    return found;
+}
+
+/* `unknowns` is null to take all that can move. A `damping` raises the diagonal by that share, so
+ * that no unknown is skipped: a step along a dependence then goes on until one of them is 0. */
+static face factor_face(const sf_quadratic *quadratic, const double *unknowns, double damping)
+{
+    face on = {.members = sf_alloc(quadratic->count, sizeof(size_t)),
+               .units = sf_alloc(quadratic->count, sizeof(double))};
+    double *floors = sf_alloc(quadratic->count, sizeof *floors);
+    for (size_t j = 0; j < quadratic->count; j++) {
+        if (!is_movable(quadratic, j) || (unknowns && unknowns[j] == 0 && quadratic->l1[j] > 0))
+            continue;
+        floors[on.count] = least_pivot;
+        on.units[on.count] = 1 / sqrt(diagonal_of(quadratic, j) * (1 + damping));
+        on.members[on.count++] = j;
+    }
+    on.factor = sf_cholesky_create(quadratic->kernels, quadratic->threads, on.count, 0);
+    for (size_t a = 0; a < on.count; a++) {
+        const double *row = quadratic->matrix + on.members[a] * quadratic->count;
+        for (size_t b = 0; b < a; b++)
+            *sf_cholesky_entry(&on.factor, a, b) = row[on.members[b]] * on.units[a] * on.units[b];
+    }
+    sf_cholesky_factor(&on.factor, floors);
+    for (size_t a = 0; a < on.count; a++) on.rank += !sf_cholesky_skips(&on.factor, a);
+    free(floors);
+    return on;
+}
+
+static void free_face(face *on)
+{
+    free(on->members);
+    free(on->units);
+    sf_cholesky_free(&on->factor);
+}
+
+/* `side` has an entry for each member. */
+static void solve_on(const face *on, double *side)
+{
+    for (size_t a = 0; a < on->count; a++) side[a] *= on->units[a];
+    sf_cholesky_solve(&on->factor, side, 1);
+    for (size_t a = 0; a < on->count; a++) side[a] *= on->units[a];
+}
+
+static double objective_change(const descent *self, const descent *before)
+{
+    const sf_quadratic *quadratic = self->quadratic;
+    double sum = 0;
+    for (size_t j = 0; j < quadratic->count; j++) {
+        const double new = self->unknowns[j], old = before->unknowns[j];
+        if (new == old) continue;
+        sum += (new - old) *
+               (quadratic->l2[j] * (new + old) - self->slopes[j] - before->slopes[j]) / 2;
+        sum += quadratic->l1[j] * (fabs(new) - fabs(old));
+    }
+    return sum;
+}
+
+/* The share of its step at which an unknown comes to rest at 0, or infinity. */
+static double share_to_zero(const descent *self, size_t j, double step)
+{
+    const double value = self->unknowns[j];
+    return self->quadratic->l1[j] > 0 && value * step < 0 ? -value / step : INFINITY;
+}
+
+static void take_step(const descent *self, const face *on, const double *steps, double share)
+{
+    for (size_t a = 0; a < on->count; a++) {
+        const size_t j = on->members[a];
+        const bool stops = share_to_zero(self, j, steps[a]) <= share;
+        move_to(self, j, stops ? 0 : self->unknowns[j] + share * steps[a]);
+    }
+}
+
+/* Up to the first change of sign a step always gains. A longer one that stops each unknown at 0
+ * mostly gains more. */
+static void search_along(const descent *self, const face *on, const double *steps, double safe)
+{
+    const size_t count = self->quadratic->count;
+    const descent before = {self->quadratic, sf_copy(self->unknowns, count, sizeof(double)),
+                            sf_copy(self->slopes, count, sizeof(double))};
+    bool has_gained = false;
+    for (int halvings = 0; !has_gained && halvings < 8 && ldexp(1, -halvings) > safe; halvings++) {
+        take_step(self, on, steps, ldexp(1, -halvings));
+        has_gained = objective_change(self, &before) < 0;
+        if (has_gained) break;
+        memcpy(self->unknowns, before.unknowns, count * sizeof(double));
+        memcpy(self->slopes, before.slopes, count * sizeof(double));
+    }
+    if (!has_gained) take_step(self, on, steps, safe);
+    free(before.unknowns);
+    free(before.slopes);
+}
+
+/* Newton's step for the unknowns that are not 0, as long as they keep their signs. It has settled
+ * if they all do. */
+static sf_descent_outcome solve_face(const descent *self, double damping)
+{
+    const sf_quadratic *quadratic = self->quadratic;
+    face on = factor_face(quadratic, self->unknowns, damping);
+    double *steps = sf_alloc(on.count, sizeof *steps), safe = 1;
+    for (size_t a = 0; a < on.count; a++) {
+        const size_t j = on.members[a];
+        steps[a] = self->slopes[j] - quadratic->l2[j] * self->unknowns[j] -
+                   copysign(quadratic->l1[j], self->unknowns[j]);
+    }
+    solve_on(&on, steps);
+    for (size_t a = 0; a < on.count; a++)
+        safe = fmin(safe, share_to_zero(self, on.members[a], steps[a]));
+    search_along(self, &on, steps, safe);
+    const sf_descent_outcome outcome = {safe == 1, on.rank};
+    free(steps);
+    free_face(&on);
+    return outcome;
+}
+
+static bool is_smooth(const sf_quadratic *quadratic)
+{
+    for (size_t j = 0; j < quadratic->count; j++)
+        if (is_movable(quadratic, j) && quadratic->l1[j] > 0) return false;
+    return true;
+}
+
+/* Whether no unknown that is 0 is pulled away from it by more than rounding. */
+static bool zeros_hold(const descent *self)
+{
+    const sf_quadratic *quadratic = self->quadratic;
+    for (size_t j = 0; j < quadratic->count; j++)
+        if (self->unknowns[j] == 0 && quadratic->l1[j] > 0 && is_movable(quadratic, j) &&
+            fabs(self->slopes[j]) > quadratic->l1[j] * (1 + 1e-9))
+            return false;
+    return true;
+}
+
+/* Sweeps for about as long as a factor would take. They have settled if their moves shrink so fast
+ * that all those to come add up to little. */
+static bool sweeps_settle(const descent *self, double accuracy, double *travelled)
+{
+    double last = 0;
+    for (size_t i = 0; i < 4 + self->quadratic->count / 24; i++) {
+        const lengths found = sweep(self);
+        const double length = sqrt(found.moves);
+        *travelled += length;
+        if (length <= 4 * DBL_EPSILON * sqrt(found.unknowns)) return true;
+        if (length <= 0.8 * last && 5 * length <= accuracy * *travelled) return true;
+        last = length;
+    }
+    return false;
+}
+
+sf_descent_outcome sf_quadratic_minimise(const sf_quadratic *quadratic, double accuracy,
+                                         double *unknowns, double *slopes)
+{
+    descent self = {.quadratic = quadratic};
+    self.unknowns = unknowns;
+    self.slopes = slopes;
+    if (is_smooth(quadratic)) return solve_face(&self, 0);
+    double travelled = 0;
+    bool keeps_signs = true, has_settled = false;
+    for (size_t round = 0; round < MOST_ROUNDS && !has_settled; round++) {
+        /* A sweep could at once free an unknown that has just been stopped. */
+        has_settled = keeps_signs && sweeps_settle(&self, accuracy, &travelled);
+        if (has_settled) break;
+        keeps_signs = solve_face(&self, 4 * least_pivot).has_settled;
+        has_settled = keeps_signs && zeros_hold(&self);
+    }
+    return (sf_descent_outcome){has_settled, 0};
+}
+
+double sf_quadratic_form(const sf_quadratic *quadratic, const double *vector, double *product)
+{
+    const size_t count = quadratic->count;
+    memset(product, 0, count * sizeof *product);
+    for (size_t j = 0; j < count; j++) {
+        const double *restrict row = quadratic->matrix + j * count, factor = vector[j];
+        for (size_t i = 0; factor != 0 && i < count; i++) product[i] += factor * row[i];
+    }
+    double sum = 0;
+    for (size_t j = 0; j < count; j++) sum += vector[j] * product[j];
+    return sum;
+}
+
+size_t sf_quadratic_invert(const sf_quadratic *quadratic, double *diagonal, double *sides,
+                           size_t count)
+{
+    const size_t order = quadratic->count;
+    face all = factor_face(quadratic, NULL, 0);
+    double *own = sf_alloc(all.count, sizeof *own);
+    sf_cholesky_inverse_diagonal(&all.factor, own);
+    memset(diagonal, 0, order * sizeof *diagonal);
+    for (size_t a = 0; a < all.count; a++)
+        diagonal[all.members[a]] = own[a] * all.units[a] * all.units[a];
+    for (double *side = sides; side < sides + count * order; side += order) {
+        for (size_t a = 0; a < all.count; a++) own[a] = side[all.members[a]];
+        solve_on(&all, own);
+        memset(side, 0, order * sizeof *side);
+        for (size_t a = 0; a < all.count; a++) side[all.members[a]] = own[a];
+    }
+    const size_t rank = all.rank;
+    free(own);
+    free_face(&all);
+    return rank;
+}
