@@ -1,7 +1,7 @@
 #include "kernels/digits_avx.h"
 #include "kernels/sets.h"
 
-enum { FEW_BITS = 6 };
+enum { FEW_BITS = 4 };
 
 static inline csv_bits classify(const char *block, char separator, char quote)
 {

@@ -131,7 +131,7 @@ static inline bool strip(const char *text, char quote, uint32_t *start, uint32_t
     *start += quoted;
     *length -= 2 * quoted;
     const char *cell = text + *start;
-    if (may_be_blank(*cell) | may_be_blank(*(cell + *length - 1))) {
+    if (may_be_blank(*cell) || may_be_blank(*(cell + *length - 1))) {
         size_t trimmed = *length;
         *start = (uint32_t)(sf_csv_trim(cell, &trimmed) - text);
         *length = (uint32_t)trimmed;

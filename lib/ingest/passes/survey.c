@@ -11,7 +11,7 @@ enum {
     SMALLEST_PIECE = 1 << 18,
     USUAL_PIECE = 1 << 23,
     PIECE_PER_COLUMN = 1 << 12,
-    PIECES_PER_THREAD = 8
+    PIECES_PER_THREAD = 16
 };
 
 static size_t choose_piece_bytes(const sf_import_input *input)

@@ -128,7 +128,9 @@ static inline bool equals_in_any_case(const char *text, size_t length, const cha
 
 static inline bool is_boolean(const char *text, size_t length)
 {
-    return equals_in_any_case(text, length, "true") | equals_in_any_case(text, length, "false");
+    const bool is_true = equals_in_any_case(text, length, "true");
+    const bool is_false = equals_in_any_case(text, length, "false");
+    return is_true | is_false;
 }
 
 static void find_booleans(sf_cell_reader *reader)

@@ -13,7 +13,7 @@ _Static_assert(SF_CSV_TILE_ROWS < 1 << COUNT_BITS && 1 + SF_CELL_KINDS * COUNT_B
 
 void sf_observer_start(sf_observer *observer, const sf_csv_column *column)
 {
-    *observer = (sf_observer){.column = {column->name, column->chosen, column->like}};
+    *observer = (sf_observer){.column = {column->name, column->chosen, .like = column->like}};
     sf_strings_extend(&observer->column.missing.added, &column->missing.added);
 }
 

@@ -49,14 +49,34 @@ static inline uint32_t *list_few_bits(uint64_t bits, uint32_t base, uint32_t *pl
     return places;
 }
 
+/* Cuts the whole blocks at the start that have no quote, blank or carriage return, as in most
+ * tables of numbers all do. Returns their bytes. */
+static inline __attribute__((always_inline)) size_t
+cut_bare_cells(const char *text, size_t length, char separator, char quote, uint32_t **cell_end,
+               uint32_t **row_end, csv_classifier *classify, csv_lister *list)
+{
+    size_t base = 0;
+    for (; base + CSV_BLOCK <= length; base += CSV_BLOCK) {
+        const csv_bits bits = classify(text + base, separator, quote);
+        const uint64_t ends = bits.separators | bits.feeds;
+        if (bits.quotes | (bits.blanks & ~ends)) break;
+        *cell_end = list(ends, (uint32_t)base, *cell_end);
+        *row_end = list_few_bits(bits.feeds, (uint32_t)base, *row_end);
+    }
+    return base;
+}
+
 static inline __attribute__((always_inline)) void
 cut_cells_with(const char *text, size_t length, char separator, char quote, sf_csv_marks *marks,
                csv_classifier *classify, csv_lister *list)
 {
     uint32_t *cell_end = marks->cell_ends, *row_end = marks->row_ends;
     uint64_t last_edges = UINT64_MAX, last_blanks = 0, last_returns = 0, last_closing = 0;
-    uint64_t inside = 0, odd = 0, untrimmed = 0, doubled = 0, breaks = 0;
-    for (size_t base = 0; base < length && !odd; base += CSV_BLOCK) {
+    uint64_t inside = 0, odd = 0, untrimmed = 0, doubled = 0, breaks = 0, any_quotes = 0;
+    size_t base =
+        cut_bare_cells(text, length, separator, quote, &cell_end, &row_end, classify, list);
+    if (base > 0 && text[base - 1] != separator && text[base - 1] != '\n') last_edges = 0;
+    for (; base < length && !odd; base += CSV_BLOCK) {
         const csv_bits bits = classify(text + base, separator, quote);
         const uint64_t held = UINT64_MAX >> (base + CSV_BLOCK > length ? base - length : 0) % 64;
         const uint64_t edges = bits.separators | bits.feeds | bits.returns;
@@ -66,7 +86,7 @@ cut_cells_with(const char *text, size_t length, char separator, char quote, sf_c
         untrimmed |= (blanks & after_edge) | (edges & bits_after(blanks, last_blanks)) | quotes;
 
         inside = 0 - (inside >> 63);
-        if (quotes | inside | last_closing) {
+        if (any_quotes |= quotes) { /* whether one block has any cannot be predicted */
             inside ^= running_parity(quotes);
             const uint64_t opening = quotes & inside, closing = quotes & ~inside;
             const uint64_t after_closing = bits_after(closing, last_closing);
