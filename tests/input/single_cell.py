@@ -1,4 +1,6 @@
 """AnnData and 10x files give the results of the same cells in a plain table."""
+import os
+import subprocess
 import unittest
 import warnings
 from fractions import Fraction
@@ -203,6 +205,9 @@ class SingleCell(JobTest):
         found = run(f"{STATS} input.features=g1,layers/counts/g1,raw/q,obsm/X_pca_1")
         total = matrix[:, 1].sum()
         self.assertEqual(list(found["stats/sum"]), [total, 2 * total, 3 * total, 50])
+        proposal = subprocess.check_output([os.environ["SHARDFIT"], "check", "part.h5"], text=True)
+        self.assertIn("\nid = _index\n", proposal)
+        self.assertNotIn("raw", proposal)
 
     def test_files_of_cell_ranger(self):
         for name, group, ids in ("v2", "hg19_chr21", "genes"), ("v3", "matrix", "features/id"):

@@ -137,6 +137,14 @@ static void write_exclusions(FILE *file, const sf_survey *found)
     sf_strings_clear(&excluded);
 }
 
+/* A column named id is one without being told. */
+static bool needs_id(const sf_strings *ids)
+{
+    for (size_t i = 0; i < ids->count; i++)
+        if (strcasecmp(ids->items[i], "id") != 0) return true;
+    return false;
+}
+
 static void write_input(FILE *file, const sf_strings *data, const sf_strings *assignments,
                         const sf_survey *found)
 {
@@ -157,8 +165,8 @@ static void write_input(FILE *file, const sf_strings *data, const sf_strings *as
         write_items(file, "features =", "   ", &found->features, SIZE_MAX);
     if (!assigned(assignments, "input.target"))
         fputs("; target = the column that a model predicts\n", file);
-    if (found->ids.items && sf_strings_find(&found->ids, SF_ROW_NAMES) != SF_NOT_FOUND &&
-        !assigned(assignments, "input.id") && !assigned(assignments, "input.features"))
+    if (found->ids.items && needs_id(&found->ids) && !assigned(assignments, "input.id") &&
+        !assigned(assignments, "input.features"))
         write_items(file, "id =", "   ", &found->ids, SIZE_MAX);
     if (!assigned(assignments, "input.exclude")) write_exclusions(file, found);
 }

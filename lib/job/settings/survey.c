@@ -171,7 +171,8 @@ static sf_status survey_table(const char *file, const char *path, const sf_selec
         request.dimensions = found->dimensions;
         if (sf_source_open(file, &request, &source, error)) return error->status;
     }
-    sf_strings_extend(&found->aside, &source->aside);
+    /* What a table that is no cube sets aside is its index. */
+    sf_strings_extend(source->cube.names.count ? &found->aside : &found->ids, &source->aside);
     sort_columns(source, &given->target, found);
     sf_source_close(source);
     return SF_OK;

@@ -18,7 +18,7 @@ typedef struct {
     sf_strings unusable; /* unreadable, or of another length than most */
     sf_strings reasons;  /* a sentence for each of those */
     sf_strings crowded;  /* text that could have more levels than a job takes */
-    sf_strings ids;      /* columns named id, and the row names that import found */
+    sf_strings ids;      /* columns named id, an index, and the row names that import found */
     bool has_other_features;
 
     /* Of all partitions, once the job has been checked. */

@@ -12,9 +12,10 @@
 typedef struct {
     sf_dataset *datasets;
     size_t count;
-    sf_strings order;  /* of the columns, where it is not that of the datasets */
-    sf_strings groups; /* that lie among the datasets, and are no part of the table */
-    sf_strings aside;  /* the datasets that * leaves out: an index, or no part of the cube */
+    sf_strings order;      /* of the columns, where it is not that of the datasets */
+    sf_strings groups;     /* that lie among the datasets, and are no part of the table */
+    sf_strings aside;      /* the datasets that * leaves out: an index, or no part of the cube */
+    bool groups_repeat_it; /* those groups hold other forms of the same values */
     size_t first_nested, nested_count; /* the datasets that come from subgroups */
     const sf_netcdf3 *netcdf3;         /* the file that has the cells, if it is one of these */
 } sf_layout;

@@ -101,6 +101,7 @@ static bool is_sparse(hid_t group)
 static void list_groups(hid_t anndata, sf_layout *layout)
 {
     static const char *const names[] = {"layers", "obsm", "raw"};
+    layout->groups_repeat_it = true;
     for (size_t i = 0; i < SF_COUNT(names); i++) {
         H5G_info_t info;
         const hid_t group = H5Gopen2(anndata, names[i], H5P_DEFAULT);

@@ -71,8 +71,10 @@ static void visit(search *self, size_t index)
         if (cells > most) own->rows = dataset->row_count;
         if (cells > most) most = cells;
     }
+    if (layout.groups_repeat_it) sf_strings_clear(&layout.groups);
     for (size_t g = 0; g < layout.groups.count && self->count < MOST_GROUPS; g++)
-        add_group(self, sf_format("%s/%s", self->groups[index].path, layout.groups.items[g]), index);
+        add_group(self, sf_format("%s/%s", self->groups[index].path, layout.groups.items[g]),
+                  index);
     sf_layout_clear(&layout);
 }
 
@@ -93,7 +95,8 @@ static const group *choose(const search *self)
     const group *best = NULL;
     for (const group *own = self->groups; own < self->groups + self->count; own++) {
         if (!own->is_table || own->joins_parent) continue;
-        if (!best || (own->has_wanted != best->has_wanted ? own->has_wanted : own->cells > best->cells))
+        if (!best ||
+            (own->has_wanted != best->has_wanted ? own->has_wanted : own->cells > best->cells))
             best = own;
     }
     return best;
