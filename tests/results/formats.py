@@ -105,7 +105,12 @@ class Formats(JobTest):
             shutil.move("results.h5", "wanted.h5")
             unpack(folder / "mergeable.h5.gz", "results.h5")
             self.assertIn("new: 1 of 2", job(settings, "update"))
-            self.assert_alike(read(), read("wanted.h5"), 1e-10, but=["linear/digits"])
+            # Formats 1 and 2 kept no logarithms of the weights, which a likelihood needs.
+            is_older = folder.name.split("-")[1] in ("1", "2")
+            unknown = ["linear/log_likelihood", "linear/aic"] if is_older else []
+            results = read()
+            self.assertTrue(all(np.isnan(results.get(path, np.nan)) for path in unknown))
+            self.assert_alike(results, read("wanted.h5"), 1e-10, but=["linear/digits", *unknown])
             self.forget()
 
 

@@ -54,7 +54,7 @@ wrong_settings() {
         job_is_refused "which is not a number; put commas" --set "input.missing=$typed"
     done
     job_is_refused "target is required" --set input.target=
-    job_is_refused "takes one of files, fraction and where" --set validation.files=mixed
+    job_is_refused "takes one of files, fraction, where and folds" --set validation.files=mixed
     job_is_refused "'why'" --set input.target=why
     job_is_refused "no table at the path /elsewhere" --set input.path=/elsewhere
     job_is_refused "mixed.csv is not a folder" --set checkpoint.directory=mixed.csv/inside

@@ -96,7 +96,7 @@ static void mistakes_are_refused_with_their_line_and_a_remedy(void **state)
         {HEAD "[linear]\ngrid = 2x\n", "such as 2x2"},
         {HEAD "[checkpoint]\ninterval = 10\n", "a time with units"},
         {HEAD "[input]\nTarget = z\n", "line 9: [input] target is set twice"},
-        {HEAD "[validation]\nfiles = v\nfraction = 0.1\n", "one of files, fraction and where"},
+        {HEAD "[validation]\nfiles = v\nfraction = 0.1\n", "files, fraction, where and folds"},
         {"My job\n" HEAD, "line 1: this is neither"},
         {"stages = stats\n", "line 1: 'stages' comes before any [section]"},
         {"[job]\nstages = stats\n", "[input] files is required"},

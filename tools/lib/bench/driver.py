@@ -54,7 +54,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--peers", type=absolute, default=BUILD / "peers", metavar="PREFIX",
         help="a conda environment with the peers; glum's and R's lie beside it, "
              "as glm and r (default: build/peers)")
-    add("--install", action="store_true", help="first create them from conda-forge, with micromamba")
+    add("--install", action="store_true", help="first make them from conda-forge, with micromamba")
     add("--work", type=absolute, default=BUILD / "bench", metavar="DIR",
         help="holds a table while it is in use (default: build/bench)")
     add("--keep", action="store_true",

@@ -85,7 +85,8 @@ def time_peer(options: Namespace, name: str, peer: str, folder: Path) -> Measure
     answer = json.loads((folder / "answer.json").read_text())
     for dataset, values in answer["values"].items():
         pairs = zip(values, values_of(folder / RESULTS, f"/linear/{dataset}"))
-        gap = max(abs(theirs - ours) for theirs, ours in pairs) / max(map(abs, values))
+        size = max(abs(value) for value in values)
+        gap = max(abs(theirs - ours) for theirs, ours in pairs) / size
         require(gap <= workload.peers[peer],
                 f"shardfit and {peer} agree on the {dataset} of {name}, but differ by {gap:.2g}")
     return Measurement(answer["seconds"] / workload.share, 0, version=answer["version"])
