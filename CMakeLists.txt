@@ -14,6 +14,8 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Else CMake pads the path in the build folder with an empty entry, which is the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 include(tools/cmake/Flags.cmake)
 include(tools/cmake/Dependencies.cmake)
