@@ -51,9 +51,9 @@ static sf_dataset open_array(hid_t location, const char *link, const char *name)
 static void apply_categories(sf_dataset *codes, sf_member *member, sf_dataset categories)
 {
     sf_dataset_adopt_part(codes, &categories);
-    const bool is_listed = sf_dataset_is_vector(&categories);
-    if (sf_pandas_read_categories(&categories, is_listed ? categories.members : NULL, member) &&
-        categories.members->cell.storage == SF_FLOAT32)
+    const sf_member *item = sf_dataset_is_vector(&categories) ? categories.members : NULL;
+    if (sf_pandas_read_categories(&categories, item, member) && item &&
+        item->cell.storage == SF_FLOAT32)
         sf_pandas_name_float32(member);
     sf_dataset_clear(&categories);
 }
@@ -144,10 +144,10 @@ sf_dataset sf_data_frame_index(hid_t location, const char *link)
 {
     const hid_t frame = H5Gopen2(location, link, H5P_DEFAULT);
     if (frame >= 0) {
-        char *name = sf_attribute_text(frame, "_index"), *path = sf_format("%s/%s", link, name);
-        const sf_dataset index = open_array(frame, name, path);
-        free(path);
+        char *inner = sf_attribute_text(frame, "_index"), *name = sf_format("%s/%s", link, inner);
+        const sf_dataset index = open_array(frame, inner, name);
         free(name);
+        free(inner);
         sf_hdf_close(frame);
         return index;
     }

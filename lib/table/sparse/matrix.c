@@ -45,7 +45,7 @@ static size_t reading_bytes(const sf_dataset *dataset)
     const size_t in_row = (size_t)(arrays->values.row_count / (dataset->row_count + 1)) + 1;
     return sf_window_bytes(&arrays->values) + sf_window_bytes(&arrays->indices) +
            sf_window_bytes(&arrays->pointers) +
-           2 * USUAL_ROWS * sf_min(in_row, dataset->width) * sizeof(sf_sparse_entry) +
+           2UL * USUAL_ROWS * sf_min(in_row, dataset->width) * sizeof(sf_sparse_entry) +
            (self->transposition ? sf_transposition_bytes(arrays) : 0);
 }
 
@@ -213,7 +213,7 @@ static sf_status read_by_rows(sf_sparse_cursor *cursor, sf_window_workspace *wor
     for (uint32_t r = 0; r < count; r++) {
         cursor->row_start = cursor->entries->count;
         for (int64_t next = pointers[r], end; next < pointers[r + 1]; next = end) {
-            if (next == held.end) {
+            if (!run.indices || next == held.end) {
                 run = sf_sparse_read_run(arrays, &cursor->place, workspace,
                                          (sf_range){next, pointers[count]}, error);
                 if (error->status) return error->status;

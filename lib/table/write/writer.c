@@ -91,7 +91,7 @@ sf_writer *sf_writer_start(const sf_team *team, const char *folder, const sf_sto
         sf_writer_finish(writer, error);
         return NULL;
     }
-    size_t bytes = team->rank == 0 ? strlen(writer->draft) + 1 : 0;
+    size_t bytes = writer->draft ? strlen(writer->draft) + 1 : 0;
     sf_team_broadcast_new(team, (void **)&writer->draft, &bytes);
     return writer;
 }

@@ -33,8 +33,8 @@ static bool decode(const uint8_t *data, size_t size, matrix *self)
     if (!(self->options & 2)) self->pointers[self->lines] = (int64_t)self->count;
     for (size_t i = 0; i < self->count; i++) {
         const uint8_t index = entries[2 * i];
-        self->indices[i] = index < 240 ? (int64_t)(index % self->across) : 2 * (index - 244);
-        self->values[i] = (int8_t)entries[2 * i + 1];
+        self->indices[i] = index < 240 ? (int64_t)(index % self->across) : 2L * (index - 244);
+        self->values[i] = entries[2 * i + 1] - 128L;
     }
     return true;
 }
