@@ -171,7 +171,7 @@ static sf_reason find_components(const covariance *self, const sf_comoments *mom
 static sf_reason describe(const covariance *self, const sf_comoments *moments,
                           const workspace *space, void *const *outputs)
 {
-    const sf_reason fault = sf_comoments_fault(moments, self->count, &(size_t){0});
+    const sf_reason fault = sf_comoments_fault(moments, self->count, self->count, &(size_t){0});
     if (fault) return fault;
     if (!sf_has_covariance(moments->weight.high))
         return moments->used < 2 ? SF_TOO_FEW_ROWS : SF_TOO_LITTLE_WEIGHT;

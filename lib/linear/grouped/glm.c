@@ -364,7 +364,7 @@ static sf_reason finish(const sf_regression *self, sf_keyed_group group, sf_outp
     const double freedom = sf_family_has_scale(self->distribution.family)
                                ? (double)glm->used - parameters_of(&fit)
                                : INFINITY;
-    sf_output_tests(out, 0, fit.solver, glm->scale,
+    sf_output_tests(out, 0, fit.solver, fit.solver->inverse, glm->scale,
                     sf_regression_student(&self->threads[group.thread], freedom));
     return SF_NO_REASON;
 }

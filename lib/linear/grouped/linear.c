@@ -204,6 +204,9 @@ static void write_shared(const void *instance, const int64_t *tallies, sf_record
     sf_outputs_write(&self->outputs, results);
     sf_frame_write(&self->frame, sf_record_group(results, "total"));
     sf_reasons_write(tallies, "linear model", results);
+    if (self->context->rows_are_gone && self->context->table->selection->signed_weights)
+        sf_log("linear: with signed weights, the groups' standard errors need the old rows; "
+               "'shardfit run' gives them");
     if (!self->context->has_validation) return;
     const int64_t ungrouped = self->frame.counts.total.counts[UNGROUPED];
     sf_record_put_integer(results, "validation/rows_of_unknown_groups", ungrouped);
@@ -225,6 +228,9 @@ static void free_regression(void *instance)
         free(space->criticals);
         free(space->weights);
         free(space->responses);
+        sf_row_space_free(&space->row);
+        free(space->centred);
+        free(space->pulls);
     }
     free(self->threads);
     free(self->origins);
@@ -261,6 +267,9 @@ static void create_spaces(sf_regression *self)
                                        sizeof(double)),
             .weights = sf_alloc(self->context->table->block_rows, sizeof(double)),
             .responses = sf_alloc(self->context->table->block_rows, sizeof(double)),
+            .row = sf_row_space_create(self->layout.packing.order),
+            .centred = sf_alloc_aligned(self->layout.packing.order, sizeof(double)),
+            .pulls = sf_alloc_aligned(self->layout.packing.order, sizeof(double)),
             .criticals = sf_alloc(SF_KEPT_CRITICALS, sizeof(double))};
 }
 

@@ -54,19 +54,24 @@ void sf_comoments_add(sf_comoments *moments, size_t order, const sf_comoments *p
     moments->weight = weight;
     moments->log_weights = dd_add(moments->log_weights, part->log_weights);
     moments->noise = fmax(moments->noise, part->noise);
+    /* Rows whose weights cancel have no mean for their products to be about. */
+    if (part->weight.high == 0 || weight.high == 0) moments->noise = INFINITY;
     moments->may_be_rounded |= part->may_be_rounded;
 }
 
-sf_reason sf_comoments_fault(const sf_comoments *moments, size_t order, size_t *culprit)
+sf_reason sf_comoments_fault(const sf_comoments *moments, size_t order, size_t definite,
+                             size_t *culprit)
 {
     if (moments->used <= 0) return SF_TOO_FEW_ROWS;
     if (moments->weight.high <= 0) return SF_INDEFINITE;
+    if (isinf(moments->noise)) return SF_TOO_FEW_DIGITS;
     for (size_t c = 0; c < order; c++) {
         const double mean = sf_group_mean(moments, c);
-        const double variance = sf_group_square(moments, order, c) / moments->weight.high;
+        const double square = sf_group_square(moments, order, c);
+        const double variance = fabs(square) / moments->weight.high;
         const bool is_blurred =
             moments->may_be_rounded && moments->used > 1 && sf_rounding_blurs(fabs(mean), variance);
-        const sf_reason reason = variance < 0 ? SF_INDEFINITE
+        const sf_reason reason = square < 0 && c < definite ? SF_INDEFINITE
                                  : !isfinite(variance) || sf_is_tiny(mean, variance + mean * mean)
                                      ? SF_EXTREME_VALUES
                                  : is_blurred ? SF_ROUNDED_INTEGERS

@@ -48,7 +48,8 @@ void sf_comoments_add(sf_comoments *moments, size_t order, const sf_comoments *p
                       size_t part_order, const size_t *origins);
 
 /* Why nothing can be computed from them, if so. `*culprit` is then set where a column is at fault.
- */
-sf_reason sf_comoments_fault(const sf_comoments *moments, size_t order, size_t *culprit);
+ * Negative weights may leave a negative square in all but the first `definite` columns. */
+sf_reason sf_comoments_fault(const sf_comoments *moments, size_t order, size_t definite,
+                             size_t *culprit);
 
 #endif

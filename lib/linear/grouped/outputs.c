@@ -79,7 +79,7 @@ static const struct {
 /* clang-format on */
 _Static_assert(SF_COUNT(datasets) == SF_OUTPUT_COUNT, "each output has its dataset");
 
-static bool has_ridge(const sf_linear_settings *settings, bool above_zero)
+bool sf_has_ridge(const sf_linear_settings *settings, bool above_zero)
 {
     for (size_t i = 0; i < settings->ridges.count; i++)
         if ((settings->ridges.items[i] > 0) == above_zero) return true;
@@ -90,7 +90,7 @@ static unsigned traits_of(const sf_frame *frame)
 {
     const sf_linear_settings *settings = frame->settings;
     const sf_design *design = &frame->terms.design;
-    unsigned traits = (has_ridge(settings, false) ? TESTS : 0) |
+    unsigned traits = (sf_has_ridge(settings, false) ? TESTS : 0) |
                       (settings->intercept ? INTERCEPT : 0) |
                       (settings->ridges.count > 1 ? PATH : 0) |
                       (frame->context->has_validation ? VALIDATION : 0) |
@@ -129,7 +129,7 @@ static void choose_columns(sf_outputs *self)
     sf_linear_terms_assign_roles(&terms, counts, self->frame->settings->intercept);
     free(counts);
 
-    const bool with_references = has_ridge(self->frame->settings, true);
+    const bool with_references = sf_has_ridge(self->frame->settings, true);
     self->shown = sf_alloc(design->count, sizeof *self->shown);
     for (size_t c = 0; c < design->count; c++) {
         if (!sf_design_block_of(design, c)->has_levels ||
@@ -248,8 +248,8 @@ static void put_test(sf_output_rows out, sf_output first, size_t index, sf_coeff
     for (unsigned i = 0; i < SF_COUNT(values); i++) sf_output_put(out, first + i, index, values[i]);
 }
 
-void sf_output_tests(sf_output_rows out, size_t target, const sf_group_solver *solver, double scale,
-                     sf_student student)
+void sf_output_tests(sf_output_rows out, size_t target, const sf_group_solver *solver,
+                     const double *diagonal, double scale, sf_student student)
 {
     const size_t count = out.outputs->shown_count;
     const double deviation = sqrt(scale),
@@ -257,12 +257,11 @@ void sf_output_tests(sf_output_rows out, size_t target, const sf_group_solver *s
     for (size_t i = 0; i < count; i++) {
         const size_t c = out.outputs->shown[i];
         if (solver->inverse[c] == 0) continue;
-        put_test(
-            out, SF_OUT_TESTS, target * count + i,
-            sf_test_coefficient(coefficients[c], deviation * sqrt(solver->inverse[c]), student));
+        put_test(out, SF_OUT_TESTS, target * count + i,
+                 sf_test_coefficient(coefficients[c], deviation * sqrt(diagonal[c]), student));
     }
     if (!solver->intercept) return;
-    const double error = deviation * sqrt(solver->inverse[solver->columns]);
+    const double error = deviation * sqrt(diagonal[solver->columns]);
     put_test(out, SF_OUT_INTERCEPT_TESTS, target,
              sf_test_coefficient(solver->intercepts[target], error, student));
 }

@@ -59,6 +59,9 @@ typedef struct {
     size_t places[SF_OUTPUT_COUNT];       /* among them, or SF_NOT_FOUND */
 } sf_outputs;
 
+/* Whether some ridge of the job is above zero, or else whether one is zero. */
+bool sf_has_ridge(const sf_linear_settings *settings, bool above_zero);
+
 /* Of the frame it takes only the context, the settings and the design. */
 sf_outputs sf_outputs_create(const sf_frame *frame);
 void sf_outputs_free(sf_outputs *outputs); /* accepts {0} */
@@ -102,8 +105,9 @@ void sf_output_coefficients(sf_output_rows out, sf_output output, size_t index,
 void sf_output_model(sf_output_rows out, size_t target, const sf_group_solver *solver,
                      double ridge);
 
-/* The tests of a target's estimates, whose variances are `scale` times the solver's inverse. */
-void sf_output_tests(sf_output_rows out, size_t target, const sf_group_solver *solver, double scale,
-                     sf_student student);
+/* The tests of a target's estimates, whose variances are `scale` times `diagonal`, which is laid
+ * out like the solver's inverse. */
+void sf_output_tests(sf_output_rows out, size_t target, const sf_group_solver *solver,
+                     const double *diagonal, double scale, sf_student student);
 
 #endif

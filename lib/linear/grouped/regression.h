@@ -24,6 +24,8 @@ typedef struct {
     double *scores;    /* [ridges][targets] */
     double *criticals; /* of Student's t, by its degrees of freedom; 0 until they are needed */
     double *weights, *responses; /* [block rows] of an iterated model */
+    sf_row_space row;            /* this and the next are a sandwich's */
+    double *centred, *pulls;     /* [design.count + targets] */
 } sf_regression_space;
 
 typedef struct sf_regression sf_regression;

@@ -86,7 +86,7 @@ void sf_group_solver_take(sf_group_solver *solver, const sf_comoments *moments)
     struct sf_solver_space *space = solver->space;
     solver->moments = moments;
     solver->culprit = SF_NOT_FOUND;
-    space->fault = sf_comoments_fault(moments, order_of(solver), &solver->culprit);
+    space->fault = sf_comoments_fault(moments, order_of(solver), solver->columns, &solver->culprit);
     if (!space->has_own_roles) return;
     for (size_t c = 0; c < solver->columns; c++)
         space->counts[c] =
@@ -259,6 +259,21 @@ static void substitute(const sf_group_solver *solver, pair *solution)
         const pair *lower = solver->space->lower + k * solver->rank;
         for (size_t j = 0; j < k; j++)
             solution[j] = dd_minus(solution[j], dd_multiply(lower[j], solution[k]));
+    }
+}
+
+void sf_group_invert(const sf_group_solver *solver, double *inverse)
+{
+    const struct sf_solver_space *space = solver->space;
+    const size_t last = solver->rank + solver->targets;
+    pair *column = space->lower + last * solver->rank;
+    for (size_t i = 0; i < solver->columns * solver->columns; i++) inverse[i] = 0;
+    for (size_t i = 0; i < solver->rank; i++) {
+        for (size_t j = 0; j < solver->rank; j++) space->row[j] = dd_of(i == j, 0);
+        eliminate(solver, last, solver->rank, dd_of(0, 0));
+        substitute(solver, column);
+        for (size_t j = 0; j < solver->rank; j++)
+            inverse[space->fitted[i] * solver->columns + space->fitted[j]] = dd_value(column[j]);
     }
 }
 

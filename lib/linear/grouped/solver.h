@@ -47,6 +47,10 @@ const double *sf_group_penalties(const sf_group_solver *solver, double ridge, bo
 /* `penalties` may be null. With `base`, [F], they act on base + β. */
 sf_reason sf_group_solve(sf_group_solver *solver, const double *penalties, const double *base);
 
+/* After `solve`: fills `inverse`, [F][F], with that of the matrix, and 0 where a column is not
+ * fitted. With an intercept the matrix is that of the centred columns. */
+void sf_group_invert(const sf_group_solver *solver, double *inverse);
+
 /* A column's weighted sum of squares about its mean, or about zero. */
 double sf_group_total_square(const sf_group_solver *solver, size_t column, bool centred);
 
