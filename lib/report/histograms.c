@@ -136,9 +136,8 @@ static char *name_place(const void *context, size_t side, size_t place)
 {
     const histogram *self = context;
     const projection *axis = &self->axes[side];
-    if (axis->bounds) return sf_format("%.5g", axis->bounds[axis->first + place]);
     sf_places places = {{0}};
-    places.at[side] = place;
+    places.at[side] = axis->first + place;
     return sf_tidy_label(self->table, axis->labels, &places);
 }
 

@@ -1,5 +1,6 @@
 /* The first and the last rows of a file of predictions, and what it counted. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "show/excerpt.h"
 #include "show/tidy/predictions.h"
@@ -13,8 +14,14 @@ static void show_counts(const sf_printer *out, const sf_record *predictions, sf_
     const sf_strings features = sf_record_texts(counts, "features", error);
     for (size_t i = 0; i < counts->count; i++) {
         const sf_record *count = counts->members[i];
-        if (count->kind == SF_INTEGERS && count->rank == 0 && *count->integers)
-            sf_say(out, SF_WARNING, "/counts/%s is %" PRId64, count->name, *count->integers);
+        if (count->kind != SF_INTEGERS || count->rank > 0 || !*count->integers) continue;
+        const char *suffix = strstr(count->name, "_nan_rows");
+        if (suffix)
+            sf_say(out, SF_WARNING, "%" PRId64 " rows have no prediction of the %.*s model",
+                   *count->integers, (int)(suffix - count->name), count->name);
+        else if (strcmp(count->name, "unknown_groups") == 0)
+            sf_say(out, SF_WARNING, "%" PRId64 " rows have keys that no group has",
+                   *count->integers);
     }
     const sf_record *unseen = sf_record_find(counts, "unseen_levels");
     if (!unseen || unseen->kind != SF_INTEGERS || unseen->count != features.count) return;

@@ -289,6 +289,7 @@ sf_status sf_show_scoreboard(const sf_strings *paths, sf_error *error)
     board settings = {.files = paths->count}, scores = settings;
     sf_strings labels = {0};
     sf_comparison models = {0};
+    bool has_groups = false;
     for (size_t i = 0; !error->status && i < paths->count; i++) {
         sf_record *results;
         settings.current = scores.current = i;
@@ -297,6 +298,7 @@ sf_status sf_show_scoreboard(const sf_strings *paths, sf_error *error)
                 &labels, sf_format("%s%s", paths->items[i],
                                    sf_record_find(results, "unfinished") ? " (unfinished)" : ""));
             note_settings(&settings, results, error);
+            has_groups = has_groups || sf_record_find(results, "groups/linear");
             if (sf_record_find(results, "linear")) {
                 note_linear(&scores, results, error);
                 sf_comparison_add(&models, paths->items[i], results, error);
@@ -307,6 +309,9 @@ sf_status sf_show_scoreboard(const sf_strings *paths, sf_error *error)
         sf_record_destroy(results);
     }
     if (!error->status) print_board(&settings, &scores, &labels);
+    if (!error->status && has_groups)
+        sf_print_line("Models for each group are not compared; 'shardfit show --csv "
+                      "groups/linear/fit' gives their scores");
     if (!error->status) sf_comparison_print(&models);
     sf_comparison_clear(&models);
     sf_strings_clear(&labels);

@@ -153,6 +153,7 @@ class Tables(jobs.JobTest):
         self.assertEqual({row["column"] for row in rows}, {"'=x"})
         self.assertIn("-11", [row["mean"] for row in rows])
         self.assertIn('"a;=b"', text)
+        self.assertIn('\n"-5",', text)
         self.assertIn("18 texts have a leading apostrophe",
                       jobs.shardfit("show", "results.h5", "--csv", "groups/stats"))
 

@@ -166,6 +166,26 @@ class Show(jobs.JobTest):
                                 "std_error' has the wrong size")
         self.assertEqual(list(Path().glob("page*")), [])
 
+    def test_edges_have_the_digits_that_tell_them_apart(self):
+        jobs.write_table("part.h5", {"x": [0.0]})
+        jobs.run("job.stages=histograms histograms.near=regular(x,7,-1.3,2.9) "
+                 "histograms.far=regular(x,4,1700000000,1700000001)")
+        words = printed("show", "results.h5").split()
+        self.assertIn("-0.7", words)
+        self.assertIn("1700000000.25", words)
+
+    def test_models_for_each_group_and_their_gaps_are_explained(self):
+        x = np.arange(9.0)
+        jobs.write_table("part.h5", {"k": x // 4, "x": x, "y": x * x})
+        jobs.run("job.stages=linear input.target=y groups.by=k input.where=x>3")
+        jobs.predict()
+        text = printed("show", "scores.h5")
+        self.assertIn("4 rows have keys that no group has", text)
+        self.assertIn("5 rows have no prediction of the linear model", text)
+        self.assertIn("not compared", printed("show", "results.h5", "results.h5"))
+        self.assertEqual(printed("show", "results.h5", "--csv", "groups/keys"),
+                         "k,rows\n1,4\n2,1\n")
+
 
 class Check(jobs.JobTest):
     def run_starter(self, *arguments):

@@ -16,12 +16,17 @@ typedef struct {
     bool is_terminal;
 } piece;
 
+static bool looks_like_number(const char *text)
+{
+    return !text[strspn(text, "+-.0123456789eE")] && sf_parse_double(text, &(double){0});
+}
+
 /* A spreadsheet looks past white space, and does no harm with a plain number. */
 static bool looks_like_formula(const char *text)
 {
     const char *first = text + strspn(text, " \t\r\n");
     if (!*first || !strchr("=+-@", *first)) return *text == '\t' || *text == '\r';
-    return text[strspn(text, "+-.0123456789eE")] || !sf_parse_double(text, &(double){0});
+    return !looks_like_number(text);
 }
 
 static void put_text(piece *self, const char *text)
@@ -29,8 +34,8 @@ static void put_text(piece *self, const char *text)
     char *printable = self->is_terminal ? sf_text_printable(text) : NULL;
     const bool is_guarded = looks_like_formula(text);
     const char *rest = printable ? printable : text;
-    /* Spreadsheets split at semicolons and tabs too. */
-    const bool is_quoted = is_guarded || strpbrk(rest, ",;\t\"\r\n#");
+    /* Spreadsheets split at semicolons and tabs too, and can be told to keep "007" as text. */
+    const bool is_quoted = is_guarded || strpbrk(rest, ",;\t\"\r\n#") || looks_like_number(text);
     self->guarded += is_guarded;
     if (is_quoted) sf_buffer_put_words(&self->text, is_guarded ? "\"'" : "\"");
     for (const char *quote; (quote = strchr(rest, '"')); rest = quote + 1) {

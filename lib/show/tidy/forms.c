@@ -45,6 +45,15 @@ static sf_status build_distributions(sf_tidy *table, const sf_record *group, sf_
     return SF_OK;
 }
 
+/* Enough to give the width of each bin to three digits. */
+static int digits_of_edges(const sf_record *edges)
+{
+    double most = 0;
+    for (const double *edge = edges->doubles; edge + 1 < edges->doubles + edges->count; edge++)
+        most = fmax(most, fmax(fabs(edge[0]), fabs(edge[1])) / (edge[1] - edge[0]));
+    return (int)fmin(fmax(ceil(log10(most)) + 3, 6), 17);
+}
+
 /* n + 1 edges bound n + 2 cells. */
 static void add_edges(sf_tidy *table, const char *name, const sf_record *edges)
 {
@@ -55,7 +64,7 @@ static void add_edges(sf_tidy *table, const char *name, const sf_record *edges)
     const size_t axis = sf_tidy_add_axis(table, edges->count + 1);
     for (size_t side = 0; side < 2; side++) {
         char *label = sf_format("%s_%s", name, side ? "high" : "low");
-        sf_tidy_add_labels(table, label, axis, bounds, side);
+        sf_tidy_add_labels(table, label, axis, bounds, side)->label_digits = digits_of_edges(edges);
         free(label);
     }
 }

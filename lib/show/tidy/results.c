@@ -246,7 +246,7 @@ sf_status sf_tidy_of_results(const sf_record *results, const char *path, sf_tidy
     const char *inner = groups ? after(grouped, path) : NULL, *name = after(histograms, path);
     if ((inner || (groups && found == groups)) && add_keys(table, groups, error))
         return error->status;
-    if (groups && found == groups)
+    if (groups && (found == groups || strcmp(path, "groups/keys") == 0))
         return add_plain(table, sf_record_find(groups, "rows"), path, error);
     if (found && name && !strchr(name, '/')) return sf_tidy_histogram(table, found, error);
 

@@ -277,6 +277,7 @@ size_t sf_tidy_spell(const sf_tidy_column *column, sf_tidy_cell cell, char text[
 char *sf_tidy_label(const sf_tidy *table, const sf_tidy_column *column, const sf_places *places)
 {
     const sf_tidy_cell cell = sf_tidy_cell_at(table, column, places);
+    if (column->label_digits) return sf_format("%.*g", column->label_digits, cell.number);
     char number[SF_SPELLING_BYTES] = "";
     if (cell.kind != SF_TEXTS) number[sf_tidy_spell(column, cell, number)] = '\0';
     char *midnight = strstr(number, " 00:00:00");

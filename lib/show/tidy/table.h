@@ -36,6 +36,7 @@ typedef struct {
     const char *units, *calendar; /* borrowed */
     sf_time_scale time;           /* of values that are to be spelled as dates */
     bool is_float32;              /* and so has fewer digits */
+    int label_digits;             /* that people need to tell its numbers apart; 0 for all */
 } sf_tidy_column;
 
 typedef struct {
