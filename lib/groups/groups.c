@@ -20,12 +20,14 @@ void sf_groups_clear(sf_groups *groups)
     *groups = (sf_groups){0};
 }
 
-int sf_groups_compare(const sf_groups *a, size_t i, const sf_groups *b, size_t j)
+static bool have_same_keys(const sf_groups *all, size_t i, const sf_groups *part, size_t j)
 {
-    int order = 0;
-    for (size_t k = 0; order == 0 && k < a->key_count; k++)
-        order = sf_key_value_compare(sf_groups_value(a, i, k), sf_groups_value(b, j, k));
-    return order;
+    for (size_t k = 0; k < all->key_count; k++) {
+        const sf_key_value own =
+            sf_key_as(&part->keys[k], part->codes[j * part->key_count + k], all->keys[k].kind);
+        if (sf_key_value_compare(sf_groups_value(all, i, k), own) != 0) return false;
+    }
+    return true;
 }
 
 /* Gives `a` the union of their keys `k`, and both its codes. */
@@ -90,7 +92,7 @@ sf_group *sf_groups_locate(const sf_groups *all, const sf_groups *part)
     sf_group *places = sf_alloc_dense(part->count, sizeof *places);
     size_t found = 0;
     for (size_t i = 0; i < all->count && found < part->count; i++)
-        if (sf_groups_compare(all, i, part, found) == 0) places[found++] = (sf_group)i;
+        if (have_same_keys(all, i, part, found)) places[found++] = (sf_group)i;
     if (found == part->count) return places;
     free(places);
     return NULL;

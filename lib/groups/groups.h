@@ -29,9 +29,6 @@ static inline sf_key_value sf_groups_value(const sf_groups *groups, size_t group
     return sf_key_at(&groups->keys[key], groups->codes[group * groups->key_count + key]);
 }
 
-/* Of group `i` of `a` and group `j` of `b`; as strcmp. */
-int sf_groups_compare(const sf_groups *a, size_t i, const sf_groups *b, size_t j);
-
 /* Adds the groups and rows of `more`, which it clears. */
 void sf_groups_absorb(sf_groups *groups, sf_groups *more);
 

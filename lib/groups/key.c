@@ -58,12 +58,29 @@ void sf_key_append(sf_key *key, sf_key_value value)
     key->count++;
 }
 
-bool sf_key_fits_float32(const sf_key *key)
+sf_key_value sf_key_as(const sf_key *key, size_t code, sf_key_kind kind)
 {
-    for (size_t code = 0; code < key->count; code++)
-        if (fabs(key->numbers[code]) < 0x1p24 && (float)key->numbers[code] != key->numbers[code])
+    sf_key_value value = sf_key_at(key, code);
+    if (kind == SF_FLOAT32_KEY && fabs(value.number) < 0x1p24)
+        value.number = (float)value.number + 0.0;
+    return value;
+}
+
+static bool stays_distinct(const sf_key *key, sf_key_kind kind)
+{
+    for (size_t code = 1; kind == SF_FLOAT32_KEY && key->kind != kind && code < key->count; code++)
+        if (sf_key_value_compare(sf_key_as(key, code - 1, kind), sf_key_as(key, code, kind)) == 0)
             return false;
     return true;
+}
+
+sf_status sf_key_check_union(const sf_key *a, const sf_key *b, const char *name, sf_error *error)
+{
+    if (stays_distinct(a, b->kind) && stays_distinct(b, a->kind)) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "'%s' is float32 in some partitions, and others have values that float32 cannot "
+                   "tell apart; store it in one type, or use 'shardfit run'",
+                   name);
 }
 
 typedef struct {
@@ -143,8 +160,10 @@ sf_key sf_key_union(const sf_key *a, const sf_key *b, uint32_t *a_codes, uint32_
     for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
         const int order = i == a->count   ? 1
                           : j == b->count ? -1
-                                          : sf_key_value_compare(sf_key_at(a, i), sf_key_at(b, j));
-        const sf_key_value value = order <= 0 ? sf_key_at(a, i) : sf_key_at(b, j);
+                                          : sf_key_value_compare(sf_key_as(a, i, both.kind),
+                                                                 sf_key_as(b, j, both.kind));
+        const sf_key_value value =
+            order <= 0 ? sf_key_as(a, i, both.kind) : sf_key_as(b, j, both.kind);
         if (order <= 0) a_codes[i++] = (uint32_t)both.count;
         if (order >= 0) b_codes[j++] = (uint32_t)both.count;
         sf_key_append(&both, value);

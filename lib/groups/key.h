@@ -59,13 +59,17 @@ static inline sf_key_value sf_key_at(const sf_key *key, size_t code)
     return (sf_key_value){NULL, key->numbers[code], key->remainders[code]};
 }
 
-/* Whether rounding its fractions to float32 would change none. */
-bool sf_key_fits_float32(const sf_key *key);
+/* That value as a key of another kind would hold it. */
+sf_key_value sf_key_as(const sf_key *key, size_t code, sf_key_kind kind);
 
 /* Puts the distinct values of a key in order. `codes`, [count], gets the new code of each. */
 void sf_key_sort(sf_key *key, uint32_t *codes);
 
-/* The values of both. `a_codes` and `b_codes` get the new codes of theirs. */
+/* Refuses two keys of the column `name` whose union would make one value of two in either. */
+sf_status sf_key_check_union(const sf_key *a, const sf_key *b, const char *name, sf_error *error);
+
+/* The values of both, of the later kind, if they pass that check. `a_codes` and `b_codes` get the
+ * new codes of theirs. */
 sf_key sf_key_union(const sf_key *a, const sf_key *b, uint32_t *a_codes, uint32_t *b_codes);
 
 #endif

@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "groups/coder.h"
 #include "groups/groups.h"
+#include "stage/keyed/key_scan.h"
 
 /* The levels are the groups of one key. Their rows are not counted here, so each has 1. */
 struct sf_axis_levels {
@@ -50,8 +51,7 @@ void sf_axis_levels_destroy(sf_axis_levels *self)
 static size_t count_present(const sf_key *key)
 {
     if (key->count == 0) return 0;
-    const sf_key_value last = sf_key_at(key, key->count - 1);
-    return key->count - (last.text ? !*last.text : isnan(last.number) != 0);
+    return key->count - sf_key_value_is_missing(sf_key_at(key, key->count - 1));
 }
 
 size_t sf_axis_levels_count(const sf_axis_levels *self)
@@ -100,33 +100,13 @@ static sf_level_moves add_levels(sf_axis_levels *self, const sf_key *added)
     return moves;
 }
 
-static void *pack(void *groups, size_t *bytes)
+static sf_groups copy_of(const sf_groups *groups)
 {
     sf_buffer buffer = {0};
     sf_groups_pack(groups, &buffer);
-    *bytes = buffer.size;
-    return buffer.data;
-}
-
-static void absorb(void *groups, const void *data, size_t bytes)
-{
-    (void)bytes;
-    sf_groups more = sf_groups_unpack(data);
-    sf_groups_absorb(groups, &more);
-}
-
-/* Collective. The groups of all ranks. */
-static sf_groups unite(const sf_team *team, sf_groups *own)
-{
-    size_t bytes;
-    void *packed = pack(own, &bytes);
-    sf_groups copy = sf_groups_unpack(packed);
-    free(packed);
-    packed = sf_team_merge(team, &copy, (sf_merger){pack, absorb}, &bytes);
-    sf_groups_clear(&copy);
-    const sf_groups all = sf_groups_unpack(packed);
-    free(packed);
-    return all;
+    const sf_groups copy = sf_groups_unpack(buffer.data);
+    free(buffer.data);
+    return copy;
 }
 
 sf_level_moves sf_axis_levels_settle(sf_axis_levels *self, const sf_team *team)
@@ -134,7 +114,7 @@ sf_level_moves sf_axis_levels_settle(sf_axis_levels *self, const sf_team *team)
     const size_t count = sf_key_coder_count(&self->coder);
     uint32_t *places = sf_alloc(count, sizeof *places);
     sf_groups own = groups_of(sf_key_coder_finish(&self->coder, places));
-    sf_groups all = unite(team, &own);
+    sf_groups all = sf_groups_of_team(team, copy_of(&own));
     sf_group *among_all = sf_groups_locate(&all, &own);
     sf_level_moves moves = add_levels(self, all.keys);
     for (size_t code = 0; code < count; code++) places[code] = moves.added[among_all[places[code]]];
@@ -156,7 +136,8 @@ sf_level_moves sf_axis_levels_restore(sf_axis_levels *self, const sf_record *gro
 {
     sf_groups saved;
     sf_level_moves moves = {0};
-    if (sf_groups_load(group, column_of(self), 1, &saved, error) == SF_OK)
+    if (sf_groups_load(group, column_of(self), 1, &saved, error) == SF_OK &&
+        sf_key_check_union(self->settled.keys, saved.keys, column_of(self)->name, error) == SF_OK)
         moves = add_levels(self, saved.keys);
     sf_groups_clear(&saved);
     return moves;

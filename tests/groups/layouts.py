@@ -148,9 +148,10 @@ class Additions(Groups):
         assert_array_equal(read()["groups/keys/k"], [0.1, 1, 2, np.nan])
         assert_array_equal(read()["groups/stats/sum"][:, 0], [1, 1, 4, 3])
         write_table("day-2.h5", {"k": np.float32([0.1]), "x": [1]})
-        self.assert_refused(job(settings, "update", status=2), "'k'", "float32")
-        write_table("day-2.h5", {"k": ["a"], "x": [1]})
-        self.assert_refused(job(settings + " input.files=day-2.h5", "update", status=2), "text")
+        job(settings, "update")
+        assert_array_equal(read()["groups/stats/sum"][:, 0], [2, 1, 4, 3])
+        write_table("day-3.h5", {"k": ["a"], "x": [1]})
+        self.assert_refused(job(settings + " input.files=day-3.h5", "update", status=2), "text")
 
     def test_edited_sums_are_refused(self):
         settings = STATS + "groups.by=many "

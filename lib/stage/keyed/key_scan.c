@@ -109,19 +109,24 @@ static void absorb(void *state, const void *data, size_t bytes)
     sf_groups_absorb(groups, &more);
 }
 
+sf_groups sf_groups_of_team(const sf_team *team, sf_groups own)
+{
+    if (team->size == 1) return own;
+    size_t bytes;
+    void *packed = sf_team_merge(team, &own, (sf_merger){pack, absorb}, &bytes);
+    sf_groups_clear(&own);
+    const sf_groups all = sf_groups_unpack(packed);
+    free(packed);
+    return all;
+}
+
 void sf_key_scan_merge(sf_key_scan *scan)
 {
     const sf_team *team = scan->context->team;
 #pragma omp parallel for num_threads(team->threads)
     for (size_t thread = 0; thread < team->threads; thread++)
         hand_over(scan, &scan->lanes[thread], &(sf_error){0});
-    if (team->size > 1) {
-        size_t bytes;
-        void *all = sf_team_merge(team, &scan->news, (sf_merger){pack, absorb}, &bytes);
-        sf_groups_clear(&scan->news);
-        scan->news = sf_groups_unpack(all);
-        free(all);
-    }
+    scan->news = sf_groups_of_team(team, scan->news);
     sf_groups_absorb(&scan->total, &scan->news);
     scan->news = sf_groups_create(scan->columns, scan->key_count);
 }
@@ -142,27 +147,12 @@ void sf_key_scan_save(const sf_key_scan *scan, sf_record *group)
     sf_groups_save(&scan->total, scan->columns, group);
 }
 
-/* 0.1 in float32 and in float64 are two numbers, and only a job that sees both types can tell. */
-static sf_status check_precision(const sf_key_scan *self, const sf_groups *more, sf_error *error)
-{
-    for (size_t k = 0; self->total.count > 0 && more->count > 0 && k < self->key_count; k++) {
-        const sf_key *a = &self->total.keys[k], *b = &more->keys[k];
-        if ((a->kind == SF_FLOAT32_KEY) != (b->kind == SF_FLOAT32_KEY) &&
-            !sf_key_fits_float32(a->kind == SF_FLOAT32_KEY ? b : a))
-            return sf_fail(
-                error, SF_INVALID,
-                "the key '%s' is float32 in some partitions and float64 in others, whose "
-                "fractions would not match; store it in one type, or use 'shardfit run'",
-                self->columns[k].name);
-    }
-    return SF_OK;
-}
-
 sf_status sf_key_scan_restore(sf_key_scan *scan, const sf_record *group, sf_error *error)
 {
     sf_groups saved;
     sf_groups_load(group, scan->columns, scan->key_count, &saved, error);
-    if (!error->status) check_precision(scan, &saved, error);
+    for (size_t k = 0; !error->status && scan->total.count > 0 && k < scan->key_count; k++)
+        sf_key_check_union(&scan->total.keys[k], &saved.keys[k], scan->columns[k].name, error);
     if (!error->status) sf_groups_absorb(&scan->total, &saved);
     sf_groups_clear(&saved);
     return error->status;

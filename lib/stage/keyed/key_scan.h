@@ -30,4 +30,8 @@ const sf_groups *sf_key_scan_groups(const sf_key_scan *scan);
 void sf_key_scan_save(const sf_key_scan *scan, sf_record *group);
 sf_status sf_key_scan_restore(sf_key_scan *scan, const sf_record *group, sf_error *error);
 
+/* Collective. The groups of all ranks, or some more than SF_MAX_GROUPS of them. Takes over `own`.
+ */
+sf_groups sf_groups_of_team(const sf_team *team, sf_groups own);
+
 #endif
