@@ -1,8 +1,12 @@
 #include "job/predict/predict.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "command.h"
 #include "job/settings/settings.h"
 #include "stage/setting.h"
+#include "store/disk/endings.h"
 
 enum { OUTPUT, PATH, DIMENSIONS, KEEP, WHERE, SHAP, TIME_LIMIT, INTERVAL };
 
@@ -15,6 +19,22 @@ static sf_status read_interval(const sf_arguments *arguments, double *seconds, s
     const char *text = sf_argument(arguments, INTERVAL);
     if (!text || sf_parse_duration(text, seconds, error) == SF_OK) return SF_OK;
     return sf_error_locate(error, "--checkpoint-interval is '%s'", text);
+}
+
+static sf_status choose_destination(sf_predict_request *request, sf_error *error)
+{
+    if (strcmp(request->output, "-") != 0) {
+        request->destination =
+            sf_ending_names(request->output, SF_CSV) ? SF_TO_CSV_FILE : SF_TO_HDF5_FILE;
+        return SF_OK;
+    }
+    request->output = "standard output";
+    request->destination = SF_TO_STANDARD_OUTPUT;
+    request->checkpoint_interval = INFINITY;
+    if (isinf(request->time_limit)) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "-o - keeps no checkpoints, so it takes no --time-limit; write to a file, as "
+                   "with -o predictions.csv");
 }
 
 static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_error *error)
@@ -32,6 +52,7 @@ static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_erro
     };
     sf_argument_time_limit(arguments, TIME_LIMIT, &request.time_limit, error);
     if (!error->status) read_interval(arguments, &request.checkpoint_interval, error);
+    if (!error->status) choose_destination(&request, error);
     if (!error->status) sf_predict(team, &request, error);
     sf_strings_clear(&request.keep);
     sf_strings_clear(&request.dimensions);
@@ -46,7 +67,8 @@ const sf_command sf_predict_command = {
     .max_operands = SIZE_MAX,
     .options =
         {
-            [OUTPUT] = {"output", "OUT.h5", "The file to write", 'o', true},
+            [OUTPUT] = {"output", "FILE", "OUT.h5, OUT.csv, or - for CSV on standard output", 'o',
+                        true},
             [PATH] = {"path", "PATH",
                       "The group or dataset that holds the table (default: the job's)"},
             [DIMENSIONS] = {"dimensions", "NAMES",

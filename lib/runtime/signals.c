@@ -20,12 +20,23 @@ static void note_signal(int number)
     atomic_compare_exchange_strong(&caught, &none, number);
 }
 
-void sf_signals_catch(void)
+static void handle_with(void (*handler)(int))
 {
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     sigemptyset(&action.sa_mask);
     for (size_t i = 0; i < SF_COUNT(stop_signals); i++)
         sigaction(stop_signals[i].number, &action, NULL);
+}
+
+void sf_signals_catch(void)
+{
+    handle_with(note_signal);
+}
+
+void sf_signals_release(void)
+{
+    handle_with(SIG_DFL);
+    if (caught) raise(caught);
 }
 
 int sf_signals_caught(void)

@@ -6,6 +6,9 @@
  * may install handlers of its own. */
 void sf_signals_catch(void);
 
+/* From now on they end the process again, as does one that was caught. */
+void sf_signals_release(void);
+
 /* The first of them that this process received, or 0. */
 int sf_signals_caught(void);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "job/predict/csv_output.h"
 #include "job/predict/scoring.h"
 #include "runtime/signals.h"
 #include "stage/pass.h"
@@ -92,10 +93,17 @@ static sf_status safe_point(void *context, const sf_slice *slice, sf_error *erro
     sf_scoring *self = context;
     const sf_team *team = self->predictor.team;
     sf_pacer_note_gain(&self->pacer);
-    /* After the very last block, publishing takes no longer than a checkpoint. */
-    if (self->reading == SF_FIRST_READING && slice->is_last) return SF_OK;
+    /* After the very last block, publishing takes no longer than a checkpoint; but for CSV. */
+    const sf_destination destination = self->predictor.request->destination;
+    const bool is_scored = self->reading == SF_FIRST_READING && slice->is_last;
+    if (is_scored && destination != SF_TO_CSV_FILE) return SF_OK;
 
-    const sf_verdict verdict = sf_pacer_decide(&self->pacer, team);
+    const sf_verdict verdict =
+        is_scored ? (sf_verdict){.checkpoint = true} : sf_pacer_decide(&self->pacer, team);
+    if (destination == SF_TO_STANDARD_OUTPUT)
+        return verdict.stop ? sf_fail(error, SF_STOPPED, "stopped by %s before any row was printed",
+                                      sf_signal_name(verdict.signal))
+                            : SF_OK;
     /* A successor carries on in this very file, which must not be written for long after that. */
     if (team->rank == 0) sf_claim_check(self->claim, error);
     if (sf_team_agree(team, error) || !verdict.checkpoint) return error->status;
@@ -145,5 +153,15 @@ sf_status sf_predict(const sf_team *team, const sf_predict_request *request, sf_
     if (!error->status && !self.predictions) sf_scoring_start_draft(&self, error);
     if (!error->status) run_pass(&self, SF_FIRST_READING, "predicting", fold_predictions, error);
     if (!error->status) sf_scoring_publish(&self, error);
-    return sf_scoring_end(&self, error);
+    sf_scoring_end(&self, error);
+    if (error->status || request->destination != SF_TO_STANDARD_OUTPUT) {
+        sf_record_destroy(self.to_print);
+        return error->status;
+    }
+
+    /* The files are gone by now, since a reader such as `head` may end the process. */
+    sf_signals_release();
+    if (self.to_print) sf_csv_output_print(self.to_print, error);
+    sf_record_destroy(self.to_print);
+    return sf_team_agree(team, error);
 }

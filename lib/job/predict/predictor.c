@@ -282,7 +282,7 @@ sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
     if (prepare_models(self, error)) return error->status;
     shorten_blocks(self);
     shape_outputs(self);
-    return sf_setup_check_output(team, self->table, request->output, SF_PREDICTIONS, error);
+    return SF_OK;
 }
 
 void sf_predictor_close(sf_predictor *self)

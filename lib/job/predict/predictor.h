@@ -36,8 +36,8 @@ typedef struct {
     sf_prediction_shape *shapes; /* each model's, and then the SHAP values' */
 } sf_predictor;
 
-/* Collective. Refuses a table that does not fit the models, and an output that must not be written.
- * The predictor must be closed whatever the outcome, and must not move. */
+/* Collective. Refuses a table that does not fit the models. The predictor must be closed whatever
+ * the outcome, and must not move. */
 sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
                             const sf_predict_request *request, const char *checkpoint_folder,
                             sf_error *error);

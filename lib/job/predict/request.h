@@ -4,8 +4,11 @@
 
 #include "core/text.h"
 
+typedef enum { SF_TO_HDF5_FILE, SF_TO_CSV_FILE, SF_TO_STANDARD_OUTPUT } sf_destination;
+
 typedef struct {
     const char *results, *output;
+    sf_destination destination;
     sf_strings files, keep;
     sf_strings dimensions; /* of a cube, or none for those that the model was fitted to */
     const char *path;      /* of the table, or null for the job's */

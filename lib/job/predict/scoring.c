@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/log.h"
+#include "job/predict/csv_output.h"
 #include "job/setup.h"
 #include "store/checkpoints.h"
 #include "store/disk/drafts.h"
@@ -33,17 +34,19 @@ static void free_work(sf_scoring *self)
     self->draft = self->last_checkpoint = NULL;
 }
 
-/* The path that drafts are named after, for the caller to free. */
-static char *draft_stem(const sf_scoring *self)
+/* The path that the drafts of a format are named after, for the caller to free. */
+static char *draft_stem(const sf_scoring *self, const char *format)
 {
-    return sf_format("%s/predictions", self->subfolder);
+    return sf_format("%s/%s", self->subfolder, format);
 }
 
 /* On rank 0. */
 static sf_status remove_drafts(const sf_scoring *self, sf_error *error)
 {
-    char *stem = draft_stem(self);
+    char *stem = draft_stem(self, "predictions"), *csv_stem = draft_stem(self, "csv");
     if (sf_claim_check(self->claim, error) == SF_OK) sf_drafts_remove(stem, error);
+    if (!error->status) sf_drafts_remove(csv_stem, error);
+    free(csv_stem);
     free(stem);
     return error->status;
 }
@@ -68,7 +71,7 @@ static void plan_draft(sf_scoring *self)
                                                .heap_starts = self->measurements.heap_starts,
                                                .block_starts = self->measurements.block_starts,
                                                .counts = sf_gap_counts_totals(self->gaps)});
-    char *stem = draft_stem(self);
+    char *stem = draft_stem(self, "predictions");
     self->draft = sf_draft_name(stem);
     sf_team_broadcast_new(predictor->team, (void **)&self->draft,
                           &(size_t){strlen(self->draft) + 1});
@@ -118,7 +121,7 @@ sf_status sf_scoring_save(sf_scoring *self, const char *activity, sf_error *erro
  */
 static sf_status inherit_draft(const sf_scoring *self, sf_error *error)
 {
-    char *stem = draft_stem(self);
+    char *stem = draft_stem(self, "predictions");
     sf_strings drafts = {0};
     sf_claim_check(self->claim, error);
     sf_drafts_list(stem, &drafts, error);
@@ -191,20 +194,47 @@ static sf_status find_earlier_work(sf_scoring *self, sf_error *error)
     return sf_team_agree(team, error);
 }
 
+/* Collective. */
+static sf_status name_files(sf_scoring *self, const sf_team *team,
+                            const sf_predict_request *request, sf_error *error)
+{
+    if (request->destination != SF_TO_STANDARD_OUTPUT)
+        self->target = sf_path_follow(request->output);
+    else if (sf_csv_output_make_folder(team, &self->temporary_folder, error) == SF_OK)
+        self->target = sf_format("%s/output", self->temporary_folder);
+    else
+        return error->status;
+    self->folder = sf_format("%s.ckpt", self->target);
+    self->subfolder = sf_format("%s/predict", self->folder);
+    return SF_OK;
+}
+
+/* Collective. */
+static sf_status check_output(const sf_predictor *predictor, sf_error *error)
+{
+    const sf_predict_request *request = predictor->request;
+    if (request->destination == SF_TO_STANDARD_OUTPUT) return SF_OK;
+    if (request->destination == SF_TO_CSV_FILE) return sf_csv_output_check(predictor, error);
+    return sf_setup_check_output(predictor->team, predictor->table, request->output, SF_PREDICTIONS,
+                                 error);
+}
+
 sf_status sf_scoring_begin(sf_scoring *self, const sf_team *team, const sf_predict_request *request,
                            sf_error *error)
 {
-    *self = (sf_scoring){.pacer = sf_pacer_create(team->start_time, request->time_limit,
-                                                  request->checkpoint_interval),
-                         .target = sf_path_follow(request->output)};
-    self->folder = sf_format("%s.ckpt", self->target);
-    self->subfolder = sf_format("%s/predict", self->folder);
-    sf_pacer_watch(&self->pacer, team, &self->claim);
+    *self = (sf_scoring){.predictor.team = team,
+                         .pacer = sf_pacer_create(team->start_time, request->time_limit,
+                                                  request->checkpoint_interval)};
+    if (name_files(self, team, request, error)) return error->status;
+    /* A job that is abandoned would leave its temporary folder behind. */
+    if (!self->temporary_folder) sf_pacer_watch(&self->pacer, team, &self->claim);
     sf_predictor *predictor = &self->predictor;
     if (sf_predictor_open(predictor, team, request, self->folder, error)) return error->status;
+    if (check_output(predictor, error)) return error->status;
     if (team->rank == 0) sf_checkpoints_check(self->subfolder, error);
     if (sf_team_agree(team, error)) return error->status;
-    if (sf_setup_claim(team, request->output, &self->claim, error)) return error->status;
+    const char *claimed = self->temporary_folder ? self->target : request->output;
+    if (sf_setup_claim(team, claimed, &self->claim, error)) return error->status;
 
     self->context =
         (sf_context){.team = team, .kernels = &predictor->kernels, .table = predictor->table};
@@ -213,20 +243,43 @@ sf_status sf_scoring_begin(sf_scoring *self, const sf_team *team, const sf_predi
     return find_earlier_work(self, error);
 }
 
+/* Collective. Spells the draft into a second one, which becomes the output. */
+static sf_status publish_csv(sf_scoring *self, sf_error *error)
+{
+    const sf_team *team = self->predictor.team;
+    char *stem = draft_stem(self, "csv"), *text = sf_draft_name(stem);
+    if (team->rank == 0) sf_drafts_remove(stem, error);
+    sf_csv_output_write(team, self->draft, text, self->predictor.request->output, error);
+    sf_pacer_unwatch(&self->pacer);
+    if (team->rank == 0 && !error->status) sf_claim_publish(self->claim, text, self->target, error);
+    if (team->rank == 0 && error->status) sf_draft_remove(text);
+    free(text);
+    free(stem);
+    return error->status;
+}
+
 sf_status sf_scoring_publish(sf_scoring *self, sf_error *error)
 {
     const sf_predictor *predictor = &self->predictor;
+    const sf_destination destination = predictor->request->destination;
     const sf_row rows = sf_measurements_rows(&self->measurements);
-    sf_pacer_unwatch(&self->pacer);
+    /* Spelling may take long, and all that it needs is in a checkpoint. */
+    if (destination != SF_TO_CSV_FILE) sf_pacer_unwatch(&self->pacer);
     if (sf_gap_counts_report(self->gaps, rows, error)) {
         self->is_resumable = false;
         return error->status;
     }
     if (sf_predictions_finish(self->predictions, error)) return error->status;
-    if (predictor->team->rank == 0) sf_claim_publish(self->claim, self->draft, self->target, error);
+    if (destination == SF_TO_CSV_FILE)
+        publish_csv(self, error);
+    else if (predictor->team->rank == 0 && destination == SF_TO_HDF5_FILE)
+        sf_claim_publish(self->claim, self->draft, self->target, error);
+    else if (predictor->team->rank == 0)
+        sf_archive_read(NULL, self->draft, SF_PREDICTIONS, &self->to_print, error);
     if (sf_team_agree(predictor->team, error)) return error->status;
     self->is_resumable = false;
-    sf_log("wrote %" PRId64 " rows to %s", rows, predictor->request->output);
+    if (destination != SF_TO_STANDARD_OUTPUT)
+        sf_log("wrote %" PRId64 " rows to %s", rows, predictor->request->output);
     return SF_OK;
 }
 
@@ -256,10 +309,12 @@ sf_status sf_scoring_end(sf_scoring *self, sf_error *error)
     sf_team_agree(team, error);
     if (self->claim) tidy_up(self, error);
     sf_claim_release(self->claim);
+    if (self->temporary_folder && team->rank == 0) (void)rmdir(self->temporary_folder);
     free_work(self);
     sf_predictor_close(&self->predictor);
     free(self->subfolder);
     free(self->folder);
     free(self->target);
+    free(self->temporary_folder);
     return sf_team_agree(team, error);
 }

@@ -26,6 +26,11 @@ typedef struct {
     sf_predictions *predictions; /* null until all is measured */
     char *draft;
 
+    /* For standard output: the folder that holds a stand-in for the target; and on rank 0 the
+     * finished predictions, which outlive their file and which the caller destroys. */
+    char *temporary_folder;
+    sf_record *to_print;
+
     char *last_checkpoint;
     bool is_resumable; /* a checkpoint of this work is in the folder */
 } sf_scoring;
@@ -43,7 +48,7 @@ sf_status sf_scoring_start_draft(sf_scoring *self, sf_error *error);
  * them. */
 sf_status sf_scoring_save(sf_scoring *self, const char *activity, sf_error *error);
 
-/* After the last block. Makes the draft the output, unless no row could be scored. */
+/* After the last block. Makes the output of the draft, unless no row could be scored. */
 sf_status sf_scoring_publish(sf_scoring *self, sf_error *error);
 
 /* Removes the folder unless a later attempt can use it. `error` holds the ranks' common outcome. */

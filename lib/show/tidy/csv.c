@@ -110,18 +110,68 @@ static size_t write_rows(FILE *stream, const sf_tidy *table, size_t begin, size_
     return guarded;
 }
 
-sf_status sf_csv_write(FILE *stream, const sf_tidy *table, sf_error *error)
+static size_t place_count(const sf_tidy *table)
 {
-    const size_t places = table->axis_count ? table->extents.at[0] : 1, step = sf_tidy_step(table),
-                 inner = sf_tidy_rows(table) / sf_max(places, 1);
-    size_t guarded = write_header(stream, table);
-    for (size_t first = 0; inner && first < places && !ferror(stream); first += step) {
-        const size_t count = sf_min(step, places - first);
-        if (sf_tidy_fetch(table, first, count, error)) return error->status;
-        guarded += write_rows(stream, table, first * inner, (first + count) * inner);
-    }
+    return sf_tidy_rows(table) == 0 ? 0 : table->axis_count ? table->extents.at[0] : 1;
+}
+
+/* Writes one step of the first axis from `first`, and returns how many texts it guarded. */
+static size_t write_step(FILE *stream, const sf_tidy *table, size_t first, sf_error *error)
+{
+    const size_t places = place_count(table);
+    if (first >= places) return 0;
+    const size_t count = sf_min(sf_tidy_step(table), places - first),
+                 inner = sf_tidy_rows(table) / places;
+    if (sf_tidy_fetch(table, first, count, error)) return 0;
+    return write_rows(stream, table, first * inner, (first + count) * inner);
+}
+
+static void log_guarded(size_t guarded)
+{
     if (guarded)
         sf_log("%zu text%s a leading apostrophe, so that a spreadsheet runs no formula", guarded,
                guarded == 1 ? " has" : "s have");
-    return SF_OK;
+}
+
+sf_status sf_csv_write(FILE *stream, const sf_tidy *table, sf_error *error)
+{
+    size_t guarded = write_header(stream, table);
+    for (size_t first = 0; first < place_count(table) && !error->status && !ferror(stream);
+         first += sf_tidy_step(table))
+        guarded += write_step(stream, table, first, error);
+    log_guarded(guarded);
+    return error->status;
+}
+
+/* Collective. Each rank takes one step. Rank 0 writes its own, and then those of the others. */
+static size_t write_round(const sf_team *team, FILE *stream, const sf_tidy *table, size_t first,
+                          sf_error *error)
+{
+    char *text = NULL;
+    size_t bytes = 0, *starts = sf_alloc(team->size + 1, sizeof *starts);
+    FILE *own = stream ? stream : sf_allocated(open_memstream(&text, &bytes));
+    const size_t guarded = write_step(own, table, first + team->rank * sf_tidy_step(table), error);
+    if (!stream && (ferror(own) | fclose(own))) sf_fail(error, SF_FAILED, "out of memory");
+    for (size_t rank = 1; rank <= team->size; rank++) starts[rank] = bytes;
+    char *others = sf_team_exchange(team, text, 1, starts, &bytes);
+    if (stream) fwrite(others, 1, bytes, stream);
+    free(others);
+    free(starts);
+    free(text);
+    return guarded;
+}
+
+sf_status sf_csv_write_together(const sf_team *team, FILE *stream, const sf_tidy *table,
+                                sf_error *error)
+{
+    int64_t guarded = stream ? (int64_t)write_header(stream, table) : 0, failures = 0;
+    for (size_t first = 0; first < place_count(table) && !failures;
+         first += team->size * sf_tidy_step(table)) {
+        guarded += (int64_t)write_round(team, stream, table, first, error);
+        failures = error->status || (stream && ferror(stream));
+        sf_team_sum(team, &failures, 1);
+    }
+    sf_team_sum(team, &guarded, 1);
+    log_guarded((size_t)guarded);
+    return sf_team_agree(team, error);
 }

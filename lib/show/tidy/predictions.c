@@ -83,7 +83,8 @@ static sf_status add_copy(sf_tidy *table, const sf_record *array, sf_error *erro
         *slash++ = '/';
         memmove(slash, slash + 2, strlen(slash + 2) + 1);
     }
-    sf_tidy_add(table, name, values)->is_label = true;
+    sf_tidy_column *column = sf_tidy_add(table, name, values);
+    column->is_label = column->has_fill = true;
     free(name);
     return SF_OK;
 }
@@ -94,14 +95,15 @@ static sf_status add_coordinates(sf_tidy *table, const sf_record *predictions,
     const sf_strings names = sf_record_texts(predictions, "run/dimensions", error),
                      units = sf_record_texts(predictions, "run/dimension_units", error),
                      calendars = sf_record_texts(predictions, "run/dimension_calendars", error);
-    if (names.count >= SF_MAX_TIDY_AXES || units.count != names.count || calendars.count != names.count)
+    if (names.count >= SF_MAX_TIDY_AXES || units.count != names.count ||
+        calendars.count != names.count)
         return sf_record_reject("run/dimensions", error);
     for (size_t d = 0; d < names.count; d++) {
         const sf_record *labels = sf_record_find(model, names.items[d]);
         if (!labels || labels->kind == SF_GROUP) return sf_record_reject(names.items[d], error);
         const size_t axis = sf_tidy_add_axis(table, labels->count);
-        sf_tidy_set_units(sf_tidy_add_labels(table, names.items[d], axis, labels, 0), units.items[d],
-                          calendars.items[d]);
+        sf_tidy_set_units(sf_tidy_add_labels(table, names.items[d], axis, labels, 0),
+                          units.items[d], calendars.items[d]);
     }
     return SF_OK;
 }
@@ -131,7 +133,8 @@ static void add_model(sf_tidy *table, const sf_record *predictions, const sf_rec
     const sf_strings dimensions = sf_record_texts(predictions, "run/dimensions", error);
     for (size_t i = 0; !error->status && i < model->count; i++) {
         const sf_record *array = model->members[i];
-        if (!has_rows(array, &dimensions) || (wanted && wanted != model && wanted != array)) continue;
+        if (!has_rows(array, &dimensions) || (wanted && wanted != model && wanted != array))
+            continue;
         if (table->axis_count || add_rows(table, predictions, model, array, error) == SF_OK)
             add_outputs(table, model, array, error);
     }

@@ -11,6 +11,7 @@
 #include "core/memory.h"
 #include "table/level_keys.h"
 #include "table/units.h"
+#include "table/write/stored.h"
 
 enum { STEP_CELLS = 1 << 20 };
 
@@ -217,6 +218,7 @@ static sf_tidy_cell cell_of(const sf_tidy_column *column, const sf_strided *sour
     if (!array || i >= array->count) return none;
     if (array->kind == SF_TEXTS) return (sf_tidy_cell){SF_TEXTS, .text = array->texts[i]};
     if (array->kind == SF_DOUBLES) return (sf_tidy_cell){SF_DOUBLES, .number = array->doubles[i]};
+    if (column->has_fill && array->integers[i] == SF_INTEGER_FILL) return none;
     if ((uint64_t)array->integers[i] < column->words.count)
         return (sf_tidy_cell){SF_TEXTS, .text = column->words.items[array->integers[i]]};
     return (sf_tidy_cell){SF_INTEGERS, .integer = array->integers[i]};

@@ -32,6 +32,7 @@ typedef struct {
     /* The rest is optional. Intercepts take the first place of the last axis, before the values. */
     sf_strided intercepts;
     const sf_record *missing;     /* marks some of the values */
+    bool has_fill;                /* the integer SF_INTEGER_FILL is a missing value */
     sf_strings words;             /* borrowed: what the values, as integers, stand for */
     const char *units, *calendar; /* borrowed */
     sf_time_scale time;           /* of values that are to be spelled as dates */

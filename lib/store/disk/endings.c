@@ -1,6 +1,5 @@
 #include "store/disk/endings.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #include "core/memory.h"
@@ -48,6 +47,12 @@ static bool is_among(const char *ending, const char *endings)
     for (const char *next = endings; *next; next += strcspn(next, " ") + 1)
         if (strcspn(next, " ") == length && strncasecmp(next, ending, length) == 0) return true;
     return false;
+}
+
+bool sf_ending_names(const char *path, sf_file_format format)
+{
+    const char *ending = strrchr(basename(path), '.');
+    return ending && is_among(ending, formats[format].endings);
 }
 
 sf_status sf_ending_check(const char *path, sf_file_format format, sf_error *error)
