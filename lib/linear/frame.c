@@ -7,7 +7,7 @@
 #include "core/memory.h"
 
 /* Counts: these, the spare ones, then for each feature the rows that lack it, then for each design
- * column the rows that have its level. */
+ * column the rows that have its level, then for each key the rows that lack it. */
 enum { USED, DROPPED, FIRST_LACKING = SF_FRAME_SPARE_COUNT + 2 };
 
 /* Enough for sums that cancel as a double-double does. */
@@ -16,6 +16,18 @@ enum { FILL_BINS = 6 };
 static size_t first_level(const sf_design *design)
 {
     return FIRST_LACKING + design->feature_count;
+}
+
+static size_t first_key(const sf_design *design)
+{
+    return first_level(design) + design->count;
+}
+
+static void list_keys(sf_frame *frame, const sf_strings *names)
+{
+    for (size_t i = 0; i < names->count; i++)
+        frame->keys[frame->key_count++] =
+            sf_schema_find_named(&frame->context->table->schema, names->items[i], true);
 }
 
 static bool is_too_large(const sf_design *design)
@@ -55,8 +67,10 @@ sf_status sf_frame_create(const sf_context *context, const sf_linear_settings *s
     const size_t threads = context->team->threads;
     frame->features = sf_alloc(design->feature_count, sizeof *frame->features);
     for (size_t f = 0; f < design->feature_count; f++) frame->features[f] = f;
+    list_keys(frame, &settings->cluster);
+    list_keys(frame, &settings->absorb);
     frame->counts = sf_summary_create(
-        (sf_summary_shape){.counts = first_level(design) + design->count}, threads);
+        (sf_summary_shape){.counts = first_key(design) + frame->key_count}, threads);
     if (context->table->schema.weight != SF_NOT_FOUND)
         frame->log_weights = sf_summary_create(
             (sf_summary_shape){.counts = 1, .sums = 1, .sum_bins = SF_PLAIN_SUM_BINS}, threads);
@@ -138,6 +152,24 @@ static void fold_log_weights(const sf_frame *frame, const sf_rows *rows, const d
         sf_sums_add(&lane->sums, 0, sum);
 }
 
+/* No mean can stand in for a key. `lacking` is [key_count], or null. */
+static void drop_keyless(const sf_frame *frame, const sf_tile *tile, double *roots,
+                         sf_row_counts *chosen, int64_t *lacking, sf_error *error)
+{
+    for (size_t k = 0; k < frame->key_count; k++) {
+        const double *keys = sf_tile_column(tile, frame->keys[k]);
+        for (size_t r = 0; r < tile->rows; r++) {
+            if (!isnan(keys[r]) || roots[r] == 0) continue;
+            if (frame->settings->incomplete == SF_INCOMPLETE_ERROR && !error->status)
+                sf_refuse_incomplete(frame->context->table, tile, frame->keys[k], r, error);
+            if (lacking) lacking[k]++;
+            roots[r] = 0;
+            chosen->used--;
+            chosen->dropped++;
+        }
+    }
+}
+
 sf_row_counts sf_frame_choose(const sf_frame *frame, const sf_rows *rows, bool counting,
                               double *roots, sf_error *error)
 {
@@ -145,8 +177,10 @@ sf_row_counts sf_frame_choose(const sf_frame *frame, const sf_rows *rows, bool c
     int64_t *counts = frame->counts.lanes[rows->thread].counts;
     sf_row_demands demands = sf_frame_demands(frame);
     demands.lacking = counting ? counts + FIRST_LACKING : NULL;
-    const sf_row_counts chosen =
+    sf_row_counts chosen =
         sf_choose_rows(frame->context, &demands, rows->tile, rows->training, roots, error);
+    drop_keyless(frame, rows->tile, roots, &chosen, counting ? counts + first_key(design) : NULL,
+                 error);
     for (size_t t = design->feature_count; t < design->term_count; t++)
         check_product(frame, t, rows->tile, roots, error);
     if (!counting || error->status) return chosen;
@@ -248,19 +282,32 @@ double sf_frame_log_weights(const sf_frame *frame)
     return *total->counts ? NAN : sf_wide_value(sf_sums_get(&total->sums, 0));
 }
 
-static const char *most_lacking(const sf_frame *frame)
+/* The feature or key. */
+static const sf_column *most_lacking(const sf_frame *frame)
 {
-    return frame->context->levels->columns.items[sf_greatest_count(
-        frame->counts.total.counts + FIRST_LACKING, frame->terms.design.feature_count)];
+    const sf_design *design = &frame->terms.design;
+    const sf_column *columns = frame->context->table->schema.columns;
+    const int64_t *features = frame->counts.total.counts + FIRST_LACKING,
+                  *keys = frame->counts.total.counts + first_key(design);
+    const size_t feature = sf_greatest_count(features, design->feature_count),
+                 key = sf_greatest_count(keys, frame->key_count);
+    const bool features_drop = design->feature_count > 0 && frame->settings->incomplete != SF_INCOMPLETE_MEAN;
+    const bool is_key =
+        frame->key_count > 0 && (!features_drop || keys[key] > features[feature]);
+    return &columns[is_key ? frame->keys[key] : feature];
 }
 
 sf_status sf_frame_settle(sf_frame *frame, sf_error *error)
 {
+    if (sf_frame_rows(frame).used == 0 && most_lacking(frame)->is_key)
+        return sf_fail(error, SF_INVALID,
+                       "every row lacks a value that the linear model needs, most often '%s'",
+                       most_lacking(frame)->name);
     if (sf_frame_rows(frame).used == 0)
         return sf_fail(error, SF_INVALID,
                        "every row lacks a feature, most often '%s'; exclude it, or set "
                        "[linear] incomplete = mean",
-                       most_lacking(frame));
+                       most_lacking(frame)->name);
     sf_linear_terms_assign_roles(&frame->terms,
                                  frame->counts.total.counts + first_level(&frame->terms.design),
                                  frame->settings->intercept);
@@ -276,7 +323,7 @@ void sf_frame_write(const sf_frame *frame, sf_record *results)
         sf_log("warning: the linear model dropped %.1f%% of its rows, most often for a missing "
                "'%s', and predicts NaN for such rows; see [linear] incomplete",
                100 * (double)rows.dropped / (double)(rows.used + rows.dropped),
-               most_lacking(frame));
+               most_lacking(frame)->name);
 }
 
 void sf_frame_save(const sf_frame *frame, sf_state_kind kind, sf_record *state)
@@ -293,8 +340,8 @@ static size_t *absorb_counts(sf_frame *frame, const sf_record *state, const sf_d
                              sf_error *error)
 {
     const sf_design *design = &frame->terms.design;
-    const sf_record *counts =
-        sf_record_get(state, "counts/counts", SF_INTEGERS, first_level(part) + part->count, error);
+    const sf_record *counts = sf_record_get(state, "counts/counts", SF_INTEGERS,
+                                            first_key(part) + frame->key_count, error);
     for (size_t i = 0; counts && i < counts->count; i++)
         if (counts->integers[i] < 0 || counts->integers[i] > SF_MAX_ROWS)
             sf_record_reject("counts", error);
@@ -309,6 +356,8 @@ static size_t *absorb_counts(sf_frame *frame, const sf_record *state, const sf_d
     for (size_t c = 0; c < design->count; c++)
         if (origins[c] != SF_NOT_FOUND)
             total[first_level(design) + c] += counts->integers[first_level(part) + origins[c]];
+    for (size_t k = 0; k < frame->key_count; k++)
+        total[first_key(design) + k] += counts->integers[first_key(part) + k];
     return origins;
 }
 

@@ -20,6 +20,10 @@ typedef struct {
     const sf_linear_settings *settings;
     sf_linear_terms terms;
     size_t *features; /* 0, 1, 2… */
+
+    /* The columns of the clusters and the fixed effects, which a row must have too. */
+    size_t key_count, keys[SF_MAX_WAYS + SF_MAX_ABSORBED];
+
     sf_summary counts;
     sf_summary log_weights; /* has lanes if there are weights; counts what leaves it unknown */
     sf_bases *bases;        /* until they are known */

@@ -5,6 +5,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "linear/absorb/absorb.h"
 #include "linear/algebra/blas.h"
 #include "linear/coverage.h"
 #include "linear/glm/glm.h"
@@ -348,6 +349,7 @@ static double memory(const sf_context *context, const void *settings, size_t ran
 
 static const sf_stage_type *variant(const void *settings, const sf_schema *schema)
 {
+    if (((const sf_linear_settings *)settings)->absorb.count > 0) return &sf_absorb_stage;
     return sf_linear_is_iterated(settings, schema) ? &sf_glm_stage : NULL;
 }
 
@@ -358,6 +360,7 @@ const sf_stage_type sf_linear_stage = {
     .is_model = true,
     .is_mergeable = true,
     .variant = variant,
+    .name_columns = sf_linear_name_columns,
     .grouped = &sf_grouped_linear_stage,
     .create = create,
     .destroy = destroy,

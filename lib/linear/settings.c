@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/unicode.h"
 #include "model/term_syntax.h"
 
 /* As glmnet's. */
@@ -25,6 +26,14 @@ static const char *incomplete_name(size_t index)
     return (const char *[]){[SF_INCOMPLETE_DROP] = "drop",
                             [SF_INCOMPLETE_MEAN] = "mean",
                             [SF_INCOMPLETE_ERROR] = "error",
+                            NULL}[index];
+}
+
+const char *sf_errors_name(size_t index)
+{
+    return (const char *[]){[SF_CLASSICAL_ERRORS] = "classical",
+                            [SF_ROBUST_ERRORS] = "robust",
+                            [SF_CLUSTERED_ERRORS] = "cluster",
                             NULL}[index];
 }
 
@@ -110,6 +119,10 @@ static const sf_setting linear_rows[] = {
      {.highest = 1}},
     {"choose",      "best",  &sf_choice_setting,  AT(choose),      SF_FIXED,
      {.choice = choosing_name}},
+    {"errors",      "",      &sf_choice_setting,  AT(errors),      SF_FIXED,
+     {.choice = sf_errors_name}},
+    {"cluster",     "",      &sf_list_setting,    AT(cluster),     SF_FIXED,        SF_ANY},
+    {"absorb",      "",      &sf_list_setting,    AT(absorb),      SF_FIXED,        SF_ANY},
     {"grid",        "",      &grid_setting,       AT(grid),        SF_FREE,
      {.lowest = 1, .highest = 1024}},
 };
@@ -150,6 +163,9 @@ static const char *cause_of_iteration(const sf_linear_settings *settings)
            : sf_linear_has_lambda(settings)     ? "[linear] lambda"
            : settings->choose != SF_CHOOSE_BEST ? "[linear] choose"
            : settings->job.folds > 0            ? "[validation] folds"
+           : settings->absorb.count > 0         ? "[linear] absorb"
+           : settings->cluster.count > 0        ? "[linear] cluster"
+           : sf_linear_has_sandwich(settings)   ? "[linear] errors"
                                                 : NULL;
 }
 
@@ -217,6 +233,69 @@ sf_status sf_linear_check_grid(const sf_linear_settings *settings, const sf_cont
                    ranks, context->team->size);
 }
 
+static sf_status check_keys(const sf_strings *names, const char *key, size_t most, sf_error *error)
+{
+    if (names->count > most)
+        return sf_fail(error, SF_INVALID, "[linear] %s names %zu columns, and takes at most %zu",
+                       key, names->count, most);
+    for (size_t i = 0; i < names->count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (sf_unicode_same(names->items[i], names->items[j]))
+                return sf_fail(error, SF_INVALID, "[linear] %s names '%s' twice", key,
+                               names->items[i]);
+    return SF_OK;
+}
+
+static sf_status check_errors(const sf_linear_settings *settings, sf_error *error)
+{
+    const bool has_clusters = settings->cluster.count > 0;
+    const sf_errors errors = sf_linear_errors(settings);
+    if (errors == SF_CLUSTERED_ERRORS && !has_clusters)
+        return sf_fail(error, SF_INVALID,
+                       "[linear] errors = cluster needs one or two columns in [linear] cluster");
+    if (errors != SF_CLUSTERED_ERRORS && has_clusters)
+        return sf_fail(error, SF_INVALID,
+                       "[linear] errors = %s makes no use of [linear] cluster; remove one of them",
+                       sf_errors_name(errors));
+    if (sf_linear_has_sandwich(settings) && sf_linear_is_penalised(settings))
+        return sf_fail(error, SF_INVALID,
+                       "a penalised fit has no standard errors; remove the penalty, or [linear] %s",
+                       has_clusters ? "cluster" : "errors");
+    return check_keys(&settings->cluster, "cluster", SF_MAX_WAYS, error);
+}
+
+static sf_status check_absorbed(const sf_linear_settings *settings, sf_error *error)
+{
+    const char *obstacle =
+        sf_linear_has_lambda(settings) || sf_linear_is_penalised(settings) ? "a penalty"
+        : !settings->intercept ? "intercept = false, as the effects include a constant"
+        : settings->job.folds > 0 || settings->job.holds_rows_out
+            ? "[validation], as held-out rows may have levels that get no effect"
+            : NULL;
+    if (settings->absorb.count > 0 && obstacle)
+        return sf_fail(error, SF_INVALID,
+                       "[linear] absorb does not go with %s; remove that, or make those columns "
+                       "features, and list them under [input] categorical",
+                       obstacle);
+    return check_keys(&settings->absorb, "absorb", SF_MAX_ABSORBED, error);
+}
+
+static void name_keys(const sf_strings *names, const char *role, sf_named_columns *named)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        named->items = sf_resize(named->items, named->count + 1, sizeof *named->items);
+        named->items[named->count++] =
+            (sf_named_column){names->items[i], role, .as_key = true, .bars_feature = true};
+    }
+}
+
+void sf_linear_name_columns(const void *settings, sf_named_columns *named)
+{
+    const sf_linear_settings *own = settings;
+    name_keys(&own->cluster, "[linear] cluster", named);
+    name_keys(&own->absorb, "[linear] absorb", named);
+}
+
 static sf_status complete(void *values, sf_job_facts job, sf_error *error)
 {
     sf_linear_settings *settings = values;
@@ -237,7 +316,7 @@ static sf_status complete(void *values, sf_job_facts job, sf_error *error)
                        "remove it");
     if (settings->power != usual_power && settings->family != SF_TWEEDIE)
         return sf_fail(error, SF_INVALID, "[linear] power is only for family = tweedie");
-    return SF_OK;
+    return check_errors(settings, error) ? error->status : check_absorbed(settings, error);
 }
 
 sf_status sf_linear_refuse_merging(const char *what, sf_error *error)

@@ -11,6 +11,14 @@ enum { SF_MAX_MODEL_COLUMNS = 32000 };
 /* A multinomial sums a Gram matrix for each pair of classes. */
 enum { SF_MAX_LINEAR_CLASSES = 128 };
 
+/* The columns of [linear] cluster, and of [linear] absorb. */
+enum { SF_MAX_WAYS = 2, SF_MAX_ABSORBED = 4 };
+
+typedef enum { SF_CLASSICAL_ERRORS, SF_ROBUST_ERRORS, SF_CLUSTERED_ERRORS } sf_errors;
+
+/* The name at `index`, or null past the last. */
+const char *sf_errors_name(size_t index);
+
 typedef enum { SF_INCOMPLETE_DROP, SF_INCOMPLETE_MEAN, SF_INCOMPLETE_ERROR } sf_incomplete;
 
 /* {0, 0} leaves the choice to the stage. */
@@ -36,6 +44,8 @@ typedef struct {
     bool intercept;
     bool standardize, is_standardize_given;
     int incomplete; /* an sf_incomplete */
+    int errors;     /* an sf_errors, or −1 for what `cluster` implies */
+    sf_strings cluster, absorb;
     sf_grid_shape grid;
     sf_job_facts job; /* of completed settings */
 } sf_linear_settings;
@@ -65,6 +75,20 @@ static inline bool sf_linear_has_lambda(const sf_linear_settings *settings)
 {
     return settings->lambda.is_automatic || settings->lambda.given.count > 0;
 }
+
+static inline sf_errors sf_linear_errors(const sf_linear_settings *settings)
+{
+    if (settings->errors >= 0) return (sf_errors)settings->errors;
+    return settings->cluster.count > 0 ? SF_CLUSTERED_ERRORS : SF_CLASSICAL_ERRORS;
+}
+
+static inline bool sf_linear_has_sandwich(const sf_linear_settings *settings)
+{
+    return sf_linear_errors(settings) != SF_CLASSICAL_ERRORS;
+}
+
+/* For sf_stage_type: the columns of the clusters, which come first, and of the fixed effects. */
+void sf_linear_name_columns(const void *settings, sf_named_columns *named);
 
 /* The values of lambda that are given, or else the ridges; and how many penalties are tried. */
 const sf_numbers *sf_linear_penalties(const sf_linear_settings *settings);

@@ -6,6 +6,13 @@
 
 #include "model/target.h"
 
+sf_status sf_refuse_incomplete(const sf_table *table, const sf_tile *tile, size_t column, size_t r,
+                               sf_error *error)
+{
+    sf_fail(error, SF_INVALID, "the value is missing, and [linear] incomplete is 'error'");
+    return sf_table_blame(table, column, sf_tile_row(tile, r), error);
+}
+
 /* Looks at a row that has a missing or a huge value, and returns whether it can be used. */
 static bool inspect_row(const sf_table *table, const sf_row_demands *demands, const sf_tile *tile,
                         size_t r, sf_error *error)
@@ -18,9 +25,8 @@ static bool inspect_row(const sf_table *table, const sf_row_demands *demands, co
         if (!isnan(value)) continue;
         complete = false;
         if (demands->lacking) demands->lacking[i]++;
-        if (demands->incomplete != SF_INCOMPLETE_ERROR) continue;
-        sf_fail(error, SF_INVALID, "the value is missing, and [linear] incomplete is 'error'");
-        sf_table_blame(table, column, sf_tile_row(tile, r), error);
+        if (demands->incomplete == SF_INCOMPLETE_ERROR)
+            sf_refuse_incomplete(table, tile, column, r, error);
     }
     return complete || demands->incomplete == SF_INCOMPLETE_MEAN;
 }

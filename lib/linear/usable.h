@@ -23,6 +23,10 @@ sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *de
                              const sf_tile *tile, const double *weights, double *roots,
                              sf_error *error);
 
+/* Records that row `r` of the tile lacks a value, under `incomplete = error`. */
+sf_status sf_refuse_incomplete(const sf_table *table, const sf_tile *tile, size_t column, size_t r,
+                               sf_error *error);
+
 /* The index of the greatest of some counts, such as `lacking`. */
 size_t sf_greatest_count(const int64_t *counts, size_t count);
 

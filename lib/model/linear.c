@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "model/effects.h"
 #include "model/objective.h"
 
 typedef struct {
@@ -12,6 +13,8 @@ typedef struct {
     size_t outputs;       /* the targets, or a multinomial's classes */
     double *coefficients; /* [outputs][design.count] */
     double *intercepts;
+    const sf_record *results;
+    sf_effects effects;
 } loaded_model;
 
 static int find_name(const sf_record *results, const char *path, const char *(*name)(size_t),
@@ -48,6 +51,7 @@ static sf_status load(const sf_record *results, const sf_levels *levels, void **
                       sf_error *error)
 {
     loaded_model *model = *loaded = sf_alloc(1, sizeof *model);
+    model->results = results;
     if (sf_linear_terms_load(results, levels, &model->terms, error) ||
         load_outputs(results, model, error))
         return error->status;
@@ -67,10 +71,17 @@ static sf_status load(const sf_record *results, const sf_levels *levels, void **
     return error->status;
 }
 
+static sf_status prepare(void *loaded, const sf_model_job *job, sf_error *error)
+{
+    loaded_model *model = loaded;
+    return sf_effects_load(model->results, job->schema, &model->effects, error);
+}
+
 static void destroy(void *loaded)
 {
     loaded_model *model = loaded;
     sf_linear_terms_free(&model->terms);
+    sf_effects_free(&model->effects);
     free(model->coefficients);
     free(model->intercepts);
     free(model);
@@ -103,6 +114,7 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
     for (size_t k = 0; k < model->outputs; k++) {
         sf_linear_predict(&model->terms, model->coefficients + k * model->terms.design.count,
                           model->intercepts[k], tile, column);
+        sf_effects_add(&model->effects, tile, column);
         for (size_t r = 0; r < tile->rows; r++) predictions[r * model->outputs + k] = column[r];
     }
     sf_linear_respond(model->distribution, model->outputs, tile->rows, predictions);
@@ -116,10 +128,12 @@ static void mark_unseen(const void *loaded, bool *unseen)
 const sf_model_type sf_linear_model_type = {
     .load = load,
     .destroy = destroy,
+    .prepare = prepare,
     .outputs = outputs,
     .predict = predict,
     .grouped = &sf_grouped_linear_model_type,
     .mark_unseen = mark_unseen,
     .labels = "targets, classes",
+    .keys = SF_ABSORBED_PATH,
     .nan_remedy = "fit the model with [linear] incomplete = mean",
 };

@@ -9,8 +9,9 @@
 /* What a model may need beside its own results. */
 typedef struct {
     const sf_team *team;
-    const void *settings; /* of its stage, in the job that fitted it */
-    size_t group_count;   /* 1 for a model of the whole table */
+    const void *settings;    /* of its stage, in the job that fitted it */
+    const sf_schema *schema; /* of the table that is to be scored */
+    size_t group_count;      /* 1 for a model of the whole table */
 } sf_model_job;
 
 /* Takes the values of some consecutive rows, which count from the tile's start. */
@@ -56,6 +57,9 @@ typedef struct sf_model_type {
     /* Optional. The arrays in its results that may name the outputs, as in "targets, classes".
      * Predictions get copies. */
     const char *labels;
+
+    /* Optional. The array in its results that may name columns which it needs as keys. */
+    const char *keys;
 
     /* Optional. The name of its dataset among the predictions, in place of "prediction". */
     const char *output_name;

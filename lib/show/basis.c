@@ -9,8 +9,9 @@
 static uint64_t hash_source(const sf_record *results)
 {
     static const char *const settings[] = {
-        "input.path",          "input.target",     "input.weight",     "input.missing",
-        "validation.fraction", "validation.group", "validation.where", "validation.seed"};
+        "input.path",       "input.target",     "input.weight",
+        "input.missing",    "input.offset",     "validation.fraction",
+        "validation.group", "validation.where", "validation.seed"};
     static const char *const facts[] = {"run/input/rows", "run/input/stamps",
                                         "run/input/validation_files"};
     sf_error ignored = {0};

@@ -18,11 +18,12 @@ static const struct {
     {"offset", "input.offset", NULL},
     {"weight", "input.weight", NULL},
     {"fixed effects", "linear.absorb", NULL},
-    {"errors", "linear.errors", NULL},
+    {"errors", NULL, "errors"},
     {"clusters", "linear.cluster", NULL},
     {"lambda", NULL, "lambda"},
     {"rows", NULL, "rows_used"},
     {"R²", NULL, "r2"},
+    {"within R²", NULL, "within_r2"},
     {"deviance", NULL, "deviance"},
     {"log-likelihood", NULL, "log_likelihood"},
     {"AIC", NULL, "aic"},
@@ -41,6 +42,7 @@ static char *footer_of(const sf_record *results, const sf_linear_fit *fit, size_
     const char *path = footers[index].dataset;
     if (!path) return sf_text_copy(sf_results_setting(results, footers[index].setting));
     const sf_record *array = sf_record_find(fit->whole.group, path);
+    if (array && array->kind == SF_TEXTS && array->count == 1) return sf_text_copy(*array->texts);
     const double value = sf_view_number(array && array->rank ? fit->target : fit->whole, path);
     if (isnan(value)) return sf_text_copy("");
     return sf_format(fabs(value) >= 1e6 && fabs(value) < 1e15 ? "%.0f" : "%.6g", value);

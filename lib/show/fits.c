@@ -38,7 +38,8 @@ sf_linear_fit sf_linear_fit_at(const sf_record *results, size_t index, sf_error 
                          .family = text_or(whole, "family", "gaussian"),
                          .link = text_or(whole, "link", "identity"),
                          .has_intercept =
-                             strcmp(sf_results_setting(results, "linear.intercept"), "true") == 0,
+                             strcmp(sf_results_setting(results, "linear.intercept"), "true") == 0 &&
+                             !sf_record_find(whole.group, "absorb"),
                          .penalty = sf_record_find(whole.group, "lambda") ? "lambda" : "ridge"};
     fit.target = strcmp(fit.family, "multinomial") == 0 ? whole : own;
     fit.is_least_squares = strcmp(fit.family, "gaussian") == 0 && strcmp(fit.link, "identity") == 0;
@@ -51,8 +52,12 @@ sf_linear_fit sf_linear_fit_at(const sf_record *results, size_t index, sf_error 
 
 double sf_residual_freedom(const sf_linear_fit *fit)
 {
+    const sf_record *levels = sf_record_find(fit->whole.group, "absorbed_levels");
+    double constants = fit->has_intercept || levels;
+    for (size_t s = 0; levels && levels->kind == SF_INTEGERS && s < levels->count; s++)
+        constants += (double)levels->integers[s] - 1;
     return sf_view_number(fit->whole, "rows_used") - sf_view_number(fit->target, "rank") -
-           fit->has_intercept;
+           constants;
 }
 
 enum { ESTIMATE, STD_ERROR, T_VALUE, P_VALUE, LOW, HIGH, FIGURES };

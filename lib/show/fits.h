@@ -11,8 +11,8 @@ typedef struct {
     sf_view target;       /* for the measures of the fit */
     sf_view coefficients; /* for whatever has an entry for each feature, and the intercept's */
     const char *family, *link;
-    bool has_intercept;
-    bool is_tested; /* it has standard errors */
+    bool has_intercept; /* of its own, and not among fixed effects */
+    bool is_tested;     /* it has standard errors */
     bool is_least_squares;
     const char *penalty; /* the dataset that has it: "ridge" or "lambda" */
 } sf_linear_fit;

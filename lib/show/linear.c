@@ -73,7 +73,8 @@ static void show_coefficients(const sf_printer *out, const sf_linear_fit *fit)
     sf_say(out, SF_CAPTION, "Coefficients for %s", fit->name);
     out->grid(out->context, &grid);
     if (zeros) sf_say(out, SF_PROSE, "%zu more coefficients are 0", zeros);
-    if (fit->is_tested) sf_say(out, SF_PROSE, "Significance: *** under 0.001, ** 0.01, * 0.05, . 0.1");
+    if (fit->is_tested)
+        sf_say(out, SF_PROSE, "Significance: *** under 0.001, ** 0.01, * 0.05, . 0.1");
     free(all);
 }
 
@@ -89,9 +90,12 @@ static void show_tests(const sf_printer *out, const sf_record *results, const sf
                sf_view_number(own, "rmse") * sqrt(rows / freedom), freedom);
     sf_say(out, SF_PROSE, "R² %.6g, adjusted %.6g", sf_view_number(own, "r2"),
            sf_view_number(own, "adjusted_r2"));
-    if (!isnan(f) && fit->has_intercept)
+    const double within = sf_view_number(own, "within_r2"),
+                 stated = sf_view_number(own, "degrees_of_freedom");
+    if (!isnan(within)) sf_say(out, SF_PROSE, "R² within the fixed effects %.6g", within);
+    if (!isnan(f) && (fit->has_intercept || !isnan(stated)))
         sf_say(out, SF_PROSE, "F %.6g on %.0f and %.0f degrees of freedom, p %s", f,
-               sf_view_number(own, "rank"), freedom, p.text);
+               sf_view_number(own, "rank"), isnan(stated) ? freedom : stated, p.text);
     else if (!isnan(f))
         sf_say(out, SF_PROSE, "F %.6g, p %s", f, p.text);
 }
@@ -111,6 +115,38 @@ static void show_family(const sf_printer *out, const sf_linear_fit *fit)
            sf_view_number(own, "null_deviance"));
 }
 
+/* Says `lead`, and the columns that are named at `names_path` with their `counts_path` in `units`.
+ */
+static void show_keys(const sf_printer *out, sf_view whole, const char *lead,
+                      const char *names_path, const char *counts_path, const char *units)
+{
+    const sf_strings names = sf_record_texts(whole.group, names_path, whole.error);
+    const int64_t *counts = names.count ? sf_view_integers(whole, counts_path, names.count) : NULL;
+    if (!counts || whole.error->status) return;
+    sf_strings parts = {0};
+    for (size_t i = 0; i < names.count; i++)
+        sf_strings_take(&parts, sf_format("%s (%" PRId64 " %s)", names.items[i], counts[i], units));
+    char *listed = sf_strings_join(&parts, parts.count);
+    sf_say(out, SF_PROSE, "%s %s", lead, listed);
+    free(listed);
+    sf_strings_clear(&parts);
+}
+
+static void show_errors_and_effects(const sf_printer *out, sf_view whole)
+{
+    const double singletons = sf_view_number(whole, "singletons"),
+                 zeros = sf_view_number(whole, "rows_of_zero_levels");
+    if (sf_record_find(whole.group, "errors") &&
+        strcmp(sf_record_text(whole.group, "errors", whole.error), "robust") == 0)
+        sf_say(out, SF_PROSE, "Standard errors are robust (HC1)");
+    show_keys(out, whole, "Standard errors are clustered by", "cluster", "clusters", "clusters");
+    show_keys(out, whole, "Fixed effects:", "absorb", "absorbed_levels", "levels");
+    if (singletons > 0) sf_say(out, SF_PROSE, "Singletons that were dropped: %.0f", singletons);
+    if (zeros > 0)
+        sf_say(out, SF_PROSE, "Rows that were dropped with a level whose targets are all 0: %.0f",
+               zeros);
+}
+
 static void show_fit(const sf_printer *out, const sf_record *results, const sf_linear_fit *fit)
 {
     const sf_view own = fit->target;
@@ -122,6 +158,7 @@ static void show_fit(const sf_printer *out, const sf_record *results, const sf_l
                penalty > 0 ? "; a penalised fit has no standard errors" : "");
     else if (penalty > 0)
         sf_say(out, SF_PROSE, "Ridge %g; a penalised fit has no standard errors", penalty);
+    show_errors_and_effects(out, fit->whole);
     if (*offset) sf_say(out, SF_PROSE, "The offset is %s", offset);
     if (!fit->is_least_squares)
         show_family(out, fit);
@@ -245,4 +282,5 @@ void sf_show_linear(const sf_printer *out, const sf_record *results, sf_error *e
     show_gaps(out, results, error);
     sf_warn_of_dropped(out, whole, "; such rows are predicted as NaN");
     sf_warn_of_names(out, whole, "dependent", "these columns are constant or depend on each other");
+    sf_warn_of_names(out, whole, "explained", "the fixed effects explain these columns entirely");
 }

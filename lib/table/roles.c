@@ -120,7 +120,7 @@ static void mark_named(chooser *self)
         const size_t index = sf_catalogue_find(self->catalogue, each->name);
         if (index == SF_NOT_FOUND)
             sf_catalogue_refuse(self->catalogue, each->name, each->role, self->error);
-        else if (each->bars_feature)
+        else if (each->bars_feature && !is_named_feature(self->selection, each->name))
             self->marks[index] |= NAMED_APART;
     }
 }
@@ -370,7 +370,9 @@ sf_status sf_roles_assign(const sf_catalogue *catalogue, const sf_selection *sel
     }
     const size_t weight = mark_weight(&self);
     const size_t offset = mark_offset(&self);
-    const sf_index_list keys = list_matches(&self, &selection->by, SF_GLOBS, KEY, "[groups] by");
+    const sf_index_list keys =
+        list_matches(&self, &selection->by, SF_GLOBS, KEY,
+                     selection->predicting ? "a key of the model" : "[groups] by");
     mark_named(&self);
     mark_ids(&self);
     mark_group(&self);

@@ -20,9 +20,9 @@ typedef struct {
  */
 typedef struct {
     const char *name;
-    const char *role; /* for messages, such as "[histograms] mass" */
-    bool as_key;      /* see sf_column; otherwise as numbers, even if it is categorical */
-    bool bars_feature;
+    const char *role;  /* for messages, such as "[histograms] mass" */
+    bool as_key;       /* see sf_column; otherwise as numbers, even if it is categorical */
+    bool bars_feature; /* unless [input] features has its exact name */
 } sf_named_column;
 
 typedef struct {

@@ -212,9 +212,12 @@ static char *explain_nan(const sf_gap_counts *gaps, size_t model, sf_row rows)
 {
     char *features = list_features(gaps, gaps->nan[model].by_feature);
     const sf_loaded_model *own = &gaps->predictor->models[model];
-    const char *groups = !own->is_grouped ? ""
-                         : *features      ? ", or whose group has no model for them"
-                                          : ", whose group has no model for them";
+    const bool has_effects = own->type->keys && sf_record_find(own->results, own->type->keys);
+    const char *groups = has_effects && *features ? ", or a level without a fixed effect"
+                         : has_effects            ? ", which have a level without a fixed effect"
+                         : !own->is_grouped       ? ""
+                         : *features              ? ", or whose group has no model for them"
+                                                  : ", whose group has no model for them";
     char *account = sf_format(
         "the %s model predicts NaN for %" PRId64 " of %" PRId64 " rows%s%s%s", own->group,
         *totals_at(gaps, gaps->nan[model].rows), rows,

@@ -1,5 +1,6 @@
 #include "job/predict/grouping.h"
 
+#include "core/memory.h"
 #include "stage/stage.h"
 #include "store/bulk.h"
 #include "store/checksum.h"
@@ -24,8 +25,9 @@ sf_status sf_grouping_open(sf_grouping *self, const sf_record *results, const sf
     const sf_record *group = sf_record_find(results, SF_GROUPS_GROUP);
     const sf_record *keys = sf_record_get(group, "keys", SF_GROUP, SF_ANY_COUNT, error);
     if (!keys) return error->status;
+    const size_t key_count = sf_min(sf_record_texts(group, "by", error).count, schema->key_count);
     sf_groups groups = {0};
-    sf_groups_load(group, schema->columns + schema->first_key, schema->key_count, &groups, error);
+    sf_groups_load(group, schema->columns + schema->first_key, key_count, &groups, error);
     if (!error->status)
         *self = (sf_grouping){sf_group_index_create(&groups, schema, schema->first_key),
                               groups.count, sf_checksum_of(keys, 0)};

@@ -128,21 +128,30 @@ static sf_status prepare_models(sf_predictor *self, sf_error *error)
         sf_grouping_open(&self->grouping, self->results, &self->table->schema, error);
     for (size_t i = 0; !error->status && i < self->model_count; i++) {
         const sf_loaded_model *model = &self->models[i];
-        const sf_model_job job = {self->team, model->settings,
+        const sf_model_job job = {self->team, model->settings, &self->table->schema,
                                   model->is_grouped ? self->grouping.count : 1};
         if (model->type->prepare) model->type->prepare(model->loaded, &job, error);
     }
     return error->status ? sf_error_locate(error, "%s", self->request->results) : SF_OK;
 }
 
-/* A glob may match other columns in these files, so the keys go by their names. */
+static void add_keys(sf_strings *by, const sf_record *group, const char *path)
+{
+    const sf_strings names = sf_record_texts(group, path, &(sf_error){0});
+    for (size_t k = 0; k < names.count; k++)
+        if (sf_strings_find(by, names.items[k]) == SF_NOT_FOUND) sf_strings_add(by, names.items[k]);
+}
+
+/* A glob may match other columns in these files, so the keys go by their names. Those of the groups
+ * come before the models' own. */
 static void select_keys(sf_predictor *self)
 {
-    sf_strings *by = &self->settings.selection.by;
-    sf_strings_clear(by);
-    if (!self->has_groups) return;
-    const sf_strings names = sf_record_texts(self->results, SF_GROUPS_GROUP "/by", &(sf_error){0});
-    for (size_t k = 0; k < names.count; k++) sf_strings_add(by, names.items[k]);
+    sf_selection *selection = &self->settings.selection;
+    sf_strings_clear(&selection->by);
+    if (self->has_groups) add_keys(&selection->by, self->results, SF_GROUPS_GROUP "/by");
+    for (const sf_loaded_model *model = self->models; model < self->models + self->model_count;
+         model++)
+        if (model->type->keys) add_keys(&selection->by, model->results, model->type->keys);
 }
 
 /* Turns the job's selection into one for its model's features, of which the offset is the last. */

@@ -240,7 +240,9 @@ static void select_for_stages(sf_settings *settings)
 {
     sf_selection *selection = &settings->selection;
     selection->has_no_features = true;
-    for (size_t i = 0; i < settings->stage_count; i++) {
+    /* The models name theirs first, so that the two ways of clusters are neighbours in the schema.
+     */
+    for (size_t i = settings->stage_count; i-- > 0;) {
         const sf_stage_type *type = settings->stages[i].type;
         if (!is_chosen(settings, i)) continue;
         if (type->name_columns) type->name_columns(settings->stages[i].values, &selection->named);

@@ -11,6 +11,11 @@ void dsyrk_(const char *, const char *, const int *, const int *, const double *
 void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *,
             const double *, const double *, const int *, double *, const int *, size_t, size_t,
             size_t, size_t);
+void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
+            const double *, const int *, const double *, const int *, const double *, double *,
+            const int *, size_t, size_t);
+void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
+void dpotri_(const char *, const int *, double *, const int *, int *, size_t);
 void dsyevd_(const char *, const char *, const int *, double *, const int *, double *, double *,
              const int *, int *, const int *, int *, size_t, size_t);
 
@@ -39,6 +44,24 @@ void sf_blas_divide_right(size_t m, size_t n, const double *r, double *b, size_t
     const int rows = (int)m, columns = (int)n, ldb = (int)stride;
     const double one = 1;
     dtrsm_("R", "U", "N", "N", &rows, &columns, &one, r, &columns, b, &ldb, 1, 1, 1, 1);
+}
+
+void sf_blas_multiply(size_t n, const double *a, const double *b, double *c)
+{
+    const int order = (int)n;
+    const double one = 1, zero = 0;
+    dgemm_("N", "N", &order, &order, &order, &one, a, &order, b, &order, &zero, c, &order, 1, 1);
+}
+
+bool sf_lapack_invert(size_t n, double *a)
+{
+    const int order = (int)n;
+    int info;
+    dpotrf_("U", &order, a, &order, &info, 1);
+    if (info == 0) dpotri_("U", &order, a, &order, &info, 1);
+    for (size_t column = 0; column < n; column++)
+        for (size_t row = 0; row < column; row++) a[row * n + column] = a[column * n + row];
+    return info == 0;
 }
 
 bool sf_lapack_eigenvectors(size_t n, double *a, double *values)

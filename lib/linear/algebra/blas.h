@@ -14,6 +14,12 @@ void sf_blas_add_products(size_t k, size_t n, const double *a, size_t stride, do
 /* B[m × n] = B·R⁻¹, for an upper triangular R[n × n]. */
 void sf_blas_divide_right(size_t m, size_t n, const double *r, double *b, size_t stride);
 
+/* C[n × n] = A·B. */
+void sf_blas_multiply(size_t n, const double *a, const double *b, double *c);
+
+/* Replaces a symmetric A[n × n] by its inverse. Returns false unless it is positive definite. */
+bool sf_lapack_invert(size_t n, double *a);
+
 /* Replaces a symmetric A[n × n] by its eigenvectors. `values` is [n], and rises. Returns false if
  * the iteration fails. */
 bool sf_lapack_eigenvectors(size_t n, double *a, double *values);

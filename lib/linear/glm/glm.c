@@ -11,12 +11,12 @@
 #include "linear/glm/task.h"
 
 static const sf_glm_phase_type *const phases[SF_GLM_DONE] = {
-    [SF_GLM_PREPARE] = &sf_glm_prepare_phase,  [SF_GLM_CLASSES] = &sf_glm_classes_phase,
-    [SF_GLM_FOLDS] = &sf_glm_folds_phase,      [SF_GLM_GRAMS] = &sf_glm_grams_phase,
-    [SF_GLM_MOMENTS] = &sf_glm_moments_phase,  [SF_GLM_CONSTANT] = &sf_glm_constant_phase,
-    [SF_GLM_PATH] = &sf_glm_path_phase,        [SF_GLM_CHOOSE] = &sf_glm_choose_phase,
-    [SF_GLM_NULL] = &sf_glm_null_phase,        [SF_GLM_ASSESS] = &sf_glm_assess_phase,
-    [SF_GLM_SATURATE] = &sf_glm_saturate_phase};
+    [SF_GLM_PREPARE] = &sf_glm_prepare_phase,   [SF_GLM_CLASSES] = &sf_glm_classes_phase,
+    [SF_GLM_FOLDS] = &sf_glm_folds_phase,       [SF_GLM_GRAMS] = &sf_glm_grams_phase,
+    [SF_GLM_MOMENTS] = &sf_glm_moments_phase,   [SF_GLM_CONSTANT] = &sf_glm_constant_phase,
+    [SF_GLM_PATH] = &sf_glm_path_phase,         [SF_GLM_CHOOSE] = &sf_glm_choose_phase,
+    [SF_GLM_NULL] = &sf_glm_null_phase,         [SF_GLM_ASSESS] = &sf_glm_assess_phase,
+    [SF_GLM_SATURATE] = &sf_glm_saturate_phase, [SF_GLM_ERRORS] = &sf_glm_errors_phase};
 
 static sf_status check(const sf_context *context, const void *settings, sf_error *error)
 {
@@ -57,7 +57,8 @@ static sf_feed_plan plan_of(const sf_glm_task *self)
 
 static bool runs_in_memory(const sf_glm_task *self)
 {
-    return self->phase < SF_GLM_DONE && self->feed.is_in_memory && !plan_of(self).takes_held_out;
+    return self->phase < SF_GLM_DONE && phases[self->phase]->fold_batch &&
+           self->feed.is_in_memory && !plan_of(self).takes_held_out;
 }
 
 /* Rows are kept only while many passes may still come. */
@@ -92,6 +93,7 @@ static sf_status set_up(sf_glm_task *self, const sf_context *context,
 
 static void tear_down(sf_glm_task *self)
 {
+    sf_scores_destroy(self->scores);
     sf_block_sums_free(&self->saturated);
     sf_assessment_free(&self->assessment);
     sf_fits_free(&self->fits);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "linear/errors/sandwich.h"
+#include "linear/errors/scores.h"
 #include "linear/glm/assessment.h"
 #include "linear/glm/rows/feed.h"
 #include "linear/glm/steps/gram_path.h"
@@ -91,6 +93,7 @@ static double bytes_of(const extent *of)
     const size_t doubles = solutions * of->outputs * (of->columns + 1) +
                            context->team->threads * tile_columns * sf_tile_stride(table);
     double bytes = solver_bytes(of, fits) + (double)(doubles * sizeof(double));
+    bytes += sf_scores_bytes(context, of->settings, of->columns, of->outputs, whole_gram_bytes(of));
     if (of->design) bytes += sf_bases_bytes(context, of->design);
     if (sf_assessment_ranks_rows(of->distribution, fits > 1 || context->has_validation)) {
         const double all = sf_chosen_on_a_rank(context->chosen, table, of->ranks);
@@ -154,6 +157,7 @@ void sf_glm_explain(const sf_context *context, const void *settings)
            may_have_more ? ", or multinomial for more than two classes," : "",
            sf_link_name(distribution.link));
     explain_penalty(settings);
+    sf_sandwich_explain(settings);
     if (sf_gram_path_serves(settings, distribution, schema->feature_count, schema->feature_count))
         return;
     char *bytes = sf_format_bytes(sf_feed_room(table));

@@ -104,6 +104,7 @@ static sf_status open_moments(sf_glm_task *self, sf_error *error)
     if (sf_linear_needs_descent(glm->settings, glm->distribution) &&
         sf_working_set_check(glm, error))
         return error->status;
+    if (sf_scores_check(glm, error)) return error->status;
     open_model(self);
     self->moments = sf_part_moments_create(glm);
     return SF_OK;

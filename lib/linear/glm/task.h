@@ -2,6 +2,7 @@
 #ifndef SF_LINEAR_GLM_TASK_H
 #define SF_LINEAR_GLM_TASK_H
 
+#include "linear/errors/scores.h"
 #include "linear/glm/results.h"
 #include "linear/glm/rows/feed.h"
 #include "linear/glm/steps/fits.h"
@@ -21,6 +22,7 @@ typedef enum {
     SF_GLM_NULL,     /* the constant model again, at a negative binomial's final α */
     SF_GLM_ASSESS,
     SF_GLM_SATURATE, /* the saturated log-likelihood, where that takes the scale */
+    SF_GLM_ERRORS,   /* robust or clustered */
     SF_GLM_DONE
 } sf_glm_phase;
 
@@ -43,6 +45,7 @@ typedef struct {
     sf_fits fits;
     sf_assessment assessment;
     sf_block_sums saturated;
+    sf_scores *scores;
 
     sf_record *data;        /* owns the three arrays below */
     double *constant;       /* [parameters] the constant model */
@@ -75,7 +78,8 @@ typedef struct {
 extern const sf_glm_phase_type sf_glm_prepare_phase, sf_glm_classes_phase, sf_glm_folds_phase;
 extern const sf_glm_phase_type sf_glm_grams_phase, sf_glm_moments_phase, sf_glm_constant_phase,
     sf_glm_path_phase, sf_glm_null_phase;
-extern const sf_glm_phase_type sf_glm_choose_phase, sf_glm_assess_phase, sf_glm_saturate_phase;
+extern const sf_glm_phase_type sf_glm_choose_phase, sf_glm_assess_phase, sf_glm_saturate_phase,
+    sf_glm_errors_phase;
 
 /* Null for a target that is taken as a number. */
 static inline const sf_target *sf_glm_task_classes(const sf_glm_task *self)

@@ -279,6 +279,10 @@ static const char *obstacle_of(const sf_context *context, const sf_linear_settin
     const sf_distribution distribution = sf_linear_distribution(settings, context);
     if (sf_linear_has_lambda(settings)) return "[linear] lambda; a ridge can take its place";
     if (settings->choose != SF_CHOOSE_BEST) return "[linear] choose";
+    if (settings->absorb.count > 0)
+        return "[linear] absorb; make those columns categorical features";
+    if (sf_linear_has_sandwich(settings))
+        return "robust or clustered errors, as it does not keep the scores of its rows";
     if (settings->job.folds > 0) return "[validation] folds; hold out a fraction instead";
     if (distribution.family == SF_MULTINOMIAL)
         return "the family multinomial, or a target with more than two classes";

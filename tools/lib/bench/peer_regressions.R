@@ -25,14 +25,29 @@ lasso <- function(family) {
   }
 }
 
+# A user's table is a data frame with integers for its levels, so it is made one before the timing.
+as_frame <- function(table) {
+  data.frame(X = table$X, y = table$y, lapply(table[c("level0", "level1")], as.integer))
+}
+
+fixed_effects <- function(table) {
+  model <- as.formula(paste("y ~", paste(grep("^X", names(table), value = TRUE), collapse = " + "),
+                            "| level0 + level1"))
+  fit <- feols(model, table, cluster = ~level0, nthreads = as.integer(Sys.getenv("OMP_NUM_THREADS")))
+  errors <- se(fit)
+  function() list(coefficients = coef(fit), std_error = errors, within_r2 = r2(fit, "wr2"))
+}
+
 # Each fits the table, and returns a function that gives the first values of some datasets of
 # /linear.
 fits <- list(
+  "fixed-effects fixest" = fixed_effects,
   "lasso glmnet" = lasso("gaussian"),
   "logistic-lasso glmnet" = lasso("binomial")
 )
 
 table <- read_table()
+if (peer == "fixest") table <- as_frame(table)
 seconds <- system.time(answer <- fits[[paste(workload, peer)]](table))[["elapsed"]]
 values <- sapply(answer(), function(own) paste(sprintf("%.17g", own), collapse = ", "))
 writeLines(sprintf('{"seconds": %.6f, "version": "%s", "values": {%s}}', seconds,

@@ -57,6 +57,7 @@ TABLES: dict[str, Callable[[Any, int], Datasets]] = {
     "claims": claims,
     "levels-3000": partial(with_levels, (3000,)),
     "levels-3000-1000-50": partial(with_levels, (3000, 1000, 50)),
+    "levels-200000-1500": partial(with_levels, (200_000, 1500)),
 }
 
 
