@@ -50,8 +50,7 @@ sf_status sf_attempt_open(sf_attempt *attempt, sf_error *error)
         return error->status;
     if (sf_setup_check_stages(context, attempt->settings, error)) return error->status;
     attempt->ledger = sf_ledger_create(context, attempt->settings);
-    return sf_setup_check_output(context->team, context->table, attempt->settings->output,
-                                 SF_RESULTS, error);
+    return sf_setup_check_outputs(context->team, context->table, attempt->settings, error);
 }
 
 /* A job that began in format 1 keeps the features and the held-out rows that it had there. */

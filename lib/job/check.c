@@ -196,6 +196,8 @@ static void print_findings(sf_context context, const sf_settings *settings, sf_c
     print_columns(&table->schema);
     if (table->derivation) print_derived(table);
     explain_stages(&context, settings);
+    if (settings->predictions)
+        sf_print_line("The predictions for held-out rows go to %s", settings->predictions);
     putchar('\n');
     print_rows("Input", table->rows[SF_INPUT], table->input_count);
     print_rows("Validation", table->rows[SF_VALIDATION], table->paths.count - table->input_count);
@@ -208,8 +210,7 @@ sf_status sf_job_check(const sf_team *team, const sf_settings *settings, sf_chec
     sf_context context = {.team = team, .has_validation = sf_settings_have_validation(settings)};
     sf_setup_table(team, settings, &context.table, error);
     if (!error->status) sf_setup_check_stages(&context, settings, error);
-    if (!error->status)
-        sf_setup_check_output(team, context.table, settings->output, SF_RESULTS, error);
+    if (!error->status) sf_setup_check_outputs(team, context.table, settings, error);
     if (!error->status) {
         sf_plan plan = sf_plan_create(settings, &context.table->schema);
         sf_budget_prepare(&context, settings, &plan);

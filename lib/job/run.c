@@ -5,6 +5,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "job/executor/executor.h"
+#include "job/held_out/held_out.h"
 #include "job/setup.h"
 #include "rows/program.h"
 #include "runtime/signals.h"
@@ -211,6 +212,7 @@ sf_status sf_job_run(const sf_team *team, const sf_job *job, sf_run_options opti
     if (!error->status) sf_attempt_open(&attempt, error);
     if (!error->status) sf_setup_claim(team, job->settings.output, &attempt.claim, error);
     if (!error->status) attempt_job(&attempt, job, options.fresh, error);
+    if (!error->status && job->settings.predictions) sf_held_out_write(&attempt, error);
     sf_attempt_end(&attempt);
     return error->status;
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -81,6 +82,30 @@ sf_status sf_setup_check_output(const sf_team *team, const sf_table *table, cons
     }
     sf_ending_check(path, SF_HDF5, error);
     return sf_team_agree(team, error);
+}
+
+/* Whether two files, which need not exist, would be one. */
+static bool would_be_same(const char *a, const char *b)
+{
+    char *folders[] = {sf_path_folder(a), sf_path_folder(b)};
+    const bool same =
+        strcmp(basename(a), basename(b)) == 0 &&
+        (strcmp(folders[0], folders[1]) == 0 || sf_paths_are_same(folders[0], folders[1]));
+    free(folders[0]);
+    free(folders[1]);
+    return same;
+}
+
+sf_status sf_setup_check_outputs(const sf_team *team, const sf_table *table,
+                                 const sf_settings *settings, sf_error *error)
+{
+    if (sf_setup_check_output(team, table, settings->output, SF_RESULTS, error) ||
+        !settings->predictions)
+        return error->status;
+    if (team->rank == 0 && would_be_same(settings->output, settings->predictions))
+        sf_fail(error, SF_INVALID, "[output] file and predictions are both %s; choose two paths",
+                settings->output);
+    return sf_setup_check_output(team, table, settings->predictions, SF_PREDICTIONS, error);
 }
 
 sf_status sf_setup_claim(const sf_team *team, const char *path, sf_claim **claim, sf_error *error)

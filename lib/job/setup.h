@@ -22,6 +22,10 @@ sf_status sf_setup_check_stages(const sf_context *context, const sf_settings *se
 sf_status sf_setup_check_output(const sf_team *team, const sf_table *table, const char *path,
                                 sf_content content, sf_error *error);
 
+/* The same for all that a run writes. */
+sf_status sf_setup_check_outputs(const sf_team *team, const sf_table *table,
+                                 const sf_settings *settings, sf_error *error);
+
 /* Creates the output's folder and claims the path. Rank 0 holds the claim; the others get null. */
 sf_status sf_setup_claim(const sf_team *team, const char *path, sf_claim **claim, sf_error *error);
 

@@ -75,4 +75,8 @@ typedef struct sf_model_type {
     const char *nan_remedy;
 } sf_model_type;
 
+/* Copies the `labels` in a model's results to its `group` among the predictions. */
+void sf_model_copy_labels(const sf_model_type *type, const sf_record *results, const char *group,
+                          sf_record *predictions);
+
 #endif

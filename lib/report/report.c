@@ -164,6 +164,9 @@ static void put_scores(FILE *page, const sf_record *results, sf_error *error)
                    *metric = sf_record_text(trees, "metric", error);
         put_headline(page, sf_format("Trees, %s %s", use, metric), "%.5g",
                      sf_view_number(sf_view_of(trees, use, error), metric));
+        if (sf_record_find(trees, "cv"))
+            put_headline(page, sf_format("Trees, cross-validated %s", metric), "%.5g",
+                         sf_fold_scores_of(sf_view_of(trees, "cv", error), metric).mean);
     }
     const size_t count = linear ? sf_linear_fit_count(results, error) : 0;
     for (size_t i = 0; i < sf_min(count, MOST_HEADLINE_TARGETS); i++) {

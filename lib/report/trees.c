@@ -9,26 +9,31 @@ enum { MOST_FEATURES = 15 };
 
 static void plot_learning(FILE *page, const sf_record *results, sf_view view)
 {
-    size_t count;
-    const double *training = sf_view_series(view, "history/train", &count),
-                 *validation = sf_view_optional(view, "history/validation", count);
+    /* Folds may have gone on for more rounds than the final fit. */
+    const bool has_folds = sf_record_find(view.group, "history/cv");
+    size_t grown;
+    const double *training = sf_view_series(view, "history/train", &grown);
+    size_t count = grown;
+    const double *validation = has_folds ? sf_view_series(view, "history/cv", &count)
+                                         : sf_view_optional(view, "history/validation", grown);
     const char *metric = sf_record_text(view.group, "metric", view.error);
     const size_t best = (size_t)sf_record_integer(view.group, "best_round", view.error);
-    if (view.error->status || best >= count) return;
+    if (view.error->status || best >= count || grown > count) return;
 
     sf_axis x = {62, SF_WIDE - 14, 0, (double)count, true}, y = sf_axis_between(235, 10);
     double *rounds = sf_alloc(count, sizeof *rounds);
     for (size_t i = 0; i < count; i++) {
         rounds[i] = (double)i + 1;
-        sf_axis_include(&y, training[i]);
+        if (i < grown) sf_axis_include(&y, training[i]);
         if (validation) sf_axis_include(&y, validation[i]);
     }
     sf_page_figure(page, "Learning curve");
-    sf_chart_key(page, (const char *[]){"training", "validation"}, validation ? 2 : 1);
+    sf_chart_key(page, (const char *[]){"training", has_folds ? "mean of the folds" : "validation"},
+                 validation ? 2 : 1);
     sf_chart_begin(page, SF_WIDE, 256, "Learning curve");
     sf_chart_y_ticks(page, &y, &x);
     sf_chart_x_ticks(page, &x, y.start, y.start);
-    sf_chart_line(page, 0, &x, &y, rounds, training, count);
+    sf_chart_line(page, 0, &x, &y, rounds, training, grown);
     if (validation) {
         const double place = sf_axis_place(&x, rounds[best]);
         sf_chart_rule(page, "guide", place, y.start, place, y.end);

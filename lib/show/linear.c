@@ -278,7 +278,12 @@ void sf_show_linear(const sf_printer *out, const sf_record *results, sf_error *e
         show_accuracy(out, fit.target);
         show_path(out, &fit);
     }
-    sf_show_folds(out, sf_view_of(results, "linear/cv", error));
+    const sf_view cv = sf_view_of(results, "linear/cv", error);
+    const sf_record *scores = sf_record_find(whole.group, "path/score");
+    sf_show_folds(out, cv);
+    if (scores && scores->rank > 0 && scores->shape[scores->rank - 1] > 1 &&
+        (cv.group || sf_record_find(whole.group, "validation")))
+        sf_show_chooser(out, cv.group ? "folds" : "validation rows", "penalty");
     show_gaps(out, results, error);
     sf_warn_of_dropped(out, whole, "; such rows are predicted as NaN");
     sf_warn_of_names(out, whole, "dependent", "these columns are constant or depend on each other");

@@ -117,6 +117,7 @@ static void note_trees(board *self, const sf_record *results, sf_error *error)
                       basis);
         note_scores(self, "trees", view, uses[use][0], "", basis);
     }
+    note_scores(self, "trees", view, "cv", "", basis);
 }
 
 static bool has_different_settings(const cell *column, size_t files)

@@ -20,3 +20,10 @@ void sf_show_folds(const sf_printer *out, sf_view cv)
     sf_say(out, SF_CAPTION, "Cross-validation");
     out->grid(out->context, &grid);
 }
+
+void sf_show_chooser(const sf_printer *out, const char *rows, const char *what)
+{
+    if (what)
+        sf_say(out, SF_PROSE, "The %s also chose the %s, so expect worse scores on new rows", rows,
+               what);
+}

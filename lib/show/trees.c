@@ -50,7 +50,12 @@ static void show_rounds(const sf_printer *out, const sf_record *results, sf_view
     if (view.error->status) return;
 
     sf_say(out, SF_PROSE, "Training %s %.6g after round %zu", metric, training[kept - 1], kept);
-    if (kept < grown)
+    size_t tried;
+    const double *mean = sf_view_series(view, "history/cv", &tried);
+    if (best < tried)
+        sf_say(out, SF_PROSE, "The folds' mean %s was best, at %.6g, after round %zu of %zu",
+               metric, mean[best], best + 1, tried);
+    else if (kept < grown)
         sf_say(out, SF_PROSE, "Early stopping kept the best %zu of %zu rounds", kept, grown);
     else if (validation && best + 1 < grown)
         sf_say(out, SF_PROSE, "Validation %s was best, at %.6g, after round %zu", metric,
@@ -102,14 +107,28 @@ static void show_importance(const sf_printer *out, sf_view view)
         sf_say(out, SF_PROSE, "and %zu more", features.count - MOST_IMPORTANCES);
 }
 
+/* What the folds, or else the validation rows, chose; or null. */
+static const char *chosen_by_scores(const sf_record *results)
+{
+    const bool stops = strtod(sf_results_setting(results, "trees.early_stopping"), NULL) > 0;
+    return stops ? "rounds" : NULL;
+}
+
 static void show_validation(const sf_printer *out, const sf_record *results, sf_error *error)
 {
-    const sf_view scores = sf_view_of(results, "trees/validation", error);
+    const sf_view cv = sf_view_of(results, "trees/cv", error),
+                  scores = sf_view_of(results, "trees/validation", error);
+    sf_show_folds(out, cv);
+    if (cv.group) sf_show_chooser(out, "folds", chosen_by_scores(results));
     if (!scores.group) return;
     const sf_basis rows = sf_basis_of(results, "trees", error);
     show_scores(out, scores, "validation");
     sf_say(out, SF_PROSE, "Scored on %.0f validation rows, with %.0f left out", rows.used,
            rows.dropped);
+    if (cv.group)
+        sf_say(out, SF_PROSE, "Those rows are a test set, and chose nothing");
+    else
+        sf_show_chooser(out, "validation rows", chosen_by_scores(results));
 }
 
 static void warn_of_pooling(const sf_printer *out, sf_view view)

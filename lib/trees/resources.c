@@ -1,11 +1,13 @@
 #include "trees/resources.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "core/log.h"
 #include "model/metrics.h"
 #include "model/target.h"
 #include "trees/bins/sketch.h"
+#include "trees/choose/views.h"
 #include "trees/gpu/gpu.h"
 #include "trees/grow/grower.h"
 #include "trees/grow/refit.h"
@@ -14,8 +16,18 @@
 static double scored_rows(const sf_context *context, const sf_tree_settings *settings, double rows)
 {
     const sf_row in_files = sf_chosen_count(context->chosen, context->table, SF_VALIDATION);
-    if (in_files > 0) return fmin(rows, (double)in_files);
+    if (in_files > 0 && settings->folds == 0) return fmin(rows, (double)in_files);
     return settings->validation_share > 0 ? settings->validation_share * rows : rows;
+}
+
+/* Early stopping keeps the margins of all folds, which else take turns. A fold's rows lie in two
+ * pieces of each shard, whose gradients are as far apart as those of the whole. */
+static double folds_bytes(const sf_tree_settings *settings, double rows, size_t outputs)
+{
+    if (settings->folds == 0) return 0;
+    const size_t views = settings->early_stopping > 0 ? settings->folds : 1;
+    return rows * (double)(SF_PART_ROW_BYTES + views * outputs * sizeof(double) +
+                           (outputs - 1) * sizeof(sf_gradient));
 }
 
 double sf_trees_memory(const sf_context *context, const void *own_settings, size_t ranks)
@@ -34,8 +46,9 @@ double sf_trees_memory(const sf_context *context, const void *own_settings, size
                            sf_grower_bytes(table->schema.feature_count, settings, ranks, blocks);
     const double scoring =
         sf_metrics_bytes(settings->metrics, scored_rows(context, settings, rows));
-    return fmax(sf_sketch_bytes(context),
-                sf_shards_bytes(context, rows, count) + fmax(growing, scoring));
+    return fmax(sf_sketch_bytes(context), sf_shards_bytes(context, rows, count) +
+                                              folds_bytes(settings, rows, count) +
+                                              fmax(growing, scoring));
 }
 
 /* The room is judged from the schema, as if every bin were used and there were two classes. The
@@ -71,4 +84,15 @@ sf_status sf_trees_check_machine(const sf_context *context, const void *own_sett
                gpu->sharers == 1 ? "" : "s");
     sf_gpu_close(gpu);
     return sf_team_agree(context->team, error);
+}
+
+void sf_trees_explain(const sf_context *context, const void *own_settings)
+{
+    const sf_tree_settings *settings = own_settings;
+    const bool stops = settings->early_stopping > 0;
+    printf("The trees grow for %s%zu rounds\n", stops ? "up to " : "", (size_t)settings->rounds);
+    if (settings->folds == 0) return;
+    printf("They are scored by %zu folds%s, and then fitted to all rows\n", settings->folds,
+           stops ? ", whose mean chooses the rounds" : "");
+    if (context->has_validation) puts("The validation files are a test set, and choose nothing");
 }

@@ -1,11 +1,12 @@
 /* What the trees stage needs of the machine, judged before the rows are loaded. These are its
- * `memory` and `check_machine`; see sf_stage_type. */
+ * `memory`, `explain` and `check_machine`; see sf_stage_type. */
 #ifndef SF_TREES_RESOURCES_H
 #define SF_TREES_RESOURCES_H
 
 #include "stage/stage.h"
 
-/* Not collective. */
+/* These two are not collective. */
+void sf_trees_explain(const sf_context *context, const void *own_settings);
 double sf_trees_memory(const sf_context *context, const void *own_settings, size_t ranks);
 
 /* Collective. */

@@ -62,12 +62,10 @@ static const sf_setting rows[] = {
 static sf_status complete(void *values, sf_job_facts job, sf_error *error)
 {
     if (sf_check_unsigned("trees", job, error)) return error->status;
-    if (job.folds > 0)
-        return sf_fail(error, SF_INVALID,
-                       "[validation] folds is for linear models; for trees, hold rows out with "
-                       "fraction, where or files");
     sf_tree_settings *settings = values;
     settings->validation_share = job.validation_share;
+    settings->folds = job.folds;
+    settings->fold_seed = job.seed;
     const bool counts =
         settings->objective >= 0 && sf_objectives[settings->objective].target == SF_COUNTS;
     if (job.has_weights || counts) return SF_OK;

@@ -21,6 +21,8 @@ typedef struct {
     sf_strings monotone;
     int device;              /* an sf_device */
     double validation_share; /* of every part of the table, or 0 if there is no such share */
+    size_t folds;            /* or 0 */
+    int64_t fold_seed;
 } sf_tree_settings;
 
 extern const sf_setting_table sf_trees_section;

@@ -19,6 +19,8 @@ struct sf_shard_builder {
     double *offsets; /* null without an offset */
     uint16_t *chosen;
     uint16_t *draws; /* null without a filter */
+    uint16_t *parts; /* null without folds, like the next */
+    int64_t *dealt;  /* see sf_folds_assign */
 };
 typedef struct sf_shard_builder builder;
 
@@ -34,11 +36,13 @@ static size_t most_shard_rows(const sf_table *table)
     return rows;
 }
 
-sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *model)
+sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *model,
+                            const sf_folds *folds)
 {
     sf_shards *shards = sf_alloc(1, sizeof *shards);
     *shards = (sf_shards){.context = context,
                           .model = model,
+                          .folds = folds,
                           .builders = sf_alloc(context->team->threads, sizeof(builder))};
     return shards;
 }
@@ -50,6 +54,8 @@ static void close_builder(builder *self)
     free(self->offsets);
     free(self->chosen);
     free(self->draws);
+    free(self->parts);
+    free(self->dealt);
     for (size_t use = 0; use < SF_USE_COUNT; use++) free(self->weights[use]);
     *self = (builder){.arena = self->arena};
 }
@@ -88,6 +94,20 @@ static double *pick_doubles(builder *self, const double *values, size_t count)
     return picked;
 }
 
+static uint16_t *pick_numbers(builder *self, const uint16_t *numbers, size_t count)
+{
+    uint16_t *picked = sf_arena_alloc(&self->arena, count, sizeof *picked);
+    for (size_t i = 0; i < count; i++) picked[i] = numbers[self->chosen[i]];
+    return picked;
+}
+
+void sf_shards_add(sf_shards *shards, sf_use use, sf_shard shard)
+{
+    sf_shard_list *list = &shards->lists[use];
+    list->items = sf_grow(list->items, list->count, sizeof shard);
+    list->items[list->count++] = shard;
+}
+
 static void build_shard(sf_shards *shards, builder *self, sf_use use)
 {
     const sf_table *table = shards->context->table;
@@ -97,7 +117,9 @@ static void build_shard(sf_shards *shards, builder *self, sf_use use)
     if (count == 0) return;
 
     sf_shard shard = {.first_row = self->first_row, .count = count, .stride = sf_bin_stride(count)};
-    shard.columns = sf_arena_alloc(&self->arena, table->schema.feature_count, shard.stride);
+    /* A view may start at any row, and so read further past the last. */
+    shard.columns =
+        sf_arena_alloc(&self->arena, table->schema.feature_count * shard.stride + SF_LABEL_RUN, 1);
     for (size_t f = 0; f < table->schema.feature_count; f++) {
         const uint8_t *from = self->bins + f * sf_bin_stride(table->block_rows);
         const uint16_t *chosen = self->chosen;
@@ -111,21 +133,18 @@ static void build_shard(sf_shards *shards, builder *self, sf_use use)
     if (table->schema.weight != SF_NOT_FOUND)
         shard.weights = pick_doubles(self, self->weights[use], count);
     if (self->offsets) shard.offsets = pick_doubles(self, self->offsets, count);
-    if (self->draws && use == SF_TRAINING) {
-        shard.draws = sf_arena_alloc(&self->arena, count, sizeof *shard.draws);
-        for (size_t i = 0; i < count; i++) shard.draws[i] = self->draws[self->chosen[i]];
+    if (self->draws && use == SF_TRAINING) shard.draws = pick_numbers(self, self->draws, count);
+    if (self->parts && use == SF_TRAINING) {
+        shard.parts = pick_numbers(self, self->parts, count);
+        shard.places = sf_arena_alloc(&self->arena, count, sizeof *shard.places);
     }
     const sf_boosted_model *model = shards->model;
     shard.margins = sf_arena_alloc(&self->arena, model->outputs * shard.stride, sizeof(double));
     sf_boosted_model_margins(model, sf_boosted_model_rounds(model), shards->context->kernels,
                              sf_shard_bins(&shard), shard.offsets, shard.margins);
 
-    sf_shard_list *list = &shards->lists[use];
 #pragma omp critical(shards)
-    {
-        list->items = sf_grow(list->items, list->count, sizeof shard);
-        list->items[list->count++] = shard;
-    }
+    sf_shards_add(shards, use, shard);
 }
 
 static void add_draws(builder *self, const sf_table *table, const sf_rows *rows)
@@ -136,23 +155,34 @@ static void add_draws(builder *self, const sf_table *table, const sf_rows *rows)
     self->draw_count += count;
 }
 
+static void open_builder(const sf_shards *shards, builder *self)
+{
+    const sf_table *table = shards->context->table;
+    const size_t rows = table->block_rows;
+    self->bins = sf_alloc(shards->model->binning.count, sf_bin_stride(rows));
+    self->targets = sf_alloc(rows, sizeof(double));
+    if (table->schema.offset != SF_NOT_FOUND) self->offsets = sf_alloc(rows, sizeof(double));
+    self->chosen = sf_alloc(rows, sizeof *self->chosen);
+    if (sf_schema_has_filter(&table->schema)) self->draws = sf_alloc(rows, sizeof *self->draws);
+    for (size_t use = 0; use < SF_USE_COUNT; use++)
+        self->weights[use] = sf_alloc(rows, sizeof(double));
+    if (!shards->folds) return;
+    self->parts = sf_alloc(rows, sizeof *self->parts);
+    self->dealt = sf_alloc(shards->folds->classes, sizeof *self->dealt);
+}
+
 void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *targets)
 {
     const sf_tile *tile = rows->tile;
     const size_t block_rows = shards->context->table->block_rows;
     const size_t offset = shards->context->table->schema.offset;
     builder *self = &shards->builders[rows->thread];
-    if (!self->bins) {
-        self->bins = sf_alloc(shards->model->binning.count, sf_bin_stride(block_rows));
-        self->targets = sf_alloc(block_rows, sizeof(double));
-        if (offset != SF_NOT_FOUND) self->offsets = sf_alloc(block_rows, sizeof(double));
-        self->chosen = sf_alloc(block_rows, sizeof *self->chosen);
-        if (tile->unfiltered) self->draws = sf_alloc(block_rows, sizeof *self->draws);
-        for (size_t use = 0; use < SF_USE_COUNT; use++)
-            self->weights[use] = sf_alloc(block_rows, sizeof(double));
-    }
+    if (!self->bins) open_builder(shards, self);
     if (self->span == 0) self->first_row = tile->first_row;
     if (self->draws) add_draws(self, shards->context->table, rows);
+    if (self->parts && rows->section == SF_INPUT)
+        sf_folds_assign(shards->folds, rows, shards->folds->classes > 1 ? targets : NULL,
+                        self->dealt, self->parts + self->count);
 
     const size_t bytes = tile->rows * sizeof(double);
     sf_binning_apply(&shards->model->binning, shards->context->kernels, tile,
@@ -170,7 +200,8 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
 
 static int compare_shards(const void *a, const void *b)
 {
-    return ((const sf_shard *)a)->first_row < ((const sf_shard *)b)->first_row ? -1 : 1;
+    const sf_row x = ((const sf_shard *)a)->first_row, y = ((const sf_shard *)b)->first_row;
+    return (x > y) - (x < y);
 }
 
 static sf_observations observations_of(const sf_team *team, const sf_shard_list *list)

@@ -4,8 +4,9 @@
 #ifndef SF_TREES_SHARDS_H
 #define SF_TREES_SHARDS_H
 
-#include "model/observations.h"
+#include "model/metrics.h"
 #include "model/trees/boosted.h"
+#include "rows/folds.h"
 #include "stage/stage.h"
 #include "trees/settings.h"
 
@@ -19,6 +20,10 @@ typedef struct {
 
     /* [count] for training rows under a filter, and else null: see sf_holdout_number_draws. */
     uint16_t *draws;
+
+    /* [count] for training rows that have folds, and else null: each row's part, and while the rows
+     * are in the order of their parts, its place before. See trees/choose/views.h. */
+    uint16_t *parts, *places;
 } sf_shard;
 
 typedef enum { SF_TRAINING, SF_HELD_OUT, SF_USE_COUNT } sf_use;
@@ -31,12 +36,15 @@ typedef struct {
 typedef struct {
     const sf_context *context;
     const sf_boosted_model *model;
+    const sf_folds *folds; /* or null */
     sf_shard_list lists[SF_USE_COUNT];
     sf_observations observations[SF_USE_COUNT]; /* once sealed: a block for each shard */
     struct sf_shard_builder *builders;          /* [threads] */
 } sf_shards;
 
-sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *model);
+/* With `folds`, which may be null, it notes the part of each training row. */
+sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *model,
+                            const sf_folds *folds);
 
 /* Accepts null. */
 void sf_shards_destroy(sf_shards *shards);
@@ -48,7 +56,10 @@ double sf_shards_bytes(const sf_context *context, double rows, size_t outputs);
  * of the model so far. Threads may call this at once. */
 void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *targets);
 
-/* After the last tile. */
+/* For shards that are made in another way than by folding: adds one, whose arrays are borrowed. */
+void sf_shards_add(sf_shards *shards, sf_use use, sf_shard shard);
+
+/* After the last tile or shard. */
 void sf_shards_seal(sf_shards *shards);
 
 /* Sets the margins, of all rows or of those of one use, to those after the model's first `rounds`.
@@ -76,6 +87,12 @@ static inline sf_scored_rows sf_shard_scored(const sf_shard *shard, const sf_boo
     return (sf_scored_rows){model->objective->loss, model->parameter, shard->count,
                             model->outputs,         shard->stride,    shard->margins,
                             shard->targets,         shard->weights};
+}
+
+static inline sf_metric_input sf_shards_metric_input(const sf_shards *shards, sf_use use)
+{
+    return (sf_metric_input){&shards->observations[use], sf_boosted_model_response(shards->model),
+                             shards->context->kernels};
 }
 
 /* Collective. */

@@ -1,5 +1,5 @@
-/* The phases of the trees stage: a pass to choose the bins, a load, and then a step for each round,
- * or for each part of a long one. */
+/* The phases of the trees stage: passes to choose the bins and any folds, a load, and then a step
+ * for each round, or for each part of a long one. The rounds of the folds come first. */
 #include "trees/trees.h"
 
 #include <math.h>
@@ -11,32 +11,27 @@
 #include "core/memory.h"
 #include "model/metrics.h"
 #include "model/target.h"
+#include "stage/folding.h"
 #include "trees/bins/sketch.h"
-#include "trees/grow/base_margins.h"
-#include "trees/grow/booster.h"
+#include "trees/choose/selection.h"
 #include "trees/grow/defaults.h"
 #include "trees/grow/monotone.h"
 #include "trees/resources.h"
 
-static const char *const history_names[SF_USE_COUNT] = {"train", "validation"};
-
-/* The sketch exists in the first phase, the shards from the second, the booster in the third, and
- * the scores at the end. */
+/* The sketch exists in the first pass, the shards from the load, and the scores at the end. */
 typedef struct {
     const sf_context *context;
     const sf_tree_settings *settings;
-    sf_tree_settings in_force; /* a shallow copy, with its defaults chosen before the first tree */
-    double *directions;        /* [features] */
-    sf_boosted_model model;
+    double *directions; /* [features] */
+    sf_tree_fit fit;    /* of the final model, which owns the bins */
     sf_target target;
     sf_sketch *sketch;
+    sf_folding *folding;           /* while folds are to be found or boosted */
+    sf_model_selection *selection; /* or null */
     sf_shards *shards;
-    sf_gpu *gpu; /* with the booster, if it has one */
-    sf_booster *booster;
+    bool is_loaded;
+    sf_gpu *gpu; /* from the load to the end, if it has one */
     sf_record *scores;
-
-    double *history[SF_USE_COUNT]; /* [rounds] */
-    size_t rounds, best_round;     /* the model may keep fewer than were grown */
 } trees;
 
 static sf_status check(const sf_context *context, const void *own_settings, sf_error *error)
@@ -55,16 +50,28 @@ static sf_status check(const sf_context *context, const void *own_settings, sf_e
             error, SF_INVALID,
             "trees take one target, and [input] target names %zu; only linear takes several",
             schema->target_count);
-    if (settings->early_stopping > 0 && !context->has_validation)
+    if (settings->early_stopping > 0 && !context->has_validation && settings->folds == 0)
         return sf_fail(error, SF_INVALID,
                        "[trees] early_stopping needs rows to score on; add [validation]");
     if (settings->max_depth == 0 && settings->max_leaves == 0)
         return sf_fail(error, SF_INVALID,
                        "[trees] max_depth is 0, for no limit, which needs max_leaves");
+    if (sf_folding_check(context->table, error)) return error->status;
     double *directions = sf_alloc(schema->feature_count, sizeof *directions);
     sf_monotone_directions(&settings->monotone, schema, directions, error);
     free(directions);
     return error->status;
+}
+
+/* Classes are spread evenly over the folds, so those must be known. */
+static void open_folding(trees *self)
+{
+    const sf_tree_settings *settings = self->settings;
+    if (settings->folds == 0 || self->folding) return;
+    const bool has_classes = sf_objective_has_classes(self->target.objective);
+    self->folding = sf_folding_create(self->context, settings->folds,
+                                      has_classes ? sf_max(self->fit.model.outputs, 2) : 1,
+                                      settings->fold_seed);
 }
 
 static sf_status create(const sf_context *context, const void *settings, void **task,
@@ -74,19 +81,19 @@ static sf_status create(const sf_context *context, const void *settings, void **
     const sf_schema *schema = &context->table->schema;
     *self = (trees){.context = context,
                     .settings = settings,
-                    .in_force = *(const sf_tree_settings *)settings,
+                    .fit.in_force = *(const sf_tree_settings *)settings,
                     .directions = sf_alloc(schema->feature_count, sizeof(double))};
-    self->model.binning = sf_binning_create(context->levels, (size_t)self->settings->bins);
+    self->fit.model.binning = sf_binning_create(context->levels, (size_t)self->settings->bins);
     self->sketch = sf_sketch_create(context);
-    for (size_t use = 0; use < SF_USE_COUNT; use++)
-        self->history[use] = sf_alloc((size_t)self->settings->rounds, sizeof(double));
     if (sf_monotone_directions(&self->settings->monotone, schema, self->directions, error))
         return error->status;
     if (sf_target_create(context, self->settings->objective, &self->target, error))
         return error->status;
-    const sf_objective *objective = self->model.objective = self->target.objective;
-    if (schema->offset != SF_NOT_FOUND) self->model.offset = schema->columns[schema->offset].name;
-    if (self->model.offset && objective->target == SF_CLASSES)
+    const sf_objective *objective = self->fit.model.objective = self->target.objective;
+    if (!sf_objective_has_classes(objective)) open_folding(self);
+    if (schema->offset != SF_NOT_FOUND)
+        self->fit.model.offset = schema->columns[schema->offset].name;
+    if (self->fit.model.offset && objective->target == SF_CLASSES)
         return sf_fail(error, SF_INVALID,
                        "softmax has a margin for each class, and [input] offset would cancel among "
                        "them; remove it, or make it a feature");
@@ -101,54 +108,96 @@ static void destroy(void *task)
 {
     trees *self = task;
     sf_record_destroy(self->scores);
-    sf_booster_destroy(self->booster);
+    sf_model_selection_destroy(self->selection);
+    sf_tree_fit_free(&self->fit);
     sf_gpu_close(self->gpu);
     sf_shards_destroy(self->shards);
+    sf_folding_destroy(self->folding);
     sf_sketch_destroy(self->sketch);
     sf_target_free(&self->target);
-    sf_boosted_model_free(&self->model);
-    for (size_t use = 0; use < SF_USE_COUNT; use++) free(self->history[use]);
+    sf_binning_free(&self->fit.model.binning);
     free(self->directions);
     free(self);
+}
+
+static bool is_finding_folds(const trees *self)
+{
+    return self->folding && !sf_folding_is_done(self->folding);
+}
+
+static bool is_selecting(const trees *self)
+{
+    return self->selection && !sf_model_selection_is_done(self->selection);
+}
+
+static sf_status tally_folds(trees *self, const sf_rows *rows, sf_error *error)
+{
+    if (sf_folding_folds(self->folding)->classes == 1)
+        return sf_folding_fold(self->folding, rows, NULL, error);
+    double classes[SF_MAX_TILE_ROWS];
+    if (sf_target_encode(&self->target, rows, classes, error)) return error->status;
+    return sf_folding_fold(self->folding, rows, classes, error);
 }
 
 static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 {
     trees *self = task;
-    if (self->sketch) {
-        if (rows->section == SF_INPUT) sf_sketch_fold(self->sketch, rows);
-        sf_target_survey(&self->target, rows);
-        return SF_OK;
+    if (self->shards) {
+        double targets[SF_MAX_TILE_ROWS];
+        if (sf_target_encode(&self->target, rows, targets, error) == SF_OK)
+            sf_shards_fold(self->shards, rows, targets);
+        return error->status;
     }
-    double targets[SF_MAX_TILE_ROWS];
-    if (sf_target_encode(&self->target, rows, targets, error) == SF_OK)
-        sf_shards_fold(self->shards, rows, targets);
-    return error->status;
+    if (self->sketch) sf_target_survey(&self->target, rows);
+    if (rows->section != SF_INPUT) return SF_OK;
+    if (self->sketch) sf_sketch_fold(self->sketch, rows);
+    return is_finding_folds(self) ? tally_folds(self, rows, error) : SF_OK;
 }
 
 static void merge(void *task)
 {
     trees *self = task;
+    if (is_finding_folds(self)) sf_folding_merge(self->folding);
     if (!self->sketch) return;
     sf_sketch_merge(self->sketch);
     sf_target_merge(&self->target);
 }
 
-static void begin_load(trees *self)
+/* Once the model has its bins and outputs. */
+static void leave_survey(trees *self)
 {
     sf_sketch_destroy(self->sketch);
     self->sketch = NULL;
-    self->shards = sf_shards_create(self->context, &self->model);
+    open_folding(self);
+    if (sf_model_selection_is_needed(self->settings))
+        self->selection = sf_model_selection_create(&self->fit.model, self->settings);
+}
+
+static void begin_load_if_ready(trees *self)
+{
+    if (is_finding_folds(self)) return;
+    self->shards = sf_shards_create(self->context, &self->fit.model,
+                                    self->folding ? sf_folding_folds(self->folding) : NULL);
 }
 
 static void finish_survey(trees *self)
 {
-    sf_boosted_model *model = &self->model;
+    sf_boosted_model *model = &self->fit.model;
     sf_sketch_cut(self->sketch, (size_t)self->settings->bins, &model->binning);
     model->parameter = sf_objective_parameter(model->objective, self->settings);
     model->outputs = sf_objective_outputs(model->objective, (size_t)self->target.classes->count);
     model->base_margins = sf_alloc(model->outputs, sizeof(double));
-    begin_load(self);
+    leave_survey(self);
+}
+
+/* Collective. */
+static sf_status end_pass(trees *self, sf_error *error)
+{
+    if (self->sketch && sf_target_settle(&self->target, error)) return error->status;
+    if (is_finding_folds(self) && sf_folding_advance(self->folding, error)) return error->status;
+    if (self->sketch) finish_survey(self);
+    begin_load_if_ready(self);
+    return SF_OK;
 }
 
 /* The rows that the model is judged on. */
@@ -157,176 +206,193 @@ static sf_use judged_use(const trees *self)
     return self->context->has_validation ? SF_HELD_OUT : SF_TRAINING;
 }
 
-static sf_metric_input judged_rows(const trees *self)
-{
-    return (sf_metric_input){&self->shards->observations[judged_use(self)],
-                             sf_boosted_model_response(&self->model), self->context->kernels};
-}
-
-static void count_round(trees *self)
-{
-    const double *scores = self->history[SF_HELD_OUT];
-    if (!self->context->has_validation || scores[self->rounds] < scores[self->best_round])
-        self->best_round = self->rounds;
-    self->rounds++;
-}
-
-static bool has_stopped_early(const trees *self)
-{
-    return self->settings->early_stopping > 0 &&
-           self->rounds > self->best_round + (size_t)self->settings->early_stopping;
-}
-
 /* Collective. */
 static void finish_model(trees *self)
 {
-    sf_booster_destroy(self->booster);
+    sf_tree_fit *fit = &self->fit;
+    const sf_use use = judged_use(self);
+    sf_tree_fit_pause(fit);
     sf_gpu_close(self->gpu);
-    self->booster = NULL;
     self->gpu = NULL;
-    if (self->settings->early_stopping > 0 && self->best_round + 1 < self->rounds) {
-        sf_forest_cut(&self->model.forest, (self->best_round + 1) * self->model.outputs);
-        sf_shards_replay_use(self->shards, judged_use(self), self->best_round + 1);
-        sf_log("trees: keeping the first %zu of %zu rounds, which scored best",
-               self->best_round + 1, self->rounds);
+    const size_t rounds = sf_tree_fit_rounds(fit),
+                 kept = sf_curve_kept(&fit->history[use], &fit->in_force);
+    if (kept < rounds) {
+        sf_forest_cut(&fit->model.forest, kept * fit->model.outputs);
+        sf_shards_replay_use(self->shards, use, kept);
+        sf_log("trees: keeping the first %zu of %zu rounds, which scored best", kept, rounds);
     }
     self->scores = sf_record_create();
     sf_record *group =
-        sf_record_group(self->scores, self->context->has_validation ? "validation" : "training");
-    if (self->context->has_validation) {
+        sf_record_group(self->scores, use == SF_HELD_OUT ? "validation" : "training");
+    if (use == SF_HELD_OUT) {
         /* Trees take missing features and unseen levels, and an unseen class is refused. */
         sf_record_put_integer(group, "rows_used", sf_shards_rows(self->shards, SF_HELD_OUT));
         sf_record_put_integer(group, "rows_dropped", 0);
     }
-    const sf_metric_input judged = judged_rows(self);
+    const sf_metric_input judged = sf_shards_metric_input(self->shards, use);
     sf_metrics_score(self->settings->metrics, &judged, "", group);
-    sf_shards_replay_use(self->shards, judged_use(self), 0);
+    sf_shards_replay_use(self->shards, use, 0);
     sf_metrics_score(self->settings->metrics, &judged, "constant_", group);
 }
 
-static bool has_begun(const trees *self)
-{
-    return self->model.forest.count > 0;
-}
-
-/* Collective. After the load. */
-static sf_status begin_boosting(trees *self, sf_error *error)
+/* Collective. */
+static sf_status end_load(trees *self, sf_error *error)
 {
     const sf_tree_settings *settings = self->settings;
     sf_shards_seal(self->shards);
-    if (!has_begun(self)) {
-        const sf_metric_input judged = judged_rows(self);
-        if (self->context->has_validation)
-            sf_metrics_check_validation("trees", settings->metrics, &judged, error);
-        if (error->status) return error->status;
-        sf_base_margins_fit(self->shards, &self->model);
+    self->is_loaded = true;
+    if (!sf_tree_fit_has_begun(&self->fit) && self->context->has_validation) {
+        const sf_metric_input judged = sf_shards_metric_input(self->shards, SF_HELD_OUT);
+        if (sf_metrics_check_validation("trees", settings->metrics, &judged, error))
+            return error->status;
     }
-    const sf_tree_settings suited = sf_defaults_choose(self->shards, settings);
-    if (!has_begun(self)) self->in_force = suited;
-    sf_defaults_log(settings, &suited, &self->in_force);
-    sf_binning_log_pools(&self->model.binning);
-    if (sf_gpu_take(self->context->team, settings->device == SF_DEVICE_GPU, &self->gpu, error))
-        return error->status;
-    self->booster = sf_booster_create(self->shards, &self->model, &self->in_force, self->directions,
-                                      self->gpu, error);
-    return error->status;
+    sf_binning_log_pools(&self->fit.model.binning);
+    return sf_gpu_take(self->context->team, settings->device == SF_DEVICE_GPU, &self->gpu, error);
+}
+
+static sf_training_set training_set(const trees *self)
+{
+    return (sf_training_set){self->shards, self->directions, self->gpu};
+}
+
+/* With `auto` as it was given. */
+static sf_tree_settings final_settings(const trees *self)
+{
+    return self->selection ? sf_model_selection_settings(self->selection) : *self->settings;
 }
 
 /* Collective. */
-static void boost(trees *self)
+static sf_status start_final_fit(trees *self, sf_error *error)
 {
-    double scores[SF_USE_COUNT];
-    if (!sf_booster_advance(self->booster, scores)) return;
-    for (size_t use = 0; use < SF_USE_COUNT; use++) self->history[use][self->rounds] = scores[use];
-    count_round(self);
+    const sf_tree_settings given = final_settings(self);
+    const bool has_begun = sf_tree_fit_has_begun(&self->fit);
+    if (!has_begun) self->fit.in_force = given;
+    if (sf_tree_fit_start(&self->fit, training_set(self), error)) return error->status;
+    const sf_tree_settings suited =
+        has_begun ? sf_defaults_choose(self->shards, &given) : self->fit.in_force;
+    sf_defaults_log(&given, &suited, &self->fit.in_force);
+    return SF_OK;
 }
 
 static sf_status advance(void *task, sf_error *error)
 {
     trees *self = task;
-    if (self->sketch) {
-        if (sf_target_settle(&self->target, error) == SF_OK) finish_survey(self);
-        return error->status;
-    }
-    if (self->booster)
-        boost(self);
-    else if (begin_boosting(self, error))
-        return error->status;
-    if (self->rounds == (size_t)self->settings->rounds || has_stopped_early(self))
+    sf_tree_fit *fit = &self->fit;
+    if (!self->shards) return end_pass(self, error);
+    if (!self->is_loaded)
+        end_load(self, error);
+    else if (is_selecting(self))
+        sf_model_selection_advance(self->selection, training_set(self), error);
+    else
+        sf_tree_fit_advance(fit);
+    if (error->status || is_selecting(self)) return error->status;
+
+    if (!fit->booster && start_final_fit(self, error)) return error->status;
+    if (sf_tree_fit_rounds(fit) >= sf_curve_horizon(&fit->history[SF_HELD_OUT], &fit->in_force))
         finish_model(self);
     return SF_OK;
+}
+
+static void write_model(const trees *self, sf_record *results)
+{
+    const sf_tree_fit *fit = &self->fit;
+    const size_t best = self->context->has_validation ? fit->history[SF_HELD_OUT].best
+                                                      : sf_max(sf_tree_fit_rounds(fit), 1) - 1;
+    sf_boosted_model_save(&fit->model, results);
+    sf_target_save(&self->target, results);
+    if (sf_tree_fit_has_begun(fit)) sf_defaults_save(&fit->in_force, results);
+    sf_record_put_text(results, "metric", fit->model.objective->metric);
+    sf_tree_fit_save_history(fit, self->context->has_validation, results);
+    sf_record_put_integer(results, "best_round", (int64_t)best);
 }
 
 static void write(const void *task, sf_record *results)
 {
     const trees *self = task;
-    sf_boosted_model_save(&self->model, results);
-    sf_target_save(&self->target, results);
-    if (has_begun(self)) sf_defaults_save(&self->in_force, results);
-    sf_record_put_text(results, "metric", self->model.objective->metric);
-    for (size_t use = 0; use <= judged_use(self); use++)
-        sf_record_put_doubles(sf_record_group(results, "history"), history_names[use],
-                              self->history[use], self->rounds);
-    sf_record_put_integer(results, "best_round", (int64_t)self->best_round);
-    if (self->scores) sf_record_put_members(results, self->scores);
+    write_model(self, results);
+    sf_record_put_members(results, self->scores);
+    if (self->selection) sf_model_selection_write(self->selection, results);
 }
 
 static void save(const void *task, sf_state_kind kind, sf_record *state)
 {
     (void)kind;
     const trees *self = task;
+    if (self->folding) sf_folding_save(self->folding, sf_record_group(state, "folding"));
     if (self->sketch) {
         sf_sketch_save(self->sketch, sf_record_group(state, "sketch"));
         sf_target_save_survey(&self->target, state);
-    } else {
-        write(task, state);
+        return;
     }
+    write_model(self, state);
+    if (!self->selection) return;
+    sf_record_put_integer(state, "selection/rounds", self->settings->rounds);
+    sf_model_selection_save(self->selection, sf_record_group(state, "selection"));
+}
+
+/* With more rounds the folds might choose otherwise, so all trees are then grown again. */
+static sf_status restore_selection(trees *self, const sf_record *state, sf_error *error)
+{
+    const sf_record *saved = sf_record_find(state, "selection");
+    if (saved && sf_record_integer(saved, "rounds", error) == self->settings->rounds)
+        sf_model_selection_restore(self->selection, saved, error);
+    else
+        sf_log("trees: with more rounds to choose from, all trees are grown again");
+    if (is_selecting(self)) sf_forest_cut(&self->fit.model.forest, 0);
+    return error->status;
 }
 
 /* Rounds that early stopping took off a finished model are simply grown again. */
+static sf_status restore_model(trees *self, const sf_record *state, sf_error *error)
+{
+    sf_tree_fit *fit = &self->fit;
+    if (sf_boosted_model_resume(&fit->model, state, error)) return error->status;
+    if (sf_target_restore(&self->target, state, error)) return error->status;
+    if (fit->model.objective != self->target.objective) return sf_record_reject("objective", error);
+    leave_survey(self);
+    if (self->selection && restore_selection(self, state, error)) return error->status;
+    if (!sf_tree_fit_has_begun(fit)) {
+        memset(fit->model.base_margins, 0, fit->model.outputs * sizeof(double));
+        return SF_OK;
+    }
+    fit->in_force = final_settings(self);
+    if (sf_defaults_restore(&fit->in_force, state, error)) return error->status;
+    return sf_tree_fit_restore_history(fit, self->context->has_validation, state, error);
+}
+
 static sf_status restore(void *task, const sf_saved_state *saved, sf_error *error)
 {
-    const sf_record *state = saved->record;
     trees *self = task;
-    const sf_record *sketch = sf_record_find(state, "sketch");
+    const sf_record *state = saved->record, *sketch = sf_record_find(state, "sketch"),
+                    *folding = sf_record_find(state, "folding");
     if (sketch) {
         sf_sketch_restore(self->sketch, sketch, error);
-        return sf_target_restore_survey(&self->target, state, error);
+        sf_target_restore_survey(&self->target, state, error);
+    } else {
+        restore_model(self, state, error);
     }
-    if (sf_boosted_model_resume(&self->model, state, error)) return error->status;
-    if (sf_target_restore(&self->target, state, error)) return error->status;
-    const size_t rounds = sf_boosted_model_rounds(&self->model);
-    if (self->model.forest.count > (size_t)self->settings->rounds * self->model.outputs ||
-        self->model.objective != self->target.objective)
-        return sf_record_reject("nodes/tree_starts", error);
-    if (has_begun(self) && sf_defaults_restore(&self->in_force, state, error)) return error->status;
-    for (size_t use = 0; use <= judged_use(self); use++) {
-        const sf_record *scores = sf_record_get(
-            sf_record_find(state, "history"), history_names[use], SF_DOUBLES, SF_ANY_COUNT, error);
-        if (!scores || scores->count < rounds) return sf_record_reject("history", error);
-        memcpy(self->history[use], scores->doubles, rounds * sizeof(double));
-    }
-    while (self->rounds < rounds) count_round(self);
-    if (!has_begun(self)) memset(self->model.base_margins, 0, self->model.outputs * sizeof(double));
-    begin_load(self);
-    return SF_OK;
+    if (!error->status && self->folding && folding)
+        sf_folding_restore(self->folding, folding, error);
+    if (!error->status && !sketch) begin_load_if_ready(self);
+    return error->status;
 }
 
 /* At the end, it describes the rounds that the model keeps. */
 static sf_next next(const void *task)
 {
     const trees *self = task;
-    if (self->sketch) return (sf_next){.need = SF_NEEDS_PASS};
-    if (!self->booster && !self->scores)
-        return (sf_next){.need = SF_NEEDS_LOAD, .outputs = self->model.outputs};
+    const sf_boosted_model *model = &self->fit.model;
+    if (!self->shards) return (sf_next){.need = SF_NEEDS_PASS};
+    if (!self->is_loaded) return (sf_next){.need = SF_NEEDS_LOAD, .outputs = model->outputs};
 
     sf_next step = {.need = self->scores ? SF_NEEDS_NOTHING : SF_NEEDS_STEP};
-    const size_t done = sf_boosted_model_rounds(&self->model), use = judged_use(self);
+    const size_t done = sf_boosted_model_rounds(model), use = judged_use(self);
     snprintf(step.detail, sizeof step.detail, "round %zu, %s %s %.6g", done,
-             use ? "validation" : "training", self->model.objective->metric,
-             done ? self->history[use][done - 1] : NAN);
-    step.fraction = (double)self->model.forest.count / (double)self->model.outputs /
-                    (double)self->settings->rounds;
+             use ? "validation" : "training", model->objective->metric,
+             done ? self->fit.history[use].scores[done - 1] : NAN);
+    step.fraction =
+        (double)model->forest.count / (double)model->outputs / (double)self->fit.in_force.rounds;
+    if (self->selection) sf_model_selection_describe(self->selection, step.fraction, &step);
     return step;
 }
 
@@ -338,6 +404,7 @@ const sf_stage_type sf_trees_stage = {
     .holds_rows = true,
     .check = check,
     .check_machine = sf_trees_check_machine,
+    .explain = sf_trees_explain,
     .create = create,
     .destroy = destroy,
     .next = next,

@@ -64,6 +64,12 @@ filtered_and_derived_rows_are_the_cpus() {
     said "leaves out"
 }
 
+folds_are_the_cpus() {
+    with validation.fraction=0 validation.folds=3 trees.rounds=3 trees.early_stopping=1 \
+        trees.subsample=0.7
+    matches 2x1
+}
+
 ranks_may_differ_in_their_device() {
     with
     reference
@@ -147,7 +153,8 @@ the_script_asks_for_a_rank_on_each_card() {
     skip "there is no OpenCL device"
 mixed_job 90000 2
 
-check_all filtered_and_derived_rows_are_the_cpus \
+check_all folds_are_the_cpus \
+    filtered_and_derived_rows_are_the_cpus \
     trees_in_each_fixed_point_are_the_cpus refitted_and_many_outputs_are_the_cpus \
     ranks_may_differ_in_their_device a_job_resumes_on_the_other_device no_card_is_refused \
     a_card_that_rounds_otherwise_is_refused the_benchmark_stands_alone \

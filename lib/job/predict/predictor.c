@@ -248,12 +248,12 @@ static void shape_outputs(sf_predictor *self)
         const sf_loaded_model *model = &self->models[i];
         const char *name = model->type->output_name ? model->type->output_name : "prediction";
         self->shapes[self->shape_count++] = (sf_prediction_shape){
-            sf_format("%s/%s", model->group, name), model->type->outputs(model->loaded), 1};
+            sf_format("%s/%s", model->group, name), model->type->outputs(model->loaded), 1, false};
     }
     if (self->explained != SF_NOT_FOUND)
         self->shapes[self->shape_count++] = (sf_prediction_shape){
             sf_format("%s/shap", self->models[self->explained].group),
-            self->shapes[self->explained].outputs, self->levels.feature_count + 1};
+            self->shapes[self->explained].outputs, self->levels.feature_count + 1, false};
 }
 
 /* Collective. A glob comes to match the output, and one that the shell expands its checkpoints. */
@@ -349,17 +349,6 @@ uint64_t sf_predictor_hash_options(const sf_predictor *self)
     return hash;
 }
 
-static void copy_labels(const sf_loaded_model *model, sf_record *record)
-{
-    sf_strings names = sf_strings_split(model->type->labels ? model->type->labels : "");
-    for (size_t i = 0; i < names.count; i++) {
-        const sf_record *labels = sf_record_find(model->results, names.items[i]);
-        if (labels)
-            sf_record_put_copy(sf_record_group(record, model->group), names.items[i], labels);
-    }
-    sf_strings_clear(&names);
-}
-
 sf_record *sf_predictor_describe(const sf_predictor *self)
 {
     const sf_predict_request *request = self->request;
@@ -372,7 +361,9 @@ sf_record *sf_predictor_describe(const sf_predictor *self)
     int64_t *first_rows =
         sf_record_array(run, "first_row", SF_INTEGERS, 1, &table->paths.count)->integers;
     for (size_t i = 0; i < table->paths.count; i++) first_rows[i] = table->partitions[i].first_row;
-    for (size_t i = 0; i < self->model_count; i++) copy_labels(&self->models[i], record);
+    for (size_t i = 0; i < self->model_count; i++)
+        sf_model_copy_labels(self->models[i].type, self->models[i].results, self->models[i].group,
+                             record);
     const sf_strings features = {self->levels.columns.items, self->levels.feature_count};
     sf_record_put_texts(record, "counts/features", &features);
     sf_strings formulas = {0};

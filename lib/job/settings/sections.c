@@ -90,7 +90,8 @@ static const sf_setting groups_rows[] = {
 };
 
 static const sf_setting output_rows[] = {
-    {"file", "", &sf_text_setting, AT(output), SF_FREE, SF_ANY},
+    {"file",        "", &sf_text_setting, AT(output),      SF_FREE, SF_ANY},
+    {"predictions", "", &sf_text_setting, AT(predictions), SF_FREE, SF_ANY},
 };
 
 static const sf_setting checkpoint_rows[] = {

@@ -254,11 +254,11 @@ static sf_status complete_validation(sf_settings *settings, sf_error *error)
 {
     const bool by_fraction = settings->holdout.fraction > 0;
     const bool by_folds = settings->folds > 0;
-    if ((settings->validation_files.count > 0) + by_fraction + (settings->where.text != NULL) +
-            by_folds >
-        1)
+    const bool by_files = settings->validation_files.count > 0;
+    if ((by_files || by_folds) + by_fraction + (settings->where.text != NULL) > 1)
         return sf_fail(error, SF_INVALID,
-                       "[validation] takes one of files, fraction, where and folds");
+                       "[validation] takes one of files, fraction, where and folds, or folds with "
+                       "files for a test set");
     if (settings->folds == 1)
         return sf_fail(error, SF_INVALID, "[validation] folds is 1, and it takes at least 2");
     if (settings->group && settings->order)
@@ -276,6 +276,25 @@ static sf_status complete_validation(sf_settings *settings, sf_error *error)
         settings->selection.holdout = settings->where;
     } else {
         sf_strings_clear(&settings->validation_files);
+    }
+    return SF_OK;
+}
+
+static sf_status check_predictions(const sf_settings *settings, sf_error *error)
+{
+    if (!settings->predictions) return SF_OK;
+    if (!sf_settings_have_model(settings) ||
+        (!sf_settings_have_validation(settings) && settings->folds == 0))
+        return sf_fail(error, SF_INVALID,
+                       "[output] predictions is for rows that a model was not fitted to, so it "
+                       "needs linear or trees, and [validation]; for other rows, use 'shardfit "
+                       "predict'");
+    for (size_t i = 0; settings->selection.by.count && i < settings->stage_count; i++) {
+        const sf_stage_type *type = settings->stages[i].type;
+        if (is_chosen(settings, i) && type->is_model && sf_settings_group(settings, type))
+            return sf_fail(error, SF_INVALID,
+                           "[output] predictions is not for a model of each group; use 'shardfit "
+                           "predict'");
     }
     return SF_OK;
 }
@@ -302,6 +321,7 @@ sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
     if (complete_stages(settings, error)) return error->status;
     if (sf_settings_check_groups(settings, error)) return error->status;
     if (complete_validation(settings, error)) return error->status;
+    if (check_predictions(settings, error)) return error->status;
     select_for_stages(settings);
     if (!settings->checkpoint_folder)
         settings->checkpoint_folder = sf_format("%s.ckpt", settings->output);

@@ -29,6 +29,7 @@ typedef struct {
     unsigned grouped;    /* [groups] stages, as `chosen` is; 0 for all that can be */
     double group_memory; /* bytes on each rank, or 0 to go by the machine */
     char *output, *checkpoint_folder;
+    char *predictions;          /* of the held-out rows; or null */
     double checkpoint_interval; /* seconds */
 } sf_settings;
 

@@ -14,6 +14,7 @@ enum { DEVIANCE, SQUARES, MISTAKES, MODEL_SUMS };
 enum { WEIGHT = 2 * MODEL_SUMS, ENTROPY, PEARSON, SATURATED, SQUARES_ABOUT_ZERO, SUMS };
 enum { MODEL = 0, CONSTANT = MODEL_SUMS };
 
+/* The samples. Any folds come first among those that are scored, and then any held-out rows. */
 enum { TRAINING, FIRST_SCORED };
 
 /* Until their total is known, the rows' weights are the bits of doubles. */
@@ -114,8 +115,8 @@ static void measure_scored(const sf_assessment *self, const sf_glm_batch *batch,
     const sf_glm *glm = self->path->glm;
     double *sums = self->sums.open[space->thread] + sample * SUMS;
     const double *solution =
-        sf_glm_solution(self->path, glm->folds ? sample : SF_WHOLE_FIT, self->index);
-    if (!glm->folds) measure(self, batch, self->constant, space, sums + CONSTANT);
+        sf_glm_solution(self->path, batch->is_held_out ? SF_WHOLE_FIT : sample, self->index);
+    if (batch->is_held_out) measure(self, batch, self->constant, space, sums + CONSTANT);
     const sf_family_rows rows = measure(self, batch, solution, space, sums + MODEL);
     sums[WEIGHT] += sf_padded_sum(rows.weights, rows.padded);
     if (!sf_family_has_classes(self->distribution.family)) return;
@@ -132,10 +133,10 @@ void sf_assessment_fold(sf_assessment *self, const sf_glm_batch *batch, sf_works
 {
     const sf_glm *glm = self->path->glm;
     if (batch->is_held_out)
-        measure_scored(self, batch, FIRST_SCORED, space);
+        measure_scored(self, batch, self->samples - 1, space);
     else
         measure_training(self, batch, space, self->sums.open[space->thread]);
-    for (size_t fold = 0; glm->folds && fold < glm->folds->count; fold++) {
+    for (size_t fold = 0; glm->folds && !batch->is_held_out && fold < glm->folds->count; fold++) {
         const size_t part = sf_fold_scored_part(glm->folds, fold);
         measure_scored(self, sf_batch_part(glm, batch, part, space), FIRST_SCORED + fold, space);
     }
@@ -223,16 +224,17 @@ static const struct {
 
 static void score_held_out(sf_assessment *self, size_t m, sf_record *group)
 {
-    sf_record_put_double(group, metrics[m].name, metrics[m].compute(self, FIRST_SCORED, MODEL));
+    const size_t sample = self->samples - 1;
+    sf_record_put_double(group, metrics[m].name, metrics[m].compute(self, sample, MODEL));
     if (!metrics[m].has_constant) return;
     char *name = sf_format("constant_%s", metrics[m].name);
-    sf_record_put_double(group, name, metrics[m].compute(self, FIRST_SCORED, CONSTANT));
+    sf_record_put_double(group, name, metrics[m].compute(self, sample, CONSTANT));
     free(name);
 }
 
 static void score_folds(sf_assessment *self, size_t m, sf_record *group)
 {
-    const size_t count = self->samples - FIRST_SCORED;
+    const size_t count = self->path->glm->folds->count;
     double *scores = sf_record_array(group, metrics[m].name, SF_DOUBLES, 1, &count)->doubles;
     for (size_t fold = 0; fold < count; fold++)
         scores[fold] = metrics[m].compute(self, FIRST_SCORED + fold, MODEL);
@@ -240,12 +242,13 @@ static void score_folds(sf_assessment *self, size_t m, sf_record *group)
 
 void sf_assessment_score(sf_assessment *self, sf_record *results)
 {
-    if (self->samples == FIRST_SCORED) return;
-    const bool has_folds = self->path->glm->folds;
-    sf_record *group = sf_record_group(results, has_folds ? "cv" : "validation");
-    for (size_t m = 0; m < SF_COUNT(metrics); m++)
-        if (metrics[m].families >> self->distribution.family & 1)
-            (has_folds ? score_folds : score_held_out)(self, m, group);
+    const sf_glm *glm = self->path->glm;
+    for (size_t m = 0; m < SF_COUNT(metrics); m++) {
+        if (!(metrics[m].families >> self->distribution.family & 1)) continue;
+        if (glm->folds) score_folds(self, m, sf_record_group(results, "cv"));
+        if (glm->context->has_validation)
+            score_held_out(self, m, sf_record_group(results, "validation"));
+    }
     for (size_t sample = FIRST_SCORED; sample < self->samples; sample++) {
         if (isfinite(sum_of(self, sample, MODEL + DEVIANCE))) continue;
         sf_log("warning: for some scored row the linear model predicts a mean that its family does "

@@ -1,5 +1,5 @@
-/* The last pass, which measures the chosen model: on its training rows, and either on the rows that
- * are held out or, with each fold's own solution, on the folds. Only scoring is collective. */
+/* The last pass, which measures the chosen model: on its training rows, on any rows that are held
+ * out, and on any folds, each with its own solution. Only scoring is collective. */
 #ifndef SF_LINEAR_GLM_ASSESSMENT_H
 #define SF_LINEAR_GLM_ASSESSMENT_H
 
@@ -11,7 +11,7 @@ typedef struct {
     size_t index;           /* of the chosen penalty */
     const double *constant; /* [parameters] the constant model */
     sf_distribution distribution;
-    size_t samples; /* the training rows, and then the held-out rows or each fold */
+    size_t samples; /* the training rows, each fold, and the held-out rows */
     sf_block_sums sums;
     struct sf_ranking *rankings; /* [threads][samples], or null without an AUC */
 } sf_assessment;
@@ -34,7 +34,7 @@ typedef struct {
     double saturated; /* the log-likelihood at a scale of 1, unless it needs the true scale */
 } sf_training_sums;
 
-/* These two are of the merged sums. The second writes `validation` or `cv`, if there is either. */
+/* These two are of the merged sums. The second writes any `validation` and `cv`. */
 sf_training_sums sf_assessment_training(const sf_assessment *self);
 void sf_assessment_score(sf_assessment *self, sf_record *results);
 

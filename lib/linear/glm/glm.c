@@ -45,7 +45,8 @@ static void flush(void *task)
 static sf_feed_plan plan_of(const sf_glm_task *self)
 {
     if (self->is_reloading) return (sf_feed_plan){.takes_training = true};
-    const bool scores = self->phase == SF_GLM_CHOOSE || self->phase == SF_GLM_ASSESS;
+    const bool scores =
+        (self->phase == SF_GLM_CHOOSE && !self->glm.folds) || self->phase == SF_GLM_ASSESS;
     const bool holds_out = scores && self->glm.context->has_validation;
     return (sf_feed_plan){.takes_training = !holds_out || self->phase == SF_GLM_ASSESS,
                           .takes_held_out = holds_out,

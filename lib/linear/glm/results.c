@@ -8,6 +8,7 @@
 #include "linear/glm/arrays.h"
 #include "linear/goodness.h"
 #include "linear/tails.h"
+#include "model/fold_models.h"
 
 typedef struct {
     const sf_glm *glm;
@@ -109,6 +110,21 @@ static void write_model(writer *self, size_t index)
     sf_record_put_double(results, "l1_ratio", glm->settings->l1_ratio);
 }
 
+/* After the model, whose columns they have. */
+static void write_folds(const writer *self, size_t index)
+{
+    const sf_folds *folds = self->glm->folds;
+    sf_record *results = self->out.results;
+    sf_fold_models_note_strata(results, folds);
+    for (size_t fold = 0; fold < folds->count; fold++) {
+        sf_linear_datasets own = self->out;
+        own.results = sf_fold_model_group(results, fold);
+        double *coefficients = sf_linear_add_vectors(&own, "coefficients");
+        put_solution(self, sf_glm_solution(self->path, 1 + fold, index), coefficients,
+                     sf_linear_add_scalars(&own, "intercept"), 1);
+    }
+}
+
 static void write_tests(const writer *self, const sf_precision *precision, double scale,
                         sf_student student)
 {
@@ -193,6 +209,7 @@ sf_likelihood_terms sf_glm_write_results(sf_glm_outcome outcome, sf_record *resu
     if (outcome.choice || sf_linear_has_lambda(glm->settings))
         write_path(&self, outcome.choice, sums.weight);
     write_model(&self, assessment->index);
+    if (glm->settings->job.folds > 0) write_folds(&self, assessment->index);
 
     const size_t parameters = outcome.precision
                                   ? outcome.precision->rank

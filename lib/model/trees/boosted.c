@@ -44,45 +44,56 @@ static void save_importance(const sf_boosted_model *model, sf_record *group)
     }
 }
 
+void sf_boosted_model_save_trees(const sf_boosted_model *model, sf_record *group)
+{
+    sf_record_put_double(group, "parameter", model->parameter);
+    if (model->outputs == 1)
+        sf_record_put_double(group, "base_margin", *model->base_margins);
+    else
+        sf_record_put_doubles(group, "base_margin", model->base_margins, model->outputs);
+    sf_forest_save(&model->forest, &model->binning, sf_record_group(group, "nodes"));
+}
+
 void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group)
 {
     const sf_binning *binning = &model->binning;
     sf_record_put_texts(group, "features",
                         &(sf_strings){binning->levels->columns.items, binning->count});
     sf_record_put_text(group, "objective", model->objective->name);
-    sf_record_put_double(group, "parameter", model->parameter);
     if (model->offset) sf_record_put_text(group, "offset", model->offset);
-    if (model->outputs == 1)
-        sf_record_put_double(group, "base_margin", *model->base_margins);
-    else
-        sf_record_put_doubles(group, "base_margin", model->base_margins, model->outputs);
     sf_binning_save(binning, sf_record_group(group, "bins"));
-    sf_forest_save(&model->forest, binning, sf_record_group(group, "nodes"));
-
+    sf_boosted_model_save_trees(model, group);
     save_importance(model, sf_record_group(group, "importance"));
+}
+
+sf_status sf_boosted_model_restore_trees(sf_boosted_model *model, const sf_record *group,
+                                         sf_error *error)
+{
+    assert(model->forest.count == 0);
+    model->parameter = sf_record_double(group, "parameter", error);
+    if (!(fabs(model->parameter) <= SF_LARGEST_MARGIN)) return sf_record_reject("parameter", error);
+    if (sf_record_read(group, "base_margin", SF_DOUBLES, model->base_margins, model->outputs,
+                       error))
+        return error->status;
+    for (size_t k = 0; k < model->outputs; k++)
+        if (!(fabs(model->base_margins[k]) <= SF_LARGEST_MARGIN))
+            return sf_record_reject("base_margin", error);
+    return sf_forest_restore(&model->forest, &model->binning, sf_record_find(group, "nodes"),
+                             error);
 }
 
 sf_status sf_boosted_model_resume(sf_boosted_model *model, const sf_record *group, sf_error *error)
 {
-    assert(model->forest.count == 0);
     model->objective = sf_objective_find(sf_record_text(group, "objective", error));
-    model->parameter = sf_record_double(group, "parameter", error);
     if (!model->objective) return sf_record_reject("objective", error);
     const size_t outputs =
         sf_objective_outputs(model->objective, sf_record_texts(group, "classes", error).count);
-    const sf_record *base = sf_record_get(group, "base_margin", SF_DOUBLES, outputs, error);
-    if (!base || outputs == 0 || outputs > SF_MAX_CLASSES)
-        return sf_record_reject("classes", error);
-    if (!(fabs(model->parameter) <= SF_LARGEST_MARGIN)) return sf_record_reject("parameter", error);
-    for (size_t k = 0; k < outputs; k++)
-        if (!(fabs(base->doubles[k]) <= SF_LARGEST_MARGIN))
-            return sf_record_reject("base_margin", error);
+    if (outputs == 0 || outputs > SF_MAX_CLASSES) return sf_record_reject("classes", error);
     model->outputs = outputs;
-    model->base_margins = sf_copy(base->doubles, outputs, sizeof(double));
+    model->base_margins = sf_alloc(outputs, sizeof(double));
     if (sf_binning_restore(&model->binning, sf_record_find(group, "bins"), error))
         return error->status;
-    return sf_forest_restore(&model->forest, &model->binning, sf_record_find(group, "nodes"),
-                             error);
+    return sf_boosted_model_restore_trees(model, group, error);
 }
 
 sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *group, sf_error *error)

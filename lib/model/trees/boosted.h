@@ -47,4 +47,10 @@ sf_status sf_boosted_model_restore(sf_boosted_model *model, const sf_record *gro
 /* The same for a model that is still growing, which may end within a round. */
 sf_status sf_boosted_model_resume(sf_boosted_model *model, const sf_record *group, sf_error *error);
 
+/* Only the members by which models of one table differ. The second takes a model that has all else.
+ */
+void sf_boosted_model_save_trees(const sf_boosted_model *model, sf_record *group);
+sf_status sf_boosted_model_restore_trees(sf_boosted_model *model, const sf_record *group,
+                                         sf_error *error);
+
 #endif

@@ -124,6 +124,8 @@ static sf_status add_rows(sf_tidy *table, const sf_record *predictions, const sf
     }
     for (size_t i = 0; copies && copies->kind == SF_GROUP && i < copies->count; i++)
         add_copy(table, copies->members[i], error);
+    const sf_record *folds = sf_record_find(predictions, "fold");
+    if (folds) add_copy(table, folds, error);
     return error->status;
 }
 

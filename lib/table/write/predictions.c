@@ -158,8 +158,8 @@ static void add_output(sf_predictions *self, hid_t file, size_t index, sf_error 
     size_t rank = shape_rows(self, shape);
     if (output->outputs > 1) shape[rank++] = output->outputs;
     if (output->terms > 1) shape[rank++] = output->terms;
-    self->regions[index] =
-        add_dataset(self, file, output->path, sf_hdf_number_type(true), rank, shape, error);
+    self->regions[index] = add_dataset(
+        self, file, output->path, sf_hdf_number_type(!output->has_integers), rank, shape, error);
     if (self->coordinates && !error->status)
         sf_coordinates_attach(self->coordinates, file, output->path, output->outputs, output->terms,
                               error);
@@ -366,7 +366,7 @@ sf_status sf_predictions_open_tile(sf_predictions *predictions, size_t thread, s
 }
 
 sf_status sf_predictions_put(sf_predictions *predictions, size_t thread, size_t output,
-                             sf_range rows, const double *values, sf_error *error)
+                             sf_range rows, const void *values, sf_error *error)
 {
     const sf_row first = predictions->tiles[thread].rows.begin;
     return put_rows(predictions, thread, output, (sf_range){first + rows.begin, first + rows.end},

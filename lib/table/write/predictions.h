@@ -13,6 +13,7 @@ typedef struct sf_predictions sf_predictions;
 typedef struct {
     char *path;
     size_t outputs, terms;
+    bool has_integers; /* of 64 bits, in place of the doubles */
 } sf_prediction_shape;
 
 /* Each copied column of the table also gets a dataset, under /columns. All must outlive the draft.
@@ -68,7 +69,7 @@ sf_status sf_predictions_open_tile(sf_predictions *predictions, size_t thread, s
 
 /* Takes some rows of one output; they count from the start of the tile. */
 sf_status sf_predictions_put(sf_predictions *predictions, size_t thread, size_t output,
-                             sf_range rows, const double *values, sf_error *error);
+                             sf_range rows, const void *values, sf_error *error);
 
 /* For a file that holds only some rows: their numbers in the table. */
 sf_status sf_predictions_number(sf_predictions *predictions, size_t thread, const sf_row *numbers,

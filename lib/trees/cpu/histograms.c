@@ -110,7 +110,7 @@ static void stage(const sf_cpu *self, const sf_slab *slab, size_t s, sf_span row
                   sf_cpu_scratch *own)
 {
     const sf_shard *shard = &self->training[s];
-    const uint8_t *bins = self->states[s].rows + slab->offset * shard->stride;
+    const uint8_t *bins = self->states[s].rows + sf_slab_rows(slab, shard);
     const sf_entry *entries = self->states[s].entries + rows.begin;
     if (self->g_shift)
         self->kernels->stage_packed(bins, slab->row_bytes, entries, sf_span_rows(rows),

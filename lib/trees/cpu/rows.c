@@ -134,8 +134,9 @@ double sf_cpu_backend_bytes(const sf_context *context, double rows, size_t outpu
 static sf_shard_state create_state(const sf_cpu *self, const sf_shard *shard, sf_arena *arena)
 {
     uint8_t *rows = sf_slabs_encode(&self->slabs, shard, arena);
-    sf_gradient *gradients =
-        sf_arena_alloc(arena, self->shards->model->outputs * shard->stride, sizeof *gradients);
+    const size_t count =
+        (self->shards->model->outputs - 1) * shard->stride + sf_bin_stride(shard->count);
+    sf_gradient *gradients = sf_arena_alloc(arena, count, sizeof *gradients);
     return (sf_shard_state){rows, gradients, sf_arena_alloc(arena, shard->count, sizeof(sf_entry))};
 }
 

@@ -90,15 +90,16 @@ static void fill_slots(const sf_slab *slab, const sf_shard *shard, size_t first,
 uint8_t *sf_slabs_encode(const sf_slabs *slabs, const sf_shard *shard, sf_arena *arena)
 {
     const sf_slab *end = slabs->items + slabs->count;
-    size_t bytes = slabs->row_bytes * shard->stride;
+    const size_t first_list = slabs->row_bytes * sf_bin_stride(shard->count);
+    size_t bytes = first_list;
     for (const sf_slab *slab = slabs->items; slab < end; slab++) bytes += list_bytes(slab, shard);
-    uint8_t *all = sf_arena_alloc(arena, bytes, 1), *lists = all + slabs->row_bytes * shard->stride;
+    uint8_t *all = sf_arena_alloc(arena, bytes, 1), *lists = all + first_list;
     for (const sf_slab *slab = slabs->items; slab < end; slab++) {
         uint8_t unusual[SF_MAX_BLOCK_ROWS];
         sf_slab_count_unusual(slab, shard, unusual);
         for (size_t first = 0; first < shard->count; first += RUN) {
             const size_t count = sf_min(shard->count - first, RUN);
-            uint8_t *rows = all + slab->offset * shard->stride + first * slab->row_bytes;
+            uint8_t *rows = all + sf_slab_rows(slab, shard) + first * slab->row_bytes;
             fill_lanes(slab, shard, first, count, rows);
             if (slab->slots) fill_slots(slab, shard, first, count, unusual + first, rows, &lists);
         }

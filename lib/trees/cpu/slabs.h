@@ -26,13 +26,19 @@ typedef struct {
     sf_slab_member members[SF_SLAB_WIDTH]; /* those of one lane by rising place */
     size_t bin_offsets[SF_SLAB_WIDTH];     /* where each feature's sums end up, in bins */
     size_t lanes, lane_bins, slots;
-    size_t row_bytes, offset; /* in a shard, it is [stride][row_bytes] at offset·stride */
+    size_t row_bytes, offset; /* see sf_slab_rows */
 } sf_slab;
 
 typedef struct {
     sf_slab *items; /* release with free() */
     size_t count, row_bytes;
 } sf_slabs;
+
+/* Where a slab's rows, [count][row_bytes], start among the encoded slabs of a shard. */
+static inline size_t sf_slab_rows(const sf_slab *slab, const sf_shard *shard)
+{
+    return slab->offset * sf_bin_stride(shard->count);
+}
 
 /* For these shards only. */
 sf_slabs sf_slabs_plan(const sf_binning *binning, const sf_shard_list *shards, size_t threads);

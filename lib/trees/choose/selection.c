@@ -1,0 +1,135 @@
+#include "trees/choose/selection.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "trees/choose/cv.h"
+#include "trees/choose/views.h"
+
+struct sf_model_selection {
+    const sf_boosted_model *like;
+    sf_tree_settings settings;
+    bool is_ordered; /* the shards, by their parts */
+    sf_cv *cv;       /* until it is done */
+    sf_record *findings;
+    sf_curve mean; /* of the folds, once they are done */
+};
+
+sf_model_selection *sf_model_selection_create(const sf_boosted_model *like,
+                                              const sf_tree_settings *settings)
+{
+    sf_model_selection *self = sf_alloc(1, sizeof *self);
+    *self = (sf_model_selection){.like = like,
+                                 .settings = *settings,
+                                 .cv = sf_cv_create(like, settings),
+                                 .findings = sf_record_create()};
+    return self;
+}
+
+void sf_model_selection_destroy(sf_model_selection *selection)
+{
+    if (!selection) return;
+    sf_cv_destroy(selection->cv);
+    sf_record_destroy(selection->findings);
+    free(selection->mean.scores);
+    free(selection);
+}
+
+/* Once the findings have the folds' scores. */
+static sf_status close_folds(sf_model_selection *self, sf_error *error)
+{
+    sf_cv_destroy(self->cv);
+    self->cv = NULL;
+    if (sf_curve_restore(&self->mean, self->findings, "history/cv", SF_ANY_COUNT, error))
+        return error->status;
+    return self->mean.rounds > 0 ? SF_OK : sf_record_reject("history/cv", error);
+}
+
+/* Collective. */
+static sf_status advance_folds(sf_model_selection *self, sf_training_set set, sf_error *error)
+{
+    if (!sf_cv_is_done(self->cv) && sf_cv_advance(self->cv, set, SIZE_MAX, error))
+        return error->status;
+    if (!sf_cv_is_done(self->cv)) return SF_OK;
+    sf_cv_finish(self->cv, set, self->findings);
+    if (self->settings.early_stopping > 0) sf_record_put_text(self->findings, "chosen_by", "cv");
+    if (close_folds(self, error)) return error->status;
+    const size_t kept = sf_curve_kept(&self->mean, &self->settings);
+    sf_log("trees: the mean %s of %zu folds is %.6g after round %zu; fitting to all rows",
+           self->like->objective->metric, self->settings.folds, self->mean.scores[kept - 1], kept);
+    return SF_OK;
+}
+
+sf_status sf_model_selection_advance(sf_model_selection *selection, sf_training_set set,
+                                     sf_error *error)
+{
+    sf_model_selection *self = selection;
+    if (set.shards->folds && !self->is_ordered) {
+        if (sf_cv_check(set.shards, error)) return error->status;
+        sf_shards_order_by_part(set.shards);
+        self->is_ordered = true;
+    }
+    if (advance_folds(self, set, error)) return error->status;
+    if (self->is_ordered && sf_model_selection_is_done(self)) sf_shards_order_by_row(set.shards);
+    return SF_OK;
+}
+
+void sf_model_selection_save(const sf_model_selection *selection, sf_record *state)
+{
+    sf_record_put_copy(state, "findings", selection->findings);
+    if (selection->cv) sf_cv_save(selection->cv, state);
+}
+
+sf_status sf_model_selection_restore(sf_model_selection *selection, const sf_record *state,
+                                     sf_error *error)
+{
+    sf_model_selection *self = selection;
+    const sf_record *findings = sf_record_find(state, "findings");
+    if (!findings || findings->kind != SF_GROUP) return sf_record_reject("findings", error);
+    sf_record_put_members(self->findings, findings);
+    if (sf_record_find(findings, "cv")) return close_folds(self, error);
+    return sf_cv_restore(self->cv, state, error);
+}
+
+bool sf_model_selection_is_done(const sf_model_selection *selection)
+{
+    return !selection->cv;
+}
+
+void sf_model_selection_describe(const sf_model_selection *selection, double final_fraction,
+                                 sf_next *next)
+{
+    const sf_model_selection *self = selection;
+    const double folds = (double)self->settings.folds;
+    double done = folds + final_fraction;
+    if (self->cv) {
+        const double rounds = sf_cv_rounds(self->cv);
+        done = folds * rounds / (double)self->settings.rounds;
+        snprintf(next->detail, sizeof next->detail, "%.0f rounds in %.0f folds",
+                 floor(rounds * folds + 1e-6), folds);
+    }
+    next->fraction = done / (folds + 1);
+}
+
+sf_tree_settings sf_model_selection_settings(const sf_model_selection *selection)
+{
+    sf_tree_settings settings = selection->settings;
+    settings.rounds = (int64_t)sf_curve_kept(&selection->mean, &settings);
+    settings.early_stopping = 0;
+    return settings;
+}
+
+void sf_model_selection_write(const sf_model_selection *selection, sf_record *results)
+{
+    const sf_record *findings = selection->findings;
+    for (size_t i = 0; i < findings->count; i++) {
+        const sf_record *member = findings->members[i];
+        if (member->kind == SF_GROUP)
+            sf_record_put_members(sf_record_group(results, member->name), member);
+        else
+            sf_record_put_copy(results, member->name, member);
+    }
+    sf_record_put_integer(results, "best_round", (int64_t)selection->mean.best);
+}
