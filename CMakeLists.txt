@@ -23,6 +23,7 @@ include(tools/cmake/Kernels.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS lib/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/lib/kernels/[^/]*$")
+include(tools/cmake/Export.cmake)
 include(tools/cmake/OpenCL.cmake)
 add_library(shardfit_library STATIC ${library_sources} ${kernel_sources})
 target_include_directories(shardfit_library PUBLIC lib)

@@ -59,6 +59,12 @@ char *sf_unicode_compose(const char *text)
     return composed ? composed : sf_text_copy(text);
 }
 
+char *sf_unicode_decompose(const char *text)
+{
+    char *decomposed = (char *)utf8proc_NFD((const utf8proc_uint8_t *)text);
+    return decomposed ? decomposed : sf_text_copy(text);
+}
+
 bool sf_unicode_same(const char *a, const char *b)
 {
     if (strcmp(a, b) == 0) return true;

@@ -13,6 +13,9 @@ char *sf_unicode_recompose(const char *text, size_t length);
 /* The composed form in any case. The caller frees it. */
 char *sf_unicode_compose(const char *text);
 
+/* The decomposed form, NFD. The caller frees it. */
+char *sf_unicode_decompose(const char *text);
+
 /* The bytes at the start of `text` that are whole characters of UTF-8, none of them a zero. */
 size_t sf_unicode_valid_length(const char *text, size_t length);
 

@@ -4,18 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "model/effects.h"
 #include "model/objective.h"
-
-typedef struct {
-    sf_linear_terms terms;
-    sf_distribution distribution;
-    size_t outputs;       /* the targets, or a multinomial's classes */
-    double *coefficients; /* [outputs][design.count] */
-    double *intercepts;
-    const sf_record *results;
-    sf_effects effects;
-} loaded_model;
 
 static int find_name(const sf_record *results, const char *path, const char *(*name)(size_t),
                      sf_error *error)
@@ -36,7 +25,7 @@ sf_distribution sf_linear_load_family(const sf_record *results, sf_error *error)
                              (sf_link)find_name(results, "link", sf_link_name, error), 0};
 }
 
-static sf_status load_outputs(const sf_record *results, loaded_model *model, sf_error *error)
+static sf_status load_outputs(const sf_record *results, sf_linear_model *model, sf_error *error)
 {
     model->distribution = sf_linear_load_family(results, error);
     model->outputs = model->terms.design.target_count;
@@ -50,7 +39,7 @@ static sf_status load_outputs(const sf_record *results, loaded_model *model, sf_
 static sf_status load(const sf_record *results, const sf_levels *levels, void **loaded,
                       sf_error *error)
 {
-    loaded_model *model = *loaded = sf_alloc(1, sizeof *model);
+    sf_linear_model *model = *loaded = sf_alloc(1, sizeof *model);
     model->results = results;
     if (sf_linear_terms_load(results, levels, &model->terms, error) ||
         load_outputs(results, model, error))
@@ -73,13 +62,13 @@ static sf_status load(const sf_record *results, const sf_levels *levels, void **
 
 static sf_status prepare(void *loaded, const sf_model_job *job, sf_error *error)
 {
-    loaded_model *model = loaded;
+    sf_linear_model *model = loaded;
     return sf_effects_load(model->results, job->schema, &model->effects, error);
 }
 
 static void destroy(void *loaded)
 {
-    loaded_model *model = loaded;
+    sf_linear_model *model = loaded;
     sf_linear_terms_free(&model->terms);
     sf_effects_free(&model->effects);
     free(model->coefficients);
@@ -89,7 +78,7 @@ static void destroy(void *loaded)
 
 static size_t outputs(const void *loaded)
 {
-    return ((const loaded_model *)loaded)->outputs;
+    return ((const sf_linear_model *)loaded)->outputs;
 }
 
 void sf_linear_respond(sf_distribution distribution, size_t outputs, size_t rows, double *margins)
@@ -109,7 +98,7 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
                     double *predictions)
 {
     (void)kernels;
-    const loaded_model *model = loaded;
+    const sf_linear_model *model = loaded;
     double column[SF_MAX_TILE_ROWS] = {0};
     for (size_t k = 0; k < model->outputs; k++) {
         sf_linear_predict(&model->terms, model->coefficients + k * model->terms.design.count,
@@ -122,7 +111,7 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
 
 static void mark_unseen(const void *loaded, bool *unseen)
 {
-    sf_linear_terms_mark_unseen(&((const loaded_model *)loaded)->terms, unseen);
+    sf_linear_terms_mark_unseen(&((const sf_linear_model *)loaded)->terms, unseen);
 }
 
 const sf_model_type sf_linear_model_type = {

@@ -2,9 +2,21 @@
 #ifndef SF_MODEL_LINEAR_H
 #define SF_MODEL_LINEAR_H
 
+#include "model/effects.h"
 #include "model/family.h"
 #include "model/predictor.h"
 #include "model/terms.h"
+
+/* What sf_linear_model_type loads. */
+typedef struct {
+    sf_linear_terms terms;
+    sf_distribution distribution;
+    size_t outputs;       /* the targets, or a multinomial's classes */
+    double *coefficients; /* [outputs][design.count] */
+    double *intercepts;
+    const sf_record *results;
+    sf_effects effects;
+} sf_linear_model;
 
 /* The family and the link that a model's results name. */
 sf_distribution sf_linear_load_family(const sf_record *results, sf_error *error);

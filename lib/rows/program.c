@@ -218,7 +218,7 @@ static sf_time_scale time_scale_of(const sf_column *column)
     return sf_time_scale_of(units, is_unix_time ? "proleptic_gregorian" : calendar);
 }
 
-static sf_formulas *start_formulas(const program *self, const sf_schema *schema)
+static sf_formulas *start_formulas(const sf_selection *selection, const sf_schema *schema)
 {
     sf_stored_column *sources = sf_alloc(schema->source_count, sizeof *sources);
     for (size_t s = 0; s < schema->source_count; s++) {
@@ -226,7 +226,7 @@ static sf_formulas *start_formulas(const program *self, const sf_schema *schema)
         sources[s] = (sf_stored_column){
             column->name,
             {column->kind, sf_storage_is_integer(column->storage), .epsilon = column->epsilon}};
-        if (!self->selection->splits_as_in_format_1) sources[s].type.time = time_scale_of(column);
+        if (!selection->splits_as_in_format_1) sources[s].type.time = time_scale_of(column);
     }
     sf_formulas *formulas = sf_formulas_create(sources, schema->source_count);
     free(sources);
@@ -243,6 +243,15 @@ static void set_type(sf_column *column, const sf_type *type)
     column->size = type->kind == SF_TEXT ? 0 : sf_storage_size(column->storage);
 }
 
+static sf_status define(sf_formulas *formulas, const sf_expression *definition,
+                        const sf_column *column, sf_error *error)
+{
+    if (compile(formulas, definition, column->name, error)) return error->status;
+    sf_formulas_blank(formulas, column->missing_numbers, column->missing_number_count,
+                      &column->missing_texts);
+    return SF_OK;
+}
+
 static sf_status add_formula(program *self, sf_column *column, sf_error *error)
 {
     const sf_selection *selection = self->selection;
@@ -251,10 +260,8 @@ static sf_status add_formula(program *self, sf_column *column, sf_error *error)
         return compile(self->formulas, column->is_filter ? &selection->filter : &self->holdout,
                        column->name, error);
     const size_t d = sf_derivation_find(&self->base, column->name);
-    if (compile(self->formulas, &selection->definitions.items[d], column->name, error))
+    if (define(self->formulas, &selection->definitions.items[d], column, error))
         return error->status;
-    sf_formulas_blank(self->formulas, column->missing_numbers, column->missing_number_count,
-                      &column->missing_texts);
     self->base.columns[d].is_integer = last_formula(self->formulas)->type.is_integer;
     return SF_OK;
 }
@@ -264,7 +271,7 @@ static sf_status settle(program *self, sf_schema *schema, sf_error *error)
     const size_t first = sf_schema_first_formula(schema);
     if (sf_schema_inherit_sources(schema, self->selection->earlier_columns, error))
         return error->status;
-    self->formulas = start_formulas(self, schema);
+    self->formulas = start_formulas(self->selection, schema);
     for (size_t c = first; c < sf_schema_width(schema); c++) {
         if (add_formula(self, &schema->columns[c], error)) return error->status;
         set_type(&schema->columns[c], &last_formula(self->formulas)->type);
@@ -314,4 +321,17 @@ sf_status sf_rows_open(const sf_team *team, sf_table_files files, const sf_selec
 const sf_formulas *sf_program_formulas(const sf_table *table)
 {
     return ((const program *)table->derivation)->formulas;
+}
+
+sf_formulas *sf_program_recompile(const sf_selection *selection, const sf_schema *schema,
+                                  sf_error *error)
+{
+    sf_formulas *formulas = start_formulas(selection, schema);
+    for (size_t d = 0; !error->status && d < selection->definitions.count; d++) {
+        const sf_expression *definition = &selection->definitions.items[d];
+        const size_t c = sf_schema_find(schema, sf_schema_first_formula(schema),
+                                        schema->formula_count, definition->name);
+        if (c != SF_NOT_FOUND) define(formulas, definition, &schema->columns[c], error);
+    }
+    return formulas;
 }

@@ -14,4 +14,9 @@ sf_status sf_rows_open(const sf_team *team, sf_table_files files, const sf_selec
  * are the schema's sources, and there is one for each of the schema's formulas. */
 const sf_formulas *sf_program_formulas(const sf_table *table);
 
+/* Not collective. The derived columns of a schema that was loaded, whose partitions are gone.
+ * Destroy them whatever the outcome. */
+sf_formulas *sf_program_recompile(const sf_selection *selection, const sf_schema *schema,
+                                  sf_error *error);
+
 #endif

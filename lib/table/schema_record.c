@@ -82,11 +82,33 @@ static sf_status load_columns(const sf_record *group, sf_schema *schema, size_t 
     return error->status;
 }
 
+/* Arithmetic on integers is exact, so expressions compile in another way for them. */
+static void save_sources(const sf_schema *schema, sf_record *group)
+{
+    const sf_column *sources = schema->columns + schema->count;
+    save_columns(sources, schema->source_count, group);
+    int64_t *are_integers =
+        sf_record_array(group, "are_integers", SF_INTEGERS, 1, &schema->source_count)->integers;
+    for (size_t s = 0; s < schema->source_count; s++)
+        are_integers[s] = sf_storage_is_integer(sources[s].storage);
+}
+
+/* Format 2 does not say which are integers. */
+static void load_sources(const sf_record *group, sf_schema *schema, sf_error *error)
+{
+    load_columns(group, schema, &schema->source_count, error);
+    const sf_record *are_integers =
+        sf_record_find(group, "are_integers")
+            ? sf_record_get(group, "are_integers", SF_INTEGERS, schema->source_count, error)
+            : NULL;
+    for (size_t s = 0; s < schema->source_count; s++)
+        schema->columns[schema->count + s].storage =
+            are_integers && are_integers->integers[s] ? SF_INT64 : SF_FLOAT64;
+}
+
 static void save_working_columns(const sf_schema *schema, sf_record *group)
 {
-    if (schema->source_count)
-        save_columns(schema->columns + schema->count, schema->source_count,
-                     sf_record_group(group, "sources"));
+    if (schema->source_count) save_sources(schema, sf_record_group(group, "sources"));
     if (!schema->formula_count) return;
     sf_record *formulas = sf_record_group(group, "formulas");
     save_columns(schema->columns + sf_schema_first_formula(schema), schema->formula_count,
@@ -97,7 +119,7 @@ static void save_working_columns(const sf_schema *schema, sf_record *group)
 static sf_status load_working_columns(const sf_record *group, sf_schema *schema, sf_error *error)
 {
     const sf_record *formulas = sf_record_find(group, "formulas");
-    load_columns(sf_record_find(group, "sources"), schema, &schema->source_count, error);
+    load_sources(sf_record_find(group, "sources"), schema, error);
     load_columns(formulas, schema, &schema->formula_count, error);
     if (!schema->formula_count) return error->status;
     const size_t first = sf_schema_first_formula(schema), width = sf_schema_width(schema);

@@ -45,7 +45,7 @@ other_pages_go_on_from_the_tutorial() {
     local page
     [[ -d tutorial ]] || the_tutorial_prints_what_it_shows
     for page in checking commands cross-validation explaining exporting formats generating \
-        group-models groups import input job-file methods other-libraries predicting recipes \
+        group-models groups import input job-file methods models-in-c other-libraries predicting recipes \
         restarts showing updating; do
         cp -r tutorial "$page"
         follow "docs/$page.md" "$page"

@@ -176,7 +176,7 @@ drafts_are_hidden_and_do_not_pile_up() {
 
 names_of_other_formats_are_refused() {
     local name
-    for name in p.tsv p.TSV p.parquet p.json p.txt p.tsv p.tsv.gz p.h5.gz p.Html; do
+    for name in p.TSV p.parquet p.json p.txt p.tsv p.csv.gz p.h5.gz p.Html; do
         refused "the name of the output $name stands for" on 1x1 predict mixed.h5 mixed -o "$name"
     done
     for name in run update check; do

@@ -61,6 +61,11 @@ static char *name_of(const sf_record *model, const sf_record *array, size_t outp
     return name;
 }
 
+char *sf_prediction_name(const sf_record *model, size_t output, size_t count)
+{
+    return name_of(model, &(sf_record){.name = (char[]){"prediction"}}, output, count);
+}
+
 static sf_status add_outputs(sf_tidy *table, const sf_record *model, const sf_record *array,
                              sf_error *error)
 {

@@ -13,4 +13,8 @@
 sf_status sf_tidy_of_predictions(const sf_record *predictions, const char *path, sf_tidy *table,
                                  sf_error *error);
 
+/* The column for one of `count` outputs of a model, whose group is in results or in predictions.
+ * The caller frees it. */
+char *sf_prediction_name(const sf_record *model, size_t output, size_t count);
+
 #endif

@@ -14,6 +14,7 @@ static const struct {
     [SF_JSON] = {"JSON", ".json "},
     [SF_CSV] = {"delimited text", ".csv "},
     [SF_NETCDF] = {"netCDF", ".nc .nc4 .cdf "},
+    [SF_C_SOURCE] = {"C", ".c .h "},
     {"delimited text", ".tsv .psv .tab "},
     {"plain text", ".txt .text .md .ini .toml .yaml .yml .tex "},
     {"JSON Lines", ".jsonl .ndjson "},

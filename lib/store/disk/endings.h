@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 
-typedef enum { SF_HDF5, SF_HTML, SF_JSON, SF_CSV, SF_NETCDF } sf_file_format;
+typedef enum { SF_HDF5, SF_HTML, SF_JSON, SF_CSV, SF_NETCDF, SF_C_SOURCE } sf_file_format;
 
 /* Whether the ending of `path`, in any letter case, names that format. */
 bool sf_ending_names(const char *path, sf_file_format format);
