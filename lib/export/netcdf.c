@@ -62,10 +62,10 @@ static const char *name_of(exporter *self, const char *wanted, const char *what,
     return self->given.items[number];
 }
 
-/* Integers of which one is missing become doubles. */
+/* Integers of which one is missing are those that doubles cannot hold, so they become digits. */
 static sf_record_kind kind_of(const sf_tidy_column *column)
 {
-    if (column->missing) return SF_DOUBLES;
+    if (column->missing) return SF_TEXTS;
     return column->values.array ? sf_record_element_kind(column->values.array) : SF_INTEGERS;
 }
 
@@ -83,6 +83,17 @@ static element element_at(const sf_tidy *table, const sf_tidy_column *column, sf
     return kind == SF_TEXTS ? (element){.text = cell.text} : (element){.integer = cell.integer};
 }
 
+/* xarray finds 10.1 in a coordinate of float32, but not in the doubles of such numbers. A key of
+ * that kind may also have integers from other partitions. */
+static bool fits_float32(const sf_tidy_column *labels)
+{
+    const sf_record *array = labels->values.array;
+    bool fits = labels->is_float32 && array->kind == SF_DOUBLES;
+    for (size_t i = 0; fits && i < array->count; i++)
+        fits = !islessgreater((float)array->doubles[i], array->doubles[i]);
+    return fits;
+}
+
 /* `places` is [length] on the axis, or null for all in turn. */
 static const char *put_dimension(exporter *self, const sf_tidy *table, const sf_tidy_column *labels,
                                  size_t axis, const size_t *places, size_t length)
@@ -91,14 +102,23 @@ static const char *put_dimension(exporter *self, const sf_tidy *table, const sf_
     const char *name = name_of(self, labels->name, "dimension", &is_new);
     if (!is_new) return name;
     element *values = sf_alloc(length, sizeof *values);
-    sf_netcdf_variable coordinate = {name, kind_of(labels), values, .units = labels->units,
-                                     .calendar = labels->calendar};
+    sf_netcdf_variable coordinate = {name,
+                                     kind_of(labels),
+                                     values,
+                                     .units = labels->units,
+                                     .calendar = labels->calendar,
+                                     .is_float32 = fits_float32(labels)};
+    char(*digits)[SF_SPELLING_BYTES] = sf_alloc(labels->missing ? length : 0, sizeof *digits);
+    if (labels->missing) coordinate.units = coordinate.calendar = NULL;
     for (size_t i = 0; i < length; i++) {
         sf_places row = {{0}};
         row.at[axis] = places ? places[i] : i;
-        values[i] = element_at(table, labels, coordinate.kind, &row);
+        if (labels->missing) sf_tidy_spell(labels, sf_tidy_cell_at(table, labels, &row), digits[i]);
+        values[i] = labels->missing ? (element){.text = digits[i]}
+                                    : element_at(table, labels, coordinate.kind, &row);
     }
     sf_netcdf_put_dimension(self->file, &coordinate, length, self->error);
+    free(digits);
     free(values);
     return name;
 }

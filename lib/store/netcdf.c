@@ -74,7 +74,8 @@ static hid_t put_values(hid_t file, const sf_netcdf_variable *variable, size_t r
     /* This also lets a dimension list its variables in more than 64 kB. */
     H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
     const hid_t dataset =
-        H5Dcreate2(file, variable->name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+        H5Dcreate2(file, variable->name, variable->is_float32 ? H5T_NATIVE_FLOAT : type, space,
+                   H5P_DEFAULT, creation, H5P_DEFAULT);
     bool written = dataset >= 0;
     written =
         written && H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, variable->values) >= 0;

@@ -12,6 +12,7 @@ typedef struct {
     sf_record_kind kind;
     const void *values;
     const char *long_name, *units, *calendar, *comment;
+    bool is_float32; /* the doubles are stored as such */
 } sf_netcdf_variable;
 
 /* `text` as a name that netCDF allows, for the caller to free. */

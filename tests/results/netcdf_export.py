@@ -70,6 +70,13 @@ class Export(jobs.JobTest):
         assert_array_equal(found.rows_2, [2, 1])
         assert_array_equal(found["x%x_mean"], [2, 5])
 
+    def test_coordinates_of_float32_and_of_large_integers_select_their_groups(self):
+        jobs.write_table("part.h5", {"lat": np.float32([10.1, 10.1, 0.7]), "x": [1, 2, 3],
+                                     "tag": [2**60, 2**60 + 1, -9]})
+        found = exported("job.stages=stats groups.by=lat,tag input.missing=tag:-9")
+        assert_array_equal(found.tag, [str(2**60), str(2**60 + 1), ""])
+        self.assertEqual(found.x_mean.sel(lat=10.1, tag=str(2**60 + 1)), 2)
+
     def test_many_groups(self):
         lat, lon = np.divmod(self.random.permutation(120000), 400)
         jobs.write_table("part.h5", {"lat": lat, "lon": lon, "x": lat - 1000.0 * lon, "y": lat})
