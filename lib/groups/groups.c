@@ -46,6 +46,17 @@ static void share_key(sf_groups *a, sf_groups *b, size_t k)
     free(b_codes);
 }
 
+sf_status sf_groups_match(sf_groups *groups, const sf_column *columns, sf_error *error)
+{
+    sf_groups none = sf_groups_create(columns, groups->key_count);
+    for (size_t k = 0; !error->status && k < groups->key_count; k++)
+        if (none.keys[k].kind == SF_FLOAT32_KEY &&
+            sf_key_check_union(&groups->keys[k], &none.keys[k], columns[k].name, error) == SF_OK)
+            share_key(groups, &none, k);
+    sf_groups_clear(&none);
+    return error->status;
+}
+
 static int compare_codes(const uint32_t *a, const uint32_t *b, size_t count)
 {
     size_t k = 0;

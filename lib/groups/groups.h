@@ -29,6 +29,10 @@ static inline sf_key_value sf_groups_value(const sf_groups *groups, size_t group
     return sf_key_at(&groups->keys[key], groups->codes[group * groups->key_count + key]);
 }
 
+/* Rounds the keys whose columns are float32, so that the rows of those find their groups. Refuses
+ * as sf_key_check_union does. */
+sf_status sf_groups_match(sf_groups *groups, const sf_column *columns, sf_error *error);
+
 /* Adds the groups and rows of `more`, which it clears. */
 void sf_groups_absorb(sf_groups *groups, sf_groups *more);
 

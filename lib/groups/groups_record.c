@@ -162,24 +162,27 @@ static bool is_list(const sf_record *array, size_t count)
     return array && array->kind != SF_GROUP && array->kind != SF_BULK && array->count == count;
 }
 
-static bool load_key(const sf_record *group, const char *name, const char *kind_name, size_t k,
-                     sf_groups *groups)
+static sf_status load_key(const sf_record *group, const char *name, const char *kind_name, size_t k,
+                          sf_groups *groups, sf_error *error)
 {
     stored_key stored = {0, sf_record_find(sf_record_find(group, "keys"), name),
                          sf_record_find(sf_record_find(group, "missing"), name)};
     while (stored.kind < SF_KEY_KINDS && strcmp(sf_key_kind_name(stored.kind), kind_name) != 0)
         stored.kind++;
+    if (stored.kind == SF_KEY_KINDS) return sf_record_reject("groups/kinds", error);
     const bool is_text = groups->keys[k].kind == SF_TEXT_KEY;
-    if (stored.kind == SF_KEY_KINDS || is_text != (stored.kind == SF_TEXT_KEY)) return false;
-    if (groups->count == 0) return true;
+    if (is_text != (stored.kind == SF_TEXT_KEY))
+        return sf_fail(error, SF_INVALID, "the key '%s' was %s in the job, but is %s in the input",
+                       name, is_text ? "numeric" : "text", is_text ? "text" : "numeric");
+    if (groups->count == 0) return SF_OK;
     if (!is_list(stored.array, groups->count) || (is_text && stored.array->kind != SF_TEXTS) ||
         (stored.mask && !is_list(stored.mask, groups->count)))
-        return false;
+        return sf_record_reject("groups/keys", error);
     if (k == 0)
         load_first_key(&stored, groups);
     else
         load_later_key(&stored, k, groups);
-    return true;
+    return SF_OK;
 }
 
 static bool are_sound(const sf_groups *groups)
@@ -210,9 +213,11 @@ sf_status sf_groups_load(const sf_record *group, const sf_column *columns, size_
     groups->count = rows->count;
     groups->rows = sf_copy(rows->integers, rows->count, sizeof(int64_t));
     groups->codes = sf_alloc_dense(rows->count, key_count * sizeof(uint32_t));
-    for (size_t k = 0; k < key_count; k++)
-        if (!sf_unicode_same(names->texts[k], columns[k].name) ||
-            !load_key(group, names->texts[k], kinds->texts[k], k, groups))
-            return sf_record_reject("groups/keys", error);
+    for (size_t k = 0; k < key_count; k++) {
+        if (!sf_unicode_same(names->texts[k], columns[k].name))
+            return sf_record_reject("groups/by", error);
+        if (load_key(group, names->texts[k], kinds->texts[k], k, groups, error))
+            return error->status;
+    }
     return are_sound(groups) ? SF_OK : sf_record_reject("groups/keys", error);
 }

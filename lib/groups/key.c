@@ -79,7 +79,7 @@ sf_status sf_key_check_union(const sf_key *a, const sf_key *b, const char *name,
     if (stays_distinct(a, b->kind) && stays_distinct(b, a->kind)) return SF_OK;
     return sf_fail(error, SF_INVALID,
                    "'%s' is float32 in some partitions, and others have values that float32 cannot "
-                   "tell apart; store it in one type, or use 'shardfit run'",
+                   "tell apart; store it in one type",
                    name);
 }
 

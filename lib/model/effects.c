@@ -24,6 +24,7 @@ static sf_status load_table(const sf_record *results, const char *name, const sf
                        name, is_text ? "text" : "numeric", is_text ? "numbers" : "text");
     sf_groups levels;
     sf_groups_load(group, schema->columns + column, 1, &levels, error);
+    if (!error->status) sf_groups_match(&levels, schema->columns + column, error);
     const sf_record *values = sf_record_get(group, "values", SF_DOUBLES, levels.count, error);
     if (!error->status)
         *table = (struct sf_effect_table){sf_group_index_create(&levels, schema, column),

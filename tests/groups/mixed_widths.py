@@ -2,7 +2,7 @@
 import itertools
 import unittest
 
-from jobs import JobTest, job, np, read, run, shardfit, write_table
+from jobs import JobTest, job, np, predict, read, run, shardfit, write_table
 from numpy.testing import assert_array_equal
 
 JOB = "job.stages=stats,histograms groups.by=k,n histograms.h=levels(k) "
@@ -32,6 +32,17 @@ class MixedWidths(JobTest):
         for stage in "stats groups.by=k", "histograms histograms.h=levels(k)":
             run(f"job.stages={stage} input.files=part0.h5")
             self.assert_refused(job(f"job.stages={stage}", "update", status=2), "'k'", "float32")
+
+    def test_predict_finds_groups_in_either_width_and_refuses_text(self):
+        table = {"x": np.arange(8.0) // 2, "y": np.arange(8.0) % 2}
+        for fitted, scored in itertools.permutations([np.float32, np.float64]):
+            write_table("part.h5", {**table, "k": fitted([0.1, 0.7] * 4)})
+            run("job.stages=linear input.target=y groups.by=k")
+            write_table("new.h5", {"x": [1, 1, 1], "k": scored([0.7, 0.1, 0.2])})
+            assert_array_equal(predict("new.h5")["linear/prediction"], [1, 0, np.nan])
+        write_table("new.h5", {"x": [1], "k": ["0.1"]})
+        self.assert_refused(shardfit("predict", "results.h5", "new.h5", "-o", "text.h5", status=2),
+                            "'k' was numeric in the job, but is text")
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ sf_status sf_grouping_open(sf_grouping *self, const sf_record *results, const sf
     const size_t key_count = sf_min(sf_record_texts(group, "by", error).count, schema->key_count);
     sf_groups groups = {0};
     sf_groups_load(group, schema->columns + schema->first_key, key_count, &groups, error);
+    if (!error->status) sf_groups_match(&groups, schema->columns + schema->first_key, error);
     if (!error->status)
         *self = (sf_grouping){sf_group_index_create(&groups, schema, schema->first_key),
                               groups.count, sf_checksum_of(keys, 0)};
