@@ -112,7 +112,7 @@ sf_synthetic *sf_synthetic_create(sf_synthetic_shape shape)
                   .base_margins = sf_alloc(outputs, sizeof(double))},
     };
     sf_kernels_select(NULL, &self->kernels, &(sf_error){0});
-    self->shards = sf_shards_create(&self->context, &self->model);
+    self->shards = sf_shards_create(&self->context, &self->model, NULL);
 #pragma omp parallel for num_threads(shape.threads)
     for (size_t first = 0; first < shape.rows; first += shape.block_rows)
         fold_block(&shape, self->shards, first, sf_min(first + shape.block_rows, shape.rows));
