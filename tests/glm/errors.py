@@ -131,7 +131,7 @@ class Errors(JobTest):
                                ("linear.cluster=one", "at least two clusters"),
                                ("linear.errors=robust linear.ridge=1", "penalised"),
                                ("linear.errors=robust input.target=y,w", "one target"),
-                               ("linear.errors=robust groups.by=day", "robust or clustered")):
+                               ("linear.cluster=firm groups.by=day", "clustered errors")):
             with self.subTest(settings):
                 self.assert_refused(job(MODEL + settings, options=["--fresh"], status=2), part)
         self.assert_refused(job(MODEL + "linear.errors=robust", "update", status=2), "old ones")

@@ -1,6 +1,6 @@
 /* Least squares and ridge regression for each group. A group sums its products, again if they must
  * be refined, and then scores a candidate for each ridge and target on its validation rows. That
- * pass also sums the sandwich of signed weights. */
+ * pass also sums any sandwich. */
 #include <string.h>
 
 #include "linear/accuracy.h"
@@ -111,7 +111,8 @@ static void fold_own_sums(const sf_regression *self, const double *row, sf_keyed
 static void fold(const sf_regression *self, const sf_batch *batch, uint64_t *states)
 {
     sf_group_products_fold(self->products, batch, states);
-    for (size_t r = 0; self->layout.packing.has_weight && r < batch->count; r++) {
+    const bool has_own_sums = self->layout.packing.has_weight || has_sandwich(self);
+    for (size_t r = 0; has_own_sums && r < batch->count; r++) {
         const sf_routed_row *row = sf_batch_row(batch, r);
         fold_own_sums(self, row->values,
                       (sf_keyed_group){.thread = batch->thread,

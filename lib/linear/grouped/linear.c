@@ -281,8 +281,9 @@ static const char *obstacle_of(const sf_context *context, const sf_linear_settin
     if (settings->choose != SF_CHOOSE_BEST) return "[linear] choose";
     if (settings->absorb.count > 0)
         return "[linear] absorb; make those columns categorical features";
-    if (sf_linear_has_sandwich(settings))
-        return "robust or clustered errors, as it does not keep the scores of its rows";
+    if (sf_linear_errors(settings) == SF_CLUSTERED_ERRORS) return "clustered errors";
+    if (sf_linear_has_sandwich(settings) && !sf_is_least_squares(distribution))
+        return "robust errors beside a family or a link";
     if (settings->job.folds > 0) return "[validation] folds; hold out a fraction instead";
     if (distribution.family == SF_MULTINOMIAL)
         return "the family multinomial, or a target with more than two classes";

@@ -193,6 +193,8 @@ void sf_outputs_write(const sf_outputs *self, sf_record *results)
     const sf_distribution distribution =
         sf_linear_distribution(self->frame->settings, self->frame->context);
     sf_linear_write_family(distribution, results);
+    if (sf_linear_has_sandwich(self->frame->settings))
+        sf_record_put_text(results, "errors", "robust");
     if (sf_is_least_squares(distribution)) sf_record_put_integer(results, "iterations", 1);
     const sf_levels *levels = design->levels;
     if (sf_levels_apply_to(levels, design->feature_count))

@@ -22,8 +22,10 @@ static bread bread_of(const sf_regression *self, sf_sandwich_place place, void *
 sf_regression_needs sf_sandwich_needs(const sf_frame *frame)
 {
     const sf_context *context = frame->context;
-    if (!context->table->selection->signed_weights || context->rows_are_gone ||
-        context->adds_to_results || !sf_has_ridge(frame->settings, false))
+    const bool is_wanted =
+        context->table->selection->signed_weights || sf_linear_has_sandwich(frame->settings);
+    if (!is_wanted || context->rows_are_gone || context->adds_to_results ||
+        !sf_has_ridge(frame->settings, false))
         return (sf_regression_needs){0};
     const size_t columns = frame->terms.design.count, targets = frame->terms.design.target_count;
     return (sf_regression_needs){1 + (columns + targets) * (2 + columns), targets * (columns + 1),

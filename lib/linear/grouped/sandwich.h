@@ -1,6 +1,6 @@
-/* Each group's standard errors under signed weights, by the sandwich that docs/model-columns.md
- * gives. They take a pass of their own, which sums the square of each row's pull on each estimate.
- * Nothing here is collective. */
+/* Each group's robust standard errors (HC1), which signed weights call for too. They take a pass of
+ * their own, which sums the square of each row's pull on each estimate. Nothing here is collective.
+ */
 #ifndef SF_LINEAR_GROUPED_SANDWICH_H
 #define SF_LINEAR_GROUPED_SANDWICH_H
 
@@ -11,7 +11,7 @@ typedef struct {
     size_t frame, sums;
 } sf_sandwich_place;
 
-/* What it takes of both; nothing unless the job has signed weights, a ridge of 0, and its rows. */
+/* What it takes of both; nothing unless the job wants it, and has a ridge of 0 and its rows. */
 sf_regression_needs sf_sandwich_needs(const sf_frame *frame);
 
 /* Readies a state for the pass, once the space's solver has taken the group. Returns false if the

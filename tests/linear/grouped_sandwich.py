@@ -1,15 +1,16 @@
-"""Least squares for each group under weights of both signs."""
+"""Least squares for each group under weights of both signs, and with robust errors."""
 import unittest
 
 from grouped_models import GroupedTest, reasons
 from jobs import job, np, read, run, run_in_pieces, write_table
 from numpy.testing import assert_allclose
+import statsmodels.api as sm
 
 SIGNED = "job.stages=linear input.target=y input.weight=w input.signed_weights=true "
 BY = " groups.by=g"
 
 
-class Signed(GroupedTest):
+class Sandwich(GroupedTest):
     def table(self, sizes):
         table = self.regression(sizes, 2)
         table["w"] = self.random.choice([-0.5, 0, 1, 3], len(table["y"]), p=[0.1, 0.1, 0.4, 0.4])
@@ -40,6 +41,20 @@ class Signed(GroupedTest):
         for settings in ("input.target=y,z linear.incomplete=mean validation.where=held>0.8",
                          "linear.intercept=false input.offset=z"):
             self.assert_as_alone(table, SIGNED + settings, "linear", [1], 1e-9)
+
+    def test_robust_errors_are_those_of_statsmodels(self):
+        table = self.regression([30, 5000, 200], 2)
+        table["w"] = self.random.uniform(0.5, 2, len(table["y"]))
+        write_table("part.h5", table)
+        x = sm.add_constant(np.column_stack([table["x0"], table["x1"]]))
+        for setting, w in ("weight", table["w"]), ("exclude", table["w"] ** 0):
+            results = run(f"job.stages=linear input.target=y linear.errors=robust "
+                          f"input.{setting}=w" + BY)
+            for group in range(3):
+                rows = table["g"] == group
+                fit = sm.WLS(table["y"][rows], x[rows], w[rows]).fit(cov_type="HC1")
+                assert_allclose([results["groups/linear/intercept_std_error"][group],
+                                 *results["groups/linear/std_error"][group]], fit.bse, 1e-10)
 
     def test_a_target_may_have_a_negative_square(self):
         table = self.table([200] * 7)
