@@ -1,26 +1,39 @@
-"""The example of docs/regression.md, which is configs/claims.ini, finds the model behind it."""
+"""The examples of the pages on regression, which are in configs/, find the models behind them."""
 import os
 import re
 import subprocess
 import unittest
 from pathlib import Path
 
-from jobs import SOURCE, JobTest, read
-
-PAGE = (SOURCE / "docs/regression.md").read_text()
+from jobs import SOURCE, JobTest, read, run
 
 
-def block(language):
-    return re.search(f"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
+def block(page, language):
+    return re.search(f"```{language}\n(.*?)```", (SOURCE / page).read_text(), re.DOTALL)[1]
 
 
 class ManualExample(JobTest):
-    def test_the_page_runs_as_it_says(self):
-        self.assertIn(block("ini"), (SOURCE / "configs/claims.ini").read_text())
-        Path("claims.ini").write_text(block("ini"))
-        script = 'shardfit() { "$SHARDFIT" "$@"; }\n' + block("sh")
-        shown = subprocess.run(["bash", "-e", "-c", script], text=True, stdout=subprocess.PIPE,
-                               env={**os.environ, "OMP_NUM_THREADS": "1"}, check=True).stdout
+    def follow(self, page, name):
+        """Returns what the page's commands print."""
+        self.assertIn(block(page, "ini"), (SOURCE / "configs" / name).read_text())
+        Path(name).write_text(block(page, "ini"))
+        script = 'shardfit() { "$SHARDFIT" "$@"; }\n' + block(page, "sh")
+        return subprocess.run(["bash", "-e", "-c", script], text=True, stdout=subprocess.PIPE,
+                              env={**os.environ, "OMP_NUM_THREADS": "1"}, check=True).stdout
+
+    def test_renewals_are_clustered_and_shops_absorbed(self):
+        shown = self.follow("docs/errors-and-effects.md", "renewals.ini")
+        self.assertIn("clustered by shop (200 clusters)", shown)
+        classical = run("job.stages=linear input.files=customers input.target=renewed "
+                        "input.features=discount,years linear.family=binomial")
+        ratios = read("renewals.h5")["linear/std_error"] / classical["linear/std_error"]
+        self.assertAlmostEqual(ratios[0], 4, delta=0.7)
+        spent = read("spent.h5")
+        self.assertEqual(list(spent["linear/explained"]), ["discount"])
+        self.assertAlmostEqual(spent["linear/coefficients"][1], 3, delta=0.1)
+
+    def test_claims_are_counted_with_their_exposure(self):
+        shown = self.follow("docs/regression.md", "claims.ini")
         self.assertIn("region=urban", shown)
         results = read("claims.h5")
         found = dict(zip(results["linear/features"], results["linear/coefficients"]))

@@ -175,7 +175,7 @@ static sf_next next_need(const void *instance)
         return (sf_next){.need = self->phase < FIT ? SF_NEEDS_PASS : SF_NEEDS_LOAD, .outputs = 1};
     sf_next next = {.need = self->phase == DONE ? SF_NEEDS_NOTHING : SF_NEEDS_STEP,
                     .fraction = self->phase == DONE};
-    snprintf(next.detail, sizeof next.detail, "%.0f steps for the fixed effects",
+    snprintf(next.detail, sizeof next.detail, "steps for the fixed effects: %.0f",
              self->fit.sweep.counters->steps);
     return next;
 }

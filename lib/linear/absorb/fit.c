@@ -15,6 +15,15 @@
  * means towards 0 for ever, and the coefficients converge all the same. */
 static const double small_gain = 1e-12, rounded_margin = 1e-12, last_move = 1e-5;
 
+/* After a step that gains more than this, a rough sweep will do for the next. */
+static const double large_gain = 1e-8;
+
+/* The means that vanish fall by a factor of e at each step, and make each sweep slower until they
+ * are too small to matter. So a step that moves little else is taken many times over, though the
+ * deviance may rise a little. The later steps undo what that adds to the other margins. */
+static const double vanishing_move = 0.5, leap_move = 0.3, leap_zero_move = 300, leap_rise = 0.01;
+enum { SHORTEST_LEAP = 24, LONGEST_LEAP = 64, MOST_LEAPS = 4 };
+
 /* A coefficient that runs off to infinity has its variance multiplied by e at each step. */
 static const double runaway_growth = 1.5;
 
@@ -84,7 +93,7 @@ sf_status sf_effect_fit_start(sf_effect_fit *fit, const sf_effect_rows *rows,
     fit->variances = sf_record_doubles(fit->data, "variances", rows->column_count);
     fit->progress = (struct sf_effect_progress *)sf_record_doubles(
         fit->data, "progress", sizeof *fit->progress / sizeof(double));
-    sf_sweep_begin(&fit->sweep);
+    sf_sweep_begin(&fit->sweep, false);
     if (saved) {
         sf_record_read_members(saved, fit->data, error);
         sf_record_read_members(sf_record_find(saved, "sweep"), fit->sweep.data, error);
@@ -194,24 +203,47 @@ static double *complete_step(const sf_effect_fit *fit, const double *changes)
     return step;
 }
 
+/* Moves to base + share·step. Returns whether the deviance there is at most `most`. */
+static bool try_point(sf_effect_fit *fit, const double *base, const double *step, double share,
+                      double most)
+{
+    for (size_t i = 0; i < parameter_count(fit->rows); i++)
+        fit->parameters[i] = base[i] + share * step[i];
+    fit->measures =
+        sf_margins_move(&fit->margins, (sf_effect_point){.parameters = fit->parameters});
+    return fit->measures.deviance <= most;
+}
+
+/* After the whole step has been taken. Returns the share of it that is taken in the end. */
+static double leap(sf_effect_fit *fit, const double *base, const double *step)
+{
+    const sf_effect_measures whole = fit->measures;
+    const double share =
+        fmin(LONGEST_LEAP, fmin(leap_move / whole.move, leap_zero_move / whole.zero_move));
+    if (whole.zero_move < vanishing_move || share < SHORTEST_LEAP ||
+        !(fit->progress->leaps < MOST_LEAPS))
+        return 1;
+    fit->progress->leaps++;
+    if (try_point(fit, base, step, share,
+                  (1 + leap_rise) * whole.deviance + leap_rise * whole.information))
+        return share;
+    try_point(fit, base, step, 1, DBL_MAX);
+    fit->measures = whole;
+    return 1;
+}
+
 /* Moves along `step` as far as the deviance does not rise. Returns the share of it that it took, or
  * 0 if none will do. */
 static double search_line(sf_effect_fit *fit, const double *step)
 {
-    const size_t count = parameter_count(fit->rows);
+    const sf_effect_measures before = fit->measures;
     const bool may_rise = fit->progress->steps == 0 || is_least_squares(fit);
-    const double most = may_rise
-                            ? DBL_MAX
-                            : fit->measures.deviance +
-                                  small_gain * (fit->measures.deviance + fit->measures.information);
-    double *base = sf_copy(fit->parameters, count, sizeof *base), share = 0;
-    for (int halvings = 0; share == 0 && halvings < MOST_HALVINGS; halvings++) {
-        const double tried = ldexp(1, -halvings);
-        for (size_t i = 0; i < count; i++) fit->parameters[i] = base[i] + tried * step[i];
-        fit->measures =
-            sf_margins_move(&fit->margins, (sf_effect_point){.parameters = fit->parameters});
-        if (fit->measures.deviance <= most) share = tried;
-    }
+    const double most =
+        may_rise ? DBL_MAX : before.deviance + small_gain * (before.deviance + before.information);
+    double *base = sf_copy(fit->parameters, parameter_count(fit->rows), sizeof *base), share = 0;
+    for (int halvings = 0; share == 0 && halvings < MOST_HALVINGS; halvings++)
+        if (try_point(fit, base, step, ldexp(1, -halvings), most)) share = ldexp(1, -halvings);
+    if (share == 1 && !may_rise) share = leap(fit, base, step);
     free(base);
     return share;
 }
@@ -247,10 +279,14 @@ static sf_status take_step(sf_effect_fit *fit, const double *changes, sf_error *
     if (is_least_squares(fit)) {
         fit->is_done = fit->progress->steps > 1 || !is_rough(fit);
     } else {
-        if (share == 1 && fit->progress->steps > 1) judge_step(fit);
+        if (share == 1 && fit->progress->steps > 1 && fit->sweep.counters->is_rough == 0)
+            judge_step(fit);
         take_weights(fit);
     }
-    if (!fit->is_done) sf_sweep_begin(&fit->sweep);
+    const bool is_far =
+        !is_least_squares(fit) && fit->progress->has_settled == 0 &&
+        fit->measures.decrement > large_gain * (fit->measures.deviance + fit->measures.information);
+    if (!fit->is_done) sf_sweep_begin(&fit->sweep, is_far);
     return SF_OK;
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     double *findings;   /* [column_count] */
     double *variances;  /* [column_count] at the last step, and a dispersion of 1 */
     struct sf_effect_progress {
-        double steps, small_steps, has_settled;
+        double steps, small_steps, leaps, has_settled;
         double within_total; /* the square of the first working target, less its effects */
     } * progress;
 } sf_effect_fit;

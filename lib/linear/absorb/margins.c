@@ -102,7 +102,7 @@ enum { STRIP_ROWS = 256 };
 typedef struct {
     const sf_margins *of;
     sf_effect_point point;
-    sf_block_sums sums; /* and the greatest move */
+    sf_block_sums sums; /* and the two greatest moves */
 } mover;
 
 /* Some consecutive rows, on their way to the kernel. */
@@ -129,7 +129,7 @@ static void weigh_strip(const mover *self, size_t thread, strip *own)
     double sums[MEASURES] = {[DEVIANCE] =
                                  sf_distribution_weigh(of->distribution, SF_EXPECTED_CURVATURE,
                                                        rows->context->kernels, &weighed)};
-    uint64_t *greatest = self->sums.summary.lanes[thread].maxima, move = *greatest;
+    uint64_t *greatest = self->sums.summary.lanes[thread].maxima;
     for (size_t i = 0, r = own->first; i < own->count; i++, r++) {
         const double curvature = of->weights[r] = own->curvatures[i];
         const double start = self->point.is_seed ? own->plain[i] : 0;
@@ -142,9 +142,9 @@ static void weigh_strip(const mover *self, size_t thread, strip *own)
         sums[SQUARES] += own->weights[i] * residual * residual;
         sums[INFORMATION] += curvature;
         sums[DECREMENT] += curvature * change * change;
-        if (own->targets[i] != 0 && sf_bits_of(change) > move) move = sf_bits_of(change);
+        uint64_t *move = &greatest[own->targets[i] == 0];
+        if (sf_bits_of(change) > *move) *move = sf_bits_of(change);
     }
-    *greatest = move;
     for (size_t i = 0; i < MEASURES; i++) self->sums.open[thread][i] += sums[i];
     own->first += own->count;
     own->count = 0;
@@ -196,13 +196,15 @@ static void move_chunk(void *context, const sf_chunk *chunk)
 sf_effect_measures sf_margins_move(const sf_margins *margins, sf_effect_point point)
 {
     const sf_team *team = margins->rows->context->team;
-    mover self = {margins, point, sf_block_sums_create(MEASURES, 1, team->threads)};
+    mover self = {margins, point, sf_block_sums_create(MEASURES, 2, team->threads)};
     sf_effect_rows_visit(margins->rows, move_chunk, &self);
     sf_summary_merge(&self.sums.summary, team);
-    const sf_effect_measures measures = {
-        sf_block_sum(&self.sums, DEVIANCE), sf_block_sum(&self.sums, SQUARES),
-        sf_block_sum(&self.sums, INFORMATION), sf_block_sum(&self.sums, DECREMENT),
-        sf_double_of(*self.sums.summary.total.maxima)};
+    const sf_effect_measures measures = {sf_block_sum(&self.sums, DEVIANCE),
+                                         sf_block_sum(&self.sums, SQUARES),
+                                         sf_block_sum(&self.sums, INFORMATION),
+                                         sf_block_sum(&self.sums, DECREMENT),
+                                         sf_double_of(self.sums.summary.total.maxima[0]),
+                                         sf_double_of(self.sums.summary.total.maxima[1])};
     sf_block_sums_free(&self.sums);
     return measures;
 }

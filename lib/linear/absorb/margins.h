@@ -45,8 +45,8 @@ typedef struct {
     double information;       /* the sum of the working weights */
 
     /* Of the way from the margins before: its square under the new working weights, and the
-     * greatest move of a row whose target is not 0. */
-    double decrement, move;
+     * greatest move of a row whose target is not 0, and of one whose target is. */
+    double decrement, move, zero_move;
 } sf_effect_measures;
 
 /* Sets the margins and the working weights. Each row's working target is then the change of its

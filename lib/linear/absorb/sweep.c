@@ -9,7 +9,7 @@
 /* A column has converged once its residual's square is this share of its own. What is then left of
  * the effects in it is at most that over the system's least eigenvalue, and a coefficient's error
  * is of the same order. A chain of a million levels has an eigenvalue of about 1e-12. */
-static const double tolerance = 1e-22;
+static const double tolerance = 1e-22, rough_tolerance = 1e-12;
 
 /* A column whose square has shrunk to this share gets another round, against what is left of it. */
 static const double shrunken = 1e-4;
@@ -174,9 +174,10 @@ static void turn(sf_sweep *sweep)
     const size_t width = sweep->within.rows->width;
     double *squares = sf_alloc(3 * width, sizeof *squares);
     double *keeps = squares + width, *takes = keeps + width;
+    const double share = sweep->counters->is_rough != 0 ? rough_tolerance : tolerance;
     dot(sweep, sweep->residuals, sweep->residuals, squares);
     for (size_t c = 0; c < width; c++) {
-        takes[c] = squares[c] <= tolerance * sweep->squares[c] ? 0 : 1;
+        takes[c] = squares[c] <= share * sweep->squares[c] ? 0 : 1;
         if (takes[c] != 0 && sweep->residual_squares[c] > 0)
             keeps[c] = squares[c] / sweep->residual_squares[c];
         sweep->residual_squares[c] = takes[c] * squares[c];
@@ -213,12 +214,13 @@ static void start_round(sf_sweep *sweep)
         free(products);
 }
 
-void sf_sweep_begin(sf_sweep *sweep)
+void sf_sweep_begin(sf_sweep *sweep, bool is_rough)
 {
     const size_t width = sweep->within.rows->width;
     free(sweep->products);
     sweep->products = NULL;
-    *sweep->counters = (struct sf_sweep_counters){.steps = sweep->counters->steps};
+    *sweep->counters =
+        (struct sf_sweep_counters){.steps = sweep->counters->steps, .is_rough = is_rough};
     for (size_t c = 0; c < width; c++) sweep->squares[c] = INFINITY;
     for (size_t i = width; i <= sweep->sums.shape.counts; i += width) sweep->effects[i - 1] = 0;
 }

@@ -22,7 +22,7 @@ typedef struct {
     double *residual_squares; /* [width] 0 for a column that has converged */
     double *squares;          /* [width] of the columns, when this round began */
     struct sf_sweep_counters {
-        double round, since_begin, steps;
+        double round, since_begin, steps, is_rough;
     } * counters;
 
     double *scales;  /* [shared] 1/√weight, or 0 */
@@ -40,8 +40,9 @@ double sf_sweep_bytes(size_t shared, size_t runs, size_t width, size_t threads);
 /* After the weights have changed. `level_rows` is [shared]. */
 void sf_sweep_weigh(sf_sweep *sweep, const int64_t *level_rows);
 
-/* Starts from the effects that it has, but for those of the last column. */
-void sf_sweep_begin(sf_sweep *sweep);
+/* Starts from the effects that it has, but for those of the last column. A rough sweep finds only
+ * half the digits. */
+void sf_sweep_begin(sf_sweep *sweep, bool is_rough);
 
 /* Takes a few steps. Refuses a design for which they do not converge. */
 sf_status sf_sweep_advance(sf_sweep *sweep, sf_error *error);

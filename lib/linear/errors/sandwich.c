@@ -124,7 +124,6 @@ static size_t divide(const covariance *self, const double *l1, double *side)
 static bool make_semidefinite(const covariance *self)
 {
     const size_t count = self->count;
-    if (divide(self, NULL, NULL) == count) return false;
     double *vectors = sf_copy(self->matrix, count * count, sizeof *vectors);
     double *values = sf_alloc(count, sizeof *values);
     const bool is_known = sf_lapack_eigenvectors(count, vectors, values);
@@ -236,11 +235,14 @@ sf_status sf_sandwich_write(const sf_sandwich *sandwich, sf_record *results, sf_
         sf_fail(error, SF_INVALID,
                 "the columns of the linear model so nearly depend on each other that [linear] "
                 "errors cannot be found; leave some out");
+    /* Centred columns give the clearer answer. */
+    const bool is_doubtful =
+        !error->status && way_count(sandwich) > 1 && divide(&self, NULL, NULL) < self.count;
     if (!error->status && sandwich->centres) {
         move_intercepts(&self, self.count, 1);
         move_intercepts(&self, 1, self.count);
     }
-    if (!error->status && way_count(sandwich) > 1 && make_semidefinite(&self))
+    if (is_doubtful && make_semidefinite(&self))
         sf_log(
             "warning: clustering in two ways gave a covariance matrix with negative eigenvalues, "
             "which were set to 0; one of the ways may have too few clusters");
