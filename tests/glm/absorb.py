@@ -32,8 +32,8 @@ class Absorb(JobTest):
         table, rows = {name: values[kept] for name, values in whole.items()}, kept.sum()
         y, w, levels = table["y"], table["w"], [table[name] for name in sets]
         self.assertEqual(results["linear/rows_used"], rows)
-        self.assertEqual(results["linear/singletons"] + results.get("linear/rows_of_zero_levels", 0),
-                         len(kept) - rows)
+        zeros = results.get("linear/rows_of_zero_levels", 0)
+        self.assertEqual(results["linear/singletons"] + zeros, len(kept) - rows)
         self.assertEqual(list(results["linear/absorbed_levels"]), [len(set(own)) for own in levels])
 
         x = np.column_stack([table["a"], table["b"] - 1000])
@@ -90,15 +90,17 @@ class Absorb(JobTest):
     def test_a_chain_converges_and_its_explained_feature_is_named(self):
         table = self.chain(300)
         results = run(MODEL + "linear.absorb=worker,firm")
-        expected, means, _, _ = with_dummies(table["y"], table["a"][:, None],
-                                             [table["worker"], table["firm"]], np.ones(1200), 0, False)
+        sets = [table["worker"], table["firm"]]
+        expected, means, _, _ = with_dummies(table["y"], table["a"][:, None], sets, np.ones(1200),
+                                             0, False)
         np.testing.assert_allclose(results["linear/coefficients"], [expected[0], 0], 1e-10)
         np.testing.assert_allclose(predict()["linear/prediction"], means, 0, 1e-7)
         self.assertEqual(list(results["linear/explained"]), ["b"])
         self.assertTrue(np.isnan(results["linear/std_error"][1]))
 
     def test_singletons_are_dropped_until_none_is_left(self):
-        write_table("part.h5", {"worker": [0, 0, 0, 0, 1, 1, 2, 2], "firm": [0, 0, 0, 0, 0, 1, 1, 2],
+        write_table("part.h5", {"worker": [0, 0, 0, 0, 1, 1, 2, 2],
+                                "firm": [0, 0, 0, 0, 0, 1, 1, 2],
                                 "a": np.arange(8.0)**2, "y": np.arange(8.0)})
         results = run(LINEAR + "linear.absorb=worker,firm")
         self.assertEqual((results["linear/singletons"], results["linear/rows_used"]), (4, 4))
@@ -113,8 +115,8 @@ class Absorb(JobTest):
         dummies, absorbed = run(settings + ",firm"), run(settings + " linear.absorb=firm")
         shared = np.isin(dummies["linear/features"], absorbed["linear/features"])
         for name in "coefficients", "std_error":
-            np.testing.assert_allclose(absorbed[f"linear/{name}"], dummies[f"linear/{name}"][shared],
-                                       1e-5)
+            np.testing.assert_allclose(absorbed[f"linear/{name}"],
+                                       dummies[f"linear/{name}"][shared], 1e-5)
 
     def test_effects_may_separate_but_features_may_not(self):
         table = self.panel(600, 40, is_poisson=True)

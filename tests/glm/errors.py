@@ -34,16 +34,16 @@ class Errors(JobTest):
                     results = run(f"{MODEL} input.weight=w input.offset=o linear.family={name} "
                                   f"linear.link={link} {setting}")
                     alpha = results["linear/dispersion"] if name == "negative_binomial" else 1.5
-                    family, estimates = family_of(name, link, alpha), joined(results, "coefficients")
+                    family = family_of(name, link, alpha)
+                    estimates = joined(results, "coefficients")
                     means = family.link.inverse(design @ estimates + table["o"])
                     working = table["w"] * family.weights(means)
                     scores = working * (table["y"] - means) * family.link.deriv(means)
                     matrix, freedom = covariance(design.T * working @ design,
                                                  design * scores[:, None], [table[k] for k in keys])
                     self.assertEqual(results["linear/degrees_of_freedom"], freedom)
-                    has_scale = name in ("gaussian", "gamma", "tweedie")
-                    self.assert_tests(results,
-                                      inference(estimates, matrix, freedom if has_scale else np.inf))
+                    of_tests = freedom if name in ("gaussian", "gamma", "tweedie") else np.inf
+                    self.assert_tests(results, inference(estimates, matrix, of_tests))
                     if name == "gaussian":
                         np.testing.assert_allclose(
                             [results["linear/f_value"], results["linear/f_p_value"]],
