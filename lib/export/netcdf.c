@@ -15,6 +15,9 @@
  * number of variables that share a dimension. */
 enum { FREE_CELLS = 1 << 24, MOST_CELLS_PER_GROUP = 16, MOST_VARIABLES = 20000 };
 
+/* A variable has up to two dimensions after the keys. */
+enum { MOST_KEYS = H5S_MAX_RANK - 2 };
+
 static const struct {
     const char *path;
     const char *prefix; /* of its variables, unless they are a column's or a target's own */
@@ -256,6 +259,11 @@ static sf_status put_keys(exporter *self, const sf_tidy *groups)
     double cells = 1;
     for (size_t k = 0; k < self->grid.key_count; k++) cells *= (double)self->grid.keys[k].count;
     if (count == 0) return sf_fail(self->error, SF_INVALID, "it has no group");
+    if (self->grid.key_count > MOST_KEYS)
+        return sf_fail(
+            self->error, SF_INVALID,
+            "it has over %d keys, which are too many dimensions; use 'shardfit show --csv'",
+            MOST_KEYS);
     if (cells > FREE_CELLS && cells > MOST_CELLS_PER_GROUP * (double)count)
         return sf_fail(self->error, SF_INVALID,
                        "the keys span a grid of %.0f cells, of which only %zu have rows; use "

@@ -31,7 +31,8 @@ class Tables(jobs.JobTest):
         stats = frame("stats")
         assert_array_equal(stats["column"], results["stats/columns"])
         self.assertEqual({f"stats/{name}" for name in stats.columns[1:]},
-                         {path for path in results if path.startswith("stats/")} - {"stats/columns"})
+                         {path for path in results if path.startswith("stats/")}
+                         - {"stats/columns"})
         for name in stats.columns[1:]:
             assert_array_equal(stats[name], results[f"stats/{name}"], name)
         names = results["stats/columns"]
@@ -130,7 +131,8 @@ class Tables(jobs.JobTest):
                       printed("show", "results.h5"))
 
     def test_keys_keep_their_digits_and_times_are_dates(self):
-        jobs.write_table("part.h5", {"id": 2**60 + np.arange(3), "x": [1, 2, 3], "day": [0, 59.5, 1],
+        jobs.write_table("part.h5", {"id": 2**60 + np.arange(3), "x": [1, 2, 3],
+                                     "day": [0, 59.5, 1],
                                      "column": np.float32([0.1, 0.7, np.nan])})
         with jobs.h5py.File("part.h5", "r+") as file:
             file["day"].attrs.update(units="days since 2000-01-01", calendar="360_day")

@@ -77,6 +77,11 @@ class Export(jobs.JobTest):
         assert_array_equal(found.tag, [str(2**60), str(2**60 + 1), ""])
         self.assertEqual(found.x_mean.sel(lat=10.1, tag=str(2**60 + 1)), 2)
 
+    def test_more_keys_than_dimensions_are_refused(self):
+        jobs.write_table("part.h5", {"x": [1], **{f"k{k}": [0] for k in range(33)}})
+        jobs.run("job.stages=stats groups.by=k*")
+        self.assert_refused(export(status=2), "over 30 keys")
+
     def test_many_groups(self):
         lat, lon = np.divmod(self.random.permutation(120000), 400)
         jobs.write_table("part.h5", {"lat": lat, "lon": lon, "x": lat - 1000.0 * lon, "y": lat})
@@ -84,7 +89,7 @@ class Export(jobs.JobTest):
         assert_array_equal(found.x_max, np.arange(300)[:, None] - 1000.0 * np.arange(400))
 
     def test_refusals(self):
-        jobs.write_table("part.h5", {"a": np.arange(5000), "b": np.arange(5000), "x": np.ones(5000)})
+        jobs.write_table("part.h5", {name: np.arange(5000) for name in "abx"})
         jobs.run("job.stages=stats")
         self.assert_refused(export(2), "no groups", "[groups] by")
         jobs.run("job.stages=stats groups.by=a,b")

@@ -143,7 +143,8 @@ class Browser(unittest.TestCase):
             self.assertIn(words, self.pages[name]["text"])
             self.assertEqual(self.pages[name]["headings"], [*"ayay", "Where the time went"])
         self.assertEqual(self.pages["models"]["headings"][:4], [
-            *(f"The coefficient of {name} for y" for name in ("a", "b", "(intercept)")), "a with b"])
+            *(f"The coefficient of {name} for y" for name in ("a", "b", "(intercept)")),
+            "a with b"])
         self.assertEqual(self.pages["histograms"]["headings"][:4],
                          ["both", "both, along y", "both, along names", "both, along z"])
 

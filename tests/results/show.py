@@ -65,7 +65,8 @@ class Show(jobs.JobTest):
             jobs.job(f"job.stages=linear input.target=y input.features={features} "
                      f"output.file={name}.h5")
             fits.append(jobs.read(f"{name}.h5"))
-        rows = table(printed("show", "short.h5", "long.h5"), ["linear model", "short.h5", "long.h5"])
+        rows = table(printed("show", "short.h5", "long.h5"),
+                     ["linear model", "short.h5", "long.h5"])
         self.assertEqual(rows[4:6], [
             ["a", *(f"{fit['linear/coefficients'][-1]:.6g}" for fit in fits)],
             [f"({fit['linear/std_error'][-1]:.4g})" for fit in fits]])

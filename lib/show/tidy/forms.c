@@ -103,7 +103,7 @@ sf_status sf_tidy_histogram(sf_tidy *table, const sf_record *group, sf_error *er
         const sf_strided values =
             sf_strided_along(array, (1U << columns.count) - 1, &table->extents);
         const bool is_due = array || (i == 0 && sf_tidy_rows(table) > 0);
-        if (is_due && (!values.array || array->kind != (i ? SF_DOUBLES : SF_INTEGERS)))
+        if (is_due && (!values.array || values.array->kind != (i ? SF_DOUBLES : SF_INTEGERS)))
             return sf_record_reject(sums[i][1], error);
         if (array || i == 0) sf_tidy_add(table, sums[i][0], values);
     }
