@@ -1,8 +1,10 @@
 #include "groups/coder.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "core/memory.h"
+#include "groups/runs.h"
 
 /* A number's word is its bits. These take the place of some NaNs, so that neighbouring whole
  * numbers have neighbouring words, and the missing value has the greatest. */
@@ -123,23 +125,75 @@ static void code_texts(const sf_key_coder *self, sf_key_coder *learner, sf_key_c
     for (size_t r = 0; r < cells.count; r++) codes[r] = (uint32_t)numbers[codes[r]];
 }
 
-/* The usual key is a small integer that is known already, and this finds it in one step. Returns
- * whether it found all. */
-static bool code_dense_integers(const sf_numbering *known, sf_key_cells cells, uint32_t *codes)
+/* An axis of a grid seldom has more values than these. A double does not settle a large integer. */
+static void list_first_values(sf_key_coder *self)
 {
-    const uint64_t lowest = known->lowest - WORD_OF_ZERO, span = known->span;
-    if (span == 0 || cells.remainders || lowest + (UINT64_C(1) << 49) >= UINT64_C(1) << 50)
-        return false;
-    const uint64_t first = lowest + sf_bits_of(rounder);
-    const uint32_t *direct = known->direct;
-    for (size_t r = 0; r < cells.count; r++) {
-        const double shifted = cells.values[r] + rounder;
-        const uint64_t place = sf_bits_of(shifted) - first;
-        if (place >= span || islessgreater(shifted - rounder, cells.values[r]) || !direct[place])
-            return false;
-        codes[r] = direct[place] - 1;
+    enum { MOST = 1 << 16 };
+    while (self->first_count < sf_min(self->numbers.count, MOST)) {
+        const sf_key_value value = value_of_word(self, self->numbers.words[self->first_count]);
+        if (value.remainder != 0) break;
+        self->first_values = sf_grow(self->first_values, self->first_count, sizeof(double));
+        self->first_values[self->first_count++] = value.number;
     }
-    return true;
+}
+
+/* The way that serves any numbers. */
+static void code_words(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
+                       uint32_t *codes)
+{
+    uint64_t words[SF_MAX_TILE_ROWS];
+    word_numbers(self, learner, cells, words);
+    number_words(&self->numbers, learner ? &learner->numbers : NULL, words, cells.count, codes);
+    if (learner) list_first_values(learner);
+}
+
+/* Codes values for as long as they come in long runs, and returns how many it did. */
+static size_t code_runs(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
+                        uint32_t *codes)
+{
+    size_t r = 0;
+    for (size_t runs = 0; r < cells.count && sf_key_runs_pay(runs, r); runs++) {
+        code_words(self, learner, (sf_key_cells){1, .values = cells.values + r}, codes + r);
+        r += sf_key_run_follow((sf_key_list){self->first_values, self->first_count},
+                               (sf_key_list){cells.values + r, cells.count - r}, codes + r);
+    }
+    return r;
+}
+
+static bool has_dense_integers(const sf_numbering *known)
+{
+    return known->span > 0 && known->span <= INT32_MAX &&
+           known->lowest - WORD_OF_ZERO + (UINT64_C(1) << 49) < UINT64_C(1) << 50;
+}
+
+/* The usual key is a small integer that is known already, and this finds it in one step. The loop
+ * that reads the table is kept short, so that many of its misses of the cache overlap. */
+static void code_dense_integers(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
+                                uint32_t *restrict codes)
+{
+    const double lowest = (double)(int64_t)(self->numbers.lowest - WORD_OF_ZERO);
+    const double span = (double)self->numbers.span;
+    for (size_t r = 0; r < cells.count; r++) {
+        const double value = cells.values[r],
+                     place = value + rounder - rounder == value ? value - lowest : span;
+        const double from_lowest = place >= 0 ? place : span;
+        codes[r] = (uint32_t)(int32_t)(from_lowest < span ? from_lowest : span);
+    }
+    const uint32_t *direct = self->numbers.direct;
+    uint32_t seen = 0;
+    for (size_t r = 0; r < cells.count; r++) seen |= codes[r] = direct[codes[r]] - 1;
+    if (seen >> 31 == 0) return;
+
+    uint32_t other_rows[SF_MAX_TILE_ROWS], other_codes[SF_MAX_TILE_ROWS];
+    size_t count = 0;
+    for (size_t r = 0; r < cells.count; r++) {
+        other_rows[count] = (uint32_t)r;
+        count += codes[r] == SF_UNNUMBERED;
+    }
+    double others[SF_MAX_TILE_ROWS];
+    for (size_t i = 0; i < count; i++) others[i] = cells.values[other_rows[i]];
+    code_words(self, learner, (sf_key_cells){count, .values = others}, other_codes);
+    for (size_t i = 0; i < count; i++) codes[other_rows[i]] = other_codes[i];
 }
 
 static void code_cells(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
@@ -149,10 +203,13 @@ static void code_cells(const sf_key_coder *self, sf_key_coder *learner, sf_key_c
         code_texts(self, learner, cells, codes);
         return;
     }
-    if (code_dense_integers(&self->numbers, cells, codes)) return;
-    uint64_t words[SF_MAX_TILE_ROWS];
-    word_numbers(self, learner, cells, words);
-    number_words(&self->numbers, learner ? &learner->numbers : NULL, words, cells.count, codes);
+    const size_t done = cells.remainders ? 0 : code_runs(self, learner, cells, codes);
+    cells.values += done;
+    cells.count -= done;
+    if (!cells.remainders && has_dense_integers(&self->numbers))
+        code_dense_integers(self, learner, cells, codes + done);
+    else
+        code_words(self, learner, cells, codes + done);
 }
 
 void sf_key_coder_find(const sf_key_coder *coder, sf_key_cells cells, uint32_t *codes)
@@ -182,6 +239,7 @@ sf_key_coder sf_key_coder_of(const sf_key *key)
         word_numbers(&coder, &coder, cells, words + first);
     }
     coder.numbers = sf_numbering_of(words, key->count);
+    list_first_values(&coder);
     return coder;
 }
 
@@ -191,6 +249,8 @@ void sf_key_coder_clear(sf_key_coder *coder)
     sf_numbering_clear(&coder->numbers);
     sf_numbering_clear(&coder->large[0]);
     sf_numbering_clear(&coder->large[1]);
+    free(coder->first_values);
+    *coder = (sf_key_coder){.kind = coder->kind};
 }
 
 size_t sf_key_coder_count(const sf_key_coder *coder)

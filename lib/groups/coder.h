@@ -22,6 +22,8 @@ typedef struct {
     sf_dictionary texts;
     sf_numbering numbers;
     sf_numbering large[2]; /* the magnitudes of integers that no double holds, by sign */
+    double *first_values;  /* of the first codes of numbers, for runs to follow */
+    size_t first_count;
 } sf_key_coder;
 
 /* One that gives the key's own codes. */

@@ -12,11 +12,11 @@ struct sf_group_index {
     const sf_schema *schema;
     size_t first, key_count;
     sf_key_coder *coders; /* [key_count] */
-    sf_numbering *steps;  /* [key_count], but for the first */
+    sf_numbering *steps;  /* [key_count], but for the first; empty if a step has every pair */
 };
 
 /* Its pairs are the two halves of a word. Those of an index are dense, so that a grid's cells are
- * found by their place. */
+ * their own numbers. */
 struct sf_group_census {
     sf_group_index index;
     int64_t *rows;
@@ -50,7 +50,10 @@ static sf_numbering number_pairs(const sf_groups *groups, size_t k, uint32_t *nu
         if (count == 0 || pairs[count - 1] != pair) pairs[count++] = pair;
         numbers[g] = (uint32_t)count - 1;
     }
-    return sf_numbering_of(pairs, count);
+    const size_t firsts = count ? pairs[count - 1] / groups->keys[k].count + 1 : 0;
+    if (count < firsts * groups->keys[k].count) return sf_numbering_of(pairs, count);
+    free(pairs);
+    return (sf_numbering){0};
 }
 
 sf_group_index *sf_group_index_create(const sf_groups *groups, const sf_schema *schema,
@@ -81,17 +84,29 @@ static sf_key_cells cells_of(const sf_group_index *self, const sf_tile *tile, si
     return sf_key_cells_of(self->schema, tile, self->first + k);
 }
 
+/* Takes `numbers` from those of the step before to those of step `k`. */
+static void find_pairs(const sf_group_index *self, size_t k, const uint32_t *restrict codes,
+                       size_t rows, uint32_t *restrict numbers)
+{
+    const uint32_t count = (uint32_t)sf_key_coder_count(&self->coders[k]);
+    if (self->steps[k].count == 0) {
+        for (size_t r = 0; r < rows; r++)
+            numbers[r] = (numbers[r] * count + codes[r]) | -((numbers[r] | codes[r]) >> 31);
+        return;
+    }
+    uint64_t pairs[SF_MAX_TILE_ROWS];
+    for (size_t r = 0; r < rows; r++)
+        pairs[r] = ((uint64_t)numbers[r] * count + codes[r]) | (uint64_t)(codes[r] >> 31) << 63;
+    sf_numbering_find(&self->steps[k], pairs, rows, numbers);
+}
+
 void sf_group_index_find(const sf_group_index *index, const sf_tile *tile, sf_group *groups)
 {
     sf_key_coder_find(&index->coders[0], cells_of(index, tile, 0), groups);
     for (size_t k = 1; k < index->key_count; k++) {
         uint32_t codes[SF_MAX_TILE_ROWS];
-        uint64_t pairs[SF_MAX_TILE_ROWS];
-        const uint64_t count = sf_key_coder_count(&index->coders[k]);
         sf_key_coder_find(&index->coders[k], cells_of(index, tile, k), codes);
-        for (size_t r = 0; r < tile->rows; r++)
-            pairs[r] = codes[r] == SF_UNNUMBERED ? UINT64_MAX : groups[r] * count + codes[r];
-        sf_numbering_find(&index->steps[k], pairs, tile->rows, groups);
+        find_pairs(index, k, codes, tile->rows, groups);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/bits.h"
 #include "core/memory.h"
+#include "groups/runs.h"
 
 enum {
     FEWEST_SLOTS = 64,
@@ -74,7 +75,7 @@ static void rebuild(sf_numbering *self, bool grows)
     const size_t expected = self->hashed_count + (grows ? self->count / 4 : 0);
     const size_t wanted = sf_max(sf_min(32 * expected, 4 * (size_t)CACHED), 2 * expected);
     for (self->slot_count = FEWEST_SLOTS; self->slot_count < wanted;) self->slot_count *= 2;
-    self->direct = sf_alloc_dense(self->span, sizeof *self->direct);
+    self->direct = sf_alloc_dense(self->span + 1, sizeof *self->direct);
     self->slots = sf_alloc_dense(self->slot_count, sizeof *self->slots);
     for (size_t i = 0; i < self->count; i++) {
         fetch_ahead(self, self->words + i, self->count - i);
@@ -98,20 +99,18 @@ void sf_numbering_clear(sf_numbering *numbering)
     *numbering = (sf_numbering){0};
 }
 
-/* Numbers words for as long as most are the same as the last, or the next that was added: so are
- * the keys of sorted rows, and those of a grid's cells. Returns how many it did. */
-static size_t follow_order(const sf_numbering *self, const uint64_t *words, size_t count,
-                           uint32_t *numbers)
+/* Numbers words for as long as they come in long runs, and returns how many it did. */
+static size_t follow_runs(const sf_numbering *self, const uint64_t *words, size_t count,
+                          uint32_t *numbers)
 {
-    for (size_t i = 0, misses = 0; i < count; misses++) {
-        uint32_t number = *entry_of(self, words[i]) - 1;
-        if (number == SF_UNNUMBERED || misses > 2 + i / 8) return i;
-        const size_t first = i, end = sf_min(count, i + self->count - number);
-        for (const uint64_t word = words[i]; i < count && words[i] == word;) numbers[i++] = number;
-        if (i > first + 1) continue;
-        while (i < end && words[i] == self->words[number + 1]) numbers[i++] = ++number;
+    size_t i = 0;
+    for (size_t runs = 0; i < count && sf_key_runs_pay(runs, i); runs++) {
+        numbers[i] = *entry_of(self, words[i]) - 1;
+        if (numbers[i] == SF_UNNUMBERED) break;
+        i += sf_key_run_follow((sf_key_list){self->words, self->count},
+                               (sf_key_list){words + i, count - i}, numbers + i);
     }
-    return count;
+    return i;
 }
 
 /* Returns whether it found all. */
@@ -121,8 +120,7 @@ static bool find_words(const sf_numbering *numbering, const uint64_t *words, siz
     const sf_numbering self = *numbering; /* which the numbers cannot alias */
     const bool is_large = self.count > CACHED;
     uint32_t seen = 0;
-    size_t i = self.hashed_count > 1 ? follow_order(&self, words, count, numbers) : 0;
-    for (; i < count; i++) {
+    for (size_t i = follow_runs(&self, words, count, numbers); i < count; i++) {
         if (is_large) fetch_ahead(&self, words + i, count - i);
         numbers[i] = *entry_of(&self, words[i]) - 1;
         seen |= numbers[i];

@@ -15,7 +15,8 @@ typedef struct {
     uint64_t *words; /* [count] by number */
     size_t count, capacity;
 
-    /* Both tables hold a number + 1, or 0. The first is for the `span` words from `lowest`. */
+    /* Both tables hold a number + 1, or 0. The first is for the `span` words from `lowest`, and
+     * then has a 0. */
     uint32_t *direct, *slots;
     uint64_t lowest;
     size_t span, slot_count, hashed_count;

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "groups/numbering.h"
 #include "kernels/generic/lanes.h"
 
 /* A thread's boxes: one for each bucket, one for the replicated groups, and one for each rank. */
@@ -29,8 +28,10 @@ struct sf_router {
     size_t slice_bytes; /* for each thread */
     int bucket_shift;
     bool replicates_all;
-    sf_numbering replicas; /* unless it replicates all */
-    box **boxes;           /* [threads][box_count] */
+
+    /* Unless it replicates all or none: a place in the plan's list, by a group's last bits. */
+    uint32_t *replicas, replica_mask;
+    box **boxes; /* [threads][box_count] */
 };
 
 static size_t row_bytes_of(size_t width)
@@ -53,6 +54,20 @@ double sf_router_bytes(const sf_team *team, const sf_table *table, size_t width)
            (team->size > 1 ? SLACK + 1 : SLACK - 1);
 }
 
+/* Returns whether the last bits tell the replicated groups apart. */
+static bool place_replicas(sf_router *self)
+{
+    const sf_group *groups = self->plan.replicated;
+    free(self->replicas);
+    self->replicas = sf_alloc((size_t)self->replica_mask + 1, sizeof *self->replicas);
+    for (uint32_t i = 1; i < self->plan.replicated_count; i++) {
+        uint32_t *entry = &self->replicas[groups[i] & self->replica_mask];
+        if (((groups[*entry] ^ groups[i]) & self->replica_mask) == 0) return false;
+        *entry = i;
+    }
+    return true;
+}
+
 sf_router *sf_router_create(const sf_team *team, const sf_table *table, sf_route_plan plan)
 {
     const sf_ownership *window = plan.ownership;
@@ -69,10 +84,8 @@ sf_router *sf_router_create(const sf_team *team, const sf_table *table, sf_route
     while (window->own_count >> self->bucket_shift >= BUCKETS) self->bucket_shift++;
     for (size_t thread = 0; thread < team->threads; thread++)
         self->boxes[thread] = sf_alloc_aligned(self->box_count, sizeof(box));
-    if (self->replicates_all) return self;
-    uint64_t *words = sf_alloc(plan.replicated_count, sizeof *words);
-    for (size_t i = 0; i < plan.replicated_count; i++) words[i] = plan.replicated[i];
-    self->replicas = sf_numbering_of(words, plan.replicated_count);
+    while (!self->replicates_all && plan.replicated_count > 0 && !place_replicas(self))
+        self->replica_mask = 2 * self->replica_mask + 1;
     return self;
 }
 
@@ -92,7 +105,7 @@ void sf_router_destroy(sf_router *router)
         free(router->boxes[thread]);
     }
     free(router->boxes);
-    sf_numbering_clear(&router->replicas);
+    free(router->replicas);
     free(router);
 }
 
@@ -107,14 +120,6 @@ static inline char *extend(box *self, size_t bytes)
     return self->rows + self->size - bytes;
 }
 
-static size_t owner_of(const size_t *starts, size_t ranks, size_t group)
-{
-    size_t rank = 0;
-    for (size_t half; (half = ranks / 2) > 0; ranks -= half)
-        rank += starts[rank + half] <= group ? half : 0;
-    return rank;
-}
-
 /* Where some rows go. */
 typedef struct {
     size_t count;
@@ -122,37 +127,55 @@ typedef struct {
     uint32_t boxes[SF_MAX_TILE_ROWS], slots[SF_MAX_TILE_ROWS];
 } addresses;
 
+/* A search in which all rows take each step together. `boxes` holds the ranks meanwhile. */
 static void address_to_owners(const sf_router *self, const sf_group *groups, addresses *to)
 {
     const sf_ownership window = *self->plan.ownership;
-    const size_t ranks = self->team->size, own = self->team->rank;
+    const size_t count = to->count;
+    for (size_t r = 0; r < count; r++) {
+        to->boxes[r] = 0;
+        to->slots[r] = groups[r] - (uint32_t)window.first;
+    }
+    for (size_t ranks = self->team->size, half; (half = ranks / 2) > 0; ranks -= half) {
+        for (size_t r = 0; r < count; r++) {
+            const uint32_t slot = groups[r] - (uint32_t)window.starts[to->boxes[r] + half];
+            const uint32_t is_past = (slot >> 31) - 1; /* no branch could be foreseen */
+            to->boxes[r] += (uint32_t)half & is_past;
+            to->slots[r] = (slot & is_past) | (to->slots[r] & ~is_past);
+        }
+    }
+    const uint32_t own = (uint32_t)self->team->rank, first = (uint32_t)window.first,
+                   size = (uint32_t)(window.end - window.first);
     const int shift = self->bucket_shift;
-    for (size_t r = 0; r < to->count; r++) {
-        const size_t rank = owner_of(window.starts, ranks, groups[r]);
-        const uint32_t slot = groups[r] - (uint32_t)window.starts[rank];
-        const uint32_t is_own = -(uint32_t)(rank == own); /* no branch could be foreseen */
-        const uint32_t is_outside =
-            -(uint32_t)(groups[r] - window.first >= window.end - window.first);
-        to->slots[r] = slot;
-        to->boxes[r] =
-            (slot >> shift & is_own) | ((FIRST_RANK_BOX + (uint32_t)rank) & ~is_own) | is_outside;
+    for (size_t r = 0; r < count; r++) {
+        const uint32_t rank = to->boxes[r];
+        const uint32_t place = rank == own ? to->slots[r] >> shift : FIRST_RANK_BOX + rank;
+        to->boxes[r] = groups[r] - first < size ? place : NO_BOX;
     }
 }
 
 static void address_to_replicas(const sf_router *self, const sf_group *groups, addresses *to)
 {
-    if (to->count == 0) return;
-    uint64_t words[SF_MAX_TILE_ROWS];
-    uint32_t replicas[SF_MAX_TILE_ROWS];
-    for (size_t r = 0; r < to->count; r++) words[r] = groups[r];
-    sf_numbering_find(&self->replicas, words, to->count, replicas);
-    for (size_t r = 0; r < to->count; r++) {
-        to->boxes[r] = replicas[r] == SF_UNNUMBERED ? to->boxes[r] : REPLICA_BOX;
-        to->slots[r] = replicas[r] == SF_UNNUMBERED ? to->slots[r] : replicas[r];
+    const uint32_t *replicas = self->replicas, mask = self->replica_mask;
+    const sf_group *replicated = self->plan.replicated;
+    for (size_t r = 0, count = to->count; r < count; r++) {
+        const uint32_t replica = replicas[groups[r] & mask];
+        const uint32_t is_found = -(uint32_t)(replicated[replica] == groups[r]);
+        to->boxes[r] = (REPLICA_BOX & is_found) | (to->boxes[r] & ~is_found);
+        to->slots[r] = (replica & is_found) | (to->slots[r] & ~is_found);
     }
 }
 
-/* This and the next are compiled anew for each small width. */
+/* This and the next three are compiled anew for each small width. */
+SF_SPECIALISED void pack_row(char *into, uint32_t slot, uint32_t block,
+                             const double *const *columns, size_t r, size_t width)
+{
+    sf_routed_row *row = (sf_routed_row *)into;
+    row->slot = slot;
+    row->block = block;
+    for (size_t c = 0; c < width; c++) row->values[c] = columns[c][r];
+}
+
 SF_SPECIALISED void pack_rows(box *boxes, const addresses *to, const double *const *columns,
                               size_t width)
 {
@@ -164,11 +187,31 @@ SF_SPECIALISED void pack_rows(box *boxes, const addresses *to, const double *con
     }
     for (size_t i = 0; i < count; i++) {
         const size_t r = rows[i];
-        sf_routed_row *row = (sf_routed_row *)extend(&boxes[to->boxes[r]], row_bytes_of(width));
-        __builtin_prefetch((char *)row + 128, 1);
-        *row = (sf_routed_row){to->slots[r], to->block};
-        for (size_t c = 0; c < width; c++) row->values[c] = columns[c][r];
+        char *row = extend(&boxes[to->boxes[r]], row_bytes_of(width));
+        __builtin_prefetch(row + 128, 1);
+        pack_row(row, to->slots[r], to->block, columns, r, width);
     }
+}
+
+/* For rows of which most go where the one before does. */
+SF_SPECIALISED void pack_runs(box *boxes, const addresses *to, const double *const *columns,
+                              size_t width)
+{
+    const uint32_t block = to->block;
+    for (size_t r = 0, end = 0; r < to->count; r = end) {
+        while (end < to->count && to->boxes[end] == to->boxes[r]) end++;
+        if (to->boxes[r] == NO_BOX) continue;
+        char *row = extend(&boxes[to->boxes[r]], (end - r) * row_bytes_of(width));
+        for (; r < end; r++, row += row_bytes_of(width))
+            pack_row(row, to->slots[r], block, columns, r, width);
+    }
+}
+
+static bool has_long_runs(const addresses *to)
+{
+    uint32_t breaks = 0;
+    for (size_t r = 1; r < to->count; r++) breaks += to->boxes[r] != to->boxes[r - 1];
+    return breaks < to->count / 16;
 }
 
 /* For a router that replicates all groups. */
@@ -180,9 +223,7 @@ SF_SPECIALISED void pack_replicas(const sf_ownership *window, box *into, const s
     char *next = extend(into, count * row_bytes_of(width));
     for (size_t r = 0; r < count; r++) {
         const size_t slot = groups[r] - first;
-        sf_routed_row *row = (sf_routed_row *)next;
-        *row = (sf_routed_row){(uint32_t)slot, block};
-        for (size_t c = 0; c < width; c++) row->values[c] = columns[c][r];
+        pack_row(next, (uint32_t)slot, block, columns, r, width);
         next += slot < slots ? row_bytes_of(width) : 0;
     }
     into->size = (size_t)(next - into->rows);
@@ -193,6 +234,8 @@ SF_SPECIALISED void pack_tile(const sf_router *self, box *boxes, const sf_group 
 {
     if (self->replicates_all)
         pack_replicas(self->plan.ownership, &boxes[REPLICA_BOX], groups, to, columns, width);
+    else if (has_long_runs(to))
+        pack_runs(boxes, to, columns, width);
     else
         pack_rows(boxes, to, columns, width);
 }
@@ -229,7 +272,7 @@ static void post_tile(const sf_router *self, box *boxes, const sf_tile *tile,
     to.block = (uint32_t)((size_t)tile->first_row / self->block_rows);
     if (!self->replicates_all) {
         address_to_owners(self, groups, &to);
-        if (self->replicas.count > 0) address_to_replicas(self, groups, &to);
+        if (self->replicas) address_to_replicas(self, groups, &to);
     }
     switch (self->plan.width) {
     case 1: pack_tile(self, boxes, groups, &to, columns, 1); break;
