@@ -1,10 +1,12 @@
 #include "core/sums.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/words.h"
 
 /* Keeps every stored top above 0, which marks an empty sum. */
 enum { TOP_BIAS = 1024 };
@@ -77,20 +79,25 @@ void sf_sums_add(sf_sums *sums, size_t index, double value)
     add_parts(sums, index, parts.part, SF_COUNT(parts.part), parts.top + TOP_BIAS);
 }
 
+/* A term that needs no higher bin is shifted across the four that there are, without a branch. */
 void sf_sums_add_each(sf_sums *sums, const double *values)
 {
-    const sf_sums own = *sums; /* which the bins cannot alias */
-    for (size_t index = 0; index < own.count; index++) {
-        if (values[index] == 0) continue;
-        const sf_parts parts = sf_parts_of(values[index], 0);
-        int64_t *words = words_of(&own, index);
-        if (parts.top + TOP_BIAS > words[0]) sf_sums_raise(sums, index, parts.top + TOP_BIAS);
-        /* A part that is dropped adds 0 to the top, since no branch could be foreseen. */
-        const size_t first = (size_t)(words[0] - parts.top - TOP_BIAS) + 1;
-        for (size_t i = 0; i < SF_COUNT(parts.part); i++) {
-            const size_t is_kept = -(size_t)(first + i <= own.bins);
-            words[(first + i) & is_kept] += parts.part[i] & (int64_t)is_kept;
+    assert(sums->bins == 4);
+    int64_t *words = sums->words;
+    for (size_t index = 0, count = sums->count; index < count; index++, words += 5) {
+        const uint64_t bits = sf_bits_of(values[index]), biased = bits >> 52 & 0x7ff;
+        const uint64_t gap = (uint64_t)(words[0] - TOP_BIAS + 1) * SF_DIGIT_BITS + 1022 - biased;
+        if (gap >= 128 || biased == 0) {
+            sf_sums_add(sums, index, values[index]);
+            continue;
         }
+        const sf_word_pair digits = (sf_word_pair)(bits << 11 | UINT64_C(1) << 63) << 64 >> gap;
+        const uint64_t upper = (uint64_t)(digits >> 64), lower = (uint64_t)digits;
+        const int64_t sign = (int64_t)bits >> 63 | 1;
+        words[1] += sign * (int64_t)(upper >> SF_DIGIT_BITS);
+        words[2] += sign * (int64_t)(upper & UINT32_MAX);
+        words[3] += sign * (int64_t)(lower >> SF_DIGIT_BITS);
+        words[4] += sign * (int64_t)(lower & UINT32_MAX);
     }
 }
 

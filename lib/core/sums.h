@@ -32,7 +32,7 @@ bool sf_sums_are_sound(const sf_sums *sums);
 void sf_sums_add(sf_sums *sums, size_t index, double value);
 void sf_sums_add_wide(sf_sums *sums, size_t index, sf_wide value);
 
-/* Adds one of `values`, [count], to each sum. */
+/* Adds one of `values`, [count], to each sum. The sums have four bins. */
 void sf_sums_add_each(sf_sums *sums, const double *values);
 
 /* Adds a·b without rounding it. */

@@ -67,8 +67,10 @@ SF_SPECIALISED void sf_short_sum_add(const sf_sum_form *form, size_t bins, uint6
         term.high -= high - rounder;
         rounder *= form->bin_ratio;
         high = rounder + term.high;
+        sum[bin] += sf_bits_of(high) - sf_bits_of(rounder);
+        if (term.low == 0) continue; /* as it is in all or in none of a column's terms, mostly */
         const double low = rounder + term.low;
-        sum[bin] += sf_bits_of(high) + sf_bits_of(low) - 2 * sf_bits_of(rounder);
+        sum[bin] += sf_bits_of(low) - sf_bits_of(rounder);
         term.low -= low - rounder;
     }
 }

@@ -10,11 +10,14 @@ SF_SPECIALISED void add_products_in(const sf_sum_form *restrict form, size_t bin
 {
     const size_t words = 1 + bins;
     sf_short_sum_add(form, bins, sums, dd_of(weight, 0));
+#pragma GCC unroll 2
     for (size_t i = 0; i < row->count; i++) {
         const size_t column = row->columns[i];
         uint64_t *own = sums + (column + 1) * (column + 2) / 2 * words;
-        const sf_double_double moment = two_product(weight, row->values[i] - shifts[column]);
+        const double entry = row->values[i] - shifts[column];
+        const sf_double_double moment = weight == 1 ? dd_of(entry, 0) : two_product(weight, entry);
         sf_short_sum_add(form, bins, own, moment);
+#pragma GCC unroll 2
         for (size_t j = 0; j <= i; j++) {
             const double value = row->values[j] - shifts[row->columns[j]];
             const sf_double_double product = two_product(moment.high, value);
@@ -27,10 +30,15 @@ SF_SPECIALISED void add_products_in(const sf_sum_form *restrict form, size_t bin
 static inline void generic_add_products(const sf_sum_form *form, const sf_sparse_row *row,
                                         const double *shifts, double weight, uint64_t *sums)
 {
-    if (form->bins == SF_FEWEST_BINS)
-        add_products_in(form, SF_FEWEST_BINS, row, shifts, weight, sums);
-    else
+    /* A trend is the commonest model of many groups, and with constants it takes half the time. */
+    static const uint32_t both[] = {0, 1};
+    if (form->bins != SF_FEWEST_BINS)
         add_products_in(form, form->bins, row, shifts, weight, sums);
+    else if (row->count == 2 && row->columns[1] == 1 && weight == 1)
+        add_products_in(form, SF_FEWEST_BINS, &(sf_sparse_row){2, both, row->values}, shifts, 1,
+                        sums);
+    else
+        add_products_in(form, SF_FEWEST_BINS, row, shifts, weight, sums);
 }
 
 #endif

@@ -13,8 +13,9 @@
 typedef struct {
     const sf_kernels *kernels;
     size_t count;
-    size_t *remainders; /* [count] the place of each column's in a row, or 0 if it can have none */
-    size_t weight;      /* its place, or SF_NOT_FOUND */
+    size_t *remainders;  /* [count] the place of each column's in a row, or 0 if it can have none */
+    bool has_remainders; /* some column can */
+    size_t weight;       /* its place, or SF_NOT_FOUND */
 } sf_cell_columns;
 
 /* Some of a column's finite values. */
@@ -38,11 +39,12 @@ typedef struct {
     sf_group_moments (*moments)(const void *frame, const void *sums, int64_t rows);
 } sf_cell_arithmetic;
 
+enum { SF_LINE_BYTES = 64 };
+
 /* For a state that will soon be changed. */
 static inline void sf_fetch_ahead(const void *state, size_t bytes)
 {
-    enum { LINE_BYTES = 64 };
-    for (size_t byte = 0; byte < bytes + LINE_BYTES - 8; byte += LINE_BYTES)
+    for (size_t byte = 0; byte < bytes + SF_LINE_BYTES - 8; byte += SF_LINE_BYTES)
         __builtin_prefetch((const char *)state + byte, 1);
 }
 

@@ -28,6 +28,8 @@ typedef struct {
     uint64_t magnitude[2], first[2], second[3], third[4], fourth[5];
 } cell_sums;
 
+enum { CELL_BYTES = sizeof(cell_frame) + sizeof(cell_sums) };
+
 /* For values within 2^exponent of the origin. */
 static cell_frame frame_of(double origin, int exponent)
 {
@@ -42,115 +44,102 @@ static void guess_frame(void *frame, const sf_cell_sample *sample)
 
 SF_SPECIALISED void add_powers(cell_sums *sums, uint64_t x)
 {
-    uint64_t square[3] = {0}, cube[4] = {0}, fourth[5] = {0}, middle[2], top[2];
-    sf_words_add(sums->first, (uint64_t[]){x, 0}, 2);
-    sf_words_multiply(x, x, square);
-    sf_words_add(sums->second, square, 3);
+    sf_words_accumulate(sums->first, (uint64_t[]){x, 0}, 2);
+    uint64_t high = 0, carry = 0;
+    const uint64_t low = sf_words_multiply_add(x, x, &high);
+    sf_words_accumulate(sums->second, (uint64_t[]){low, high, 0}, 3);
 
-    sf_words_multiply(square[0], x, cube);
-    sf_words_multiply(square[1], x, top);
-    sf_words_add(cube + 1, top, 2);
-    sf_words_add(sums->third, cube, 4);
+    uint64_t cube[4] = {sf_words_multiply_add(low, x, &carry)};
+    cube[1] = sf_words_multiply_add(high, x, &carry);
+    cube[2] = carry;
+    sf_words_accumulate(sums->third, cube, 4);
 
-    sf_words_multiply(square[0], square[0], fourth);
-    sf_words_multiply(square[1], square[1], fourth + 2);
-    sf_words_multiply(square[0], 2 * square[1], middle);
-    sf_words_add(fourth + 1, (uint64_t[]){middle[0], middle[1], 0}, 3);
-    sf_words_add(sums->fourth, fourth, 5);
+    carry = 0;
+    uint64_t fourth[5] = {sf_words_multiply_add(low, low, &carry)};
+    fourth[1] = sf_words_multiply_add(low, 2 * high, &carry);
+    fourth[2] = sf_words_multiply_add(high, high, &carry);
+    fourth[3] = carry;
+    sf_words_accumulate(sums->fourth, fourth, 5);
 }
 
-/* A value in units. `fine` is what rounding took, in units of its own. */
-typedef struct {
-    int64_t whole, fine;
-} rounded_value;
-
-static rounded_value round_with_remainder(double units, double more_units, uint64_t *events)
-{
-    *events |= HAD_REMAINDER;
-    if (!(fabs(units) < 0x1p62 && fabs(more_units) < 0x1p61 && fabs(units + more_units) < 0x1p62)) {
-        *events |= WAS_TOO_LARGE;
-        return (rounded_value){0, 0};
-    }
-    const double rest = units - rint(units) + more_units;
-    *events |= rest != rint(rest) ? WAS_ROUNDED : 0;
-    return (rounded_value){llrint(units) + llrint(rest),
-                           llrint((rest - rint(rest)) * (1 << FINE_BITS))};
-}
-
-SF_SPECIALISED rounded_value round_value(cell_frame frame, double value, double remainder,
-                                         uint64_t *events)
+/* These two return a value in units, and note in the sums what rounding took. */
+static int64_t round_with_remainder(cell_frame frame, double value, double remainder,
+                                    cell_sums *sums)
 {
     const double units = (value - frame.origin) * frame.root * frame.root;
-    if (remainder != 0)
-        return round_with_remainder(units, remainder * frame.root * frame.root, events);
-    if (!(fabs(units) < 0x1p62)) {
-        *events |= isnan(value) ? 0 : WAS_TOO_LARGE;
-        return (rounded_value){0, 0};
+    const double more_units = remainder * frame.root * frame.root;
+    sums->events |= HAD_REMAINDER;
+    if (!(fabs(units) < 0x1p62 && fabs(more_units) < 0x1p61 && fabs(units + more_units) < 0x1p62)) {
+        sums->events |= WAS_TOO_LARGE;
+        return 0;
+    }
+    const double rest = units - rint(units) + more_units;
+    sums->events |= rest != rint(rest) ? WAS_ROUNDED : 0;
+    sums->fine += (uint64_t)llrint((rest - rint(rest)) * (1 << FINE_BITS));
+    return llrint(units) + llrint(rest);
+}
+
+SF_SPECIALISED int64_t round_value(cell_frame frame, double value, cell_sums *sums)
+{
+    const double units = (value - frame.origin) * frame.root * frame.root;
+    if (__builtin_expect(!(fabs(units) < 0x1p62), false)) {
+        sums->events |= isnan(value) ? 0 : WAS_TOO_LARGE;
+        return 0;
     }
     const int64_t whole = llrint(units);
     const double rest = units - (double)whole;
-    *events |= sf_bits_of(rest) << 1 != 0 ? WAS_ROUNDED : 0;
+    sums->events |= islessgreater(rest, 0) ? WAS_ROUNDED : 0;
     /* The last bits of the sum are the nearest integer. */
     const double rounder = 0x1.8p52 / (1 << FINE_BITS);
-    return (rounded_value){whole, (int64_t)(sf_bits_of(rest + rounder) - sf_bits_of(rounder))};
+    sums->fine += sf_bits_of(rest + rounder) - sf_bits_of(rounder);
+    return whole;
 }
 
-SF_SPECIALISED void add_value(cell_sums *sums, double value, rounded_value rounded)
+SF_SPECIALISED void add_value(cell_sums *sums, double value, int64_t whole)
 {
-    if (isnan(value)) {
+    if (__builtin_expect(isnan(value), false)) {
         sums->missing++;
         return;
     }
     const uint64_t key = sf_key_of(value);
     sums->zeros += key == sf_key_of(0);
     sf_extremes_note(sums->extremes, key);
-    sums->fine += (uint64_t)rounded.fine;
-    sf_words_add(sums->magnitude, (uint64_t[]){(uint64_t)llabs(rounded.whole), 0}, 2);
-    add_powers(sums, (uint64_t)rounded.whole + BIAS);
+    sf_words_accumulate(sums->magnitude, (uint64_t[]){(uint64_t)llabs(whole), 0}, 2);
+    add_powers(sums, (uint64_t)whole + BIAS);
 }
 
-/* So many rows are rounded before any is added: the processor cannot overlap the long chains of
- * both steps. Meanwhile it fetches the states of the next so many. */
-enum { RUN = 16 };
-
-/* Column `c` of a run, whose rows have these `states`. Those of the next run follow them. */
-SF_SPECIALISED void fold_run(const sf_batch *run, char *const *states, size_t columns, size_t c,
-                             size_t remainder)
+SF_SPECIALISED void fold_rows(sf_cell_columns columns, sf_batch batch, char *states,
+                              bool has_remainders)
 {
-    const size_t offset = columns * sizeof(cell_frame) + c * sizeof(cell_sums);
-    rounded_value rounded[RUN];
-    for (size_t r = 0; r < run->count; r++) {
-        const double *row = sf_batch_row(run, r)->values;
-        rounded[r] =
-            round_value(((const cell_frame *)states[r])[c], row[c], remainder ? row[remainder] : 0,
-                        &((cell_sums *)(states[r] + offset))->events);
-    }
-    for (size_t r = 0; r < run->count; r++) {
-        __builtin_prefetch((const cell_frame *)states[RUN + r] + c);
-        sf_fetch_ahead(states[RUN + r] + offset, sizeof(cell_sums));
-        add_value((cell_sums *)(states[r] + offset), sf_batch_row(run, r)->values[c], rounded[r]);
+    enum { AHEAD = 16 };
+    const size_t state_bytes = columns.count * CELL_BYTES;
+    for (size_t r = 0; r < batch.count; r++) {
+        const sf_routed_row *row = sf_batch_row(&batch, r);
+        char *state = states + row->slot * state_bytes;
+        const char *later =
+            states + sf_batch_row(&batch, sf_min(r + AHEAD, batch.count - 1))->slot * state_bytes;
+        const cell_frame *frames = (const cell_frame *)state;
+        cell_sums *sums = (cell_sums *)(frames + columns.count);
+        __builtin_prefetch(later + state_bytes - 1, 1);
+        for (size_t c = 0; c < columns.count; c++, later += CELL_BYTES) {
+            for (size_t line = 0; line < CELL_BYTES; line += SF_LINE_BYTES)
+                __builtin_prefetch(later + line, 1);
+            const double value = row->values[c];
+            const double remainder =
+                has_remainders && columns.remainders[c] ? row->values[columns.remainders[c]] : 0;
+            add_value(&sums[c], value,
+                      remainder != 0 ? round_with_remainder(frames[c], value, remainder, &sums[c])
+                                     : round_value(frames[c], value, &sums[c]));
+        }
     }
 }
 
 static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t *states)
 {
-    const size_t count = columns->count;
-    const size_t state_bytes = count * (sizeof(cell_frame) + sizeof(cell_sums));
-    for (size_t first = 0; first < batch->count; first += RUN) {
-        sf_batch run = *batch;
-        run.rows += first * run.row_bytes;
-        run.count = sf_min(RUN, batch->count - first);
-        char *own[2 * RUN];
-        for (size_t r = 0; r < SF_COUNT(own); r++)
-            own[r] = (char *)states +
-                     sf_batch_row(batch, sf_min(first + r, batch->count - 1))->slot * state_bytes;
-        for (size_t c = 0; c < count; c++) {
-            if (columns->remainders[c])
-                fold_run(&run, own, count, c, columns->remainders[c]);
-            else
-                fold_run(&run, own, count, c, 0);
-        }
-    }
+    if (columns->has_remainders)
+        fold_rows(*columns, *batch, (char *)states, true);
+    else
+        fold_rows(*columns, *batch, (char *)states, false);
 }
 
 static void combine(void *into, const void *from)

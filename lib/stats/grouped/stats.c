@@ -197,6 +197,7 @@ static grouped_stats *lay_out(const sf_context *context, const sf_stats_settings
             self->columns.remainders[c] = self->width++;
         if (self->weighted && self->sources[c] == schema->weight) self->columns.weight = c;
     }
+    self->columns.has_remainders = self->width > self->columns.count;
     list_outputs(self);
     return self;
 }
