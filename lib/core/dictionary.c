@@ -6,14 +6,9 @@
 
 #include "core/memory.h"
 
-struct sf_dictionary_entry {
-    uint64_t hash;
-    size_t offset, length;
-};
-
-sf_word sf_word_of(const void *bytes, size_t length)
+uint64_t sf_hash_of(const void *bytes, size_t length)
 {
-    return (sf_word){bytes, length, XXH3_64bits(bytes, length)};
+    return XXH3_64bits(bytes, length);
 }
 
 sf_word sf_word_of_text(const char *text)
@@ -32,70 +27,90 @@ char *sf_dictionary_add_unique(sf_dictionary *dictionary, const char *name)
     return unique;
 }
 
-sf_word sf_dictionary_word(const sf_dictionary *dictionary, size_t number)
+/* SF_NOT_FOUND for an empty slot. */
+static inline size_t number_in(const sf_dictionary *dictionary, uint32_t slot)
 {
-    const struct sf_dictionary_entry *entry = &dictionary->entries[number];
-    return (sf_word){dictionary->pool.data + entry->offset, entry->length, entry->hash};
+    return (slot & (dictionary->slot_count - 1)) - 1;
+}
+
+static inline uint32_t tag_of(const sf_dictionary *dictionary, uint64_t hash)
+{
+    return (uint32_t)(hash >> 32 & ~(dictionary->slot_count - 1));
+}
+
+/* The first slot from `place` on that is empty or has the hash's tag. */
+static inline uint32_t *probe(const sf_dictionary *dictionary, uint64_t hash, size_t place)
+{
+    const size_t mask = dictionary->slot_count - 1;
+    for (;; place++) {
+        uint32_t *slot = &dictionary->slots[place & mask];
+        if (!*slot || (*slot & ~mask) == tag_of(dictionary, hash)) return slot;
+    }
+}
+
+static inline bool holds(const sf_dictionary *dictionary, size_t number, const sf_word *word)
+{
+    const sf_word held = sf_dictionary_word(dictionary, number);
+    return held.hash == word->hash && held.length == word->length &&
+           memcmp(held.bytes, word->bytes, word->length) == 0;
 }
 
 /* The slot that holds the word, or the empty one where it belongs. */
-static uint32_t *find_slot(const sf_dictionary *dictionary, sf_word word)
+static inline uint32_t *find_slot(const sf_dictionary *dictionary, const sf_word *word)
 {
-    for (size_t place = word.hash;; place++) {
-        uint32_t *slot = &dictionary->slots[place & (dictionary->slot_count - 1)];
-        if (!*slot) return slot;
-        const sf_word held = sf_dictionary_word(dictionary, *slot - 1);
-        if (held.hash == word.hash && held.length == word.length &&
-            memcmp(held.bytes, word.bytes, word.length) == 0)
-            return slot;
-    }
+    uint32_t *slot = probe(dictionary, word->hash, word->hash);
+    while (*slot && !holds(dictionary, number_in(dictionary, *slot), word))
+        slot = probe(dictionary, word->hash, (size_t)(slot - dictionary->slots) + 1);
+    return slot;
 }
 
 size_t sf_dictionary_find(const sf_dictionary *dictionary, sf_word word)
 {
-    const uint32_t slot = dictionary->count ? *find_slot(dictionary, word) : 0;
-    return slot ? slot - 1 : SF_NOT_FOUND;
-}
-
-/* The entry in the word's first slot, or else the first of all. */
-static const struct sf_dictionary_entry *likely_entry(const sf_dictionary *dictionary, sf_word word,
-                                                      size_t step)
-{
-    const uint32_t slot = dictionary->slots[(word.hash + step) & (dictionary->slot_count - 1)];
-    return &dictionary->entries[slot - (slot > 0)];
+    return dictionary->count ? number_in(dictionary, *find_slot(dictionary, &word)) : SF_NOT_FOUND;
 }
 
 /* A word's slot, its entry and its bytes are three misses of the cache in a row. Those of a run of
  * words overlap. */
+static void find_run(const sf_dictionary *dictionary, const sf_word *words, size_t count,
+                     size_t *restrict numbers)
+{
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&dictionary->slots[words[i].hash & (dictionary->slot_count - 1)]);
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = number_in(dictionary, *probe(dictionary, words[i].hash, words[i].hash));
+        if (numbers[i] == SF_NOT_FOUND) continue;
+        __builtin_prefetch(&dictionary->entries[numbers[i]].hash);
+        __builtin_prefetch(&dictionary->entries[numbers[i]].length);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (numbers[i] == SF_NOT_FOUND) continue;
+        const sf_word held = sf_dictionary_word(dictionary, numbers[i]);
+        __builtin_prefetch(held.bytes);
+        __builtin_prefetch(held.bytes + held.length);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i] != SF_NOT_FOUND && !holds(dictionary, numbers[i], &words[i]))
+            numbers[i] = sf_dictionary_find(dictionary, words[i]);
+}
+
 void sf_dictionary_find_many(const sf_dictionary *dictionary, const sf_word *words, size_t count,
                              size_t *numbers)
 {
-    enum { RUN = 64, CACHED = 1 << 12 };
-    for (size_t first = 0; first < count; first += RUN) {
-        const size_t end = sf_min(first + RUN, count);
-        const size_t fetched = dictionary->count > CACHED ? end : first;
-        for (size_t i = first; i < fetched; i++)
-            __builtin_prefetch(&dictionary->slots[words[i].hash & (dictionary->slot_count - 1)]);
-        for (size_t i = first; i < fetched; i++) {
-            __builtin_prefetch(likely_entry(dictionary, words[i], 0));
-            __builtin_prefetch(likely_entry(dictionary, words[i], 1));
-        }
-        for (size_t i = first; i < fetched; i++) {
-            const size_t step = likely_entry(dictionary, words[i], 0)->hash != words[i].hash;
-            __builtin_prefetch(dictionary->pool.data +
-                               likely_entry(dictionary, words[i], step)->offset);
-        }
-        for (size_t i = first; i < end; i++) numbers[i] = sf_dictionary_find(dictionary, words[i]);
-    }
+    enum { RUN = 128 };
+    for (size_t i = 0; dictionary->count == 0 && i < count; i++) numbers[i] = SF_NOT_FOUND;
+    for (size_t first = 0; dictionary->count > 0 && first < count; first += RUN)
+        find_run(dictionary, words + first, sf_min(RUN, count - first), numbers + first);
 }
 
 static void double_slots(sf_dictionary *dictionary)
 {
     free(dictionary->slots);
     dictionary->slot_count = sf_max(2 * dictionary->slot_count, 64);
-    dictionary->slots = sf_alloc(dictionary->slot_count, sizeof *dictionary->slots);
-    for (size_t number = 0; number < dictionary->count; number++)
-        *find_slot(dictionary, sf_dictionary_word(dictionary, number)) = (uint32_t)number + 1;
+    dictionary->slots = sf_alloc_dense(dictionary->slot_count, sizeof *dictionary->slots);
+    for (size_t number = 0; number < dictionary->count; number++) {
+        const sf_word word = sf_dictionary_word(dictionary, number);
+        *find_slot(dictionary, &word) = tag_of(dictionary, word.hash) | (uint32_t)(number + 1);
+    }
 }
 
 size_t sf_dictionary_append(sf_dictionary *dictionary, sf_word word)
@@ -103,7 +118,7 @@ size_t sf_dictionary_append(sf_dictionary *dictionary, sf_word word)
     dictionary->entries =
         sf_grow(dictionary->entries, dictionary->count, sizeof *dictionary->entries);
     dictionary->entries[dictionary->count] =
-        (struct sf_dictionary_entry){word.hash, dictionary->pool.size, word.length};
+        (sf_dictionary_entry){word.hash, dictionary->pool.size, word.length};
     sf_buffer_put(&dictionary->pool, word.bytes, word.length);
     if (dictionary->pool.size < dictionary->pool.capacity)
         dictionary->pool.data[dictionary->pool.size++] = '\0';
@@ -120,9 +135,11 @@ void sf_dictionary_rewind(sf_dictionary *dictionary)
 size_t sf_dictionary_add(sf_dictionary *dictionary, sf_word word)
 {
     if (2 * dictionary->count >= dictionary->slot_count) double_slots(dictionary);
-    uint32_t *slot = find_slot(dictionary, word);
-    if (!*slot) *slot = (uint32_t)sf_dictionary_append(dictionary, word) + 1;
-    return *slot - 1;
+    uint32_t *slot = find_slot(dictionary, &word);
+    if (!*slot)
+        *slot =
+            tag_of(dictionary, word.hash) | (uint32_t)(sf_dictionary_append(dictionary, word) + 1);
+    return number_in(dictionary, *slot);
 }
 
 void sf_dictionary_clear(sf_dictionary *dictionary)

@@ -15,14 +15,26 @@ typedef struct {
     uint64_t hash;
 } sf_word;
 
-sf_word sf_word_of(const void *bytes, size_t length);
+uint64_t sf_hash_of(const void *bytes, size_t length);
+
+/* This and sf_dictionary_word are inline, since a word that a call returns takes long to read. */
+static inline sf_word sf_word_of(const void *bytes, size_t length)
+{
+    return (sf_word){bytes, length, sf_hash_of(bytes, length)};
+}
+
 sf_word sf_word_of_text(const char *text);
+
+typedef struct {
+    uint64_t hash;
+    size_t offset, length;
+} sf_dictionary_entry;
 
 /* Starts as {0}. Any number of threads may read one that nobody changes. */
 typedef struct {
     size_t count, slot_count;
-    struct sf_dictionary_entry *entries;
-    uint32_t *slots; /* an entry's number + 1, or 0 */
+    sf_dictionary_entry *entries;
+    uint32_t *slots; /* 0, or an entry's number + 1 below some bits of its hash */
     sf_buffer pool;
 } sf_dictionary;
 
@@ -48,7 +60,11 @@ void sf_dictionary_rewind(sf_dictionary *dictionary);
 char *sf_dictionary_add_unique(sf_dictionary *dictionary, const char *name);
 
 /* Its bytes end in a zero, and move when a word is added. */
-sf_word sf_dictionary_word(const sf_dictionary *dictionary, size_t number);
+static inline sf_word sf_dictionary_word(const sf_dictionary *dictionary, size_t number)
+{
+    const sf_dictionary_entry *entry = &dictionary->entries[number];
+    return (sf_word){dictionary->pool.data + entry->offset, entry->length, entry->hash};
+}
 
 void sf_dictionary_clear(sf_dictionary *dictionary);
 
