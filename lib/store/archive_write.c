@@ -11,7 +11,7 @@
 #include "store/hdf.h"
 #include "store/seal.h"
 
-enum { IMAGE_STEP = 1 << 20 };
+enum { IMAGE_STEP = 1 << 20, MOST_CACHED_ELEMENTS = 1 << 25 };
 
 /* HDF5 clears its buffer for converting texts at each write, and by default that is 1 MB. */
 enum { CONVERSION_BYTES = 32 << 10 };
@@ -147,7 +147,7 @@ static hid_t create_bulk(const char *draft, const char *path, const sf_record *a
 
 /* Collective. */
 static void add_bulk(const sf_team *team, const char *draft, const char *path,
-                     const sf_record *array, sf_error *error)
+                     const sf_record *array, bool evicts, sf_error *error)
 {
     hid_t file = H5I_INVALID_HID;
     const hid_t dataset =
@@ -162,6 +162,7 @@ static void add_bulk(const sf_team *team, const char *draft, const char *path,
             !sf_hdf_move_rows(dataset, bulk_type(array), first, count, rows, true))
             sf_hdf_fail(error, SF_FAILED, "cannot write %s", draft);
         if (team->rank == 0) sf_path_start_sync(draft);
+        if (team->rank == 0 && evicts) sf_path_evict(draft);
         free(rows);
     }
     if (dataset >= 0 && H5Dclose(dataset) < 0)
@@ -181,18 +182,26 @@ static void add_large(const char *draft, char *path, sf_record array, sf_error *
 
 /* Collective. Also adds the large arrays. */
 static void add_bulks(const sf_team *team, const char *draft, const char *path,
-                      const sf_record *group, sf_error *error)
+                      const sf_record *group, bool evicts, sf_error *error)
 {
     for (size_t i = 0; i < group->count; i++) {
         const sf_record *member = group->members[i];
         char *inner = sf_format("%s/%s", path, member->name);
-        if (member->kind == SF_GROUP) add_bulks(team, draft, inner, member, error);
+        if (member->kind == SF_GROUP) add_bulks(team, draft, inner, member, evicts, error);
         if (member->kind == SF_BULK && sf_team_agree(team, error) == SF_OK)
-            add_bulk(team, draft, inner, member, error);
+            add_bulk(team, draft, inner, member, evicts, error);
         if (is_large(member) && team->rank == 0 && !error->status)
             add_large(draft, inner, *member, error);
         free(inner);
     }
+}
+
+static size_t count_elements(const sf_record *record)
+{
+    if (record->kind != SF_GROUP) return record->count;
+    size_t count = 0;
+    for (size_t i = 0; i < record->count; i++) count += count_elements(record->members[i]);
+    return count;
 }
 
 sf_status sf_archive_publish(const sf_team *team, const sf_claim *claim, const char *path,
@@ -201,7 +210,9 @@ sf_status sf_archive_publish(const sf_team *team, const sf_claim *claim, const c
     char *target = team->rank == 0 ? sf_path_follow(path) : sf_text_copy(path);
     char *draft = sf_draft_name(target);
     if (team->rank == 0) write_image(draft, content, record, error);
-    add_bulks(team, draft, "", record, error);
+    /* Pages that are used again are quicker than new ones. A checkpoint is read for its seal. */
+    const bool evicts = content == SF_RESULTS && count_elements(record) > MOST_CACHED_ELEMENTS;
+    add_bulks(team, draft, "", record, evicts, error);
     if (team->rank == 0) {
         if (!error->status && content == SF_CHECKPOINT) sf_seal_add(draft, error);
         if (!error->status && content == SF_RESULTS) sf_additions_carry(target, draft, error);

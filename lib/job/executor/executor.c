@@ -154,6 +154,18 @@ typedef struct {
     sf_group_index *group_index;
 } findings;
 
+/* Once the groups are loaded, their datasets serve only rank 0, which writes the files. But an
+ * update reads its own kept sums on every rank. */
+static void drop_keys(const sf_execution *self)
+{
+    if (self->team->rank == 0) return;
+    sf_record *results = self->attempt->record;
+    sf_record_remove(sf_record_group(results, SF_GROUPS_GROUP), "keys");
+    sf_record_remove(sf_record_group(results, SF_GROUPS_GROUP), "rows");
+    if (self->attempt->context.keeps_sums && !self->sums_only)
+        sf_record_remove(sf_record_group(results, SF_KEPT_PATH), SF_GROUPS_GROUP);
+}
+
 /* Collective. After the scan: gives the context the levels and the groups that tasks have found. */
 static sf_status take_findings(const sf_execution *self, findings *found, sf_error *error)
 {
@@ -170,6 +182,7 @@ static sf_status take_findings(const sf_execution *self, findings *found, sf_err
             context->groups = &found->groups;
     }
     if (error->status || (!context->levels && !context->groups)) return error->status;
+    if (context->groups) drop_keys(self);
     if (sf_budget_check(context, self->plan, error)) return error->status;
     if (context->groups && !context->rows_are_gone)
         context->group_index = found->group_index =

@@ -113,6 +113,14 @@ void sf_path_start_sync(const char *path)
     close(file);
 }
 
+void sf_path_evict(const char *path)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return;
+    (void)posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+    close(file);
+}
+
 bool sf_write_all(int file, const char *data, size_t bytes)
 {
     while (bytes > 0) {

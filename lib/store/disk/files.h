@@ -41,6 +41,9 @@ sf_status sf_path_sync(const char *path, sf_error *error);
  */
 void sf_path_start_sync(const char *path);
 
+/* A hint: what has reached the disk may leave the page cache. */
+void sf_path_evict(const char *path);
+
 /* Writes to an open file. After false, errno has the cause. */
 bool sf_write_all(int file, const char *data, size_t bytes);
 
