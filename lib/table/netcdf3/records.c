@@ -70,7 +70,8 @@ static sf_status load(const sf_dataset *dataset, const sf_box *box, sf_window_wo
     const size_t part_bytes = sf_box_size(&part) * variable->type.size;
     const size_t step = variable->stride < NEAR_BYTES ? SPAN_BYTES / variable->stride : 1;
     const bool swaps = self->conversion.step_count > 0;
-    char *stored = swaps ? sf_scratch_reserve(&workspace->stored, count * part_bytes) : elements;
+    char *stored =
+        swaps ? sf_work_buffer_reserve(&workspace->stored, count * part_bytes) : elements;
     for (size_t done = 0; !error->status && done < count; done += step)
         read_records(self, &workspace->requester, first + done, sf_min(step, count - done), &part,
                      &record, stored + done * part_bytes, error);

@@ -61,7 +61,7 @@ static sf_status read_plain(const reading *self, const sf_box *part, const sf_bo
     const size_t bytes = runs.length * size;
     const bool picks = runs.rank > 0 && bytes < SHORT_RUN_BYTES &&
                        runs.from_step[runs.rank - 1] * size < 2 * (size_t)SHORT_RUN_BYTES;
-    char *span = picks ? sf_scratch_reserve(&workspace->chunk, SPAN_BYTES) : NULL;
+    char *span = picks ? sf_work_buffer_reserve(&workspace->chunk, SPAN_BYTES) : NULL;
     const size_t line_bytes =
         picks ? runs.count[runs.rank - 1] * runs.from_step[runs.rank - 1] * size : 0;
     do {
@@ -142,14 +142,14 @@ static sf_status read_chunk(const reading *self, const sf_box *chunk, sf_chunk_p
         return read_plain(self, &part, chunk, place.offset, dataset->total_bytes, error);
 
     if (dataset->has_plain_edges && is_at_edge(dataset, chunk)) place.skipped_filters = UINT32_MAX;
-    char *packed = sf_scratch_reserve(&workspace->packed, place.bytes);
+    char *packed = sf_work_buffer_reserve(&workspace->packed, place.bytes);
     const sf_request request = {dataset->open_file, place.offset, place.bytes,
                                 dataset->total_bytes};
     if (sf_requester_read(&workspace->requester, request, packed, error)) return error->status;
 
     char *in_place =
         sf_box_size(&part) == count ? sf_box_place(chunk, size, self->box, self->stored) : NULL;
-    char *decoded = in_place ? in_place : sf_scratch_reserve(&workspace->chunk, count * size);
+    char *decoded = in_place ? in_place : sf_work_buffer_reserve(&workspace->chunk, count * size);
     if (sf_pipeline_undo(&dataset->pipeline, place.skipped_filters, &workspace->decoder, packed,
                          place.bytes, decoded, count * size, error))
         return blame_chunk(chunk, error);
@@ -205,7 +205,7 @@ static sf_status read_absent_chunks(const reading *self, char *elements, sf_erro
         sf_box chunk, part;
         chunk_box(self, numbers[i], &chunk);
         sf_box_intersect(&chunk, self->box, &part);
-        char *filled = sf_scratch_reserve(&self->workspace->chunk, sf_box_size(&part) * size);
+        char *filled = sf_work_buffer_reserve(&self->workspace->chunk, sf_box_size(&part) * size);
         if (read_by_library(self, &part, filled, error)) return error->status;
         sf_box_copy(&part, size, &part, filled, self->box, elements);
     }
@@ -227,7 +227,7 @@ sf_status sf_elements_load(const sf_dataset *dataset, const sf_box *box,
 
     const bool converts = dataset->conversion.step_count > 0;
     if (converts)
-        self.stored = sf_scratch_reserve(&workspace->stored, count * dataset->stored_bytes);
+        self.stored = sf_work_buffer_reserve(&workspace->stored, count * dataset->stored_bytes);
     if (dataset->access == SF_ACCESS_CHUNKS) {
         read_chunks(&self, error);
     } else {

@@ -10,9 +10,9 @@ struct sf_window_workspace {
     const sf_kernels *kernels; /* or null for portable code */
     sf_requester requester;
     sf_decoder decoder;
-    sf_scratch packed, chunk, stored; /* of this module */
-    sf_scratch mapped;                /* of virtual datasets */
-    sf_scratch direct, columns;       /* of windows */
+    sf_work_buffer packed, chunk, stored; /* of this module */
+    sf_work_buffer mapped;                /* of virtual datasets */
+    sf_work_buffer direct, columns;       /* of windows */
 };
 
 void sf_window_workspace_clear(sf_window_workspace *workspace);

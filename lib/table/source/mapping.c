@@ -235,8 +235,8 @@ static bool gather(const sf_dataset *dataset, const sf_dataset *source, const sh
 
 static herr_t offer_cells(const void **cells, size_t *bytes, void *offer)
 {
-    *cells = ((sf_scratch *)offer)->data;
-    *bytes = ((sf_scratch *)offer)->capacity;
+    *cells = ((sf_work_buffer *)offer)->data;
+    *bytes = ((sf_work_buffer *)offer)->capacity;
     return 0;
 }
 
@@ -244,7 +244,7 @@ static herr_t offer_cells(const void **cells, size_t *bytes, void *offer)
 static void rearrange(const sf_dataset *dataset, const sf_dataset *source, const share *part,
                       const char *bounded, char *elements, sf_error *error)
 {
-    sf_scratch cells = {
+    sf_work_buffer cells = {
         sf_resize(NULL, part->count, sf_max(source->element_bytes, dataset->element_bytes)),
         part->count * dataset->element_bytes};
 #pragma omp critical(hdf5)
@@ -265,7 +265,7 @@ static void load_share(const sf_dataset *dataset, const sf_dataset *source, cons
     for (int d = 0; d < memory.rank; d++) memory.start[d] = 0;
     char *in_place = is_plain ? sf_box_place(&part->to_bounds, size, &memory, elements) : NULL;
     char *bounded =
-        in_place ? in_place : sf_scratch_reserve(&workspace->mapped, bounded_count * size);
+        in_place ? in_place : sf_work_buffer_reserve(&workspace->mapped, bounded_count * size);
     if (sf_elements_load(source, &part->from_bounds, workspace, texts, bounded, error) || in_place)
         return;
     if (is_plain)

@@ -50,7 +50,7 @@ static sf_status read_rows(const sf_dataset *dataset, sf_window_workspace *works
     sf_box box;
     sf_dataset_box_of_rows(dataset, first, count, &box);
     char *elements = dataset->transposed
-                         ? sf_scratch_reserve(&workspace->columns, count * dataset->row_bytes)
+                         ? sf_work_buffer_reserve(&workspace->columns, count * dataset->row_bytes)
                          : rows;
     if (sf_elements_load(dataset, &box, workspace, texts, elements, error))
         return sf_dataset_blame(dataset, first, error);
@@ -71,7 +71,7 @@ static const char *read_direct(const sf_dataset *dataset, sf_window_workspace *w
 {
     if (!dataset->transposed)
         *count = sf_min(*count, sf_round_up(DIRECT_BYTES / dataset->row_bytes + 1, 8));
-    char *rows = sf_scratch_reserve(&workspace->direct, *count * dataset->row_bytes);
+    char *rows = sf_work_buffer_reserve(&workspace->direct, *count * dataset->row_bytes);
     return sf_window_read_to(dataset, workspace, first, *count, rows, error);
 }
 
@@ -135,7 +135,7 @@ static sf_status move_window(sf_window *window, sf_window_workspace *workspace, 
     const sf_dataset *dataset = window->dataset;
     const sf_range range = rows_around(dataset, row);
     const size_t count = (size_t)(range.end - range.begin);
-    char *rows = sf_scratch_reserve(&window->rows, count * dataset->row_bytes);
+    char *rows = sf_work_buffer_reserve(&window->rows, count * dataset->row_bytes);
     sf_texts_reset(&window->texts);
     read_rows(dataset, workspace, &window->texts, range.begin, count, rows, error);
     window->first = range.begin;

@@ -8,7 +8,7 @@
 /* Starts as {0}, and serves one dataset until it is cleared. */
 typedef struct {
     const sf_dataset *dataset;
-    sf_scratch rows;
+    sf_work_buffer rows;
     sf_texts texts;
     int64_t first;
     size_t count;

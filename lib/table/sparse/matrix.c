@@ -124,7 +124,7 @@ struct sf_sparse_cursor {
     selection *selections; /* [columns] */
     bool *used;            /* likewise */
     bool has_joined;
-    sf_scratch pointers;
+    sf_work_buffer pointers;
     sf_sparse_band band;
     sf_sparse_place place;
 
@@ -205,7 +205,7 @@ static sf_status read_by_rows(sf_sparse_cursor *cursor, sf_window_workspace *wor
 {
     const sf_sparse_arrays *arrays = &((const matrix *)cursor->dataset->state)->arrays;
     int64_t *pointers =
-        (int64_t *)sf_scratch_reserve(&cursor->pointers, (count + 1) * sizeof *pointers);
+        (int64_t *)sf_work_buffer_reserve(&cursor->pointers, (count + 1) * sizeof *pointers);
     if (sf_sparse_read_pointers(arrays, &cursor->place, workspace, first, count, pointers, error))
         return error->status;
     sf_sparse_run run = {0};

@@ -129,7 +129,7 @@ static sf_status make_segment(const sf_transposition *self, size_t index, sf_spa
 {
     const size_t first = index * self->segment_size;
     const size_t count = sf_min(self->before[self->arrays->line_count] - first, self->segment_size);
-    entry *entries = (entry *)sf_scratch_reserve(&workspace->columns, count * sizeof *entries);
+    entry *entries = (entry *)sf_work_buffer_reserve(&workspace->columns, count * sizeof *entries);
     if (read_segment(self, first, count, place, workspace, entries, error)) return error->status;
     return sort_segment(self, index, entries, count, error);
 }
@@ -156,7 +156,7 @@ sf_status sf_transposition_join(sf_transposition *transposition, const bool *use
     return error->status;
 }
 
-static const entry *gather_band(const sf_transposition *self, size_t band, sf_scratch *space,
+static const entry *gather_band(const sf_transposition *self, size_t band, sf_work_buffer *space,
                                 size_t *count, sf_error *error)
 {
     const size_t step = self->band_count + 1;
@@ -164,7 +164,8 @@ static const entry *gather_band(const sf_transposition *self, size_t band, sf_sc
     *count = 0;
     for (size_t s = 0; s < self->segment_count; s++)
         *count += starts[s * step + 1] - starts[s * step];
-    entry *entries = (entry *)sf_scratch_reserve(space, *count * sizeof *entries), *next = entries;
+    entry *entries = (entry *)sf_work_buffer_reserve(space, *count * sizeof *entries),
+          *next = entries;
     for (size_t s = 0; s < self->segment_count && !error->status; s++, starts += step) {
         const size_t some = starts[1] - starts[0];
         sf_segments_get(self->segments, s, *starts * sizeof *next, next, some * sizeof *next,
@@ -184,7 +185,7 @@ sf_status sf_transposition_load(const sf_transposition *transposition, int64_t r
     if (error->status) return error->status;
 
     const size_t bytes = (rows + 2) * sizeof(int64_t) + count * (sizeof(double) + sizeof(uint32_t));
-    int64_t *pointers = (int64_t *)sf_scratch_reserve(&band->memory, bytes);
+    int64_t *pointers = (int64_t *)sf_work_buffer_reserve(&band->memory, bytes);
     double *values = (double *)(pointers + rows + 2);
     uint32_t *columns = (uint32_t *)(values + count);
     /* Each row's start lies one place late, and moves to its end as the row is filled. */

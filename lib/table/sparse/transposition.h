@@ -15,7 +15,7 @@ typedef struct {
     sf_range rows;
     const int64_t *pointers; /* [rows + 1] */
     sf_sparse_run entries;
-    sf_scratch unsorted, memory;
+    sf_work_buffer unsorted, memory;
 } sf_sparse_band;
 
 /* Does no work yet. `arrays` must outlive it. */

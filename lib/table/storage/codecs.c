@@ -183,7 +183,7 @@ static size_t undo_bitshuffle(const unsigned *options, sf_decoder *decoder, span
     size_t done = 0;
     for (size_t count; (count = sf_min(block, (size - done) / element / 8 * 8));
          done += count * element) {
-        char *planes = sf_scratch_reserve(&decoder->block, count * element);
+        char *planes = sf_work_buffer_reserve(&decoder->block, count * element);
         const char *bits =
             take_bit_planes(compression, decoder, &input, output + done, count * element);
         if (!bits) return 0;
@@ -248,7 +248,7 @@ sf_status sf_pipeline_undo(const sf_pipeline *pipeline, uint32_t skipped, sf_dec
         }
         const bool is_last = (applied & ((1U << i) - 1)) == 0;
         char *output =
-            is_last ? chunk : sf_scratch_reserve(&decoder->stages[stage++ % 2], stage_bytes);
+            is_last ? chunk : sf_work_buffer_reserve(&decoder->stages[stage++ % 2], stage_bytes);
         bytes =
             sf_codec_undo(step, decoder, input, bytes, output, is_last ? chunk_bytes : stage_bytes);
         if (bytes == 0)

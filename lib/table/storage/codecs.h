@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "core/error.h"
-#include "table/storage/scratch.h"
+#include "table/storage/work_buffer.h"
 
 /* The numbers in The HDF Group's register of filters. */
 typedef enum {
@@ -37,7 +37,7 @@ typedef struct {
 
 /* One thread's buffers and contexts. Starts as {0}. */
 typedef struct {
-    sf_scratch stages[2], block;
+    sf_work_buffer stages[2], block;
     struct libdeflate_decompressor *gzip;
     struct ZSTD_DCtx_s *zstd;
 } sf_decoder;

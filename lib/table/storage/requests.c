@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "core/log.h"
-#include "table/storage/scratch.h"
+#include "table/storage/work_buffer.h"
 
 enum {
     LEAST_EXTENTS = 8,
@@ -25,7 +25,7 @@ typedef struct sf_extent {
     uint64_t file; /* its serial */
     size_t offset, bytes;
     size_t used_at; /* in the requester's bytes_read */
-    sf_scratch buffer;
+    sf_work_buffer buffer;
 } extent;
 
 static bool has_waited(double start, size_t bytes)
@@ -121,7 +121,7 @@ static sf_status fill_extent(sf_requester *requester, extent *held, sf_request r
     const size_t left = (size_t)request.file->status.st_size - request.offset;
     request.bytes = sf_min(sf_min(request.reach, left), requester->extent_bytes);
     held->bytes = 0;
-    if (read_file(requester, request, sf_scratch_reserve(&held->buffer, request.bytes), error))
+    if (read_file(requester, request, sf_work_buffer_reserve(&held->buffer, request.bytes), error))
         return error->status;
     held->file = request.file->serial;
     held->offset = request.offset;

@@ -18,11 +18,11 @@ static void start_block(sf_texts *texts, size_t bytes)
 {
     if (texts->blocks_used == texts->block_count) {
         texts->blocks = sf_grow(texts->blocks, texts->block_count, sizeof *texts->blocks);
-        texts->blocks[texts->block_count++] = (sf_scratch){0};
+        texts->blocks[texts->block_count++] = (sf_work_buffer){0};
     }
     texts->room = sf_max(bytes, BLOCK_BYTES);
     texts->next =
-        sf_scratch_reserve(&texts->blocks[texts->blocks_used++], texts->room + SHORT_BYTES);
+        sf_work_buffer_reserve(&texts->blocks[texts->blocks_used++], texts->room + SHORT_BYTES);
 }
 
 static inline char *allot(sf_texts *texts, size_t length)
@@ -57,7 +57,7 @@ static sf_status read_collection(sf_texts *texts, sf_requester *requester, const
     const size_t guess =
         sf_min(sf_max(texts->collection_bytes, SF_HEAP_SMALLEST_COLLECTION), USUAL_COLLECTION);
     sf_request request = {file, file->base + address, sf_min(guess, left), SF_ALL_AROUND};
-    char *data = sf_scratch_reserve(&texts->collection, USUAL_COLLECTION + SHORT_BYTES);
+    char *data = sf_work_buffer_reserve(&texts->collection, USUAL_COLLECTION + SHORT_BYTES);
     if (sf_requester_read(requester, request, data, error)) return error->status;
 
     const size_t bytes = sf_heap_collection_bytes(data);
@@ -65,7 +65,7 @@ static sf_status read_collection(sf_texts *texts, sf_requester *requester, const
     texts->collection_bytes = bytes;
     if (bytes <= request.bytes) return SF_OK;
     const size_t kept = bytes + SHORT_BYTES <= texts->collection.capacity ? request.bytes : 0;
-    data = sf_scratch_reserve(&texts->collection, bytes + SHORT_BYTES);
+    data = sf_work_buffer_reserve(&texts->collection, bytes + SHORT_BYTES);
     request = (sf_request){file, request.offset + kept, bytes - kept, SF_ALL_AROUND};
     return sf_requester_read(requester, request, data + kept, error);
 }
@@ -77,7 +77,7 @@ static sf_status turn_to(sf_texts *texts, sf_requester *requester, const sf_open
     texts->file = 0;
     if (read_collection(texts, requester, file, address, error)) return error->status;
     size_t *starts =
-        (size_t *)sf_scratch_reserve(&texts->starts, (SF_HEAP_MOST_TEXTS + 1) * sizeof *starts);
+        (size_t *)sf_work_buffer_reserve(&texts->starts, (SF_HEAP_MOST_TEXTS + 1) * sizeof *starts);
     texts->object_count = sf_heap_index(texts->collection.data, texts->collection_bytes, starts);
     texts->file = file->serial;
     texts->address = address;
@@ -140,7 +140,7 @@ static size_t list_runs(sf_text_cells cells, run *runs)
 sf_status sf_texts_resolve(sf_texts *texts, sf_requester *requester, const sf_open_file *file,
                            sf_text_cells cells, sf_error *error)
 {
-    run *runs = (run *)sf_scratch_reserve(&texts->runs, cells.count * sizeof *runs);
+    run *runs = (run *)sf_work_buffer_reserve(&texts->runs, cells.count * sizeof *runs);
     const size_t count = list_runs(cells, runs);
     for (const run *part = runs; part < runs + count; part++) {
         if (part->address == 0) {

@@ -3,21 +3,21 @@
 #ifndef SF_TABLE_STORAGE_TEXTS_H
 #define SF_TABLE_STORAGE_TEXTS_H
 
-#include "table/storage/scratch.h"
 #include "table/storage/requests.h"
+#include "table/storage/work_buffer.h"
 
 /* Owns the texts to which cells point. They end in a zero, and never move. Starts as {0}. */
 typedef struct {
-    sf_scratch *blocks;
+    sf_work_buffer *blocks;
     size_t block_count, blocks_used;
     char *next;  /* in the last block that is used */
     size_t room; /* after that */
 
     /* The collection that was read last, since the next cells mostly begin in it. */
     uint64_t file, address;
-    sf_scratch collection, starts;
+    sf_work_buffer collection, starts;
     size_t collection_bytes, object_count;
-    sf_scratch runs;
+    sf_work_buffer runs;
 } sf_texts;
 
 /* Returns a copy. */
