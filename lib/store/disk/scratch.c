@@ -4,10 +4,11 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "core/memory.h"
-#include "store/disk/files.h"
+#include "core/text.h"
 
 struct sf_scratch {
     int file;
@@ -45,12 +46,32 @@ void sf_scratch_close(sf_scratch *scratch)
     free(scratch);
 }
 
+sf_status sf_scratch_check_room(const sf_scratch *scratch, size_t bytes, sf_error *error)
+{
+    struct statvfs disk;
+    if (fstatvfs(scratch->file, &disk) || disk.f_blocks == 0) return SF_OK;
+    errno = ENOSPC;
+    return bytes <= disk.f_bavail * disk.f_frsize ? SF_OK : fail("write", scratch->folder, error);
+}
+
+sf_status sf_scratch_write(const sf_scratch *scratch, size_t offset, const void *data, size_t bytes,
+                           sf_error *error)
+{
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t put =
+            pwrite(scratch->file, (const char *)data + done, bytes - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR) return fail("write", scratch->folder, error);
+        done += put > 0 ? (size_t)put : 0;
+    }
+    return SF_OK;
+}
+
 sf_status sf_scratch_append(sf_scratch *scratch, const void *data, size_t bytes, size_t *offset,
                             sf_error *error)
 {
     *offset = scratch->size;
     scratch->size += bytes;
-    return sf_write_all(scratch->file, data, bytes) ? SF_OK : fail("write", scratch->folder, error);
+    return sf_scratch_write(scratch, *offset, data, bytes, error);
 }
 
 sf_status sf_scratch_read(const sf_scratch *scratch, size_t offset, void *data, size_t bytes,
