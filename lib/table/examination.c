@@ -228,8 +228,8 @@ sf_status sf_table_open_derived(const sf_team *team, sf_table_files files,
     opened->selection = selection;
     opened->derivation = derivation;
     sf_table_form_request(opened);
-    sf_table_list_files(team, files, !selection->predicting, &opened->paths, &opened->input_count,
-                        error);
+    sf_table_list_files(team, files, !selection->predicting, &opened->paths, &opened->locations,
+                        &opened->input_count, error);
     sf_table_create_partitions(opened);
     if (sf_table_choose_schema(team, opened, error) == SF_OK)
         examine_partitions(team, opened, error);

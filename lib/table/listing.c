@@ -7,34 +7,34 @@
 #include "table/paths.h"
 
 static sf_status expand_section(const sf_strings *items, const char *ignored, bool distinct,
-                                sf_strings *all, sf_error *error)
+                                sf_strings *paths, sf_strings *locations, sf_error *error)
 {
-    sf_strings paths = {0};
-    if (!sf_paths_expand(items, ignored, &paths, error) && distinct)
-        sf_paths_check_distinct(&paths, error);
-    sf_strings_extend(all, &paths);
-    sf_strings_clear(&paths);
-    return error->status;
+    const size_t first = paths->count;
+    if (sf_paths_expand(items, ignored, paths, error)) return error->status;
+    sf_paths_locate(paths, locations);
+    return distinct ? sf_paths_check_distinct(paths, locations, first, error) : SF_OK;
 }
 
-static void note_shared_files(const sf_strings *paths)
+static void note_shared_files(const sf_strings *paths, const sf_strings *locations)
 {
     sf_error shared = {0};
-    if (sf_paths_check_distinct(paths, &shared))
+    if (sf_paths_check_distinct(paths, locations, 0, &shared))
         sf_log("warning: the models will be scored on rows that they were fitted to: %s",
                shared.message);
 }
 
 sf_status sf_table_list_files(const sf_team *team, sf_table_files files, bool distinct,
-                              sf_strings *paths, size_t *input_count, sf_error *error)
+                              sf_strings *paths, sf_strings *locations, size_t *input_count,
+                              sf_error *error)
 {
     sf_buffer list = {0};
     if (team->rank == 0) {
-        expand_section(files.files, files.ignored, distinct, paths, error);
+        expand_section(files.files, files.ignored, distinct, paths, locations, error);
         *input_count = paths->count;
         if (!error->status && files.validation_files && files.validation_files->count &&
-            !expand_section(files.validation_files, files.ignored, distinct, paths, error))
-            note_shared_files(paths);
+            !expand_section(files.validation_files, files.ignored, distinct, paths, locations,
+                            error))
+            note_shared_files(paths, locations);
         for (size_t i = 0; i < paths->count; i++) sf_buffer_put_text(&list, paths->items[i]);
     }
     if (sf_team_agree(team, error) == SF_OK) {

@@ -100,17 +100,23 @@ sf_status sf_paths_expand(const sf_strings *items, const char *ignored, sf_strin
     return error->status;
 }
 
-sf_status sf_paths_check_distinct(const sf_strings *paths, sf_error *error)
+void sf_paths_locate(const sf_strings *paths, sf_strings *locations)
+{
+    for (size_t i = locations->count; i < paths->count; i++) {
+        char *real = realpath(paths->items[i], NULL);
+        sf_strings_take(locations, real ? real : sf_text_copy(paths->items[i]));
+    }
+}
+
+sf_status sf_paths_check_distinct(const sf_strings *paths, const sf_strings *locations,
+                                  size_t first, sf_error *error)
 {
     sf_dictionary seen = {0};
-    for (size_t i = 0; !error->status && i < paths->count; i++) {
-        char *real = realpath(paths->items[i], NULL);
-        const size_t first =
-            sf_dictionary_add(&seen, sf_word_of_text(real ? real : paths->items[i]));
-        if (first != i)
+    for (size_t i = first; !error->status && i < paths->count; i++) {
+        const size_t same = first + sf_dictionary_add(&seen, sf_word_of_text(locations->items[i]));
+        if (same != i)
             sf_fail(error, SF_INVALID, "the file %s is listed twice, the second time as %s",
-                    paths->items[first], paths->items[i]);
-        free(real);
+                    paths->items[same], paths->items[i]);
     }
     sf_dictionary_clear(&seen);
     return error->status;

@@ -10,7 +10,12 @@
 sf_status sf_paths_expand(const sf_strings *items, const char *ignored, sf_strings *paths,
                           sf_error *error);
 
-/* Refuses a list that names one file twice, as its rows would count twice. */
-sf_status sf_paths_check_distinct(const sf_strings *paths, sf_error *error);
+/* Adds the location of each path that has none yet: the absolute path, with no links in it. That
+ * takes a call to the file system for each folder on the way. */
+void sf_paths_locate(const sf_strings *paths, sf_strings *locations);
+
+/* Refuses a list that names one file twice from `first` on, as its rows would count twice. */
+sf_status sf_paths_check_distinct(const sf_strings *paths, const sf_strings *locations,
+                                  size_t first, sf_error *error);
 
 #endif

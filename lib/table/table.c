@@ -85,6 +85,7 @@ void sf_table_close(sf_table *table)
     sf_strings_clear(&table->request.patterns);
     sf_strings_clear(&table->request.excluded);
     sf_strings_clear(&table->paths);
+    sf_strings_clear(&table->locations);
     free(table->partitions);
     free(table);
 }

@@ -50,6 +50,7 @@ typedef struct {
     sf_derivation *derivation; /* null unless the selection has expressions */
     sf_schema schema;
     sf_strings paths;
+    sf_strings locations;      /* the paths made absolute; on rank 0, and not if it is recalled */
     sf_partition *partitions;  /* [paths.count] */
     size_t input_count;        /* the rest are validation files */
     sf_source_request request; /* for any subtable; the table owns its lists */

@@ -24,11 +24,9 @@ static sf_ledger create_ledger(const sf_context *context, const sf_settings *set
 sf_ledger sf_ledger_create(const sf_context *context, const sf_settings *settings)
 {
     sf_ledger ledger = create_ledger(context, settings);
-    const sf_strings *paths = &context->table->paths;
-    for (size_t i = 0; i < paths->count; i++) {
-        char *location = context->team->rank == 0 ? realpath(paths->items[i], NULL) : NULL;
-        sf_strings_take(&ledger.locations, location ? location : sf_text_copy(paths->items[i]));
-    }
+    const sf_table *table = context->table;
+    sf_strings_extend(&ledger.locations,
+                      table->locations.count ? &table->locations : &table->paths);
     return ledger;
 }
 
