@@ -97,6 +97,16 @@ class Rows(CubeTest):
         for setting in "input.exclude=images", "input.features=X_*", "input.id=images":
             self.assert_rows("a.h5", {"X_0": [1, 0, 0, 0], "X_1": [0, 1, 0, 0]}, setting)
 
+    def test_a_small_array_makes_no_cube_of_a_larger_table(self):
+        x, kernel = self.random.normal(size=(100, 4)), self.random.normal(size=(2, 3, 2))
+        with h5py.File("a.h5", "w") as file:
+            file["X"], file["y"], file["kernel"] = x, x[:, 0], kernel
+        write_netcdf("a.nc", xr.Dataset({"y": ("row", x[:, 0]), "kernel": (list("ijk"), kernel)}))
+        for file in "a.h5", "a.nc":
+            self.assert_refused(self.job(file, status=2), "'kernel'", "3 dimensions")
+        log = self.job("a.h5", settings="input.dimensions=dim_0,dim_1,dim_2")
+        self.assertIn("(dim_0: 2, dim_1: 3, dim_2: 2)", log)
+
     def test_unnamed_dimensions_hold_the_index(self):
         cube = xr.Dataset({"images": (("dim_0", "dim_1", "dim_2"), self.random.random((4, 3, 5))),
                            "label": ("dim_0", [3, 1, 4, 1])})

@@ -65,6 +65,19 @@ class StarterJobs(CubeTest):
                          ["latitude", "canopy/cover", "canopy/height", "terrain/slope"])
         self.assertEqual(list(results["stats/count"]), [100] * 4)
 
+    def test_metadata_comes_last_even_if_it_is_larger(self):
+        write_table("a.h5", {"METADATA/counts": np.arange(99), "PRODUCT/no2": np.arange(9)})
+        self.assertEqual(self.propose("a.h5")[0]["input"]["path"], "/PRODUCT")
+
+    def test_a_staggered_grid_is_taken_only_for_its_target(self):
+        cube = climate(self.random)
+        cube["pressure"] = cube.tas * 3
+        cube["wind"] = ("time", "lat", "edge"), self.random.normal(size=(7, 5, 7))
+        write_netcdf("a.nc", cube)
+        self.assertEqual(self.propose("a.nc")[0]["input"]["dimensions"], "time, lat, lon")
+        self.assertEqual(self.propose("a.nc", "input.target=wind")[0]["input"]["dimensions"],
+                         "time, lat, edge")
+
     def test_groups_that_are_not_numbered_are_not_pooled(self):
         write_table("a.h5", {"test/x": np.arange(5), "train/x": np.arange(9), "meta/y": [1, 2]})
         self.assertEqual(self.propose("a.h5")[0]["input"]["path"], "/train")

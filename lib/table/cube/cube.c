@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/dictionary.h"
 #include "core/memory.h"
 #include "table/cube/column.h"
 #include "table/source/attributes.h"
@@ -93,24 +94,47 @@ static const variable *largest(const census *self, size_t least_rank)
     return best;
 }
 
-/* The variable that decides the length of a dimension, or null: the largest that has it. Arrays
- * without names share dim_0 by chance, so the wanted ones of most dimensions come first. */
-static const variable *witness(const census *self, const char *dimension)
+static bool has_dimension(const variable *own, const char *name)
 {
-    const variable *best = largest(self, 2);
-    if (best && sf_strings_find(&best->axes.names, dimension) != SF_NOT_FOUND) return best;
-    best = NULL;
-    for (const variable *own = self->variables; own < self->variables + self->count; own++)
-        if (sf_strings_find(&own->axes.names, dimension) != SF_NOT_FOUND && is_larger(own, best))
-            best = own;
-    return best;
+    return sf_strings_find(&own->axes.names, name) != SF_NOT_FOUND;
 }
 
-static bool has_dimensions(const census *self, const sf_strings *names)
+static bool has_dimensions(const variable *own, const sf_strings *names)
 {
     for (size_t a = 0; a < names->count; a++)
-        if (!witness(self, names->items[a])) return false;
+        if (!has_dimension(own, names->items[a])) return false;
+    return true;
+}
+
+/* The variable that decides the length of one of the cube's dimensions, or null: the largest that
+ * has it. Arrays without names share dim_0 by chance, so a wanted one that has them all comes
+ * first.
+ */
+static const variable *witness(const census *self, const sf_strings *names, size_t axis)
+{
+    const variable *whole = NULL, *any = NULL;
+    for (const variable *own = self->variables; own < self->variables + self->count; own++) {
+        if (!has_dimension(own, names->items[axis])) continue;
+        if (is_larger(own, any)) any = own;
+        if (own->is_wanted && has_dimensions(own, names) && is_larger(own, whole)) whole = own;
+    }
+    return whole ? whole : any;
+}
+
+static bool knows_dimensions(const census *self, const sf_strings *names)
+{
+    for (size_t a = 0; a < names->count; a++)
+        if (!witness(self, names, a)) return false;
     return names->count > 0;
+}
+
+/* The variable that makes the table a cube if no dimensions are given, or null. A small array
+ * beside a larger table makes none, unless they are known to share a dimension. */
+static const variable *default_cube(const census *self)
+{
+    const variable *cube = largest(self, 3), *top = largest(self, 1);
+    if (!cube || cube == top) return cube;
+    return !cube->axes.unnamed && has_dimension(cube, *top->axes.names.items) ? cube : NULL;
 }
 
 /* A copy, in the order in which the variable's writer counts them. Accepts null. */
@@ -132,8 +156,8 @@ static sf_axes axes_in_order(const census *self, const variable *own)
 static sf_strings choose_dimensions(const census *self)
 {
     const sf_source_request *request = self->request;
-    if (request->may_choose && !has_dimensions(self, &request->dimensions))
-        return axes_in_order(self, largest(self, 3)).names;
+    if (request->may_choose && !knows_dimensions(self, &request->dimensions))
+        return axes_in_order(self, default_cube(self)).names;
     sf_strings names = {0};
     sf_strings_extend(&names, &request->dimensions);
     return names;
@@ -161,7 +185,7 @@ static sf_status measure_cube(const census *self, sf_axes *cube, sf_error *error
     cube->shape.rank = cube->names.count;
     for (size_t a = 0; a < cube->shape.rank; a++) {
         const char *name = cube->names.items[a];
-        const variable *found = witness(self, name);
+        const variable *found = witness(self, &cube->names, a);
         if (!found) return refuse_dimension(self, name, error);
         if (sf_strings_find(&cube->names, name) != a)
             return sf_fail(error, SF_INVALID, "the dimension '%s' stands twice in the cube", name);
@@ -170,7 +194,7 @@ static sf_status measure_cube(const census *self, sf_axes *cube, sf_error *error
     if (sf_shape_cells(&cube->shape) <= SF_MAX_ROWS) return SF_OK;
     char *text = sf_axes_format(cube);
     sf_fail(error, SF_INVALID, "the dataset %s makes a cube %s, over the limit of %" PRId64 " rows",
-            self->layout->datasets[witness(self, *cube->names.items) - self->variables].name, text,
+            self->layout->datasets[witness(self, &cube->names, 0) - self->variables].name, text,
             SF_MAX_ROWS);
     free(text);
     return error->status;
@@ -202,7 +226,7 @@ static void add_coordinates(census *self, hid_t file, const sf_axes *cube, sf_la
 {
     for (size_t a = 0; a < cube->shape.rank; a++) {
         const char *name = cube->names.items[a];
-        const variable *found = witness(self, name);
+        const variable *found = witness(self, &cube->names, a);
         const size_t s = sf_strings_find(&found->axes.names, name);
         if (found->axes.unnamed >> s & 1) continue;
         const char *scale =
@@ -294,11 +318,46 @@ sf_status sf_cube_arrange(hid_t file, const sf_source_request *request, sf_layou
     return error->status;
 }
 
+/* One of the wanted variables that together have the most cells on one grid, among those of so many
+ * dimensions. The largest variable alone may lie on a staggered grid, which has one more edge. */
+static const variable *on_busiest_grid(const census *self, size_t rank)
+{
+    sf_dictionary grids = {0};
+    double *cells = sf_alloc(self->count, sizeof *cells), most = -1;
+    const variable *best = NULL;
+    for (const variable *own = self->variables; own < self->variables + self->count; own++) {
+        if (!own->is_wanted || own->axes.shape.rank != rank) continue;
+        char *grid = sf_axes_format(&own->axes);
+        double *sum = &cells[sf_dictionary_add(&grids, sf_word_of_text(grid))];
+        *sum += (double)sf_shape_cells(&own->axes.shape);
+        if (*sum > most) most = *sum, best = own;
+        free(grid);
+    }
+    free(cells);
+    sf_dictionary_clear(&grids);
+    return best;
+}
+
+/* The largest of the variables that the request names, if it has two dimensions or more. */
+static const variable *largest_named(const census *self)
+{
+    const variable *best = NULL;
+    for (size_t i = 0; i < self->count; i++) {
+        const variable *own = &self->variables[i];
+        const char *name = self->layout->datasets[i].name;
+        if (sf_strings_find(&self->request->names, name) == SF_NOT_FOUND) continue;
+        if (own->axes.shape.rank >= 2 && is_larger(own, best)) best = own;
+    }
+    return best;
+}
+
 sf_axes sf_cube_suggest(const sf_layout *layout, const sf_source_request *request)
 {
     census self = {.layout = layout, .request = request};
     count_variables(&self);
-    const sf_axes axes = axes_in_order(&self, largest(&self, 2));
+    const variable *chosen = largest_named(&self), *top = largest(&self, 2);
+    if (!chosen && top) chosen = on_busiest_grid(&self, top->axes.shape.rank);
+    const sf_axes axes = axes_in_order(&self, chosen);
     clear_census(&self);
     return axes;
 }

@@ -12,8 +12,8 @@
 sf_status sf_cube_arrange(hid_t file, const sf_source_request *request, sf_layout *layout,
                           sf_axes *cube, sf_error *error);
 
-/* Those of the largest variable of two dimensions or more that the request wants, if there is one.
- * The caller clears their names. */
+/* Those of a variable of two dimensions or more, if there is one: of one that the request names, or
+ * else of those that hold most of the wanted cells. The caller clears their names. */
 sf_axes sf_cube_suggest(const sf_layout *layout, const sf_source_request *request);
 
 #endif

@@ -90,15 +90,25 @@ static void join_subgroups(search *self)
     }
 }
 
+/* As the products of NASA and ESA name such groups. */
+static bool is_metadata(const group *own)
+{
+    return strcasestr(own->path, "/metadata") || strcasestr(own->path, "/ancillary_data");
+}
+
+static bool is_better(const group *own, const group *other)
+{
+    if (own->has_wanted != other->has_wanted) return own->has_wanted;
+    const bool have_rows = own->rows > 1 && other->rows > 1;
+    if (have_rows && is_metadata(own) != is_metadata(other)) return !is_metadata(own);
+    return own->cells > other->cells;
+}
+
 static const group *choose(const search *self)
 {
     const group *best = NULL;
-    for (const group *own = self->groups; own < self->groups + self->count; own++) {
-        if (!own->is_table || own->joins_parent) continue;
-        if (!best ||
-            (own->has_wanted != best->has_wanted ? own->has_wanted : own->cells > best->cells))
-            best = own;
-    }
+    for (const group *own = self->groups; own < self->groups + self->count; own++)
+        if (own->is_table && !own->joins_parent && (!best || is_better(own, best))) best = own;
     return best;
 }
 

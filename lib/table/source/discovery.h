@@ -13,7 +13,7 @@ typedef struct {
 } sf_discovery;
 
 /* Chooses the table with the most cells, among those that have the column `wanted` if any has.
- * `wanted` may be null. */
+ * Groups that are named as metadata come last. `wanted` may be null. */
 sf_status sf_discover_table(const char *file, const char *wanted, sf_discovery *found,
                             sf_error *error);
 

@@ -17,7 +17,9 @@ void sf_dataset_require_rows(sf_dataset *dataset)
 {
     if (dataset->id <= 0 || dataset->rank == 1 || dataset->rank == 2) return;
     free(dataset->obstacle);
-    dataset->obstacle = sf_format("it has %d dimensions, not 1 or 2", dataset->rank);
+    dataset->obstacle =
+        sf_format("it has %d dimensions, not 1 or 2%s", dataset->rank,
+                  dataset->rank > 2 ? ", and [input] dimensions makes no cube of it" : "");
 }
 
 static sf_dataset require_rows(sf_dataset dataset)
