@@ -4,7 +4,7 @@ from pathlib import Path
 
 import netCDF4
 from cubes import DIMENSIONS, CubeTest, climate, rows_of, write_netcdf
-from jobs import np, read, run
+from jobs import np, read, run, shardfit
 from twins import columns_of
 
 FORMS = "NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA"
@@ -64,6 +64,7 @@ class Netcdf3(CubeTest):
             whole = Path("a.nc").read_bytes()
             Path("a.nc").write_bytes(whole[:-4])
             self.assert_unreadable("a.nc", "/", "a.nc", "'tas'", "cut short")
+            self.assertIn("cut short", shardfit("check", "a.nc", status=2))
         Path("a.nc").write_bytes(whole[:90])
         self.assert_unreadable("a.nc", "/", "a.nc", "header is damaged")
 

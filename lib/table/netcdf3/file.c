@@ -140,8 +140,6 @@ void sf_netcdf3_attach(const sf_netcdf3 *file, sf_dataset *dataset)
     const size_t index = sf_dictionary_find(&file->names, sf_word_of_text(dataset->name));
     if (index == SF_NOT_FOUND) return;
     const sf_netcdf3_variable *variable = &file->header.variables[index];
-    if (!sf_netcdf3_holds(&file->header, variable))
-        sf_dataset_obstruct(dataset, "the file is cut short, and lacks some of its cells");
     sf_strings_add(&dataset->files, file->path);
     dataset->stamp =
         sf_random(sf_file_stamp(&file->open.status), sf_word_of_text(variable->name).hash);

@@ -207,6 +207,30 @@ static void place_records(sf_netcdf3_header *header, size_t records, bool is_str
     }
 }
 
+static bool holds_cells(const sf_netcdf3_header *header, const sf_netcdf3_variable *variable)
+{
+    const size_t records = variable->is_unlimited ? variable->shape.length[0] : 1;
+    if (records == 0) return true;
+    if (variable->begin > header->file_bytes) return false;
+    const size_t room = header->file_bytes - variable->begin;
+    return room >= variable->record_bytes &&
+           (room - variable->record_bytes) / variable->stride >= records - 1;
+}
+
+static sf_status check_length(const sf_netcdf3_header *header, sf_error *error)
+{
+    sf_strings names = {0};
+    for (size_t v = 0; v < header->count; v++)
+        if (!holds_cells(header, &header->variables[v]))
+            sf_strings_take(&names, sf_format("'%s'", header->variables[v].name));
+    char *listed = sf_strings_join(&names, 20);
+    if (names.count)
+        sf_fail(error, SF_INVALID, "the file is cut short, and lacks cells of %s", listed);
+    free(listed);
+    sf_strings_clear(&names);
+    return error->status;
+}
+
 sf_status sf_netcdf3_header_read(FILE *file, size_t file_bytes, sf_netcdf3_header *header,
                                  sf_error *error)
 {
@@ -226,6 +250,7 @@ sf_status sf_netcdf3_header_read(FILE *file, size_t file_bytes, sf_netcdf3_heade
     }
     if (!error->status && count > 0)
         place_records(header, records, records == (version == 5 ? SIZE_MAX : UINT32_MAX));
+    if (!error->status) check_length(header, error);
     sf_strings_clear(&self.dimensions);
     free(self.lengths);
     return error->status;
@@ -236,14 +261,4 @@ void sf_netcdf3_header_clear(sf_netcdf3_header *header)
     for (size_t v = 0; v < header->count; v++) clear_variable(&header->variables[v]);
     free(header->variables);
     *header = (sf_netcdf3_header){0};
-}
-
-bool sf_netcdf3_holds(const sf_netcdf3_header *header, const sf_netcdf3_variable *variable)
-{
-    const size_t records = variable->is_unlimited ? variable->shape.length[0] : 1;
-    if (records == 0) return true;
-    if (variable->begin > header->file_bytes) return false;
-    const size_t room = header->file_bytes - variable->begin;
-    return room >= variable->record_bytes &&
-           (room - variable->record_bytes) / variable->stride >= records - 1;
 }

@@ -43,12 +43,10 @@ typedef struct {
 /* Whether the file starts as netCDF-3 does. */
 bool sf_is_netcdf3(const char *path);
 
-/* Reads a file of `file_bytes` from its start. Clear the header whatever the outcome. */
+/* Reads a file of `file_bytes` from its start, and refuses one that is too short for its
+ * variables. Clear the header whatever the outcome. */
 sf_status sf_netcdf3_header_read(FILE *file, size_t file_bytes, sf_netcdf3_header *header,
                                  sf_error *error);
 void sf_netcdf3_header_clear(sf_netcdf3_header *header);
-
-/* Whether the file is long enough for all cells of the variable. */
-bool sf_netcdf3_holds(const sf_netcdf3_header *header, const sf_netcdf3_variable *variable);
 
 #endif

@@ -82,7 +82,7 @@ static sf_status load(const sf_dataset *dataset, const sf_box *box, sf_window_wo
 
 static sf_status check(const sf_dataset *dataset, size_t offset, sf_error *error)
 {
-    (void)dataset, (void)offset; /* a file that is too short is an obstacle */
+    (void)dataset, (void)offset; /* a file that is too short was refused when it was opened */
     return error->status;
 }
 
