@@ -13,7 +13,8 @@
 
 static bool is_named_as_hdf5(const char *name)
 {
-    static const char *const endings[] = {".h5", ".hdf5", ".hdf", ".he5", ".nc", ".nc4", ".mat"};
+    static const char *const endings[] = {".h5",   ".hdf5", ".hdf", ".he5",
+                                          ".h5ad", ".nc",   ".nc4", ".mat"};
     const char *ending = strrchr(name, '.');
     for (size_t i = 0; ending && *name != '.' && i < SF_COUNT(endings); i++)
         if (strcasecmp(ending, endings[i]) == 0) return true;

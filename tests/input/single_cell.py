@@ -76,6 +76,11 @@ class SingleCell(JobTest):
                 self.assertEqual(found.pop("columns/_index", found.pop("_index", None))[7], "cell7")
                 self.assert_same(outcome(found), outcome(scores))
 
+    def test_a_folder_stands_for_its_anndata_files(self):
+        Path("donors").mkdir()
+        write_anndata("donors/a.h5ad", sparse.csr_matrix(self.counts(9, 2)))
+        self.assertEqual(list(run(STATS + " input.files=donors")["stats/count"]), [9, 9])
+
     def test_statistics_of_counts_have_the_bits_of_the_dense_matrix(self):
         matrix = self.counts(3000, 300)
         matrix[:, 1], matrix[:, 2], matrix[::7, 3], matrix[5, 4] = 0, 14, np.nan, np.inf

@@ -37,7 +37,7 @@ bool sf_names_data(const char *operand)
 {
     struct stat status;
     if (sf_path_is_folder(operand) || is_named_as_csv(operand) ||
-        has_ending(operand, "h5, hdf5, nc"))
+        has_ending(operand, "h5, hdf5, h5ad, nc"))
         return true;
     if (sf_is_netcdf3(operand)) return true;
     return stat(operand, &status) == 0 && S_ISREG(status.st_mode) &&
