@@ -80,7 +80,9 @@ sf_status sf_setup_check_output(const sf_team *team, const sf_table *table, cons
                     "another path",
                     path, sf_content_name(content));
     }
-    sf_ending_check(path, SF_HDF5, error);
+    /* The predictions of a cube are netCDF-4 as well. */
+    const bool is_cube = content == SF_PREDICTIONS && table->schema.dimensions.count > 0;
+    if (!is_cube || !sf_ending_names(path, SF_NETCDF)) sf_ending_check(path, SF_HDF5, error);
     return sf_team_agree(team, error);
 }
 

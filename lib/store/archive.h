@@ -42,7 +42,8 @@ sf_status sf_archive_read(const sf_team *team, const char *path, sf_content cont
 /* Not collective. Results, with those of users' additions that a record can hold. */
 sf_status sf_archive_read_with_additions(const char *path, sf_record **record, sf_error *error);
 
-/* Not collective. Writes the root's attributes and `record` to an open file. */
-bool sf_archive_put(hid_t file, sf_content content, const sf_record *record);
+/* Not collective. Writes the root's attributes and `record` to an open file. Each array of texts
+ * has one width if they are to be `fixed_texts`. */
+bool sf_archive_put(hid_t file, sf_content content, const sf_record *record, bool fixed_texts);
 
 #endif

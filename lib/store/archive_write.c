@@ -16,7 +16,7 @@ enum { IMAGE_STEP = 1 << 20, MOST_CACHED_ELEMENTS = 1 << 25 };
 /* HDF5 clears its buffer for converting texts at each write, and by default that is 1 MB. */
 enum { CONVERSION_BYTES = 32 << 10 };
 
-/* The texts of an array as cells of one width, the only kind that parallel HDF5 writes. */
+/* The texts of an array as cells of one width. */
 static char *pack_texts(const sf_record *array, size_t *width)
 {
     *width = 1;
@@ -69,7 +69,7 @@ static bool is_large(const sf_record *member)
     return member->kind != SF_GROUP && member->kind != SF_BULK && member->count > 1 << 17;
 }
 
-static bool put_members(hid_t group, const sf_record *record, bool fixed_texts)
+static bool put_members(hid_t group, const sf_record *record, bool with_large, bool fixed_texts)
 {
     bool written = group >= 0;
     for (size_t i = 0; written && i < record->count; i++) {
@@ -77,10 +77,10 @@ static bool put_members(hid_t group, const sf_record *record, bool fixed_texts)
         if (member->kind == SF_GROUP) {
             const hid_t inner =
                 H5Gcreate2(group, member->name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-            written = put_members(inner, member, fixed_texts);
+            written = put_members(inner, member, with_large, fixed_texts);
             sf_hdf_close(inner);
         } else if (member->kind != SF_BULK && sf_record_is_stored(member) &&
-                   (fixed_texts || !is_large(member))) {
+                   (with_large || !is_large(member))) {
             written = put_array(group, member, fixed_texts);
         }
     }
@@ -102,11 +102,11 @@ static bool put_contents(hid_t file, const sf_record *record)
     return written;
 }
 
-bool sf_archive_put(hid_t file, sf_content content, const sf_record *record)
+bool sf_archive_put(hid_t file, sf_content content, const sf_record *record, bool fixed_texts)
 {
     return sf_hdf_write_integer(file, "format_version", SF_FORMAT_VERSION) &&
            sf_hdf_write_text(file, "content", sf_content_name(content)) &&
-           put_members(file, record, content == SF_PREDICTIONS) &&
+           put_members(file, record, content == SF_PREDICTIONS, fixed_texts) &&
            (content != SF_RESULTS || put_contents(file, record));
 }
 
@@ -120,8 +120,8 @@ static sf_status write_image(const char *draft, sf_content content, const sf_rec
     H5Pset_fapl_core(access, IMAGE_STEP, false);
     /* HDF5 looks for a file of this name even so; a name under /dev/null cannot exist. */
     const hid_t file = H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    const bool built =
-        file >= 0 && sf_archive_put(file, content, record) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
+    const bool built = file >= 0 && sf_archive_put(file, content, record, false) &&
+                       H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
     const ssize_t size = built ? H5Fget_file_image(file, NULL, 0) : -1;
     const size_t bytes = size > 0 ? (size_t)size : 0;
     char *image = sf_alloc_dense(bytes, 1);

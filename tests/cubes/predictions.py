@@ -9,9 +9,7 @@ MODEL = "job.stages=linear,trees trees.rounds=3 input.target=tas "
 
 
 def scores_of(group):
-    """netCDF 4.9.0 crashes on texts of fixed length, as the labels are."""
-    return open_raw("scores.h5", group=group, engine="netcdf4",
-                    drop_variables=["features", "targets"])
+    return open_raw("scores.h5", group=group, engine="netcdf4")
 
 
 class Predictions(CubeTest):
@@ -51,6 +49,16 @@ class Predictions(CubeTest):
         run("job.stages=linear input.target=y")
         predict("map.nc", "--dimensions", "day,city")
         xr.testing.assert_allclose(scores_of("linear").prediction.drop_vars("day"), 2 * cube.x.T)
+
+    def test_the_output_of_a_cube_may_be_named_as_netcdf(self):
+        cube = climate(self.random)
+        write_netcdf("part0.h5", cube)
+        write_table("flat.h5", rows_of(cube, DIMENSIONS))
+        run(MODEL)
+        shardfit("predict", "results.h5", "part0.h5", "-o", "scores.nc")
+        self.assertEqual(open_raw("scores.nc", group="linear").prediction.dims, DIMENSIONS)
+        self.assertIn("stands for netCDF",
+                      shardfit("predict", "results.h5", "flat.h5", "-o", "flat.nc", status=2))
 
     def test_rows_that_make_no_cube_stay_rows(self):
         cube = climate(self.random)

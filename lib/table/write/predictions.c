@@ -210,7 +210,9 @@ static sf_ranges between_regions(const sf_predictions *self)
 static void lay_out(sf_predictions *self, const sf_record *description, sf_error *error)
 {
     const hid_t file = H5Fcreate(self->draft, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
-    if (file < 0 || !sf_archive_put(file, SF_PREDICTIONS, description))
+    /* netCDF 4.9.0 crashes on texts of fixed length, so a cube's labels have none. */
+    const bool fixed_texts = self->plan.table->schema.dimensions.count == 0;
+    if (file < 0 || !sf_archive_put(file, SF_PREDICTIONS, description, fixed_texts))
         sf_hdf_fail(error, SF_FAILED, "cannot write %s", self->plan.name);
     for (size_t i = 0; !error->status && i < self->plan.counts->count; i++)
         add_count(self, file, i, error);
