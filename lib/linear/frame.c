@@ -291,9 +291,9 @@ static const sf_column *most_lacking(const sf_frame *frame)
                   *keys = frame->counts.total.counts + first_key(design);
     const size_t feature = sf_greatest_count(features, design->feature_count),
                  key = sf_greatest_count(keys, frame->key_count);
-    const bool features_drop = design->feature_count > 0 && frame->settings->incomplete != SF_INCOMPLETE_MEAN;
-    const bool is_key =
-        frame->key_count > 0 && (!features_drop || keys[key] > features[feature]);
+    const bool features_drop =
+        design->feature_count > 0 && frame->settings->incomplete != SF_INCOMPLETE_MEAN;
+    const bool is_key = frame->key_count > 0 && (!features_drop || keys[key] > features[feature]);
     return &columns[is_key ? frame->keys[key] : feature];
 }
 
@@ -319,11 +319,11 @@ void sf_frame_write(const sf_frame *frame, sf_record *results)
     const sf_row_counts rows = sf_frame_rows(frame);
     sf_record_put_integer(results, "rows_used", rows.used);
     sf_record_put_integer(results, "rows_dropped", rows.dropped);
-    if (100 * rows.dropped > rows.used + rows.dropped)
-        sf_log("warning: the linear model dropped %.1f%% of its rows, most often for a missing "
-               "'%s', and predicts NaN for such rows; see [linear] incomplete",
-               100 * (double)rows.dropped / (double)(rows.used + rows.dropped),
-               most_lacking(frame)->name);
+    if (100 * rows.dropped <= rows.used + rows.dropped) return;
+    const sf_column *lacking = most_lacking(frame);
+    sf_log("warning: the linear model dropped %.1f%% of its rows, most often for a missing '%s'%s",
+           100 * (double)rows.dropped / (double)(rows.used + rows.dropped), lacking->name,
+           lacking->is_key ? "" : ", and predicts NaN for such rows; see [linear] incomplete");
 }
 
 void sf_frame_save(const sf_frame *frame, sf_state_kind kind, sf_record *state)

@@ -285,7 +285,10 @@ void sf_show_linear(const sf_printer *out, const sf_record *results, sf_error *e
         (cv.group || sf_record_find(whole.group, "validation")))
         sf_show_chooser(out, cv.group ? "folds" : "validation rows", "penalty");
     show_gaps(out, results, error);
-    sf_warn_of_dropped(out, whole, "; such rows are predicted as NaN");
+    sf_warn_of_dropped(out, whole,
+                       sf_record_find(whole.group, "cluster")
+                           ? "; a cluster counts as a feature here"
+                           : "; such rows are predicted as NaN");
     sf_warn_of_names(out, whole, "dependent", "these columns are constant or depend on each other");
     sf_warn_of_names(out, whole, "explained", "the fixed effects explain these columns entirely");
 }

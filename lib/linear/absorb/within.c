@@ -17,17 +17,12 @@ static void take_out_effects(const sf_within *within, size_t first, size_t count
 {
     const size_t width = within->rows->width, others = within->rows->others;
     for (size_t r = first; r < first + count; r++, out += width) {
-        const uint32_t *levels = within->rows->levels + r * others;
-        const double *values = within->values ? within->values + r * width : NULL;
-        const double *effects = others ? within->effects + *levels * width : NULL;
-        if (!effects)
-            for (size_t c = 0; c < width; c++) out[c] = values[c] - origin[c];
-        else if (values)
-            for (size_t c = 0; c < width; c++) out[c] = values[c] - origin[c] - effects[c];
+        if (within->values)
+            for (size_t c = 0; c < width; c++) out[c] = within->values[r * width + c] - origin[c];
         else
-            for (size_t c = 0; c < width; c++) out[c] = -origin[c] - effects[c];
-        for (size_t s = 1; s < others; s++) {
-            effects = within->effects + levels[s] * width;
+            for (size_t c = 0; c < width; c++) out[c] = -origin[c];
+        for (size_t s = 0; s < others; s++) {
+            const double *effects = within->effects + within->rows->levels[r * others + s] * width;
             for (size_t c = 0; c < width; c++) out[c] -= effects[c];
         }
     }
@@ -50,7 +45,9 @@ static void walk_run(const walk *self, size_t thread, size_t run, double *space)
     }
     if (!(weight > 0)) return;
     memset(mean, 0, width * sizeof *mean);
-    take_out_effects(within, heaviest, 1, mean, origin);
+    const double *zeros = mean;
+    take_out_effects(within, heaviest, 1, zeros, span);
+    memcpy(origin, span, width * sizeof *origin);
     for (size_t start = first; start < end; start += SF_SPAN_ROWS) {
         const size_t count = sf_min(SF_SPAN_ROWS, end - start);
         take_out_effects(within, start, count, origin, span);

@@ -211,8 +211,9 @@ static void write_all(const covariance *self, sf_record *results)
     for (size_t way = 0; way < ways; way++) counts[way] = sf_cluster_sums_count(of->clusters, way);
 }
 
-static sf_status check_sums(const sf_sandwich *of, size_t order, sf_error *error)
+static sf_status check_sums(const sf_sandwich *of, sf_error *error)
 {
+    const size_t order = of->outputs * (of->terms->design.count + 1);
     for (size_t way = 0; way < way_count(of); way++)
         if (sf_cluster_sums_count(of->clusters, way) < 2)
             return sf_fail(
@@ -228,25 +229,32 @@ static sf_status check_sums(const sf_sandwich *of, size_t order, sf_error *error
     return SF_OK;
 }
 
+/* From the covariance of the centred columns to the one that is reported. */
+static void finish(const covariance *self)
+{
+    /* Centred columns give the clearer answer. */
+    const bool is_doubtful = way_count(self->of) > 1 && divide(self, NULL, NULL) < self->count;
+    if (self->of->centres) {
+        move_intercepts(self, self->count, 1);
+        move_intercepts(self, 1, self->count);
+    }
+    if (is_doubtful && make_semidefinite(self))
+        sf_log("warning: clustering in two ways gave a covariance matrix with negative "
+               "eigenvalues, which were set to 0; one of the ways may have too few clusters");
+}
+
 sf_status sf_sandwich_write(const sf_sandwich *sandwich, sf_record *results, sf_error *error)
 {
+    if (check_sums(sandwich, error)) return error->status;
     covariance self = list_parameters(sandwich);
-    if (check_sums(sandwich, self.order, error) == SF_OK && !multiply_out(&self))
+    if (multiply_out(&self)) {
+        finish(&self);
+        write_all(&self, results);
+    } else {
         sf_fail(error, SF_INVALID,
                 "the columns of the linear model so nearly depend on each other that [linear] "
                 "errors cannot be found; leave some out");
-    /* Centred columns give the clearer answer. */
-    const bool is_doubtful =
-        !error->status && way_count(sandwich) > 1 && divide(&self, NULL, NULL) < self.count;
-    if (!error->status && sandwich->centres) {
-        move_intercepts(&self, self.count, 1);
-        move_intercepts(&self, 1, self.count);
     }
-    if (is_doubtful && make_semidefinite(&self))
-        sf_log(
-            "warning: clustering in two ways gave a covariance matrix with negative eigenvalues, "
-            "which were set to 0; one of the ways may have too few clusters");
-    if (!error->status) write_all(&self, results);
     free(self.parameters);
     free(self.places);
     free(self.matrix);

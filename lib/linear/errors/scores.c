@@ -18,11 +18,15 @@ struct sf_scores {
     const sf_feed *feed;
     sf_iteration *fit;
     sf_glm_point point;
-    size_t sum_count;
     sf_hessian *sums[SUM_COUNT];
     sf_key_set keys;           /* {0} without clusters */
     sf_cluster_sums *clusters; /* null in the first pass */
 };
+
+static size_t sum_count(const sf_scores *self)
+{
+    return self->glm->outputs > 1 ? SUM_COUNT : NEGATIVE_SQUARES;
+}
 
 sf_status sf_scores_check(const sf_glm *glm, sf_error *error)
 {
@@ -50,13 +54,13 @@ sf_scores *sf_scores_create(const sf_feed *feed, sf_iteration *fit)
 {
     const sf_glm *glm = feed->glm;
     sf_scores *self = sf_alloc(1, sizeof *self);
-    *self = (sf_scores){glm, feed, fit, .sum_count = glm->outputs > 1 ? SUM_COUNT : SUM_COUNT - 1};
+    *self = (sf_scores){.glm = glm, .feed = feed, .fit = fit};
     double alpha;
     self->point = (sf_glm_point){sf_iteration_solution(fit, &alpha), glm->distribution,
                                  SF_EXPECTED_CURVATURE};
     if (glm->distribution.family == SF_NEGATIVE_BINOMIAL)
         self->point.distribution.parameter = alpha;
-    for (size_t i = 0; i < self->sum_count; i++)
+    for (size_t i = 0; i < sum_count(self); i++)
         self->sums[i] = sf_hessian_create(glm, sf_all_columns(glm));
     if (glm->settings->cluster.count)
         self->keys = sf_key_set_create(glm->context, glm->settings->cluster, "[linear] cluster");
@@ -68,7 +72,7 @@ void sf_scores_destroy(sf_scores *self)
     if (!self) return;
     sf_cluster_sums_destroy(self->clusters);
     sf_key_set_free(&self->keys);
-    for (size_t i = 0; i < self->sum_count; i++) sf_hessian_destroy(self->sums[i]);
+    for (size_t i = 0; i < sum_count(self); i++) sf_hessian_destroy(self->sums[i]);
     free(self);
 }
 
@@ -187,7 +191,7 @@ void sf_scores_merge(sf_scores *self)
         sf_cluster_sums_merge(self->clusters);
         return;
     }
-    for (size_t i = 0; i < self->sum_count; i++) sf_hessian_merge(self->sums[i]);
+    for (size_t i = 0; i < sum_count(self); i++) sf_hessian_merge(self->sums[i]);
     if (self->keys.scan) sf_key_scan_merge(self->keys.scan);
 }
 
@@ -195,7 +199,7 @@ void sf_scores_merge(sf_scores *self)
 static double *robust_meat(const sf_scores *self)
 {
     double *meat = sf_hessian_matrix(self->sums[SQUARES]);
-    if (self->sum_count <= NEGATIVE_SQUARES) return meat;
+    if (sum_count(self) <= NEGATIVE_SQUARES) return meat;
     double *negative = sf_hessian_matrix(self->sums[NEGATIVE_SQUARES]);
     for (size_t i = 0; i < self->glm->parameters * self->glm->parameters; i++)
         meat[i] -= 2 * negative[i];
@@ -254,7 +258,7 @@ sf_status sf_scores_advance(sf_scores *self, sf_record *results, bool *repeats, 
 
 void sf_scores_save(const sf_scores *self, sf_record *state)
 {
-    for (size_t i = 0; i < self->sum_count; i++)
+    for (size_t i = 0; i < sum_count(self); i++)
         sf_hessian_save(self->sums[i], sf_record_group(state, sum_names[i]));
     if (self->keys.scan) sf_key_scan_save(self->keys.scan, sf_record_group(state, "keys"));
     if (self->clusters) sf_cluster_sums_save(self->clusters, sf_record_group(state, "clusters"));
@@ -262,7 +266,7 @@ void sf_scores_save(const sf_scores *self, sf_record *state)
 
 sf_status sf_scores_restore(sf_scores *self, const sf_record *state, sf_error *error)
 {
-    for (size_t i = 0; !error->status && i < self->sum_count; i++) {
+    for (size_t i = 0; !error->status && i < sum_count(self); i++) {
         sf_hessian_destroy(self->sums[i]);
         self->sums[i] = sf_hessian_restore(self->glm, sf_record_find(state, sum_names[i]), error);
         if (self->sums[i]->columns.count != self->glm->columns) sf_record_reject("columns", error);
