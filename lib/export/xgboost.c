@@ -72,13 +72,14 @@ static json_t *count_text(size_t count)
     return json_sprintf("%zu", count);
 }
 
-/* Levels that are listed go right. The side with fewer is put there, which keeps the pooled levels
- * out of the file. Returns whether that swaps the children. */
+/* Levels that are listed go right. The side with fewer is put there, which keeps the file
+ * small. Returns whether that swaps the children. */
 static bool append_levels(json_t *const *arrays, const sf_binning *binning, const sf_branch *branch,
                           size_t place)
 {
-    const uint8_t *bins = binning->features[branch->feature].level_bins;
-    const size_t count = sf_levels_count(binning->levels, branch->feature),
+    const sf_feature_bins *feature = &binning->features[branch->feature];
+    const uint8_t *bins = feature->level_bins;
+    const size_t count = sf_levels_count(binning->levels, feature->source),
                  start = json_array_size(arrays[LEVELS]);
     size_t left = 0;
     for (size_t level = 0; level < count; level++)
@@ -110,7 +111,7 @@ static void append_nodes(json_t *const *arrays, const sf_binning *binning, const
         const double value = tree->values[node] + offset;
         append_integer(arrays[LEFT], leaf ? -1 : (int64_t)next);
         append_integer(arrays[RIGHT], leaf ? -1 : (int64_t)next + 1);
-        append_integer(arrays[FEATURE], branch->feature);
+        append_integer(arrays[FEATURE], (int64_t)feature->source);
         const double threshold = leaf || on_levels ? 0 : sf_float32_threshold(branch, feature);
         append_float(arrays[CONDITION], leaf ? value : threshold);
         append_integer(arrays[DEFAULT_LEFT],
@@ -131,9 +132,10 @@ static json_t *tree_to_json(const sf_boosted_model *model, size_t t)
 {
     const sf_tree *tree = &model->forest.trees[t];
     json_t *arrays[ARRAY_COUNT];
-    json_t *object = json_pack("{sI s{ss so so ss}}", "id", (json_int_t)t, "tree_param",
-                               "num_deleted", "0", "num_feature", count_text(model->binning.count),
-                               "num_nodes", count_text(tree->node_count), "size_leaf_vector", "0");
+    json_t *object =
+        json_pack("{sI s{ss so so ss}}", "id", (json_int_t)t, "tree_param", "num_deleted", "0",
+                  "num_feature", count_text(model->binning.feature_count), "num_nodes",
+                  count_text(tree->node_count), "size_leaf_vector", "0");
     for (size_t i = 0; i < ARRAY_COUNT; i++)
         if (json_object_set_new(object, array_names[i], arrays[i] = json_array()))
             sf_allocated(NULL);
@@ -254,7 +256,7 @@ static void put_model(sf_buffer *text, const sf_boosted_model *model, const sf_s
 {
     const sf_binning *binning = &model->binning;
     json_t *types = json_array();
-    for (size_t f = 0; f < binning->count; f++)
+    for (size_t f = 0; f < binning->feature_count; f++)
         append(types, json_string(binning->features[f].has_levels ? "c" : "float"));
     sf_buffer_put_words(text, "{\"learner\":{\"attributes\":");
     put_json(text, attributes_to_json(model, schema, classes, definitions));
@@ -268,7 +270,7 @@ static void put_model(sf_buffer *text, const sf_boosted_model *model, const sf_s
     put_json(text, json_pack("{ss ss so so ss}", "base_score",
                              counterparts[model->objective->loss].base_score, "boost_from_average",
                              "0", "num_class", count_text(model->outputs > 1 ? model->outputs : 0),
-                             "num_feature", count_text(binning->count), "num_target", "1"));
+                             "num_feature", count_text(binning->feature_count), "num_target", "1"));
     sf_buffer_put_words(text, ",\n\"gradient_booster\":");
     put_booster(text, model);
     sf_buffer_put_words(text, "},\n\"version\":[1,7,0]}\n");

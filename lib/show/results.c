@@ -79,6 +79,7 @@ sf_status sf_results_open(const char *path, bool with_additions, sf_record **res
         sf_archive_read(NULL, path, SF_RESULTS, results, error);
     drop(*results, "trees", "nodes");
     drop_bins(*results);
+    drop(*results, "trees/level_statistics", "level_bins");
     drop(*results, "run", "mergeable");
     return error->status;
 }

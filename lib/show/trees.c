@@ -145,6 +145,25 @@ static void warn_of_pooling(const sf_printer *out, sf_view view)
                    levels[f], features.items[f], rows[f]);
 }
 
+static void show_crowded(const sf_printer *out, sf_view view)
+{
+    const sf_record *crowded = sf_record_find(view.group, "level_statistics/features");
+    if (!crowded) return;
+    const sf_strings features = sf_record_texts(view.group, "features", view.error);
+    const int64_t *indices = sf_view_integers(view, "level_statistics/features", crowded->count);
+    const int64_t *informative =
+        sf_view_integers(view, "level_statistics/informative", crowded->count);
+    for (size_t j = 0; !view.error->status && j < crowded->count; j++) {
+        if ((size_t)indices[j] >= features.count)
+            sf_record_reject("level_statistics/features", view.error);
+        else
+            sf_say(out, SF_PROSE, "The levels of %s outnumber the bins, %s",
+                   features.items[indices[j]],
+                   informative[j] > 0 ? "and are ordered by statistics of the target"
+                                      : "and tell too little about the target to be used");
+    }
+}
+
 void sf_show_trees(const sf_printer *out, const sf_record *results, sf_error *error)
 {
     const sf_view view = sf_view_of(results, "trees", error);
@@ -153,5 +172,6 @@ void sf_show_trees(const sf_printer *out, const sf_record *results, sf_error *er
     show_scores(out, sf_view_of(view.group, "training", error), "training");
     show_validation(out, results, error);
     show_importance(out, view);
+    show_crowded(out, view);
     warn_of_pooling(out, view);
 }

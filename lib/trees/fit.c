@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "trees/bins/statistics.h"
 #include "trees/grow/base_margins.h"
 #include "trees/grow/defaults.h"
 
@@ -11,6 +12,7 @@ static const char *const history_paths[SF_USE_COUNT] = {"history/train", "histor
 sf_tree_fit sf_tree_fit_like(const sf_boosted_model *like, const sf_tree_settings *settings)
 {
     sf_tree_fit fit = {.model = *like, .in_force = *settings};
+    fit.model.binning = sf_binning_borrow(&like->binning);
     fit.model.forest = (sf_forest){0};
     fit.model.base_margins = sf_alloc(like->outputs, sizeof(double));
     return fit;
@@ -19,14 +21,15 @@ sf_tree_fit sf_tree_fit_like(const sf_boosted_model *like, const sf_tree_setting
 void sf_tree_fit_free(sf_tree_fit *fit)
 {
     sf_tree_fit_pause(fit);
-    sf_forest_free(&fit->model.forest);
-    free(fit->model.base_margins);
+    sf_boosted_model_free(&fit->model);
     for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++) free(fit->history[use].scores);
 }
 
 sf_status sf_tree_fit_start(sf_tree_fit *fit, sf_training_set set, sf_error *error)
 {
     if (!sf_tree_fit_has_begun(fit)) sf_base_margins_fit(set.shards, &fit->model);
+    sf_level_statistics_fit(set.shards, &fit->model, (size_t)fit->in_force.bins,
+                            set.kept_statistics);
     fit->in_force = sf_defaults_choose(set.shards, &fit->in_force);
     fit->booster =
         sf_booster_create(set.shards, &fit->model, &fit->in_force, set.directions, set.gpu, error);

@@ -8,9 +8,10 @@
 
 /* What all models of a job share. All is borrowed. */
 typedef struct {
-    const sf_shards *shards;  /* sealed */
-    const double *directions; /* [features] */
-    const sf_gpu *gpu;        /* null for the CPU */
+    const sf_shards *shards;   /* sealed */
+    const double *directions;  /* [features] */
+    const sf_gpu *gpu;         /* null for the CPU */
+    uint8_t **kept_statistics; /* of a view, or null; see sf_level_statistics_fit */
 } sf_training_set;
 
 typedef struct {
@@ -20,10 +21,10 @@ typedef struct {
     sf_booster *booster; /* null while it is paused */
 } sf_tree_fit;
 
-/* Not collective. A fit without trees, which borrows the bins of `like`. */
+/* Not collective. A fit without trees, which borrows the features' bins of `like`. */
 sf_tree_fit sf_tree_fit_like(const sf_boosted_model *like, const sf_tree_settings *settings);
 
-/* Not collective. Frees all but the bins. */
+/* Not collective. */
 void sf_tree_fit_free(sf_tree_fit *fit);
 
 static inline bool sf_tree_fit_has_begun(const sf_tree_fit *fit)

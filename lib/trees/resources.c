@@ -7,6 +7,7 @@
 #include "model/metrics.h"
 #include "model/target.h"
 #include "trees/bins/sketch.h"
+#include "trees/bins/statistics.h"
 #include "trees/choose/views.h"
 #include "trees/gpu/gpu.h"
 #include "trees/grow/grower.h"
@@ -22,11 +23,12 @@ static double scored_rows(const sf_context *context, const sf_tree_settings *set
 
 /* Early stopping keeps the margins of all folds, which else take turns. A fold's rows lie in two
  * pieces of each shard, whose gradients are as far apart as those of the whole. */
-static double folds_bytes(const sf_tree_settings *settings, double rows, size_t outputs)
+static double folds_bytes(const sf_tree_settings *settings, double rows, size_t outputs,
+                          size_t statistics)
 {
     if (settings->folds == 0) return 0;
     const size_t views = settings->early_stopping > 0 ? settings->folds : 1;
-    return rows * (double)(SF_PART_ROW_BYTES + views * outputs * sizeof(double) +
+    return rows * (double)(SF_PART_ROW_BYTES + views * (outputs * sizeof(double) + statistics) +
                            (outputs - 1) * sizeof(sf_gradient));
 }
 
@@ -41,14 +43,19 @@ double sf_trees_memory(const sf_context *context, const void *own_settings, size
         sf_max(sf_objective_outputs(objective, sf_min(classes, SF_MAX_CLASSES)), context->outputs);
     const double blocks = ceil((double)table->blocks[SF_VALIDATION].end / (double)ranks);
     const double rows = sf_chosen_on_a_rank(context->chosen, table, ranks);
-    const double growing = sf_cpu_backend_bytes(context, rows, count) +
+    const sf_binning_size binning = sf_binning_estimate(
+        context, (size_t)settings->bins, sf_level_statistics_count(objective, count), rows);
+    const double growing = sf_cpu_backend_bytes(context, rows, binning.count, count) +
                            (sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES * rows : 0) +
-                           sf_grower_bytes(table->schema.feature_count, settings, ranks, blocks);
+                           sf_grower_bytes(binning.count, settings, ranks, blocks);
     const double scoring =
         sf_metrics_bytes(settings->metrics, scored_rows(context, settings, rows));
-    return fmax(sf_sketch_bytes(context), sf_shards_bytes(context, rows, count) +
-                                              folds_bytes(settings, rows, count) +
-                                              fmax(growing, scoring));
+    return fmax(
+        sf_sketch_bytes(context),
+        sf_shards_bytes(context, rows, binning.width, count) +
+            binning.model_bytes * (double)(1 + settings->folds) +
+            folds_bytes(settings, rows, count, binning.count - table->schema.feature_count) +
+            fmax(binning.fitting_bytes, fmax(growing, scoring)));
 }
 
 /* The room is judged from the schema, as if every bin were used and there were two classes. The
@@ -86,11 +93,22 @@ sf_status sf_trees_check_machine(const sf_context *context, const void *own_sett
     return sf_team_agree(context->team, error);
 }
 
+static bool has_features_with_levels(const sf_schema *schema)
+{
+    for (size_t f = 0; f < schema->feature_count; f++)
+        if (schema->columns[f].has_levels) return true;
+    return false;
+}
+
 void sf_trees_explain(const sf_context *context, const void *own_settings)
 {
     const sf_tree_settings *settings = own_settings;
     const bool stops = settings->early_stopping > 0;
     printf("The trees grow for %s%zu rounds\n", stops ? "up to " : "", (size_t)settings->rounds);
+    if (has_features_with_levels(&context->table->schema))
+        printf("They order the levels of any feature that has %zu or more by statistics of the "
+               "target\n",
+               (size_t)settings->bins);
     if (settings->folds == 0) return;
     printf("They are scored by %zu folds%s, and then fitted to all rows\n", settings->folds,
            stops ? ", whose mean chooses the rounds" : "");

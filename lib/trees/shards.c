@@ -14,7 +14,7 @@ struct sf_shard_builder {
     sf_row first_row;
     size_t span, count; /* of the rows before any filter, and after it */
     size_t draw_count;  /* of the first, those for training */
-    uint8_t *bins;      /* [features][block_stride] */
+    uint8_t *bins;      /* [width][block_stride] */
     double *targets, *weights[SF_USE_COUNT];
     double *offsets; /* null without an offset */
     uint16_t *chosen;
@@ -75,13 +75,13 @@ void sf_shards_destroy(sf_shards *shards)
     free(shards);
 }
 
-double sf_shards_bytes(const sf_context *context, double rows, size_t outputs)
+double sf_shards_bytes(const sf_context *context, double rows, size_t width, size_t outputs)
 {
     const sf_schema *schema = &context->table->schema;
     const size_t doubles =
         outputs + 1 + (schema->weight != SF_NOT_FOUND) + (schema->offset != SF_NOT_FOUND);
-    const size_t row_bytes = schema->feature_count + doubles * sizeof(double) +
-                             (sf_schema_has_filter(schema) ? sizeof(uint16_t) : 0);
+    const size_t row_bytes =
+        width + doubles * sizeof(double) + (sf_schema_has_filter(schema) ? sizeof(uint16_t) : 0);
     return (double)row_bytes *
                (rows + (double)(context->team->threads * context->table->block_rows)) +
            (double)(context->team->threads * SF_ARENA_SLACK);
@@ -117,10 +117,10 @@ static void build_shard(sf_shards *shards, builder *self, sf_use use)
     if (count == 0) return;
 
     sf_shard shard = {.first_row = self->first_row, .count = count, .stride = sf_bin_stride(count)};
+    const size_t width = sf_binning_width(&shards->model->binning);
     /* A view may start at any row, and so read further past the last. */
-    shard.columns =
-        sf_arena_alloc(&self->arena, table->schema.feature_count * shard.stride + SF_LABEL_RUN, 1);
-    for (size_t f = 0; f < table->schema.feature_count; f++) {
+    shard.columns = sf_arena_alloc(&self->arena, width * shard.stride + SF_LABEL_RUN, 1);
+    for (size_t f = 0; f < width; f++) {
         const uint8_t *from = self->bins + f * sf_bin_stride(table->block_rows);
         const uint16_t *chosen = self->chosen;
         uint8_t *to = shard.columns + f * shard.stride;
@@ -159,7 +159,7 @@ static void open_builder(const sf_shards *shards, builder *self)
 {
     const sf_table *table = shards->context->table;
     const size_t rows = table->block_rows;
-    self->bins = sf_alloc(shards->model->binning.count, sf_bin_stride(rows));
+    self->bins = sf_alloc(sf_binning_width(&shards->model->binning), sf_bin_stride(rows));
     self->targets = sf_alloc(rows, sizeof(double));
     if (table->schema.offset != SF_NOT_FOUND) self->offsets = sf_alloc(rows, sizeof(double));
     self->chosen = sf_alloc(rows, sizeof *self->chosen);
@@ -185,8 +185,8 @@ void sf_shards_fold(sf_shards *shards, const sf_rows *rows, const double *target
                         self->dealt, self->parts + self->count);
 
     const size_t bytes = tile->rows * sizeof(double);
-    sf_binning_apply(&shards->model->binning, shards->context->kernels, tile,
-                     self->bins + self->count, sf_bin_stride(block_rows));
+    sf_binning_apply_with_levels(&shards->model->binning, shards->context->kernels, tile,
+                                 self->bins + self->count, sf_bin_stride(block_rows));
     memcpy(self->targets + self->count, targets, bytes);
     if (self->offsets) memcpy(self->offsets + self->count, sf_tile_column(tile, offset), bytes);
     memcpy(self->weights[SF_TRAINING] + self->count, rows->training, bytes);

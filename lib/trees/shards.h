@@ -13,7 +13,7 @@
 typedef struct {
     sf_row first_row; /* of those that it was chosen from */
     size_t count, stride;
-    uint8_t *columns;          /* [features][stride] */
+    uint8_t *columns;          /* [sf_binning_width][stride] */
     double *margins;           /* [outputs][stride] */
     double *targets, *weights; /* the second is null if all are 1 */
     double *offsets;           /* or null */
@@ -49,8 +49,8 @@ sf_shards *sf_shards_create(const sf_context *context, const sf_boosted_model *m
 /* Accepts null. */
 void sf_shards_destroy(sf_shards *shards);
 
-/* For `rows` rows. */
-double sf_shards_bytes(const sf_context *context, double rows, size_t outputs);
+/* For `rows` rows of `width` columns. */
+double sf_shards_bytes(const sf_context *context, double rows, size_t width, size_t outputs);
 
 /* Takes in a tile, with `targets` as the gradient kernel wants them, and gives its rows the margins
  * of the model so far. Threads may call this at once. */

@@ -13,6 +13,7 @@
 #include "model/target.h"
 #include "stage/folding.h"
 #include "trees/bins/sketch.h"
+#include "trees/bins/statistics.h"
 #include "trees/choose/selection.h"
 #include "trees/grow/defaults.h"
 #include "trees/grow/monotone.h"
@@ -115,7 +116,6 @@ static void destroy(void *task)
     sf_folding_destroy(self->folding);
     sf_sketch_destroy(self->sketch);
     sf_target_free(&self->target);
-    sf_binning_free(&self->fit.model.binning);
     free(self->directions);
     free(self);
 }
@@ -183,10 +183,11 @@ static void begin_load_if_ready(trees *self)
 static void finish_survey(trees *self)
 {
     sf_boosted_model *model = &self->fit.model;
-    sf_sketch_cut(self->sketch, (size_t)self->settings->bins, &model->binning);
     model->parameter = sf_objective_parameter(model->objective, self->settings);
     model->outputs = sf_objective_outputs(model->objective, (size_t)self->target.classes->count);
     model->base_margins = sf_alloc(model->outputs, sizeof(double));
+    sf_sketch_cut(self->sketch, (size_t)self->settings->bins,
+                  sf_level_statistics_count(model->objective, model->outputs), &model->binning);
     leave_survey(self);
 }
 
@@ -221,6 +222,7 @@ static void finish_model(trees *self)
         sf_shards_replay_use(self->shards, use, kept);
         sf_log("trees: keeping the first %zu of %zu rounds, which scored best", kept, rounds);
     }
+    if (use == SF_TRAINING) sf_level_statistics_apply(self->shards, use);
     self->scores = sf_record_create();
     sf_record *group =
         sf_record_group(self->scores, use == SF_HELD_OUT ? "validation" : "training");
@@ -246,13 +248,12 @@ static sf_status end_load(trees *self, sf_error *error)
         if (sf_metrics_check_validation("trees", settings->metrics, &judged, error))
             return error->status;
     }
-    sf_binning_log_pools(&self->fit.model.binning);
     return sf_gpu_take(self->context->team, settings->device == SF_DEVICE_GPU, &self->gpu, error);
 }
 
 static sf_training_set training_set(const trees *self)
 {
-    return (sf_training_set){self->shards, self->directions, self->gpu};
+    return (sf_training_set){self->shards, self->directions, self->gpu, NULL};
 }
 
 /* With `auto` as it was given. */
@@ -271,6 +272,7 @@ static sf_status start_final_fit(trees *self, sf_error *error)
     const sf_tree_settings suited =
         has_begun ? sf_defaults_choose(self->shards, &given) : self->fit.in_force;
     sf_defaults_log(&given, &suited, &self->fit.in_force);
+    sf_binning_log_crowded(&self->fit.model.binning);
     return SF_OK;
 }
 

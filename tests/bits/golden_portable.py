@@ -46,10 +46,12 @@ class GoldenBits(GoldenTest):
 
     def test_trees(self):
         for name, settings in TREES.items():
-            self.note(name, run(f"job.stages=trees trees.rounds=4 {FEATURES} {settings}"))
+            is_exported = name in ("logistic", "gamma")
+            features = FEATURES.replace("offset,", "") if is_exported else FEATURES  # for float32
+            self.note(name, run(f"job.stages=trees trees.rounds=4 {features} {settings}"))
             shap = ["--shap", "--keep", "town"] if name in ("squared", "softmax") else []
             self.note(f"{name}-predict", predict("part-0.h5", *shap))
-            if name in ("logistic", "gamma"):
+            if is_exported:
                 shardfit("export", "results.h5", "-o", "model.json")
                 self.note(f"{name}-export", {"model/json": np.fromfile("model.json", np.uint8)})
                 Path("model.json").unlink()

@@ -70,6 +70,13 @@ folds_are_the_cpus() {
     matches 2x1
 }
 
+statistics_of_many_levels_are_the_cpus() {
+    with 'columns.shop=floor(y * 40)' input.categorical=shop input.features=shop,x \
+        trees.objective=gaussian trees.rounds=2
+    matches 3x1
+    said "ordered by statistics"
+}
+
 ranks_may_differ_in_their_device() {
     with
     reference
@@ -154,6 +161,7 @@ the_script_asks_for_a_rank_on_each_card() {
 mixed_job 90000 2
 
 check_all folds_are_the_cpus \
+    statistics_of_many_levels_are_the_cpus \
     filtered_and_derived_rows_are_the_cpus \
     trees_in_each_fixed_point_are_the_cpus refitted_and_many_outputs_are_the_cpus \
     ranks_may_differ_in_their_device a_job_resumes_on_the_other_device no_card_is_refused \

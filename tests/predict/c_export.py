@@ -77,6 +77,13 @@ class CExport(jobs.JobTest):
         self.assertGreater(expected.nunique().max(), 3)
         pd.testing.assert_frame_equal(score_in_c(self.fresh, **how), expected, check_exact=True)
 
+    def test_trees_with_statistics_of_many_levels(self):
+        for table in self.table, self.fresh:
+            table["shop"] = np.char.add("s", (table["y"] * 3).round().astype(str))
+        self.fit("job.stages=trees input.target=kind input.features=shop,n trees.bins=8")
+        self.assertGreater(jobs.read()["trees/nodes/statistic"].max(), 0)
+        self.assert_matches()
+
     def test_objectives_with_levels_and_an_offset(self):
         for objective, target in {"squared": "y", "logistic": "flag", "softmax": "kind",
                                   "poisson": "count", "gaussian": "y",

@@ -89,7 +89,7 @@ class Export(Tables):
             assert_near(model.predict(matrix), predict()["trees/prediction"], 1e-6)
             learner = json.loads(Path("model.json").read_text())["learner"]
             for tree in learner["gradient_booster"]["model"]["trees"]:
-                self.assertLess(max(tree["categories_sizes"]), 255)
+                self.assertLessEqual(max(tree["categories_sizes"]), 500)
 
     def test_names_that_xgboost_forbids_are_left_to_the_attributes(self):
         for name, kept in ('größe "a\\b"', True), ("mass [kg]", False):

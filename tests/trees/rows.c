@@ -194,7 +194,7 @@ static void a_rare_value_keeps_its_bin_when_all_bins_are_needed(void **state)
     assert_close(*doubles_at(results, "trees/history/train", 1), 0, FLT_EPSILON);
 }
 
-static void levels_beyond_the_bins_are_pooled_rarest_first(void **state)
+static void levels_beyond_the_bins_are_told_apart(void **state)
 {
     (void)state;
     frame table = {.rows = 100};
@@ -205,8 +205,7 @@ static void levels_beyond_the_bins_are_pooled_rarest_first(void **state)
     frame_write(&table, "part-0.h5");
     boost(1, scratch_format("%s trees.bins=4", exact_step));
     const double *predictions = run_predict(1, "part-0.h5", "trees", table.rows);
-    for (size_t r = 0; r < table.rows; r++)
-        assert_close(predictions[r], y[r] == 0 || y[r] == 2 ? 1.2 : y[r], 2 * FLT_EPSILON);
+    for (size_t r = 0; r < table.rows; r++) assert_close(predictions[r], y[r], 2 * FLT_EPSILON);
 }
 
 /* Rows with x = 0 are all of one class, so their hessians fall to 1e-16; the others stay at 0.25.
@@ -262,7 +261,7 @@ int main(void)
         scratch_test(a_rank_that_sees_one_class_changes_nothing),
         scratch_test(the_saved_model_separates_any_two_values),
         scratch_test(a_rare_value_keeps_its_bin_when_all_bins_are_needed),
-        scratch_test(levels_beyond_the_bins_are_pooled_rarest_first),
+        scratch_test(levels_beyond_the_bins_are_told_apart),
         scratch_test(vanishing_hessians_leave_finite_leaves_and_splits),
         scratch_test(the_units_of_target_and_weight_do_not_matter),
     };

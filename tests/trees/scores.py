@@ -99,16 +99,14 @@ class Scores(JobTest):
         self.assertEqual(int(rounds), len(results["trees/history/validation"]) - 5)
         assert_allclose(float(score), results["trees/validation/rmse"], 1e-5)
 
-    def test_pooled_levels_are_counted(self):
+    def test_only_features_with_more_levels_than_bins_get_statistics(self):
         """With 10 bins, one is for missing values, and nine levels still get one each."""
-        rare = np.repeat(np.arange(12), np.arange(12, 0, -1))
+        rare = np.repeat(np.arange(10), np.arange(10, 0, -1))
         write_table("part.h5", {"nine": rare % 9, "rare": rare, "x": rare, "y": rare / 2})
         results = run(TREES + "trees.bins=10 input.categorical=nine,rare")
-        assert_array_equal(results["trees/bins/pooled_levels"], [0, 4, 0])
-        assert_array_equal(results["trees/bins/pooled_rows"], [0, 4 + 3 + 2 + 1, 0])
-        warning, = [line for line in results["log"].splitlines() if "pooled" in line]
-        for part in "'rare' has 12 levels", "the 8 most", "other 4 levels, in 10 training rows":
-            self.assertIn(part, warning)
+        assert_array_equal(results["trees/level_statistics/features"], [1])
+        assert_array_equal(results["trees/bins/pooled_levels"], [0, 0, 0])
+        self.assertIn("the 10 levels of 'rare'", results["log"])
 
 
 if __name__ == "__main__":

@@ -123,14 +123,12 @@ class Validation(jobs.JobTest):
             results["run/input/stamps"][0] += 1
         self.assertNotIn("*", printed("show", "a.h5", "b.h5"))
 
-    def test_trees_say_how_many_rows_they_scored_and_which_levels_they_pooled(self):
+    def test_trees_say_how_many_rows_they_scored_and_what_became_of_many_levels(self):
         self.write(shop=np.char.add("s", (self.row % 301).astype(str)))
-        results = jobs.run("job.stages=trees input.target=y trees.rounds=2 "
-                           "validation.where=month>=11")
+        jobs.run("job.stages=trees input.target=y trees.rounds=2 validation.where=month>=11")
         shown = printed("show", "results.h5")
         self.assertIn("Scored on 200 validation rows, with 0 left out", shown)
-        levels, rows = (results[f"trees/bins/pooled_{n}"].max() for n in ("levels", "rows"))
-        self.assertIn(f"the {levels} rarest levels of shop, in {rows} training rows", shown)
+        self.assertIn("The levels of shop outnumber the bins", shown)
 
 
 if __name__ == "__main__":

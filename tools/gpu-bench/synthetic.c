@@ -16,11 +16,13 @@ enum { NOISE, WEIGHTS, HOLDOUT, FIRST_FEATURE };
 static sf_binning create_binning(const sf_synthetic_shape *shape)
 {
     const sf_binning binning = {.count = shape->features,
-                                .features = sf_alloc(shape->features, sizeof(sf_feature_bins))};
+                                .features = sf_alloc(shape->features, sizeof(sf_feature_bins)),
+                                .feature_count = shape->features};
     for (size_t f = 0; f < shape->features; f++) {
         sf_feature_bins *feature = &binning.features[f];
         const size_t bins = f % PERIOD == STEADY ? 3 : shape->bins;
-        *feature = (sf_feature_bins){.bin_count = bins,
+        *feature = (sf_feature_bins){.source = f,
+                                     .bin_count = bins,
                                      .has_levels = f % PERIOD == LEVELLED,
                                      .cuts = sf_alloc(SF_MAX_BINS, sizeof(double)),
                                      .level_bins = sf_alloc(SF_MAX_BINS, 1)};

@@ -26,7 +26,7 @@ static void write_binning(const sf_binning *binning, sf_buffer *source)
     sf_c_put(&table, "static const binned_column binned_columns[] = {");
     for (size_t c = 0; c < binning->count; c++) {
         const sf_feature_bins *column = &binning->features[c];
-        const size_t feature = c;
+        const size_t feature = column->source;
         if (!column->has_levels) {
             sf_c_put(source, "static const double cuts_%zu[] = {", c);
             sf_c_put_doubles(source, column->cuts, cut_count(column));
@@ -114,7 +114,6 @@ size_t sf_c_write_trees(const sf_c_model *model, sf_buffer *source, sf_error *er
     if (!error->status && trees.objective->respond && !responses[trees.objective->loss])
         sf_fail(error, SF_INVALID, "the objective %s has no form in C; use predict",
                 trees.objective->name);
-    if (trees.binning.count != model->levels->feature_count) sf_record_reject("bins", error);
     if (!error->status) {
         sf_c_put(source, "%s\n", sf_c_runtime_trees);
         write_binning(&trees.binning, source);

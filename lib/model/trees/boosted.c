@@ -28,7 +28,7 @@ void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
 
 static void save_importance(const sf_boosted_model *model, sf_record *group)
 {
-    const size_t *features = &model->binning.count;
+    const size_t *features = &model->binning.feature_count;
     double *gains = sf_record_array(group, "gain", SF_DOUBLES, 1, features)->doubles;
     double *covers = sf_record_array(group, "cover", SF_DOUBLES, 1, features)->doubles;
     int64_t *counts = sf_record_array(group, "count", SF_INTEGERS, 1, features)->integers;
@@ -36,7 +36,7 @@ static void save_importance(const sf_boosted_model *model, sf_record *group)
         const sf_tree *tree = &model->forest.trees[t];
         for (size_t node = 0; node < tree->node_count; node++) {
             if (sf_tree_is_leaf(tree, node)) continue;
-            const size_t feature = tree->branches[node].feature;
+            const size_t feature = model->binning.features[tree->branches[node].feature].source;
             gains[feature] += tree->gains[node];
             covers[feature] += tree->covers[node];
             counts[feature]++;
@@ -51,6 +51,7 @@ void sf_boosted_model_save_trees(const sf_boosted_model *model, sf_record *group
         sf_record_put_double(group, "base_margin", *model->base_margins);
     else
         sf_record_put_doubles(group, "base_margin", model->base_margins, model->outputs);
+    sf_binning_save_statistics(&model->binning, group);
     sf_forest_save(&model->forest, &model->binning, sf_record_group(group, "nodes"));
 }
 
@@ -58,7 +59,7 @@ void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group)
 {
     const sf_binning *binning = &model->binning;
     sf_record_put_texts(group, "features",
-                        &(sf_strings){binning->levels->columns.items, binning->count});
+                        &(sf_strings){binning->levels->columns.items, binning->feature_count});
     sf_record_put_text(group, "objective", model->objective->name);
     if (model->offset) sf_record_put_text(group, "offset", model->offset);
     sf_binning_save(binning, sf_record_group(group, "bins"));
@@ -78,6 +79,7 @@ sf_status sf_boosted_model_restore_trees(sf_boosted_model *model, const sf_recor
     for (size_t k = 0; k < model->outputs; k++)
         if (!(fabs(model->base_margins[k]) <= SF_LARGEST_MARGIN))
             return sf_record_reject("base_margin", error);
+    if (sf_binning_restore_statistics(&model->binning, group, error)) return error->status;
     return sf_forest_restore(&model->forest, &model->binning, sf_record_find(group, "nodes"),
                              error);
 }

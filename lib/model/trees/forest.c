@@ -29,6 +29,7 @@ typedef struct {
     int64_t *feature, *left, *missing_left;
     double *threshold, *value, *gain, *cover;
     int64_t *bin_starts, *left_bins; /* for splits on levels: lists of the bins that go left */
+    int64_t *statistic;              /* null without crowded features */
 } node_arrays;
 
 /* The bins that go left are those below some bin, so the first that does not names the cut. */
@@ -45,7 +46,10 @@ static void save_node(const sf_tree *tree, size_t node, const sf_binning *binnin
     const sf_branch *branch = &tree->branches[node];
     const sf_feature_bins *feature = &binning->features[branch->feature];
     const bool leaf = sf_tree_is_leaf(tree, node);
-    out->feature[at] = leaf ? -1 : (int64_t)branch->feature;
+    out->feature[at] = leaf ? -1 : (int64_t)feature->source;
+    if (out->statistic)
+        out->statistic[at] =
+            feature->is_statistic ? (int64_t)(branch->feature - binning->feature_count) : -1;
     out->left[at] = leaf ? -1 : (int64_t)branch->left;
     out->missing_left[at] = !leaf && sf_bin_set_has(&branch->goes_left, 0);
     out->threshold[at] = leaf || feature->has_levels ? NAN : threshold_of(branch, feature);
@@ -82,6 +86,8 @@ void sf_forest_save(const sf_forest *forest, const sf_binning *binning, sf_recor
             sf_record_array(group, "left_bin_starts", SF_INTEGERS, 1, &(size_t){total + 1})
                 ->integers,
     };
+    if (binning->crowded_count > 0)
+        out.statistic = sf_record_array(group, "statistic", SF_INTEGERS, 1, &total)->integers;
     for (size_t t = 0; t < forest->count; t++)
         for (size_t node = 0; node < forest->trees[t].node_count; node++)
             save_node(&forest->trees[t], node, binning, &out, (size_t)starts[t] + node);
@@ -105,6 +111,17 @@ static bool restore_split(sf_branch *branch, const sf_feature_bins *feature, con
     return threshold_of(branch, feature) == in->threshold[at];
 }
 
+/* Of a split; SF_NOT_FOUND if there is no such column. */
+static size_t column_of(const sf_binning *binning, const node_arrays *in, size_t at)
+{
+    const size_t feature = (size_t)in->feature[at];
+    const size_t column = in->statistic && in->statistic[at] >= 0
+                              ? binning->feature_count + (size_t)in->statistic[at]
+                              : feature;
+    return column < binning->count && binning->features[column].source == feature ? column
+                                                                                  : SF_NOT_FOUND;
+}
+
 static bool restore_tree(sf_tree *tree, const sf_binning *binning, const node_arrays *in,
                          size_t first, size_t count)
 {
@@ -115,12 +132,12 @@ static bool restore_tree(sf_tree *tree, const sf_binning *binning, const node_ar
 
         sound = (node == 0 || depths[node] > 0) && fabs(in->value[at]) <= SF_LARGEST_MARGIN;
         if (!sound || in->feature[at] == -1) continue;
-        const size_t feature = (size_t)in->feature[at], left = (size_t)in->left[at];
+        const size_t feature = column_of(binning, in, at), left = (size_t)in->left[at];
         tree->gains[node] = in->gain[at];
         tree->branches[node] = (sf_branch){.feature = (uint32_t)feature, .left = (uint32_t)left};
         const bool has_new_children =
             left > node && left < count - 1 && !depths[left] && !depths[left + 1];
-        sound = feature < binning->count && has_new_children && depths[node] < SF_MAX_DEPTH;
+        sound = feature != SF_NOT_FOUND && has_new_children && depths[node] < SF_MAX_DEPTH;
         if (sound)
             sound = restore_split(&tree->branches[node], &binning->features[feature], in, at);
         if (sound) depths[left] = depths[left + 1] = depths[node] + 1;
@@ -157,6 +174,9 @@ sf_status sf_forest_restore(sf_forest *forest, const sf_binning *binning, const 
         .cover = stored(group, "cover", SF_DOUBLES, total, error),
         .bin_starts = stored(group, "left_bin_starts", SF_INTEGERS, total + 1, error),
         .left_bins = bins->integers,
+        .statistic = binning->crowded_count > 0
+                         ? stored(group, "statistic", SF_INTEGERS, total, error)
+                         : NULL,
     };
     if (!starts || !in.feature || !in.left || !in.missing_left || !in.threshold || !in.gain ||
         !in.cover || !in.bin_starts)

@@ -33,7 +33,7 @@ static size_t outputs(const void *model)
 
 static const double *offsets_of(const sf_boosted_model *model, const sf_tile *tile)
 {
-    return model->offset ? sf_tile_column(tile, model->binning.count) : NULL;
+    return model->offset ? sf_tile_column(tile, model->binning.feature_count) : NULL;
 }
 
 /* Through the same bins and the same walk as in training, so the margins are the same. */
@@ -61,7 +61,7 @@ static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf
 {
     const sf_boosted_model *model = loaded;
     const size_t stride = sf_bin_stride(tile->padded);
-    const size_t width = model->outputs * (model->binning.count + 1);
+    const size_t width = model->outputs * (model->binning.feature_count + 1);
     const size_t step = sf_min(sf_max(SHAP_VALUES / width, 1), tile->rows);
     uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
     double *values = sf_alloc(step * width, sizeof *values);
@@ -72,7 +72,7 @@ static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf
         const size_t count = sf_min(step, tile->rows - first);
         sf_shap_explain(shap, (sf_binned_rows){bins + first, stride, count}, values);
         for (size_t r = 0; offsets && r < count; r++) {
-            double *bias = values + r * width + model->binning.count;
+            double *bias = values + r * width + model->binning.feature_count;
             *bias = isfinite(offsets[first + r]) ? *bias + offsets[first + r] : NAN;
         }
         sink(context, (sf_range){(sf_row)first, (sf_row)(first + count)}, values, error);

@@ -42,6 +42,7 @@ struct sf_shap {
 /* One tree and one batch. */
 typedef struct {
     const sf_tree *tree;
+    const sf_binning *binning;
     const quadrature *rule;
     path_node *path;
     sf_binned_rows rows;
@@ -86,7 +87,7 @@ static quadrature rule_after(const quadrature *before)
 
 static size_t points_for(const sf_boosted_model *model, size_t depth)
 {
-    return (sf_min(depth, model->binning.count) + 1) / 2;
+    return (sf_min(depth, model->binning.feature_count) + 1) / 2;
 }
 
 /* Sides whose covers say nothing count alike. */
@@ -139,6 +140,12 @@ static double factor(double share, double t)
     return share * (1 - t) + t;
 }
 
+/* All columns of a feature play as one. */
+static size_t feature_of(const walk *self, const sf_branch *branch)
+{
+    return self->binning->features[branch->feature].source;
+}
+
 /* Fills the path_node below `parent`. `last` is the one after the feature's previous split. */
 static void turn(const walk *self, size_t node, size_t side, const path_node *last,
                  path_node *parent)
@@ -148,7 +155,7 @@ static void turn(const walk *self, size_t node, size_t side, const path_node *la
     const double ratio = cover_ratio(self->tree, node, side);
     const size_t rows = self->rows.count;
     path_node *child = parent + 1;
-    child->feature = branch->feature;
+    child->feature = feature_of(self, branch);
     child->share = last->share * ratio;
     for (size_t r = 0; r < rows; r++)
         child->follows[r] =
@@ -197,7 +204,7 @@ static void visit(const walk *self, size_t node, path_node *here)
 
     const sf_branch *branch = &self->tree->branches[node];
     const path_node *last = here;
-    while (last > self->path && last->feature != branch->feature) last--;
+    while (last > self->path && last->feature != feature_of(self, branch)) last--;
     for (size_t side = 0; side < 2; side++) {
         turn(self, node, side, last, here);
         visit(self, branch->left + side, here + 1);
@@ -208,7 +215,7 @@ static void visit(const walk *self, size_t node, path_node *here)
 void sf_shap_explain(sf_shap *shap, sf_binned_rows rows, double *values)
 {
     const sf_boosted_model *model = shap->model;
-    const size_t terms = model->binning.count + 1, width = model->outputs * terms;
+    const size_t terms = model->binning.feature_count + 1, width = model->outputs * terms;
     memset(values, 0, rows.count * width * sizeof *values);
     for (size_t i = 0; i < rows.count * model->outputs; i++)
         values[(i + 1) * terms - 1] = shap->biases[i % model->outputs];
@@ -218,6 +225,7 @@ void sf_shap_explain(sf_shap *shap, sf_binned_rows rows, double *values)
             const sf_tree *tree = &model->forest.trees[t];
             const walk self = {
                 .tree = tree,
+                .binning = &model->binning,
                 .rule = &shap->rules[points_for(model, tree->depth)],
                 .path = shap->path,
                 .rows = {rows.columns + first, rows.stride, sf_min(rows.count - first, BATCH)},

@@ -30,6 +30,7 @@ struct sf_sketch {
     drawn_rows *drawn;          /* [threads] with a filter */
     sf_distinct_list *distinct; /* [features] */
     sf_distinct_set **sets;     /* [threads][features] */
+    bool pools_levels;          /* as formats 1 and 2 did, for a job that began in them */
 };
 
 static sf_row input_rows(const sf_context *context)
@@ -211,7 +212,7 @@ static size_t listed_count(const sf_sketch *sketch, size_t f)
 }
 
 /* Each rank cuts some features. The cuts then travel as keys, which are never 0. */
-void sf_sketch_cut(const sf_sketch *sketch, size_t max_bins, sf_binning *binning)
+void sf_sketch_cut(const sf_sketch *sketch, size_t max_bins, size_t statistics, sf_binning *binning)
 {
     const sf_team *team = sketch->context->team;
     uint64_t *keys = sf_alloc(sketch->features * SF_MAX_BINS, sizeof *keys);
@@ -232,16 +233,19 @@ void sf_sketch_cut(const sf_sketch *sketch, size_t max_bins, sf_binning *binning
             sf_binning_add_cut(binning, f, sf_value_of(*key));
     }
     free(keys);
+    if (!sketch->pools_levels) sf_binning_add_statistics(binning, max_bins, statistics);
 }
 
 void sf_sketch_save(const sf_sketch *sketch, sf_record *state)
 {
     sf_summary_save(&sketch->sample, state, "sample");
     sf_distinct_save(sketch->distinct, sketch->features, state);
+    if (!sketch->pools_levels) sf_record_put_integer(state, "level_statistics", 1);
 }
 
 sf_status sf_sketch_restore(sf_sketch *sketch, const sf_record *state, sf_error *error)
 {
+    sketch->pools_levels = !sf_record_find(state, "level_statistics");
     const sf_record *saved = sf_record_find(state, "sample/counts");
     if (sketch->drawn && saved) size_sample(sketch, saved->count / sketch->features);
     /* Keys have any bits, and would not pass for a summary's counts. */

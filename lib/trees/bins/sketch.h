@@ -19,9 +19,10 @@ double sf_sketch_bytes(const sf_context *context);
 /* Threads may call this at once. */
 void sf_sketch_fold(sf_sketch *sketch, const sf_rows *rows);
 
-/* These two are collective. */
+/* These two are collective. The second also gives each crowded feature so many `statistics`. */
 void sf_sketch_merge(sf_sketch *sketch);
-void sf_sketch_cut(const sf_sketch *sketch, size_t max_bins, sf_binning *binning);
+void sf_sketch_cut(const sf_sketch *sketch, size_t max_bins, size_t statistics,
+                   sf_binning *binning);
 
 void sf_sketch_save(const sf_sketch *sketch, sf_record *state);
 sf_status sf_sketch_restore(sf_sketch *sketch, const sf_record *state, sf_error *error);

@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "model/fold_models.h"
 #include "model/metrics.h"
+#include "trees/bins/statistics.h"
 #include "trees/choose/views.h"
 
 typedef struct {
@@ -95,6 +96,7 @@ static sf_status begin_turn(sf_cv *self, sf_training_set set, size_t most_rounds
         sf_shards_replay(fold->view.shards, sf_tree_fit_rounds(&fold->fit));
     }
     set.shards = fold->view.shards;
+    set.kept_statistics = &fold->view.statistics;
     return sf_tree_fit_start(&fold->fit, set, error);
 }
 
@@ -124,6 +126,7 @@ static void score_fold(const sf_cv *self, size_t k, const sf_shards *all, sf_rec
     cv_fold *fold = &self->folds[k];
     if (!fold->view.shards) open_view(self, fold, all);
     const sf_shards *shards = fold->view.shards;
+    sf_level_statistics_apply(shards, SF_HELD_OUT);
     sf_shards_replay_use(shards, SF_HELD_OUT, sf_boosted_model_rounds(shards->model));
     const sf_metric_input rows = sf_shards_metric_input(shards, SF_HELD_OUT);
     sf_record *scores = sf_record_create();

@@ -40,7 +40,7 @@ void sf_shards_order_by_part(const sf_shards *shards)
         for (size_t part = 1; part < SF_COUNT(starts); part++) starts[part] += starts[part - 1];
         for (size_t r = 0; r < shard->count; r++)
             shard->places[starts[shard->parts[r]]++] = (uint16_t)r;
-        reorder(shard, shards->model->binning.count, shard->places);
+        reorder(shard, sf_binning_width(&shards->model->binning), shard->places);
     }
 }
 
@@ -52,7 +52,7 @@ void sf_shards_order_by_row(const sf_shards *shards)
         const sf_shard *shard = &list->items[s];
         uint16_t sources[SF_MAX_BLOCK_ROWS];
         for (size_t r = 0; r < shard->count; r++) sources[shard->places[r]] = (uint16_t)r;
-        reorder(shard, shards->model->binning.count, sources);
+        reorder(shard, sf_binning_width(&shards->model->binning), sources);
     }
 }
 
@@ -104,7 +104,7 @@ sf_shard_view sf_shard_view_create(const sf_shards *all, const sf_boosted_model 
         for (size_t s = 0; s < all->lists[use].count; s++)
             count += model->outputs * all->lists[use].items[s].stride;
     const sf_shard_view view = {sf_shards_create(all->context, model, NULL),
-                                sf_alloc_dense(count, sizeof(double))};
+                                sf_alloc_dense(count, sizeof(double)), NULL};
     double *margins = view.margins;
     for (sf_use use = SF_TRAINING; use < uses; use++)
         for (size_t s = 0; s < all->lists[use].count; s++) {
@@ -124,5 +124,6 @@ void sf_shard_view_clear(sf_shard_view *view)
 {
     sf_shards_destroy(view->shards);
     free(view->margins);
+    free(view->statistics);
     *view = (sf_shard_view){0};
 }

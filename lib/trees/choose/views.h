@@ -19,6 +19,7 @@ void sf_shards_order_by_row(const sf_shards *shards);
 typedef struct {
     sf_shards *shards; /* sealed */
     double *margins;
+    uint8_t *statistics; /* see sf_level_statistics_fit */
 } sf_shard_view;
 
 /* The rows of one fold for `model`, whose margins are not yet set. If `all` has no folds, the view

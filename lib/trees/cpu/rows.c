@@ -123,10 +123,10 @@ static void add_tree(sf_backend *backend, const sf_tree *tree, size_t output)
     }
 }
 
-double sf_cpu_backend_bytes(const sf_context *context, double rows, size_t outputs)
+double sf_cpu_backend_bytes(const sf_context *context, double rows, size_t columns, size_t outputs)
 {
-    const size_t row_bytes = sf_slabs_most_bytes(context->table->schema.feature_count) +
-                             outputs * sizeof(sf_gradient) + sizeof(sf_entry);
+    const size_t row_bytes =
+        sf_slabs_most_bytes(columns) + outputs * sizeof(sf_gradient) + sizeof(sf_entry);
     return (double)row_bytes * rows +
            (double)(context->team->threads * (sizeof(sf_cpu_scratch) + SF_ARENA_SLACK));
 }

@@ -126,9 +126,9 @@ static void send_features(const sf_gpu_backend *self)
     const sf_binning *binning = &self->shards->model->binning;
     sf_feature_facts *facts = sf_alloc(binning->count, sizeof *facts);
     for (size_t f = 0; f < binning->count; f++)
-        facts[f] =
-            (sf_feature_facts){self->plan.bin_starts[f], (uint32_t)binning->features[f].bin_count,
-                               binning->features[f].has_levels, self->plan.directions[f]};
+        facts[f] = (sf_feature_facts){
+            self->plan.bin_starts[f], (uint32_t)binning->features[f].bin_count,
+            sf_bins_are_unordered(&binning->features[f]), self->plan.directions[f]};
     sf_queue_write(self->queue, self->arrays[SF_GPU_FEATURES], 0, facts,
                    binning->count * sizeof *facts);
     sf_queue_finish(self->queue);

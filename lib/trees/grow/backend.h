@@ -97,7 +97,7 @@ struct sf_backend {
 };
 
 /* What the CPU back end adds to the shards of so many training `rows`, beside its histograms. */
-double sf_cpu_backend_bytes(const sf_context *context, double rows, size_t outputs);
+double sf_cpu_backend_bytes(const sf_context *context, double rows, size_t columns, size_t outputs);
 
 /* Starts from the shards' margins. */
 sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan);

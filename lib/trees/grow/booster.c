@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/fixed_point.h"
 #include "core/memory.h"
@@ -34,7 +35,7 @@ struct sf_booster {
     const sf_shards *shards;
     sf_boosted_model *model;
     const sf_tree_settings *settings;
-    const double *directions;
+    double *directions; /* [columns] */
     sf_grower *grower;
     sf_backend *backend;
 
@@ -43,7 +44,7 @@ struct sf_booster {
     bool may_pack, may_count;
     sf_summary sums;        /* of the last evaluation */
     sf_scale *float_scales; /* [outputs] */
-    bool *features;         /* [features] of the tree that is growing */
+    bool *features;         /* [columns] of the tree that is growing */
 };
 
 static void survey_rows(sf_booster *self)
@@ -117,14 +118,16 @@ sf_booster *sf_booster_create(const sf_shards *shards, sf_boosted_model *model,
                               const sf_gpu *gpu, sf_error *error)
 {
     const sf_team *team = shards->context->team;
+    double *column_directions = sf_alloc(model->binning.count, sizeof *directions);
+    memcpy(column_directions, directions, model->binning.feature_count * sizeof *directions);
     sf_booster *self = sf_alloc(1, sizeof *self);
     *self = (sf_booster){
         .team = team,
         .shards = shards,
         .model = model,
         .settings = settings,
-        .directions = directions,
-        .grower = sf_grower_create(team, &model->binning, settings, directions),
+        .directions = column_directions,
+        .grower = sf_grower_create(team, &model->binning, settings, column_directions),
         .sums = sf_summary_create(sf_evaluation_shape(model->outputs), team->threads),
         .float_scales = sf_alloc(model->outputs, sizeof(sf_scale)),
         .features = sf_alloc(model->binning.count, sizeof(bool)),
@@ -161,6 +164,7 @@ void sf_booster_destroy(sf_booster *booster)
     sf_summary_free(&booster->sums);
     free(booster->float_scales);
     free(booster->features);
+    free(booster->directions);
     free(booster);
 }
 
@@ -191,15 +195,19 @@ static void choose_precision(const sf_booster *self, sf_tree_plan *plan)
     plan->rules.unit = (sf_scale){1 / scales[0], 1 / scales[1]};
 }
 
-/* Each is taken with the chance that is left for it, so their number is exact. */
+/* Each is taken with the chance that is left for it, so their number is exact. Statistics go with
+ * their features. */
 static void choose_features(const sf_booster *self, uint64_t key)
 {
-    const size_t count = self->model->binning.count;
+    const sf_binning *binning = &self->model->binning;
+    const size_t count = binning->feature_count;
     size_t wanted = sf_max((size_t)(self->settings->colsample * (double)count), 1);
     for (size_t f = 0; f < count; f++) {
         self->features[f] = sf_random(key, f) % (count - f) < wanted;
         wanted -= self->features[f];
     }
+    for (size_t c = count; c < binning->count; c++)
+        self->features[c] = self->features[binning->features[c].source];
 }
 
 static void grow_tree(sf_booster *self, size_t output)

@@ -60,15 +60,16 @@ static sf_ordered_bins lay_out(const sf_feature_bins *feature_bins, const sf_pai
     space->bins[0] = running[0];
     for (size_t bin = 1; bin < feature_bins->bin_count; bin++)
         space->bins[bin] = sf_pair_subtract(running[bin], running[bin - 1]);
+    const bool is_unordered = sf_bins_are_unordered(feature_bins);
     return (sf_ordered_bins){.bins = space->bins,
-                             .ordered = feature_bins->has_levels ? space->ordered : space->bins + 1,
+                             .ordered = is_unordered ? space->ordered : space->bins + 1,
                              .levels = space->levels,
                              .bin_count = feature_bins->bin_count,
-                             .count = feature_bins->has_levels
+                             .count = is_unordered
                                           ? order_levels(space->bins, feature_bins->bin_count,
                                                          space->levels, space->ordered)
                                           : feature_bins->bin_count - 1,
-                             .has_levels = feature_bins->has_levels,
+                             .has_levels = is_unordered,
                              .total = running[feature_bins->bin_count - 1]};
 }
 
@@ -130,8 +131,9 @@ void sf_split_search_try(sf_split_search *search, const sf_feature_bins *feature
         search->screen = sf_cut_screen_for(running[count], best->gain, &search->rules);
     search->has_screen = true;
 
-    const sf_cut cut = feature_bins->has_levels ? best_set_of_levels(search, feature_bins, running)
-                                                : best_of_both_sides(search, running, count);
+    const sf_cut cut = sf_bins_are_unordered(feature_bins)
+                           ? best_set_of_levels(search, feature_bins, running)
+                           : best_of_both_sides(search, running, count);
     const double gain = sf_cut_gain(cut, running[count], &search->rules);
     if (!sf_gain_beats(gain, feature, best->gain, best->feature)) return;
     best->gain = gain;
