@@ -292,6 +292,10 @@ void sf_plot_linear(FILE *page, const sf_record *results, sf_error *error)
         if (fit.is_tested) plot_evidence(page, &fit);
         plot_curves(page, &fit);
         plot_path(page, results, &fit);
+        if (i > 0) continue;
+        sf_plot_folds(page, sf_view_of(fit.whole.group, "cv", error),
+                      fit.is_least_squares ? "rmse" : "deviance");
+        sf_plot_diagnostics(page, results, "linear", error);
     }
     fputs("</div>\n", page);
     if (count > MOST_TARGETS)

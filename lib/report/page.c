@@ -32,6 +32,7 @@ static const char *const style[] = {
     ".small figure svg{margin:0}",
     ".plots{display:grid;gap:12px;grid-template-columns:repeat(auto-fill,minmax(min(460px,100%),"
     "1fr))}",
+    ".plots+p{margin:14px 0 8px}",
     ".small{grid-template-columns:repeat(auto-fill,minmax(250px,1fr))}",
     "details{margin-top:12px;padding:8px 14px}summary{cursor:pointer}",
     ".warning{margin:8px 0;padding:8px 12px;border-left:4px solid var(--orange);"
@@ -43,7 +44,7 @@ static const char *const style[] = {
     "svg{display:block;width:100%;height:auto;font:11px Helvetica,Arial,sans-serif}",
     "text{fill:var(--soft)}.name{fill:var(--ink)}.end{text-anchor:end}.middle{text-anchor:middle}",
     ".grid{stroke:var(--rule)}.guide{stroke:var(--soft);stroke-dasharray:3 3}",
-    ".bar{fill:currentColor}.white{fill:#fff}",
+    ".bar{fill:currentColor}.white{fill:#fff}.speck{fill:currentColor;opacity:.45}",
     ".band{fill:currentColor;opacity:.2}.error{stroke:var(--ink)}",
     ".line{fill:none;stroke:currentColor;stroke-width:1.8;stroke-linejoin:round}",
     ".c0{color:var(--blue)}.c1{color:var(--orange)}.c2{color:#2f9e77}.c3{color:#9a63c9}"

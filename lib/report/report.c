@@ -245,7 +245,7 @@ sf_status sf_report_write(const char *source, const char *output, sf_error *erro
                        output);
     if (sf_ending_check(output, SF_HTML, error)) return error->status;
     sf_record *results;
-    if (sf_results_open(source, false, &results, error) == SF_OK) {
+    if (sf_results_read(source, false, &results, error) == SF_OK) {
         size_t bytes;
         char *page = compose(results, source, &bytes, error);
         if (!error->status) sf_claim_and_write(output, page, bytes, error);

@@ -76,6 +76,12 @@ void sf_plot_trees(FILE *page, const sf_record *results, sf_error *error)
     const sf_view view = sf_view_of(results, "trees", error);
     fputs("<div class=\"plots\">\n", page);
     plot_learning(page, results, view);
+    sf_plot_folds(page, sf_view_of(view.group, "cv", error),
+                  sf_record_text(view.group, "metric", error));
+    sf_plot_trials(page, results, error);
+    sf_plot_diagnostics(page, results, "trees", error);
     plot_importance(page, view);
+    sf_plot_shap(page, results, error);
     fputs("</div>\n", page);
+    sf_plot_dependence(page, results, error);
 }

@@ -68,7 +68,7 @@ static void drop_bins(sf_record *results)
     if (bins && (bins->kind != SF_GROUP || bins->count == 0)) drop(results, "trees", "bins");
 }
 
-sf_status sf_results_open(const char *path, bool with_additions, sf_record **results,
+sf_status sf_results_read(const char *path, bool with_additions, sf_record **results,
                           sf_error *error)
 {
     if (sf_path_is_folder(path))
@@ -77,6 +77,14 @@ sf_status sf_results_open(const char *path, bool with_additions, sf_record **res
         sf_archive_read_with_additions(path, results, error);
     else
         sf_archive_read(NULL, path, SF_RESULTS, results, error);
+    return error->status;
+}
+
+sf_status sf_results_open(const char *path, bool with_additions, sf_record **results,
+                          sf_error *error)
+{
+    sf_results_read(path, with_additions, results, error);
+    drop(*results, "run", "sample");
     drop(*results, "trees", "nodes");
     drop_bins(*results);
     drop(*results, "trees/level_statistics", "level_bins");

@@ -5,8 +5,12 @@
 
 #include "store/record.h"
 
-/* Reads a results file, or the newest checkpoint in the folder of a run or an update, less what
- * only the program reads. A checkpoint gains the text "unfinished", which says how far it is. */
+/* Reads a results file, or the newest checkpoint in the folder of a run or an update. A checkpoint
+ * gains the text "unfinished", which says how far it is. */
+sf_status sf_results_read(const char *path, bool with_additions, sf_record **results,
+                          sf_error *error);
+
+/* The same, less what only the program reads. */
 sf_status sf_results_open(const char *path, bool with_additions, sf_record **results,
                           sf_error *error);
 

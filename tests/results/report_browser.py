@@ -87,6 +87,10 @@ def make_pages():
                           "groups.by=colour"),
         "net": page_of(keyed, "job.stages=linear input.target=n input.features=a,b,colour "
                        "linear.family=poisson linear.lambda=auto linear.terms=spline(y,4)"),
+        "folds": page_of({**keyed, "y": keyed["y"] > 1}, "job.stages=linear,trees input.target=y "
+                         "trees.rounds=5 validation.folds=3 linear.family=binomial "
+                         "linear.ridge=1"),
+        "classes": page_of(keyed, "job.stages=trees input.target=names trees.rounds=2"),
         "three keys": page_of(keyed, grouped + "w,colour,n"),
         "extreme groups": page_of(extreme, "job.stages=stats,quantiles groups.by=times"),
         "histograms": page_of(keyed, "job.stages=histograms input.weight=a "
@@ -116,6 +120,10 @@ def inspect(pages):
     return json.loads(html.unescape(found[1]))
 
 
+def without_dependence(page):
+    return [heading for heading in page["headings"] if not heading.startswith("Dependence on")]
+
+
 class Browser(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -126,9 +134,14 @@ class Browser(unittest.TestCase):
 
     def test_every_plot_is_there(self):
         self.assertIn("Evidence for the coefficients of y", self.pages["awkward"]["headings"])
-        self.assertEqual(self.pages["mixed"]["headings"], [
-            "Learning curve", "Importance", "Coefficients for y", "Ridge path for y",
-            "Choice of the ridge for y", "y", "a", "b", "z", "w", "colour", "Correlations",
+        residuals = "Residuals by prediction", "Distribution of the residuals"
+        self.assertIn("Dependence on a", self.pages["mixed"]["headings"])
+        self.assertEqual(self.pages["folds"]["headings"][:4],
+                         ["Learning curve", "Spread of the folds", "ROC curve", "Calibration"])
+        self.assertEqual(without_dependence(self.pages["mixed"]), [
+            "Learning curve", *residuals, "Importance", "SHAP values", "Coefficients for y",
+            "Ridge path for y", "Choice of the ridge for y", *residuals,
+            "y", "a", "b", "z", "w", "colour", "Correlations",
             "Strongest pairs", "Explained variance", "The first component", "Where the time went"])
         self.assertEqual(self.pages["net"]["headings"][:4], [
             "Coefficients for n", "spline(y, 4) for n", "Elastic net path for n",
@@ -164,10 +177,10 @@ class Browser(unittest.TestCase):
 
     def test_a_wide_table_gives_a_short_page_that_leads_with_what_matters(self):
         page = self.pages["wide"]
-        self.assertLess(page["height"], 6000)
+        self.assertLess(page["height"], 7000)
         self.assertIn("48 of 1111 numeric columns", page["text"])
         self.assertIn("X_1090 · X_1107", page["text"])
-        self.assertEqual(page["headings"][3:5], ["y", "X_1000"])
+        self.assertEqual(without_dependence(page)[8:10], ["y", "X_1000"])
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 
 #include "job/attempt.h"
 #include "job/plan.h"
+#include "job/sample/sampling.h"
 
 typedef struct {
     const sf_task *task;
@@ -22,6 +23,7 @@ typedef struct {
 
     sf_live_task *live; /* the unfinished tasks of the present wave */
     size_t live_count;
+    sf_sampling *sampling; /* or null */
 
     size_t passes; /* begun by this attempt, loads apart */
     sf_reading reading;

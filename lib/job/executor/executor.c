@@ -244,6 +244,9 @@ static sf_status run_waves(sf_execution *self, sf_part_list parts, sf_error *err
 {
     findings found = {0};
     self->live = sf_alloc(self->plan->count, sizeof *self->live);
+    /* Sums that are added to others come from only a part of the rows. */
+    if (!self->sums_only && parts.count == 0)
+        self->sampling = sf_sampling_create(&self->attempt->context, self->plan);
     sf_record *state = sf_execution_resume(self, error);
     for (size_t wave = 0; !error->status && wave < self->plan->wave_count; wave++) {
         run_wave(self, wave, parts, state, error);
@@ -252,6 +255,8 @@ static sf_status run_waves(sf_execution *self, sf_part_list parts, sf_error *err
     }
     sf_record_destroy(state);
     if (!error->status) conclude_tasks(self);
+    if (!error->status) sf_sampling_conclude(self->sampling, self->attempt->record, error);
+    sf_sampling_destroy(self->sampling);
 
     for (size_t i = 0; i < self->live_count; i++)
         self->live[i].type->destroy(self->live[i].instance);

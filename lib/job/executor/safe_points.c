@@ -22,6 +22,7 @@ static void save_state(const sf_execution *self, sf_record *state)
     sf_record_put_text(state, "activity", self->activity);
     sf_record_put_integer(state, "reading", self->reading);
     sf_record_put_ranges(state, "done", &self->done);
+    sf_sampling_save(self->sampling, state);
     for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++)
         each->type->save(each->instance, SF_WHOLE_STATE, sf_record_group(state, each->task->state));
 }
@@ -77,5 +78,6 @@ sf_record *sf_execution_resume(sf_execution *self, sf_error *error)
         (sf_reading)sf_min((size_t)sf_record_integer(state, "reading", error), SF_LATER_READING);
     snprintf(self->activity, sizeof self->activity, "%s", sf_record_text(state, "activity", error));
     sf_record_ranges(state, "done", &self->done, error);
+    sf_sampling_restore(self->sampling, state, error);
     return state;
 }

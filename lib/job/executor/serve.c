@@ -30,6 +30,7 @@ static bool sees_validation_files(const sf_live_task *live)
 static sf_status fold_tasks(void *context, const sf_rows *rows, sf_error *error)
 {
     const sf_execution *self = context;
+    sf_sampling_fold(self->sampling, rows);
     for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++) {
         if (!each->in_pass || (rows->section != SF_INPUT && !sees_validation_files(each))) continue;
         if (each->type->fold(each->instance, rows, error)) break;
@@ -134,7 +135,11 @@ static sf_status fold_blocks(sf_execution *self, const char *label, sf_error *er
     sf_ranges blocks = sf_ranges_complement(&self->done, all);
     self->pass = sf_pass_create(self->team, context->table, context->kernels, plan, &blocks,
                                 all.end - sf_ranges_size(&blocks));
+    sf_sampling_begin_pass(self->sampling,
+                           for_model && !plan.reading.learns && !plan.reading.takes_entries,
+                           self->done.count > 0);
     if (sf_pass_run(self->pass, error) == SF_OK) sf_execution_merge(self);
+    if (!error->status) sf_sampling_end_pass(self->sampling);
     sf_pass_destroy(self->pass);
     self->pass = NULL;
     sf_ranges_clear(&blocks);

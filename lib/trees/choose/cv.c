@@ -6,6 +6,7 @@
 #include "model/fold_models.h"
 #include "model/metrics.h"
 #include "trees/bins/statistics.h"
+#include "trees/choose/fold_points.h"
 #include "trees/choose/views.h"
 
 typedef struct {
@@ -120,14 +121,16 @@ sf_status sf_cv_advance(sf_cv *cv, sf_training_set set, size_t most_rounds, sf_e
     return SF_OK;
 }
 
-/* Collective. Puts the fold's scores into their places in the arrays of `cv`. */
-static void score_fold(const sf_cv *self, size_t k, const sf_shards *all, sf_record *cv)
+/* Collective. Puts the fold's scores into their places in the arrays of the group `cv`. */
+static void score_fold(const sf_cv *self, size_t k, const sf_shards *all, sf_record *results)
 {
+    sf_record *cv = sf_record_group(results, "cv");
     cv_fold *fold = &self->folds[k];
     if (!fold->view.shards) open_view(self, fold, all);
     const sf_shards *shards = fold->view.shards;
     sf_level_statistics_apply(shards, SF_HELD_OUT);
     sf_shards_replay_use(shards, SF_HELD_OUT, sf_boosted_model_rounds(shards->model));
+    sf_fold_points_write(shards, self->count, sf_fold_model_group(results, k));
     const sf_metric_input rows = sf_shards_metric_input(shards, SF_HELD_OUT);
     sf_record *scores = sf_record_create();
     sf_metrics_score(self->settings.metrics, &rows, "", scores);
@@ -145,7 +148,7 @@ void sf_cv_finish(sf_cv *cv, sf_training_set set, sf_record *results)
     for (size_t k = 0; k < cv->count; k++) {
         sf_boosted_model *model = &cv->folds[k].fit.model;
         sf_forest_cut(&model->forest, kept * model->outputs);
-        score_fold(cv, k, set.shards, sf_record_group(results, "cv"));
+        score_fold(cv, k, set.shards, results);
         sf_boosted_model_save_trees(model, sf_fold_model_group(results, k));
     }
     sf_fold_models_note_strata(results, set.shards->folds);

@@ -1,0 +1,19 @@
+/* From a sample of rows to what the results keep of it; see model/explain/sampled.h. Not
+ * collective.
+ */
+#ifndef SF_JOB_SAMPLE_KEEPING_H
+#define SF_JOB_SAMPLE_KEEPING_H
+
+#include "job/stages.h"
+#include "model/explain/sampler.h"
+
+static inline bool sf_stage_is_sampled(const sf_job_stage *stage)
+{
+    return stage->model && stage->type->is_model;
+}
+
+/* The sample's values are the features, and any offset. If it has no rows, `context` is null. */
+sf_status sf_sample_keep(const sf_context *context, const sf_sample *sample, sf_record *results,
+                         sf_error *error);
+
+#endif
