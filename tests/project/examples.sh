@@ -23,31 +23,46 @@ follow() {
     while read -r line; do said "$line" printed.txt; done < <(blocks text "$1" | tr -s ' ')
 }
 
-the_readme_models_the_flights() {
+# follow_on_flights PAGE FOLDER: follows the page in a new folder that holds the public table.
+follow_on_flights() {
     need_test_data
-    mkdir readme
-    ln -s "$(realpath "$test_data/tables/flights.csv.gz")" readme
-    follow README.md readme
-    said "Coefficients for arr_delay" out.txt
-    said 'DATASET "/linear/coefficients"' out.txt
+    mkdir "$2"
+    ln -s "$(realpath "$test_data/tables/flights.csv.gz")" "$2"
+    follow "$@"
+}
+
+the_readme_models_the_flights() {
+    follow_on_flights README.md readme
+    said "Coefficients for late" out.txt
+    said "3 groups by origin" out.txt
     said dep_delay readme/flights.html
+    said row,carrier,flight,linear,trees readme/december.csv
 }
 
 the_tutorial_prints_what_it_shows() {
-    mkdir tutorial
     blocks text docs/tutorial.md >shown.txt
     has_lines 3 shown.txt || fail "the tutorial shows no output"
-    follow docs/tutorial.md tutorial
+    follow_on_flights docs/tutorial.md tutorial
 }
 
-# Each page starts from the tutorial's files alone, since a reader may turn to any page next.
-other_pages_go_on_from_the_tutorial() {
-    local page
-    [[ -d tutorial ]] || the_tutorial_prints_what_it_shows
-    for page in checking commands cross-validation explaining exporting formats generating \
-        group-models groups import input job-file methods models-in-c other-libraries predicting recipes \
-        restarts showing updating; do
-        cp -r tutorial "$page"
+the_first_job_prints_what_it_shows() {
+    mkdir first-job
+    blocks text docs/first-job.md >shown.txt
+    has_lines 3 shown.txt || fail "the page shows no output"
+    follow docs/first-job.md first-job
+}
+
+# Each page starts from the first job's files alone, since a reader may turn to any page next.
+other_pages_go_on_from_the_first_job() {
+    local path page
+    [[ -d first-job ]] || the_first_job_prints_what_it_shows
+    for path in "$SHARDFIT_SOURCE"/docs/*.md; do
+        page=$(basename "$path" .md)
+        [[ $page == first-job || $page == tutorial ]] && continue
+        [[ $page == accuracy || $page == performance || $page == scaling ]] && continue # benchmarks
+        [[ $(blocks sh "docs/$page.md") ]] || continue
+        grep -qF "docs/$page.md" "$SHARDFIT_SOURCE"/tests/*/manual_example.py && continue
+        cp -r first-job "$page"
         follow "docs/$page.md" "$page"
     done
 }
@@ -77,5 +92,6 @@ every_job_file_has_a_test() {
     done
 }
 
-check_all the_tutorial_prints_what_it_shows other_pages_go_on_from_the_tutorial \
-    nights_add_up_after_they_are_gone every_job_file_has_a_test the_readme_models_the_flights
+check_all the_first_job_prints_what_it_shows other_pages_go_on_from_the_first_job \
+    nights_add_up_after_they_are_gone every_job_file_has_a_test the_readme_models_the_flights \
+    the_tutorial_prints_what_it_shows
