@@ -13,16 +13,16 @@ def block(page, language):
 
 
 class ManualExample(JobTest):
-    def follow(self, page, name):
+    def follow(self, page, job):
         """Returns what the page's commands print."""
-        self.assertIn(block(page, "ini"), (SOURCE / "configs" / name).read_text())
-        Path(name).write_text(block(page, "ini"))
+        self.assertIn(block(page, "ini"), (SOURCE / job).read_text())
+        Path(Path(job).name).write_text(block(page, "ini"))
         script = 'shardfit() { "$SHARDFIT" "$@"; }\n' + block(page, "sh")
         return subprocess.run(["bash", "-e", "-c", script], text=True, stdout=subprocess.PIPE,
                               env={**os.environ, "OMP_NUM_THREADS": "1"}, check=True).stdout
 
     def test_renewals_are_clustered_and_shops_absorbed(self):
-        shown = self.follow("docs/errors-and-effects.md", "renewals.ini")
+        shown = self.follow("docs/errors-and-effects.md", "configs/renewals.ini")
         self.assertIn("clustered by shop (200 clusters)", shown)
         classical = run("job.stages=linear input.files=customers input.target=renewed "
                         "input.features=discount,years linear.family=binomial")
@@ -33,7 +33,7 @@ class ManualExample(JobTest):
         self.assertAlmostEqual(spent["linear/coefficients"][1], 3, delta=0.1)
 
     def test_claims_are_counted_with_their_exposure(self):
-        shown = self.follow("docs/regression.md", "claims.ini")
+        shown = self.follow("docs/regression.md", "configs/claims.ini")
         self.assertIn("region=urban", shown)
         results = read("claims.h5")
         found = dict(zip(results["linear/features"], results["linear/coefficients"]))
