@@ -36,17 +36,27 @@ class ChangingInput(JobTest):
         write_table("part.h5", {"x": np.arange(9.0), "y": np.arange(9.0) % 4})
         job("job.stages=linear input.target=y output.file=model.h5")
 
+    def hold_at_last_read(self, arguments):
+        """On a busy machine reads wait, and so grow larger and fewer: a count may not hold."""
+        for _ in range(20):
+            whole = start(arguments)
+            log = whole.communicate()[1]
+            self.assertEqual(whole.returncode, 0, log)
+            os.remove("out.h5")
+            reads = len(Path("trace").read_text().splitlines())
+
+            held = start(arguments, FAULT="STOP", FAULT_AT=str(reads))
+            event = os.waitid(os.P_PID, held.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            if event.si_code == os.CLD_STOPPED:
+                return held
+            held.communicate()
+            os.remove("out.h5")
+        self.fail("the command never makes as many reads twice")
+
     def assert_refused_if_overwritten(self, *arguments):
         """The command writes out.h5. The input changes just before its last read."""
         fill(0)
-        whole = start(arguments)
-        log = whole.communicate()[1]
-        self.assertEqual(whole.returncode, 0, log)
-        os.remove("out.h5")
-        reads = len(Path("trace").read_text().splitlines())
-
-        held = start(arguments, FAULT="STOP", FAULT_AT=str(reads))
-        self.assertTrue(os.WIFSTOPPED(os.waitpid(held.pid, os.WUNTRACED)[1]))
+        held = self.hold_at_last_read(arguments)
         fill(1)
         held.send_signal(signal.SIGCONT)
         log = held.communicate()[1]
