@@ -162,18 +162,19 @@ no_rows_or_no_files() {
 # As with a disk that one node lacks: the last rank finds its own files by the same relative paths.
 a_file_that_one_rank_cannot_read() {
     local lacking
-    # The first is opened by all ranks at the start; the second by this one only in a pass.
-    for lacking in part-00000.h5 part-00001.h5; do
+    expect 0 "$SHARDFIT" import mixed.csv -o whole
+    # The second rank examines the second file, and meets the long first one only in a pass.
+    for lacking in mixed/part-00001.h5 whole/part-00000.h5; do
         rm -rf node statuses.txt
         mkdir node
-        cp -r mixed node
-        rm "node/mixed/$lacking"
+        cp -a mixed whole node
+        rm "node/$lacking"
         # shellcheck disable=SC2016 # for the rank's shell
         launch 2x1 '([ "$PMI_RANK" = 0 ] || cd node; "$@"); echo $? >>statuses.txt' \
-            run mixed.ini --set output.file=new.h5 --set "input.files=mixed/part-0000[01].h5"
+            run mixed.ini --set output.file=new.h5 --set "input.files=whole, mixed/part-00001.h5"
         expect 0 timeout --signal=KILL 30 "${command_line[@]}"
         [[ $(xargs <statuses.txt) == "2 2" ]] || fail "the ranks ended with $(xargs <statuses.txt)"
-        [[ $(grep '^shardfit: ' err.txt) == *"cannot open mixed/$lacking: No such file or directory" ]] ||
+        [[ $(grep '^shardfit: ' err.txt) == *"cannot open $lacking: No such file or directory" ]] ||
             fail "not the one message:"$'\n'"$(cat err.txt)"
         ! compgen -G 'new.h5*' || fail "something was written"
     done
