@@ -15,6 +15,7 @@ void sf_table_form_request(sf_table *table)
     const sf_selection *selection = table->selection;
     sf_source_request *request = &table->request;
     request->path = selection->path;
+    request->earlier = sf_schema_saved_names(selection->earlier_columns);
     const sf_strings *globs[] = {&selection->features, &selection->keep};
     for (size_t i = 0; i < SF_COUNT(globs); i++) sf_strings_extend(&request->patterns, globs[i]);
     sf_strings_extend(&request->excluded, &selection->exclude);

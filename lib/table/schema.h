@@ -107,6 +107,9 @@ sf_status sf_schema_load(const sf_record *group, sf_schema *schema, sf_error *er
 /* Borrowed from a saved schema, which may be null. */
 sf_strings sf_schema_saved_dimensions(const sf_record *group);
 
+/* Likewise, the names of its columns. */
+sf_strings sf_schema_saved_names(const sf_record *group);
+
 /* Of a job that has a [validation] group or where: whether it began in format 1. */
 bool sf_schema_splits_as_in_format_1(const sf_record *group);
 

@@ -182,10 +182,20 @@ void sf_schema_save(const sf_schema *schema, sf_record *group)
     save_working_columns(schema, group);
 }
 
+static sf_strings saved_texts(const sf_record *group, const char *name)
+{
+    if (!group || !sf_record_find(group, name)) return (sf_strings){0};
+    return sf_record_texts(group, name, &(sf_error){0});
+}
+
+sf_strings sf_schema_saved_names(const sf_record *group)
+{
+    return saved_texts(group, "names");
+}
+
 sf_strings sf_schema_saved_dimensions(const sf_record *group)
 {
-    if (!group || !sf_record_find(group, "dimensions")) return (sf_strings){0};
-    return sf_record_texts(group, "dimensions", &(sf_error){0});
+    return saved_texts(group, "dimensions");
 }
 
 bool sf_schema_splits_as_in_format_1(const sf_record *group)

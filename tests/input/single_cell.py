@@ -6,7 +6,7 @@ import warnings
 from fractions import Fraction
 from pathlib import Path
 
-from jobs import (DATA, JobTest, h5py, job, need_test_data, np, outcome, predict, run,
+from jobs import (DATA, JobTest, h5py, job, need_test_data, np, outcome, predict, read, run,
                   run_in_pieces, shardfit, write_table)
 
 import anndata
@@ -205,14 +205,33 @@ class SingleCell(JobTest):
     def test_layers_and_embeddings_by_their_paths(self):
         matrix = sparse.csr_matrix(self.counts(50, 3, 0.5))
         raw = {"X": 3 * matrix[:, :2], "var": pd.DataFrame(index=["p", "q"])}
-        write_anndata("part.h5", matrix, layers={"counts": 2 * matrix.tocsc()}, raw=raw,
+        write_anndata("part.h5", matrix, raw=raw,
+                      layers={"counts": 2 * matrix.tocsc(), "dense": 4 * matrix.toarray()},
                       obsm={"X_pca": np.ones((50, 2))})
-        found = run(f"{STATS} input.features=g1,layers/counts/g1,raw/q,obsm/X_pca_1")
+        found = run(f"{STATS} input.features=g1,layers/counts/g1,raw/q,obsm/X_pca_1,"
+                    "layers/dense/g1")
         total = matrix[:, 1].sum()
-        self.assertEqual(list(found["stats/sum"]), [total, 2 * total, 3 * total, 50])
+        self.assertEqual(list(found["stats/sum"]), [total, 2 * total, 3 * total, 50, 4 * total])
         proposal = subprocess.check_output([os.environ["SHARDFIT"], "check", "part.h5"], text=True)
         self.assertIn("\nid = _index\n", proposal)
         self.assertNotIn("raw", proposal)
+
+    def test_columns_by_number_are_those_of_a_plain_matrix(self):
+        matrices = self.counts(60, 3, 0.5), self.counts(40, 3, 0.5)
+        settings = "job.stages=stats,linear input.target=X_0"
+        write_table("part.h5", {"X": matrices[0]})
+        plain, scores = run(settings), predict("part.h5")
+        write_anndata("part.h5", matrices[0], {"depth": np.arange(60)})
+        self.assert_same(outcome(predict("part.h5")), outcome(scores))
+        self.assert_same_bits(run(settings), plain)
+        found = run(f"{STATS} input.features=X_[12],depth")
+        self.assertEqual(list(found["stats/columns"]), ["X_1", "X_2", "depth"])
+
+        write_table("part.h5", {"X": matrices[0]})
+        run(STATS)
+        write_anndata("part2.h5", matrices[1], {"depth": np.arange(40)})
+        job(STATS, "update")
+        self.assertEqual(list(read()["stats/count"]), [100] * 3)
 
     def test_files_of_cell_ranger(self):
         for name, group, ids in ("v2", "hg19_chr21", "genes"), ("v3", "matrix", "features/id"):

@@ -26,6 +26,12 @@ bool sf_group_is_owned(hid_t group)
     return owner_of(group) != NULL;
 }
 
+bool sf_group_names_columns(hid_t group, const char *path, sf_dataset *matrix)
+{
+    const sf_convention *owner = owner_of(group);
+    return owner && owner->names_columns && owner->names_columns(group, path, matrix);
+}
+
 bool sf_dataset_is_hidden(hid_t dataset, const char *name)
 {
     for (size_t i = 0; i < SF_COUNT(conventions); i++)

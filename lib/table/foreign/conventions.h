@@ -12,10 +12,11 @@
 typedef struct {
     sf_dataset *datasets;
     size_t count;
-    sf_strings order;      /* of the columns, where it is not that of the datasets */
-    sf_strings groups;     /* that lie among the datasets, and are no part of the table */
-    sf_strings aside;      /* the datasets that * leaves out: an index, or no part of the cube */
-    bool groups_repeat_it; /* those groups hold other forms of the same values */
+    sf_strings order;         /* of the columns, where it is not that of the datasets */
+    sf_strings groups;        /* that lie among the datasets, and are no part of the table */
+    sf_strings aside;         /* the datasets that * leaves out: an index, or no part of the cube */
+    bool groups_repeat_it;    /* those groups hold other forms of the same values */
+    const char *named_matrix; /* null, or a dataset whose columns also go by their numbers */
     size_t first_nested, nested_count; /* the datasets that come from subgroups */
     const sf_netcdf3 *netcdf3;         /* the file that has the cells, if it is one of these */
 } sf_layout;
@@ -26,6 +27,9 @@ typedef struct {
     bool (*owns)(hid_t group);
     sf_status (*lay_out)(hid_t group, sf_layout *layout, sf_error *error);
     bool parts_stand_alone; /* what lies inside such a group is read as if it lay anywhere */
+
+    /* Names the columns of the matrix at `path` in such a group, or returns false. */
+    bool (*names_columns)(hid_t group, const char *path, sf_dataset *matrix);
 
     /* Whether a dataset is the writer's own bookkeeping, and so no part of its group's table. */
     bool (*hides)(hid_t dataset, const char *name);
@@ -58,6 +62,7 @@ sf_status sf_layout_list(hid_t group, sf_strings *names, sf_error *error);
 
 /* The verdicts of all writers together. */
 bool sf_group_is_owned(hid_t group);
+bool sf_group_names_columns(hid_t group, const char *path, sf_dataset *matrix);
 bool sf_dataset_is_hidden(hid_t dataset, const char *name);
 void sf_dataset_amend(sf_dataset *dataset);
 

@@ -51,6 +51,13 @@ static sf_dataset open_sparse(hid_t group, const char *name)
     return matrix;
 }
 
+static void name_by_index(hid_t location, const char *var, sf_dataset *matrix)
+{
+    sf_dataset names = sf_data_frame_index(location, var);
+    sf_matrix_name_columns(matrix, &names);
+    sf_dataset_clear(&names);
+}
+
 /* `var` is the path of the data frame that names its columns, or null. */
 static void add_matrix(hid_t location, const char *link, const char *name, const char *var,
                        sf_layout *layout)
@@ -59,11 +66,7 @@ static void add_matrix(hid_t location, const char *link, const char *name, const
     sf_dataset matrix =
         group < 0 ? sf_dataset_open(location, link, name) : open_sparse(group, name);
     sf_hdf_close(group);
-    if (var) {
-        sf_dataset names = sf_data_frame_index(location, var);
-        sf_matrix_name_columns(&matrix, &names);
-        sf_dataset_clear(&names);
-    }
+    if (var) name_by_index(location, var, &matrix);
     sf_layout_add(layout, matrix);
 }
 
@@ -150,7 +153,17 @@ static sf_status lay_out(hid_t group, sf_layout *layout, sf_error *error)
         return error->status;
     }
     if (has_matrix(group)) add_matrix(group, "X", "X", "var", layout);
+    if (has_matrix(group) && is_anndata(group)) layout->named_matrix = "X";
     return error->status;
 }
 
-const sf_convention sf_from_anndata = {.owns = owns, .lay_out = lay_out, .parts_stand_alone = true};
+/* Of a dense layer; a sparse one is a group. */
+static bool names_columns(hid_t group, const char *path, sf_dataset *matrix)
+{
+    if (strstr(path, "layers/") != path || !is_anndata(group)) return false;
+    name_by_index(group, "var", matrix);
+    return true;
+}
+
+const sf_convention sf_from_anndata = {
+    .owns = owns, .lay_out = lay_out, .parts_stand_alone = true, .names_columns = names_columns};

@@ -16,6 +16,8 @@ typedef struct {
     /* The job wants the columns that its `names` match, and those that its `patterns` match unless
      * they are `excluded`. All three may have globs. */
     sf_strings names, patterns, excluded;
+
+    sf_strings earlier; /* the columns of the results that the job carries on or applies */
 } sf_source_request;
 
 bool sf_request_wants(const sf_source_request *request, const char *column);

@@ -8,6 +8,7 @@
 #include "core/unicode.h"
 #include "store/hdf.h"
 #include "table/cube/cube.h"
+#include "table/source/numbering.h"
 #include "table/source/opening.h"
 #include "table/source/search.h"
 #include "table/source/subgroups.h"
@@ -117,6 +118,7 @@ static sf_status find_datasets(sf_source *source, const sf_source_request *reque
 {
     const hid_t file = source->file.id;
     if (sf_layout_read(file, request->path, layout, error)) return error->status;
+    sf_numbering_apply(request, layout);
     if (sf_subgroups_add(file, request, layout, error)) return error->status;
     if (layout->count == 0) return sf_refuse_path(file, request->path, error);
     if (sf_cube_arrange(file, request, layout, &source->cube, error)) return error->status;

@@ -87,12 +87,16 @@ static void rename_dataset(sf_dataset *dataset, const char *prefix)
     }
 }
 
-static sf_status add_subgroup(hid_t file, const char *table_path, const char *subgroup,
+/* A matrix whose columns the table's writer names stands for a group of those. */
+static sf_status add_subgroup(hid_t file, const char *table_path, hid_t table, const char *subgroup,
                               sf_layout *layout, sf_error *error)
 {
     char *path = sf_format("%s/%s", table_path, subgroup);
     sf_layout inner = {0};
     sf_layout_read(file, path, &inner, error);
+    if (inner.count == 1 && kind_at(table, subgroup) == H5I_DATASET &&
+        !sf_group_names_columns(table, subgroup, inner.datasets))
+        sf_layout_clear(&inner);
     for (size_t i = 0; i < inner.count; i++) {
         rename_dataset(&inner.datasets[i], subgroup);
         sf_layout_add(layout, inner.datasets[i]);
@@ -102,6 +106,12 @@ static sf_status add_subgroup(hid_t file, const char *table_path, const char *su
     sf_layout_clear(&inner);
     free(path);
     return error->status;
+}
+
+static bool may_hold_columns(hid_t table, const char *path)
+{
+    const H5I_type_t kind = kind_at(table, path);
+    return kind == H5I_GROUP || (kind == H5I_DATASET && sf_group_is_owned(table));
 }
 
 /* Adds the groups that the columns' names or globs lead through, each once. */
@@ -116,7 +126,7 @@ static void find_subgroups(hid_t table, const sf_strings *columns, sf_strings *s
         match(table, pattern, &found, error);
         for (size_t i = 0; !error->status && i < found.count; i++)
             if (*found.items[i] && sf_strings_find(subgroups, found.items[i] + 1) == SF_NOT_FOUND &&
-                kind_at(table, found.items[i] + 1) == H5I_GROUP)
+                may_hold_columns(table, found.items[i] + 1))
                 sf_strings_add(subgroups, found.items[i] + 1);
         sf_strings_clear(&found);
         free(pattern);
@@ -149,9 +159,9 @@ sf_status sf_subgroups_add(hid_t file, const sf_source_request *request, sf_layo
     find_subgroups(table, &request->patterns, &subgroups, error);
     find_subgroups(table, &request->names, &subgroups, error);
     find_subgroups(table, &request->excluded, &subgroups, error);
-    sf_hdf_close(table);
     for (size_t i = 0; !error->status && i < subgroups.count; i++)
-        add_subgroup(file, request->path, subgroups.items[i], layout, error);
+        add_subgroup(file, request->path, table, subgroups.items[i], layout, error);
+    sf_hdf_close(table);
     forget_groups(&subgroups, &layout->groups);
     sf_strings_clear(&subgroups);
     return error->status;
