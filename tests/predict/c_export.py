@@ -16,8 +16,8 @@ MANUAL = (jobs.SOURCE / "docs/models-in-c.md").read_text()
 RECIPE = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
 WARNINGS = "-Wall", "-Wextra", "-pedantic", "-Werror"
 LIBRARIES = (f"model{number}.so" for number in itertools.count())  # a name is loaded only once
-ODD_TEXTS = ["*/ oops /*", "/*/", "what??/", '"quoted"', "back\\", "two\nlines", "%s%n", "caf\u00e9",
-             "\x017", "x" * 5000]
+ODD_TEXTS = ["*/ oops /*", "/*/", "what??/", '"quoted"', "back\\", "two\nlines", "%s%n",
+             "caf\u00e9", "\x017", "x" * 5000]
 
 
 def export(status=0, output="model.c"):
@@ -57,7 +57,8 @@ class CExport(jobs.JobTest):
         return {**table, "home": self.random.choice(["Bern", "Oslo", "Rome", "none"], rows),
                 "dose": (self.random.integers(1, 5, rows) / 10).astype(np.float32),
                 "time": self.random.integers(-2e9, 2e9, rows), "flag": table["y"] > 1,
-                "count": self.random.poisson(np.exp(table["y"] / 9)), "size": np.exp(table["y"] / 9),
+                "count": self.random.poisson(np.exp(table["y"] / 9)),
+                "size": np.exp(table["y"] / 9),
                 "kind": np.array(["low", "mid", "high"])[np.digitize(table["y"], [0, 2])]}
 
     def fit(self, settings, columns=None, more=()):
@@ -117,7 +118,8 @@ class CExport(jobs.JobTest):
         parts = "year month day hour weekday dayofyear".split()
         texts = [f"{name}(a)" for name in unary] + [f"{name}(time)" for name in parts] + [
             "atan2(a, b)", "hypot(a, b)", "min(a, b, 1)", "max(a, b)", "clip(a, -1, b)", "a % b",
-            "w ^ a", "-a / (n + 1)", "round(a, 1)", "fill(b, w)", "bin(a, -1, 0, 0.5, 2)", "n in (1, 4)",
+            "w ^ a", "-a / (n + 1)", "round(a, 1)", "fill(b, w)", "bin(a, -1, 0, 0.5, 2)",
+            "n in (1, 4)",
             "a < b or not w >= 1 and n != 2", "dose == 0.1", "town == home", "time > 2001-02-03",
             'town not in ("Oslo", "Lima")', 'if(b > 0, town, "else")', "fill(home, town)",
             "n * n - 3", "sin(time)", "c0 + c9"]

@@ -52,6 +52,7 @@ class Explanation(jobs.JobTest):
         self.assertEqual(list(own["features"]), ["a", "b", "town"])
         self.assertEqual(list(own["levels"][own["starts"][2]:]), ["Oslo", "Riga", "Bern"])
         names = np.repeat(own["features"], np.diff(own["starts"]))
+        self.assertLessEqual(set(own["values"][names == "a"]), set(self.table["a"]))
         grid = {name: np.tile(self.table[name], len(names)) for name in own["features"]}
         for i, name in enumerate(names):
             grid[name][240 * i:240 * (i + 1)] = own["levels"][i] or own["values"][i]
@@ -64,7 +65,7 @@ class Explanation(jobs.JobTest):
         jobs.run(MODELS + "input.target=y")
         sizes = np.abs(jobs.predict("part.h5", "--shap")["trees/shap"][:, :3]).mean(0)
         figure = re.search('aria-label="SHAP values".*?</svg>', report(), re.DOTALL)[0]
-        found = re.findall(r'"name end"[^>]*>(\w+).*?<text class="end"[^>]*>(.*?)<', figure, re.DOTALL)
+        found = re.findall(r'(?s)"name end"[^>]*>(\w+).*?<text class="end"[^>]*>(.*?)<', figure)
         self.assertEqual(found, [(name, f"{size:.3g}")
                                  for name, size in zip(["a", "b", "town"], sizes)])
 
@@ -72,9 +73,9 @@ class Explanation(jobs.JobTest):
         self.make(600)
         jobs.run(MODELS + "input.target=kind linear.ridge=1")
         predictions = jobs.predict()
+        models = predictions["trees/prediction"], predictions["linear/prediction"]
         expected = [f"{roc_auc_score(self.table['kind'] == str(k), scores[:, k]):.3f}"
-                    for scores in (predictions["trees/prediction"], predictions["linear/prediction"])
-                    for k in range(3)]
+                    for scores in models for k in range(3)]
         self.assertEqual(re.findall(r"AUC ([\d.]+)", report()), expected)
 
     def test_a_long_table_keeps_its_rare_class_on_any_layout(self):

@@ -255,7 +255,7 @@ static sf_status run_waves(sf_execution *self, sf_part_list parts, sf_error *err
     }
     sf_record_destroy(state);
     if (!error->status) conclude_tasks(self);
-    if (!error->status) sf_sampling_conclude(self->sampling, self->attempt->record, error);
+    if (!error->status) sf_sampling_conclude(self->sampling, self->attempt->record);
     sf_sampling_destroy(self->sampling);
 
     for (size_t i = 0; i < self->live_count; i++)

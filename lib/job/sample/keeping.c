@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/log.h"
 #include "core/memory.h"
 #include "core/sort.h"
 #include "model/explain/dependence.h"
@@ -119,18 +120,20 @@ static bool take_fold_points(const keeper *self, bool wanted)
     return wanted && width;
 }
 
-/* No more of the rows than the trees see: a number gives way to the start of its bin, or to the
- * least of its first bin. */
+/* No more of the rows than the trees see: a number gives way to the least one in its bin. */
 static void coarsen(const sf_feature_bins *bins, double *values, size_t count, size_t width)
 {
-    double least = INFINITY;
-    for (size_t r = 0; r < count; r++) least = fmin(least, values[r * width]);
-    for (double *value = values; value < values + count * width; value += width) {
-        size_t below = 0;
+    double least[SF_MAX_BINS];
+    size_t places[MOST_FEATURE_ROWS] = {0};
+    for (size_t bin = 0; bin < SF_MAX_BINS; bin++) least[bin] = INFINITY;
+    for (size_t r = 0; r < count; r++) {
+        const double value = values[r * width];
         for (size_t step = SF_MAX_BINS / 2; step > 0; step /= 2)
-            below += bins->cuts[below + step - 1] <= *value ? step : 0;
-        if (!isnan(*value)) *value = below ? bins->cuts[below - 1] : least;
+            places[r] += bins->cuts[places[r] + step - 1] <= value ? step : 0;
+        if (value < least[places[r]]) least[places[r]] = value;
     }
+    for (size_t r = 0; r < count; r++)
+        if (!isnan(values[r * width])) values[r * width] = least[places[r]];
 }
 
 static sf_feature_rows keep_features(const keeper *self, const sf_boosted_model *model)
@@ -172,11 +175,10 @@ static sf_status keep_model(keeper *self, bool has_points, bool has_dependence, 
     return error->status;
 }
 
-sf_status sf_sample_keep(const sf_context *context, const sf_sample *sample, sf_record *results,
-                         sf_error *error)
+void sf_sample_keep(const sf_context *context, const sf_sample *sample, sf_record *results)
 {
     sf_record_remove(sf_record_group(results, "run"), "sample");
-    for (size_t i = 0; !error->status && i < sf_job_stage_count; i++) {
+    for (size_t i = 0; i < sf_job_stage_count; i++) {
         const sf_job_stage *stage = &sf_job_stages[i];
         const char *name = stage->type->name;
         if (!sf_stage_is_sampled(stage) || !sf_record_find(results, name)) continue;
@@ -191,7 +193,9 @@ sf_status sf_sample_keep(const sf_context *context, const sf_sample *sample, sf_
         self.features =
             (sf_feature_rows){context->levels, sample->count, sample->width - SF_SAMPLED_VALUES,
                               sample->width, sample->rows + SF_SAMPLED_VALUES};
-        keep_model(&self, has_points, chooses_model(results), error);
+        sf_error error = {0};
+        if (keep_model(&self, has_points, chooses_model(results), &error) == SF_OK) continue;
+        sf_log("warning: the report will have no sample of rows for %s: %s", name, error.message);
+        sf_record_remove(sf_record_group(results, SF_SAMPLE_PATH), name);
     }
-    return error->status;
 }

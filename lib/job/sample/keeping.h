@@ -12,8 +12,8 @@ static inline bool sf_stage_is_sampled(const sf_job_stage *stage)
     return stage->model && stage->type->is_model;
 }
 
-/* The sample's values are the features, and any offset. If it has no rows, `context` is null. */
-sf_status sf_sample_keep(const sf_context *context, const sf_sample *sample, sf_record *results,
-                         sf_error *error);
+/* The sample's values are the features, and any offset. If it has no rows, `context` is null. A
+ * model that cannot score it is logged, since no plot is worth the failure of a finished job. */
+void sf_sample_keep(const sf_context *context, const sf_sample *sample, sf_record *results);
 
 #endif

@@ -102,11 +102,10 @@ sf_status sf_sampling_restore(sf_sampling *sampling, const sf_record *state, sf_
     return sf_sampler_restore(sampling->sampler, saved, error);
 }
 
-sf_status sf_sampling_conclude(const sf_sampling *sampling, sf_record *results, sf_error *error)
+void sf_sampling_conclude(const sf_sampling *sampling, sf_record *results)
 {
     const sf_sample sample =
         sampling && sampling->is_whole ? sf_sampler_draw(sampling->sampler) : (sf_sample){0};
-    sf_sample_keep(sample.count ? sampling->context : NULL, &sample, results, error);
+    sf_sample_keep(sample.count ? sampling->context : NULL, &sample, results);
     free(sample.rows);
-    return error->status;
 }

@@ -27,6 +27,6 @@ void sf_sampling_save(sf_sampling *sampling, sf_record *state);
 sf_status sf_sampling_restore(sf_sampling *sampling, const sf_record *state, sf_error *error);
 
 /* Puts what the finished models make of the rows into their `results`. */
-sf_status sf_sampling_conclude(const sf_sampling *sampling, sf_record *results, sf_error *error);
+void sf_sampling_conclude(const sf_sampling *sampling, sf_record *results);
 
 #endif
