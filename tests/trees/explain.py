@@ -19,7 +19,14 @@ def goes_left(results, node, columns):
     if x.dtype.kind != "U":
         return np.where(np.isnan(x), missing_left, x < results["trees/nodes/threshold"][node])
     own = slice(*results["levels/starts"][feature:feature + 2])
-    bins = dict(zip(results["levels/names"][own], results["trees/bins/level_bins"][own]))
+    names, level_bins = results["levels/names"][own], results["trees/bins/level_bins"][own]
+    if "trees/nodes/statistic" in results and results["trees/nodes/statistic"][node] >= 0:
+        crowded = results["trees/level_statistics/features"]
+        sizes = np.repeat(np.diff(results["levels/starts"])[crowded],
+                          results["trees/level_statistics/count"])
+        first = sizes[:results["trees/nodes/statistic"][node]].sum()
+        level_bins = results["trees/level_statistics/level_bins"][first:]
+    bins = {name: own_bin for name, own_bin in zip(names, level_bins) if own_bin > 0}
     listed = slice(*results["trees/nodes/left_bin_starts"][node:node + 2])
     left = results["trees/nodes/left_bins"][listed]
     return np.array([bins[level] in left if level in bins else missing_left for level in x])
