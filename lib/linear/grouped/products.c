@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "core/sort.h"
 #include "kernels/short_sums.h"
 #include "linear/grouped/runs.h"
 
@@ -19,8 +18,8 @@ enum { FEW_ENTRIES = 5, LONG_RUN = 32 };
 
 typedef struct {
     sf_row_space row;
-    sf_run *run;     /* null until it is needed */
-    uint64_t *order; /* [2][block rows][2] slots and rows */
+    sf_run *run;      /* null until it is needed */
+    uint64_t *places; /* [block rows] */
     sf_comoments *moments;
     sf_double_double *sums; /* [order] */
 } workspace;
@@ -97,7 +96,7 @@ void sf_group_products_destroy(sf_group_products *self)
          own++) {
         sf_row_space_free(&own->row);
         sf_run_destroy(own->run);
-        free(own->order);
+        free(own->places);
         free(own->moments);
         free(own->sums);
     }
@@ -109,7 +108,7 @@ void sf_group_products_destroy(sf_group_products *self)
 double sf_group_products_bytes(const sf_context *context, const sf_state_layout *layout)
 {
     const size_t order = layout->packing.order;
-    const size_t words = 4 * context->table->block_rows + sf_comoments_words(order);
+    const size_t words = context->table->block_rows + sf_comoments_words(order);
     return (double)context->team->threads * (8 * (double)words + sf_run_bytes(order));
 }
 
@@ -261,23 +260,22 @@ void sf_group_products_add(const sf_group_products *self, const sf_batch *batch,
 void sf_group_products_visit(const sf_group_products *self, const sf_batch *batch, uint64_t *states,
                              sf_group_visit *visit, const void *context)
 {
-    const size_t count = batch->count, words = self->layout.words;
+    enum { AHEAD = 2 };
     workspace *space = &self->threads[batch->thread];
-    if (!space->order)
-        space->order = sf_alloc(4 * self->context->table->block_rows, sizeof(uint64_t));
-    uint64_t *items = space->order, *places = items + 2 * count;
-    for (size_t r = 0; r < count; r++) {
-        items[2 * r] = sf_key_of(0) | sf_batch_row(batch, r)->slot;
-        items[2 * r + 1] = r;
-    }
-    sf_sort_by_key(items, places, count, 2);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        for (; end < count && items[2 * end] == items[2 * first]; end++)
-            places[end - first] = items[2 * end + 1];
-        const size_t ahead = sf_min(end + 2, count - 1);
-        fetch_state(&self->layout, states + (uint32_t)items[2 * ahead] * words);
-        __builtin_prefetch(sf_batch_row(batch, items[2 * ahead + 1]));
-        visit(context, batch, places, end - first, states + (uint32_t)items[2 * first] * words);
+    if (!space->places)
+        space->places = sf_alloc(self->context->table->block_rows, sizeof(uint64_t));
+    uint16_t groups[SF_MAX_BLOCK_ROWS], ends[SF_MAX_BLOCK_ROWS + 1];
+    uint32_t slots[SF_MAX_BLOCK_ROWS];
+    const size_t rows = batch->count, count = sf_batch_number_slots(batch, groups, slots);
+    memset(ends, 0, (count + 1) * sizeof *ends);
+    for (size_t r = 0; r < rows; r++) ends[groups[r] + 1]++;
+    for (size_t group = 0; group < count; group++) ends[group + 1] += ends[group];
+    for (size_t r = 0; r < rows; r++) space->places[ends[groups[r]]++] = r;
+    const size_t words = self->layout.words;
+    for (size_t group = 0, first = 0; group < count; first = ends[group++]) {
+        fetch_state(&self->layout, states + slots[sf_min(group + AHEAD, count - 1)] * words);
+        visit(context, batch, space->places + first, ends[group] - first,
+              states + slots[group] * words);
     }
 }
 

@@ -62,29 +62,6 @@ static void deposit(const sf_strip_sums *part, size_t lane, size_t rows, bool we
     sf_sums_add_each(&bins, terms);
 }
 
-/* Numbers a batch's slots in the order that they come, and returns how many there are. */
-static size_t number_slots(const sf_batch *batch, uint16_t *numbers, uint32_t *slots)
-{
-    uint16_t table[2 * SF_MAX_BLOCK_ROWS]; /* a number + 1, or 0 */
-    int bits = 1;
-    while ((size_t)1 << bits < 2 * batch->count) bits++;
-    const size_t mask = ((size_t)1 << bits) - 1;
-    memset(table, 0, (mask + 1) * sizeof *table);
-    const sf_batch rows = *batch;
-    size_t count = 0;
-    for (size_t r = 0; r < rows.count; r++) {
-        const uint32_t slot = sf_batch_row(&rows, r)->slot;
-        size_t place = (slot + (slot >> bits) * UINT32_C(0x9e3779b9)) & mask;
-        while (table[place] && slots[table[place] - 1] != slot) place = (place + 1) & mask;
-        if (!table[place]) {
-            slots[count++] = slot;
-            table[place] = (uint16_t)count;
-        }
-        numbers[r] = (uint16_t)(table[place] - 1);
-    }
-    return count;
-}
-
 /* Some neighbouring columns of a batch, and the partial sums of its groups. */
 typedef struct {
     sf_strip_rows rows;
@@ -129,7 +106,7 @@ static void deposit_part(const strip *self, size_t group)
 
 static void fold_strip(const sf_kernels *kernels, const strip *self, size_t group_count)
 {
-    enum { AHEAD = 2 };
+    enum { AHEAD = 4 };
     for (size_t group = 0; group < group_count; group++)
         sf_fetch_ahead(frames_of(self, group) + self->rows.first,
                        self->rows.width * sizeof(cell_frame));
@@ -151,7 +128,7 @@ static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t
 {
     uint16_t groups[SF_MAX_BLOCK_ROWS], terms[SF_MAX_BLOCK_ROWS];
     uint32_t slots[SF_MAX_BLOCK_ROWS];
-    const size_t count = number_slots(batch, groups, slots);
+    const size_t count = sf_batch_number_slots(batch, groups, slots);
     strip self = {.rows = {sf_batch_row(batch, 0)->values, batch->count,
                            batch->row_bytes / sizeof(double), groups, .weight = columns->weight},
                   .column_count = columns->count,
