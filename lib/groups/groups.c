@@ -1,6 +1,7 @@
 #include "groups/groups.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 
@@ -35,10 +36,8 @@ static void share_key(sf_groups *a, sf_groups *b, size_t k)
 {
     uint32_t *a_codes = sf_alloc_dense(a->keys[k].count, sizeof *a_codes);
     uint32_t *b_codes = sf_alloc_dense(b->keys[k].count, sizeof *b_codes);
-    const sf_key both = sf_key_union(&a->keys[k], &b->keys[k], a_codes, b_codes);
-    sf_key_clear(&a->keys[k]);
+    sf_key_absorb(&a->keys[k], &b->keys[k], a_codes, b_codes);
     sf_key_clear(&b->keys[k]);
-    a->keys[k] = both;
     const size_t width = a->key_count;
     for (size_t i = k; i < a->count * width; i += width) a->codes[i] = a_codes[a->codes[i]];
     for (size_t i = k; i < b->count * width; i += width) b->codes[i] = b_codes[b->codes[i]];
@@ -64,25 +63,25 @@ static int compare_codes(const uint32_t *a, const uint32_t *b, size_t count)
     return (a[k] > b[k]) - (a[k] < b[k]);
 }
 
-/* Both have the codes of the first's keys. */
+/* Both have the codes of the first's keys. It works in place from the end, and then closes the gap
+ * that the groups of both have left. */
 static void merge_groups(sf_groups *a, const sf_groups *b)
 {
-    const size_t width = a->key_count;
-    uint32_t *codes = sf_alloc_dense(a->count + b->count, width * sizeof *codes);
-    int64_t *rows = sf_alloc_dense(a->count + b->count, sizeof *rows);
-    size_t count = 0;
-    for (size_t i = 0, j = 0; i < a->count || j < b->count; count++) {
-        const uint32_t *left = a->codes + i * width, *right = b->codes + j * width;
-        const int order = i == a->count   ? 1
-                          : j == b->count ? -1
-                                          : compare_codes(left, right, width);
-        for (size_t k = 0; k < width; k++)
-            codes[count * width + k] = (order <= 0 ? left : right)[k];
-        rows[count] = (order <= 0 ? a->rows[i++] : 0) + (order >= 0 ? b->rows[j++] : 0);
+    const size_t width = a->key_count, most = a->count + b->count;
+    uint32_t *codes = a->codes = sf_resize(a->codes, most, width * sizeof *codes);
+    int64_t *rows = a->rows = sf_resize(a->rows, most, sizeof *rows);
+    size_t i = a->count, next = most;
+    for (size_t j = b->count; j > 0;) {
+        const uint32_t *right = b->codes + (j - 1) * width;
+        const int order = i == 0 ? -1 : compare_codes(codes + (i - 1) * width, right, width);
+        const uint32_t *last = order > 0 ? codes + (i - 1) * width : right;
+        next--;
+        for (size_t k = 0; k < width; k++) codes[next * width + k] = last[k];
+        rows[next] = (order >= 0 ? rows[--i] : 0) + (order <= 0 ? b->rows[--j] : 0);
     }
-    free(a->codes);
-    free(a->rows);
-    *a = (sf_groups){count, width, a->keys, codes, rows};
+    memmove(codes + i * width, codes + next * width, (most - next) * width * sizeof *codes);
+    memmove(rows + i, rows + next, (most - next) * sizeof *rows);
+    a->count = i + most - next;
 }
 
 void sf_groups_absorb(sf_groups *groups, sf_groups *more)

@@ -22,8 +22,7 @@ const char *sf_key_kind_name(sf_key_kind kind)
 int sf_key_value_compare(sf_key_value a, sf_key_value b)
 {
     if (a.text && b.text) return *a.text && *b.text ? strcmp(a.text, b.text) : !*a.text - !*b.text;
-    if (a.number < b.number) return -1;
-    if (a.number > b.number) return 1;
+    if (islessgreater(a.number, b.number)) return (a.number > b.number) - (a.number < b.number);
     if (a.number == b.number) return (a.remainder > b.remainder) - (a.remainder < b.remainder);
     return !!isnan(a.number) - !!isnan(b.number);
 }
@@ -34,7 +33,7 @@ sf_key sf_key_create(sf_key_kind kind, size_t capacity)
         return (sf_key){.kind = kind, .starts = sf_alloc_dense(capacity, sizeof(size_t))};
     return (sf_key){.kind = kind,
                     .numbers = sf_alloc_dense(capacity, sizeof(double)),
-                    .remainders = sf_alloc(capacity, sizeof(int16_t))};
+                    .remainders = sf_alloc_dense(capacity, sizeof(int16_t))};
 }
 
 void sf_key_clear(sf_key *key)
@@ -46,16 +45,20 @@ void sf_key_clear(sf_key *key)
     *key = (sf_key){.kind = key->kind};
 }
 
-void sf_key_append(sf_key *key, sf_key_value value)
+static inline void set_value(sf_key *key, size_t code, sf_key_value value)
 {
     if (key->kind == SF_TEXT_KEY) {
-        key->starts[key->count] = key->pool.size;
+        key->starts[code] = key->pool.size;
         sf_buffer_put_text(&key->pool, value.text);
     } else {
-        key->numbers[key->count] = value.number;
-        if (value.remainder != 0) key->remainders[key->count] = (int16_t)value.remainder;
+        key->numbers[code] = value.number;
+        key->remainders[code] = (int16_t)value.remainder;
     }
-    key->count++;
+}
+
+void sf_key_append(sf_key *key, sf_key_value value)
+{
+    set_value(key, key->count++, value);
 }
 
 sf_key_value sf_key_as(const sf_key *key, size_t code, sf_key_kind kind)
@@ -154,19 +157,40 @@ void sf_key_sort(sf_key *key, uint32_t *codes)
     *key = sorted;
 }
 
-sf_key sf_key_union(const sf_key *a, const sf_key *b, uint32_t *a_codes, uint32_t *b_codes)
+/* Fills the codes that the values have among those of both, and returns how many those are. */
+static size_t interleave(sf_key a, sf_key b, sf_key_kind kind, uint32_t *a_codes, uint32_t *b_codes)
 {
-    sf_key both = sf_key_create(a->kind > b->kind ? a->kind : b->kind, a->count + b->count);
-    for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
-        const int order = i == a->count   ? 1
-                          : j == b->count ? -1
-                                          : sf_key_value_compare(sf_key_as(a, i, both.kind),
-                                                                 sf_key_as(b, j, both.kind));
-        const sf_key_value value =
-            order <= 0 ? sf_key_as(a, i, both.kind) : sf_key_as(b, j, both.kind);
-        if (order <= 0) a_codes[i++] = (uint32_t)both.count;
-        if (order >= 0) b_codes[j++] = (uint32_t)both.count;
-        sf_key_append(&both, value);
+    uint32_t count = 0;
+    size_t i = 0, j = 0;
+    for (; i < a.count && j < b.count; count++) {
+        const int order = sf_key_value_compare(sf_key_as(&a, i, kind), sf_key_as(&b, j, kind));
+        a_codes[i] = b_codes[j] = count;
+        i += order <= 0;
+        j += order >= 0;
     }
-    return both;
+    while (i < a.count) a_codes[i++] = count++;
+    while (j < b.count) b_codes[j++] = count++;
+    return count;
+}
+
+/* In place, since a key of millions of values takes in many small ones. */
+void sf_key_absorb(sf_key *key, const sf_key *more, uint32_t *codes, uint32_t *more_codes)
+{
+    const sf_key_kind kind = key->kind > more->kind ? key->kind : more->kind;
+    const size_t count = interleave(*key, *more, kind, codes, more_codes);
+    if (key->kind == SF_TEXT_KEY) {
+        key->starts = sf_resize(key->starts, count, sizeof *key->starts);
+        for (size_t i = key->count; i-- > 0;) key->starts[codes[i]] = key->starts[i];
+    } else {
+        key->numbers = sf_resize(key->numbers, count, sizeof *key->numbers);
+        key->remainders = sf_resize(key->remainders, count, sizeof *key->remainders);
+        for (size_t i = key->count; i-- > 0;) set_value(key, codes[i], sf_key_as(key, i, kind));
+    }
+    for (size_t i = 0, j = 0; j < more->count; j++) {
+        while (i < key->count && codes[i] < more_codes[j]) i++;
+        if (i == key->count || codes[i] > more_codes[j])
+            set_value(key, more_codes[j], sf_key_as(more, j, kind));
+    }
+    key->count = count;
+    key->kind = kind;
 }

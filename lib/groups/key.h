@@ -68,8 +68,8 @@ void sf_key_sort(sf_key *key, uint32_t *codes);
 /* Refuses two keys of the column `name` whose union would make one value of two in either. */
 sf_status sf_key_check_union(const sf_key *a, const sf_key *b, const char *name, sf_error *error);
 
-/* The values of both, of the later kind, if they pass that check. `a_codes` and `b_codes` get the
- * new codes of theirs. */
-sf_key sf_key_union(const sf_key *a, const sf_key *b, uint32_t *a_codes, uint32_t *b_codes);
+/* For keys that pass that check. Adds the values of `more`, and takes the later of their kinds.
+ * Both lists get the new codes of the old ones. */
+void sf_key_absorb(sf_key *key, const sf_key *more, uint32_t *codes, uint32_t *more_codes);
 
 #endif

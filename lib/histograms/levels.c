@@ -94,7 +94,9 @@ static sf_level_moves add_levels(sf_axis_levels *self, const sf_key *added)
 {
     const sf_level_moves moves = {sf_alloc(self->settled.count, sizeof(uint32_t)),
                                   sf_alloc(added->count, sizeof(uint32_t)), count_present(added)};
-    const sf_key both = sf_key_union(self->settled.keys, added, moves.settled, moves.added);
+    sf_key both = *self->settled.keys;
+    *self->settled.keys = (sf_key){0};
+    sf_key_absorb(&both, added, moves.settled, moves.added);
     sf_groups_clear(&self->settled);
     self->settled = groups_of(both);
     return moves;
