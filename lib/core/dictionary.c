@@ -102,10 +102,21 @@ void sf_dictionary_find_many(const sf_dictionary *dictionary, const sf_word *wor
         find_run(dictionary, words + first, sf_min(RUN, count - first), numbers + first);
 }
 
+/* There is room for half as many entries as there are slots, or as a list would have. */
+static void double_room(sf_dictionary *dictionary)
+{
+    dictionary->slot_count = sf_max(2 * dictionary->slot_count, 16);
+    sf_dictionary_entry *entries = sf_alloc_dense(dictionary->slot_count / 2, sizeof *entries);
+    if (dictionary->count)
+        memcpy(entries, dictionary->entries, dictionary->count * sizeof *entries);
+    free(dictionary->entries);
+    dictionary->entries = entries;
+}
+
 static void double_slots(sf_dictionary *dictionary)
 {
     free(dictionary->slots);
-    dictionary->slot_count = sf_max(2 * dictionary->slot_count, 64);
+    double_room(dictionary);
     dictionary->slots = sf_alloc_dense(dictionary->slot_count, sizeof *dictionary->slots);
     for (size_t number = 0; number < dictionary->count; number++) {
         const sf_word word = sf_dictionary_word(dictionary, number);
@@ -115,8 +126,7 @@ static void double_slots(sf_dictionary *dictionary)
 
 size_t sf_dictionary_append(sf_dictionary *dictionary, sf_word word)
 {
-    dictionary->entries =
-        sf_grow(dictionary->entries, dictionary->count, sizeof *dictionary->entries);
+    if (2 * dictionary->count >= dictionary->slot_count) double_room(dictionary);
     dictionary->entries[dictionary->count] =
         (sf_dictionary_entry){word.hash, dictionary->pool.size, word.length};
     sf_buffer_put(&dictionary->pool, word.bytes, word.length);
