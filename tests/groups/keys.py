@@ -40,6 +40,21 @@ class Keys(JobTest):
             with self.subTest(by):
                 assert_like_pandas(run(STATS + "groups.by=" + ",".join(by), threads=2), columns, by)
 
+    def test_runs_of_keys_that_break_off_anywhere(self):
+        """Grids with and without gaps. An axis may fall, have fractions or lack a key."""
+        axes = np.repeat([3.0, np.nan, 1, 2], 2), 40 - np.arange(9) / 2, np.arange(700) / 4 - 20
+        grid = dict(zip("tyz", (axis.ravel() for axis in np.meshgrid(*axes, indexing="ij"))))
+        grid["x"] = self.random.normal(size=len(grid["t"]))
+        for gaps in 0, 0.004:
+            kept = self.random.random(len(grid["x"])) >= gaps
+            columns = {name: values[kept] for name, values in grid.items()}
+            columns["z"][self.random.random(kept.sum()) < gaps] += 0.125
+            write_table("part.h5", columns)
+            for by in ["t", "y", "z"], ["z", "y"]:
+                with self.subTest(gaps=gaps, by=by):
+                    results = run(STATS + "groups.by=" + ",".join(by), threads=2)
+                    assert_like_pandas(results, columns, by)
+
     def test_keys_are_no_features_and_other_stages_see_the_whole_table(self):
         write_table("part.h5", {"k": [1, 1, 2], "x": [1.0, 2, 6], "name": ["a", "b", "a"]})
         results = run("job.stages=stats,quantiles groups.by=k groups.stages=stats")

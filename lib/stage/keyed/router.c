@@ -109,13 +109,26 @@ void sf_router_destroy(sf_router *router)
     free(router);
 }
 
-/* The place for so many more bytes. */
-static inline char *extend(box *self, size_t bytes)
+/* Sorted rows fill one bucket after another, so a box without room takes that of an idle bucket. */
+static void make_room(box *boxes, box *self, size_t bytes)
 {
-    if (self->size + bytes > self->capacity) {
-        self->capacity = (self->size + bytes) / 2 * 3 + 1024;
-        self->rows = sf_resize(self->rows, self->capacity + SF_BATCH_SLACK, 1);
+    if (self->capacity == 0) {
+        box *idle = self;
+        for (box *other = boxes; other < boxes + BUCKETS; other++)
+            if (other->size == 0 && other->capacity > idle->capacity) idle = other;
+        *self = *idle;
+        *idle = (box){0};
     }
+    if (self->size + bytes <= self->capacity) return;
+    self->capacity = (self->size + bytes) / 2 * 3 + 1024;
+    self->rows = sf_resize(self->rows, self->capacity + SF_BATCH_SLACK, 1);
+}
+
+/* The place for so many more bytes in one of a thread's boxes. */
+static inline char *extend(box *boxes, size_t index, size_t bytes)
+{
+    box *self = &boxes[index];
+    if (self->size + bytes > self->capacity) make_room(boxes, self, bytes);
     self->size += bytes;
     return self->rows + self->size - bytes;
 }
@@ -187,7 +200,7 @@ SF_SPECIALISED void pack_rows(box *boxes, const addresses *to, const double *con
     }
     for (size_t i = 0; i < count; i++) {
         const size_t r = rows[i];
-        char *row = extend(&boxes[to->boxes[r]], row_bytes_of(width));
+        char *row = extend(boxes, to->boxes[r], row_bytes_of(width));
         __builtin_prefetch(row + 128, 1);
         pack_row(row, to->slots[r], to->block, columns, r, width);
     }
@@ -201,7 +214,7 @@ SF_SPECIALISED void pack_runs(box *boxes, const addresses *to, const double *con
     for (size_t r = 0, end = 0; r < to->count; r = end) {
         while (end < to->count && to->boxes[end] == to->boxes[r]) end++;
         if (to->boxes[r] == NO_BOX) continue;
-        char *row = extend(&boxes[to->boxes[r]], (end - r) * row_bytes_of(width));
+        char *row = extend(boxes, to->boxes[r], (end - r) * row_bytes_of(width));
         for (; r < end; r++, row += row_bytes_of(width))
             pack_row(row, to->slots[r], block, columns, r, width);
     }
@@ -215,25 +228,25 @@ static bool has_long_runs(const addresses *to)
 }
 
 /* For a router that replicates all groups. */
-SF_SPECIALISED void pack_replicas(const sf_ownership *window, box *into, const sf_group *groups,
+SF_SPECIALISED void pack_replicas(const sf_ownership *window, box *boxes, const sf_group *groups,
                                   const addresses *to, const double *const *columns, size_t width)
 {
     const size_t first = window->first, slots = window->end - first, count = to->count;
     const uint32_t block = to->block;
-    char *next = extend(into, count * row_bytes_of(width));
+    char *next = extend(boxes, REPLICA_BOX, count * row_bytes_of(width));
     for (size_t r = 0; r < count; r++) {
         const size_t slot = groups[r] - first;
         pack_row(next, (uint32_t)slot, block, columns, r, width);
         next += slot < slots ? row_bytes_of(width) : 0;
     }
-    into->size = (size_t)(next - into->rows);
+    boxes[REPLICA_BOX].size = (size_t)(next - boxes[REPLICA_BOX].rows);
 }
 
 SF_SPECIALISED void pack_tile(const sf_router *self, box *boxes, const sf_group *groups,
                               const addresses *to, const double *const *columns, size_t width)
 {
     if (self->replicates_all)
-        pack_replicas(self->plan.ownership, &boxes[REPLICA_BOX], groups, to, columns, width);
+        pack_replicas(self->plan.ownership, boxes, groups, to, columns, width);
     else if (has_long_runs(to))
         pack_runs(boxes, to, columns, width);
     else
@@ -299,17 +312,19 @@ static char *exchange_rows(const sf_router *self, size_t *count)
     const sf_team *team = self->team;
     size_t *starts = sf_alloc(team->size + 1, sizeof *starts);
     /* The first thread's box for this very rank has no other use. */
-    box *sent = &self->boxes[0][FIRST_RANK_BOX + team->rank];
+    const size_t spare = FIRST_RANK_BOX + team->rank;
+    box *boxes = self->boxes[0], *sent = &boxes[spare];
     for (size_t rank = 0; rank < team->size; rank++) {
         for (size_t thread = 0; rank != team->rank && thread < team->threads; thread++) {
             box *from = &self->boxes[thread][FIRST_RANK_BOX + rank];
-            if (from->size) memcpy(extend(sent, from->size), from->rows, from->size);
+            if (from->size) memcpy(extend(boxes, spare, from->size), from->rows, from->size);
             from->size = 0;
         }
         starts[rank + 1] = sent->size / self->row_bytes;
     }
-    char *received = sf_team_exchange(team, extend(sent, 1) - starts[team->size] * self->row_bytes,
-                                      self->row_bytes, starts, count);
+    char *received =
+        sf_team_exchange(team, extend(boxes, spare, 1) - starts[team->size] * self->row_bytes,
+                         self->row_bytes, starts, count);
     sent->size = 0;
     free(starts);
     return received;
@@ -329,7 +344,7 @@ static void receive_rows(const sf_router *self)
         for (size_t r = block_start(&all, all.count * thread / threads); r < end; r++) {
             const sf_routed_row *from = sf_batch_row(&all, r);
             sf_routed_row *row =
-                (sf_routed_row *)extend(&boxes[from->slot >> self->bucket_shift], all.row_bytes);
+                (sf_routed_row *)extend(boxes, from->slot >> self->bucket_shift, all.row_bytes);
             __builtin_prefetch((char *)row + 128, 1);
             *row = *from;
             for (size_t c = 0; c < width; c++) row->values[c] = from->values[c];
@@ -338,7 +353,7 @@ static void receive_rows(const sf_router *self)
     free(received);
 }
 
-/* Sorted rows fill one box after another, and each would keep its room. */
+/* Skewed rows may fill one box after another, and each would keep its room. */
 static void trim_boxes(const sf_router *self, box *boxes)
 {
     size_t room = 0;
