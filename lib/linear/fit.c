@@ -8,7 +8,6 @@
 #include "core/memory.h"
 #include "linear/accuracy.h"
 #include "linear/algebra/factor.h"
-#include "linear/algebra/panel_products.h"
 #include "linear/solve/split_factor.h"
 #include "linear/usable.h"
 
@@ -149,14 +148,6 @@ static bool is_keyed(const sf_fit *fit)
     return fit->terms->design.keyed_count > 0;
 }
 
-bool sf_fit_eliminates(const sf_context *context, const sf_design *design, size_t ranks)
-{
-    enum { MOST_COLUMNS = 4200 }; /* the list of products takes too much memory beyond */
-    return design->keyed_count > 0 ||
-           (ranks == 1 && sf_gram_is_wide(design->count) && design->count <= MOST_COLUMNS &&
-            sf_panels_beat_blas(context->kernels));
-}
-
 static bool is_projected(const sf_fit *fit, size_t ridge)
 {
     return fit->projection &&
@@ -176,7 +167,7 @@ static factored_system *factor_ridge(sf_fit *fit, size_t ridge, const sf_gram *g
         self->factor = sf_factor_from_rows(&self->system, fit->rows);
     else if (is_projected(fit, ridge))
         self->factor = sf_projection_factor(fit->projection, &self->system);
-    else if (sf_fit_eliminates(fit->context, &fit->terms->design, fit->context->team->size))
+    else if (is_keyed(fit))
         self->factor = sf_split_factor_from_gram(&self->system, gram, fit->factors);
     else
         self->factor = sf_factor_from_gram(&self->system, scaled_gram(fit, gram));

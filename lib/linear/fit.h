@@ -55,10 +55,6 @@ sf_fit sf_fit_create(const sf_context *context, const sf_linear_settings *settin
                      const sf_linear_terms *terms);
 void sf_fit_free(sf_fit *fit); /* accepts {0} */
 
-/* Not collective. Whether an sf_elimination takes the place of ScaLAPACK: for keyed blocks, and
- * where one rank would solve a wide matrix with a slower BLAS. */
-bool sf_fit_eliminates(const sf_context *context, const sf_design *design, size_t ranks);
-
 /* The terms' roles are set. Solves for every ridge, or else leaves a preconditioner or a
  * projection. Where the rows are gone, it takes rough solutions as they are, or refuses. */
 sf_status sf_fit_first(sf_fit *fit, const sf_gram *gram, sf_error *error);

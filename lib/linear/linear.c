@@ -319,15 +319,6 @@ static void write(const void *task, sf_record *results)
                           sf_record_group(results, "validation"));
 }
 
-/* A wide matrix takes two more copies on its way to a list of products. */
-static double elimination_bytes(const sf_context *context, const sf_design *design, size_t ranks)
-{
-    if (!sf_fit_eliminates(context, design, ranks)) return 0;
-    const double copies = design->keyed_count ? 0 : 2;
-    return sf_elimination_bytes(context, design) +
-           copies * (double)(design->count * design->count * sizeof(double));
-}
-
 static double memory(const sf_context *context, const void *settings, size_t ranks)
 {
     const sf_schema *schema = &context->table->schema;
@@ -340,7 +331,7 @@ static double memory(const sf_context *context, const void *settings, size_t ran
     double bytes = 4 * (double)(candidates * count * sizeof(double));
     if (is_known)
         bytes += sf_design_gram_bytes(context, &design, ranks) + sf_bases_bytes(context, &design) +
-                 elimination_bytes(context, &design, ranks);
+                 (design.keyed_count ? sf_elimination_bytes(context, &design) : 0);
     else if (!context->levels && count <= SF_MAX_MODEL_COLUMNS) /* or it has its own refusal */
         bytes += sf_gram_bytes(context, count, ranks, 1);
     sf_design_free(&design);

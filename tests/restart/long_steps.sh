@@ -5,7 +5,7 @@ source "$SHARDFIT_SOURCE/tests/support/jobs.sh"
 
 # Each ridge takes a factorisation and an inverse, and all of them are one step of minutes.
 ridges=$(seq -s, 1 1000)
-long=(run shops.ini --set "linear.ridge=$ridges")
+long=(run wide.ini --set "linear.ridge=$ridges")
 
 logged() {
     grep -qF -- "$1" log.txt
@@ -57,7 +57,7 @@ the_end_of_an_allocation_is_answered_after_a_gain() {
 
 a_merge_is_abandoned_too() {
     forget
-    expect 0 on 1x1 run shops.ini --set output.file=part.h5 --set linear.ridge=1
+    expect 0 on 1x1 run wide.ini --set output.file=part.h5 --set linear.ridge=1
     start 1x1 merge part.h5 -o out.h5 --set "linear.ridge=$ridges"
     eventually test -e .out.h5.lock
     kill -TERM "${ranks[0]}"
@@ -68,19 +68,18 @@ a_merge_is_abandoned_too() {
 
 # Status 75 would make a script drop --fresh, and take the old results for the new.
 a_fresh_start_that_is_still_opening_has_not_begun() {
-    expect 0 "$SHARDFIT" import shops.csv -o many --partitions 100
+    expect 0 "$SHARDFIT" generate -o many --rows 3000 --columns 2 --partitions 100
     start 1x1 "${faults[@]}" "FAULT_PATHS=$scratch/many/*" FAULT_CALLS=read FAULT=SLOW FAULT_AT=1 \
-        "FAULT_TRACE=$scratch/trace.txt" run shops.ini --set input.files=many --fresh
+        "FAULT_TRACE=$scratch/trace.txt" run wide.ini --set input.files=many --fresh
     eventually test -s trace.txt
     kill -TERM "${ranks[0]}"
     expect 143 finish
     said_once "stopped by SIGTERM" log.txt
 }
 
-awk 'BEGIN { print "shop,y"; for (r = 0; r < 3000; r++) print "s" r % 2000 "," r % 7 }' >shops.csv
-expect 0 "$SHARDFIT" import shops.csv -o shops
-printf '%s\n' '[job]' 'stages = linear' '[output]' 'file = out.h5' '[input]' 'files = shops' \
-    'target = y' >shops.ini
+expect 0 "$SHARDFIT" generate -o wide --rows 3000 --columns 2000 --type float32
+printf '%s\n' '[job]' 'stages = linear' '[output]' 'file = out.h5' '[input]' 'files = wide' \
+    'target = y' >wide.ini
 
 check_all a_signal_to_one_rank_ends_a_solve_on_all an_attempt_that_gains_nothing_says_so \
     the_end_of_an_allocation_is_answered_after_a_gain a_merge_is_abandoned_too \

@@ -225,7 +225,7 @@ a_foreign_output_stays() {
 }
 
 too_little_memory_names_ranks_that_fit() {
-    local part fitting each=72 job=(run tall.ini --set job.stages=trees --set trees.rounds=1)
+    local part fitting each=104 job=(run tall.ini --set job.stages=trees --set trees.rounds=1)
     expect 0 "$SHARDFIT" generate -o tall --rows 100000 --columns 2
     for part in {1..29}; do ln tall/part-00000.h5 "tall/link-$part.h5"; done
     write_job tall
