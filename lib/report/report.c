@@ -64,7 +64,7 @@ typedef struct {
 } section;
 
 static const section sections[] = {
-    {"trees", "Boosted trees", sf_plot_trees, {{"trees", sf_show_trees}}},
+    {"trees", "Boosted trees", sf_plot_trees, {{"trees", sf_show_trees}, {"search", sf_show_search}}},
     {"linear", "Linear model", sf_plot_linear, {{"linear", sf_show_linear}}},
     {"groups", "Groups", sf_plot_groups, {{"groups", sf_show_groups}}},
     {"histograms", "Histograms", sf_plot_histograms, {{"histograms", sf_show_histograms}}},

@@ -77,6 +77,24 @@ static void reduce(const sf_team *team, void *items, size_t count, size_t size, 
     }
 }
 
+sf_team sf_team_split(const sf_team *team, size_t index)
+{
+    sf_team_check_order(team, (sf_call){__func__, 0, __builtin_return_address(0)});
+    sf_team part = *team;
+    int rank, size;
+    MPI_Comm_split(team->comm, narrow(index), narrow(team->rank), &part.comm);
+    MPI_Comm_rank(part.comm, &rank);
+    MPI_Comm_size(part.comm, &size);
+    part.rank = (size_t)rank;
+    part.size = (size_t)size;
+    return part;
+}
+
+void sf_team_disband(sf_team *part)
+{
+    MPI_Comm_free(&part->comm);
+}
+
 sf_status sf_team_agree(const sf_team *team, sf_error *error)
 {
     sf_team_check_order(team, (sf_call){__func__, 0, __builtin_return_address(0)});

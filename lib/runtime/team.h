@@ -45,6 +45,11 @@ sf_status sf_team_start(sf_team **team, sf_error *error);
 /* Accepts null. */
 void sf_team_stop(sf_team *team);
 
+/* The ranks that give the same `index` form a team, in their order, whose traffic counts as the
+ * whole's. The facts about hosts stay those of the whole. */
+sf_team sf_team_split(const sf_team *team, size_t index);
+void sf_team_disband(sf_team *part);
+
 /* From any thread, once on every rank. Ends the job at once, whatever its other threads are doing,
  * so that the launcher reports `status`. */
 _Noreturn void sf_team_exit(const sf_team *team, int status);

@@ -35,7 +35,7 @@ void sf_show_chooser(const sf_printer *out, const char *rows, const char *what);
 typedef void sf_section_printer(const sf_printer *out, const sf_record *results, sf_error *error);
 sf_section_printer sf_show_stats, sf_show_level_counts, sf_show_quantiles, sf_show_covariance,
     sf_show_expressions, sf_show_rows, sf_show_linear, sf_show_trees, sf_show_groups,
-    sf_show_histograms;
+    sf_show_histograms, sf_show_search;
 
 /* The same for a whole file of predictions. */
 sf_section_printer sf_show_predictions;

@@ -75,6 +75,7 @@ static sf_status show_results(const sf_record *results, sf_error *error)
         {"groups", "Groups", sf_show_groups},
         {"rows", "Rows", sf_show_rows},
         {"linear", "Linear model", sf_show_linear},
+        {"search", "Search", sf_show_search},
         {"trees", "Boosted trees", sf_show_trees},
     };
     const char *gap = "";

@@ -111,6 +111,7 @@ static void show_importance(const sf_printer *out, sf_view view)
 static const char *chosen_by_scores(const sf_record *results)
 {
     const bool stops = strtod(sf_results_setting(results, "trees.early_stopping"), NULL) > 0;
+    if (sf_record_find(results, "search")) return stops ? "settings and the rounds" : "settings";
     return stops ? "rounds" : NULL;
 }
 

@@ -79,6 +79,13 @@ static void clear_list(void *value)
     sf_strings_clear(value);
 }
 
+bool sf_setting_is_given(const sf_setting_table *section, sf_job_facts job, const char *key)
+{
+    for (size_t i = 0; i < section->count; i++)
+        if (strcmp(section->rows[i].key, key) == 0) return job.given >> i & 1;
+    return false;
+}
+
 bool sf_domain_admits(const sf_domain *domain, double number)
 {
     return (domain->excludes_lowest ? number > domain->lowest : number >= domain->lowest) &&

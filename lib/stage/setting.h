@@ -67,6 +67,7 @@ typedef struct {
     bool holds_rows_out;     /* for validation, in any way but by folds */
     size_t folds;            /* or 0 */
     int64_t seed;            /* of [validation] */
+    uint64_t given; /* a bit for each row of the stage's section that the job sets */
 } sf_job_facts;
 
 /* For a section whose keys are names that the user makes up. */
@@ -83,6 +84,7 @@ typedef struct {
     size_t size; /* of the structure that holds the values */
 
     const sf_entry_rules *entries; /* in place of rows */
+    const sf_entry_rules *search;  /* of [search], for the one stage that takes that section */
 
     /* After the last value: refuses what conflicts, and derives the rest. */
     sf_status (*complete)(void *values, sf_job_facts job, sf_error *error);
@@ -96,6 +98,9 @@ typedef struct {
     /* Whether a former default in these results, or this checkpoint, may stand for today's. */
     bool (*has_former_defaults)(const sf_record *record);
 } sf_setting_table;
+
+/* Whether the job sets a key of this section, if only to its default. */
+bool sf_setting_is_given(const sf_setting_table *section, sf_job_facts job, const char *key);
 
 bool sf_domain_admits(const sf_domain *domain, double number);
 

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/buffer.h"
 #include "core/memory.h"
 #include "store/contents.h"
 #include "store/hdf.h"
 #include "store/seal.h"
+#include "store/sharing.h"
 #include "store/stored_array.h"
 
 const char *sf_content_name(sf_content content)
@@ -133,58 +133,12 @@ static sf_status read_file(const char *path, sf_content content, bool own_only, 
     return error->status;
 }
 
-static void pack_members(const sf_record *group, sf_buffer *buffer)
-{
-    for (size_t i = 0; i < group->count; i++) {
-        const sf_record *member = group->members[i];
-        sf_buffer_put(buffer, member, sizeof *member);
-        sf_buffer_put_text(buffer, member->name);
-        if (member->kind == SF_GROUP) pack_members(member, buffer);
-        for (size_t k = 0; member->kind == SF_TEXTS && k < member->count; k++)
-            sf_buffer_put_text(buffer, member->texts[k]);
-        if (member->kind == SF_DOUBLES || member->kind == SF_INTEGERS)
-            sf_buffer_put(buffer, member->data, member->count * sizeof(double));
-    }
-}
-
-static void unpack_members(const char **cursor, size_t count, sf_record *group)
-{
-    for (size_t i = 0; i < count; i++) {
-        sf_record form; /* its pointers are another rank's */
-        sf_buffer_get(cursor, &form, sizeof form);
-        const char *name = sf_buffer_get_text(cursor);
-        if (form.kind == SF_GROUP) {
-            unpack_members(cursor, form.count, sf_record_group(group, name));
-        } else if (form.kind == SF_BULK) {
-            sf_stored_array_mirror(&form, group, name);
-        } else {
-            sf_record *array = sf_record_array(group, name, form.kind, form.rank, form.shape);
-            for (size_t k = 0; form.kind == SF_TEXTS && k < form.count; k++)
-                array->texts[k] = sf_text_copy(sf_buffer_get_text(cursor));
-            if (form.kind != SF_TEXTS)
-                sf_buffer_get(cursor, array->data, form.count * sizeof(double));
-        }
-    }
-}
-
-/* Collective. */
-static void share_record(const sf_team *team, sf_record *record)
-{
-    sf_buffer buffer = {0};
-    size_t count = record->count;
-    pack_members(record, &buffer);
-    sf_team_broadcast(team, &count, sizeof count);
-    sf_team_broadcast_new(team, (void **)&buffer.data, &buffer.size);
-    if (team->rank != 0) unpack_members(&(const char *){buffer.data}, count, record);
-    free(buffer.data);
-}
-
 sf_status sf_archive_read(const sf_team *team, const char *path, sf_content content,
                           sf_record **record, sf_error *error)
 {
     *record = sf_record_create();
     if (!team || team->rank == 0) read_file(path, content, content == SF_RESULTS, *record, error);
-    if (team && sf_team_agree(team, error) == SF_OK && team->size > 1) share_record(team, *record);
+    if (team && sf_team_agree(team, error) == SF_OK && team->size > 1) sf_record_broadcast(team, *record);
     if (error->status) {
         sf_record_destroy(*record);
         *record = NULL;

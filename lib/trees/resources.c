@@ -2,12 +2,15 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "core/log.h"
 #include "model/metrics.h"
 #include "model/target.h"
 #include "trees/bins/sketch.h"
 #include "trees/bins/statistics.h"
+#include "trees/choose/replica.h"
+#include "trees/choose/selection.h"
 #include "trees/choose/views.h"
 #include "trees/gpu/gpu.h"
 #include "trees/grow/grower.h"
@@ -21,15 +24,29 @@ static double scored_rows(const sf_context *context, const sf_tree_settings *set
     return settings->validation_share > 0 ? settings->validation_share * rows : rows;
 }
 
-/* Early stopping keeps the margins of all folds, which else take turns. A fold's rows lie in two
+/* Early stopping and a search keep the margins of all folds, which else take turns. A fold's rows lie in two
  * pieces of each shard, whose gradients are as far apart as those of the whole. */
 static double folds_bytes(const sf_tree_settings *settings, double rows, size_t outputs,
                           size_t statistics)
 {
-    if (settings->folds == 0) return 0;
-    const size_t views = settings->early_stopping > 0 ? settings->folds : 1;
+    if (!sf_model_selection_is_needed(settings)) return 0;
+    const bool all_wait = settings->early_stopping > 0 || sf_search_is_wanted(&settings->search);
+    const size_t views = all_wait ? sf_max(settings->folds, 1) : 1;
     return rows * (double)(SF_PART_ROW_BYTES + views * (outputs * sizeof(double) + statistics) +
                            (outputs - 1) * sizeof(sf_gradient));
+}
+
+/* The most that any trial needs. A limit of 0 is none, so either end of a range may be the worst. */
+static double grower_bytes(size_t features, const sf_tree_settings *settings, size_t ranks,
+                           double blocks)
+{
+    double bytes = 0;
+    for (size_t corner = 0; corner < 4; corner++) {
+        sf_tree_settings trial = sf_tree_settings_corner(settings, corner & 1);
+        trial.max_leaves = sf_tree_settings_corner(settings, corner & 2).max_leaves;
+        bytes = fmax(bytes, sf_grower_bytes(features, &trial, ranks, blocks));
+    }
+    return bytes;
 }
 
 double sf_trees_memory(const sf_context *context, const void *own_settings, size_t ranks)
@@ -41,18 +58,25 @@ double sf_trees_memory(const sf_context *context, const void *own_settings, size
         sf_max(context->levels ? sf_levels_count(context->levels, table->schema.target) : 0, 2);
     const size_t count =
         sf_max(sf_objective_outputs(objective, sf_min(classes, SF_MAX_CLASSES)), context->outputs);
-    const double blocks = ceil((double)table->blocks[SF_VALIDATION].end / (double)ranks);
-    const double rows = sf_chosen_on_a_rank(context->chosen, table, ranks);
+    const double own_rows = sf_chosen_on_a_rank(context->chosen, table, ranks);
+    const size_t teams =
+        sf_search_is_wanted(&settings->search)
+            ? sf_replica_team_count(context, settings, own_rows * (double)ranks, count, ranks)
+            : 1;
+    /* A team's copy of the rows lies beside the rank's own, and twice while it is sent. */
+    const double rows = (double)teams * own_rows, held = teams > 1 ? own_rows + 2 * rows : rows;
+    const size_t team_ranks = ranks / teams;
+    const double blocks = ceil((double)table->blocks[SF_VALIDATION].end / (double)team_ranks);
     const sf_binning_size binning = sf_binning_estimate(
         context, (size_t)settings->bins, sf_level_statistics_count(objective, count), rows);
     const double growing = sf_cpu_backend_bytes(context, rows, binning.count, count) +
                            (sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES * rows : 0) +
-                           sf_grower_bytes(binning.count, settings, ranks, blocks);
+                           grower_bytes(binning.count, settings, team_ranks, blocks);
     const double scoring =
         sf_metrics_bytes(settings->metrics, scored_rows(context, settings, rows));
     return fmax(
         sf_sketch_bytes(context),
-        sf_shards_bytes(context, rows, binning.width, count) +
+        sf_shards_bytes(context, held, binning.width, count) +
             binning.model_bytes * (double)(1 + settings->folds) +
             folds_bytes(settings, rows, count, binning.count - table->schema.feature_count) +
             fmax(binning.fitting_bytes, fmax(growing, scoring)));
@@ -100,11 +124,25 @@ static bool has_features_with_levels(const sf_schema *schema)
     return false;
 }
 
+static void explain_search(const sf_search_space *space)
+{
+    printf("A search tries %zu choices of these settings, and keeps the best:\n",
+           (size_t)space->trials);
+    for (size_t d = 0; d < space->count; d++) {
+        char *values = sf_dimension_spell(&space->dimensions[d]);
+        printf("  %s.%s = %s\n", space->stage, space->dimensions[d].row->key, values);
+        free(values);
+    }
+}
+
 void sf_trees_explain(const sf_context *context, const void *own_settings)
 {
     const sf_tree_settings *settings = own_settings;
     const bool stops = settings->early_stopping > 0;
-    printf("The trees grow for %s%zu rounds\n", stops ? "up to " : "", (size_t)settings->rounds);
+    const bool searches = sf_search_is_wanted(&settings->search);
+    if (searches) explain_search(&settings->search);
+    printf("The trees grow for %s%zu rounds\n", stops || searches ? "up to " : "",
+           (size_t)sf_tree_settings_corner(settings, true).rounds);
     if (has_features_with_levels(&context->table->schema))
         printf("They order the levels of any feature that has %zu or more by statistics of the "
                "target\n",

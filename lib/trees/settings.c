@@ -1,6 +1,7 @@
 #include "trees/settings.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/memory.h"
 #include "model/metrics.h"
@@ -58,6 +59,65 @@ static const sf_setting rows[] = {
 };
 /* clang-format on */
 
+static const sf_search_target search_target = {
+    "trees", &sf_trees_section,
+    "rounds, learning_rate, max_depth, max_leaves, l2, l1, min_child_weight, min_gain, subsample, "
+    "colsample, seed"};
+
+static sf_status set_search(void *values, const char *key, const char *text, sf_error *error)
+{
+    return sf_search_set(&((sf_tree_settings *)values)->search, &search_target, key, text, error);
+}
+
+static sf_strings describe_search(const void *values)
+{
+    return sf_search_describe(&((const sf_tree_settings *)values)->search);
+}
+
+static void clear_search(void *values)
+{
+    sf_search_clear(&((sf_tree_settings *)values)->search);
+}
+
+/* It covers what the job leaves out. Settings that are compared with sums of hessians stay `auto`
+ * where the scale of those is unknown. */
+static void add_built_in_space(sf_tree_settings *settings, sf_job_facts job, bool knows_scale)
+{
+    static const struct {
+        const char *name, *range;
+        bool needs_scale;
+    } space[] = {{"trees.learning_rate", "0.02 .. 0.2", false},
+                 {"trees.max_depth", "3 .. 12", false},
+                 {"trees.l2", "0.1 .. 30", true},
+                 {"trees.min_child_weight", "0.1 .. 30", true},
+                 {"trees.subsample", "0.5 .. 1", false},
+                 {"trees.colsample", "0.3 .. 1", false}};
+    enum { ROUNDS = 3000, EARLY_STOPPING = 40 };
+    for (size_t i = 0; i < SF_COUNT(space); i++)
+        if (!sf_setting_is_given(&sf_trees_section, job, strchr(space[i].name, '.') + 1) &&
+            (knows_scale || !space[i].needs_scale))
+            set_search(settings, space[i].name, space[i].range, &(sf_error){0});
+    if (!sf_setting_is_given(&sf_trees_section, job, "rounds")) settings->rounds = ROUNDS;
+    if (!sf_setting_is_given(&sf_trees_section, job, "early_stopping"))
+        settings->early_stopping = EARLY_STOPPING;
+}
+
+static sf_status complete_search(sf_tree_settings *settings, sf_job_facts job, bool knows_scale,
+                                 sf_error *error)
+{
+    if (!sf_search_is_wanted(&settings->search)) return SF_OK;
+    if (job.folds == 0 && !job.holds_rows_out)
+        return sf_fail(error, SF_INVALID,
+                       "[search] needs rows to score its trials on; add [validation], such as "
+                       "folds = 5");
+    if (settings->search.count == 0) add_built_in_space(settings, job, knows_scale);
+    if (settings->search.count == 0)
+        return sf_fail(error, SF_INVALID,
+                       "[trees] sets all that [search] would vary; remove some of that, or give "
+                       "[search] a line such as trees.max_depth = 4, 6, 8");
+    return sf_search_complete(&settings->search, error);
+}
+
 /* `auto` becomes 1 if no rows could make it less, so that both spellings are one job. */
 static sf_status complete(void *values, sf_job_facts job, sf_error *error)
 {
@@ -68,6 +128,7 @@ static sf_status complete(void *values, sf_job_facts job, sf_error *error)
     settings->fold_seed = job.seed;
     const bool counts =
         settings->objective >= 0 && sf_objectives[settings->objective].target == SF_COUNTS;
+    if (complete_search(settings, job, !job.has_weights && !counts, error)) return error->status;
     if (job.has_weights || counts) return SF_OK;
     if (isnan(settings->l2)) settings->l2 = 1;
     if (isnan(settings->min_child_weight)) settings->min_child_weight = 1;
@@ -85,6 +146,7 @@ const sf_setting_table sf_trees_section = {
     .rows = rows,
     .count = SF_COUNT(rows),
     .size = sizeof(sf_tree_settings),
+    .search = &(const sf_entry_rules){set_search, describe_search, clear_search},
     .complete = complete,
     .has_former_defaults = has_former_defaults,
 };

@@ -1,9 +1,9 @@
-/* The section [trees] of a job file. Nothing here is collective. */
+/* The sections [trees] and [search] of a job file. Nothing here is collective. */
 #ifndef SF_TREES_SETTINGS_H
 #define SF_TREES_SETTINGS_H
 
 #include "model/objective.h"
-#include "stage/setting.h"
+#include "search/space.h"
 
 enum { SF_MAX_LEAVES = 16384, SF_MAX_ROUNDS = 1000000 };
 
@@ -23,9 +23,18 @@ typedef struct {
     double validation_share; /* of every part of the table, or 0 if there is no such share */
     size_t folds;            /* or 0 */
     int64_t fold_seed;
+    sf_search_space search;
 } sf_tree_settings;
 
 extern const sf_setting_table sf_trees_section;
+
+/* A shallow copy with the least, or the greatest, of each value that the search may try. */
+static inline sf_tree_settings sf_tree_settings_corner(const sf_tree_settings *settings, bool greatest)
+{
+    sf_tree_settings corner = *settings;
+    sf_search_apply_corner(&settings->search, greatest, &corner);
+    return corner;
+}
 
 /* The setting that the loss takes. That of `gaussian` follows from its starting margins instead. */
 static inline double sf_objective_parameter(const sf_objective *objective,

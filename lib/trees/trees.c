@@ -1,5 +1,5 @@
 /* The phases of the trees stage: passes to choose the bins and any folds, a load, and then a step
- * for each round, or for each part of a long one. The rounds of the folds come first. */
+ * for each round, or for each part of a long one. Any trials and folds come first. */
 #include "trees/trees.h"
 
 #include <math.h>
@@ -54,7 +54,8 @@ static sf_status check(const sf_context *context, const void *own_settings, sf_e
     if (settings->early_stopping > 0 && !context->has_validation && settings->folds == 0)
         return sf_fail(error, SF_INVALID,
                        "[trees] early_stopping needs rows to score on; add [validation]");
-    if (settings->max_depth == 0 && settings->max_leaves == 0)
+    const sf_tree_settings least = sf_tree_settings_corner(settings, false);
+    if (least.max_depth == 0 && least.max_leaves == 0)
         return sf_fail(error, SF_INVALID,
                        "[trees] max_depth is 0, for no limit, which needs max_leaves");
     if (sf_folding_check(context->table, error)) return error->status;
@@ -316,6 +317,14 @@ static void write(const void *task, sf_record *results)
     if (self->selection) sf_model_selection_write(self->selection, results);
 }
 
+/* The trials have a group of their own, beside the model's. */
+static void conclude(sf_record *results)
+{
+    sf_record *search = sf_record_take(sf_record_group(results, "trees"), "search");
+    if (search) sf_record_put_copy(results, "search", search);
+    sf_record_destroy(search);
+}
+
 static void save(const void *task, sf_state_kind kind, sf_record *state)
 {
     (void)kind;
@@ -332,7 +341,7 @@ static void save(const void *task, sf_state_kind kind, sf_record *state)
     sf_model_selection_save(self->selection, sf_record_group(state, "selection"));
 }
 
-/* With more rounds the folds might choose otherwise, so all trees are then grown again. */
+/* With more rounds the folds or the search might choose otherwise, so all trees are then grown again. */
 static sf_status restore_selection(trees *self, const sf_record *state, sf_error *error)
 {
     const sf_record *saved = sf_record_find(state, "selection");
@@ -416,5 +425,6 @@ const sf_stage_type sf_trees_stage = {
     .save = save,
     .restore = restore,
     .write = write,
+    .conclude = conclude,
     .memory = sf_trees_memory,
 };

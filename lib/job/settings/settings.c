@@ -22,6 +22,16 @@ static const sf_entry_rules *entries_of(const sf_settings *settings, size_t stag
     return settings->stages[stage].type->section->entries;
 }
 
+static const char search_section[] = "search";
+
+/* The stage whose values hold the section [search]. */
+static size_t searched_stage(const sf_settings *settings)
+{
+    size_t stage = 0;
+    while (stage < settings->stage_count && !settings->stages[stage].type->section->search) stage++;
+    return stage < settings->stage_count ? stage : SF_NOT_FOUND;
+}
+
 sf_settings sf_settings_defaults(void)
 {
     sf_settings settings = {.stage_count = sf_offered_count()};
@@ -49,6 +59,8 @@ void sf_settings_clear(sf_settings *settings)
     free(settings->selection.named.items);
     for (size_t i = 0; i < settings->stage_count; i++) {
         if (entries_of(settings, i)) entries_of(settings, i)->clear(settings->stages[i].values);
+        const sf_entry_rules *search = settings->stages[i].type->section->search;
+        if (search) search->clear(settings->stages[i].values);
         free(settings->stages[i].values);
     }
     free(settings->stages);
@@ -62,6 +74,7 @@ sf_status sf_settings_check_section(const char *section, sf_error *error)
     for (size_t i = 0; sf_job_section_at(i).name; i++)
         sf_strings_add(&sections, sf_job_section_at(i).name);
     sf_strings_add(&sections, SF_COLUMNS_SECTION);
+    sf_strings_add(&sections, search_section);
     const char *nearest = sf_strings_nearest(&sections, section);
     if (!nearest)
         sf_fail(error, SF_INVALID, "there is no section [%s]", section);
@@ -112,6 +125,15 @@ static void replace_value(const sf_setting *row, const char *typed, void *value,
     free(text);
 }
 
+static void note_given(sf_settings *settings, const sf_setting_cursor *at, bool is_given)
+{
+    if (at->section.stage == SF_NOT_FOUND) return;
+    uint64_t *given = &settings->stages[at->section.stage].given;
+    assert(at->section.count <= CHAR_BIT * sizeof *given);
+    const uint64_t bit = (uint64_t)1 << (at->row - at->section.rows);
+    *given = is_given ? *given | bit : *given & ~bit;
+}
+
 sf_status sf_settings_set(sf_settings *settings, const char *section, const char *key,
                           const char *value, sf_error *error)
 {
@@ -123,8 +145,14 @@ sf_status sf_settings_set(sf_settings *settings, const char *section, const char
         entries_of(settings, i)->set(settings->stages[i].values, key, value, error);
         return sf_error_locate(error, "[%s] %.200s", sf_offered_name(i), key);
     }
+    if (strcasecmp(section, search_section) == 0 && searched_stage(settings) != SF_NOT_FOUND) {
+        const sf_stage_settings *stage = &settings->stages[searched_stage(settings)];
+        stage->type->section->search->set(stage->values, key, value, error);
+        return sf_error_locate(error, "[search] %.200s is '%.200s'", key, value);
+    }
     const sf_setting_cursor at = sf_setting_find(section, key);
     if (!at.row) return refuse_key(section, key, error);
+    note_given(settings, &at, *value);
     replace_value(at.row, value, value_of(settings, &at), error);
     if (sf_is_condition_setting(at.row)) /* the message shows the value, with a caret */
         return sf_error_locate(error, "[%s] %s", at.section.name, at.row->key);
@@ -219,7 +247,7 @@ sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *err
 
 static sf_status complete_stages(sf_settings *settings, sf_error *error)
 {
-    const sf_job_facts job = {.has_weights = settings->selection.weight.count > 0,
+    sf_job_facts job = {.has_weights = settings->selection.weight.count > 0,
                               .has_signed_weights = settings->selection.signed_weights,
                               .validation_share = settings->group ? 0 : settings->holdout.fraction,
                               .holds_rows_out = sf_settings_have_validation(settings),
@@ -227,6 +255,7 @@ static sf_status complete_stages(sf_settings *settings, sf_error *error)
                               .seed = settings->holdout.seed};
     for (size_t i = 0; !error->status && i < settings->stage_count; i++) {
         const sf_setting_table *table = settings->stages[i].type->section;
+        job.given = settings->stages[i].given;
         if (is_chosen(settings, i) && table->complete)
             table->complete(settings->stages[i].values, job, error);
         if (!is_chosen(settings, i) || !table->term_columns) continue;
@@ -280,6 +309,26 @@ static sf_status complete_validation(sf_settings *settings, sf_error *error)
     return SF_OK;
 }
 
+/* Like the section of a stage, [search] has no effect on a job without a model. */
+static sf_strings describe_search(const sf_settings *settings)
+{
+    const size_t i = searched_stage(settings);
+    if (i == SF_NOT_FOUND || !sf_settings_have_model(settings)) return (sf_strings){0};
+    return settings->stages[i].type->section->search->describe(settings->stages[i].values);
+}
+
+static sf_status check_search(const sf_settings *settings, sf_error *error)
+{
+    sf_strings lines = describe_search(settings);
+    if (lines.count > 0 && !is_chosen(settings, searched_stage(settings)))
+        sf_fail(error, SF_INVALID,
+                "[search] is for %s, which this job does not run; a linear model tries each value "
+                "that [linear] lambda or ridge lists",
+                sf_offered_name(searched_stage(settings)));
+    sf_strings_clear(&lines);
+    return error->status;
+}
+
 static sf_status check_predictions(const sf_settings *settings, sf_error *error)
 {
     if (!settings->predictions) return SF_OK;
@@ -321,6 +370,7 @@ sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
     if (complete_stages(settings, error)) return error->status;
     if (sf_settings_check_groups(settings, error)) return error->status;
     if (complete_validation(settings, error)) return error->status;
+    if (check_search(settings, error)) return error->status;
     if (check_predictions(settings, error)) return error->status;
     select_for_stages(settings);
     if (!settings->checkpoint_folder)
@@ -349,6 +399,14 @@ static sf_strings describe_entries(const sf_settings *settings, size_t stage)
     return entries_of(settings, stage)->describe(settings->stages[stage].values);
 }
 
+/* Frees the entries. */
+static void add_entries(sf_strings *assignments, const char *section, sf_strings entries)
+{
+    for (size_t e = 0; e < entries.count; e++)
+        sf_strings_take(assignments, sf_format("%s.%s", section, entries.items[e]));
+    sf_strings_clear(&entries);
+}
+
 sf_strings sf_settings_describe(const sf_settings *settings)
 {
     sf_strings assignments = {0};
@@ -358,12 +416,9 @@ sf_strings sf_settings_describe(const sf_settings *settings)
         sf_strings_take(&assignments, sf_format("%s.%s=%s", at.section.name, at.row->key, value));
         free(value);
     }
-    for (size_t i = 0; i < settings->stage_count; i++) {
-        sf_strings entries = describe_entries(settings, i);
-        for (size_t e = 0; e < entries.count; e++)
-            sf_strings_take(&assignments, sf_format("%s.%s", sf_offered_name(i), entries.items[e]));
-        sf_strings_clear(&entries);
-    }
+    for (size_t i = 0; i < settings->stage_count; i++)
+        add_entries(&assignments, sf_offered_name(i), describe_entries(settings, i));
+    add_entries(&assignments, search_section, describe_search(settings));
     const sf_definitions *definitions = &settings->selection.definitions;
     for (size_t d = 0; d < definitions->count; d++)
         sf_strings_take(&assignments,
@@ -393,16 +448,15 @@ static const char *first_lacking(const sf_strings *list, const sf_strings *other
     return NULL;
 }
 
-static void compare_entries(const sf_settings *before, const sf_settings *now, size_t stage,
-                            sf_error *error)
+/* Frees both lists. */
+static void compare_entries(const char *section, sf_strings old, sf_strings new, sf_error *error)
 {
-    sf_strings old = describe_entries(before, stage), new = describe_entries(now, stage);
     const char *gone = first_lacking(&old, &new), *added = first_lacking(&new, &old);
     if (gone && added)
-        sf_fail(error, SF_INVALID, "[%s] had '%.400s' and now has '%.400s'", sf_offered_name(stage),
+        sf_fail(error, SF_INVALID, "[%s] had '%.400s' and now has '%.400s'", section,
                 gone, added);
     else if (gone || added)
-        sf_fail(error, SF_INVALID, "[%s] '%.400s' is %s", sf_offered_name(stage),
+        sf_fail(error, SF_INVALID, "[%s] '%.400s' is %s", section,
                 gone ? gone : added, gone ? "gone" : "new");
     sf_strings_clear(&old);
     sf_strings_clear(&new);
@@ -420,7 +474,9 @@ sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now,
         free(old);
         free(new);
     }
-    for (size_t i = 0; i < now->stage_count; i++) compare_entries(before, now, i, error);
+    for (size_t i = 0; i < now->stage_count; i++)
+        compare_entries(sf_offered_name(i), describe_entries(before, i), describe_entries(now, i), error);
+    compare_entries(search_section, describe_search(before), describe_search(now), error);
     if (error->status) return error->status;
     return sf_definitions_compare(&before->selection.definitions, &now->selection.definitions,
                                   error);

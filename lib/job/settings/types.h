@@ -12,6 +12,7 @@ typedef enum { SF_EQUAL_REFUSE, SF_EQUAL_NEW, SF_EQUAL_MOVED } sf_equal_partitio
 typedef struct {
     const sf_stage_type *type;
     void *values;             /* as its table lays them out */
+    uint64_t given;           /* see sf_job_facts */
     bool has_former_defaults; /* of recalled settings; see sf_setting_table */
 } sf_stage_settings;
 

@@ -155,6 +155,8 @@ const sf_tidy_form sf_tidy_forms[] = {
      .sets = {{"importance/gain, importance/cover, importance/count", 1}}},
     {"trees/history", "trees", "history/train", .axes = {{"round", NULL, "history/train"}},
      .sets = {{"history/train, history/validation", 1}}},
+    {"search", "search", .axes = {{"settings", "settings"}},
+     .sets = {{"score=scores, rounds, dropped", 1}}},
     {"trees/history/cv", "trees", "history/cv", .axes = {{"round", NULL, "history/cv"}},
      .sets = {{"history/cv", 1}}},
 };

@@ -6,25 +6,44 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "trees/choose/cv.h"
+#include "trees/choose/search.h"
 #include "trees/choose/views.h"
 
 struct sf_model_selection {
     const sf_boosted_model *like;
-    sf_tree_settings settings;
-    bool is_ordered; /* the shards, by their parts */
-    sf_cv *cv;       /* until it is done */
+    sf_tree_settings settings; /* the job's, until a search has chosen */
+    bool is_ordered;           /* the shards, by their parts */
+    sf_tree_search *search;    /* or null */
+    sf_cv *cv;                 /* after any search, until it is done */
     sf_record *findings;
     sf_curve mean; /* of the folds, once they are done */
 };
+
+static bool is_searching(const sf_model_selection *self)
+{
+    const sf_trials *trials = self->search ? sf_tree_search_trials(self->search) : NULL;
+    return trials && trials->ended < trials->count;
+}
+
+/* A trial keeps only its scores, so the folds of the best one are grown again. */
+static void settle_settings(sf_model_selection *self)
+{
+    if (self->search) {
+        const sf_trials *trials = sf_tree_search_trials(self->search);
+        self->settings = trials->items[sf_trials_best(trials)].settings;
+    }
+    if (self->settings.folds > 0) self->cv = sf_cv_create(self->like, &self->settings);
+}
 
 sf_model_selection *sf_model_selection_create(const sf_boosted_model *like,
                                               const sf_tree_settings *settings)
 {
     sf_model_selection *self = sf_alloc(1, sizeof *self);
-    *self = (sf_model_selection){.like = like,
-                                 .settings = *settings,
-                                 .cv = sf_cv_create(like, settings),
-                                 .findings = sf_record_create()};
+    *self = (sf_model_selection){.like = like, .settings = *settings, .findings = sf_record_create()};
+    if (sf_search_is_wanted(&settings->search))
+        self->search = sf_tree_search_create(like, settings);
+    else
+        settle_settings(self);
     return self;
 }
 
@@ -32,6 +51,7 @@ void sf_model_selection_destroy(sf_model_selection *selection)
 {
     if (!selection) return;
     sf_cv_destroy(selection->cv);
+    sf_tree_search_destroy(selection->search);
     sf_record_destroy(selection->findings);
     free(selection->mean.scores);
     free(selection);
@@ -54,11 +74,20 @@ static sf_status advance_folds(sf_model_selection *self, sf_training_set set, sf
         return error->status;
     if (!sf_cv_is_done(self->cv)) return SF_OK;
     sf_cv_finish(self->cv, set, self->findings);
-    if (self->settings.early_stopping > 0) sf_record_put_text(self->findings, "chosen_by", "cv");
     if (close_folds(self, error)) return error->status;
     const size_t kept = sf_curve_kept(&self->mean, &self->settings);
     sf_log("trees: the mean %s of %zu folds is %.6g after round %zu; fitting to all rows",
            self->like->objective->metric, self->settings.folds, self->mean.scores[kept - 1], kept);
+    return SF_OK;
+}
+
+/* Collective. */
+static sf_status advance_search(sf_model_selection *self, sf_training_set set, sf_error *error)
+{
+    if (sf_tree_search_advance(self->search, set, error) || is_searching(self)) return error->status;
+    const sf_trials *trials = sf_tree_search_trials(self->search);
+    sf_log("search: trial %zu is the best of %zu", sf_trials_best(trials), trials->count);
+    settle_settings(self);
     return SF_OK;
 }
 
@@ -71,13 +100,14 @@ sf_status sf_model_selection_advance(sf_model_selection *selection, sf_training_
         sf_shards_order_by_part(set.shards);
         self->is_ordered = true;
     }
-    if (advance_folds(self, set, error)) return error->status;
+    if ((is_searching(self) ? advance_search : advance_folds)(self, set, error)) return error->status;
     if (self->is_ordered && sf_model_selection_is_done(self)) sf_shards_order_by_row(set.shards);
     return SF_OK;
 }
 
 void sf_model_selection_save(const sf_model_selection *selection, sf_record *state)
 {
+    if (selection->search) sf_tree_search_save(selection->search, state);
     sf_record_put_copy(state, "findings", selection->findings);
     if (selection->cv) sf_cv_save(selection->cv, state);
 }
@@ -88,6 +118,13 @@ sf_status sf_model_selection_restore(sf_model_selection *selection, const sf_rec
     sf_model_selection *self = selection;
     const sf_record *findings = sf_record_find(state, "findings");
     if (!findings || findings->kind != SF_GROUP) return sf_record_reject("findings", error);
+    if (self->search) {
+        if (sf_tree_search_restore(self->search, state, error) ||
+            is_searching(self))
+            return error->status;
+        settle_settings(self);
+    }
+    if (!self->cv) return SF_OK;
     sf_record_put_members(self->findings, findings);
     if (sf_record_find(findings, "cv")) return close_folds(self, error);
     return sf_cv_restore(self->cv, state, error);
@@ -95,27 +132,33 @@ sf_status sf_model_selection_restore(sf_model_selection *selection, const sf_rec
 
 bool sf_model_selection_is_done(const sf_model_selection *selection)
 {
-    return !selection->cv;
+    return !is_searching(selection) && !selection->cv;
 }
 
 void sf_model_selection_describe(const sf_model_selection *selection, double final_fraction,
                                  sf_next *next)
 {
     const sf_model_selection *self = selection;
-    const double folds = (double)self->settings.folds;
+    const double folds = (double)self->settings.folds, fits = fmax(folds, 1);
+    const sf_trials *trials = self->search ? sf_tree_search_trials(self->search) : NULL;
+    const double ended = trials ? (double)trials->ended : 0,
+                 all = trials ? (double)trials->count : 0;
     double done = folds + final_fraction;
-    if (self->cv) {
+    if (ended < all) {
+        done = 0;
+        snprintf(next->detail, sizeof next->detail, "%.0f of %.0f trials have ended", ended, all);
+    } else if (self->cv) {
         const double rounds = sf_cv_rounds(self->cv);
         done = folds * rounds / (double)self->settings.rounds;
-        snprintf(next->detail, sizeof next->detail, "%.0f rounds in %.0f folds",
-                 floor(rounds * folds + 1e-6), folds);
+        snprintf(next->detail, sizeof next->detail, "%.0f rounds in %.0f folds", rounds * folds, folds);
     }
-    next->fraction = done / (folds + 1);
+    next->fraction = (ended * fits + done) / (all * fits + folds + 1);
 }
 
 sf_tree_settings sf_model_selection_settings(const sf_model_selection *selection)
 {
     sf_tree_settings settings = selection->settings;
+    if (settings.folds == 0) return settings;
     settings.rounds = (int64_t)sf_curve_kept(&selection->mean, &settings);
     settings.early_stopping = 0;
     return settings;
@@ -131,5 +174,12 @@ void sf_model_selection_write(const sf_model_selection *selection, sf_record *re
         else
             sf_record_put_copy(results, member->name, member);
     }
-    sf_record_put_integer(results, "best_round", (int64_t)selection->mean.best);
+    const sf_tree_settings *settings = &selection->settings;
+    if (settings->folds > 0)
+        sf_record_put_integer(results, "best_round", (int64_t)selection->mean.best);
+    if (selection->search || settings->early_stopping > 0)
+        sf_record_put_text(results, "chosen_by", settings->folds > 0 ? "cv" : "validation");
+    if (!selection->search) return;
+    sf_trials_write(sf_tree_search_trials(selection->search), sf_record_group(results, "search"));
+    sf_record_put_text(results, "search/metric", selection->like->objective->metric);
 }
