@@ -64,7 +64,10 @@ typedef struct {
 } section;
 
 static const section sections[] = {
-    {"trees", "Boosted trees", sf_plot_trees, {{"trees", sf_show_trees}, {"search", sf_show_search}}},
+    {"trees",
+     "Boosted trees",
+     sf_plot_trees,
+     {{"trees", sf_show_trees}, {"search", sf_show_search}}},
     {"linear", "Linear model", sf_plot_linear, {{"linear", sf_show_linear}}},
     {"groups", "Groups", sf_plot_groups, {{"groups", sf_show_groups}}},
     {"histograms", "Histograms", sf_plot_histograms, {{"histograms", sf_show_histograms}}},
@@ -146,8 +149,12 @@ static void put_linear_scores(FILE *page, const sf_linear_fit *fit)
     sf_view scores = fit->target;
     const bool held_out = sf_record_find(scores.group, "validation");
     if (held_out) scores.group = sf_record_find(scores.group, "validation");
-    put_headline(page, sf_format("%s, %s %s", name, held_out ? "validation" : "training", metric),
-                 "%.5g", sf_view_number(scores, metric));
+    /* The training deviance is a sum over the rows, and the other scores are means. */
+    const char *use = held_out                ? "validation"
+                      : fit->is_least_squares ? "training"
+                                              : "total training";
+    put_headline(page, sf_format("%s, %s %s", name, use, metric), "%.5g",
+                 sf_view_number(scores, metric));
     if (folds.group)
         put_headline(page, sf_format("%s, cross-validated %s", name, metric), "%.5g",
                      sf_fold_scores_of(folds, metric).mean);

@@ -87,12 +87,13 @@ static void note_linear(board *self, const sf_record *results, sf_error *error)
     const size_t count = sf_linear_fit_count(results, error);
     for (size_t i = 0; i < count; i++) {
         const sf_linear_fit fit = sf_linear_fit_at(results, i, error);
-        const char *metric = fit.is_least_squares ? "rmse" : "deviance";
+        const char *metric = fit.is_least_squares ? "rmse" : "deviance",
+                   *use = fit.is_least_squares ? "training" : "total training";
         char *suffix = fit.target.count > 1 ? sf_format(" of %s", fit.name) : sf_text_copy("");
         if (sf_record_find(fit.whole.group, "path"))
             cell_at(self, sf_format("linear.chosen %s%s", fit.penalty, suffix))->score =
                 sf_view_number(fit.target, fit.penalty);
-        cell_at(self, sf_format("linear.training %s%s", metric, suffix))->score =
+        cell_at(self, sf_format("linear.%s %s%s", use, metric, suffix))->score =
             sf_view_number(fit.target, metric);
         note_scores(self, "linear", fit.target, "validation", suffix, basis);
         note_scores(self, "linear", fit.whole, "cv", suffix, basis);
