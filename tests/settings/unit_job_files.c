@@ -81,7 +81,7 @@ static void mistakes_are_refused_with_their_line_and_a_remedy(void **state)
     } cases[] = {
         {HEAD "[trees]\nroundz = 3\n",
          "line 9: [trees] has no key 'roundz'; the nearest is 'rounds'"},
-        {HEAD "[linear]\nfamily = poisson\n", "[linear] has no key 'family'; its keys are ridge,"},
+        {HEAD "[linear]\nsolver = newton\n", "[linear] has no key 'solver'; its keys are ridge,"},
         {HEAD "[trees]\ndepth = 3\n", "[trees] has no key 'depth'; the nearest is 'max_depth'"},
         {HEAD "[tree]\n", "line 8: there is no section [tree]; the nearest is [trees]"},
         {HEAD "[trees]\nridge = 1\n", "(but [linear] has)"},
