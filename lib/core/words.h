@@ -53,6 +53,7 @@ static inline __attribute__((always_inline)) void sf_words_add(uint64_t *sum, co
 
 /* The same for a sum in memory, of 2 to 5 words. GCC would wrap each addition in three moves. */
 static inline __attribute__((always_inline)) void
+/* NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes it */
 sf_words_accumulate(uint64_t *sum, const uint64_t *term, size_t count)
 {
 #ifdef __x86_64__

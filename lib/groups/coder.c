@@ -38,6 +38,7 @@ static sf_key_value value_of_word(const sf_key_coder *self, uint64_t word)
     if (!isnan(sf_double_of(word))) return (sf_key_value){.number = sf_double_of(word)};
     if (word < LARGE_WORDS) return (sf_key_value){.number = (double)(int64_t)(word - WORD_OF_ZERO)};
     const bool is_negative = word >> 32 & 1;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): such a word was numbered there */
     const long double size = self->large[is_negative].words[(uint32_t)word];
     const long double exact = is_negative ? -size : size;
     return (sf_key_value){NULL, (double)exact, (double)(exact - (double)exact)};
@@ -186,10 +187,9 @@ static void code_dense_integers(const sf_key_coder *self, sf_key_coder *learner,
 
     uint32_t other_rows[SF_MAX_TILE_ROWS], other_codes[SF_MAX_TILE_ROWS];
     size_t count = 0;
-    for (size_t r = 0; r < cells.count; r++) {
-        other_rows[count] = (uint32_t)r;
-        count += codes[r] == SF_UNNUMBERED;
-    }
+    for (size_t r = 0; r < cells.count; r++)
+        if (codes[r] == SF_UNNUMBERED) other_rows[count++] = (uint32_t)r;
+    if (count == 0) return;
     double others[SF_MAX_TILE_ROWS];
     for (size_t i = 0; i < count; i++) others[i] = cells.values[other_rows[i]];
     code_words(self, learner, (sf_key_cells){count, .values = others}, other_codes);
