@@ -113,7 +113,8 @@ class Folds(JobTest):
                 "folds=2 validation.order=g": "is text",
                 "folds=2 validation.order=t": "row 5",
                 "folds=2 validation.order=u": "has no row",
-                "folds=2 linear.family=binomial": "is fitted to: the target 'y' is the same"}.items():
+                "folds=2 linear.family=binomial": "is fitted to: the target 'y' is the same",
+        }.items():
             with self.subTest(settings):
                 log = job(LINEAR + f"input.features=x validation.{settings}", status=2)
                 self.assert_refused(log, words)

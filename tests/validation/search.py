@@ -2,6 +2,7 @@
 import subprocess
 import unittest
 from os import environ
+from pathlib import Path
 
 from jobs import JobTest, job, np, read, run, run_in_pieces, shardfit, write_table
 
@@ -40,6 +41,7 @@ class Search(JobTest):
             self.assertIn("also chose the settings and the rounds", shown)
             self.assertEqual(len(printed("show", "results.h5", "--csv", "search").splitlines()), 5)
             shardfit("report", "results.h5", "-o", "page.html")
+            self.assertIn("Trials of the search", Path("page.html").read_text())
             alone = [run(rows + text.replace(",", "")) for text in results["search/settings"]]
             scores = [np.mean(each[f"trees/{use}/rmse"]) for each in alone]
             np.testing.assert_allclose(results["search/scores"], scores, 1e-12)

@@ -23,12 +23,13 @@ def classes(rows: Rows, settings: Settings) -> dict[str, int]:
     return {"num_class": int(rows.y.max()) + 1} if settings["objective"] == "softmax" else {}
 
 
-def xgboost_fit(xgboost: Any, rows: Rows, settings: Settings) -> Any:
-    matrix = xgboost.QuantileDMatrix(
-        rows.x, rows.y, weight=rows.weights, max_bin=settings["bins"], nthread=settings["threads"],
-        feature_types=["c" if levels else "q" for levels in rows.has_levels] or None,
-        enable_categorical=True)
-    return xgboost.train({
+def xgboost_columns(rows: Rows) -> dict[str, Any]:
+    return {"feature_types": ["c" if levels else "q" for levels in rows.has_levels] or None,
+            "enable_categorical": True}
+
+
+def xgboost_parameters(rows: Rows, settings: Settings) -> dict[str, Any]:
+    return {
         "objective": {"squared": "reg:squarederror", "logistic": "binary:logistic",
                       "softmax": "multi:softprob"}[settings["objective"]],
         "tree_method": "hist",
@@ -39,16 +40,26 @@ def xgboost_fit(xgboost: Any, rows: Rows, settings: Settings) -> Any:
         "min_child_weight": settings["min_child_weight"],
         "nthread": settings["threads"],
         **classes(rows, settings),
-    }, matrix, settings["rounds"])
+    }
+
+
+def xgboost_fit(xgboost: Any, rows: Rows, settings: Settings) -> Any:
+    matrix = xgboost.QuantileDMatrix(rows.x, rows.y, weight=rows.weights, max_bin=settings["bins"],
+                                     nthread=settings["threads"], **xgboost_columns(rows))
+    return xgboost.train(xgboost_parameters(rows, settings), matrix, settings["rounds"])
 
 
 def xgboost_predict(_: Any, model: Any, x: Array, __: Settings) -> Array:
     return model.inplace_predict(x)
 
 
-def lightgbm_fit(lightgbm: Any, rows: Rows, settings: Settings, quantized: bool = False) -> Any:
+def lightgbm_data(lightgbm: Any, rows: Rows) -> Any:
     with_levels = [column for column, levels in enumerate(rows.has_levels) if levels]
-    return lightgbm.train({
+    return lightgbm.Dataset(rows.x, rows.y, weight=rows.weights, categorical_feature=with_levels)
+
+
+def lightgbm_parameters(rows: Rows, settings: Settings, quantized: bool = False) -> dict[str, Any]:
+    return {
         "objective": {"squared": "regression", "logistic": "binary",
                       "softmax": "multiclass"}[settings["objective"]],
         "max_depth": settings["max_depth"],
@@ -62,8 +73,13 @@ def lightgbm_fit(lightgbm: Any, rows: Rows, settings: Settings, quantized: bool 
         "num_threads": settings["threads"],
         "verbosity": -1,
         **classes(rows, settings),
-    }, lightgbm.Dataset(rows.x, rows.y, weight=rows.weights, categorical_feature=with_levels),
-        settings["rounds"], keep_training_booster=True)  # or it is rebuilt from its text
+    }
+
+
+def lightgbm_fit(lightgbm: Any, rows: Rows, settings: Settings, quantized: bool = False) -> Any:
+    return lightgbm.train(lightgbm_parameters(rows, settings, quantized),
+                          lightgbm_data(lightgbm, rows), settings["rounds"],
+                          keep_training_booster=True)  # or it is rebuilt from its text
 
 
 def lightgbm_predict(_: Any, model: Any, x: Array, settings: Settings) -> Array:
