@@ -38,6 +38,16 @@ static void show_objective(const sf_printer *out, const sf_record *results, sf_v
     free(listed);
 }
 
+static void show_preset(const sf_printer *out, sf_view preset)
+{
+    if (!preset.group) return;
+    sf_say(
+        out, SF_PROSE,
+        "With the preset, rounds is %.0f, learning_rate %.3g, max_depth %.0f and random_cuts %.0f",
+        sf_view_number(preset, "rounds"), sf_view_number(preset, "learning_rate"),
+        sf_view_number(preset, "max_depth"), sf_view_number(preset, "random_cuts"));
+}
+
 static void show_rounds(const sf_printer *out, const sf_record *results, sf_view view)
 {
     size_t grown;
@@ -112,6 +122,7 @@ static const char *chosen_by_scores(const sf_record *results)
 {
     const bool stops = strtod(sf_results_setting(results, "trees.early_stopping"), NULL) > 0;
     if (sf_record_find(results, "search")) return stops ? "settings and the rounds" : "settings";
+    if (sf_record_find(results, "trees/preset")) return "settings and the rounds";
     return stops ? "rounds" : NULL;
 }
 
@@ -169,6 +180,7 @@ void sf_show_trees(const sf_printer *out, const sf_record *results, sf_error *er
 {
     const sf_view view = sf_view_of(results, "trees", error);
     show_objective(out, results, view);
+    show_preset(out, sf_view_of(view.group, "preset", error));
     show_rounds(out, results, view);
     show_scores(out, sf_view_of(view.group, "training", error), "training");
     show_validation(out, results, error);

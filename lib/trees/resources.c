@@ -9,6 +9,7 @@
 #include "model/target.h"
 #include "trees/bins/sketch.h"
 #include "trees/bins/statistics.h"
+#include "trees/choose/preset.h"
 #include "trees/choose/replica.h"
 #include "trees/choose/selection.h"
 #include "trees/choose/views.h"
@@ -24,19 +25,21 @@ static double scored_rows(const sf_context *context, const sf_tree_settings *set
     return settings->validation_share > 0 ? settings->validation_share * rows : rows;
 }
 
-/* Early stopping and a search keep the margins of all folds, which else take turns. A fold's rows lie in two
- * pieces of each shard, whose gradients are as far apart as those of the whole. */
+/* Early stopping and a search keep the margins of all folds, which else take turns. A fold's rows
+ * lie in two pieces of each shard, whose gradients are as far apart as those of the whole. */
 static double folds_bytes(const sf_tree_settings *settings, double rows, size_t outputs,
                           size_t statistics)
 {
     if (!sf_model_selection_is_needed(settings)) return 0;
-    const bool all_wait = settings->early_stopping > 0 || sf_search_is_wanted(&settings->search);
+    const bool all_wait = settings->early_stopping > 0 || settings->preset != SF_NO_PRESET ||
+                          sf_search_is_wanted(&settings->search);
     const size_t views = all_wait ? sf_max(settings->folds, 1) : 1;
     return rows * (double)(SF_PART_ROW_BYTES + views * (outputs * sizeof(double) + statistics) +
                            (outputs - 1) * sizeof(sf_gradient));
 }
 
-/* The most that any trial needs. A limit of 0 is none, so either end of a range may be the worst. */
+/* The most that any trial needs. A limit of 0 is none, so either end of a range may be the worst.
+ */
 static double grower_bytes(size_t features, const sf_tree_settings *settings, size_t ranks,
                            double blocks)
 {
@@ -141,7 +144,14 @@ void sf_trees_explain(const sf_context *context, const void *own_settings)
     const bool stops = settings->early_stopping > 0;
     const bool searches = sf_search_is_wanted(&settings->search);
     if (searches) explain_search(&settings->search);
-    printf("The trees grow for %s%zu rounds\n", stops || searches ? "up to " : "",
+    const bool has_preset = settings->preset != SF_NO_PRESET;
+    if (has_preset)
+        printf("The preset chooses what the job leaves out, by up to %d pilot fits that %s score\n",
+               SF_MOST_PILOTS,
+               settings->preset_folds ? "folds of its own"
+               : settings->folds      ? "the folds"
+                                      : "the validation rows");
+    printf("The trees grow for %s%zu rounds\n", stops || searches || has_preset ? "up to " : "",
            (size_t)sf_tree_settings_corner(settings, true).rounds);
     if (has_features_with_levels(&context->table->schema))
         printf("They order the levels of any feature that has %zu or more by statistics of the "

@@ -6,10 +6,16 @@
 #include "core/memory.h"
 #include "model/metrics.h"
 #include "model/trees/tree.h"
+#include "trees/choose/preset.h"
 
 static const char *device_name(size_t index)
 {
     return (const char *[]){[SF_DEVICE_CPU] = "cpu", [SF_DEVICE_GPU] = "gpu", NULL}[index];
+}
+
+static const char *preset_name(size_t index)
+{
+    return (const char *[]){[SF_PRESET_ACCURATE] = "accurate", NULL}[index];
 }
 
 #define AT(member) offsetof(sf_tree_settings, member)
@@ -46,6 +52,8 @@ static const sf_setting rows[] = {
      {.excludes_lowest = true, .highest = 1}},
     {"colsample",        "1",    &sf_number_setting,  AT(colsample),        SF_FIXED,
      {.excludes_lowest = true, .highest = 1}},
+    {"random_cuts",      "0",    &sf_integer_setting, AT(random_cuts),      SF_FIXED,
+     {.highest = SF_MAX_BINS}},
     {"seed",             "0",    &sf_integer_setting, AT(seed),             SF_FIXED,
      {.highest = 0x1p63}},
     {"metrics",          "",     &sf_choices_setting, AT(metrics),          SF_FIXED,
@@ -54,6 +62,10 @@ static const sf_setting rows[] = {
      {.highest = SF_MAX_ROUNDS}},
     {"monotone",         "",     &sf_list_setting,    AT(monotone),         SF_FIXED,
      SF_ANY},
+    {"preset",           "",     &sf_choice_setting,  AT(preset),           SF_FIXED,
+     {.choice = preset_name}},
+    {"left_to_preset",   "",     &sf_choices_setting, AT(left_to_preset),   SF_FIXED,
+     {.choice = sf_preset_key_name}},
     {"device",           "cpu",  &sf_choice_setting,  AT(device),           SF_FREE,
      {.choice = device_name}},
 };
@@ -62,7 +74,7 @@ static const sf_setting rows[] = {
 static const sf_search_target search_target = {
     "trees", &sf_trees_section,
     "rounds, learning_rate, max_depth, max_leaves, l2, l1, min_child_weight, min_gain, subsample, "
-    "colsample, seed"};
+    "colsample, random_cuts, seed"};
 
 static sf_status set_search(void *values, const char *key, const char *text, sf_error *error)
 {
@@ -128,6 +140,7 @@ static sf_status complete(void *values, sf_job_facts job, sf_error *error)
     settings->fold_seed = job.seed;
     const bool counts =
         settings->objective >= 0 && sf_objectives[settings->objective].target == SF_COUNTS;
+    if (sf_preset_complete(settings, job, error)) return error->status;
     if (complete_search(settings, job, !job.has_weights && !counts, error)) return error->status;
     if (job.has_weights || counts) return SF_OK;
     if (isnan(settings->l2)) settings->l2 = 1;

@@ -9,12 +9,15 @@ enum { SF_MAX_LEAVES = 16384, SF_MAX_ROUNDS = 1000000 };
 
 typedef enum { SF_DEVICE_CPU, SF_DEVICE_GPU } sf_device;
 
-/* Each means what XGBoost's setting means. */
+typedef enum { SF_NO_PRESET = -1, SF_PRESET_ACCURATE } sf_preset_kind;
+
+/* Each that XGBoost has too means the same. */
 typedef struct {
     int objective; /* an index into sf_objectives, or −1 to follow the target's type */
     double alpha, delta, power; /* for quantile, huber and tweedie */
     int64_t rounds, early_stopping, bins, seed;
     int64_t max_depth, max_leaves; /* 0 for no limit */
+    int64_t random_cuts;           /* 0 to try every cut */
     double learning_rate, l1, min_gain, subsample, colsample;
     double l2, min_child_weight; /* NaN for `auto`; see trees/grow/defaults.h */
     unsigned metrics;            /* a bit for each sf_metric_name */
@@ -24,12 +27,22 @@ typedef struct {
     size_t folds;            /* or 0 */
     int64_t fold_seed;
     sf_search_space search;
+    int preset;              /* an sf_preset_kind */
+    unsigned left_to_preset; /* a bit for each sf_preset_key_name */
+    size_t preset_folds;     /* that it makes for itself in a job without [validation], or 0 */
 } sf_tree_settings;
 
 extern const sf_setting_table sf_trees_section;
 
+/* The folds into which the rows are dealt, or 0. */
+static inline size_t sf_tree_settings_dealt_folds(const sf_tree_settings *settings)
+{
+    return settings->folds > 0 ? settings->folds : settings->preset_folds;
+}
+
 /* A shallow copy with the least, or the greatest, of each value that the search may try. */
-static inline sf_tree_settings sf_tree_settings_corner(const sf_tree_settings *settings, bool greatest)
+static inline sf_tree_settings sf_tree_settings_corner(const sf_tree_settings *settings,
+                                                       bool greatest)
 {
     sf_tree_settings corner = *settings;
     sf_search_apply_corner(&settings->search, greatest, &corner);

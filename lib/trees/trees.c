@@ -58,6 +58,11 @@ static sf_status check(const sf_context *context, const void *own_settings, sf_e
     if (least.max_depth == 0 && least.max_leaves == 0)
         return sf_fail(error, SF_INVALID,
                        "[trees] max_depth is 0, for no limit, which needs max_leaves");
+    if (settings->device == SF_DEVICE_GPU &&
+        sf_tree_settings_corner(settings, true).random_cuts > 0)
+        return sf_fail(error, SF_INVALID,
+                       "a GPU tries every cut, so [trees] device = gpu needs random_cuts = 0, also "
+                       "with a preset");
     if (sf_folding_check(context->table, error)) return error->status;
     double *directions = sf_alloc(schema->feature_count, sizeof *directions);
     sf_monotone_directions(&settings->monotone, schema, directions, error);
@@ -69,9 +74,10 @@ static sf_status check(const sf_context *context, const void *own_settings, sf_e
 static void open_folding(trees *self)
 {
     const sf_tree_settings *settings = self->settings;
-    if (settings->folds == 0 || self->folding) return;
+    const size_t folds = sf_tree_settings_dealt_folds(settings);
+    if (folds == 0 || self->folding) return;
     const bool has_classes = sf_objective_has_classes(self->target.objective);
-    self->folding = sf_folding_create(self->context, settings->folds,
+    self->folding = sf_folding_create(self->context, folds,
                                       has_classes ? sf_max(self->fit.model.outputs, 2) : 1,
                                       settings->fold_seed);
 }
@@ -341,7 +347,8 @@ static void save(const void *task, sf_state_kind kind, sf_record *state)
     sf_model_selection_save(self->selection, sf_record_group(state, "selection"));
 }
 
-/* With more rounds the folds or the search might choose otherwise, so all trees are then grown again. */
+/* With more rounds the folds or the search might choose otherwise, so all trees are then grown
+ * again. */
 static sf_status restore_selection(trees *self, const sf_record *state, sf_error *error)
 {
     const sf_record *saved = sf_record_find(state, "selection");

@@ -86,7 +86,7 @@ static sf_split find(const sf_split_rules *rules, const sf_pair *bins, size_t bi
     sf_pair running[SF_MAX_BINS] = {0};
     sf_running_sums(bins, bin_count, running);
     sf_split_search search;
-    sf_split_search_begin(&search, &kernels, rules, &best);
+    sf_split_search_begin(&search, &kernels, rules, (sf_random_cuts){0}, &best);
     sf_split_search_try(&search,
                         &(sf_feature_bins){.bin_count = bin_count, .has_levels = has_levels}, 0,
                         rules->direction, running);

@@ -1,5 +1,5 @@
-/* All that comes between the load and the final fit: a search chooses the settings, and then the
- * folds score those and choose the rounds. A job may have either, or both. */
+/* All that comes between the load and the final fit: a search or a preset chooses the settings, and
+ * then the folds score those and choose the rounds. A job may have either, or both. */
 #ifndef SF_TREES_CHOOSE_SELECTION_H
 #define SF_TREES_CHOOSE_SELECTION_H
 
@@ -9,7 +9,8 @@ typedef struct sf_model_selection sf_model_selection;
 
 static inline bool sf_model_selection_is_needed(const sf_tree_settings *settings)
 {
-    return settings->folds > 0 || sf_search_is_wanted(&settings->search);
+    return settings->folds > 0 || settings->preset != SF_NO_PRESET ||
+           sf_search_is_wanted(&settings->search);
 }
 
 /* Not collective. Both arguments outlive it; of the model it needs the bins and the objective. */
@@ -40,7 +41,8 @@ void sf_model_selection_describe(const sf_model_selection *selection, double fin
                                  sf_next *next);
 
 /* These are for when it is done. The first gives the settings of the final fit, as a shallow copy.
- * The second adds to that model's results, with `search` among them, and the folds' `best_round`. */
+ * The second adds to that model's results, with `search` among them, and the folds' `best_round`.
+ */
 sf_tree_settings sf_model_selection_settings(const sf_model_selection *selection);
 void sf_model_selection_write(const sf_model_selection *selection, sf_record *results);
 

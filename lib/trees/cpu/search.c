@@ -39,7 +39,8 @@ static void search_slab(const sf_cpu *self, const sf_siblings *sibling_sets, siz
     for (size_t k = 0; k < members; k++) {
         sf_split_rules rules = self->tree->rules;
         rules.bounds = siblings->bounds[k];
-        sf_split_search_begin(&own->searches[k], self->kernels, &rules, &best[2 * node + k]);
+        sf_split_search_begin(&own->searches[k], self->kernels, &rules, self->tree->random_cuts,
+                              &best[2 * node + k]);
     }
     const size_t end = sf_min(slab->first + slab->width, self->plan.end_feature);
     for (size_t f = sf_max(slab->first, self->plan.first_feature); f < end; f++) {

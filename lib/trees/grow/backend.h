@@ -44,7 +44,8 @@ typedef struct {
     sf_scale scale;       /* from the floats to fixed point */
     sf_split_rules rules; /* with the root's bounds, and no direction */
     sf_row_sample sample;
-    const bool *features; /* [features] that it may split on */
+    sf_random_cuts random_cuts; /* only for the CPU */
+    const bool *features;       /* [features] that it may split on */
 } sf_tree_plan;
 
 /* Divides the rows of `slot`. Those that go left keep it, and the others get `right_slot`. */

@@ -28,7 +28,7 @@ enum { FLOAT_EXPONENTS = 40 };
 enum { STEP_CELLS = 1 << 28, MOST_STEP_TREES = 16 };
 
 /* Streams of random numbers. */
-enum { ROW_SAMPLES = 1, COLUMN_SAMPLES };
+enum { ROW_SAMPLES = 1, COLUMN_SAMPLES, RANDOM_CUTS };
 
 struct sf_booster {
     const sf_team *team;
@@ -223,6 +223,8 @@ static void grow_tree(sf_booster *self, size_t output)
                   .min_child_weight = settings->min_child_weight,
                   .bounds = {-bound, bound}},
         .sample = {sf_random(sf_random(seed, ROW_SAMPLES), number), settings->subsample},
+        .random_cuts = {(size_t)settings->random_cuts,
+                        sf_random(sf_random(seed, RANDOM_CUTS), number)},
         .features = self->features,
     };
     choose_precision(self, &plan);

@@ -9,10 +9,18 @@
  * those of its other child. */
 void sf_running_sums(const sf_pair *bins, size_t count, sf_pair *running);
 
+/* With a count of 0, a search tries every cut. Otherwise it tries so many of each feature, which
+ * are drawn by the key and the node's sums, and so are the same on any layout. */
+typedef struct {
+    size_t count;
+    uint64_t key;
+} sf_random_cuts;
+
 /* Of one node, over some features. The members are private. */
 typedef struct {
     const sf_kernels *kernels;
     sf_split_rules rules;
+    sf_random_cuts random_cuts;
     sf_split *best;
     sf_cut_screen screen;
     bool has_screen;
@@ -25,7 +33,7 @@ typedef struct {
 
 /* At the end, `best` is replaced if a feature that was tried has a better split. */
 void sf_split_search_begin(sf_split_search *search, const sf_kernels *kernels,
-                           const sf_split_rules *rules, sf_split *best);
+                           const sf_split_rules *rules, sf_random_cuts random_cuts, sf_split *best);
 void sf_split_search_end(const sf_split_search *search);
 
 /* `running` are the sums of the feature's bins. */

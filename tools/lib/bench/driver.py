@@ -10,21 +10,22 @@ from collections.abc import Iterator
 
 from ..commands import BUILD, TOOLS, absolute, add_program_options, reporting_failures
 from . import (accuracy, baselines, cubes, environments, groups, histograms, imports, matrices,
-               regressions, report, resources, speed, storage, tuning)
+               presets, regressions, report, resources, speed, storage, tuning)
 from .floors import kernel_sets
 from .peers import PEERS_OF_TASK, library_of
 from .workloads import SHAPES, WORKLOADS, Synthetic, Workload
 
 PEER_PACKAGES = ["xgboost", "lightgbm", "scikit-learn", "scikit-learn-intelex", "h5py",
                  "python-duckdb", "polars", "pyarrow", "xarray", "netcdf4", "hdf5plugin",
-                 "boost-histogram", "anndata", "optuna"]
+                 "boost-histogram", "anndata", "optuna", "catboost"]
 PEER_LIBRARIES = sorted({library_of(peer) for peers in PEERS_OF_TASK.values() for peer in peers})
 
 TIMED_GROUPS = {"workloads": WORKLOADS, "shapes": SHAPES}
 OTHER_GROUPS = {"resources": resources.run, "accuracy": accuracy.run, "imports": imports.run,
                 "cubes": cubes.run, "groups": groups.run, "regressions": regressions.run,
                 "storage": storage.run, "histograms": histograms.run, "matrices": matrices.run,
-                "folds": tuning.run_folds, "search": tuning.run_searches}
+                "folds": tuning.run_folds, "search": tuning.run_searches,
+                "presets": presets.run}
 NAMES = [*TIMED_GROUPS, *OTHER_GROUPS, *WORKLOADS, *SHAPES, *regressions.WORKLOADS]
 
 

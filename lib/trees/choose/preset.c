@@ -1,0 +1,249 @@
+#include "trees/choose/preset.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "trees/choose/cv.h"
+
+typedef enum { ROUNDS, LEARNING_RATE, MAX_DEPTH, L2, MIN_CHILD_WEIGHT, RANDOM_CUTS } preset_key;
+
+/* Results depend on all these numbers, which were found by experiment. */
+enum {
+    OWN_FOLDS = 5,
+    ENOUGH_SCORED_ROWS =
+        1000, /* for the pilots, which take no more of those folds than that needs */
+    PILOT_ROUNDS = 200,
+    PILOT_PATIENCE = 20,
+    FINAL_ROUNDS = 600
+};
+
+/* A lower rate would cost time and gain next to nothing. */
+static const double lowest_rate = 0.02;
+
+/* With a lower rate, and with all rows, boosting can go this much further than a pilot's. */
+static const double stretch = 1.3;
+
+/* The kinds of tree, in the order of their pilots. Deeper ones take shorter steps, and their
+ * smaller leaves are shrunk more. */
+typedef enum { MIDDLING, DEEP, SHALLOW } tree_kind;
+static const struct {
+    const char *name;
+    int64_t depth;
+    double l2, pilot_rate;
+} kinds[SF_MOST_PILOTS] = {[MIDDLING] = {"middling", 6, 3, 0.2},
+                           [DEEP] = {"deep", 9, 5, 0.15},
+                           [SHALLOW] = {"shallow", 3, 1, 0.3}};
+
+struct sf_preset {
+    const sf_boosted_model *like;
+    const sf_tree_settings *settings;
+    int64_t rows;                    /* for training, from the first step on */
+    size_t ended;                    /* pilots */
+    sf_curve curves[SF_MOST_PILOTS]; /* of those */
+    sf_cv *pilot;                    /* that is under way, or null */
+};
+
+const char *sf_preset_key_name(size_t index)
+{
+    return (const char *[]){[ROUNDS] = "rounds",
+                            [LEARNING_RATE] = "learning_rate",
+                            [MAX_DEPTH] = "max_depth",
+                            [L2] = "l2",
+                            [MIN_CHILD_WEIGHT] = "min_child_weight",
+                            [RANDOM_CUTS] = "random_cuts",
+                            NULL}[index];
+}
+
+static bool is_left(const sf_tree_settings *settings, preset_key key)
+{
+    return settings->left_to_preset >> key & 1;
+}
+
+sf_status sf_preset_complete(sf_tree_settings *settings, sf_job_facts job, sf_error *error)
+{
+    const bool is_listed = settings->left_to_preset != 0;
+    if (settings->preset == SF_NO_PRESET)
+        return is_listed ? sf_fail(error, SF_INVALID, "[trees] left_to_preset needs a preset")
+                         : SF_OK;
+    if (sf_search_is_wanted(&settings->search))
+        return sf_fail(error, SF_INVALID,
+                       "[trees] preset and [search] would both choose the settings; keep one");
+    for (size_t key = 0; !is_listed && sf_preset_key_name(key); key++)
+        if (!sf_setting_is_given(&sf_trees_section, job, sf_preset_key_name(key)))
+            settings->left_to_preset |= 1U << key;
+    if (is_left(settings, ROUNDS))
+        settings->rounds = is_left(settings, LEARNING_RATE) ? FINAL_ROUNDS : SF_MAX_ROUNDS;
+    if (is_left(settings, MAX_DEPTH)) settings->max_depth = kinds[DEEP].depth;
+    if (is_left(settings, RANDOM_CUTS)) settings->random_cuts = SF_MAX_BINS;
+    if (job.folds == 0 && !job.holds_rows_out) settings->preset_folds = OWN_FOLDS;
+    return SF_OK;
+}
+
+sf_preset *sf_preset_create(const sf_boosted_model *like, const sf_tree_settings *settings)
+{
+    sf_preset *self = sf_alloc(1, sizeof *self);
+    *self = (sf_preset){.like = like, .settings = settings};
+    return self;
+}
+
+void sf_preset_destroy(sf_preset *preset)
+{
+    if (!preset) return;
+    sf_cv_destroy(preset->pilot);
+    for (size_t kind = 0; kind < SF_MOST_PILOTS; kind++) free(preset->curves[kind].scores);
+    free(preset);
+}
+
+/* The job's settings, with that kind of tree. The fewer the rows, the more a best cut owes to
+ * chance, and so the fewer cuts are tried. The hessians of rows whose class is nearly certain are
+ * small, which among many classes is most of them. An `auto` that depends on the rows stays. */
+static sf_tree_settings settings_for(const sf_preset *self, tree_kind kind)
+{
+    sf_tree_settings settings = *self->settings;
+    const sf_objective *objective = self->like->objective;
+    if (is_left(&settings, MAX_DEPTH)) settings.max_depth = kinds[kind].depth;
+    if (is_left(&settings, RANDOM_CUTS))
+        settings.random_cuts = (int64_t)fmin(ceil(sqrt((double)self->rows) / 64), SF_MAX_BINS);
+    if (is_left(&settings, L2))
+        settings.l2 *= kinds[kind].l2 / (objective->target == SF_CLASSES ? 10 : 1);
+    if (is_left(&settings, MIN_CHILD_WEIGHT) && sf_objective_has_classes(objective))
+        settings.min_child_weight /= 100;
+    return settings;
+}
+
+static sf_cv *create_pilot(const sf_preset *self)
+{
+    sf_tree_settings settings = settings_for(self, (tree_kind)self->ended);
+    settings.learning_rate = kinds[self->ended].pilot_rate;
+    settings.rounds = PILOT_ROUNDS;
+    settings.early_stopping = PILOT_PATIENCE;
+    if (settings.preset_folds > 0)
+        settings.folds =
+            (size_t)fmin(ceil(ENOUGH_SCORED_ROWS * OWN_FOLDS / (double)self->rows), OWN_FOLDS);
+    return sf_cv_create(self->like, &settings);
+}
+
+static double score_of(const sf_preset *self, size_t kind)
+{
+    return self->curves[kind].scores[self->curves[kind].best];
+}
+
+static tree_kind best_kind(const sf_preset *self)
+{
+    size_t best = 0;
+    for (size_t kind = 1; kind < self->ended; kind++)
+        if (score_of(self, kind) < score_of(self, best)) best = kind;
+    return (tree_kind)best;
+}
+
+bool sf_preset_is_done(const sf_preset *preset)
+{
+    return preset->ended == (is_left(preset->settings, MAX_DEPTH) ? SF_MOST_PILOTS : 1);
+}
+
+size_t sf_preset_pilots(const sf_preset *preset)
+{
+    return preset->ended;
+}
+
+/* How far boosting goes is the rate times the rounds. */
+sf_tree_settings sf_preset_settings(const sf_preset *preset)
+{
+    const tree_kind kind = best_kind(preset);
+    const double distance =
+        stretch * kinds[kind].pilot_rate * (double)(preset->curves[kind].best + 1);
+    sf_tree_settings settings = settings_for(preset, kind);
+    const double most_rounds = (double)settings.rounds;
+    if (is_left(&settings, LEARNING_RATE)) {
+        const double least = is_left(&settings, ROUNDS) ? lowest_rate : 0;
+        settings.learning_rate = fmin(fmax(distance / most_rounds, least), kinds[kind].pilot_rate);
+    }
+    if (is_left(&settings, ROUNDS))
+        settings.rounds = (int64_t)fmin(ceil(distance / settings.learning_rate), most_rounds);
+    return settings;
+}
+
+static void log_pilot(const sf_preset *self, tree_kind kind)
+{
+    sf_log("preset: the pilot of depth %" PRId64 " has %s %.6g on held-out rows after round %zu",
+           settings_for(self, kind).max_depth, self->like->objective->metric, score_of(self, kind),
+           self->curves[kind].best + 1);
+    if (!sf_preset_is_done(self)) return;
+    const sf_tree_settings chosen = sf_preset_settings(self);
+    sf_log("preset: the trees get rounds = %" PRId64 ", learning_rate = %.3g, max_depth = %" PRId64
+           " and random_cuts = %" PRId64,
+           chosen.rounds, chosen.learning_rate, chosen.max_depth, chosen.random_cuts);
+}
+
+sf_status sf_preset_advance(sf_preset *preset, sf_training_set set, sf_error *error)
+{
+    sf_preset *self = preset;
+    if (!self->pilot) {
+        self->rows = sf_shards_rows(set.shards, SF_TRAINING);
+        self->pilot = create_pilot(self);
+    }
+    if (!sf_cv_is_done(self->pilot) && sf_cv_advance(self->pilot, set, SIZE_MAX, error))
+        return error->status;
+    if (!sf_cv_is_done(self->pilot)) return SF_OK;
+
+    const tree_kind kind = (tree_kind)self->ended++;
+    const sf_curve *mean = sf_cv_mean(self->pilot);
+    for (size_t round = 0; round < mean->rounds; round++)
+        sf_curve_add(&self->curves[kind], mean->scores[round]);
+    sf_cv_destroy(self->pilot);
+    self->pilot = NULL;
+    log_pilot(self, kind);
+    return SF_OK;
+}
+
+void sf_preset_save(const sf_preset *preset, sf_record *state)
+{
+    sf_record_put_integer(state, "rows", preset->rows);
+    for (size_t kind = 0; kind < preset->ended; kind++)
+        sf_record_put_doubles(state, kinds[kind].name, preset->curves[kind].scores,
+                              preset->curves[kind].rounds);
+    if (preset->pilot) sf_cv_save(preset->pilot, state);
+}
+
+sf_status sf_preset_restore(sf_preset *preset, const sf_record *state, sf_error *error)
+{
+    sf_preset *self = preset;
+    if (!state) return sf_record_reject("preset", error);
+    self->rows = sf_record_integer(state, "rows", error);
+    if (error->status || self->rows == 0) return error->status;
+    if (self->rows < 0) return sf_record_reject("preset/rows", error);
+    for (; !sf_preset_is_done(self); self->ended++) {
+        const char *name = kinds[self->ended].name;
+        if (!sf_record_find(state, name)) {
+            self->pilot = create_pilot(self);
+            return sf_cv_restore(self->pilot, state, error);
+        }
+        sf_curve *curve = &self->curves[self->ended];
+        if (sf_curve_restore(curve, state, name, SF_ANY_COUNT, error)) return error->status;
+        if (curve->rounds == 0) return sf_record_reject(name, error);
+    }
+    return SF_OK;
+}
+
+void sf_preset_write(const sf_preset *preset, sf_record *group)
+{
+    const sf_tree_settings chosen = sf_preset_settings(preset);
+    sf_record_put_integer(group, "rounds", chosen.rounds);
+    sf_record_put_double(group, "learning_rate", chosen.learning_rate);
+    sf_record_put_integer(group, "max_depth", chosen.max_depth);
+    sf_record_put_integer(group, "random_cuts", chosen.random_cuts);
+
+    int64_t depths[SF_MOST_PILOTS], rounds[SF_MOST_PILOTS];
+    double scores[SF_MOST_PILOTS];
+    for (size_t kind = 0; kind < preset->ended; kind++) {
+        depths[kind] = settings_for(preset, (tree_kind)kind).max_depth;
+        rounds[kind] = (int64_t)preset->curves[kind].best + 1;
+        scores[kind] = score_of(preset, kind);
+    }
+    sf_record_put_integers(group, "pilots/max_depth", depths, preset->ended);
+    sf_record_put_integers(group, "pilots/rounds", rounds, preset->ended);
+    sf_record_put_doubles(group, "pilots/score", scores, preset->ended);
+}

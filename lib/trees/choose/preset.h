@@ -1,0 +1,41 @@
+/* [trees] preset = accurate. A few short pilot fits, at a high rate, show on held-out rows how deep
+ * the trees should be and how far boosting should go. The model then goes that far in small steps.
+ *
+ * Every choice follows from the count of rows and the pilots' scores, which are all that a
+ * checkpoint needs beside the pilot that is under way. */
+#ifndef SF_TREES_CHOOSE_PRESET_H
+#define SF_TREES_CHOOSE_PRESET_H
+
+#include "trees/fit.h"
+
+typedef struct sf_preset sf_preset;
+
+/* Collective. One step, until it is done. `set` is as for sf_cv_advance. */
+sf_status sf_preset_advance(sf_preset *preset, sf_training_set set, sf_error *error);
+
+/* The rest is not collective. */
+
+/* The name of a bit of `left_to_preset`, or null past the last. */
+const char *sf_preset_key_name(size_t index);
+
+/* Notes what a job with a preset leaves out, and sets that to the most that may be chosen. */
+sf_status sf_preset_complete(sf_tree_settings *settings, sf_job_facts job, sf_error *error);
+
+/* Both arguments outlive it. */
+sf_preset *sf_preset_create(const sf_boosted_model *like, const sf_tree_settings *settings);
+void sf_preset_destroy(sf_preset *preset); /* accepts null */
+
+bool sf_preset_is_done(const sf_preset *preset);
+
+/* The pilots that have ended, of at most SF_MOST_PILOTS. */
+enum { SF_MOST_PILOTS = 3 };
+size_t sf_preset_pilots(const sf_preset *preset);
+
+void sf_preset_save(const sf_preset *preset, sf_record *state);
+sf_status sf_preset_restore(sf_preset *preset, const sf_record *state, sf_error *error);
+
+/* These are for when it is done. The first gives a shallow copy. */
+sf_tree_settings sf_preset_settings(const sf_preset *preset);
+void sf_preset_write(const sf_preset *preset, sf_record *group);
+
+#endif
