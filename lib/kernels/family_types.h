@@ -40,7 +40,8 @@ typedef struct {
     sf_link link;
     sf_variance variance;
     double parameter;
-    bool is_observed; /* the curvature is the row's own, and not its expectation */
+    bool is_observed;   /* the curvature is the row's own, and not its expectation */
+    double least_share; /* of the expected curvature, below which that does not fall */
 } sf_family_form;
 
 /* Columns of a tile, each less its shift. Arrays are [count]. */

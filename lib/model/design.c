@@ -231,8 +231,9 @@ char *sf_design_name(const sf_design *design, size_t column)
     const sf_design_block *block = sf_design_block_of(design, column);
     char *name = NULL;
     for (size_t i = 0; i < block->term->factor_count; i++) {
-        char *own = name_factor(design->levels, &block->term->factors[i],
-                                sf_design_index(block->term, i, column - block->first, block->part));
+        char *own =
+            name_factor(design->levels, &block->term->factors[i],
+                        sf_design_index(block->term, i, column - block->first, block->part));
         char *longer = sf_format("%s%s%s", i ? name : "", i ? ":" : "", own);
         free(own);
         free(name);
@@ -277,4 +278,13 @@ size_t *sf_design_origins(const sf_design *design, const sf_design *part)
     }
     for (size_t t = 0; t < design->target_count; t++) origins[design->count + t] = part->count + t;
     return origins;
+}
+
+const sf_design_block *sf_design_widest_keyed(const sf_design *design)
+{
+    const sf_design_block *widest = NULL;
+    for (size_t b = 0; b < design->block_count; b++)
+        if (design->blocks[b].is_keyed && (!widest || design->blocks[b].width > widest->width))
+            widest = &design->blocks[b];
+    return widest;
 }

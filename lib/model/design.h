@@ -35,7 +35,7 @@ typedef struct {
 
 /* What a design has beside its features. */
 typedef struct {
-    sf_strings texts;  /* of the terms; borrowed */
+    sf_strings texts;    /* of the terms; borrowed */
     size_t term_columns; /* how many features, the last, are read only for those terms */
 } sf_design_formula;
 
@@ -64,6 +64,9 @@ sf_status sf_design_create_with(const sf_levels *levels, sf_design_formula formu
 
 /* Accepts {0}. */
 void sf_design_free(sf_design *design);
+
+/* Null if no block is keyed. */
+const sf_design_block *sf_design_widest_keyed(const sf_design *design);
 
 static inline const sf_design_block *sf_design_block_of(const sf_design *design, size_t column)
 {

@@ -32,6 +32,10 @@ static const struct {
 };
 /* clang-format on */
 
+/* A row's own curvature may be 0 or negative, which no Gram matrix takes. The expected one would
+ * not do in its place: where a model fits badly, steps that take it overshoot for ever. */
+static const double least_curvature_share = 1.0 / 16;
+
 const char *sf_family_name(size_t index)
 {
     return index < SF_FAMILY_COUNT ? families[index].name : NULL;
@@ -162,8 +166,20 @@ sf_status sf_target_mean_check(sf_distribution distribution, const char *name, d
                    name, mean, sf_link_name(distribution.link));
 }
 
-/* Those whose log-likelihood is concave in the margin, and whose link is not the canonical one. */
+/* The two are the same under a family's canonical link. */
 bool sf_curvatures_differ(sf_distribution distribution)
+{
+    switch (variance_of(distribution)) {
+    case SF_VARIANCE_CONSTANT: return distribution.link != SF_LINK_IDENTITY;
+    case SF_VARIANCE_BINOMIAL: return distribution.link != SF_LINK_LOGIT;
+    case SF_VARIANCE_POISSON: return distribution.link != SF_LINK_LOG;
+    case SF_VARIANCE_GAMMA: return distribution.link != SF_LINK_INVERSE;
+    default: return true;
+    }
+}
+
+/* Whether a link that is not the canonical one keeps the log-likelihood concave in the margin. */
+static bool is_concave(sf_distribution distribution)
 {
     const sf_link link = distribution.link;
     switch (variance_of(distribution)) {
@@ -178,9 +194,11 @@ bool sf_curvatures_differ(sf_distribution distribution)
 double sf_distribution_weigh(sf_distribution distribution, sf_curvature curvature,
                              const sf_kernels *kernels, const sf_family_rows *rows)
 {
-    const sf_family_form form = {
-        distribution.link, variance_of(distribution), distribution.parameter,
-        curvature == SF_QUICKEST_CURVATURE && sf_curvatures_differ(distribution)};
+    const bool is_observed =
+        curvature == SF_QUICKEST_CURVATURE && sf_curvatures_differ(distribution);
+    const sf_family_form form = {distribution.link, variance_of(distribution),
+                                 distribution.parameter, is_observed,
+                                 is_concave(distribution) ? 0 : least_curvature_share};
     return kernels->weigh_margins(form, rows);
 }
 

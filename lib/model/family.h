@@ -65,7 +65,7 @@ sf_status sf_target_mean_check(sf_distribution distribution, const char *name, d
 
 /* Which second derivative a row's working weight is. */
 typedef enum {
-    SF_QUICKEST_CURVATURE, /* its own where that is never negative, for Newton's steps */
+    SF_QUICKEST_CURVATURE, /* its own, but kept above 0, for Newton's steps */
     SF_EXPECTED_CURVATURE  /* Fisher's information, for standard errors */
 } sf_curvature;
 

@@ -105,6 +105,29 @@ class ElasticNets(JobTest):
                 self.assert_path(results, x, lambda margins: y - mean_at(margins), np.ones(50),
                                  ratio, x.std(0), y.std() if family == "gaussian" else 1)
 
+    def test_a_column_of_many_levels(self):
+        rows = 3000
+        a, w = self.random.normal(size=rows), self.random.uniform(0.5, 2, rows)
+        shop, day = self.random.permutation(rows) % 500, self.random.integers(0, 40, rows)
+        y = self.random.poisson(np.exp(a / 3 + np.sin(shop) / 2 + day / 40))
+        write_table("part.h5", {"a": a, "day": day, "shop": shop, "w": w, "y": y})
+        x = np.column_stack([a, np.eye(40)[day], np.eye(500)[shop]])
+        for family, ratio in (("gaussian", 1), ("poisson", 1), ("poisson", 0)):
+            with self.subTest(family=family, ratio=ratio):
+                results = run(LINEAR + "input.weight=w input.categorical=day,shop "
+                              f"linear.family={family} linear.l1_ratio={ratio} "
+                              "linear.lambda=0.1,0.01,0.0001 validation.folds=2")
+                mean_at = np.exp if family == "poisson" else np.array
+                self.assert_path(results, x, lambda margins: y - mean_at(margins), w, ratio,
+                                 deviations(x, w))
+
+    def test_more_levels_than_a_dense_matrix_takes_are_not_0(self):
+        shop = np.arange(10000) % 5000
+        write_table("part.h5", {"shop": shop, "y": self.random.normal(size=5000)[shop]})
+        results = run(LINEAR + "input.categorical=shop linear.lambda=1e-6")
+        self.assertGreater(np.count_nonzero(results["linear/coefficients"]), 4900)
+        self.assertLess(results["linear/rmse"], 1e-3)
+
     def test_scikit_learn_agrees_on_a_target_of_unit_variance(self):
         x = self.random.normal(size=(300, 8)) @ self.random.normal(size=(8, 8))
         y = x[:, 0] - x[:, 3] + self.random.normal(size=300)

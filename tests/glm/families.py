@@ -44,6 +44,17 @@ class Families(JobTest):
                 close(results["linear/aic"], 12 - 2 * results["linear/log_likelihood"], 1e-14)
                 close(predict()["linear/prediction"], peer.mu, 1e-8)
 
+    def test_a_link_that_fits_badly_still_converges(self):
+        x = self.random.uniform(0.2, 3, 2000)
+        y = 100 * x ** 3 * self.random.gamma(20, 1 / 20, 2000) + 1
+        write_table("part.h5", {"x": x, "y": y})
+        for family, power in (("poisson", 1), ("gamma", 2)):
+            with self.subTest(family):
+                run(LINEAR + f"linear.family={family} linear.link=identity")
+                mean = predict()["linear/prediction"]
+                terms = ((y - mean) / mean ** power)[:, None] * with_ones(x)
+                close(terms.sum(0) / abs(terms).sum(0), 0, atol=1e-8)
+
     def test_tweedie_likelihood_is_the_sum_over_the_number_of_claims(self):
         table, _ = sample(self.random, "tweedie", "log", 300)
         table["w"][:5] = 300  # so that some rows have thousands of terms

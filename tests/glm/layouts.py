@@ -65,6 +65,14 @@ class Layouts(JobTest):
         self.assert_same_bits(results, expected)
         self.assertTrue(any("quantiles" in activity for activity in results["resumed"]))
 
+    def test_an_elastic_net_with_many_levels(self):
+        shop, a = np.arange(2000) % 450, self.random.normal(size=2000)
+        write_table("part.h5", {"a": a, "shop": shop, "y": a + np.sin(shop) > 0})
+        settings = LINEAR + "input.categorical=shop linear.family=binomial linear.lambda=0.01"
+        expected = run(settings, ranks=2)
+        self.forget()
+        self.assert_same_bits(run_in_pieces(settings, [(1, 1), (1, 2)]), expected)
+
     def test_a_wide_model_on_two_ranks(self):
         x = self.random.normal(size=(2600, 1030))
         y = self.random.poisson(np.exp(2 + x[:, 0] / 3))

@@ -80,7 +80,7 @@ static void scores_and_curvatures_are_the_derivatives_of_the_deviance(void **sta
     (void)state;
     for (int link = 0; link < SF_LINK_COUNT; link++)
         for (int variance = 0; variance <= SF_VARIANCE_POWER; variance++)
-            check_derivatives((sf_family_form){(sf_link)link, (sf_variance)variance, 1.3, true});
+            check_derivatives((sf_family_form){(sf_link)link, (sf_variance)variance, 1.3, true, 0});
 }
 
 int main(void)

@@ -43,8 +43,9 @@ SF_SPECIALISED __attribute__((flatten)) void vary_run(sf_variance variance, sf_f
         const double ratio = run->slope[r] / row.variance, score = ratio * row.residual;
         const double correction = masked(score * (run->bend[r] - ratio * row.growth), observed);
         scores[r] = masked(weights[r] * score, counts);
-        curvatures[r] =
-            masked(weights[r] * sf_at_least(ratio * run->slope[r] - correction, 0), counts);
+        const double expected = ratio * run->slope[r];
+        curvatures[r] = masked(
+            weights[r] * sf_at_least(expected - correction, form.least_share * expected), counts);
         run->deviance[r] = masked(weights[r] * row.deviance, counts);
     }
 }

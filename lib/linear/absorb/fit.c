@@ -136,8 +136,8 @@ static void solve(const sf_effect_fit *fit, double *changes, double *variances)
         l1[c] = is_free ? 0 : INFINITY;
         changes[c] = products[columns * width + c];
     }
-    const sf_quadratic quadratic = {width,      products,         l1,
-                                    l1 + width, context->kernels, context->team->threads};
+    const sf_quadratic quadratic = {
+        width, products, l1, l1 + width, context->kernels, context->team->threads, NULL};
     sf_quadratic_invert(&quadratic, variances, changes, 1);
     free(l1);
 }

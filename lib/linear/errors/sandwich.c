@@ -113,7 +113,8 @@ static size_t divide(const covariance *self, const double *l1, double *side)
     const sf_context *context = self->of->context;
     double *zeros = sf_alloc(2 * self->count, sizeof *zeros);
     const sf_quadratic quadratic = {self->count, self->matrix,     l1 ? l1 : zeros,
-                                    zeros,       context->kernels, context->team->threads};
+                                    zeros,       context->kernels, context->team->threads,
+                                    NULL};
     const size_t rank = sf_quadratic_invert(&quadratic, zeros + self->count, side, side != NULL);
     free(zeros);
     return rank;

@@ -53,6 +53,8 @@ static double fit_bytes(const extent *of)
     if (!sf_linear_needs_descent(of->settings, of->distribution))
         return vectors + 2 * whole_gram_bytes(of) +
                (of->design ? sf_elimination_bytes(of->context, of->design) : 0);
+    if (sf_working_set_is_sparse(of->design, of->outputs))
+        return vectors + 3 * whole_gram_bytes(of) + sf_elimination_bytes(of->context, of->design);
     const size_t columns = sf_min(working_columns(of), sf_working_set_limit(of->outputs));
     const size_t pairs = sf_max(of->outputs * (of->outputs - 1) / 2, 1);
     const double gram = columns == of->columns && !sf_gram_is_wide(of->dense)
@@ -76,7 +78,7 @@ size_t sf_glm_fits_together(const sf_glm *glm)
 static double solver_bytes(const extent *of, size_t fits)
 {
     const size_t threads = of->context->team->threads;
-    if (!sf_gram_path_serves(of->settings, of->distribution, of->columns, of->dense))
+    if (!sf_gram_path_serves(of->settings, of->distribution, of->design, of->columns, of->dense))
         return (double)sf_min(fits, fits_together(of)) * fit_bytes(of) +
                sf_block_sums_bytes(4 * fits * of->columns, threads);
     return (double)fits * whole_gram_bytes(of) +
@@ -158,7 +160,8 @@ void sf_glm_explain(const sf_context *context, const void *settings)
            sf_link_name(distribution.link));
     explain_penalty(settings);
     sf_sandwich_explain(settings);
-    if (sf_gram_path_serves(settings, distribution, schema->feature_count, schema->feature_count))
+    if (sf_gram_path_serves(settings, distribution, NULL, schema->feature_count,
+                            schema->feature_count))
         return;
     char *bytes = sf_format_bytes(sf_feed_room(table));
     printf("Its rows are kept in memory if all ranks together have about %s to spare, and are "

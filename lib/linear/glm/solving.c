@@ -7,7 +7,8 @@
 static bool takes_grams(const sf_glm_task *self)
 {
     const sf_glm *glm = &self->glm;
-    return sf_gram_path_serves(glm->settings, glm->distribution, glm->columns, glm->dense_count);
+    return sf_gram_path_serves(glm->settings, glm->distribution, &glm->terms->design, glm->columns,
+                               glm->dense_count);
 }
 
 static bool takes_steps(const sf_glm_task *self)

@@ -23,10 +23,8 @@ struct sf_elimination {
 
 double sf_elimination_bytes(const sf_context *context, const sf_design *design)
 {
-    size_t lead = 0;
-    for (size_t b = 0; b < design->block_count; b++)
-        if (design->blocks[b].is_keyed) lead = sf_max(lead, design->blocks[b].width);
-    return sf_cholesky_bytes(context->team->threads, design->count + 1, lead);
+    const sf_design_block *lead = sf_design_widest_keyed(design);
+    return sf_cholesky_bytes(context->team->threads, design->count + 1, lead ? lead->width : 0);
 }
 
 /* The widest keyed block whose columns are orthogonal, or SF_NOT_FOUND. Only fills spoil that. */

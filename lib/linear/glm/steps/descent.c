@@ -28,9 +28,36 @@ typedef struct {
     size_t rank;
 } face;
 
+static double unpenalised_diagonal(const sf_quadratic *quadratic, size_t j)
+{
+    return quadratic->matrix ? quadratic->matrix[j * quadratic->count + j]
+                             : quadratic->sparse->diagonal[j];
+}
+
 static double diagonal_of(const sf_quadratic *quadratic, size_t j)
 {
-    return quadratic->matrix[j * quadratic->count + j] + quadratic->l2[j];
+    return unpenalised_diagonal(quadratic, j) + quadratic->l2[j];
+}
+
+static void add_row(const sf_quadratic *quadratic, size_t j, double factor, double *restrict sums)
+{
+    if (factor == 0) return;
+    if (!quadratic->matrix) {
+        sf_sparse_rows_add(quadratic->sparse, j, factor, sums);
+        return;
+    }
+    const size_t count = quadratic->count;
+    const double *restrict row = quadratic->matrix + j * count;
+    for (size_t i = 0; i < count; i++) sums[i] += factor * row[i];
+}
+
+/* `space` is [count]. */
+static const double *row_of(const sf_quadratic *quadratic, size_t j, double *space)
+{
+    if (quadratic->matrix) return quadratic->matrix + j * quadratic->count;
+    memset(space, 0, quadratic->count * sizeof *space);
+    add_row(quadratic, j, 1, space);
+    return space;
 }
 
 static bool is_movable(const sf_quadratic *quadratic, size_t j)
@@ -40,11 +67,7 @@ static bool is_movable(const sf_quadratic *quadratic, size_t j)
 
 static void move_to(const descent *self, size_t j, double value)
 {
-    const size_t count = self->quadratic->count;
-    const double *restrict row = self->quadratic->matrix + j * count;
-    const double change = value - self->unknowns[j];
-    double *restrict slopes = self->slopes;
-    for (size_t i = 0; change != 0 && i < count; i++) slopes[i] -= change * row[i];
+    add_row(self->quadratic, j, self->unknowns[j] - value, self->slopes);
     self->unknowns[j] = value;
 }
 
@@ -60,7 +83,7 @@ static lengths sweep(const descent *self)
     for (size_t j = 0; j < quadratic->count; j++) {
         if (!is_movable(quadratic, j)) continue;
         const double diagonal = diagonal_of(quadratic, j), old = self->unknowns[j];
-        const double pull = self->slopes[j] + quadratic->matrix[j * quadratic->count + j] * old;
+        const double pull = self->slopes[j] + unpenalised_diagonal(quadratic, j) * old;
         const double excess = fabs(pull) - quadratic->l1[j];
         const double value = excess > 0 ? copysign(excess, pull) / diagonal : 0;
         move_to(self, j, value);
@@ -70,23 +93,34 @@ static lengths sweep(const descent *self)
     return found;
 }
 
-/* `unknowns` is null to take all that can move. A `damping` raises the diagonal by that share, so
+/* Appends the members that lead, or the others. `unknowns` is null to take all that can move. */
+static void list_members(const sf_quadratic *quadratic, const double *unknowns, bool leading,
+                         face *on)
+{
+    for (size_t j = 0; j < quadratic->count; j++) {
+        const bool leads = !quadratic->matrix && sf_sparse_rows_leads(quadratic->sparse, j);
+        const bool is_held = unknowns && unknowns[j] == 0 && quadratic->l1[j] > 0;
+        if (leads == leading && is_movable(quadratic, j) && !is_held) on->members[on->count++] = j;
+    }
+}
+
+/* A `damping` raises the diagonal by that share, so
  * that no unknown is skipped: a step along a dependence then goes on until one of them is 0. */
 static face factor_face(const sf_quadratic *quadratic, const double *unknowns, double damping)
 {
     face on = {.members = sf_alloc(quadratic->count, sizeof(size_t)),
                .units = sf_alloc(quadratic->count, sizeof(double))};
-    double *floors = sf_alloc(quadratic->count, sizeof *floors);
-    for (size_t j = 0; j < quadratic->count; j++) {
-        if (!is_movable(quadratic, j) || (unknowns && unknowns[j] == 0 && quadratic->l1[j] > 0))
-            continue;
-        floors[on.count] = least_pivot;
-        on.units[on.count] = 1 / sqrt(diagonal_of(quadratic, j) * (1 + damping));
-        on.members[on.count++] = j;
-    }
-    on.factor = sf_cholesky_create(quadratic->kernels, quadratic->threads, on.count, 0);
+    list_members(quadratic, unknowns, true, &on);
+    const size_t lead = on.count;
+    list_members(quadratic, unknowns, false, &on);
+    double *floors = sf_alloc(2 * quadratic->count, sizeof *floors);
     for (size_t a = 0; a < on.count; a++) {
-        const double *row = quadratic->matrix + on.members[a] * quadratic->count;
+        floors[a] = least_pivot;
+        on.units[a] = 1 / sqrt(diagonal_of(quadratic, on.members[a]) * (1 + damping));
+    }
+    on.factor = sf_cholesky_create(quadratic->kernels, quadratic->threads, on.count, lead);
+    for (size_t a = lead; a < on.count; a++) {
+        const double *row = row_of(quadratic, on.members[a], floors + quadratic->count);
         for (size_t b = 0; b < a; b++)
             *sf_cholesky_entry(&on.factor, a, b) = row[on.members[b]] * on.units[a] * on.units[b];
     }
@@ -183,10 +217,10 @@ static sf_descent_outcome solve_face(const descent *self, double damping)
     return outcome;
 }
 
-static bool is_smooth(const sf_quadratic *quadratic)
+static bool is_unpenalised(const sf_quadratic *quadratic)
 {
     for (size_t j = 0; j < quadratic->count; j++)
-        if (is_movable(quadratic, j) && quadratic->l1[j] > 0) return false;
+        if (is_movable(quadratic, j) && quadratic->l1[j] + quadratic->l2[j] > 0) return false;
     return true;
 }
 
@@ -201,12 +235,21 @@ static bool zeros_hold(const descent *self)
     return true;
 }
 
-/* Sweeps for about as long as a factor would take. They have settled if their moves shrink so fast
+/* As many as take about as long as a factor, whose arithmetic is some 8 times faster. */
+static size_t sweeps_for_a_factor(const sf_quadratic *quadratic)
+{
+    if (quadratic->matrix) return quadratic->count / 24;
+    const sf_sparse_rows *rows = quadratic->sparse;
+    const size_t rest = rows->order - rows->lead;
+    return rest * rest * (rows->lead + rest / 3) / 8 / (rows->order + rows->starts[rows->order]);
+}
+
+/* The sweeps have settled if their moves shrink so fast
  * that all those to come add up to little. */
 static bool sweeps_settle(const descent *self, double accuracy, double *travelled)
 {
     double last = 0;
-    for (size_t i = 0; i < 4 + self->quadratic->count / 24; i++) {
+    for (size_t i = 0; i < 4 + sweeps_for_a_factor(self->quadratic); i++) {
         const lengths found = sweep(self);
         const double length = sqrt(found.moves);
         *travelled += length;
@@ -223,7 +266,7 @@ sf_descent_outcome sf_quadratic_minimise(const sf_quadratic *quadratic, double a
     descent self = {.quadratic = quadratic};
     self.unknowns = unknowns;
     self.slopes = slopes;
-    if (is_smooth(quadratic)) return solve_face(&self, 0);
+    if (is_unpenalised(quadratic)) return solve_face(&self, 0);
     double travelled = 0;
     bool keeps_signs = true, has_settled = false;
     for (size_t round = 0; round < MOST_ROUNDS && !has_settled; round++) {
@@ -240,10 +283,7 @@ double sf_quadratic_form(const sf_quadratic *quadratic, const double *vector, do
 {
     const size_t count = quadratic->count;
     memset(product, 0, count * sizeof *product);
-    for (size_t j = 0; j < count; j++) {
-        const double *restrict row = quadratic->matrix + j * count, factor = vector[j];
-        for (size_t i = 0; factor != 0 && i < count; i++) product[i] += factor * row[i];
-    }
+    for (size_t j = 0; j < count; j++) add_row(quadratic, j, vector[j], product);
     double sum = 0;
     for (size_t j = 0; j < count; j++) sum += vector[j] * product[j];
     return sum;

@@ -6,6 +6,7 @@
 #define SF_LINEAR_GLM_STEPS_DESCENT_H
 
 #include "kernels/kernels.h"
+#include "linear/glm/steps/sparse_rows.h"
 
 /* Arrays are [count]. The penalty is Σ l1·|x| + l2·x² / 2; an infinite l1 keeps an unknown. */
 typedef struct {
@@ -14,11 +15,12 @@ typedef struct {
     const double *l1, *l2;
     const sf_kernels *kernels; /* these two are for its factors */
     size_t threads;
+    const sf_sparse_rows *sparse; /* stands for a matrix that is null */
 } sf_quadratic;
 
 typedef struct {
     bool has_settled;
-    size_t rank; /* if no l1 is between 0 and infinity; the other unknowns have not moved */
+    size_t rank; /* if nothing that can move has a penalty; the other unknowns have not moved */
 } sf_descent_outcome;
 
 /* Moves `unknowns` to the minimum, to within about `accuracy` of the way. `slopes` is the negative

@@ -25,10 +25,11 @@ typedef struct {
 } scatter;
 
 bool sf_gram_path_serves(const sf_linear_settings *settings, sf_distribution distribution,
-                         size_t columns, size_t dense)
+                         const sf_design *design, size_t columns, size_t dense)
 {
     return sf_is_least_squares(distribution) && sf_linear_needs_descent(settings, distribution) &&
-           !sf_gram_is_wide(dense) && columns <= SF_MAX_WORKING_COLUMNS;
+           !sf_gram_is_wide(dense) && columns <= SF_MAX_WORKING_COLUMNS &&
+           !sf_working_set_is_sparse(design, 1);
 }
 
 sf_gram_path *sf_gram_path_create(sf_glm *glm)
@@ -168,8 +169,8 @@ static bool solve_fit(const sf_gram_path *self, const scatter *parts, size_t fit
     sf_fit_moments moments;
     scatter equations = equations_of(self, parts, fit, &moments);
     sf_penalty penalty = sf_penalty_create(glm);
-    const sf_quadratic quadratic = {self->order, equations.products,    penalty.l1,
-                                    penalty.l2,  glm->context->kernels, 1};
+    const sf_quadratic quadratic = {
+        self->order, equations.products, penalty.l1, penalty.l2, glm->context->kernels, 1, NULL};
     double *unknowns = sf_alloc(self->order, sizeof *unknowns);
     double *slopes = sf_copy(gradient_of(self, &equations), self->order, sizeof *slopes);
     bool has_settled = true;

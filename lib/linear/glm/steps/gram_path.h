@@ -8,9 +8,10 @@
 
 typedef struct sf_gram_path sf_gram_path;
 
-/* Not collective. Whether it serves a model with so many columns, and so many without levels. */
+/* Not collective. Whether it serves a model with so many columns, and so many without levels.
+ * `design` is null until the levels are known. */
 bool sf_gram_path_serves(const sf_linear_settings *settings, sf_distribution distribution,
-                         size_t columns, size_t dense);
+                         const sf_design *design, size_t columns, size_t dense);
 
 sf_gram_path *sf_gram_path_create(sf_glm *glm);
 void sf_gram_path_destroy(sf_gram_path *self); /* accepts null */

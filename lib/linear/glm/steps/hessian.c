@@ -148,6 +148,22 @@ double *sf_hessian_matrix(const sf_hessian *hessian)
     return matrix;
 }
 
+sf_sparse_rows sf_hessian_rows(const sf_hessian *hessian)
+{
+    const size_t ones = hessian->columns.count;
+    sf_gram_moments moments = sf_gram_moments_of(*hessian->grams);
+    sf_products products = sf_gram_list(*hessian->grams);
+    products.diagonal = sf_resize(products.diagonal, ++products.order, sizeof(double));
+    products.diagonal[ones] = moments.weight;
+    for (size_t c = 0; moments.weight > 0 && c < ones; c++)
+        sf_products_add(&products, ones, c, moments.weight * moments.means[c]);
+    const sf_design_block *lead = sf_design_widest_keyed(&hessian->glm->terms->design);
+    const sf_sparse_rows rows = sf_sparse_rows_create(&products, lead->first, lead->width);
+    sf_products_free(&products);
+    sf_gram_moments_free(&moments);
+    return rows;
+}
+
 void sf_hessian_save(const sf_hessian *hessian, sf_record *state)
 {
     sf_column_list_save(hessian->columns, state);

@@ -4,6 +4,7 @@
 #define SF_LINEAR_GLM_STEPS_HESSIAN_H
 
 #include "linear/glm/rows/batch.h"
+#include "linear/glm/steps/sparse_rows.h"
 #include "linear/gram/gram.h"
 
 /* Some design columns, in rising order. */
@@ -38,6 +39,9 @@ void sf_hessian_merge(sf_hessian *hessian);
 /* Square, with for each output the listed columns about their centres and then the intercept. Every
  * rank gets all of it, to free. */
 double *sf_hessian_matrix(const sf_hessian *hessian);
+
+/* The same, for one output and all the columns of a design that has keyed blocks. */
+sf_sparse_rows sf_hessian_rows(const sf_hessian *hessian);
 
 /* All products of a Gram matrix, on every rank, to free. */
 double *sf_gram_local_products(const sf_gram *gram);

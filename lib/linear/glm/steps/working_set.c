@@ -9,6 +9,9 @@
 /* Up to so many columns without levels, leaving some out saves less than a change of set costs. */
 enum { FEW_COLUMNS = 256 };
 
+/* Up to so many levels in the widest block, a dense matrix is quick enough. */
+enum { FEW_LEVELS = 400 };
+
 /* A new set has at least so many columns that are still 0. */
 enum { SPARE_COLUMNS = 32 };
 
@@ -19,8 +22,10 @@ typedef struct {
     sf_stepper base;
     sf_hessian *open; /* that this pass sums, or null */
     sf_column_list columns;
-    double *matrix; /* of those; null before the first */
-    int64_t rank;   /* the highest that it has had without a penalty */
+    double *matrix;     /* of those; null before the first */
+    sf_hessian *summed; /* these two take its place if it is sparse */
+    sf_sparse_rows sparse;
+    int64_t rank; /* the highest that it has had without a penalty */
 } working_set;
 
 static bool has_lasso(const sf_linear_settings *settings)
@@ -39,8 +44,27 @@ size_t sf_working_set_limit(size_t outputs)
     return sf_min(SF_MAX_WORKING_COLUMNS, SF_MAX_WORKING_UNKNOWNS / outputs - 1);
 }
 
+bool sf_working_set_is_sparse(const sf_design *design, size_t outputs)
+{
+    const sf_design_block *lead = design ? sf_design_widest_keyed(design) : NULL;
+    return outputs == 1 && lead && lead->width > FEW_LEVELS &&
+           design->count - lead->width <= SF_MAX_WORKING_COLUMNS &&
+           !sf_gram_is_wide(design->count - design->keyed_count);
+}
+
+static bool is_sparse(const sf_glm *glm)
+{
+    return sf_working_set_is_sparse(&glm->terms->design, glm->outputs);
+}
+
+static bool has_matrix(const working_set *self)
+{
+    return self->matrix || self->summed;
+}
+
 static bool is_whole(const sf_glm *glm)
 {
+    if (is_sparse(glm)) return true;
     return sf_working_set_is_whole(glm->settings, glm->columns, glm->dense_count) &&
            glm->columns <= sf_working_set_limit(glm->outputs);
 }
@@ -60,6 +84,8 @@ static void destroy(sf_stepper *stepper)
 {
     working_set *self = (working_set *)stepper;
     sf_hessian_destroy(self->open);
+    sf_hessian_destroy(self->summed);
+    sf_sparse_rows_free(&self->sparse);
     free(self->columns.items);
     free(self->matrix);
     free(self);
@@ -166,7 +192,7 @@ static sf_status plan(sf_stepper *stepper, const sf_step_origin *origin, const s
     sf_hessian_destroy(self->open);
     self->open = NULL;
     if (is_whole(glm)) {
-        if (wants_hessian || !self->matrix)
+        if (wants_hessian || !has_matrix(self))
             self->open = sf_hessian_create(glm, sf_all_columns(glm));
         return SF_OK;
     }
@@ -227,12 +253,27 @@ static void correct_matrix(working_set *self, const sf_step_origin *origin,
     free(moved);
 }
 
+/* Takes over `summed`, which is merged. A checkpoint holds its sums, and not the rows. */
+static void adopt_sparse(working_set *self, sf_hessian *summed)
+{
+    sf_hessian_destroy(self->summed);
+    sf_sparse_rows_free(&self->sparse);
+    self->summed = summed;
+    self->sparse = sf_hessian_rows(summed);
+    if (!self->columns.items) self->columns = sf_all_columns(self->base.glm);
+}
+
 static void take(sf_stepper *stepper, const sf_step_origin *origin, const sf_step_origin *last)
 {
     working_set *self = (working_set *)stepper;
     if (!self->open) {
         if (self->matrix && last && !sf_is_least_squares(stepper->glm->distribution))
             correct_matrix(self, origin, last);
+        return;
+    }
+    if (is_sparse(stepper->glm)) {
+        adopt_sparse(self, self->open);
+        self->open = NULL;
         return;
     }
     free(self->matrix);
@@ -247,8 +288,8 @@ static void take(sf_stepper *stepper, const sf_step_origin *origin, const sf_ste
 static sf_quadratic quadratic_of(const working_set *self, const double *l1, const double *l2)
 {
     const sf_context *context = self->base.glm->context;
-    return (sf_quadratic){order_of(self),   self->matrix,          l1, l2,
-                          context->kernels, context->team->threads};
+    return (sf_quadratic){order_of(self),   self->matrix,           l1,           l2,
+                          context->kernels, context->team->threads, &self->sparse};
 }
 
 /* Other ranks may have kernels that round differently, so all take the first one's answer. */
@@ -258,7 +299,7 @@ static void solve(sf_stepper *stepper, const sf_step_origin *origin, sf_newton_s
     const sf_glm *glm = stepper->glm;
     memset(step->changes, 0, glm->parameters * sizeof *step->changes);
     step->is_provisional = true;
-    if (!self->matrix) return;
+    if (!has_matrix(self)) return;
 
     const size_t order = order_of(self);
     double *l1 = gather(self, origin->penalty->l1), *l2 = gather(self, origin->penalty->l2);
@@ -309,9 +350,25 @@ static void save(const sf_stepper *stepper, sf_record *state)
     const working_set *self = (const working_set *)stepper;
     sf_record_put_integer(state, "rank", self->rank);
     if (self->open) sf_hessian_save(self->open, sf_record_group(state, "open"));
+    if (self->summed) sf_hessian_save(self->summed, sf_record_group(state, "summed"));
     if (!self->matrix) return;
     sf_column_list_save(self->columns, state);
     sf_record_put_doubles(state, "matrix", self->matrix, order_of(self) * order_of(self));
+}
+
+static sf_status restore_sparse(working_set *self, const sf_record *state, sf_error *error)
+{
+    const sf_glm *glm = self->base.glm;
+    const sf_record *saved = sf_record_find(state, "summed");
+    sf_hessian *summed = saved ? sf_hessian_restore(glm, saved, error) : NULL;
+    if ((summed && summed->columns.count != glm->columns) ||
+        (self->open && self->open->columns.count != glm->columns))
+        sf_record_reject("columns", error);
+    if (summed && !error->status)
+        adopt_sparse(self, summed);
+    else
+        sf_hessian_destroy(summed);
+    return error->status;
 }
 
 static sf_status restore(sf_stepper *stepper, const sf_record *state, sf_error *error)
@@ -320,6 +377,7 @@ static sf_status restore(sf_stepper *stepper, const sf_record *state, sf_error *
     self->rank = sf_record_integer(state, "rank", error);
     const sf_record *open = sf_record_find(state, "open");
     if (open) self->open = sf_hessian_restore(stepper->glm, open, error);
+    if (is_sparse(stepper->glm)) return restore_sparse(self, state, error);
     if (!sf_record_find(state, "matrix")) return error->status;
     self->columns = sf_column_list_load(stepper->glm, state, error);
     const sf_record *saved =

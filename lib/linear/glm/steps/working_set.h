@@ -2,7 +2,8 @@
  *
  * With many columns it covers only a working set of them: those that are not 0, and those that the
  * gradient pulls hardest. Along a path it is corrected from the gradients by the BFGS formula, and
- * summed anew only when that serves badly. */
+ * summed anew only when that serves badly. Beside a column of many levels it is sparse
+ * instead: it then covers all columns, and is never corrected. */
 #ifndef SF_LINEAR_GLM_STEPS_WORKING_SET_H
 #define SF_LINEAR_GLM_STEPS_WORKING_SET_H
 
@@ -17,7 +18,10 @@ sf_stepper *sf_working_set_create(const sf_glm *glm);
 /* The most columns in a set. */
 size_t sf_working_set_limit(size_t outputs);
 
-/* Whether the set is all columns from the start. */
+/* `design` is null until the levels are known. */
+bool sf_working_set_is_sparse(const sf_design *design, size_t outputs);
+
+/* Unless it is sparse, whether the set is all columns from the start. */
 bool sf_working_set_is_whole(const sf_linear_settings *settings, size_t columns, size_t dense);
 
 /* Refuses a model that needs all its columns at once, and has too many. */
