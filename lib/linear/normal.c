@@ -46,7 +46,7 @@ static void measure_columns(sf_normal *self, const sf_gram *gram, const double *
     sf_gram_moments_free(&moments);
 }
 
-sf_normal *sf_normal_create(const sf_gram *gram, const double *penalties)
+static sf_normal *create(const sf_gram *gram, const double *penalties, const double *least_floors)
 {
     const sf_gram_plan *plan = sf_gram_plan_of(gram);
     const size_t count = plan->terms->design.count;
@@ -61,6 +61,7 @@ sf_normal *sf_normal_create(const sf_gram *gram, const double *penalties)
                         .products = sf_gram_list(gram)};
     double *floors = sf_alloc(count, sizeof *floors);
     measure_columns(self, gram, penalties, floors);
+    for (size_t c = 0; least_floors && c < count; c++) floors[c] = fmax(floors[c], least_floors[c]);
     sf_products_scale(&self->products, self->factors);
     sf_elimination_set_floors(&plan->terms->design, &self->products, self->factors, floors);
     for (size_t c = 0; c < count; c++)
@@ -71,6 +72,16 @@ sf_normal *sf_normal_create(const sf_gram *gram, const double *penalties)
         self->aliased[c] |= sf_elimination_skipped(self->elimination)[c];
     free(floors);
     return self;
+}
+
+sf_normal *sf_normal_create(const sf_gram *gram, const double *penalties)
+{
+    return create(gram, penalties, NULL);
+}
+
+sf_normal *sf_normal_create_with_floors(const sf_gram *gram, const double *floors)
+{
+    return create(gram, NULL, floors);
 }
 
 void sf_normal_destroy(sf_normal *self)
@@ -119,6 +130,17 @@ void sf_normal_solve(const sf_normal *self, double *sides, size_t count)
             side[ones] -= self->centres[c] * side[c];
         }
     }
+}
+
+void sf_normal_residual(const sf_normal *self, size_t column, double *vector)
+{
+    double *fit = sf_products_columns(&self->products, &column, 1);
+    sf_elimination_solve(self->elimination, fit, 1, self->count);
+    for (size_t c = 0; c < self->count; c++)
+        vector[c] = fit[c] == 0 ? 0 : -fit[c] * self->factors[c] / self->factors[column];
+    vector[column] = 1;
+    vector[self->count] = 0;
+    free(fit);
 }
 
 double *sf_normal_inverse_diagonal(const sf_normal *self)

@@ -15,6 +15,11 @@ typedef struct sf_normal sf_normal;
  * intercept. `penalties`, [design.count] or null, add to its diagonal. Neither is needed
  * afterwards. */
 sf_normal *sf_normal_create(const sf_gram *gram, const double *penalties);
+
+/* Without penalties. A column without levels is aliased unless more than its entry in `floors`,
+ * [design.count], of its square lies outside the span of those before it. */
+sf_normal *sf_normal_create_with_floors(const sf_gram *gram, const double *floors);
+
 void sf_normal_destroy(sf_normal *self); /* accepts null */
 
 /* Not collective. [design.count] The columns that are constant, or that depend on others as nearly
@@ -30,6 +35,10 @@ double sf_normal_condition(const sf_normal *self);
 
 /* Solves for `count` vectors in place. */
 void sf_normal_solve(const sf_normal *self, double *sides, size_t count);
+
+/* Sets `vector` to an aliased column that is not constant, less its fit by those that are not
+ * aliased. All are taken about their means if there is an intercept, whose entry is 0. */
+void sf_normal_residual(const sf_normal *self, size_t column, double *vector);
 
 /* The caller frees it. */
 double *sf_normal_inverse_diagonal(const sf_normal *self);

@@ -182,7 +182,7 @@ class Families(JobTest):
         write_table("part.h5", {**table, "twin": table["a"] + 2, "seven": np.full(1500, 7.0)})
         results = run(PLAIN + "linear.family=binomial")
         peer = fit(table["y"], with_ones(design), sm.families.Binomial())
-        self.assertLessEqual({"twin", "seven"}, set(results["linear/dependent"]))
+        self.assertEqual({"a", "twin", "seven"}, set(results["linear/dependent"]))
         self.assertEqual(results["linear/rank"], 5)
         close(results["linear/aic"], peer.aic, 1e-10)
         close(results["linear/std_error"][1:5], peer.bse[1:5], 1e-7)

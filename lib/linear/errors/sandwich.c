@@ -91,6 +91,20 @@ static bool multiply_out(covariance *self)
     return true;
 }
 
+/* In the matrix's rows or in its columns, by the strides. */
+static void undo_substitutions(const covariance *self, size_t stride, size_t other_stride)
+{
+    double *whole = sf_alloc(self->order, sizeof *whole);
+    for (size_t j = 0; j < self->count; j++) {
+        double *line = self->matrix + j * other_stride;
+        memset(whole, 0, self->order * sizeof *whole);
+        for (size_t i = 0; i < self->count; i++) whole[self->parameters[i]] = line[i * stride];
+        sf_substitutions_undo(self->of->substitutions, self->of->outputs, whole);
+        for (size_t i = 0; i < self->count; i++) line[i * stride] = whole[self->parameters[i]];
+    }
+    free(whole);
+}
+
 /* From the intercepts of the centred columns to those of the columns themselves: in the matrix's
  * rows or in its columns, by the strides. */
 static void move_intercepts(const covariance *self, size_t stride, size_t other_stride)
@@ -235,6 +249,10 @@ static void finish(const covariance *self)
 {
     /* Centred columns give the clearer answer. */
     const bool is_doubtful = way_count(self->of) > 1 && divide(self, NULL, NULL) < self->count;
+    if (self->of->substitutions && self->of->substitutions->count) {
+        undo_substitutions(self, self->count, 1);
+        undo_substitutions(self, 1, self->count);
+    }
     if (self->of->centres) {
         move_intercepts(self, self->count, 1);
         move_intercepts(self, 1, self->count);

@@ -4,6 +4,7 @@
 #define SF_LINEAR_ERRORS_SANDWICH_H
 
 #include "linear/errors/cluster_sums.h"
+#include "linear/glm/substitutions.h"
 #include "linear/settings.h"
 #include "model/terms.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     sf_distribution distribution;
     size_t outputs;
     const double *centres; /* [design.count] that the columns were taken about; or null */
+    const sf_substitutions *substitutions; /* that the columns then went through; or null */
     const bool *is_determined;
 
     const double *hessian; /* at a dispersion of 1 */

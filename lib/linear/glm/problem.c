@@ -28,7 +28,8 @@ sf_glm sf_glm_create(const sf_frame *frame)
                   .parameters = design->count + 1,
                   .dense = sf_alloc(design->count, sizeof(size_t)),
                   .places = sf_alloc(design->count, sizeof(size_t)),
-                  .centres = sf_alloc(design->count, sizeof(double))};
+                  .centres = sf_alloc(design->count, sizeof(double)),
+                  .substitutions = sf_substitutions_create(design->count)};
     for (size_t c = 0; c < design->count; c++) {
         const bool is_dense = !sf_design_block_of(design, c)->has_levels;
         glm.places[c] = is_dense ? glm.dense_count : SF_NOT_FOUND;
@@ -44,6 +45,7 @@ void sf_glm_free(sf_glm *glm)
     free(glm->dense);
     free(glm->places);
     free(glm->centres);
+    sf_substitutions_free(&glm->substitutions);
 }
 
 void sf_glm_set_classes(sf_glm *glm, sf_strings classes)
@@ -75,7 +77,7 @@ double sf_glm_plain_intercept(const sf_glm *glm, const double *parameters)
 {
     long double intercept = parameters[glm->columns];
     for (size_t c = 0; c < glm->columns; c++)
-        intercept -= (long double)parameters[c] * glm->centres[c];
+        intercept -= (long double)parameters[c] * sf_glm_origins(glm)[c];
     return (double)intercept;
 }
 

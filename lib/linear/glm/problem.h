@@ -9,6 +9,7 @@
 
 #include "linear/algebra/matrix.h"
 #include "linear/frame.h"
+#include "linear/glm/substitutions.h"
 #include "model/family.h"
 #include "rows/folds.h"
 
@@ -30,6 +31,8 @@ typedef struct {
     size_t *dense;   /* [dense_count] */
     size_t *places;  /* [columns] in `dense`, or SF_NOT_FOUND */
     double *centres; /* [columns]; 0 for those with levels, and for all without an intercept */
+
+    sf_substitutions substitutions; /* if it has any, all centres are 0 */
 } sf_glm;
 
 /* These two are collective. Its classes and its folds are for the caller to set. */
@@ -65,7 +68,13 @@ void sf_glm_set_centres(sf_glm *glm, const double *means);
 /* Refuses a part of the folds whose usable rows have no weight. */
 sf_status sf_glm_check_part(const sf_glm *glm, double weight, sf_error *error);
 
-/* The intercept of the columns themselves, from one output's parameters. */
+/* [columns] What the design's own columns are taken about, once the substitutions are undone. */
+static inline const double *sf_glm_origins(const sf_glm *glm)
+{
+    return glm->substitutions.count ? glm->substitutions.origins : glm->centres;
+}
+
+/* The intercept of the columns themselves, from one output's parameters without substitutions. */
 double sf_glm_plain_intercept(const sf_glm *glm, const double *parameters);
 
 const char *sf_glm_target_name(const sf_glm *glm);

@@ -13,9 +13,19 @@
 typedef struct {
     const sf_glm *glm;
     const sf_glm_path *path;
-    const double *solution;
+    double *solution; /* that is kept, of the design's own columns */
     sf_linear_datasets out;
 } writer;
+
+/* One of the path's, for the caller to free. */
+static double *design_solution(const sf_glm_path *path, size_t index)
+{
+    const sf_glm *glm = path->glm;
+    double *solution =
+        sf_copy(sf_glm_solution(path, SF_WHOLE_FIT, index), glm->parameters, sizeof *solution);
+    sf_substitutions_undo(&glm->substitutions, glm->outputs, solution);
+    return solution;
+}
 
 /* Sets the shown coefficients, `stride` apart for each output, and the intercepts, likewise. With a
  * penalty a multinomial has no reference class, and its intercepts add up to 0. */
@@ -79,10 +89,11 @@ static void write_path(writer *self, const sf_choice *choice, double weight)
                          ? sf_record_doubles(group, "rmse", path->count)
                          : NULL;
     for (size_t i = 0; i < path->count; i++) {
-        const double *solution = sf_glm_solution(path, SF_WHOLE_FIT, i);
+        double *solution = design_solution(path, i);
         put_solution(self, solution, coefficients + i * shown, intercepts + i, path->count);
         if (freedoms) freedoms[i] = (double)count_non_zero(glm, solution);
         if (errors) errors[i] = sqrt(path->deviances[i] / weight);
+        free(solution);
     }
     sf_record_put_doubles(group, has_lambda ? "lambda" : "ridge", path->strengths, path->count);
     sf_record_put_doubles(group, "deviance", path->deviances, path->count);
@@ -155,7 +166,8 @@ static void write_precision(const writer *self, const sf_precision *precision)
     if (precision->condition > 0) sf_record_put_double(results, "condition", precision->condition);
     bool *dependent = sf_alloc(glm->columns, sizeof *dependent);
     const size_t last = (glm->outputs - 1) * (glm->columns + 1);
-    for (size_t c = 0; c < glm->columns; c++) dependent[c] = precision->variances[last + c] == 0;
+    for (size_t c = 0; c < glm->columns; c++)
+        dependent[c] = precision->variances[last + c] == 0 || glm->substitutions.involved[c] != 0;
     sf_linear_name_dependent(&self->out, dependent);
     free(dependent);
 }
@@ -203,8 +215,7 @@ sf_likelihood_terms sf_glm_write_results(sf_glm_outcome outcome, sf_record *resu
     const sf_glm *glm = assessment->path->glm;
     const sf_distribution distribution = assessment->distribution;
     const sf_training_sums sums = sf_assessment_training(assessment);
-    writer self = {glm, assessment->path,
-                   sf_glm_solution(assessment->path, SF_WHOLE_FIT, assessment->index),
+    writer self = {glm, assessment->path, design_solution(assessment->path, assessment->index),
                    sf_linear_datasets_create(glm->terms, glm->outputs, results)};
     if (outcome.choice || sf_linear_has_lambda(glm->settings))
         write_path(&self, outcome.choice, sums.weight);
@@ -229,6 +240,7 @@ sf_likelihood_terms sf_glm_write_results(sf_glm_outcome outcome, sf_record *resu
                     sf_student_with(has_scale ? freedom : INFINITY));
     log_findings(&self, &outcome);
     sf_linear_datasets_free(&self.out);
+    free(self.solution);
     return (sf_likelihood_terms){sf_is_least_squares(distribution) ? sums.deviance / rows : scale,
                                  sums.deviance,
                                  outcome.precision ? (double)(parameters + has_alpha) : NAN};

@@ -29,11 +29,19 @@ static void open_model(sf_glm_task *self)
         self->data, "likelihood", sizeof *self->likelihood / sizeof(double));
 }
 
+/* Batches change with the substitutions. */
+static void renew_feed(sf_glm_task *self)
+{
+    sf_feed_free(&self->feed);
+    self->feed = sf_feed_create(&self->glm, &self->frame, sf_glm_task_classes(self));
+}
+
 static void save_model(const sf_glm_task *self, sf_record *state)
 {
     sf_record_put_members(state, self->data);
     sf_record_put_members(sf_record_group(state, "path"), self->path.data);
     sf_record_put_doubles(state, "centres", self->glm.centres, self->glm.columns);
+    sf_substitutions_save(&self->glm.substitutions, state);
     sf_summary_save(&self->choice.sums.summary, state, "choice");
     sf_summary_save(&self->feed.coverage, state, "coverage");
 }
@@ -43,6 +51,8 @@ static sf_status restore_model(sf_glm_task *self, const sf_record *state, sf_err
     sf_record_read_members(state, self->data, error);
     sf_record_read_members(sf_record_find(state, "path"), self->path.data, error);
     sf_record_read(state, "centres", SF_DOUBLES, self->glm.centres, self->glm.columns, error);
+    sf_substitutions_restore(&self->glm.substitutions, &self->glm.terms->design, state, error);
+    if (self->glm.substitutions.count) renew_feed(self);
     sf_summary_restore(&self->choice.sums.summary, state, "choice", error);
     return sf_summary_restore(&self->feed.coverage, state, "coverage", error);
 }
@@ -295,8 +305,28 @@ static void merge_path(sf_glm_task *self)
     sf_fits_merge(&self->fits);
 }
 
+/* A penalty is on the design's own coefficients, and bounds the condition itself. */
+static bool changes_columns(sf_glm_task *self)
+{
+    sf_glm *glm = &self->glm;
+    if (sf_linear_is_penalised(glm->settings) || glm->dense_count == 0) return false;
+    const sf_gram *gram = sf_iteration_first_gram(self->fits.items[SF_WHOLE_FIT]);
+    return gram && sf_substitutions_extend(&glm->substitutions, gram, glm->settings->intercept,
+                                           glm->centres);
+}
+
+static sf_status restart_path(sf_glm_task *self, sf_error *error)
+{
+    sf_fits_free(&self->fits);
+    renew_feed(self);
+    open_path(self, error);
+    return begin_path(self, error);
+}
+
 static sf_status advance_path(sf_glm_task *self, bool *repeats, sf_error *error)
 {
+    *repeats = changes_columns(self);
+    if (*repeats) return restart_path(self, error);
     sf_fits_advance(&self->fits, error);
     *repeats = sf_fits_progress(&self->fits) < 1;
     return error->status;

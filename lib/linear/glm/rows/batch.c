@@ -37,7 +37,7 @@ static bool is_in_tile(const sf_glm *glm, size_t column)
 {
     const sf_design *design = &glm->terms->design;
     return column < design->starts[design->feature_count] &&
-           glm->settings->incomplete != SF_INCOMPLETE_MEAN;
+           glm->settings->incomplete != SF_INCOMPLETE_MEAN && glm->substitutions.count == 0;
 }
 
 /* With the targets and the weights, which come last. */

@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "linear/coverage.h"
 #include "linear/glm/choice.h"
+#include "linear/glm/rows/products.h"
 
 /* Of the memory that the job has to spare; the rest is for errors of its estimate. */
 static const double cache_share = 0.7;
@@ -124,6 +125,7 @@ static void fold_marked(const sf_feed *feed, const sf_feed_plan *plan, const sf_
     batch->opens_block = rows->opens_block;
     batch->closes_block = rows->closes_block;
     batch->is_held_out = is_held_out;
+    sf_batch_substitute(feed->glm, batch, &own->space);
     if (plan->fold) plan->fold(plan->context, batch, &own->space);
 }
 

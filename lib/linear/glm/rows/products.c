@@ -44,6 +44,21 @@ void sf_batch_multiply(const sf_glm *glm, const sf_glm_batch *batch, const doubl
                         products + k * batch->tile.padded);
 }
 
+void sf_batch_substitute(const sf_glm *glm, sf_glm_batch *batch, sf_workspace *space)
+{
+    const sf_substitutions *all = &glm->substitutions;
+    const sf_tile *tile = &batch->tile;
+    for (size_t i = 0; all->count > 0 && i < glm->dense_count; i++) {
+        double *own = tile->values + (batch->dense[i] - tile->values);
+        for (size_t r = 0; r < tile->padded; r++) own[r] -= all->origins[glm->dense[i]];
+    }
+    for (size_t s = 0; s < all->count; s++) {
+        multiply_output(glm, batch, all->vectors + s * all->width, space, space->margins);
+        double *own = tile->values + (batch->dense[glm->places[all->columns[s]]] - tile->values);
+        memcpy(own, space->margins, tile->padded * sizeof *own);
+    }
+}
+
 static void dot_levels(const sf_glm *glm, const sf_glm_batch *batch, const sf_design_block *block,
                        const double *values, double *sums, double *squares)
 {

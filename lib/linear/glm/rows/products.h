@@ -5,6 +5,9 @@
 
 #include "linear/glm/rows/batch.h"
 
+/* Takes a batch that has just been built through the model's substitutions. */
+void sf_batch_substitute(const sf_glm *glm, sf_glm_batch *batch, sf_workspace *space);
+
 /* Sets `products`, [outputs][padded], to the margins without the offset. */
 void sf_batch_multiply(const sf_glm *glm, const sf_glm_batch *batch, const double *parameters,
                        sf_workspace *space, double *products);

@@ -6,6 +6,7 @@
 #include "linear/glm/arrays.h"
 #include "linear/glm/steps/measurement.h"
 #include "linear/glm/steps/normal_steps.h"
+#include "linear/glm/steps/precision.h"
 #include "linear/glm/steps/separation.h"
 #include "linear/glm/steps/working_set.h"
 
@@ -195,12 +196,20 @@ void sf_iteration_merge(sf_iteration *self)
     if (self->stepper) self->stepper->kind->merge(self->stepper);
 }
 
+const sf_gram *sf_iteration_first_gram(const sf_iteration *self)
+{
+    const bool is_first = self->at->passes == 0 && self->at->position == 0;
+    if (!is_first || !sf_measurement_is_finite(&self->measurement)) return NULL;
+    return self->stepper->kind->first_gram(self->stepper);
+}
+
 static sf_status refuse_verdict(const sf_iteration *self, sf_newton_verdict verdict,
                                 sf_error *error)
 {
     const sf_glm *glm = self->glm;
     const sf_distribution distribution = glm->distribution;
     if (verdict == SF_NEWTON_SEPARATED) {
+        sf_substitutions_undo(&glm->substitutions, glm->outputs, self->step);
         sf_refuse_separation(
             (sf_runaway){glm->terms, glm->outputs, self->step, self->moments.variances}, error);
     } else {
@@ -391,7 +400,7 @@ const double *sf_iteration_solution(const sf_iteration *self, double *alpha)
 void sf_iteration_invert(sf_iteration *self, sf_precision *precision)
 {
     set_penalty(self);
-    self->stepper->kind->invert(self->stepper, &self->penalty, precision);
+    sf_precision_find(self->stepper, &self->penalty, precision);
 }
 
 void sf_iteration_save(const sf_iteration *self, sf_record *state)

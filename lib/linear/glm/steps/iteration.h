@@ -31,6 +31,10 @@ void sf_iteration_fold(sf_iteration *self, const sf_glm_batch *batch, sf_workspa
 void sf_iteration_flush(sf_iteration *self);
 void sf_iteration_merge(sf_iteration *self);
 
+/* For a fit without a penalty, after a merge. A Gram matrix of its columns if that pass was the
+ * first and gave every row a weight, or else null. */
+const sf_gram *sf_iteration_first_gram(const sf_iteration *self);
+
 /* Refuses separated data, and a fit that does not converge. */
 sf_status sf_iteration_advance(sf_iteration *self, sf_error *error);
 

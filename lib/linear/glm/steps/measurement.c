@@ -89,6 +89,11 @@ void sf_measurement_fold(sf_measurement *self, const sf_glm_batch *batch, sf_wor
     if (batch->closes_block) sf_block_sums_close(&self->sums, space->thread);
 }
 
+bool sf_measurement_is_finite(const sf_measurement *self)
+{
+    return isfinite(sf_block_sum(&self->sums, DEVIANCE) + sf_block_sum(&self->sums, INFORMATION));
+}
+
 sf_measured sf_measurement_take(sf_measurement *self)
 {
     const sf_block_sums *sums = &self->sums;

@@ -42,4 +42,7 @@ typedef struct {
 /* Reads the merged sums, and empties them. */
 sf_measured sf_measurement_take(sf_measurement *self);
 
+/* After the merge, and before it is taken. Whether every row had a mean and a curvature. */
+bool sf_measurement_is_finite(const sf_measurement *measurement);
+
 #endif

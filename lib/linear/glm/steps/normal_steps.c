@@ -61,6 +61,11 @@ static void merge(sf_stepper *stepper)
     if (self->open) sf_gram_merge(self->open);
 }
 
+static const sf_gram *first_gram(const sf_stepper *stepper)
+{
+    return ((const normal_steps *)stepper)->open;
+}
+
 static void take(sf_stepper *stepper, const sf_step_origin *origin, const sf_step_origin *last)
 {
     (void)origin, (void)last;
@@ -140,7 +145,7 @@ static sf_status restore(sf_stepper *stepper, const sf_record *state, sf_error *
 
 sf_stepper *sf_normal_steps_create(const sf_glm *glm)
 {
-    static const sf_stepper_kind kind = {destroy, plan,  fold,   flush, merge,
+    static const sf_stepper_kind kind = {destroy, plan,  fold,   flush, merge,  first_gram,
                                          take,    solve, invert, save,  restore};
     normal_steps *self = sf_alloc(1, sizeof *self);
     self->base = (sf_stepper){&kind, glm};

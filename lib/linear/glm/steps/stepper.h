@@ -44,6 +44,9 @@ typedef struct {
     void (*flush)(sf_stepper *self); /* optional */
     void (*merge)(sf_stepper *self);
 
+    /* After the first pass of a fit without a penalty: a Gram matrix of all its columns. */
+    const sf_gram *(*first_gram)(const sf_stepper *self);
+
     /* After a pass at a point that stands. `last` is the origin before it, or null if there is none
      * with the same likelihood. */
     void (*take)(sf_stepper *self, const sf_step_origin *origin, const sf_step_origin *last);

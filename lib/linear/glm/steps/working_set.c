@@ -223,6 +223,12 @@ static void merge(sf_stepper *stepper)
     if (self->open) sf_hessian_merge(self->open);
 }
 
+static const sf_gram *first_gram(const sf_stepper *stepper)
+{
+    const working_set *self = (const working_set *)stepper;
+    return self->open ? *self->open->grams : NULL;
+}
+
 /* Makes the matrix give the change of the gradient along the last step, unless the two are so far
  * apart that rounding is at work. */
 static void correct_matrix(working_set *self, const sf_step_origin *origin,
@@ -388,7 +394,7 @@ static sf_status restore(sf_stepper *stepper, const sf_record *state, sf_error *
 
 sf_stepper *sf_working_set_create(const sf_glm *glm)
 {
-    static const sf_stepper_kind kind = {destroy, plan,  fold,   NULL, merge,
+    static const sf_stepper_kind kind = {destroy, plan,  fold,   NULL, merge,  first_gram,
                                          take,    solve, invert, save, restore};
     working_set *self = sf_alloc(1, sizeof *self);
     self->base = (sf_stepper){&kind, glm};
