@@ -26,6 +26,9 @@ static const double lowest_rate = 0.02;
 /* With a lower rate, and with all rows, boosting can go this much further than a pilot's. */
 static const double stretch = 1.3;
 
+/* A pilot whose second half lowered its score by this share was cut off far from its best. */
+static const double steep_fall = 0.07;
+
 /* The kinds of tree, in the order of their pilots. Deeper ones take shorter steps, and their
  * smaller leaves are shrunk more. */
 typedef enum { MIDDLING, DEEP, SHALLOW } tree_kind;
@@ -149,12 +152,20 @@ size_t sf_preset_pilots(const sf_preset *preset)
     return preset->ended;
 }
 
-/* How far boosting goes is the rate times the rounds. */
+/* How far boosting should go, as the rate times the rounds. */
+static double distance_of(const sf_preset *self, tree_kind kind)
+{
+    const sf_curve *curve = &self->curves[kind];
+    const double halfway = curve->scores[curve->best / 2];
+    const bool was_cut_off = curve->rounds == PILOT_ROUNDS &&
+                             halfway - score_of(self, kind) > steep_fall * fabs(halfway);
+    return (was_cut_off ? 2 : 1) * stretch * kinds[kind].pilot_rate * (double)(curve->best + 1);
+}
+
 sf_tree_settings sf_preset_settings(const sf_preset *preset)
 {
     const tree_kind kind = best_kind(preset);
-    const double distance =
-        stretch * kinds[kind].pilot_rate * (double)(preset->curves[kind].best + 1);
+    const double distance = distance_of(preset, kind);
     sf_tree_settings settings = settings_for(preset, kind);
     const double most_rounds = (double)settings.rounds;
     if (is_left(&settings, LEARNING_RATE)) {

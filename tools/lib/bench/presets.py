@@ -28,7 +28,7 @@ class Source:
     exclude: tuple[str, ...] = ()
 
 
-# The preset's rules were made on the first tables, and only confirmed on the second.
+# The preset's rules were made on the first tables, and then tried on the second.
 DEVELOPMENT = {
     "diamonds, 600 rows": Source("diamonds.csv", "price", sample=600),
     "wine, 800 rows": Source("winequality-white.csv", "quality", sample=800),
