@@ -6,7 +6,7 @@
 #include "core/memory.h"
 #include "model/metrics.h"
 #include "model/trees/tree.h"
-#include "trees/choose/preset.h"
+#include "trees/preset_keys.h"
 
 static const char *device_name(size_t index)
 {
@@ -16,6 +16,17 @@ static const char *device_name(size_t index)
 static const char *preset_name(size_t index)
 {
     return (const char *[]){[SF_PRESET_ACCURATE] = "accurate", NULL}[index];
+}
+
+static const char *preset_key_name(size_t index)
+{
+    return (const char *[]){[SF_LEFT_ROUNDS] = "rounds",
+                            [SF_LEFT_LEARNING_RATE] = "learning_rate",
+                            [SF_LEFT_MAX_DEPTH] = "max_depth",
+                            [SF_LEFT_L2] = "l2",
+                            [SF_LEFT_MIN_CHILD_WEIGHT] = "min_child_weight",
+                            [SF_LEFT_RANDOM_CUTS] = "random_cuts",
+                            NULL}[index];
 }
 
 #define AT(member) offsetof(sf_tree_settings, member)
@@ -65,7 +76,7 @@ static const sf_setting rows[] = {
     {"preset",           "",     &sf_choice_setting,  AT(preset),           SF_FIXED,
      {.choice = preset_name}},
     {"left_to_preset",   "",     &sf_choices_setting, AT(left_to_preset),   SF_FIXED,
-     {.choice = sf_preset_key_name}},
+     {.choice = preset_key_name}},
     {"device",           "cpu",  &sf_choice_setting,  AT(device),           SF_FREE,
      {.choice = device_name}},
 };
@@ -130,6 +141,29 @@ static sf_status complete_search(sf_tree_settings *settings, sf_job_facts job, b
     return sf_search_complete(&settings->search, error);
 }
 
+/* Notes what a job with a preset leaves out, and sets that to the most that may be chosen. */
+static sf_status complete_preset(sf_tree_settings *settings, sf_job_facts job, sf_error *error)
+{
+    const bool is_listed = settings->left_to_preset != 0;
+    if (settings->preset == SF_NO_PRESET)
+        return is_listed ? sf_fail(error, SF_INVALID, "[trees] left_to_preset needs a preset")
+                         : SF_OK;
+    if (sf_search_is_wanted(&settings->search))
+        return sf_fail(error, SF_INVALID,
+                       "[trees] preset and [search] would both choose the settings; keep one");
+    for (size_t key = 0; !is_listed && preset_key_name(key); key++)
+        if (!sf_setting_is_given(&sf_trees_section, job, preset_key_name(key)))
+            settings->left_to_preset |= 1U << key;
+    const unsigned left = settings->left_to_preset;
+    if (sf_is_left_to_preset(left, SF_LEFT_ROUNDS))
+        settings->rounds =
+            sf_is_left_to_preset(left, SF_LEFT_LEARNING_RATE) ? SF_PRESET_ROUNDS : SF_MAX_ROUNDS;
+    if (sf_is_left_to_preset(left, SF_LEFT_MAX_DEPTH)) settings->max_depth = SF_PRESET_DEPTH;
+    if (sf_is_left_to_preset(left, SF_LEFT_RANDOM_CUTS)) settings->random_cuts = SF_MAX_BINS;
+    if (job.folds == 0 && !job.holds_rows_out) settings->preset_folds = SF_PRESET_FOLDS;
+    return SF_OK;
+}
+
 /* `auto` becomes 1 if no rows could make it less, so that both spellings are one job. */
 static sf_status complete(void *values, sf_job_facts job, sf_error *error)
 {
@@ -140,7 +174,7 @@ static sf_status complete(void *values, sf_job_facts job, sf_error *error)
     settings->fold_seed = job.seed;
     const bool counts =
         settings->objective >= 0 && sf_objectives[settings->objective].target == SF_COUNTS;
-    if (sf_preset_complete(settings, job, error)) return error->status;
+    if (complete_preset(settings, job, error)) return error->status;
     if (complete_search(settings, job, !job.has_weights && !counts, error)) return error->status;
     if (job.has_weights || counts) return SF_OK;
     if (isnan(settings->l2)) settings->l2 = 1;

@@ -7,17 +7,14 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "trees/choose/cv.h"
-
-typedef enum { ROUNDS, LEARNING_RATE, MAX_DEPTH, L2, MIN_CHILD_WEIGHT, RANDOM_CUTS } preset_key;
+#include "trees/preset_keys.h"
 
 /* Results depend on all these numbers, which were found by experiment. */
 enum {
-    OWN_FOLDS = 5,
     ENOUGH_SCORED_ROWS =
         1000, /* for the pilots, which take no more of those folds than that needs */
     PILOT_ROUNDS = 200,
-    PILOT_PATIENCE = 20,
-    FINAL_ROUNDS = 600
+    PILOT_PATIENCE = 20
 };
 
 /* A lower rate would cost time and gain next to nothing. */
@@ -37,7 +34,7 @@ static const struct {
     int64_t depth;
     double l2, pilot_rate;
 } kinds[SF_MOST_PILOTS] = {[MIDDLING] = {"middling", 6, 3, 0.2},
-                           [DEEP] = {"deep", 9, 5, 0.15},
+                           [DEEP] = {"deep", SF_PRESET_DEPTH, 5, 0.15},
                            [SHALLOW] = {"shallow", 3, 1, 0.3}};
 
 struct sf_preset {
@@ -49,40 +46,9 @@ struct sf_preset {
     sf_cv *pilot;                    /* that is under way, or null */
 };
 
-const char *sf_preset_key_name(size_t index)
+static bool is_left(const sf_tree_settings *settings, sf_preset_key key)
 {
-    return (const char *[]){[ROUNDS] = "rounds",
-                            [LEARNING_RATE] = "learning_rate",
-                            [MAX_DEPTH] = "max_depth",
-                            [L2] = "l2",
-                            [MIN_CHILD_WEIGHT] = "min_child_weight",
-                            [RANDOM_CUTS] = "random_cuts",
-                            NULL}[index];
-}
-
-static bool is_left(const sf_tree_settings *settings, preset_key key)
-{
-    return settings->left_to_preset >> key & 1;
-}
-
-sf_status sf_preset_complete(sf_tree_settings *settings, sf_job_facts job, sf_error *error)
-{
-    const bool is_listed = settings->left_to_preset != 0;
-    if (settings->preset == SF_NO_PRESET)
-        return is_listed ? sf_fail(error, SF_INVALID, "[trees] left_to_preset needs a preset")
-                         : SF_OK;
-    if (sf_search_is_wanted(&settings->search))
-        return sf_fail(error, SF_INVALID,
-                       "[trees] preset and [search] would both choose the settings; keep one");
-    for (size_t key = 0; !is_listed && sf_preset_key_name(key); key++)
-        if (!sf_setting_is_given(&sf_trees_section, job, sf_preset_key_name(key)))
-            settings->left_to_preset |= 1U << key;
-    if (is_left(settings, ROUNDS))
-        settings->rounds = is_left(settings, LEARNING_RATE) ? FINAL_ROUNDS : SF_MAX_ROUNDS;
-    if (is_left(settings, MAX_DEPTH)) settings->max_depth = kinds[DEEP].depth;
-    if (is_left(settings, RANDOM_CUTS)) settings->random_cuts = SF_MAX_BINS;
-    if (job.folds == 0 && !job.holds_rows_out) settings->preset_folds = OWN_FOLDS;
-    return SF_OK;
+    return sf_is_left_to_preset(settings->left_to_preset, key);
 }
 
 sf_preset *sf_preset_create(const sf_boosted_model *like, const sf_tree_settings *settings)
@@ -107,12 +73,12 @@ static sf_tree_settings settings_for(const sf_preset *self, tree_kind kind)
 {
     sf_tree_settings settings = *self->settings;
     const sf_objective *objective = self->like->objective;
-    if (is_left(&settings, MAX_DEPTH)) settings.max_depth = kinds[kind].depth;
-    if (is_left(&settings, RANDOM_CUTS))
+    if (is_left(&settings, SF_LEFT_MAX_DEPTH)) settings.max_depth = kinds[kind].depth;
+    if (is_left(&settings, SF_LEFT_RANDOM_CUTS))
         settings.random_cuts = (int64_t)fmin(ceil(sqrt((double)self->rows) / 64), SF_MAX_BINS);
-    if (is_left(&settings, L2))
+    if (is_left(&settings, SF_LEFT_L2))
         settings.l2 *= kinds[kind].l2 / (objective->target == SF_CLASSES ? 10 : 1);
-    if (is_left(&settings, MIN_CHILD_WEIGHT) && sf_objective_has_classes(objective))
+    if (is_left(&settings, SF_LEFT_MIN_CHILD_WEIGHT) && sf_objective_has_classes(objective))
         settings.min_child_weight /= 100;
     return settings;
 }
@@ -124,8 +90,8 @@ static sf_cv *create_pilot(const sf_preset *self)
     settings.rounds = PILOT_ROUNDS;
     settings.early_stopping = PILOT_PATIENCE;
     if (settings.preset_folds > 0)
-        settings.folds =
-            (size_t)fmin(ceil(ENOUGH_SCORED_ROWS * OWN_FOLDS / (double)self->rows), OWN_FOLDS);
+        settings.folds = (size_t)fmin(
+            ceil(ENOUGH_SCORED_ROWS * SF_PRESET_FOLDS / (double)self->rows), SF_PRESET_FOLDS);
     return sf_cv_create(self->like, &settings);
 }
 
@@ -144,7 +110,7 @@ static tree_kind best_kind(const sf_preset *self)
 
 bool sf_preset_is_done(const sf_preset *preset)
 {
-    return preset->ended == (is_left(preset->settings, MAX_DEPTH) ? SF_MOST_PILOTS : 1);
+    return preset->ended == (is_left(preset->settings, SF_LEFT_MAX_DEPTH) ? SF_MOST_PILOTS : 1);
 }
 
 size_t sf_preset_pilots(const sf_preset *preset)
@@ -168,11 +134,11 @@ sf_tree_settings sf_preset_settings(const sf_preset *preset)
     const double distance = distance_of(preset, kind);
     sf_tree_settings settings = settings_for(preset, kind);
     const double most_rounds = (double)settings.rounds;
-    if (is_left(&settings, LEARNING_RATE)) {
-        const double least = is_left(&settings, ROUNDS) ? lowest_rate : 0;
+    if (is_left(&settings, SF_LEFT_LEARNING_RATE)) {
+        const double least = is_left(&settings, SF_LEFT_ROUNDS) ? lowest_rate : 0;
         settings.learning_rate = fmin(fmax(distance / most_rounds, least), kinds[kind].pilot_rate);
     }
-    if (is_left(&settings, ROUNDS))
+    if (is_left(&settings, SF_LEFT_ROUNDS))
         settings.rounds = (int64_t)fmin(ceil(distance / settings.learning_rate), most_rounds);
     return settings;
 }

@@ -15,12 +15,6 @@ sf_status sf_preset_advance(sf_preset *preset, sf_training_set set, sf_error *er
 
 /* The rest is not collective. */
 
-/* The name of a bit of `left_to_preset`, or null past the last. */
-const char *sf_preset_key_name(size_t index);
-
-/* Notes what a job with a preset leaves out, and sets that to the most that may be chosen. */
-sf_status sf_preset_complete(sf_tree_settings *settings, sf_job_facts job, sf_error *error);
-
 /* Both arguments outlive it. */
 sf_preset *sf_preset_create(const sf_boosted_model *like, const sf_tree_settings *settings);
 void sf_preset_destroy(sf_preset *preset); /* accepts null */
