@@ -8,7 +8,7 @@
 #include "stage/setting.h"
 #include "store/disk/endings.h"
 
-enum { OUTPUT, PATH, DIMENSIONS, KEEP, WHERE, SHAP, TIME_LIMIT, INTERVAL };
+enum { OUTPUT, PATH, DIMENSIONS, KEEP, WHERE, SHAP, LEVEL, TIME_LIMIT, INTERVAL };
 
 /* By default, that of a job. */
 static sf_status read_interval(const sf_arguments *arguments, double *seconds, sf_error *error)
@@ -37,6 +37,14 @@ static sf_status choose_destination(sf_predict_request *request, sf_error *error
                    "with -o predictions.csv");
 }
 
+static sf_status read_level(const sf_arguments *arguments, double *level, sf_error *error)
+{
+    const char *text = sf_argument(arguments, LEVEL);
+    if (!text || (sf_parse_double(text, level) && *level > 0 && *level < 1)) return SF_OK;
+    return sf_fail(error, SF_INVALID,
+                   "--interval is '%s'; it takes a number between 0 and 1, such as 0.9", text);
+}
+
 static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_error *error)
 {
     const sf_strings *operands = &arguments->operands;
@@ -53,6 +61,7 @@ static sf_status run(const sf_arguments *arguments, const sf_team *team, sf_erro
     sf_argument_time_limit(arguments, TIME_LIMIT, &request.time_limit, error);
     if (!error->status) read_interval(arguments, &request.checkpoint_interval, error);
     if (!error->status) choose_destination(&request, error);
+    if (!error->status) read_level(arguments, &request.interval, error);
     if (!error->status) sf_predict(team, &request, error);
     sf_strings_clear(&request.keep);
     sf_strings_clear(&request.dimensions);
@@ -77,6 +86,8 @@ const sf_command sf_predict_command = {
             [WHERE] = {"where", "CONDITION",
                        "Score only the rows where this holds, and number them"},
             [SHAP] = {"shap", NULL, "Add each feature's part in the trees' margins (TreeSHAP)"},
+            [LEVEL] = {"interval", "LEVEL",
+                       "Add bounds that hold this share of the targets, such as 0.9"},
             [TIME_LIMIT] = SF_TIME_LIMIT_OPTION,
             [INTERVAL] = {"checkpoint-interval", "TIME",
                           "The time between checkpoints (default: 10m)"},

@@ -255,6 +255,7 @@ static void put_model(sf_buffer *text, const sf_boosted_model *model, const sf_s
                       sf_strings classes, const sf_strings *definitions)
 {
     const sf_binning *binning = &model->binning;
+    const size_t targets = model->alphas ? model->outputs : 1;
     json_t *types = json_array();
     for (size_t f = 0; f < binning->feature_count; f++)
         append(types, json_string(binning->features[f].has_levels ? "c" : "float"));
@@ -267,13 +268,18 @@ static void put_model(sf_buffer *text, const sf_boosted_model *model, const sf_s
     sf_buffer_put_words(text, ",\n\"objective\":");
     put_json(text, objective_to_json(model));
     sf_buffer_put_words(text, ",\n\"learner_model_param\":");
-    put_json(text, json_pack("{ss ss so so ss}", "base_score",
-                             counterparts[model->objective->loss].base_score, "boost_from_average",
-                             "0", "num_class", count_text(model->outputs > 1 ? model->outputs : 0),
-                             "num_feature", count_text(binning->feature_count), "num_target", "1"));
+    put_json(text,
+             json_pack("{ss ss so so so}", "base_score",
+                       counterparts[model->objective->loss].base_score, "boost_from_average", "0",
+                       "num_class", count_text(model->outputs > targets ? model->outputs : 0),
+                       "num_feature", count_text(binning->feature_count), "num_target",
+                       count_text(targets)));
     sf_buffer_put_words(text, ",\n\"gradient_booster\":");
     put_booster(text, model);
     sf_buffer_put_words(text, "},\n\"version\":[1,7,0]}\n");
+    if (model->alphas)
+        sf_log("warning: XGBoost does not keep quantiles from crossing; sort each row of its "
+               "predictions to get those of 'shardfit predict'");
 }
 
 sf_status sf_xgboost_write(const sf_record *group, const sf_schema *schema, const sf_levels *levels,

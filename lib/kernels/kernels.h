@@ -72,6 +72,7 @@ typedef struct {
     size_t count, outputs, stride;
     const double *margins; /* [outputs][stride] */
     const double *targets, *weights;
+    const double *alphas; /* [outputs] for several quantiles, and else null */
 } sf_scored_rows;
 
 /* Rows gathered for a histogram: where each one's bins are, and what it adds to them. `rows` has

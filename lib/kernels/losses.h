@@ -69,6 +69,22 @@ static inline sf_row_loss sf_quantile_loss(double margin, double target, double 
     return (sf_row_loss){slope * residual, slope, 1};
 }
 
+/* Whether the margin of output `other` comes before that of `output` when a row's are sorted. */
+static inline bool sf_quantile_precedes(double other_margin, size_t other, double margin,
+                                        size_t output)
+{
+    return (other_margin < margin) | ((other_margin == margin) & (other < output));
+}
+
+/* The part of one of `count` quantiles. A tree is fitted to its own `alpha`. But predictions are
+ * sorted, so the loss is that of the alpha whose place the margin then takes. */
+static inline sf_row_loss sf_sorted_quantile_loss(double margin, double target, double alpha,
+                                                  double sorted_alpha, double count)
+{
+    return (sf_row_loss){sf_quantile_loss(margin, target, sorted_alpha).loss / count,
+                         sf_quantile_loss(margin, target, alpha).g, 1};
+}
+
 /* Everything comes from the odds of the less likely class, so nothing cancels. */
 static inline double sf_logistic_tail(double margin)
 {

@@ -9,10 +9,12 @@
 #include "linear/algebra/blas.h"
 #include "linear/coverage.h"
 #include "linear/glm/glm.h"
+#include "linear/goodness.h"
 #include "linear/grouped/stages.h"
 #include "linear/signed_errors.h"
 #include "linear/solve/elimination.h"
 #include "linear/tile_sums.h"
+#include "model/conformal.h"
 #include "stage/summary.h"
 
 /* Checkpoints store these numbers. */
@@ -23,7 +25,8 @@ typedef enum {
     POLISH,      /* when a solution is rough */
     VALIDATE,    /* when there is a validation set */
     DONE,
-    SIGNED_ERRORS /* before VALIDATE, when weights may be negative */
+    SIGNED_ERRORS, /* before VALIDATE, when weights may be negative */
+    CALIBRATE      /* after VALIDATE, when that had yet to choose the ridges */
 } phase;
 
 /* The frame keeps these counts of the validation rows. */
@@ -43,6 +46,8 @@ typedef struct {
     sf_signed_errors *errors; /* in their phase */
     sf_summary coverage;      /* of the validation rows */
     sf_summary sums;          /* of the present phase */
+    sf_score_sketch *sketch;  /* of the errors on the validation rows, once they are scored */
+    size_t *best_ridges;      /* [targets] while it calibrates */
 } linear;
 
 /* Whether it works on dense matrices of that size. Even keyed blocks may come to a dense second
@@ -78,6 +83,22 @@ static bool wants_second_gram(const linear *self)
     return self->fit.preconditioner || self->fit.projection;
 }
 
+static bool is_scoring(const linear *self)
+{
+    return self->phase == VALIDATE || self->phase == CALIBRATE;
+}
+
+static void choose_ridges(linear *self)
+{
+    const sf_fit *fit = &self->fit;
+    const sf_validation_scores scores = sf_take_scores(fit, &self->sums.total.sums);
+    self->best_ridges = sf_alloc(fit->targets, sizeof *self->best_ridges);
+    for (size_t t = 0; t < fit->targets; t++)
+        self->best_ridges[t] = sf_best_score(scores.candidates + t, fit->ridges, fit->targets);
+    free(scores.candidates);
+    free(scores.constants);
+}
+
 static void enter_phase(linear *self, int64_t next)
 {
     sf_gram_destroy(self->second_gram);
@@ -85,10 +106,16 @@ static void enter_phase(linear *self, int64_t next)
         next == SECOND_GRAM && self->fit.preconditioner ? create_second_gram(self) : NULL;
     sf_signed_errors_destroy(self->errors);
     self->errors = next == SIGNED_ERRORS ? sf_signed_errors_create(&self->fit, self->gram) : NULL;
+    const bool keeps_scores = self->phase == VALIDATE;
     self->phase = next;
     if (next == DONE) return;
+    if (is_scoring(self)) {
+        sf_score_sketch_destroy(self->sketch);
+        self->sketch = sf_score_sketch_create(self->fit.targets, self->context->team->threads);
+    }
+    if (keeps_scores) return;
     const size_t sums = next == POLISH     ? sf_residual_sum_count(&self->fit)
-                        : next == VALIDATE ? sf_score_sum_count(&self->fit)
+                        : is_scoring(self) ? sf_score_sum_count(&self->fit)
                                            : 0;
     sf_summary_free(&self->sums);
     self->sums = sf_summary_create((sf_summary_shape){.sums = sums, .sum_bins = SUM_BINS},
@@ -128,6 +155,8 @@ static sf_status create(const sf_context *context, const void *settings, void **
 static void destroy(void *task)
 {
     linear *self = task;
+    free(self->best_ridges);
+    sf_score_sketch_destroy(self->sketch);
     sf_summary_free(&self->sums);
     sf_summary_free(&self->coverage);
     sf_signed_errors_destroy(self->errors);
@@ -153,17 +182,22 @@ static sf_status score(const linear *self, const sf_rows *rows, sf_error *error)
     const sf_row_counts chosen = sf_coverage_fold(&self->frame, rows, roots,
                                                   self->coverage.lanes[rows->thread].counts, error);
     if (error->status) return error->status;
+    if (self->phase == CALIBRATE) { /* whose counts are never merged */
+        sf_fold_errors(&self->fit, self->best_ridges, rows, roots, self->sketch);
+        return SF_OK;
+    }
     int64_t *counts = self->frame.counts.lanes[rows->thread].counts;
     counts[SCORED] += chosen.used;
     counts[UNSCORED] += chosen.dropped;
-    return sf_fold_scores(&self->fit, rows, roots, &self->sums.lanes[rows->thread].sums, error);
+    return sf_fold_scores(&self->fit, rows, roots, &self->sums.lanes[rows->thread].sums,
+                          self->fit.ridges == 1 ? self->sketch : NULL, error);
 }
 
 static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
 {
     linear *self = task;
     if (self->phase == PREPARE) return sf_frame_prepare(&self->frame, rows, error);
-    if (self->phase == VALIDATE) return score(self, rows, error);
+    if (is_scoring(self)) return score(self, rows, error);
     if (rows->section == SF_VALIDATION) return SF_OK;
     double roots[SF_MAX_TILE_ROWS];
     sf_frame_choose(&self->frame, rows, self->phase == GRAM, roots, error);
@@ -190,7 +224,7 @@ static sf_next next_need(const void *task)
     const linear *self = task;
     if (self->phase == DONE) return (sf_next){.need = SF_NEEDS_NOTHING};
     return (sf_next){.need = SF_NEEDS_PASS,
-                     .is_slow = is_wide(self) && self->phase != PREPARE && self->phase != VALIDATE,
+                     .is_slow = is_wide(self) && self->phase != PREPARE && !is_scoring(self),
                      .flush = open_gram(self) ? flush : NULL};
 }
 
@@ -200,6 +234,7 @@ static void merge(void *task)
     sf_frame_merge(&self->frame);
     sf_summary_merge(&self->sums, self->context->team);
     if (self->phase == VALIDATE) sf_summary_merge(&self->coverage, self->context->team);
+    if (self->sketch) sf_score_sketch_merge(self->sketch, self->context->team);
     if (self->errors) sf_signed_errors_merge(self->errors);
     if (open_gram(self)) sf_gram_merge(open_gram(self));
 }
@@ -227,7 +262,11 @@ static phase next_phase(const linear *self)
     if (self->phase == GRAM && wants_second_gram(self)) return SECOND_GRAM;
     if (self->phase < POLISH && sf_fit_rough_count(&self->fit) > 0) return POLISH;
     if (self->phase <= POLISH && sf_signed_errors_are_wanted(&self->fit)) return SIGNED_ERRORS;
-    return self->phase != VALIDATE && self->context->has_validation ? VALIDATE : DONE;
+    if (!is_scoring(self)) return self->context->has_validation ? VALIDATE : DONE;
+    /* A pass that began in format 1 or 2 has also missed some errors. */
+    const bool has_all =
+        sf_score_sketch_count(self->sketch, 0) == self->frame.counts.total.counts[SCORED];
+    return has_all || self->phase == CALIBRATE ? DONE : CALIBRATE;
 }
 
 static sf_status advance(void *task, sf_error *error)
@@ -242,6 +281,7 @@ static sf_status advance(void *task, sf_error *error)
     if (next == SECOND_GRAM)
         sf_log("linear: one pass would lose digits on these columns; taking a second");
     if (next == POLISH) sf_log("linear: taking a pass to polish the last digits");
+    if (next == CALIBRATE) choose_ridges(self);
     enter_phase(self, next);
     return SF_OK;
 }
@@ -268,6 +308,7 @@ static void save(const void *task, sf_state_kind kind, sf_record *state)
     sf_summary_save(&self->sums, state, "sums");
     sf_summary_save(&self->coverage, state, "coverage");
     sf_fit_save(&self->fit, sf_record_group(state, "fit"));
+    if (self->sketch) sf_score_sketch_save(self->sketch, sf_record_group(state, "sketch"));
     if (self->errors) sf_signed_errors_save(self->errors, state);
     if (self->second_gram) sf_gram_save(self->second_gram, sf_record_group(state, "second_gram"));
 }
@@ -282,7 +323,7 @@ static sf_status restore(void *task, const sf_saved_state *saved, sf_error *erro
     if (absorb(self, saved, error)) return error->status;
     if (sf_fit_restore(&self->fit, self->gram, sf_record_find(state, "fit"), error))
         return error->status;
-    if (reached < PREPARE || reached > SIGNED_ERRORS ||
+    if (reached < PREPARE || reached > CALIBRATE ||
         (reached == SIGNED_ERRORS && !sf_signed_errors_are_wanted(&self->fit)) ||
         (reached == SECOND_GRAM && !wants_second_gram(self)))
         return sf_record_reject("phase", error);
@@ -291,8 +332,11 @@ static sf_status restore(void *task, const sf_saved_state *saved, sf_error *erro
         sf_summary_restore(&self->coverage, state, "coverage", error);
     if (reached == PREPARE) return error->status;
     if (self->errors) return sf_signed_errors_restore(self->errors, state, error);
-    if (sf_summary_restore(&self->sums, state, "sums", error) || !self->second_gram)
-        return error->status;
+    if (sf_summary_restore(&self->sums, state, "sums", error)) return error->status;
+    if (reached == CALIBRATE) choose_ridges(self);
+    const sf_record *sketch = sf_record_find(state, "sketch");
+    if (sketch && self->sketch) sf_score_sketch_restore(self->sketch, sketch, error);
+    if (!self->second_gram) return error->status;
     return sf_gram_absorb(self->second_gram, sf_record_find(state, "second_gram"),
                           self->fit.columns + self->fit.targets, NULL, error);
 }
@@ -309,6 +353,9 @@ static void write(const void *task, sf_record *results)
     free(scores.constants);
 
     sf_frame_write(&self->frame, results);
+    if (self->sketch)
+        sf_conformal_save(self->sketch, (sf_interval_form){SF_UNIT_POWER, self->fit.targets, 0},
+                          results);
     if (self->fit.sandwich && self->context->rows_are_gone)
         sf_log(
             "linear: with signed weights, standard errors need the old rows; 'shardfit run' gives "
@@ -329,6 +376,8 @@ static double memory(const sf_context *context, const void *settings, size_t ran
                      ((const sf_linear_settings *)settings)->ridges.count * schema->target_count;
     /* The solve takes one more matrix. A dense second pass takes four, if it comes to that. */
     double bytes = 4 * (double)(candidates * count * sizeof(double));
+    if (context->has_validation)
+        bytes += sf_score_sketch_bytes(schema->target_count, context->team->threads);
     if (is_known)
         bytes += sf_design_gram_bytes(context, &design, ranks) + sf_bases_bytes(context, &design) +
                  (design.keyed_count ? sf_elimination_bytes(context, &design) : 0);

@@ -74,7 +74,7 @@ static sf_status refuse_residual(const sf_fit *fit, size_t target, sf_row row, d
 }
 
 sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums,
-                         sf_error *error)
+                         sf_score_sketch *sketch, sf_error *error)
 {
     const sf_tile *tile = rows->tile;
     const size_t candidates = fit->ridges * fit->targets;
@@ -92,6 +92,7 @@ sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *r
             const double residual = targets[r] - predictions[r];
             if (!(fabs(residual) <= largest_residual))
                 return refuse_residual(fit, t, sf_tile_row(tile, r), residual, error);
+            if (sketch) sf_score_sketch_add(sketch, rows->thread, t, fabs(residual));
             square += rows->validation[r] * residual * residual;
             constant_square += rows->validation[r] * (net[r] - mean) * (net[r] - mean);
             weight += rows->validation[r];
@@ -101,6 +102,22 @@ sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *r
         if (candidate == 0) sf_sums_add(sums, candidates + fit->targets, weight);
     }
     return SF_OK;
+}
+
+void sf_fold_errors(const sf_fit *fit, const size_t *ridges, const sf_rows *rows,
+                    const double *roots, sf_score_sketch *sketch)
+{
+    const sf_tile *tile = rows->tile;
+    double predictions[SF_MAX_TILE_ROWS];
+    for (size_t t = 0; t < fit->targets; t++) {
+        const size_t candidate = ridges[t] * fit->targets + t;
+        const double *targets = sf_tile_column(tile, fit->terms->design.feature_count + t);
+        sf_linear_predict(fit->terms, fit->coefficients + candidate * fit->columns,
+                          fit->intercepts[candidate], tile, predictions);
+        for (size_t r = 0; r < tile->rows; r++)
+            if (roots[r] != 0)
+                sf_score_sketch_add(sketch, rows->thread, t, fabs(targets[r] - predictions[r]));
+    }
 }
 
 sf_validation_scores sf_take_scores(const sf_fit *fit, const sf_sums *sums)

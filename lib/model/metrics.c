@@ -17,7 +17,7 @@ static void measure_loss(const void *context, const sf_observation_block *block,
     const sf_response response = input->response;
     const sf_scored_rows rows = {response.objective->loss, response.parameter, block->count,
                                  response.outputs,         block->stride,      block->margins,
-                                 block->targets,           block->weights};
+                                 block->targets,           block->weights,     response.alphas};
     *sums = input->kernels->evaluate(&rows, NULL, NULL, NULL);
 }
 
@@ -50,32 +50,45 @@ static double response_of(const sf_observation_block *block, size_t output, size
     return block->margins[output * block->stride + r];
 }
 
-typedef double row_score(const sf_observation_block *block, size_t outputs, size_t r);
+typedef struct {
+    size_t count;
+    size_t central; /* the one that stands for a numeric target */
+} model_outputs;
 
-static double absolute_error(const sf_observation_block *block, size_t outputs, size_t r)
+/* Of several quantiles, that nearest to the median is central. */
+static model_outputs outputs_of(sf_response response)
 {
-    (void)outputs;
-    return fabs(response_of(block, 0, r) - block->targets[r]);
+    size_t central = 0;
+    for (size_t k = 1; response.alphas && k < response.outputs; k++)
+        if (response.alphas[k] + response.alphas[central] < 1) central = k;
+    return (model_outputs){response.outputs, central};
 }
 
-static double squared_error(const sf_observation_block *block, size_t outputs, size_t r)
+typedef double row_score(const sf_observation_block *block, model_outputs outputs, size_t r);
+
+static double absolute_error(const sf_observation_block *block, model_outputs outputs, size_t r)
+{
+    return fabs(response_of(block, outputs.central, r) - block->targets[r]);
+}
+
+static double squared_error(const sf_observation_block *block, model_outputs outputs, size_t r)
 {
     const double distance = absolute_error(block, outputs, r);
     return distance * distance;
 }
 
 /* Of classes that are equally likely, the first is predicted. */
-static double wrong_class(const sf_observation_block *block, size_t outputs, size_t r)
+static double wrong_class(const sf_observation_block *block, model_outputs outputs, size_t r)
 {
-    size_t likeliest = outputs == 1 && response_of(block, 0, r) > 0.5;
-    for (size_t k = 1; k < outputs; k++)
+    size_t likeliest = outputs.count == 1 && response_of(block, 0, r) > 0.5;
+    for (size_t k = 1; k < outputs.count; k++)
         if (response_of(block, k, r) > response_of(block, likeliest, r)) likeliest = k;
     return (double)likeliest != block->targets[r];
 }
 
 typedef struct {
     row_score *score;
-    size_t outputs;
+    model_outputs outputs;
 } row_scorer;
 
 static void measure_scores(const void *context, const sf_observation_block *block, double *sums)
@@ -88,7 +101,7 @@ static void measure_scores(const void *context, const sf_observation_block *bloc
 static sf_wide total_of(const sf_metric_input *input, row_score *score)
 {
     sf_wide total;
-    const row_scorer how = {score, input->response.outputs};
+    const row_scorer how = {score, outputs_of(input->response)};
     sf_observations_sum(input->observations, measure_scores, &how, &total, 1);
     return total;
 }

@@ -71,7 +71,19 @@ typedef struct {
     const sf_objective *objective;
     double parameter; /* of the loss */
     size_t outputs;
+    const double *alphas; /* [outputs], rising, for several quantiles; else null */
 } sf_response;
+
+/* Puts one row's quantiles in order, so that they never cross. */
+static inline void sf_sort_quantiles(double *row, size_t count)
+{
+    for (size_t k = 1; k < count; k++) {
+        const double value = row[k];
+        size_t place = k;
+        for (; place > 0 && row[place - 1] > value; place--) row[place] = row[place - 1];
+        row[place] = value;
+    }
+}
 
 /* From `margins`, [outputs][stride], to `responses`, [count][outputs]. */
 static inline void sf_response_apply(sf_response response, const double *margins, size_t stride,
@@ -79,6 +91,7 @@ static inline void sf_response_apply(sf_response response, const double *margins
 {
     for (size_t r = 0; r < count; r++, responses += response.outputs) {
         for (size_t k = 0; k < response.outputs; k++) responses[k] = margins[k * stride + r];
+        if (response.alphas) sf_sort_quantiles(responses, response.outputs);
         if (response.objective->respond)
             response.objective->respond(responses, response.outputs, response.parameter);
     }

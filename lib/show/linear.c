@@ -284,6 +284,7 @@ void sf_show_linear(const sf_printer *out, const sf_record *results, sf_error *e
     if (scores && scores->rank > 0 && scores->shape[scores->rank - 1] > 1 &&
         (cv.group || sf_record_find(whole.group, "validation")))
         sf_show_chooser(out, cv.group ? "folds" : "validation rows", "penalty");
+    sf_show_calibration(out, whole);
     show_gaps(out, results, error);
     sf_warn_of_dropped(out, whole,
                        sf_record_find(whole.group, "cluster")

@@ -27,3 +27,10 @@ void sf_show_chooser(const sf_printer *out, const char *rows, const char *what)
         sf_say(out, SF_PROSE, "The %s also chose the %s, so expect worse scores on new rows", rows,
                what);
 }
+
+void sf_show_calibration(const sf_printer *out, sf_view model)
+{
+    if (sf_record_find(model.group, "conformal"))
+        sf_say(out, SF_PROSE, "Intervals from predict --interval rest on %.0f held-out rows",
+               sf_view_number(model, "conformal/rows"));
+}

@@ -31,6 +31,9 @@ void sf_show_folds(const sf_printer *out, sf_view cv);
 /* Says that the rows of a score, such as "folds", also chose `what`; if that is null, nothing. */
 void sf_show_chooser(const sf_printer *out, const char *rows, const char *what);
 
+/* Says whether the `model` can give intervals. */
+void sf_show_calibration(const sf_printer *out, sf_view model);
+
 /* Each of these prints one group of the results, which must be there. */
 typedef void sf_section_printer(const sf_printer *out, const sf_record *results, sf_error *error);
 sf_section_printer sf_show_stats, sf_show_level_counts, sf_show_quantiles, sf_show_covariance,

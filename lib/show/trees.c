@@ -19,7 +19,7 @@ static void show_objective(const sf_printer *out, const sf_record *results, sf_v
     const char *objective = sf_record_text(view.group, "objective", view.error);
     char detail[64] = "";
     for (size_t i = 0; i < SF_COUNT(parameters); i++)
-        if (strcmp(objective, parameters[i].objective) == 0)
+        if (strcmp(objective, parameters[i].objective) == 0 && !sf_record_find(view.group, "alpha"))
             snprintf(detail, sizeof detail, " with %s %g", parameters[i].parameter,
                      sf_view_number(view, "parameter"));
     sf_say(out, SF_PROSE, "Target %s, objective %s%s", sf_results_setting(results, "input.target"),
@@ -35,6 +35,9 @@ static void show_objective(const sf_printer *out, const sf_record *results, sf_v
                listed);
     else if (strcmp(objective, "gaussian") == 0)
         sf_say(out, SF_PROSE, "Predictions are a mean and a standard deviation");
+    else if (sf_record_find(view.group, "alpha"))
+        sf_say(out, SF_PROSE, "Predictions are the quantiles %s",
+               sf_results_setting(results, "trees.alpha"));
     free(listed);
 }
 
@@ -184,6 +187,7 @@ void sf_show_trees(const sf_printer *out, const sf_record *results, sf_error *er
     show_rounds(out, results, view);
     show_scores(out, sf_view_of(view.group, "training", error), "training");
     show_validation(out, results, error);
+    sf_show_calibration(out, view);
     show_importance(out, view);
     show_crowded(out, view);
     warn_of_pooling(out, view);

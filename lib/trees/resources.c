@@ -6,6 +6,7 @@
 
 #include "core/log.h"
 #include "model/metrics.h"
+#include "model/score_sketch.h"
 #include "model/target.h"
 #include "trees/bins/sketch.h"
 #include "trees/bins/statistics.h"
@@ -59,8 +60,8 @@ double sf_trees_memory(const sf_context *context, const void *own_settings, size
     const sf_objective *objective = sf_target_objective(context, settings->objective);
     const size_t classes =
         sf_max(context->levels ? sf_levels_count(context->levels, table->schema.target) : 0, 2);
-    const size_t count =
-        sf_max(sf_objective_outputs(objective, sf_min(classes, SF_MAX_CLASSES)), context->outputs);
+    const size_t count = sf_max(
+        sf_tree_outputs(objective, sf_min(classes, SF_MAX_CLASSES), settings), context->outputs);
     const double own_rows = sf_chosen_on_a_rank(context->chosen, table, ranks);
     const size_t teams =
         sf_search_is_wanted(&settings->search)
@@ -76,6 +77,7 @@ double sf_trees_memory(const sf_context *context, const void *own_settings, size
                            (sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES * rows : 0) +
                            grower_bytes(binning.count, settings, team_ranks, blocks);
     const double scoring =
+        sf_score_sketch_bytes(1, context->team->threads) +
         sf_metrics_bytes(settings->metrics, scored_rows(context, settings, rows));
     return fmax(
         sf_sketch_bytes(context),
@@ -103,7 +105,7 @@ sf_status sf_trees_check_machine(const sf_context *context, const void *own_sett
         .training_rows = input / ranks,
         .shards = rows / table->block_rows,
         .features = features,
-        .outputs = sf_objective_outputs(sf_target_objective(context, settings->objective), 2),
+        .outputs = sf_tree_outputs(sf_target_objective(context, settings->objective), 2, settings),
         .bins = bins,
         .own_bins = bins / ranks,
         .own_features = features / ranks,
@@ -153,6 +155,9 @@ void sf_trees_explain(const sf_context *context, const void *own_settings)
                                       : "the validation rows");
     printf("The trees grow for %s%zu rounds\n", stops || searches || has_preset ? "up to " : "",
            (size_t)sf_tree_settings_corner(settings, true).rounds);
+    if (sf_several_alphas(settings))
+        printf("Each round has a tree for each of %zu quantiles, which are predicted in order\n",
+               settings->alphas.count);
     if (has_features_with_levels(&context->table->schema))
         printf("They order the levels of any feature that has %zu or more by statistics of the "
                "target\n",

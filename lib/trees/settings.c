@@ -35,7 +35,7 @@ static const char *preset_key_name(size_t index)
 static const sf_setting rows[] = {
     {"objective",        "",     &sf_choice_setting,  AT(objective),        SF_FIXED,
      {.choice = sf_objective_name}},
-    {"alpha",            "0.5",  &sf_number_setting,  AT(alpha),            SF_FIXED,
+    {"alpha",            "0.5",  &sf_numbers_setting, AT(alphas),           SF_FIXED,
      {.excludes_lowest = true, .highest = 1, .excludes_highest = true}},
     {"delta",            "1",    &sf_number_setting,  AT(delta),            SF_FIXED,
      {.lowest = 1e-100, .highest = 1e100}},
@@ -81,6 +81,28 @@ static const sf_setting rows[] = {
      {.choice = device_name}},
 };
 /* clang-format on */
+
+_Static_assert((int)SF_MAX_NUMBERS <= (int)SF_MAX_CLASSES, "each alpha can have an output");
+
+/* Several alphas can only mean quantiles. */
+static sf_status complete_alphas(sf_tree_settings *settings, sf_error *error)
+{
+    const double *alphas = sf_several_alphas(settings);
+    if (!alphas) return SF_OK;
+    if (settings->objective < 0) settings->objective = SF_LOSS_QUANTILE;
+    if (settings->objective != SF_LOSS_QUANTILE)
+        return sf_fail(error, SF_INVALID,
+                       "[trees] alpha lists several quantiles, and the objective is %s; remove one "
+                       "of the two settings",
+                       sf_objectives[settings->objective].name);
+    for (size_t k = 1; k < settings->alphas.count; k++)
+        if (alphas[k] <= alphas[k - 1])
+            return sf_fail(error, SF_INVALID,
+                           "[trees] alpha has %g after %g; list the quantiles in rising order, and "
+                           "each once",
+                           alphas[k], alphas[k - 1]);
+    return SF_OK;
+}
 
 static const sf_search_target search_target = {
     "trees", &sf_trees_section,
@@ -169,6 +191,7 @@ static sf_status complete(void *values, sf_job_facts job, sf_error *error)
 {
     if (sf_check_unsigned("trees", job, error)) return error->status;
     sf_tree_settings *settings = values;
+    if (complete_alphas(settings, error)) return error->status;
     settings->validation_share = job.validation_share;
     settings->folds = job.folds;
     settings->fold_seed = job.seed;

@@ -13,8 +13,9 @@ typedef enum { SF_NO_PRESET = -1, SF_PRESET_ACCURATE } sf_preset_kind;
 
 /* Each that XGBoost has too means the same. */
 typedef struct {
-    int objective; /* an index into sf_objectives, or −1 to follow the target's type */
-    double alpha, delta, power; /* for quantile, huber and tweedie */
+    int objective;       /* an index into sf_objectives, or −1 to follow the target's type */
+    sf_numbers alphas;   /* for quantile; they rise */
+    double delta, power; /* for huber and tweedie */
     int64_t rounds, early_stopping, bins, seed;
     int64_t max_depth, max_leaves; /* 0 for no limit */
     int64_t random_cuts;           /* 0 to try every cut */
@@ -55,11 +56,24 @@ static inline double sf_objective_parameter(const sf_objective *objective,
 {
     switch (objective->loss) {
     case SF_LOSS_ABSOLUTE: return 0.5;
-    case SF_LOSS_QUANTILE: return settings->alpha;
+    case SF_LOSS_QUANTILE: return *settings->alphas.items;
     case SF_LOSS_HUBER: return settings->delta;
     case SF_LOSS_TWEEDIE: return settings->power;
     default: return 0;
     }
+}
+
+/* For a model of several quantiles, and else null. */
+static inline const double *sf_several_alphas(const sf_tree_settings *settings)
+{
+    return settings->alphas.count > 1 ? settings->alphas.items : NULL;
+}
+
+static inline size_t sf_tree_outputs(const sf_objective *objective, size_t class_count,
+                                     const sf_tree_settings *settings)
+{
+    return sf_several_alphas(settings) ? settings->alphas.count
+                                       : sf_objective_outputs(objective, class_count);
 }
 
 #endif

@@ -86,7 +86,7 @@ static inline sf_scored_rows sf_shard_scored(const sf_shard *shard, const sf_boo
 {
     return (sf_scored_rows){model->objective->loss, model->parameter, shard->count,
                             model->outputs,         shard->stride,    shard->margins,
-                            shard->targets,         shard->weights};
+                            shard->targets,         shard->weights,   model->alphas};
 }
 
 static inline sf_metric_input sf_shards_metric_input(const sf_shards *shards, sf_use use)

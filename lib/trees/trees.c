@@ -9,6 +9,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "model/conformal.h"
 #include "model/metrics.h"
 #include "model/target.h"
 #include "stage/folding.h"
@@ -191,7 +192,9 @@ static void finish_survey(trees *self)
 {
     sf_boosted_model *model = &self->fit.model;
     model->parameter = sf_objective_parameter(model->objective, self->settings);
-    model->outputs = sf_objective_outputs(model->objective, (size_t)self->target.classes->count);
+    model->alphas = sf_several_alphas(self->settings);
+    model->outputs =
+        sf_tree_outputs(model->objective, (size_t)self->target.classes->count, self->settings);
     model->base_margins = sf_alloc(model->outputs, sizeof(double));
     sf_sketch_cut(self->sketch, (size_t)self->settings->bins,
                   sf_level_statistics_count(model->objective, model->outputs), &model->binning);
@@ -212,6 +215,16 @@ static sf_status end_pass(trees *self, sf_error *error)
 static sf_use judged_use(const trees *self)
 {
     return self->context->has_validation ? SF_HELD_OUT : SF_TRAINING;
+}
+
+/* Collective. */
+static void calibrate(const trees *self, const sf_metric_input *held_out)
+{
+    const sf_boosted_model *model = &self->fit.model;
+    const sf_interval_form form = sf_interval_form_of(held_out->response, model->base_margins);
+    sf_score_sketch *sketch = sf_conformal_begin(model->objective, self->context->team);
+    sf_conformal_observe(sketch, form, held_out);
+    sf_conformal_finish(sketch, form, self->context->team, self->scores);
 }
 
 /* Collective. */
@@ -239,6 +252,7 @@ static void finish_model(trees *self)
         sf_record_put_integer(group, "rows_dropped", 0);
     }
     const sf_metric_input judged = sf_shards_metric_input(self->shards, use);
+    if (use == SF_HELD_OUT) calibrate(self, &judged);
     sf_metrics_score(self->settings->metrics, &judged, "", group);
     sf_shards_replay_use(self->shards, use, 0);
     sf_metrics_score(self->settings->metrics, &judged, "constant_", group);
@@ -367,6 +381,10 @@ static sf_status restore_model(trees *self, const sf_record *state, sf_error *er
     if (sf_boosted_model_resume(&fit->model, state, error)) return error->status;
     if (sf_target_restore(&self->target, state, error)) return error->status;
     if (fit->model.objective != self->target.objective) return sf_record_reject("objective", error);
+    if (fit->model.outputs !=
+        sf_tree_outputs(fit->model.objective, (size_t)self->target.classes->count, self->settings))
+        return sf_record_reject("alpha", error);
+    fit->model.alphas = sf_several_alphas(self->settings); /* which outlive the state */
     leave_survey(self);
     if (self->selection && restore_selection(self, state, error)) return error->status;
     if (!sf_tree_fit_has_begun(fit)) {

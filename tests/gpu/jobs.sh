@@ -47,6 +47,8 @@ trees_in_each_fixed_point_are_the_cpus() {
 refitted_and_many_outputs_are_the_cpus() {
     with trees.objective=quantile trees.alpha=0.8 trees.subsample=0.5 trees.max_leaves=9
     matches 1x1
+    with trees.alpha=0.45,0.5,0.9 trees.rounds=3 trees.learning_rate=1
+    matches 1x1
     with input.target=colour input.exclude=y trees.rounds=2 trees.max_depth=2
     matches 1x1
     # Some ranks have no rows, and some no feature to search.

@@ -98,7 +98,8 @@ static void gradients_are_the_derivatives_of_the_loss(void **state)
             loss,     parameters[loss],
             ROWS - 3, loss == SF_LOSS_SOFTMAX ? 3 : loss == SF_LOSS_GAUSSIAN ? 2 : 1,
             ROWS,     margins,
-            targets,  weights};
+            targets,  weights,
+            NULL};
         double plain = 0;
         for (size_t r = 0; r < rows.count; r++) {
             targets[r] = (double)(r % (loss == SF_LOSS_LOGISTIC ? 2 : 3)) +

@@ -78,6 +78,11 @@ class CExport(jobs.JobTest):
         self.assertGreater(expected.nunique().max(), 3)
         pd.testing.assert_frame_equal(score_in_c(self.fresh, **how), expected, check_exact=True)
 
+    def test_several_quantiles_are_sorted(self):
+        self.fit("job.stages=trees input.target=y input.features=a,n input.offset=dose "
+                 "trees.alpha=0.49,0.5,0.51 trees.learning_rate=1")
+        self.assert_matches()
+
     def test_trees_with_statistics_of_many_levels(self):
         for table in self.table, self.fresh:
             table["shop"] = np.char.add("s", (table["y"] * 3).round().astype(str))

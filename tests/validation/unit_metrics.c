@@ -23,8 +23,9 @@ static sf_record *score(const char *objective, unsigned chosen, double margins[4
     assert_int_equal(sf_kernels_select(NULL, &kernels, &(sf_error){0}), SF_OK);
     sf_observation_block blocks[] = {{3, 3, margins, targets, weights},
                                      {1, 1, margins + 3, targets + 3, weights + 3}};
-    const sf_metric_input input = {
-        &(sf_observations){&alone, blocks, 2}, {sf_objective_find(objective), 0, 1}, &kernels};
+    const sf_metric_input input = {&(sf_observations){&alone, blocks, 2},
+                                   {sf_objective_find(objective), 0, 1, NULL},
+                                   &kernels};
     sf_record *scores = sf_record_create();
     sf_metrics_score(chosen, &input, "", scores);
     return scores;

@@ -98,7 +98,7 @@ sf_synthetic *sf_synthetic_create(sf_synthetic_shape shape)
 {
     const sf_objective *objective = &sf_objectives[shape.loss];
     const size_t outputs = sf_objective_outputs(objective, CLASSES);
-    const sf_tree_settings parameters = {.alpha = 0.7, .delta = 0.4, .power = 1.3};
+    const sf_tree_settings parameters = {.alphas = {&(double){0.7}, 1}, .delta = 0.4, .power = 1.3};
     sf_synthetic *self = sf_alloc(1, sizeof *self);
     *self = (sf_synthetic){
         .team = {.size = 1, .threads = shape.threads, .traffic = &self->traffic},

@@ -95,8 +95,11 @@ static void write_function(const sf_boosted_model *trees, size_t offset, sf_buff
              "    unsigned char bins[%zu];\n"
              "    memcpy(outputs, base_margins, sizeof base_margins);\n",
              trees->binning.count, trees->forest.count, trees->outputs, trees->binning.count);
-    if (offset != SF_NOT_FOUND) sf_c_put(source, "    outputs[0] += x[%zu];\n", offset);
+    for (size_t k = 0; offset != SF_NOT_FOUND && k < trees->outputs; k++)
+        if (sf_output_takes_offset(trees, k))
+            sf_c_put(source, "    outputs[%zu] += x[%zu];\n", k, offset);
     sf_c_put(source, "    add_trees(&trees, x, bins, outputs);\n");
+    if (trees->alphas) sf_c_put(source, "    sf_sort_quantiles(outputs, %zu);\n", trees->outputs);
     if (trees->objective->respond)
         sf_c_put(source, "    %s(outputs, %zu, %s);\n", responses[trees->objective->loss],
                  trees->outputs, sf_c_double(trees->parameter).text);

@@ -41,6 +41,19 @@ static sf_status copy_columns(const sf_scoring *self, size_t thread, const sf_ti
     return error->status;
 }
 
+static sf_status put_bounds(const sf_scoring *self, size_t thread, const sf_loaded_model *model,
+                            const double *predictions, size_t rows, sf_error *error)
+{
+    const size_t count = rows * sf_interval_targets(model->intervals.form);
+    double *bounds = sf_alloc(2 * count, sizeof *bounds);
+    sf_intervals_apply(&model->intervals, predictions, rows, bounds, bounds + count);
+    for (size_t side = 0; !error->status && side < 2; side++)
+        sf_predictions_put(self->predictions, thread, model->lower_shape + side,
+                           (sf_range){0, (sf_row)rows}, bounds + side * count, error);
+    free(bounds);
+    return error->status;
+}
+
 static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *error)
 {
     const sf_scoring *self = context;
@@ -66,6 +79,8 @@ static sf_status fold_predictions(void *context, const sf_rows *rows, sf_error *
             type->predict(predictor->models[m].loaded, &predictor->kernels, tile, values);
         sf_gap_counts_predictions(self->gaps, rows->thread, tile, m, values);
         sf_predictions_put(self->predictions, rows->thread, m, range, values, error);
+        if (!error->status && predictor->models[m].intervals.reaches)
+            put_bounds(self, rows->thread, &predictor->models[m], values, tile->rows, error);
         free(values);
         if (!error->status && m == predictor->explained)
             type->explain(predictor->models[m].loaded, &predictor->kernels, tile, put_shap,

@@ -43,7 +43,11 @@ static sf_loaded_model model_of(const sf_predictor *self, const sf_job_stage *st
     if (!type || !results || results->kind != SF_GROUP ||
         (type->mark && !sf_record_find(results, type->mark)))
         return (sf_loaded_model){0};
-    return (sf_loaded_model){type, settings, stage->type->name, results, is_grouped, NULL};
+    return (sf_loaded_model){.type = type,
+                             .settings = settings,
+                             .group = stage->type->name,
+                             .results = results,
+                             .is_grouped = is_grouped};
 }
 
 static sf_status find_models(sf_predictor *self, bool shap, sf_error *error)
@@ -140,6 +144,26 @@ static void add_keys(sf_strings *by, const sf_record *group, const char *path)
     const sf_strings names = sf_record_texts(group, path, &(sf_error){0});
     for (size_t k = 0; k < names.count; k++)
         if (sf_strings_find(by, names.items[k]) == SF_NOT_FOUND) sf_strings_add(by, names.items[k]);
+}
+
+/* Every model of the target must give them. */
+static sf_status load_intervals(sf_predictor *self, double level, sf_error *error)
+{
+    if (!predicts_targets(self))
+        return sf_fail(error, SF_INVALID,
+                       "--interval is for a model of a target, and these results have none; leave "
+                       "it out");
+    for (size_t i = 0; !error->status && i < self->model_count; i++) {
+        sf_loaded_model *model = &self->models[i];
+        if (model->type->numeric_features) continue;
+        if (model->is_grouped)
+            return sf_fail(error, SF_INVALID,
+                           "--interval is for a model of the whole table, and these results have "
+                           "one for each group; leave it out, or fit one model without [groups]");
+        sf_intervals_load(model->results, model->type->outputs(model->loaded), level,
+                          &model->intervals, error);
+    }
+    return error->status;
 }
 
 /* A glob may match other columns in these files, so the keys go by their names. Those of the groups
@@ -241,9 +265,19 @@ static void shorten_blocks(const sf_predictor *self)
     table->rows[SF_VALIDATION] = (sf_range){count * rows, count * rows};
 }
 
+static void shape_bounds(sf_predictor *self, sf_loaded_model *model)
+{
+    const char *const names[] = {"lower", "upper"};
+    model->lower_shape = self->shape_count;
+    for (size_t side = 0; side < SF_COUNT(names); side++)
+        self->shapes[self->shape_count++] =
+            (sf_prediction_shape){sf_format("%s/%s", model->group, names[side]),
+                                  sf_interval_targets(model->intervals.form), 1, false};
+}
+
 static void shape_outputs(sf_predictor *self)
 {
-    self->shapes = sf_alloc(self->model_count + 1, sizeof *self->shapes);
+    self->shapes = sf_alloc(3 * self->model_count + 1, sizeof *self->shapes);
     for (size_t i = 0; i < self->model_count; i++) {
         const sf_loaded_model *model = &self->models[i];
         const char *name = model->type->output_name ? model->type->output_name : "prediction";
@@ -254,6 +288,8 @@ static void shape_outputs(sf_predictor *self)
         self->shapes[self->shape_count++] = (sf_prediction_shape){
             sf_format("%s/shap", self->models[self->explained].group),
             self->shapes[self->explained].outputs, self->levels.feature_count + 1, false};
+    for (size_t i = 0; i < self->model_count; i++)
+        if (self->models[i].intervals.reaches) shape_bounds(self, &self->models[i]);
 }
 
 /* Collective. A glob comes to match the output, and one that the shell expands its checkpoints. */
@@ -285,6 +321,8 @@ sf_status sf_predictor_open(sf_predictor *self, const sf_team *team,
         return error->status;
     if (load_models(self, request->shap, error))
         return sf_error_locate(error, "%s", request->results);
+    if (request->interval > 0 && load_intervals(self, request->interval, error))
+        return sf_error_locate(error, "%s", request->results);
     if (open_table(self, checkpoint_folder, error)) return error->status;
     if (check_kinds(self, error)) return error->status;
     if (match_columns(self, error)) return error->status;
@@ -299,8 +337,10 @@ void sf_predictor_close(sf_predictor *self)
     sf_grouping_close(&self->grouping);
     sf_table_close(self->table);
     for (size_t i = 0; i < self->shape_count; i++) free(self->shapes[i].path);
-    for (size_t i = 0; i < self->model_count; i++)
+    for (size_t i = 0; i < self->model_count; i++) {
         if (self->models[i].loaded) self->models[i].type->destroy(self->models[i].loaded);
+        free(self->models[i].intervals.reaches);
+    }
     free(self->shapes);
     free(self->models);
     sf_levels_clear(&self->levels);
@@ -342,6 +382,8 @@ uint64_t sf_predictor_hash_options(const sf_predictor *self)
     sf_record_put_texts(options, "missing", &selection->missing);
     sf_record_put_text(options, "path", selection->path ? selection->path : "");
     sf_record_put_integer(options, "shap", self->request->shap);
+    if (self->request->interval > 0)
+        sf_record_put_double(options, "interval", self->request->interval);
     sf_record_put_text(options, "version", SF_VERSION);
     const uint64_t hash = sf_checksum_of(options, 0);
     sf_strings_clear(&copies);
@@ -357,6 +399,7 @@ sf_record *sf_predictor_describe(const sf_predictor *self)
     sf_setup_describe(self->team, &self->kernels, run);
     sf_record_put_text(run, "results", request->results);
     if (request->where) sf_record_put_text(run, "where", request->where);
+    if (request->interval > 0) sf_record_put_double(run, "interval", request->interval);
     sf_record_put_texts(run, "files", &table->paths);
     int64_t *first_rows =
         sf_record_array(run, "first_row", SF_INTEGERS, 1, &table->paths.count)->integers;

@@ -5,6 +5,7 @@
 #include "job/predict/grouping.h"
 #include "job/predict/request.h"
 #include "job/settings/settings.h"
+#include "model/conformal.h"
 #include "model/predictor.h"
 #include "table/write/predictions.h"
 
@@ -15,6 +16,8 @@ typedef struct {
     const sf_record *results; /* that group */
     bool is_grouped;          /* that group is under /groups */
     void *loaded;
+    sf_intervals intervals; /* {0} if it gives none */
+    size_t lower_shape;     /* if it does; that of the upper bounds is the next */
 } sf_loaded_model;
 
 typedef struct {
@@ -33,7 +36,7 @@ typedef struct {
     size_t explained; /* the model whose SHAP values follow the predictions, or SF_NOT_FOUND */
 
     size_t shape_count;
-    sf_prediction_shape *shapes; /* each model's, and then the SHAP values' */
+    sf_prediction_shape *shapes; /* each model's, the SHAP values', and then the bounds' */
 } sf_predictor;
 
 /* Collective. Refuses a table that does not fit the models. The predictor must be closed whatever

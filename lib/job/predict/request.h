@@ -14,6 +14,7 @@ typedef struct {
     const char *path;      /* of the table, or null for the job's */
     const char *where;     /* chooses the rows to score; null for all */
     bool shap;
+    double interval;   /* the level of the bounds to add, or 0 for none */
     double time_limit; /* seconds from the start of the team; may be infinite */
     double checkpoint_interval;
 } sf_predict_request;

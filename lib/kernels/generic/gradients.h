@@ -42,6 +42,21 @@ SF_SPECIALISED void gaussian_losses(sf_row_loss (*loss_of)(double, double, doubl
         note_loss(run, r, loss_of(run->margins[r], log_deviations[r], run->targets[r], reference));
 }
 
+static inline void quantiles_losses(const sf_scored_rows *rows, size_t output, loss_run *run)
+{
+    const double *margins = run->margins + output * rows->stride, alpha = rows->alphas[output];
+    size_t places[LOSS_RUN] = {0};
+    for (size_t k = 0; k < rows->outputs; k++)
+        for (size_t r = 0; r < run->count; r++)
+            places[r] +=
+                sf_quantile_precedes(run->margins[k * rows->stride + r], k, margins[r], output);
+#pragma omp simd
+    for (size_t r = 0; r < run->count; r++)
+        note_loss(run, r,
+                  sf_sorted_quantile_loss(margins[r], run->targets[r], alpha,
+                                          rows->alphas[places[r]], (double)rows->outputs));
+}
+
 /* In three loops, since the CPU cannot overlap the rows of one whose chain is so long. */
 static inline void logistic_losses(loss_run *restrict run)
 {
@@ -95,7 +110,12 @@ static inline void run_losses(const sf_scored_rows *rows, size_t output, loss_ru
     case SF_LOSS_SQUARED: single_losses(sf_squared_loss, parameter, run); break;
     case SF_LOSS_ABSOLUTE: single_losses(sf_absolute_loss, parameter, run); break;
     case SF_LOSS_HUBER: single_losses(sf_huber_loss, parameter, run); break;
-    case SF_LOSS_QUANTILE: single_losses(sf_quantile_loss, parameter, run); break;
+    case SF_LOSS_QUANTILE:
+        if (rows->alphas)
+            quantiles_losses(rows, output, run);
+        else
+            single_losses(sf_quantile_loss, parameter, run);
+        break;
     case SF_LOSS_LOGISTIC: logistic_losses(run); break;
     case SF_LOSS_POISSON: single_losses(sf_poisson_loss, parameter, run); break;
     case SF_LOSS_GAMMA: single_losses(sf_gamma_loss, parameter, run); break;

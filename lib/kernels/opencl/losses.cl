@@ -14,6 +14,16 @@ static softmax_row prepare_softmax(global const double *margins, size_t stride, 
     return row;
 }
 
+static sf_row_loss quantiles_loss(const sf_evaluate_call *call, global const double *margins,
+                                  double target, global const double *alphas, uint output)
+{
+    const double margin = margins[(size_t)output * call->rows];
+    uint place = 0;
+    for (uint k = 0; k < call->outputs; k++)
+        place += sf_quantile_precedes(margins[(size_t)k * call->rows], k, margin, output);
+    return sf_sorted_quantile_loss(margin, target, alphas[output], alphas[place], call->outputs);
+}
+
 static sf_row_loss loss_of(const sf_evaluate_call *call, global const double *margins,
                            double target, softmax_row classes, uint output)
 {
@@ -54,7 +64,7 @@ static double largest_of(local const double *lanes)
 SF_KERNEL evaluate(sf_evaluate_call call, global const sf_run *runs, global const double *margins,
                    global const double *targets, global const double *weights,
                    global const sf_scale *scales, global sf_gradient *gradients,
-                   global sf_loss_sums *run_sums)
+                   global sf_loss_sums *run_sums, global const double *alphas)
 {
     enum { LOSS, G, H, PARTS };
     local double terms[PARTS][SF_GROUP_ITEMS], sums[PARTS][SF_LANES], peaks[PARTS][SF_LANES];
@@ -68,7 +78,9 @@ SF_KERNEL evaluate(sf_evaluate_call call, global const sf_run *runs, global cons
         classes = prepare_softmax(margins + r, call.rows, call.outputs);
 
     for (uint k = 0; k < call.outputs; k++) {
-        const sf_row_loss row = loss_of(&call, margins + r, target, classes, k);
+        const sf_row_loss row = call.loss == SF_LOSS_QUANTILE && call.outputs > 1
+                                    ? quantiles_loss(&call, margins + r, target, alphas, k)
+                                    : loss_of(&call, margins + r, target, classes, k);
         const double g = row.g * weight, h = row.h * weight;
         if (has_row && r < call.training_rows)
             gradients[(size_t)k * call.training_rows + r] =

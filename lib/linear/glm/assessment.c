@@ -37,11 +37,13 @@ sf_assessment sf_assessment_create(const sf_glm_path *path, size_t index, const 
     sf_assessment self = {path,     index,
                           constant, glm->distribution,
                           samples,  sf_block_sums_create(samples * SUMS, 0, threads),
-                          NULL};
+                          NULL,     NULL};
     if (glm->distribution.family == SF_NEGATIVE_BINOMIAL)
         self.distribution.parameter = path->alphas[index];
     if (sf_assessment_ranks_rows(glm->distribution, samples > FIRST_SCORED))
         self.rankings = sf_alloc(threads * samples, sizeof(ranking));
+    if (samples > FIRST_SCORED && !sf_family_has_classes(glm->distribution.family))
+        self.sketch = sf_score_sketch_create(1, threads);
     return self;
 }
 
@@ -50,6 +52,7 @@ void sf_assessment_free(sf_assessment *self)
     for (size_t i = 0; self->rankings && i < self->sums.summary.lane_count * self->samples; i++)
         free(self->rankings[i].rows);
     free(self->rankings);
+    sf_score_sketch_destroy(self->sketch);
     sf_block_sums_free(&self->sums);
 }
 
@@ -109,6 +112,26 @@ static void rank_rows(ranking *into, const sf_family_rows *rows, size_t count)
     }
 }
 
+/* The negative binomial's variance is no power of its mean, and Poisson's stands in for it. */
+static sf_interval_form interval_form(const sf_assessment *self)
+{
+    const sf_family family = self->distribution.family;
+    const double power = family == SF_GAUSSIAN  ? 0
+                         : family == SF_GAMMA   ? 2
+                         : family == SF_TWEEDIE ? self->distribution.parameter
+                                                : 1;
+    return (sf_interval_form){SF_UNIT_POWER, 1, power};
+}
+
+static void sketch_errors(const sf_assessment *self, const sf_family_rows *rows, size_t count,
+                          size_t thread)
+{
+    const sf_interval_form form = interval_form(self);
+    for (size_t r = 0; r < count; r++)
+        sf_score_sketch_add(self->sketch, thread, 0,
+                            sf_conformal_score(form, &rows->means[r], rows->targets[r]));
+}
+
 static void measure_scored(const sf_assessment *self, const sf_glm_batch *batch, size_t sample,
                            sf_workspace *space)
 {
@@ -119,6 +142,9 @@ static void measure_scored(const sf_assessment *self, const sf_glm_batch *batch,
     if (batch->is_held_out) measure(self, batch, self->constant, space, sums + CONSTANT);
     const sf_family_rows rows = measure(self, batch, solution, space, sums + MODEL);
     sums[WEIGHT] += sf_padded_sum(rows.weights, rows.padded);
+    /* Validation rows measure the final model itself, so they are preferred to folds. */
+    if (self->sketch && batch->is_held_out == glm->context->has_validation)
+        sketch_errors(self, &rows, batch->tile.rows, space->thread);
     if (!sf_family_has_classes(self->distribution.family)) return;
     for (size_t r = 0; r < batch->tile.rows; r++) {
         const double share = rows.targets[r];
@@ -249,6 +275,7 @@ void sf_assessment_score(sf_assessment *self, sf_record *results)
         if (glm->context->has_validation)
             score_held_out(self, m, sf_record_group(results, "validation"));
     }
+    if (self->sketch) sf_conformal_save(self->sketch, interval_form(self), results);
     for (size_t sample = FIRST_SCORED; sample < self->samples; sample++) {
         if (isfinite(sum_of(self, sample, MODEL + DEVIANCE))) continue;
         sf_log("warning: for some scored row the linear model predicts a mean that its family does "

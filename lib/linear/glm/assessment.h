@@ -5,6 +5,7 @@
 
 #include "linear/glm/rows/block_sums.h"
 #include "linear/glm/steps/path.h"
+#include "model/conformal.h"
 
 typedef struct {
     const sf_glm_path *path;
@@ -14,6 +15,7 @@ typedef struct {
     size_t samples; /* the training rows, each fold, and the held-out rows */
     sf_block_sums sums;
     struct sf_ranking *rankings; /* [threads][samples], or null without an AUC */
+    sf_score_sketch *sketch;     /* of the scored rows' errors; null without any, and for classes */
 } sf_assessment;
 
 /* Whether it keeps a rank for each scored row. A checkpoint does not hold those. */
@@ -34,7 +36,8 @@ typedef struct {
     double saturated; /* the log-likelihood at a scale of 1, unless it needs the true scale */
 } sf_training_sums;
 
-/* These two are of the merged sums. The second writes any `validation` and `cv`. */
+/* These two are of the merged sums. The second writes any `validation` and `cv`,
+ * and what calibrates intervals. */
 sf_training_sums sf_assessment_training(const sf_assessment *self);
 void sf_assessment_score(sf_assessment *self, sf_record *results);
 

@@ -61,11 +61,15 @@ static sf_status open_assessment(sf_glm_task *self, sf_error *error)
 
 static sf_status restore_assessment(sf_glm_task *self, const sf_record *state, sf_error *error)
 {
+    if (self->assessment.sketch)
+        sf_score_sketch_restore(self->assessment.sketch, sf_record_find(state, "sketch"), error);
     return sf_summary_restore(&self->assessment.sums.summary, state, "assessment", error);
 }
 
 static void save_assessment(const sf_glm_task *self, sf_record *state)
 {
+    if (self->assessment.sketch)
+        sf_score_sketch_save(self->assessment.sketch, sf_record_group(state, "sketch"));
     sf_summary_save(&self->assessment.sums.summary, state, "assessment");
 }
 
@@ -76,6 +80,8 @@ static void fold_assessment(void *task, const sf_glm_batch *batch, sf_workspace 
 
 static void merge_assessment(sf_glm_task *self)
 {
+    if (self->assessment.sketch)
+        sf_score_sketch_merge(self->assessment.sketch, self->glm.context->team);
     sf_summary_merge(&self->assessment.sums.summary, self->glm.context->team);
     sf_summary_merge(&self->feed.coverage, self->glm.context->team);
 }

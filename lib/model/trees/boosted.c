@@ -20,7 +20,8 @@ void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
     assert(rounds <= sf_boosted_model_rounds(model));
     for (size_t k = 0; k < model->outputs; k++, margins += rows.stride) {
         for (size_t r = 0; r < rows.count; r++) margins[r] = model->base_margins[k];
-        for (size_t r = 0; offsets && k == 0 && r < rows.count; r++) margins[r] += offsets[r];
+        for (size_t r = 0; offsets && sf_output_takes_offset(model, k) && r < rows.count; r++)
+            margins[r] += offsets[r];
         for (size_t round = 0; round < rounds; round++)
             sf_tree_add(&model->forest.trees[round * model->outputs + k], kernels, rows, margins);
     }
@@ -55,12 +56,21 @@ void sf_boosted_model_save_trees(const sf_boosted_model *model, sf_record *group
     sf_forest_save(&model->forest, &model->binning, sf_record_group(group, "nodes"));
 }
 
+/* As text too, to name the outputs. */
+static void save_alphas(const sf_boosted_model *model, sf_record *group)
+{
+    sf_record_put_doubles(group, "alpha", model->alphas, model->outputs);
+    char **names = sf_record_array(group, "quantiles", SF_TEXTS, 1, &model->outputs)->texts;
+    for (size_t k = 0; k < model->outputs; k++) names[k] = sf_format_double(model->alphas[k]);
+}
+
 void sf_boosted_model_save(const sf_boosted_model *model, sf_record *group)
 {
     const sf_binning *binning = &model->binning;
     sf_record_put_texts(group, "features",
                         &(sf_strings){binning->levels->columns.items, binning->feature_count});
     sf_record_put_text(group, "objective", model->objective->name);
+    if (model->alphas) save_alphas(model, group);
     if (model->offset) sf_record_put_text(group, "offset", model->offset);
     sf_binning_save(binning, sf_record_group(group, "bins"));
     sf_boosted_model_save_trees(model, group);
@@ -84,12 +94,29 @@ sf_status sf_boosted_model_restore_trees(sf_boosted_model *model, const sf_recor
                              error);
 }
 
+/* Returns how many there are, which is 0 if they are not sound. */
+static size_t restore_alphas(sf_boosted_model *model, const sf_record *group, sf_error *error)
+{
+    const sf_record *alphas = sf_record_get(group, "alpha", SF_DOUBLES, SF_ANY_COUNT, error);
+    bool sound = alphas && alphas->count > 1 && model->objective->loss == SF_LOSS_QUANTILE;
+    for (size_t k = 0; sound && k < alphas->count; k++)
+        sound = alphas->doubles[k] > (k ? alphas->doubles[k - 1] : 0) && alphas->doubles[k] < 1;
+    if (sound)
+        model->alphas = alphas->doubles;
+    else
+        sf_record_reject("alpha", error);
+    return sound ? alphas->count : 0;
+}
+
 sf_status sf_boosted_model_resume(sf_boosted_model *model, const sf_record *group, sf_error *error)
 {
     model->objective = sf_objective_find(sf_record_text(group, "objective", error));
     if (!model->objective) return sf_record_reject("objective", error);
     const size_t outputs =
-        sf_objective_outputs(model->objective, sf_record_texts(group, "classes", error).count);
+        sf_record_find(group, "alpha")
+            ? restore_alphas(model, group, error)
+            : sf_objective_outputs(model->objective,
+                                   sf_record_texts(group, "classes", error).count);
     if (outputs == 0 || outputs > SF_MAX_CLASSES) return sf_record_reject("classes", error);
     model->outputs = outputs;
     model->base_margins = sf_alloc(outputs, sizeof(double));

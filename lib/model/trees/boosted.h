@@ -7,17 +7,24 @@
 
 typedef struct {
     const sf_objective *objective;
-    double parameter; /* of its loss */
+    double parameter;     /* of its loss */
+    const double *alphas; /* borrowed: [outputs] for several quantiles, or null */
     sf_binning binning;
     size_t outputs;
     double *base_margins; /* [outputs] */
-    const char *offset;   /* borrowed: the column that is added to the first margin, or null */
+    const char *offset;   /* borrowed: the column that is added to the margins, or null */
     sf_forest forest;     /* tree t adds to output t % outputs */
 } sf_boosted_model;
 
 static inline sf_response sf_boosted_model_response(const sf_boosted_model *model)
 {
-    return (sf_response){model->objective, model->parameter, model->outputs};
+    return (sf_response){model->objective, model->parameter, model->outputs, model->alphas};
+}
+
+/* An offset moves every quantile, but of a mean and a deviation only the mean. */
+static inline bool sf_output_takes_offset(const sf_boosted_model *model, size_t output)
+{
+    return output == 0 || model->alphas;
 }
 
 /* That are complete. */

@@ -36,6 +36,16 @@ static const double *offsets_of(const sf_boosted_model *model, const sf_tile *ti
     return model->offset ? sf_tile_column(tile, model->binning.feature_count) : NULL;
 }
 
+/* [outputs][rows.stride], for the caller to free. */
+static double *margins_of(const sf_boosted_model *model, const sf_kernels *kernels,
+                          sf_binned_rows rows, const double *offsets)
+{
+    double *margins = sf_alloc(model->outputs * rows.stride, sizeof *margins);
+    sf_boosted_model_margins(model, sf_boosted_model_rounds(model), kernels, rows, offsets,
+                             margins);
+    return margins;
+}
+
 /* Through the same bins and the same walk as in training, so the margins are the same. */
 static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
                     double *predictions)
@@ -43,17 +53,46 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
     const sf_boosted_model *model = loaded;
     const size_t stride = sf_bin_stride(tile->padded);
     uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
-    double *margins = sf_alloc(model->outputs * stride, sizeof *margins);
     sf_binning_apply(&model->binning, kernels, tile, bins, stride);
     const double *offsets = offsets_of(model, tile);
-    sf_boosted_model_margins(model, sf_boosted_model_rounds(model), kernels,
-                             (sf_binned_rows){bins, stride, tile->rows}, offsets, margins);
+    double *margins =
+        margins_of(model, kernels, (sf_binned_rows){bins, stride, tile->rows}, offsets);
     sf_response_apply(sf_boosted_model_response(model), margins, stride, tile->rows, predictions);
     /* A response may clamp its margin, and so lose a NaN. */
     for (size_t i = 0; offsets && i < tile->rows * model->outputs; i++)
         if (!isfinite(offsets[i / model->outputs])) predictions[i] = NAN;
     free(margins);
     free(bins);
+}
+
+static void swap(double *a, double *b)
+{
+    const double first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* `values` are one row's, [outputs][features + 1]. */
+static void add_offset(const sf_boosted_model *model, double offset, double *values)
+{
+    const size_t terms = model->binning.feature_count + 1;
+    for (size_t k = 0; k < model->outputs && sf_output_takes_offset(model, k); k++) {
+        double *bias = values + (k + 1) * terms - 1;
+        *bias = isfinite(offset) ? *bias + offset : NAN;
+    }
+}
+
+/* Each quantile's values go with it when the predictions are sorted. */
+static void sort_explanations(const sf_boosted_model *model, double *margins, size_t stride,
+                              double *values)
+{
+    const size_t terms = model->binning.feature_count + 1;
+    for (size_t k = 1; k < model->outputs; k++)
+        for (size_t j = k; j > 0 && margins[(j - 1) * stride] > margins[j * stride]; j--) {
+            swap(&margins[(j - 1) * stride], &margins[j * stride]);
+            for (size_t i = j * terms; i < (j + 1) * terms; i++)
+                swap(&values[i - terms], &values[i]);
+        }
 }
 
 static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
@@ -68,16 +107,21 @@ static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf
     const double *offsets = offsets_of(model, tile);
     sf_shap *shap = sf_shap_create(model);
     sf_binning_apply(&model->binning, kernels, tile, bins, stride);
+    double *margins =
+        model->alphas
+            ? margins_of(model, kernels, (sf_binned_rows){bins, stride, tile->rows}, offsets)
+            : NULL;
     for (size_t first = 0; !error->status && first < tile->rows; first += step) {
         const size_t count = sf_min(step, tile->rows - first);
         sf_shap_explain(shap, (sf_binned_rows){bins + first, stride, count}, values);
-        for (size_t r = 0; offsets && r < count; r++) {
-            double *bias = values + r * width + model->binning.feature_count;
-            *bias = isfinite(offsets[first + r]) ? *bias + offsets[first + r] : NAN;
-        }
+        for (size_t r = 0; offsets && r < count; r++)
+            add_offset(model, offsets[first + r], values + r * width);
+        for (size_t r = 0; margins && r < count; r++)
+            sort_explanations(model, margins + first + r, stride, values + r * width);
         sink(context, (sf_range){(sf_row)first, (sf_row)(first + count)}, values, error);
     }
     sf_shap_destroy(shap);
+    free(margins);
     free(values);
     free(bins);
     return error->status;
@@ -102,5 +146,5 @@ const sf_model_type sf_trees_model_type = {
     .predict = predict,
     .explain = explain,
     .row_steps = row_steps,
-    .labels = "classes",
+    .labels = "classes, quantiles",
 };

@@ -48,7 +48,9 @@ static char *name_of(const sf_record *model, const sf_record *array, size_t outp
     const sf_strings features = sf_record_texts(model, "features", &(sf_error){0});
     const size_t terms = strcmp(array->name, "shap") == 0 ? features.count + 1 : 1,
                  outputs = width / terms, term = output % terms;
-    const char *labels = sf_record_find(model, "classes") ? "classes" : "targets";
+    const char *labels = sf_record_find(model, "classes")     ? "classes"
+                         : sf_record_find(model, "quantiles") ? "quantiles"
+                                                              : "targets";
     const bool is_plain = strcmp(array->name, "prediction") == 0;
     char *label = label_of(model, labels, output / terms, outputs);
     char *name =

@@ -29,16 +29,16 @@ static void launch_losses(const sf_gpu_backend *self)
                                    .training_rows = (uint32_t)extent->training_rows,
                                    .has_weights = extent->has_weights,
                                    .shards = (uint32_t)extent->shards};
-    const sf_launch losses = {SF_GPU_EVALUATE,
-                              self->runs,
-                              &call,
-                              sizeof call,
-                              {arrays[SF_GPU_RUNS], arrays[SF_GPU_MARGINS], arrays[SF_GPU_TARGETS],
-                               arrays[SF_GPU_WEIGHTS], arrays[SF_GPU_SCALES],
-                               arrays[SF_GPU_GRADIENTS], arrays[SF_GPU_RUN_SUMS]},
-                              .traffic =
-                                  arrays[SF_GPU_MARGINS].bytes + arrays[SF_GPU_TARGETS].bytes +
-                                  arrays[SF_GPU_WEIGHTS].bytes + arrays[SF_GPU_GRADIENTS].bytes};
+    const sf_launch losses = {
+        SF_GPU_EVALUATE,
+        self->runs,
+        &call,
+        sizeof call,
+        {arrays[SF_GPU_RUNS], arrays[SF_GPU_MARGINS], arrays[SF_GPU_TARGETS],
+         arrays[SF_GPU_WEIGHTS], arrays[SF_GPU_SCALES], arrays[SF_GPU_GRADIENTS],
+         arrays[SF_GPU_RUN_SUMS], arrays[SF_GPU_ALPHAS]},
+        .traffic = arrays[SF_GPU_MARGINS].bytes + arrays[SF_GPU_TARGETS].bytes +
+                   arrays[SF_GPU_WEIGHTS].bytes + arrays[SF_GPU_GRADIENTS].bytes};
     const sf_launch sums = {
         SF_GPU_SUM_SHARDS,
         sf_pieces_in(extent->shards * extent->outputs, SF_GROUP_ITEMS),
@@ -55,6 +55,10 @@ static void evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *su
     const sf_gpu_backend *self = (sf_gpu_backend *)backend;
     const size_t outputs = self->extent.outputs;
     sf_queue_write(self->queue, self->arrays[SF_GPU_SCALES], 0, scales, outputs * sizeof *scales);
+    const double *alphas = self->shards->model->alphas;
+    if (alphas)
+        sf_queue_write(self->queue, self->arrays[SF_GPU_ALPHAS], 0, alphas,
+                       outputs * sizeof *alphas);
     launch_losses(self);
     sf_queue_read(self->queue, self->arrays[SF_GPU_SHARD_SUMS], 0, self->shard_sums,
                   self->extent.shards * outputs * sizeof *self->shard_sums);

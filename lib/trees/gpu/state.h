@@ -33,6 +33,7 @@ typedef enum {
     SF_GPU_RUN_SUMS,
     SF_GPU_SHARD_SUMS,
     SF_GPU_SCALES,
+    SF_GPU_ALPHAS,
     SF_GPU_FEATURES,
     SF_GPU_WANTED,
     SF_GPU_ROW_TASKS,

@@ -101,12 +101,12 @@ static void find_log_shares(const sf_shards *shards, sf_wide weight, size_t clas
     free(sums);
 }
 
-static double refit_root(const sf_shards *shards, sf_wide weight)
+static double refit_root(const sf_shards *shards, sf_wide weight, size_t output)
 {
     sf_tree root = {0};
     sf_tree_add_leaf(&root, 0, 0);
     sf_tree_finish(&root);
-    sf_refit_leaves(shards, weight, (sf_row_sample){.share = 1}, &root);
+    sf_refit_leaves(shards, weight, output, (sf_row_sample){.share = 1}, &root);
     const double value = *root.values;
     sf_tree_free(&root);
     return value;
@@ -147,9 +147,11 @@ void sf_base_margins_fit(const sf_shards *shards, sf_boosted_model *model)
         base[1] = model->parameter =
             sf_log_target(mean_power(shards, weight, (distance){base[0], INFINITY}, 2)) / 2;
         break;
-    case SF_START_QUANTILE: *base = refit_root(shards, weight); break;
+    case SF_START_QUANTILE:
+        for (size_t k = 0; k < model->outputs; k++) base[k] = refit_root(shards, weight, k);
+        break;
     case SF_START_HUBER:
-        *base = huber_estimate(shards, weight, refit_root(shards, weight), model->parameter);
+        *base = huber_estimate(shards, weight, refit_root(shards, weight, 0), model->parameter);
     }
     sf_shards_replay(shards, 0);
 }

@@ -234,7 +234,7 @@ static void grow_tree(sf_booster *self, size_t output)
     sf_grower_grow(self->grower, self->backend, &plan, tree);
     if (sf_objective_refits(objective)) {
         fetch_margins(self);
-        sf_refit_leaves(self->shards, self->weights[SF_TRAINING], plan.sample, tree);
+        sf_refit_leaves(self->shards, self->weights[SF_TRAINING], output, plan.sample, tree);
         sf_refit_finish(tree, settings->learning_rate, self->directions);
     }
     self->backend->add_tree(self->backend, tree, output);

@@ -22,7 +22,7 @@ static double residual_of(const sf_shard *shard, size_t r)
 }
 
 static sf_grouped_block group_by_leaf(const sf_shard *shard, const sf_kernels *kernels,
-                                      const sf_tree *tree, sf_row_sample sample)
+                                      const sf_tree *tree, size_t output, sf_row_sample sample)
 {
     uint32_t *leaves = sf_alloc(shard->count, sizeof *leaves);
     uint16_t *sampled = sf_alloc(shard->count, sizeof *sampled);
@@ -32,8 +32,9 @@ static sf_grouped_block group_by_leaf(const sf_shard *shard, const sf_kernels *k
         sampled[count] = (uint16_t)r;
         count += sf_shard_samples(shard, sample, r);
     }
-    return (sf_grouped_block){shard->targets, shard->margins, shard->weights,
-                              leaves,         sampled,        count};
+    return (sf_grouped_block){shard->targets, shard->margins + output * shard->stride,
+                              shard->weights, leaves,
+                              sampled,        count};
 }
 
 /* No residual is farther from 0. */
@@ -91,14 +92,16 @@ static void take_huber_step(const residuals *self, double delta, sf_group_quanti
     sf_summary_free(&pulls);
 }
 
-void sf_refit_leaves(const sf_shards *shards, sf_wide weight, sf_row_sample sample, sf_tree *tree)
+void sf_refit_leaves(const sf_shards *shards, sf_wide weight, size_t output, sf_row_sample sample,
+                     sf_tree *tree)
 {
     const sf_team *team = shards->context->team;
     const sf_shard_list *training = &shards->lists[SF_TRAINING];
     sf_grouped_block *blocks = sf_alloc(training->count, sizeof *blocks);
 #pragma omp parallel for num_threads(team->threads) schedule(guided)
     for (size_t s = 0; s < training->count; s++)
-        blocks[s] = group_by_leaf(&training->items[s], shards->context->kernels, tree, sample);
+        blocks[s] =
+            group_by_leaf(&training->items[s], shards->context->kernels, tree, output, sample);
     const residuals self = {
         training,
         sample,
@@ -107,7 +110,8 @@ void sf_refit_leaves(const sf_shards *shards, sf_wide weight, sf_row_sample samp
     const sf_boosted_model *model = shards->model;
     const bool huber = model->objective->start == SF_START_HUBER;
     sf_group_quantile *quantiles = sf_alloc(tree->node_count, sizeof *quantiles);
-    sf_select_in_groups(&self.rows, huber ? 0.5 : model->parameter, quantiles);
+    const double alpha = model->alphas ? model->alphas[output] : model->parameter;
+    sf_select_in_groups(&self.rows, huber ? 0.5 : alpha, quantiles);
     if (huber) take_huber_step(&self, model->parameter, quantiles);
     for (size_t node = 0; node < tree->node_count; node++)
         tree->values[node] = quantiles[node].value;

@@ -11,7 +11,8 @@
 enum { SF_REFIT_ROW_BYTES = 6 };
 
 /* Collective. Sets the values of the leaves. `weight` is that of all training rows. */
-void sf_refit_leaves(const sf_shards *shards, sf_wide weight, sf_row_sample sample, sf_tree *tree);
+void sf_refit_leaves(const sf_shards *shards, sf_wide weight, size_t output, sf_row_sample sample,
+                     sf_tree *tree);
 
 /* Not collective. Then gives each split the mean of its leaves, restores the order that
  * `directions`, [features], demand, and applies the learning rate. */
