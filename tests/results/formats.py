@@ -17,11 +17,32 @@ WHOLE = (COMMON + "job.stages=stats,quantiles,covariance,linear,trees validation
 MERGEABLE = COMMON + "job.stages=stats,covariance,linear "
 EXPRESSIONS = ('columns.root=sqrt(x-1) columns.sort=if(x>7,"high",kind) input.where=x!=3 '
                "input.features=x,near,root,sort ")
+GROUPS = "groups.by=kind input.exclude=near histograms.both=regular(x,4,0,16),levels(kind) "
+MODELS = "input.target=y input.features=x,kind "
+
+# By the end of a folder's name: the job of its results, and that of its kept sums if it has any.
+JOBS = {
+    "": (WHOLE, MERGEABLE),
+    "expressions": (WHOLE + EXPRESSIONS, MERGEABLE + EXPRESSIONS),
+    "groups": (WHOLE + GROUPS + "job.stages=stats,quantiles,covariance,histograms,linear ",
+               MERGEABLE + GROUPS + "job.stages=stats,covariance,histograms,linear "),
+    "folds": (MODELS + "job.stages=linear,trees validation.folds=2 linear.family=poisson "
+              "linear.terms=spline(near,3) linear.lambda=0.1,0.01 trees.rounds=3 "
+              "search.trees.max_depth=1,2 ", None),
+    "effects": (MODELS + "job.stages=linear input.features=x linear.absorb=kind,w "
+                "linear.cluster=near ", None),
+}
+MOST_CHECKPOINTS = 12
 
 
-def extras(folder):
-    """What the jobs of a folder of fixtures have beyond the usual settings."""
-    return EXPRESSIONS if folder.name.endswith("-expressions") else ""
+def jobs_of(folder):
+    return JOBS["".join(folder.name.split("-")[2:])]
+
+
+def first_predictions():
+    scores = predict()
+    return [scores[path][:48] for path in ("linear/prediction", "trees/prediction")
+            if path in scores]
 
 
 def write_rows(path, first, count):
@@ -42,23 +63,27 @@ def unpack(fixture, target):
 
 
 def write_fixtures(folder):
-    """A checkpoint from the middle of each pass, and one after each round."""
+    """Checkpoints from the middle of the passes, and after the steps."""
+    whole, mergeable = jobs_of(folder)
     folder.mkdir(parents=True)
     write_rows("part.h5", 0, 17000)
     threads = 1
-    while "stopped by" in (log := job(WHOLE + extras(folder), options=["--time-limit", "0.001s"],
-                                      threads=threads, status=None)) or threads == 1:
+    while "stopped by" in (log := job(whole, options=["--time-limit", "0.001s"], threads=threads,
+                                      status=None)) or "time ran out" in log:
         newest = max(Path("results.h5.ckpt").iterdir())
         if "time ran out" in log:
             threads = 2  # so that the load is one slice
         elif "100%" not in read(newest)["state/activity"]:
             pack(newest, folder / f"{newest.name}.gz")
+    checkpoints = sorted(folder.iterdir())
+    kept = checkpoints[::len(checkpoints) // MOST_CHECKPOINTS + 1]
+    for checkpoint in set(checkpoints) - set(kept):
+        checkpoint.unlink()
     pack("results.h5", folder / "results.h5.gz")
-    predict()
-    np.savetxt(folder / "predictions.txt", [read("scores.h5")[f"{model}/prediction"][:48]
-                                            for model in ("linear", "trees")])
-    job(MERGEABLE + extras(folder) + "input.exclude=near output.file=mergeable.h5")
-    pack("mergeable.h5", folder / "mergeable.h5.gz")
+    np.savetxt(folder / "predictions.txt", first_predictions())
+    if mergeable:
+        job(mergeable + "input.exclude=near output.file=mergeable.h5")
+        pack("mergeable.h5", folder / "mergeable.h5.gz")
 
 
 class Formats(JobTest):
@@ -73,15 +98,16 @@ class Formats(JobTest):
             old = read()
             shardfit("show", "results.h5")
             shardfit("report", "results.h5", "-o", "report.html")
-            shardfit("export", "results.h5", "--format", "xgboost", "-o", "model.json")
-            scores = predict()
-            np.testing.assert_allclose([scores[f"{model}/prediction"][:48]
-                                        for model in ("linear", "trees")],
-                                       np.loadtxt(folder / "predictions.txt"), 1e-13)
-            self.assertIn("is finished", job(WHOLE + extras(folder)))
-            self.assertIn("adding rounds", job(WHOLE + extras(folder) + "trees.rounds=4"))
-            np.testing.assert_array_equal(read()["trees/history/train"][:3],
-                                          old["trees/history/train"])
+            np.testing.assert_allclose(first_predictions(),
+                                       np.loadtxt(folder / "predictions.txt", ndmin=2), 1e-13)
+            whole = jobs_of(folder)[0]
+            self.assertIn("is finished", job(whole))
+            if "trees/metric" in old:
+                shardfit("export", "results.h5", "--format", "xgboost", "-o", "model.json")
+            if whole.startswith(WHOLE) and "trees/metric" in old:
+                self.assertIn("adding rounds", job(whole + "trees.rounds=4"))
+                np.testing.assert_array_equal(read()["trees/history/train"][:3],
+                                              old["trees/history/train"])
 
     def test_every_checkpoint_resumes_to_the_stored_results(self):
         for folder in FORMATS:
@@ -91,7 +117,7 @@ class Formats(JobTest):
             self.assertGreater(len(checkpoints), 5)
             for checkpoint in checkpoints:
                 unpack(checkpoint, f"results.h5.ckpt/{checkpoint.stem}")
-                self.assertIn("resuming from", job(WHOLE + extras(folder)))
+                self.assertIn("resuming from", job(jobs_of(folder)[0]))
                 results = read()
                 self.assert_alike({path: results[path] for path in wanted}, wanted, 1e-6,
                                   but=["linear/digits"])
@@ -99,8 +125,8 @@ class Formats(JobTest):
 
     def test_kept_sums_take_in_new_rows(self):
         write_rows("part2.h5", 17000, 500)
-        for folder in FORMATS:
-            settings = MERGEABLE + extras(folder) + "input.exclude=near "
+        for folder in (folder for folder in FORMATS if jobs_of(folder)[1]):
+            settings = jobs_of(folder)[1] + "input.exclude=near "
             job(settings)
             shutil.move("results.h5", "wanted.h5")
             unpack(folder / "mergeable.h5.gz", "results.h5")
