@@ -74,7 +74,8 @@ static void find_unseen_cells(const sf_frame *frame, const sf_rows *rows, bool *
     }
 }
 
-sf_row_counts sf_coverage_fold(const sf_frame *frame, const sf_rows *rows, double *roots, int64_t *counts, sf_error *error)
+sf_row_counts sf_coverage_fold(const sf_frame *frame, const sf_rows *rows, double *roots,
+                               int64_t *counts, sf_error *error)
 {
     sf_row_demands demands = sf_frame_demands(frame);
     demands.lacking = counts + FIRST_GAP;
@@ -170,5 +171,5 @@ void sf_coverage_write(const sf_frame *frame, const int64_t *counts, sf_row_coun
     sf_log("warning: in %" PRId64 " validation rows, '%s' %s; %s", worst.rows, worst.feature,
            cause_of(worst),
            fills_gaps(frame) ? "the linear model takes its mean there"
-                           : "the linear model's score leaves them out");
+                             : "the linear model's score leaves them out");
 }

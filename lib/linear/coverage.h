@@ -12,8 +12,8 @@ size_t sf_coverage_count(const sf_design *design);
 
 /* Sets `roots` as sf_choose_rows does, for the validation rows that can be scored, and counts them
  * and the gaps. Returns how many can be scored, and how many cannot. */
-sf_row_counts sf_coverage_fold(const sf_frame *frame, const sf_rows *rows, double *roots, int64_t *counts,
-                               sf_error *error);
+sf_row_counts sf_coverage_fold(const sf_frame *frame, const sf_rows *rows, double *roots,
+                               int64_t *counts, sf_error *error);
 
 /* Records that no row could be scored, with the commonest cause and its remedy. */
 sf_status sf_coverage_refuse(const sf_frame *frame, const int64_t *counts, sf_error *error);

@@ -203,7 +203,8 @@ sf_status sf_basis_restore(sf_basis *basis, const sf_record *group, sf_error *er
     if (!knots || knots->count == 0) return error->status;
     bool sound = knots->count >= 2 && knots->count <= basis->size + 1;
     for (size_t k = 0; sound && k < knots->count; k++)
-        sound = isfinite(knots->doubles[k]) && (k == 0 || knots->doubles[k - 1] < knots->doubles[k]);
+        sound =
+            isfinite(knots->doubles[k]) && (k == 0 || knots->doubles[k - 1] < knots->doubles[k]);
     if (!sound) return sf_record_reject("knots", error);
     sf_basis_set_knots(basis, knots->doubles, knots->count);
     return error->status;

@@ -123,7 +123,8 @@ static void add_point(sf_proposals *self, const double *scores, size_t scored, c
     }
     char *text = sf_search_spell(space, point);
     for (size_t attempt = 1;
-         attempt < MOST_ATTEMPTS && sf_strings_find(&self->texts, text) != SF_NOT_FOUND; attempt++) {
+         attempt < MOST_ATTEMPTS && sf_strings_find(&self->texts, text) != SF_NOT_FOUND;
+         attempt++) {
         free(text);
         place_anywhere(space->count, sf_random(key, attempt), point);
         text = sf_search_spell(space, point);

@@ -181,7 +181,8 @@ static double point_count(const sf_search_space *space)
 sf_status sf_search_complete(sf_search_space *space, sf_error *error)
 {
     const double grid = sf_search_grid_size(space), usual = isfinite(grid) ? grid : USUAL_TRIALS;
-    const double trials = fmin(space->trials > 0 ? (double)space->trials : usual, point_count(space));
+    const double trials =
+        fmin(space->trials > 0 ? (double)space->trials : usual, point_count(space));
     if (trials > SF_MAX_TRIALS)
         return sf_fail(error, SF_INVALID,
                        "the lists in [search] have %.0f combinations, and a job tries at most %d; "
@@ -236,7 +237,8 @@ double sf_dimension_locate(const sf_dimension *dimension, const void *values)
     if (dimension->choices.count || !is_number || value < dimension->low || value > dimension->high)
         return NAN;
     const scale ends = scale_of(dimension);
-    return ((ends.is_logarithmic ? sf_logarithm(value) : value) - ends.low) / (ends.high - ends.low);
+    return ((ends.is_logarithmic ? sf_logarithm(value) : value) - ends.low) /
+           (ends.high - ends.low);
 }
 
 /* Frees the text. */

@@ -1,5 +1,6 @@
 /* Linear models side by side, as papers print them: a column for each, with the standard error
- * under each coefficient. It has no stars, since the scoreboard above it marks the best with one. Nothing here is collective. */
+ * under each coefficient. It has no stars, since the scoreboard above it marks the best with one.
+ * Nothing here is collective. */
 #ifndef SF_SHOW_COMPARISON_H
 #define SF_SHOW_COMPARISON_H
 

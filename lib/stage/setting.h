@@ -67,7 +67,7 @@ typedef struct {
     bool holds_rows_out;     /* for validation, in any way but by folds */
     size_t folds;            /* or 0 */
     int64_t seed;            /* of [validation] */
-    uint64_t given; /* a bit for each row of the stage's section that the job sets */
+    uint64_t given;          /* a bit for each row of the stage's section that the job sets */
 } sf_job_facts;
 
 /* For a section whose keys are names that the user makes up. */

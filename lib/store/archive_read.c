@@ -138,7 +138,8 @@ sf_status sf_archive_read(const sf_team *team, const char *path, sf_content cont
 {
     *record = sf_record_create();
     if (!team || team->rank == 0) read_file(path, content, content == SF_RESULTS, *record, error);
-    if (team && sf_team_agree(team, error) == SF_OK && team->size > 1) sf_record_broadcast(team, *record);
+    if (team && sf_team_agree(team, error) == SF_OK && team->size > 1)
+        sf_record_broadcast(team, *record);
     if (error->status) {
         sf_record_destroy(*record);
         *record = NULL;

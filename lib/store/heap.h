@@ -1,6 +1,6 @@
 /* Text of variable length as HDF5 stores it. The library writes such text from one process only,
- * and cannot carry on in a file after a kill, so predictions and imports write these bytes themselves. It also
- * reads on one thread only, so tables read them.
+ * and cannot carry on in a file after a kill, so predictions and imports write these bytes
+ * themselves. It also reads on one thread only, so tables read them.
  *
  * The form is that of "Global Heap" in the HDF5 File Format Specification: a dataset holds
  * references, and the texts lie in collections, which may be anywhere in the file. Addresses and

@@ -89,11 +89,12 @@ sf_status sf_catalogue_refuse(const sf_catalogue *catalogue, const char *pattern
     }
     for (size_t i = 0; i < source->dataset_count; i++)
         if (source->datasets[i].rank == 2 && strcmp(source->datasets[i].name, pattern) == 0)
-            return sf_fail(error, SF_INVALID,
-                           "there is no column '%s' (%s), since that dataset is a matrix of rows × "
-                           "columns; name its columns, or make each of its cells a row with [input] "
-                           "dimensions",
-                           pattern, role);
+            return sf_fail(
+                error, SF_INVALID,
+                "there is no column '%s' (%s), since that dataset is a matrix of rows × "
+                "columns; name its columns, or make each of its cells a row with [input] "
+                "dimensions",
+                pattern, role);
     sf_strings names = {0};
     for (size_t i = 0; i < sf_catalogue_count(catalogue); i++)
         sf_strings_add(&names, sf_catalogue_name(catalogue, i));

@@ -16,7 +16,8 @@ sf_status sf_times_choose_units(sf_schema *schema, const sf_source *source,
 void sf_times_convert(const sf_schema *schema, sf_source *source);
 
 /* As sf_time_conversion_between. */
-bool sf_times_find_conversion(const sf_meaning *from, const sf_meaning *to, sf_time_conversion *found);
+bool sf_times_find_conversion(const sf_meaning *from, const sf_meaning *to,
+                              sf_time_conversion *found);
 
 /* The units and the calendar of a field that can be read. The caller clears them. */
 sf_meaning sf_field_units(const sf_field *field);

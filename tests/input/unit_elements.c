@@ -22,7 +22,8 @@ static sf_box random_box(const sf_dataset *dataset, uint64_t seed)
     return box;
 }
 
-static void assert_same_elements(const sf_dataset *dataset, const char *a, const char *b, size_t count)
+static void assert_same_elements(const sf_dataset *dataset, const char *a, const char *b,
+                                 size_t count)
 {
     if (dataset->members->cell.storage != SF_VARIABLE_TEXT) {
         assert_memory_equal(a, b, count * dataset->element_bytes);
@@ -44,7 +45,8 @@ static void check_dataset(const sf_dataset *dataset, const sf_dataset *plain)
     for (uint64_t seed = 0; seed < 40; seed++) {
         const sf_box box = random_box(dataset, seed);
         const size_t count = sf_box_size(&box);
-        char *expected = sf_alloc(count, plain->element_bytes), *found = sf_alloc(count, plain->element_bytes);
+        char *expected = sf_alloc(count, plain->element_bytes),
+             *found = sf_alloc(count, plain->element_bytes);
         sf_dataset_fetch_box(plain, &box, expected, &error);
         sf_elements_adopt_texts(plain, expected, count, &texts);
         sf_elements_read(dataset, &box, &workspace, &texts, found, &error);

@@ -25,7 +25,8 @@ bool sf_target_is_binary(sf_table *table)
     const sf_column *target = &schema->columns[schema->target];
     sf_kernels kernels;
     sf_error error = {0}; /* which the job will meet again */
-    if (target->kind != SF_NUMBER || target->has_levels || sf_kernels_select(NULL, &kernels, &error))
+    if (target->kind != SF_NUMBER || target->has_levels ||
+        sf_kernels_select(NULL, &kernels, &error))
         return false;
 
     bool *wanted = sf_alloc(schema->count, sizeof *wanted);

@@ -248,11 +248,11 @@ sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *err
 static sf_status complete_stages(sf_settings *settings, sf_error *error)
 {
     sf_job_facts job = {.has_weights = settings->selection.weight.count > 0,
-                              .has_signed_weights = settings->selection.signed_weights,
-                              .validation_share = settings->group ? 0 : settings->holdout.fraction,
-                              .holds_rows_out = sf_settings_have_validation(settings),
-                              .folds = (size_t)settings->folds,
-                              .seed = settings->holdout.seed};
+                        .has_signed_weights = settings->selection.signed_weights,
+                        .validation_share = settings->group ? 0 : settings->holdout.fraction,
+                        .holds_rows_out = sf_settings_have_validation(settings),
+                        .folds = (size_t)settings->folds,
+                        .seed = settings->holdout.seed};
     for (size_t i = 0; !error->status && i < settings->stage_count; i++) {
         const sf_setting_table *table = settings->stages[i].type->section;
         job.given = settings->stages[i].given;
@@ -453,11 +453,10 @@ static void compare_entries(const char *section, sf_strings old, sf_strings new,
 {
     const char *gone = first_lacking(&old, &new), *added = first_lacking(&new, &old);
     if (gone && added)
-        sf_fail(error, SF_INVALID, "[%s] had '%.400s' and now has '%.400s'", section,
-                gone, added);
+        sf_fail(error, SF_INVALID, "[%s] had '%.400s' and now has '%.400s'", section, gone, added);
     else if (gone || added)
-        sf_fail(error, SF_INVALID, "[%s] '%.400s' is %s", section,
-                gone ? gone : added, gone ? "gone" : "new");
+        sf_fail(error, SF_INVALID, "[%s] '%.400s' is %s", section, gone ? gone : added,
+                gone ? "gone" : "new");
     sf_strings_clear(&old);
     sf_strings_clear(&new);
 }
@@ -475,7 +474,8 @@ sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now,
         free(new);
     }
     for (size_t i = 0; i < now->stage_count; i++)
-        compare_entries(sf_offered_name(i), describe_entries(before, i), describe_entries(now, i), error);
+        compare_entries(sf_offered_name(i), describe_entries(before, i), describe_entries(now, i),
+                        error);
     compare_entries(search_section, describe_search(before), describe_search(now), error);
     if (error->status) return error->status;
     return sf_definitions_compare(&before->selection.definitions, &now->selection.definitions,

@@ -1,5 +1,6 @@
-/* Which groups are small, and have their values gathered, and which are large, and are narrowed. Not
- * collective, but all ranks get the same answers. The quantiles do not depend on the division. */
+/* Which groups are small, and have their values gathered, and which are large, and are narrowed.
+ * Not collective, but all ranks get the same answers. The quantiles do not depend on the division.
+ */
 #ifndef SF_QUANTILES_GROUPED_DIVISION_H
 #define SF_QUANTILES_GROUPED_DIVISION_H
 
@@ -11,7 +12,7 @@ typedef struct {
     size_t buckets;    /* for a column of a large one */
     size_t small_count;
     double small_rows;
-    sf_groups large;       /* their count and rows */
+    sf_groups large;        /* their count and rows */
     sf_numbering numbering; /* from a large group to its place among those */
 } sf_division;
 

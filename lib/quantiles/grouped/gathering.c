@@ -79,7 +79,8 @@ static void deliver(void *context, const sf_batch *batch)
     double *const rows = self->rows;
     for (size_t r = 0; r < own.count; r++) {
         if (r + AHEAD < own.count)
-            __builtin_prefetch(rows + cursors[sf_batch_row(&own, r + AHEAD)->slot].next * width + width, 1);
+            __builtin_prefetch(
+                rows + cursors[sf_batch_row(&own, r + AHEAD)->slot].next * width + width, 1);
         const sf_routed_row *row = sf_batch_row(&own, r);
         cursor *place = &cursors[row->slot];
         if (place->next == place->end) {
@@ -199,7 +200,8 @@ sf_status sf_gathering_advance(sf_gathering *self, sf_error *error)
         is_whole &= self->cursors[slot].next == self->cursors[slot].end;
     if (!is_whole) sf_refuse_changed_rows(error);
 
-    const size_t step = STEP_BYTES / (result_bytes(self->plan.problem) + 1) + context->team->threads;
+    const size_t step =
+        STEP_BYTES / (result_bytes(self->plan.problem) + 1) + context->team->threads;
     for (size_t first = 0; !error->status && first < window->own_count; first += step) {
         const size_t count = sf_min(step, window->own_count - first);
         sf_shared_array_add(self->results, window->own_first + first, count,

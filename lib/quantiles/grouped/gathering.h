@@ -24,7 +24,8 @@ void sf_gathering_destroy(sf_gathering *self);
 
 bool sf_gathering_is_done(const sf_gathering *self);
 
-/* `groups`, [rows], has SF_NO_GROUP for the rows of larger groups. Threads may call this at once. */
+/* `groups`, [rows], has SF_NO_GROUP for the rows of larger groups. Threads may call this at once.
+ */
 void sf_gathering_fold(sf_gathering *self, const sf_rows *rows, const sf_group *groups);
 
 /* The rest is collective. */

@@ -1,4 +1,5 @@
-/* /groups/quantiles: the exact quantiles of each group, with the bits of a job on its rows alone. */
+/* /groups/quantiles: the exact quantiles of each group, with the bits of a job on its rows alone.
+ */
 #ifndef SF_QUANTILES_GROUPED_GROUPED_H
 #define SF_QUANTILES_GROUPED_GROUPED_H
 

@@ -1,5 +1,5 @@
-/* The quantiles of one group whose rows lie in memory, with the bits that a selector would give. Not
- * collective. */
+/* The quantiles of one group whose rows lie in memory, with the bits that a selector would give.
+ * Not collective. */
 #ifndef SF_QUANTILES_GROUPED_IN_MEMORY_H
 #define SF_QUANTILES_GROUPED_IN_MEMORY_H
 

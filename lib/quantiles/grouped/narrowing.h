@@ -1,5 +1,6 @@
-/* The quantiles of large groups, by a keyed task whose states are those of searches.h. With weights,
- * a pass before it finds the digits of their sums. Its functions are called as those of a stage are.
+/* The quantiles of large groups, by a keyed task whose states are those of searches.h. With
+ * weights, a pass before it finds the digits of their sums. Its functions are called as those of a
+ * stage are.
  */
 #ifndef SF_QUANTILES_GROUPED_NARROWING_H
 #define SF_QUANTILES_GROUPED_NARROWING_H
@@ -20,8 +21,8 @@ typedef struct sf_narrowing sf_narrowing;
 double sf_narrowing_state_bytes(sf_narrowing_plan plan);
 double sf_narrowing_bytes(sf_narrowing_plan plan, size_t ranks);
 
-/* Collective. With a `state`, it carries on from what `save` wrote under a plan with the same groups
- * and buckets. Destroy it whatever the outcome. */
+/* Collective. With a `state`, it carries on from what `save` wrote under a plan with the same
+ * groups and buckets. Destroy it whatever the outcome. */
 sf_narrowing *sf_narrowing_create(sf_narrowing_plan plan, const sf_record *state, sf_error *error);
 
 /* Collective. Accepts null. */

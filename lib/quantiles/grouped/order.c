@@ -67,7 +67,8 @@ static inline span split(uint64_t *items, span part, size_t words)
     return (span){part.begin, part.begin + ties};
 }
 
-/* The side with fewer places is left to a call, and the other to the loop, so the calls stay shallow. */
+/* The side with fewer places is left to a call, and the other to the loop, so the calls stay
+ * shallow. */
 static void select_within(uint64_t *keys, span part, size_t *places, size_t count)
 {
     while (count > 0 && part.end - part.begin > FEW) {

@@ -70,8 +70,8 @@ void sf_search_add(const sf_search_shape *shape, const sf_search_frame *frame,
     }
 }
 
-void sf_search_combine(const sf_search_shape *shape, size_t pass, const sf_search_frame *frame, uint64_t *into,
-                       const uint64_t *from)
+void sf_search_combine(const sf_search_shape *shape, size_t pass, const sf_search_frame *frame,
+                       uint64_t *into, const uint64_t *from)
 {
     if (pass == 0 && !is_weighted(shape)) {
         for (size_t bucket = 0; bucket < shape->buckets; bucket++) into[bucket] += from[bucket];
@@ -99,7 +99,8 @@ static void narrow(const sf_search_shape *shape, const searches *all, size_t i, 
     int64_t *below = all->below + i * all->digits;
     if (is_weighted(shape)) {
         sf_narrow_to_share(run, shape->digits, all->total,
-                           shape->problem->settings->probabilities.items[i], &all->ranges[i], below);
+                           shape->problem->settings->probabilities.items[i], &all->ranges[i],
+                           below);
         return;
     }
     const double place = place_of(shape, all, i);
@@ -122,8 +123,8 @@ static size_t bucket_of_place(const uint64_t *through, size_t count, double plac
     return first;
 }
 
-/* After a first pass that only counted. A range runs from the bucket of one neighbour to that of the
- * other, and takes in the ranges that it meets, so that any two are the same or apart. */
+/* After a first pass that only counted. A range runs from the bucket of one neighbour to that of
+ * the other, and takes in the ranges that it meets, so that any two are the same or apart. */
 static void begin_from_counts(const sf_search_shape *shape, sf_first_cut cut, const searches *all,
                               uint64_t *through)
 {
@@ -140,14 +141,15 @@ static void begin_from_counts(const sf_search_shape *shape, sf_first_cut cut, co
             joins_next[b] = true;
     }
     for (size_t i = 0; i < all->count; i++) {
-        size_t first = bucket_of_place(through, count, floor(place_of(shape, all, i))), last = first;
+        size_t first = bucket_of_place(through, count, floor(place_of(shape, all, i))),
+               last = first;
         while (first > 0 && joins_next[first - 1]) first--;
         while (joins_next[last]) last++;
         const uint64_t below = first > 0 ? through[first - 1] : 0;
         all->below[i] = (int64_t)below;
-        all->ranges[i] = (sf_key_range){sf_first_cut_start(cut, first),
-                                        sf_first_cut_start(cut, last + 1) - 1,
-                                        (int64_t)(through[last] - below)};
+        all->ranges[i] =
+            (sf_key_range){sf_first_cut_start(cut, first), sf_first_cut_start(cut, last + 1) - 1,
+                           (int64_t)(through[last] - below)};
     }
     free(joins_next);
 }
@@ -189,7 +191,8 @@ static bool narrow_by_buckets(const sf_search_shape *shape, size_t pass,
                               const uint64_t *sums)
 {
     sf_tally tally = {.counts = sf_resize(NULL, shape->buckets * all->digits, sizeof(int64_t)),
-                      .maxima = sf_resize(NULL, shape->buckets * SF_EXTREME_WORDS, sizeof(uint64_t))};
+                      .maxima =
+                          sf_resize(NULL, shape->buckets * SF_EXTREME_WORDS, sizeof(uint64_t))};
     for (size_t b = 0; b < shape->buckets; b++, sums += bucket_words(shape)) {
         memcpy(tally.maxima + b * SF_EXTREME_WORDS, sums, SF_EXTREME_WORDS * sizeof *sums);
         for (size_t k = 0; k < all->digits; k++)
@@ -269,7 +272,8 @@ static void plan_windows(const sf_search_shape *shape, const searches *all, sf_s
     uint32_t used = 0;
     for (size_t w = 0; w < count; w++) {
         sf_key_window *window = &frame->windows[w];
-        *window = (sf_key_window){ranges[w].low, ranges[w].high, used, (uint32_t)ranges[w].size, 0, 0};
+        *window =
+            (sf_key_window){ranges[w].low, ranges[w].high, used, (uint32_t)ranges[w].size, 0, 0};
         if (!frame->keeps_values)
             sf_key_window_cut(window, sf_bit_length(shape->buckets / count) - 1);
         used += window->bucket_count;

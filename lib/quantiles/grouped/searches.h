@@ -1,8 +1,8 @@
 /* The searches for the quantiles of one column in one large group, in a state of fixed size.
  *
  * The first pass counts all values into buckets, and each later one narrows windows as in
- * selection/windows.h. Without weights, a pass keeps the values in the windows instead once they fit
- * the room of the buckets, and is then the last. Nothing here is collective. */
+ * selection/windows.h. Without weights, a pass keeps the values in the windows instead once they
+ * fit the room of the buckets, and is then the last. Nothing here is collective. */
 #ifndef SF_QUANTILES_GROUPED_SEARCHES_H
 #define SF_QUANTILES_GROUPED_SEARCHES_H
 
@@ -47,17 +47,19 @@ static inline const sf_key_window *sf_search_window(const sf_search_frame *frame
                                                     uint64_t key)
 {
     const sf_key_window *window = frame->windows;
-    for (size_t left = frame->window_count < most ? frame->window_count : most; left > 1; left -= left / 2)
+    for (size_t left = frame->window_count < most ? frame->window_count : most; left > 1;
+         left -= left / 2)
         window += window[left / 2].low <= key ? left / 2 : 0;
     return window;
 }
 
 /* For a key in that window. */
 void sf_search_add(const sf_search_shape *shape, const sf_search_frame *frame,
-                   const sf_key_window *window, uint64_t *sums, uint64_t key, const int64_t *weight);
+                   const sf_key_window *window, uint64_t *sums, uint64_t key,
+                   const int64_t *weight);
 
-void sf_search_combine(const sf_search_shape *shape, size_t pass, const sf_search_frame *frame, uint64_t *into,
-                       const uint64_t *from);
+void sf_search_combine(const sf_search_shape *shape, size_t pass, const sf_search_frame *frame,
+                       uint64_t *into, const uint64_t *from);
 
 typedef enum { SF_SEARCH_ENDED, SF_SEARCH_GOES_ON, SF_SEARCH_LOST } sf_search_outcome;
 

@@ -118,7 +118,8 @@ static size_t add_source(sf_coordinates *self, const sf_source *source, sf_error
     else
         self->shape.length[0] += source->cube.shape.length[0];
     for (size_t a = 0; a < self->shape.rank; a++) {
-        if (sf_max(self->shape.length[a], source->cube.shape.length[a]) > LONGEST_DIMENSION) return a;
+        if (sf_max(self->shape.length[a], source->cube.shape.length[a]) > LONGEST_DIMENSION)
+            return a;
         coordinate *all = &self->axes[a], own = {0};
         bool fits = read_coordinate(source, a, is_first ? NULL : all, is_first ? all : &own, error);
         if (fits && !is_first) fits = a == 0 ? extend(all, &own) : are_equal(all, &own);
@@ -166,7 +167,8 @@ const sf_shape *sf_coordinates_shape(const sf_coordinates *coordinates)
     return &coordinates->shape;
 }
 
-static void describe_facet(const sf_coordinates *self, sf_facet facet, const char *name, sf_record *run)
+static void describe_facet(const sf_coordinates *self, sf_facet facet, const char *name,
+                           sf_record *run)
 {
     char **texts = sf_record_array(run, name, SF_TEXTS, 1, &self->shape.rank)->texts;
     for (size_t a = 0; a < self->shape.rank; a++) {
@@ -240,7 +242,8 @@ sf_status sf_coordinates_attach(const sf_coordinates *coordinates, hid_t file, c
     for (size_t a = 0; !error->status && a < coordinates->shape.rank; a++)
         attach_next(group, dataset, coordinates->names->items[a], &coordinates->axes[a],
                     coordinates->shape.length[a], &used, error);
-    if (!error->status && outputs > 1) attach_next(group, dataset, "output", NULL, outputs, &used, error);
+    if (!error->status && outputs > 1)
+        attach_next(group, dataset, "output", NULL, outputs, &used, error);
     if (!error->status && terms > 1) attach_next(group, dataset, "term", NULL, terms, &used, error);
     sf_strings_clear(&used);
     sf_hdf_close(dataset);

@@ -13,7 +13,8 @@ enum { AMPLE_CELLS = 1 << 24, ROW_CELLS = 16 };
 size_t sf_replica_team_count(const sf_context *context, const sf_tree_settings *settings,
                              double rows, size_t outputs, size_t ranks)
 {
-    const double cells = rows * (double)(context->table->schema.feature_count + ROW_CELLS * outputs);
+    const double cells =
+        rows * (double)(context->table->schema.feature_count + ROW_CELLS * outputs);
     const size_t most = sf_min(ranks, sf_search_wave_size(&settings->search));
     return (size_t)fmax(fmin((double)ranks * AMPLE_CELLS / cells, (double)most), 1);
 }
@@ -36,8 +37,8 @@ static array_list arrays_of(sf_shard *shard, const sf_binning *binning)
     const size_t doubles = shard->count * sizeof(double), numbers = shard->count * sizeof(uint16_t);
     return (array_list){{&shard->columns, &shard->targets, &shard->weights, &shard->offsets,
                          &shard->draws, &shard->parts, &shard->places},
-                        {sf_binning_width(binning) * shard->stride + SF_LABEL_RUN, doubles, doubles, doubles,
-                         numbers, numbers, numbers}};
+                        {sf_binning_width(binning) * shard->stride + SF_LABEL_RUN, doubles, doubles,
+                         doubles, numbers, numbers, numbers}};
 }
 
 static void *pointer_at(const void *place)

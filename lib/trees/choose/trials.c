@@ -55,7 +55,8 @@ static double score_when_as_far(const sf_trial *rival, const sf_tree_settings *o
 {
     const double learned = other->learning_rate / rival->settings.learning_rate,
                  grown = (double)rival->curve.rounds / (double)other->rounds;
-    const double far = fmin(ceil((double)rounds * fmax(learned, grown)), (double)rival->curve.rounds);
+    const double far =
+        fmin(ceil((double)rounds * fmax(learned, grown)), (double)rival->curve.rounds);
     double least = INFINITY;
     for (size_t round = 0; round < (size_t)far; round++)
         least = fmin(least, rival->curve.scores[round]);

@@ -1,6 +1,7 @@
 /* An input that starts with "CDF" is a netCDF-3 file, which is read as a plain table and as a cube.
- * After "HDF" come the lengths, the chunks and the order of a variable's dimensions. Such a variable
- * is written with the number of each cell, and every row of its cube must hold the right one. */
+ * After "HDF" come the lengths, the chunks and the order of a variable's dimensions. Such a
+ * variable is written with the number of each cell, and every row of its cube must hold the right
+ * one. */
 #include <string.h>
 
 #include "core/memory.h"
