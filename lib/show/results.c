@@ -68,13 +68,6 @@ static void drop_bins(sf_record *results)
     if (bins && (bins->kind != SF_GROUP || bins->count == 0)) drop(results, "trees", "bins");
 }
 
-/* Of what calibrates intervals, the sketch of the scores is not for people. */
-static void drop_scores(sf_record *results, const char *group)
-{
-    const char *const names[] = {"scores", "counts", "starts", "dropped_bits"};
-    for (size_t i = 0; i < SF_COUNT(names); i++) drop(results, group, names[i]);
-}
-
 sf_status sf_results_read(const char *path, bool with_additions, sf_record **results,
                           sf_error *error)
 {
@@ -94,8 +87,6 @@ sf_status sf_results_open(const char *path, bool with_additions, sf_record **res
     drop(*results, "run", "sample");
     drop(*results, "trees", "nodes");
     drop_bins(*results);
-    drop_scores(*results, "trees/conformal");
-    drop_scores(*results, "linear/conformal");
     drop(*results, "trees/level_statistics", "level_bins");
     drop(*results, "run", "mergeable");
     return error->status;
