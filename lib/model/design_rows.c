@@ -20,9 +20,9 @@ static const double *multiply_values(const sf_design_block *block, const sf_tile
                                      double *space)
 {
     const double *product = NULL;
-    for (size_t i = 0; i < block->term->factor_count; i++) {
+    for (size_t i = 0, found = 0; i < block->term->factor_count; i++) {
         if (block->term->factors[i].has_levels) continue;
-        if (!product) {
+        if (found++ == 0) {
             product = factor_values(block, i, tile, space);
             continue;
         }
@@ -80,7 +80,7 @@ static void spread_cell(const sf_design_block *block, const sf_tile *tile, size_
             column[r] = levels[r] == level ? 1 : levels[r] >= 0 ? 0 : fill;
         return;
     }
-    sf_block_space space;
+    sf_block_space space = {0};
     const sf_block_rows rows = sf_design_rows(block, tile, &space);
     for (size_t r = 0; r < tile->padded; r++) {
         const double value = rows.values ? rows.values[r] : 1;

@@ -81,7 +81,7 @@ static void draw_map(FILE *page, const sf_heat_map *map, const sf_strings names[
     sf_chart_begin(page, SF_WIDE, bottom + below + 24, "Heat map");
     draw_legend(page, range);
     sf_chart_text(page, "", 2, TOP - 10, SF_WIDE / 2.5, map->sides[0].title);
-    for (size_t row = 0; row < map->shown[0]; row++) {
+    for (size_t row = 0; row < names[0].count; row++) {
         const size_t from_top = map->sides[0].is_number ? map->shown[0] - 1 - row : row;
         const double y = TOP + height * (double)from_top;
         for (size_t c = 0; c < map->shown[1]; c++) {
@@ -93,7 +93,7 @@ static void draw_map(FILE *page, const sf_heat_map *map, const sf_strings names[
         if (row % (size_t)ceil(13 / height) == 0)
             sf_chart_text(page, "name end", left - 5, y + height / 2, room, names[0].items[row]);
     }
-    for (size_t c = 0; c < map->shown[1]; c += (size_t)ceil(15 / width))
+    for (size_t c = 0; c < names[1].count; c += (size_t)ceil(15 / width))
         sf_chart_upright_text(page, left + width * ((double)c + 0.5), bottom + 4, below,
                               names[1].items[c]);
     sf_chart_text(page, "middle", (left + SF_WIDE) / 2, bottom + below + 14, SF_WIDE / 2.0,

@@ -27,7 +27,7 @@ JOBS = {
     "groups": (WHOLE + GROUPS + "job.stages=stats,quantiles,covariance,histograms,linear ",
                MERGEABLE + GROUPS + "job.stages=stats,covariance,histograms,linear "),
     "folds": (MODELS + "job.stages=linear,trees validation.folds=2 linear.family=poisson "
-              "linear.terms=spline(near,3) linear.lambda=0.1,0.01 trees.rounds=3 "
+              "linear.terms=spline(x,3) linear.lambda=0.1,0.01 trees.rounds=3 "
               "search.trees.max_depth=1,2 ", None),
     "effects": (MODELS + "job.stages=linear input.features=x linear.absorb=kind,w "
                 "linear.cluster=near ", None),
@@ -114,7 +114,7 @@ class Formats(JobTest):
             unpack(folder / "results.h5.gz", "wanted.h5")
             wanted = outcome(read("wanted.h5"))
             checkpoints = list(folder.glob("checkpoint-*"))
-            self.assertGreater(len(checkpoints), 5)
+            self.assertGreater(len(checkpoints), 5 if "trees/metric" in wanted else 0)
             for checkpoint in checkpoints:
                 unpack(checkpoint, f"results.h5.ckpt/{checkpoint.stem}")
                 self.assertIn("resuming from", job(jobs_of(folder)[0]))

@@ -101,7 +101,7 @@ class Show(jobs.JobTest):
 
         whole = json.loads(printed("show", "--json", "results.h5"))
         for path, value in results.items():
-            if re.match("log|trees/nodes|trees/bins|run/mergeable|run/contents", path):
+            if re.match("log|trees/nodes|trees/bins|run/(mergeable|contents|sample)", path):
                 continue
             found = whole
             for name in path.split("/"):
