@@ -53,16 +53,43 @@ static void put_score(board *self, char *name, double score, sf_basis basis)
     *cell_at(self, name) = (cell){.score = score, .basis = basis};
 }
 
+/* Each is SECTION.KEY=VALUE. */
+static void note_assignments(board *self, const sf_strings *assignments)
+{
+    for (size_t i = 0; i < assignments->count; i++) {
+        const char *text = assignments->items[i], *sign = strchr(text, '=');
+        if (sign && strstr(text, "trees.left_to_preset=") != text)
+            put_setting(self, sf_format("%.*s", (int)(sign - text), text),
+                        sf_text_copy(sign[1] ? sign + 1 : "(none)"));
+    }
+}
+
+/* What a preset or a search chose takes the place of the limits that the job recorded. */
+static void note_choices(board *self, const sf_record *results, sf_error *error)
+{
+    const sf_view preset = sf_view_of(results, "trees/preset", error),
+                  search = sf_view_of(results, "search", error);
+    for (size_t i = 0; preset.group && preset.group->kind == SF_GROUP && i < preset.group->count;
+         i++) {
+        const char *name = preset.group->members[i]->name;
+        if (preset.group->members[i]->kind != SF_GROUP)
+            put_setting(self, sf_format("trees.%s", name),
+                        sf_format("%.6g", sf_view_number(preset, name)));
+    }
+    if (!search.group) return;
+    const sf_strings trials = sf_record_texts(search.group, "settings", error);
+    const size_t best = (size_t)sf_record_integer(search.group, "best", error);
+    sf_strings chosen = sf_strings_split(best < trials.count ? trials.items[best] : "");
+    note_assignments(self, &chosen);
+    sf_strings_clear(&chosen);
+}
+
 static void note_settings(board *self, const sf_record *results, sf_error *error)
 {
     const sf_strings settings = sf_record_texts(results, "run/settings", error);
     put_setting(self, sf_text_copy("input.rows"), sf_format("%" PRId64, sf_results_rows(results)));
-    for (size_t i = 0; i < settings.count; i++) {
-        const char *text = settings.items[i], *sign = strchr(text, '=');
-        if (sign)
-            put_setting(self, sf_format("%.*s", (int)(sign - text), text),
-                        sf_text_copy(sign[1] ? sign + 1 : "(none)"));
-    }
+    note_assignments(self, &settings);
+    note_choices(self, results, error);
 }
 
 /* The scores under `use`, such as "validation"; for "cv", their means over the folds. */

@@ -50,6 +50,15 @@ class Preset(JobTest):
                     if path.startswith("trees/"):
                         equal(results[path], value, path)
 
+    def test_a_scoreboard_has_what_was_chosen(self):
+        self.write()
+        job(TREES + "trees.max_depth=1 trees.rounds=2 output.file=plain.h5")
+        results = run(PRESET)
+        names, _, chosen = printed("show", "plain.h5", "results.h5").splitlines()[1:4]
+        self.assertNotIn("left_to_preset", names)
+        for key in "max_depth", "random_cuts", "rounds":
+            self.assertEqual(chosen[names.index(key):].split()[0], str(results[f"trees/preset/{key}"]))
+
     def test_it_beats_the_defaults_on_a_test_set(self):
         for classes, metric in ((False, "rmse"), (True, "logloss")):
             self.write(classes=classes)

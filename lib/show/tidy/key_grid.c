@@ -10,7 +10,7 @@ static sf_status load_groups(const sf_record *group, sf_groups *groups, sf_error
 {
     const sf_strings names = sf_record_texts(group, "by", error);
     const sf_record *kinds = sf_record_get(group, "kinds", SF_TEXTS, names.count, error);
-    if (!kinds) return error->status;
+    if (!kinds) return SF_INVALID;
     sf_column *columns = sf_alloc(names.count, sizeof *columns);
     for (size_t k = 0; k < names.count; k++) {
         const bool is_text = strcmp(kinds->texts[k], sf_key_kind_name(SF_TEXT_KEY)) == 0;

@@ -39,6 +39,7 @@ typedef enum { SF_SLAB_OPEN, SF_SLAB_IN_BUILT, SF_SLAB_IN_SCRATCH } sf_cpu_outco
 
 /* A thread's own. The bins are zero between tasks, but for the waste. */
 typedef struct {
+    _Alignas(64) sf_pair running[2][SF_MAX_BINS]; /* of one feature, for each sibling */
     uint64_t packed_bins[SF_SLAB_BINS];
     sf_pair wide_bins[SF_SLAB_BINS];
     union {
@@ -47,7 +48,6 @@ typedef struct {
     };
     const uint8_t *rows[SF_STAGED_ROWS + SF_LOOKAHEAD];
     sf_entry spares[SF_MAX_BLOCK_ROWS + 16];
-    _Alignas(64) sf_pair running[2][SF_MAX_BINS]; /* of one feature, for each sibling */
     sf_split_search searches[2];
     sf_gradient_sizes sizes[SF_MAX_CLASSES];
     sf_arena arena;
