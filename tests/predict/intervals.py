@@ -45,7 +45,8 @@ class Quantiles(Tables):
         results = run(TREES + CLOSE + HELD_OUT + "trees.metrics=mae")
         errors = (y[:, None] - predict()["trees/prediction"])[1::2]
         pinball = np.mean(errors * (results["trees/alpha"] - (errors < 0)))
-        assert_allclose([results["trees/validation/pinball"], results["trees/history/validation"][-1]],
+        assert_allclose([results["trees/validation/pinball"],
+                         results["trees/history/validation"][-1]],
                         pinball, 1e-12)
         assert_allclose(results["trees/validation/mae"], np.abs(errors[:, 2]).mean(), 1e-12)
         self.assertIn("Predictions are the quantiles 0.4", printed("show", "results.h5"))
@@ -134,15 +135,16 @@ class Intervals(Tables):
                          LINEAR + "linear.lambda=0.1"):
             expected = run(settings + " " + HELD_OUT)
             self.forget()
-            self.assert_same_bits(run_in_pieces(settings + " " + HELD_OUT, [(3, 1), (1, 2)]), expected)
+            self.assert_same_bits(run_in_pieces(settings + " " + HELD_OUT, [(3, 1), (1, 2)]),
+                                  expected)
 
     def test_csv_names_the_quantiles_and_the_bounds(self):
         self.draw(100)
         run(BOTH + ALPHAS + HELD_OUT)
         shardfit("predict", "results.h5", "part.h5", "-o", "scores.csv", "--interval", 0.8)
         self.assertEqual(set(Path("scores.csv").read_text().split()[0].split(",")),
-                         {"row", "linear", "linear_lower", "linear_upper", "trees_0.05", "trees_0.5",
-                          "trees_0.95", "trees_lower", "trees_upper"})
+                         {"row", "linear", "linear_lower", "linear_upper", "trees_0.05",
+                          "trees_0.5", "trees_0.95", "trees_lower", "trees_upper"})
         self.assertIn("rest on 50 held-out rows", printed("show", "results.h5"))
 
     def refusal(self, level):

@@ -57,7 +57,8 @@ class Preset(JobTest):
         names, _, chosen = printed("show", "plain.h5", "results.h5").splitlines()[1:4]
         self.assertNotIn("left_to_preset", names)
         for key in "max_depth", "random_cuts", "rounds":
-            self.assertEqual(chosen[names.index(key):].split()[0], str(results[f"trees/preset/{key}"]))
+            shown = chosen[names.index(key):].split()[0]
+            self.assertEqual(shown, str(results[f"trees/preset/{key}"]))
 
     def test_it_beats_the_defaults_on_a_test_set(self):
         for classes, metric in ((False, "rmse"), (True, "logloss")):
