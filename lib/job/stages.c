@@ -4,7 +4,7 @@
 #include "histograms/histograms.h"
 #include "linear/covariance/scores.h"
 #include "linear/linear.h"
-#include "model/linear.h"
+#include "model/linear/predictor.h"
 #include "model/trees/predictor.h"
 #include "quantiles/quantiles.h"
 #include "stats/stats.h"

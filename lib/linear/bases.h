@@ -7,7 +7,7 @@
 #ifndef SF_LINEAR_BASES_H
 #define SF_LINEAR_BASES_H
 
-#include "model/design.h"
+#include "model/linear/design.h"
 #include "stage/stage.h"
 
 typedef struct sf_bases sf_bases;

@@ -4,8 +4,8 @@
 #define SF_LINEAR_DATASETS_H
 
 #include "linear/inference.h"
-#include "model/family.h"
-#include "model/terms.h"
+#include "model/linear/family.h"
+#include "model/linear/terms.h"
 
 /* Several outputs, which are targets or classes, add a first axis to each array. */
 typedef struct {

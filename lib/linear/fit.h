@@ -10,7 +10,7 @@
 #include "linear/gram/gram.h"
 #include "linear/settings.h"
 #include "linear/solve/projection.h"
-#include "model/linear.h"
+#include "model/linear/predictor.h"
 
 /* F design columns, T targets, L ridges. */
 typedef struct {

@@ -9,7 +9,7 @@
 
 #include "linear/bases.h"
 #include "linear/usable.h"
-#include "model/terms.h"
+#include "model/linear/terms.h"
 #include "stage/summary.h"
 
 /* Two counts from this place on are for the task's own use, and are saved with the others. */

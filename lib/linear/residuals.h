@@ -3,7 +3,7 @@
 #define SF_LINEAR_RESIDUALS_H
 
 #include "core/sums.h"
-#include "model/terms.h"
+#include "model/linear/terms.h"
 
 /* Its residual is Σ targets·y − intercept − Σ coefficients·x. */
 typedef struct {

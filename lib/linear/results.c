@@ -7,7 +7,7 @@
 #include "linear/curves.h"
 #include "linear/goodness.h"
 #include "linear/tails.h"
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 typedef struct {
     const sf_fit *fit;

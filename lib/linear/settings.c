@@ -7,7 +7,7 @@
 
 #include "core/memory.h"
 #include "core/unicode.h"
-#include "model/term_syntax.h"
+#include "model/linear/term_syntax.h"
 
 /* As glmnet's. */
 enum { AUTOMATIC_LAMBDAS = 100 };

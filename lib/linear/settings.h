@@ -2,7 +2,7 @@
 #ifndef SF_LINEAR_SETTINGS_H
 #define SF_LINEAR_SETTINGS_H
 
-#include "model/family.h"
+#include "model/linear/family.h"
 #include "stage/stage.h"
 
 /* ScaLAPACK counts a rank's entries in 32 bits, and one rank may hold two matrices' worth. */

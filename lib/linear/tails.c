@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 /* Up to so many degrees of freedom, Student's tail is first tried as a finite sum. That cancels,
  * and so is kept only above the second. */

@@ -6,7 +6,7 @@
 #ifndef SF_MODEL_PACKING_H
 #define SF_MODEL_PACKING_H
 
-#include "model/design.h"
+#include "model/linear/design.h"
 
 typedef struct {
     const sf_design *design; /* of the first columns; null if all are plain numbers */

@@ -1,5 +1,5 @@
 /* A linear model as the tables of runtime/linear.in. */
-#include "model/linear.h"
+#include "model/linear/predictor.h"
 
 #include <stdlib.h>
 

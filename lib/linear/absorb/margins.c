@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "linear/glm/rows/block_sums.h"
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 /* A sum and a square for each column follow these. */
 enum { WEIGHT, TARGET, OFFSET, LOG_WEIGHTS, SATURATED, FIRST_COLUMN };

@@ -9,8 +9,8 @@
 #include "linear/errors/sandwich.h"
 #include "linear/glm/arrays.h"
 #include "linear/goodness.h"
-#include "model/effects.h"
-#include "model/likelihood.h"
+#include "model/linear/effects.h"
+#include "model/linear/likelihood.h"
 
 static size_t free_columns(const sf_effect_fit *fit)
 {

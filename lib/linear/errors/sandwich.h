@@ -6,7 +6,7 @@
 #include "linear/errors/cluster_sums.h"
 #include "linear/glm/substitutions.h"
 #include "linear/settings.h"
-#include "model/terms.h"
+#include "model/linear/terms.h"
 
 /* Every rank holds several square matrices of this order. */
 enum { SF_MAX_SANDWICH_ORDER = 4096 };

@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "linear/glm/rows/products.h"
 #include "model/auc.h"
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 /* A sample's sums. Those of the constant model follow those of the model. */
 enum { DEVIANCE, SQUARES, MISTAKES, MODEL_SUMS };

@@ -5,7 +5,7 @@
 
 #include "core/memory.h"
 #include "linear/glm/steps/newton.h"
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 /* The Gram matrices of folds have given their scores. */
 static bool needs_choice(const sf_glm_task *self)

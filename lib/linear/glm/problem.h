@@ -10,7 +10,7 @@
 #include "linear/algebra/matrix.h"
 #include "linear/frame.h"
 #include "linear/glm/substitutions.h"
-#include "model/family.h"
+#include "model/linear/family.h"
 #include "rows/folds.h"
 
 /* Fits are numbered: that to all rows, and then one for each fold. */

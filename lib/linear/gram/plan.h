@@ -4,7 +4,7 @@
 
 #include "linear/algebra/matrix.h"
 #include "linear/gram/products.h"
-#include "model/terms.h"
+#include "model/linear/terms.h"
 #include "stage/stage.h"
 
 /* Gives one column for a tile: the tile's own, or one that it builds in `space`, [padded]. */

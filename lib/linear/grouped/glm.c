@@ -1,6 +1,6 @@
 /* A generalised linear model for each group: what a group does after each pass, and its results. */
 #include "linear/grouped/glm_state.h"
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 /* A group between two passes. Arrays are those of sf_glm_array. */
 typedef struct {

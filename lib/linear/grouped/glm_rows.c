@@ -2,7 +2,7 @@
  * group's rows in one block are summed in plain doubles. */
 #include "core/memory.h"
 #include "linear/grouped/glm_state.h"
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 enum { CHUNK_ROWS = 256 };
 

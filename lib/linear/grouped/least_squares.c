@@ -7,7 +7,7 @@
 #include "linear/goodness.h"
 #include "linear/grouped/sandwich.h"
 #include "linear/tails.h"
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 static bool is_weighted(const sf_context *context)
 {

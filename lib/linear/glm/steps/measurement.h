@@ -6,7 +6,7 @@
 #include "linear/glm/rows/products.h"
 #include "linear/glm/steps/newton.h"
 #include "linear/glm/steps/stepper.h"
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 typedef struct {
     sf_glm_point point;

@@ -7,7 +7,7 @@
 #ifndef SF_LINEAR_GLM_STEPS_NEWTON_H
 #define SF_LINEAR_GLM_STEPS_NEWTON_H
 
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 /* Coefficients that have converged to this are right to their last digits or so. */
 #define SF_NEWTON_TOLERANCE 1e-9

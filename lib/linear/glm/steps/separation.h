@@ -2,7 +2,7 @@
 #ifndef SF_LINEAR_GLM_STEPS_SEPARATION_H
 #define SF_LINEAR_GLM_STEPS_SEPARATION_H
 
-#include "model/terms.h"
+#include "model/linear/terms.h"
 
 /* The last step of such a fit. */
 typedef struct {

@@ -1,9 +1,9 @@
 /* The terms of a linear model as users write them: `spline(age, 5), poly(x, 3), carrier:distance`.
  * Nothing here is collective. */
-#ifndef SF_MODEL_TERM_SYNTAX_H
-#define SF_MODEL_TERM_SYNTAX_H
+#ifndef SF_MODEL_LINEAR_TERM_SYNTAX_H
+#define SF_MODEL_LINEAR_TERM_SYNTAX_H
 
-#include "model/basis.h"
+#include "model/linear/basis.h"
 #include "stage/setting.h"
 
 enum { SF_MAX_FACTORS = 4 };

@@ -1,4 +1,4 @@
-#include "model/linear.h"
+#include "model/linear/predictor.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "model/design.h"
+#include "model/linear/design.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
 /* A fitted linear model, as much of it as predictions need. Nothing here is collective. */
-#ifndef SF_MODEL_LINEAR_H
-#define SF_MODEL_LINEAR_H
+#ifndef SF_MODEL_LINEAR_PREDICTOR_H
+#define SF_MODEL_LINEAR_PREDICTOR_H
 
-#include "model/effects.h"
-#include "model/family.h"
+#include "model/linear/effects.h"
+#include "model/linear/family.h"
+#include "model/linear/terms.h"
 #include "model/predictor.h"
-#include "model/terms.h"
 
 /* What sf_linear_model_type loads. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* The fixed effects of a fitted linear model, for predictions. Nothing here is collective. */
-#ifndef SF_MODEL_EFFECTS_H
-#define SF_MODEL_EFFECTS_H
+#ifndef SF_MODEL_LINEAR_EFFECTS_H
+#define SF_MODEL_LINEAR_EFFECTS_H
 
 #include "groups/index.h"
 

@@ -1,4 +1,4 @@
-#include "model/family.h"
+#include "model/linear/family.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Functions of one numeric column that a linear model takes as its columns: natural cubic splines
  * as R's `ns` gives them, and orthonormal polynomials as R's `poly` does. They use only arithmetic
  * and square roots, so they have the same bits on every CPU. Nothing here is collective. */
-#ifndef SF_MODEL_BASIS_H
-#define SF_MODEL_BASIS_H
+#ifndef SF_MODEL_LINEAR_BASIS_H
+#define SF_MODEL_LINEAR_BASIS_H
 
 #include "store/record.h"
 

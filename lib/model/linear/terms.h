@@ -1,8 +1,8 @@
 /* All of a linear model but its coefficients. Nothing here is collective. */
-#ifndef SF_MODEL_TERMS_H
-#define SF_MODEL_TERMS_H
+#ifndef SF_MODEL_LINEAR_TERMS_H
+#define SF_MODEL_LINEAR_TERMS_H
 
-#include "model/design.h"
+#include "model/linear/design.h"
 
 /* The part that a design column plays. Checkpoints and results store these numbers. */
 typedef enum {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "model/linear.h"
+#include "model/linear/predictor.h"
 #include "model/packing.h"
 
 /* Rows ahead whose coefficients are fetched. */

@@ -1,4 +1,4 @@
-#include "model/basis.h"
+#include "model/linear/basis.h"
 
 #include <assert.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 /* The parts of a family's log-likelihood that the coefficients do not change. Weights divide a
  * row's variance, as statsmodels' var_weights do. Nothing here is collective. */
-#ifndef SF_MODEL_LIKELIHOOD_H
-#define SF_MODEL_LIKELIHOOD_H
+#ifndef SF_MODEL_LINEAR_LIKELIHOOD_H
+#define SF_MODEL_LINEAR_LIKELIHOOD_H
 
-#include "model/family.h"
+#include "model/linear/family.h"
 
 /* As lgamma, which writes to a global, so that threads must not call it. */
 double sf_log_gamma(double x);

@@ -1,4 +1,4 @@
-#include "model/effects.h"
+#include "model/linear/effects.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The values of a design's columns in a tile. */
 #include <math.h>
 
-#include "model/design.h"
+#include "model/linear/design.h"
 
 /* They are the tile's own, or built in `space`. */
 static const double *factor_values(const sf_design_block *block, size_t index, const sf_tile *tile,

@@ -1,4 +1,4 @@
-#include "model/terms.h"
+#include "model/linear/terms.h"
 
 #include <math.h>
 #include <stdlib.h>

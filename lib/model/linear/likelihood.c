@@ -1,4 +1,4 @@
-#include "model/likelihood.h"
+#include "model/linear/likelihood.h"
 
 #include "kernels/losses.h"
 

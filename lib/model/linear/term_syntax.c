@@ -1,4 +1,4 @@
-#include "model/term_syntax.h"
+#include "model/linear/term_syntax.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The families and links of generalised linear models. A new family is a row of the table, and a
  * variance in kernels/links.h. Nothing here is collective. */
-#ifndef SF_MODEL_FAMILY_H
-#define SF_MODEL_FAMILY_H
+#ifndef SF_MODEL_LINEAR_FAMILY_H
+#define SF_MODEL_LINEAR_FAMILY_H
 
 #include "kernels/kernels.h"
 

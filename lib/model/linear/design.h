@@ -1,10 +1,10 @@
 /* The columns of a linear model. They come from its terms: first each feature, as a number or as an
  * indicator for every level, and then the splines, polynomials and interactions that the job lists.
  * The targets follow them. Nothing here is collective. */
-#ifndef SF_MODEL_DESIGN_H
-#define SF_MODEL_DESIGN_H
+#ifndef SF_MODEL_LINEAR_DESIGN_H
+#define SF_MODEL_LINEAR_DESIGN_H
 
-#include "model/term_syntax.h"
+#include "model/linear/term_syntax.h"
 #include "rows/levels.h"
 #include "rows/reader.h"
 
