@@ -42,7 +42,8 @@ class GroupedTest(JobTest):
                 name = path.removeprefix(stage + "/")
                 if name == path or name in ("condition", "digits", *but) or "/gaps/" in path:
                     continue
-                if name.startswith("design/") or name.endswith("digest"):
+                # Groups have no intervals, and so nothing to calibrate them by.
+                if name.startswith(("design/", "conformal/")) or name.endswith("digest"):
                     continue
                 if name in own:
                     assert_allclose(own[name], expected, tolerance, tolerance, err_msg=path)
