@@ -83,3 +83,5 @@ endif()
 
 # The longest start first.
 set_tests_properties(restart/faults cluster/slurm PROPERTIES COST 1000)
+# Its clusters fill the machine, and a busier one delays their signals past Slurm's own time limits.
+set_tests_properties(cluster/slurm PROPERTIES RUN_SERIAL ON)
