@@ -16,12 +16,15 @@ static const char *const kind_names[SF_UNIT_KINDS] = {"power", "deviation", "qua
  * depend on these. */
 enum { OWN_RANGE_PARTS = 16, CONSTANT_RANGE_PARTS = 1024 };
 
+/* Of a linear Tweedie model. */
+enum { MOST_POWER = 10 };
+
 sf_interval_form sf_interval_form_of(sf_response response, const double *base_margins)
 {
     const size_t outputs = response.outputs;
     if (response.alphas) {
         const double least = (base_margins[outputs - 1] - *base_margins) / CONSTANT_RANGE_PARTS;
-        return (sf_interval_form){SF_UNIT_QUANTILES, outputs, least > 0 ? least : DBL_EPSILON};
+        return (sf_interval_form){SF_UNIT_QUANTILES, outputs, least > 0 ? least : 1};
     }
     switch (response.objective->loss) {
     case SF_LOSS_GAUSSIAN: return (sf_interval_form){SF_UNIT_DEVIATION, outputs, 0};
@@ -127,7 +130,7 @@ static sf_status load_form(const sf_record *group, sf_interval_form *form, sf_er
     form->parameter = sf_record_double(group, "parameter", error);
     while (form->kind < SF_UNIT_KINDS && strcmp(kind_names[form->kind], name) != 0) form->kind++;
     const bool suits = form->kind == SF_UNIT_POWER
-                           ? form->parameter <= 2
+                           ? form->parameter <= MOST_POWER
                            : form->kind < SF_UNIT_KINDS && form->outputs > 1;
     return suits && form->parameter >= 0 ? error->status
                                          : sf_record_reject(SF_CONFORMAL_GROUP "/unit", error);

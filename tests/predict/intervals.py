@@ -26,6 +26,21 @@ class Tables(JobTest):
         return columns
 
 
+class Skewed(Tables):
+    def test_quantiles_that_coincide_give_bounds_of_the_targets_size(self):
+        y = self.draw(4000, target=lambda mean: 100 * mean * (self.random.random(4000) < 0.04))["y"]
+        run(TREES + ALPHAS + HELD_OUT)
+        self.assertLess(predict("part.h5", "--interval", "0.99")["trees/upper"].max(),
+                        100 * y.max())
+
+    def test_a_tweedie_power_above_two_has_intervals(self):
+        y = self.draw(4000, target=lambda mean: self.random.wald(mean, 5))["y"]
+        run(LINEAR + HELD_OUT + "linear.family=tweedie linear.power=3")
+        scores = predict("part.h5", "--interval", "0.9")
+        covered = (scores["linear/lower"] <= y) & (y <= scores["linear/upper"])
+        self.assertAlmostEqual(covered.mean(), 0.9, delta=0.02)
+
+
 class Quantiles(Tables):
     def test_they_are_the_sorted_predictions_of_separate_models(self):
         self.draw(2000)

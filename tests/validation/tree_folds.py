@@ -35,6 +35,13 @@ class TreeFolds(JobTest):
             if path.startswith("trees/") and path != "trees/best_round":
                 equal(results[path], value, path)
 
+    def test_a_fold_whose_rows_lack_a_class_gives_it_half_a_row(self):
+        table = self.write()
+        table["kind"][7] = "q"
+        write_table("part.h5", table)
+        losses = run(TREES + "input.target=kind validation.folds=3")["trees/cv/logloss"]
+        self.assertLess(np.ptp(losses), 0.05)
+
     def test_each_fold_is_a_job_on_its_rows(self):
         table = self.write()
         for model, kind in (("input.weight=w input.offset=o ", ""),

@@ -53,15 +53,21 @@ static void measure_exposure(const void *power, const sf_observation_block *bloc
     }
 }
 
+/* A fold's rows may lack a class, or have no event. It then counts as half a row. */
+static double log_of_mean(const sf_shards *shards, double mean)
+{
+    return sf_log_target(mean > 0 ? mean : 0.5 / (double)sf_shards_rows(shards, SF_TRAINING));
+}
+
 static double log_mean_of(const sf_shards *shards, sf_wide weight)
 {
     const sf_boosted_model *model = shards->model;
-    if (!model->offset) return sf_log_target(mean_of(shards, weight));
+    if (!model->offset) return log_of_mean(shards, mean_of(shards, weight));
     const sf_loss loss = model->objective->loss;
     const double power = loss == SF_LOSS_POISSON ? 1 : loss == SF_LOSS_GAMMA ? 2 : model->parameter;
     sf_wide sums[2];
     sf_observations_sum(&shards->observations[SF_TRAINING], measure_exposure, &power, sums, 2);
-    return sf_log_target(sf_wide_ratio(sums[0], sums[1]));
+    return log_of_mean(shards, sf_wide_ratio(sums[0], sums[1]));
 }
 
 static void measure_logistic(const void *base, const sf_observation_block *block, double *sums)
@@ -97,7 +103,8 @@ static void find_log_shares(const sf_shards *shards, sf_wide weight, size_t clas
 {
     sf_wide *sums = sf_alloc(classes, sizeof *sums);
     sf_observations_weigh_classes(&shards->observations[SF_TRAINING], classes, sums);
-    for (size_t k = 0; k < classes; k++) logs[k] = sf_log_target(sf_wide_ratio(sums[k], weight));
+    for (size_t k = 0; k < classes; k++)
+        logs[k] = log_of_mean(shards, sf_wide_ratio(sums[k], weight));
     free(sums);
 }
 
