@@ -32,6 +32,10 @@ class ManyLevels(JobTest):
         results = run(TREES + HELD_OUT + settings)
         return results["trees/validation/" + results["trees/metric"]]
 
+    def test_an_outlier_does_not_hide_the_levels(self):
+        self.write(self.effect + 250 * (np.arange(ROWS) == 7))
+        self.assertLess(self.score("trees.max_depth=3 trees.rounds=40"), 0.6)
+
     def test_levels_that_determine_the_target_leave_only_the_noise(self):
         y = self.effect + self.noise / 20
         self.write(y)

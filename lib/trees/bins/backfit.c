@@ -225,7 +225,7 @@ double sf_backfit_variance_error(const sf_backfit_rows *rows)
         rows->residuals[i] *= rows->residuals[i];
     const scales scale = scales_of(rows);
     const level squares = sum_rows(rows, scale, SF_NO_PART);
-    return sqrt(squares.variance * squares.share) / scale.residual;
+    return fmin(sqrt(squares.variance * squares.share), squares.mean / 10) / scale.residual;
 }
 
 double sf_level_factor_variance(const sf_level_factor *factor)

@@ -55,7 +55,8 @@ void sf_backfit_undo(const sf_backfit_rows *rows, const sf_level_factor *factor)
 /* Collective. Replaces each residual by its distance from the mean of those not `left_out`. */
 void sf_backfit_take_distances(const sf_backfit_rows *rows, uint8_t left_out);
 
-/* Collective. The standard error of the variance of the residuals, which are lost. */
+/* Collective. The standard error of the variance of the residuals, which are lost. It is at most a
+ * tenth of that variance, since one outlier would make it as large as the whole. */
 double sf_backfit_variance_error(const sf_backfit_rows *rows);
 
 /* Not collective. The variance of a factor's effects over the rows. */
