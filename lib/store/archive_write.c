@@ -63,10 +63,11 @@ static bool put_array(hid_t group, const sf_record *array, bool fixed_texts)
     return written;
 }
 
-/* Such an array goes straight to the file, and not through an image that would copy it twice. */
+/* Such an array goes straight to the file, and not through an image that would copy it twice. That
+ * takes six more calls, which a slow file system would not repay for a smaller one. */
 static bool is_large(const sf_record *member)
 {
-    return member->kind != SF_GROUP && member->kind != SF_BULK && member->count > 1 << 17;
+    return member->kind != SF_GROUP && member->kind != SF_BULK && member->count > 1 << 21;
 }
 
 static bool put_members(hid_t group, const sf_record *record, bool with_large, bool fixed_texts)

@@ -33,7 +33,10 @@ class ManyLevels(JobTest):
         return results["trees/validation/" + results["trees/metric"]]
 
     def test_an_outlier_does_not_hide_the_levels(self):
-        self.write(self.effect + 250 * (np.arange(ROWS) == 7))
+        level = self.random.integers(0, 400, 5000)
+        y = self.random.normal(size=400)[level]
+        y[7] += 100
+        write_table("part.h5", {"shop": names(level), "held": self.held[:5000], "y": y})
         self.assertLess(self.score("trees.max_depth=3 trees.rounds=40"), 0.6)
 
     def test_levels_that_determine_the_target_leave_only_the_noise(self):
