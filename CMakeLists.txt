@@ -22,7 +22,7 @@ include(tools/cmake/Dependencies.cmake)
 include(tools/cmake/Kernels.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS lib/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/lib/kernels/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/lib/kernels/")
 include(tools/cmake/Export.cmake)
 include(tools/cmake/OpenCL.cmake)
 add_library(shardfit_library STATIC ${library_sources} ${kernel_sources})

@@ -9,7 +9,7 @@
 #include "show/tidy/key_grid.h"
 #include "show/tidy/results.h"
 #include "store/netcdf.h"
-#include "table/units.h"
+#include "table/columns/units.h"
 
 /* A grid may have so many cells, or so many for each group. HDF5 takes time for the square of the
  * number of variables that share a dimension. */

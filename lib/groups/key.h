@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "core/bits.h"
-#include "table/schema.h"
+#include "table/columns/schema.h"
 
 /* Fractions of the last are rounded to float32, so that partitions of both widths agree. */
 typedef enum {

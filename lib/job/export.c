@@ -16,7 +16,7 @@
 #include "store/disk/endings.h"
 #include "store/disk/files.h"
 #include "store/netcdf.h"
-#include "table/missing_values.h"
+#include "table/columns/missing_values.h"
 
 static bool begins_with(const char *path, const char *opening)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "table/level_keys.h"
+#include "table/columns/level_keys.h"
 
 /* The survey's maxima: the training rows' extremes, and the complement of the first bad row. */
 enum { EXTREMES, BAD_ROW = 2, SURVEY_MAXIMA };

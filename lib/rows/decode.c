@@ -7,7 +7,7 @@
 
 #include "core/bits.h"
 #include "core/unicode.h"
-#include "table/level_keys.h"
+#include "table/columns/level_keys.h"
 
 static const char *cell_at(const sf_decoding *decoding, size_t r)
 {

@@ -6,7 +6,7 @@
 
 #include "core/memory.h"
 #include "core/unicode.h"
-#include "table/level_keys.h"
+#include "table/columns/level_keys.h"
 #include "table/table.h"
 
 static double number_in(sf_word word)

@@ -3,7 +3,7 @@
 #define SF_ROWS_LEVELS_H
 
 #include "store/record.h"
-#include "table/schema.h"
+#include "table/columns/schema.h"
 
 /* Covers the features and then the targets. Column c has the levels from starts[c] up to
  * starts[c + 1] in `names` and `counts`, sorted; a level's number counts from its column's start.

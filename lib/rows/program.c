@@ -13,7 +13,7 @@
 #include "core/unicode.h"
 #include "rows/expression/loose_comparison.h"
 #include "rows/expression/syntax.h"
-#include "table/units.h"
+#include "table/columns/units.h"
 
 typedef struct {
     sf_derivation base;

@@ -10,7 +10,7 @@
 #include "rows/deriver.h"
 #include "rows/filter.h"
 #include "rows/sparse.h"
-#include "table/source/window.h"
+#include "table/dataset/window.h"
 #include "table/sparse/matrix.h"
 
 /* So many are transposed, and then decoded while they are still in cache. */

@@ -3,7 +3,7 @@
 #define SF_ROWS_SPARSE_H
 
 #include "rows/tile.h"
-#include "table/source/elements.h"
+#include "table/dataset/elements.h"
 
 typedef struct sf_sparse_reader sf_sparse_reader;
 

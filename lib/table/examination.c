@@ -4,11 +4,11 @@
 
 #include "core/bits.h"
 #include "core/memory.h"
-#include "table/agreement.h"
-#include "table/choice.h"
-#include "table/roles.h"
+#include "table/columns/agreement.h"
+#include "table/columns/choice.h"
+#include "table/columns/roles.h"
+#include "table/columns/survey.h"
 #include "table/subtables.h"
-#include "table/survey.h"
 
 /* What a rank has learned of its partitions. */
 typedef struct {

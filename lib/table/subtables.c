@@ -5,9 +5,9 @@
 
 #include "core/bits.h"
 #include "store/hdf.h"
+#include "table/columns/times.h"
 #include "table/source/search.h"
 #include "table/source/subgroups.h"
-#include "table/times.h"
 
 sf_status sf_subtable_list_groups(const char *file, const char *pattern, sf_strings *groups,
                                   sf_error *error)

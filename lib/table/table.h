@@ -9,10 +9,10 @@
 
 #include "core/ranges.h"
 #include "runtime/team.h"
-#include "table/derivation.h"
+#include "table/columns/derivation.h"
+#include "table/columns/schema.h"
+#include "table/columns/selection.h"
 #include "table/listing.h"
-#include "table/schema.h"
-#include "table/selection.h"
 
 /* Global row and block numbers. Counts within a block or a rank are size_t. */
 typedef int64_t sf_row;

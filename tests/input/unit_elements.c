@@ -6,8 +6,8 @@
 
 #include "core/bits.h"
 #include "store/hdf.h"
-#include "table/source/elements.h"
-#include "table/source/opening.h"
+#include "table/dataset/elements.h"
+#include "table/dataset/opening.h"
 
 static sf_box random_box(const sf_dataset *dataset, uint64_t seed)
 {

@@ -6,7 +6,7 @@
 #include "core/memory.h"
 #include "core/unicode.h"
 #include "support/check.h"
-#include "table/units.h"
+#include "table/columns/units.h"
 
 static void spellings_of_one_unit_are_the_same(void **state)
 {

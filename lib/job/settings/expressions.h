@@ -4,7 +4,7 @@
 #define SF_JOB_SETTINGS_EXPRESSIONS_H
 
 #include "stage/setting.h"
-#include "table/selection.h"
+#include "table/columns/selection.h"
 
 /* Its keys are the names of derived columns, and so in their own letter case. */
 #define SF_COLUMNS_SECTION "columns"

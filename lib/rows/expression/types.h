@@ -3,7 +3,7 @@
 #define SF_ROWS_EXPRESSION_TYPES_H
 
 #include "core/calendar.h"
-#include "table/source/cells.h"
+#include "table/dataset/cells.h"
 
 /* What a column holds, whether it is stored or derived. It must describe all partitions, or the
  * bits could depend on which are read. */

@@ -9,8 +9,8 @@
 
 #include "core/decimal.h"
 #include "core/memory.h"
-#include "table/level_keys.h"
-#include "table/units.h"
+#include "table/columns/level_keys.h"
+#include "table/columns/units.h"
 #include "table/write/stored.h"
 
 enum { STEP_CELLS = 1 << 20 };

@@ -3,7 +3,7 @@
 #define SF_TABLE_CUBE_ARRAY_H
 
 #include "table/cube/shape.h"
-#include "table/source/elements.h"
+#include "table/dataset/elements.h"
 
 /* Which of a dataset's axes lies along each of a cube's: its number, or SF_NOT_FOUND. Any other
  * axis of the dataset has the length 1. */

@@ -5,8 +5,8 @@
 
 #include "core/memory.h"
 #include "store/hdf.h"
-#include "table/source/opening.h"
-#include "table/source/virtual.h"
+#include "table/dataset/opening.h"
+#include "table/dataset/virtual.h"
 
 /* Datasets are amended in this order. */
 static const sf_convention *const conventions[] = {

@@ -6,10 +6,10 @@
 
 #include "core/memory.h"
 #include "store/hdf.h"
+#include "table/dataset/opening.h"
+#include "table/dataset/parts.h"
 #include "table/foreign/pandas.h"
 #include "table/source/attributes.h"
-#include "table/source/opening.h"
-#include "table/source/parts.h"
 
 static bool is_compound(hid_t dataset)
 {

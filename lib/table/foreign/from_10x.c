@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "store/hdf.h"
+#include "table/dataset/opening.h"
+#include "table/dataset/parts.h"
 #include "table/foreign/data_frame.h"
-#include "table/source/opening.h"
-#include "table/source/parts.h"
 #include "table/sparse/matrix.h"
 
 /* Beside the matrix, tools that refine it add a few groups of their own. */

@@ -7,9 +7,9 @@
 
 #include "core/memory.h"
 #include "store/hdf.h"
+#include "table/dataset/opening.h"
 #include "table/foreign/data_frame.h"
 #include "table/source/attributes.h"
-#include "table/source/opening.h"
 #include "table/sparse/matrix.h"
 
 /* anndata 0.6 took its format from h5sparse. */

@@ -6,8 +6,8 @@
 
 #include "core/memory.h"
 #include "store/hdf.h"
+#include "table/columns/level_keys.h"
 #include "table/foreign/conventions.h"
-#include "table/level_keys.h"
 #include "table/source/attributes.h"
 
 static void read_column_names(sf_dataset *dataset)

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "table/dataset/opening.h"
 #include "table/foreign/pandas_objects.h"
 #include "table/source/attributes.h"
-#include "table/source/opening.h"
 
 enum { MOST_INDEX_LEVELS = 32 };
 

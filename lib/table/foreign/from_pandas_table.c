@@ -5,11 +5,11 @@
 
 #include "core/memory.h"
 #include "store/hdf.h"
+#include "table/columns/level_keys.h"
+#include "table/columns/units.h"
+#include "table/dataset/opening.h"
 #include "table/foreign/pandas.h"
-#include "table/level_keys.h"
 #include "table/source/attributes.h"
-#include "table/source/opening.h"
-#include "table/units.h"
 
 static bool is_table(hid_t group)
 {

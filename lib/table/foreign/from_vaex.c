@@ -7,10 +7,10 @@
 #include "core/bits.h"
 #include "core/memory.h"
 #include "store/hdf.h"
+#include "table/dataset/elements.h"
+#include "table/dataset/opening.h"
 #include "table/foreign/conventions.h"
 #include "table/source/attributes.h"
-#include "table/source/elements.h"
-#include "table/source/opening.h"
 
 enum { DATA, INDICES, MASK, BITMAP, PART_COUNT };
 

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "table/level_keys.h"
+#include "table/columns/level_keys.h"
+#include "table/dataset/elements.h"
 #include "table/source/attributes.h"
-#include "table/source/elements.h"
 
 enum { MOST_LABEL_BYTES = 256 << 20 };
 

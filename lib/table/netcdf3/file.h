@@ -6,7 +6,7 @@
 #ifndef SF_TABLE_NETCDF3_FILE_H
 #define SF_TABLE_NETCDF3_FILE_H
 
-#include "table/source/dataset.h"
+#include "table/dataset/dataset.h"
 
 /* An attribute of the root group, which only the file in memory has. */
 #define SF_NETCDF3_MARK "_netcdf3_header"

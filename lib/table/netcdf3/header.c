@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "core/memory.h"
-#include "table/source/dataset.h"
+#include "table/dataset/dataset.h"
 
 enum { DIMENSION_TAG = 10, VARIABLE_TAG = 11, ATTRIBUTE_TAG = 12 };
 enum { LONGEST_NAME = 1024, MOST_ATTRIBUTE_BYTES = 64 << 20 };

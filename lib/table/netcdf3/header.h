@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "table/cube/shape.h"
-#include "table/source/cells.h"
+#include "table/dataset/cells.h"
 
 /* Characters have the storage SF_FIXED_TEXT. */
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include "core/memory.h"
 #include "store/hdf.h"
-#include "table/source/elements.h"
+#include "table/dataset/elements.h"
 
 /* Records that lie closer than NEAR_BYTES are picked from reads of SPAN_BYTES. */
 enum { NEAR_BYTES = 4096, SPAN_BYTES = 256 << 10 };

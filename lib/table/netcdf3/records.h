@@ -2,8 +2,8 @@
 #ifndef SF_TABLE_NETCDF3_RECORDS_H
 #define SF_TABLE_NETCDF3_RECORDS_H
 
+#include "table/dataset/dataset.h"
 #include "table/netcdf3/header.h"
-#include "table/source/dataset.h"
 
 /* Gives the dataset an assembler. The variable and the file must outlive it. The caller holds the
  * HDF5 lock. */

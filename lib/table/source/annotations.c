@@ -7,8 +7,8 @@
 
 #include "core/memory.h"
 #include "store/hdf.h"
+#include "table/columns/units.h"
 #include "table/source/attributes.h"
-#include "table/units.h"
 
 void sf_scales_clear(sf_scales *scales)
 {

@@ -4,8 +4,8 @@
 #define SF_TABLE_SOURCE_ANNOTATIONS_H
 
 #include "core/dictionary.h"
-#include "table/meaning.h"
-#include "table/source/dataset.h"
+#include "table/columns/meaning.h"
+#include "table/dataset/dataset.h"
 
 /* The dimension scales met so far, as HDF5 searches a whole file to name one. Starts as {0}. */
 typedef struct {

@@ -8,8 +8,8 @@
 #include "core/unicode.h"
 #include "store/hdf.h"
 #include "table/cube/cube.h"
+#include "table/dataset/opening.h"
 #include "table/source/numbering.h"
-#include "table/source/opening.h"
 #include "table/source/search.h"
 #include "table/source/subgroups.h"
 

@@ -5,7 +5,7 @@
 #define SF_TABLE_SPARSE_ARRAYS_H
 
 #include "core/ranges.h"
-#include "table/source/window.h"
+#include "table/dataset/window.h"
 
 enum { SF_SPARSE_RUN = 8192 };
 

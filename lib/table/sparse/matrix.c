@@ -4,8 +4,8 @@
 #include <limits.h>
 
 #include "core/bits.h"
-#include "table/source/opening.h"
-#include "table/source/parts.h"
+#include "table/dataset/opening.h"
+#include "table/dataset/parts.h"
 #include "table/sparse/transposition.h"
 
 /* For the estimate of memory: the rows that are read at once, of a wide table. */

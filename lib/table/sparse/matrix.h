@@ -2,7 +2,7 @@
 #ifndef SF_TABLE_SPARSE_MATRIX_H
 #define SF_TABLE_SPARSE_MATRIX_H
 
-#include "table/source/elements.h"
+#include "table/dataset/elements.h"
 #include "table/sparse/entries.h"
 
 /* The places in its file that are read in turns. */

@@ -8,9 +8,9 @@
 #include "core/memory.h"
 #include "store/hdf.h"
 #include "store/netcdf.h"
-#include "table/source/window.h"
+#include "table/columns/times.h"
+#include "table/dataset/window.h"
 #include "table/subtables.h"
-#include "table/times.h"
 
 /* One rank holds the coordinates, so a longer dimension leaves the predictions as rows. */
 enum { LONGEST_DIMENSION = 1 << 24 };

@@ -17,7 +17,7 @@ from .warming import read_through, warm_memory
 
 GOAL = 2
 
-# What each adds to a job file that ends in its section [input]. peer_cubes.JOBS has the same keys.
+# What each adds to a job file that ends in its section [input]. peers.cubes.JOBS has the same keys.
 JOBS = {
     "statistics": "features = tas\n[job]\nstages = stats",
     "monthly means": "features = tas\n[job]\nstages = stats\n[columns]\nmonth = month(time)\n"
@@ -35,7 +35,7 @@ JOBS = {
 @dataclass(frozen=True)
 class Cube:
     shape: tuple[int, int, int]  # days, latitudes and longitudes
-    storage: str  # a key of peer_cubes.STORAGES
+    storage: str  # a key of peers.cubes.STORAGES
     jobs: tuple[str, ...] = tuple(JOBS)
 
 
@@ -52,7 +52,7 @@ WORKLOADS = {
 
 
 def ask(options: Namespace, folder: Path, *request: Any) -> Any:
-    run_peers_python(options, options.threads, "peer_cubes", folder, json.dumps(request))
+    run_peers_python(options, options.threads, "peers.cubes", folder, json.dumps(request))
     return json.loads((folder / "answer.json").read_text())
 
 

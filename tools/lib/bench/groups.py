@@ -29,7 +29,7 @@ SETTINGS = {"stats": "features = a, b, c",
 @dataclass(frozen=True)
 class Grouping:
     stage: str
-    by: tuple[str, ...]  # columns of peer_groups.make
+    by: tuple[str, ...]  # columns of peers.groups.make
 
 
 WORKLOADS = {
@@ -52,7 +52,7 @@ WORKLOADS = {
 
 
 def ask(options: Namespace, folder: Path, *request: Any) -> Any:
-    run_peers_python(options, options.threads, "peer_groups", folder, json.dumps(request))
+    run_peers_python(options, options.threads, "peers.groups", folder, json.dumps(request))
     return json.loads((folder / "answer.json").read_text())
 
 

@@ -41,7 +41,7 @@ WORKLOADS = {
 
 
 def ask(options: Namespace, table: Path, *request: Any) -> Any:
-    run_peers_python(options, options.threads, "peer_histograms", table, json.dumps(request))
+    run_peers_python(options, options.threads, "peers.histograms", table, json.dumps(request))
     return json.loads(table.with_name("answer.json").read_text())
 
 

@@ -24,7 +24,7 @@ PEERS = ("Polars", "Polars, streaming", "Arrow")
 
 @dataclass(frozen=True)
 class Text:
-    kind: str  # a key of peer_imports.TABLES
+    kind: str  # a key of peers.imports.TABLES
     rows: int
     files: int = 1
 
@@ -41,7 +41,7 @@ WORKLOADS = {
 
 
 def ask(options: Namespace, folder: Path, function: str, *arguments: str | int) -> Any:
-    return ask_module(options, "peer_imports", folder, function, *arguments)
+    return ask_module(options, "peers.imports", folder, function, *arguments)
 
 
 def compare(options: Namespace, name: str, text: Text, folder: Path) -> list[str]:

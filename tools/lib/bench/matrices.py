@@ -44,7 +44,7 @@ WORKLOADS = {
 
 def compare(options: Namespace, name: str, matrix: Matrix, folder: Path) -> list[str]:
     cells = max(int(matrix.cells * options.scale), 100)
-    stored = ask_module(options, "peer_matrices", folder, "make", cells, matrix.genes, matrix.share,
+    stored = ask_module(options, "peers.matrices", folder, "make", cells, matrix.genes, matrix.share,
                         matrix.form, matrix.compression)
     read_through(folder / "table/cells.h5ad")
     picked = [f"g{matrix.genes * i // matrix.picked}" for i in range(matrix.picked)]
@@ -60,7 +60,7 @@ def compare(options: Namespace, name: str, matrix: Matrix, folder: Path) -> list
                                      {"SHARDFIT_KERNELS": options.kernels[0]}))
         if turn < options.peer_repeats:
             warm_memory(folder / "table", holds_table=True)
-            taken, peak, answer = ask_module(options, "peer_matrices", folder, "measure", picked)
+            taken, peak, answer = ask_module(options, "peers.matrices", folder, "measure", picked)
             theirs.append(Measurement(taken, peak))
     for figure, values in answer.items():
         own = values_of(folder / RESULTS, f"/stats/{figure}", "q" if figure == "zeros" else "d")

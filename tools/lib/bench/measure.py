@@ -38,7 +38,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Request:
-    action: str  # a method of peer_process.Peer
+    action: str  # a method of peers.process.Peer
     peer: str
     workload: Workload
     table: Path
@@ -64,14 +64,14 @@ def run_peers_python(options: Namespace, threads: int, module: str, *arguments: 
 
 
 def run_peers_r(options: Namespace, script: str, *arguments: str | Path) -> None:
-    output_of(prefix_of(options, R) / "bin/Rscript", Path(__file__).with_name(script), *arguments,
+    output_of(prefix_of(options, R) / "bin/Rscript", Path(__file__).parent / script, *arguments,
               env=variables_of_peers(options.threads))
 
 
 def ask_peer(options: Namespace, request: Request) -> Any:
     file = request.table.with_name("request.pickle")
     file.write_bytes(pickle.dumps(request))
-    run_peers_python(options, request.threads, "peer_process", file)
+    run_peers_python(options, request.threads, "peers.process", file)
     return pickle.loads(file.read_bytes())
 
 

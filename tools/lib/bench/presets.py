@@ -61,13 +61,13 @@ class Comparison:
 def compare(options: Namespace, name: str) -> Comparison:
     with tempfile.TemporaryDirectory(dir=options.work) as scratch:
         folder = Path(scratch)
-        run_peers_python(options, 1, "peer_presets", "fit", name, folder, options.data / "tables")
+        run_peers_python(options, 1, "peers.presets", "fit", name, folder, options.data / "tables")
         for part in ("train", "test"):
             output_of(options.shardfit, "import", folder / f"{part}.csv", "-o", folder / part)
         (folder / "job.ini").write_text(JOB)
         seconds = time_process([options.shardfit, "run", "job.ini"], folder, 1).cpu_seconds
         time_process([options.shardfit, "predict", RESULTS, "test", "-o", PREDICTIONS], folder, 1)
-        run_peers_python(options, 1, "peer_presets", "score", name, folder)
+        run_peers_python(options, 1, "peers.presets", "score", name, folder)
         return Comparison(seconds=seconds, **json.loads((folder / FIGURES).read_text()))
 
 

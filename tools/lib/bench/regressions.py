@@ -1,5 +1,5 @@
 """Times linear models beside glum, scikit-learn and R's packages. A new workload is a new row here,
-a table in regression_tables.py, and a fit in peer_regressions.py or peer_regressions.R."""
+a table in regression_tables.py, and a fit in peers/regressions.py or peers/regressions.R."""
 import json
 import tempfile
 from argparse import Namespace
@@ -81,9 +81,9 @@ def time_peer(options: Namespace, name: str, peer: str, folder: Path) -> Measure
     workload = WORKLOADS[name]
     warm_memory(folder / "table", holds_table=True)
     if peer in IN_R:
-        run_peers_r(options, "peer_regressions.R", name, peer, folder)
+        run_peers_r(options, "peers/regressions.R", name, peer, folder)
     else:
-        run_peers_python(options, options.threads, "peer_regressions", name, peer, folder,
+        run_peers_python(options, options.threads, "peers.regressions", name, peer, folder,
                          environment=GLM)
     answer = json.loads((folder / "answer.json").read_text())
     for dataset, values in answer["values"].items():

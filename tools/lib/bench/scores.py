@@ -1,4 +1,4 @@
-"""The score of what shardfit wrote, as peer_process takes it of a peer's answer."""
+"""The score of what shardfit wrote, as peers.process takes it of a peer's answer."""
 from math import log
 from pathlib import Path
 from statistics import fmean

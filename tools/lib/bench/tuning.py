@@ -25,7 +25,7 @@ SEARCHED = {name: REAL_TABLES[name] for name in ("wine", "bike", "adult")}
 
 
 def ask(options: Namespace, table: Path, group: str, name: str, peer: str) -> Any:
-    run_peers_python(options, options.threads, "peer_tuning", table, group, name, peer,
+    run_peers_python(options, options.threads, "peers.tuning", table, group, name, peer,
                      str(options.threads))
     return json.loads(table.with_name("answer.json").read_text())
 

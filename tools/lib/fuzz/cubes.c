@@ -7,8 +7,8 @@
 #include "core/memory.h"
 #include "store/disk/files.h"
 #include "store/hdf.h"
+#include "table/dataset/window.h"
 #include "table/source/source.h"
-#include "table/source/window.h"
 #include "target.h"
 
 enum { RANK = 4, MOST_ROWS = 1 << 14 };
