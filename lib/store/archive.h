@@ -10,7 +10,7 @@
 
 /* The format that is written. Earlier ones are read too: whoever loads a dataset that a later
  * format added takes its absence for what the earlier format meant. */
-enum { SF_FORMAT_VERSION = 3 };
+enum { SF_FORMAT_VERSION = 4 };
 
 /* No record nests deeper, but links in an edited file may go round in circles. */
 enum { SF_MAX_GROUP_DEPTH = 8 };
