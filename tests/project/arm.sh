@@ -20,7 +20,7 @@ flags+=(-Werror -idirafter /usr/include -idirafter "/usr/include/$(gcc -print-mu
 shopt -s globstar
 for file in "$SHARDFIT_SOURCE"/lib/**/*.c "$SHARDFIT_SOURCE"/app/*.c; do
     case $file in
-    *avx2.c | *avx512.c) ;;
+    */kernels/avx2/* | */kernels/avx512/*) ;;
     */kernels/*) expect 0 "$compiler" "${flags[@]}" -fPIC -c "$file" ;;
     *) expect 0 "$compiler" "${flags[@]}" -fsyntax-only "$file" ;;
     esac
