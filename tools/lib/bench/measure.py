@@ -145,7 +145,7 @@ def time_process(command: Command, folder: Path, threads: int,
     environment = {**os.environ, "OMP_NUM_THREADS": str(threads), **variables}
     start = time.perf_counter()
     with subprocess.Popen(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, text=True) as process:
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr
         log = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)  # the only wait that gives one child's peak
