@@ -91,7 +91,7 @@ static double bytes_of(const extent *of)
     const sf_table *table = context->table;
     const size_t fits = 1 + sf_linear_fold_count(of->settings);
     const size_t solutions = (fits + 1) * sf_linear_penalty_count(of->settings);
-    const size_t tile_columns = 2 * (table->schema.count + of->dense) + 4 * of->outputs;
+    const size_t tile_columns = 2 * table->schema.count + 3 * of->dense + 4 * of->outputs;
     const size_t doubles = solutions * of->outputs * (of->columns + 1) +
                            context->team->threads * tile_columns * sf_tile_stride(table);
     double bytes = solver_bytes(of, fits) + (double)(doubles * sizeof(double));

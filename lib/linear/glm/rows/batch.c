@@ -9,7 +9,7 @@ enum { CACHE_LINE = 64 };
 sf_workspace sf_workspace_create(const sf_glm *glm, size_t thread)
 {
     const size_t rows = glm->context->table->tile_rows, cells = glm->outputs * rows;
-    double *arrays = sf_alloc_aligned(4 * cells + 3 * rows, sizeof *arrays);
+    double *arrays = sf_alloc_aligned(4 * cells + (3 + glm->dense_count) * rows, sizeof *arrays);
     return (sf_workspace){.thread = thread,
                           .margins = arrays,
                           .means = arrays + cells,
@@ -18,6 +18,7 @@ sf_workspace sf_workspace_create(const sf_glm *glm, size_t thread)
                           .weights = arrays + 4 * cells,
                           .curvatures = arrays + 4 * cells + rows,
                           .roots = arrays + 4 * cells + 2 * rows,
+                          .centred = arrays + 4 * cells + 3 * rows,
                           .columns = sf_alloc(glm->dense_count, sizeof(double *)),
                           .shifts = sf_alloc(glm->dense_count, sizeof(double)),
                           .factors = sf_alloc(glm->dense_count, sizeof(double))};

@@ -23,6 +23,7 @@ typedef struct {
     size_t thread;
     double *margins, *means, *scores, *changes; /* [outputs][padded] */
     double *weights, *curvatures, *roots;       /* [padded] */
+    double *centred;                            /* [dense_count][padded] */
     const double **columns;                     /* [dense_count], like the next two */
     double *shifts, *factors;
     sf_glm_batch *part; /* see sf_batch_part */

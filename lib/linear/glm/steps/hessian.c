@@ -32,16 +32,31 @@ sf_column_list sf_column_list_load(const sf_glm *glm, const sf_record *state, sf
 }
 
 /* An sf_gram_column. */
-static const double *centred_column(const void *context, const sf_tile *tile, size_t index,
-                                    double *space)
+static const double *listed_column(const void *context, const sf_tile *tile, size_t index,
+                                   double *space)
 {
     const sf_hessian *hessian = context;
-    const size_t column = hessian->columns.items[index];
-    const double *values = sf_batch_column(hessian->glm, tile, column, space);
-    const double centre = hessian->glm->centres[column];
-    if (centre == 0) return values;
-    for (size_t r = 0, count = tile->padded; r < count; r++) space[r] = values[r] - centre;
-    return space;
+    return sf_batch_column(hessian->glm, tile, hessian->columns.items[index], space);
+}
+
+/* The batch with the listed columns about their centres. It borrows the workspace. */
+static sf_glm_batch centred_batch(const sf_hessian *hessian, const sf_glm_batch *batch,
+                                  sf_workspace *space)
+{
+    const sf_glm *glm = hessian->glm;
+    sf_glm_batch centred = *batch;
+    centred.dense = space->columns;
+    double *restrict next = space->centred;
+    for (size_t i = 0, padded = batch->tile.padded; i < hessian->columns.count; i++) {
+        const size_t column = hessian->columns.items[i], place = glm->places[column];
+        if (place == SF_NOT_FOUND) continue;
+        const double *values = batch->dense[place], centre = glm->centres[column];
+#pragma omp simd
+        for (size_t r = 0; r < padded; r++) next[r] = values[r] - centre;
+        centred.dense[place] = next;
+        next += padded;
+    }
+    return centred;
 }
 
 sf_hessian *sf_hessian_create(const sf_glm *glm, sf_column_list columns)
@@ -52,7 +67,7 @@ sf_hessian *sf_hessian_create(const sf_glm *glm, sf_column_list columns)
     sf_gram_plan plan = {.grid = glm->grid,
                          .terms = columns.count == glm->columns ? glm->terms : NULL};
     plan.count = columns.count;
-    plan.column = centred_column;
+    plan.column = listed_column;
     plan.context = hessian;
     for (size_t i = 0; i < count; i++) hessian->grams[i] = sf_gram_create(glm->context, plan);
     return hessian;
@@ -73,17 +88,19 @@ void sf_hessian_fold(sf_hessian *hessian, const sf_glm_batch *batch, const sf_fa
 {
     const sf_glm *glm = hessian->glm;
     const size_t padded = weighed->padded;
+    const sf_glm_batch centred = centred_batch(hessian, batch, space);
     if (glm->outputs == 1)
-        sf_batch_fold_gram(glm, batch, weighed->curvatures, space, *hessian->grams);
+        sf_batch_fold_gram(glm, &centred, weighed->curvatures, space, *hessian->grams);
     for (size_t k = 1, pair = 0; k < glm->outputs; k++) {
         for (size_t l = 0; l < k; l++) {
             const double *first = weighed->means + k * padded,
                          *second = weighed->means + l * padded;
+#pragma omp simd
             for (size_t r = 0; r < padded; r++) {
                 const double curvature = weighed->weights[r] * first[r] * second[r];
                 space->curvatures[r] = curvature > 0 ? curvature : 0;
             }
-            sf_batch_fold_gram(glm, batch, space->curvatures, space, hessian->grams[pair++]);
+            sf_batch_fold_gram(glm, &centred, space->curvatures, space, hessian->grams[pair++]);
         }
     }
 }
