@@ -10,15 +10,15 @@
  * last end of a cell or a row. */
 enum { SF_CSV_SLACK = 64 };
 
-/* The places of the separators and line feeds that lie outside quotes. */
+/* The places of the separators and line feeds. Those outside quotes end cells. */
 typedef struct {
     uint32_t *cell_ends; /* [length + SF_CSV_SLACK], both kinds */
     uint32_t *row_ends;  /* [length + SF_CSV_SLACK], the line feeds alone */
-    size_t cell_count, row_count;
+    uint32_t *breaks;    /* [length + SF_CSV_SLACK], the line feeds inside quotes */
+    size_t cell_count, row_count, break_count;
     bool is_cut_short;       /* by a quote in an odd place, or a lone carriage return */
     bool may_need_trimming;  /* of a quote, a blank or a byte that is not ASCII at a cell's edge */
     bool has_doubled_quotes; /* which stand for one */
-    bool has_quoted_breaks;
 } sf_csv_marks;
 
 /* Cells within one text. */

@@ -29,6 +29,7 @@ void sf_csv_block_destroy(sf_csv_block *block)
 {
     if (block->capacity) free(block->marks.cell_ends - 1);
     free(block->marks.row_ends);
+    free(block->marks.breaks);
 }
 
 static void reserve(sf_csv_block *block, size_t bytes)
@@ -37,6 +38,7 @@ static void reserve(sf_csv_block *block, size_t bytes)
     sf_csv_block_destroy(block);
     block->capacity = bytes;
     block->marks.row_ends = sf_resize(NULL, bytes + SF_CSV_SLACK, sizeof(uint32_t));
+    block->marks.breaks = sf_resize(NULL, bytes + SF_CSV_SLACK, sizeof(uint32_t));
     uint32_t *ends = sf_resize(NULL, 1 + bytes + SF_CSV_SLACK, sizeof *ends);
     *ends = UINT32_MAX; /* every cell starts one byte after the end of another */
     block->marks.cell_ends = ends + 1;
@@ -93,13 +95,12 @@ void sf_csv_block_cut(sf_csv_block *block, sf_stream *stream, uint64_t most)
     block->row_count = count_regular_rows(block, most);
 }
 
-static uint64_t count_lines(const sf_csv_block *block, size_t first, size_t count)
+/* The line feeds inside quotes before a row, given that there are at least `known`. */
+static size_t breaks_before(const sf_csv_block *block, size_t row, size_t known)
 {
-    if (!block->marks.has_quoted_breaks) return count;
-    uint64_t lines = 0;
-    const uint32_t end = start_of(block, first + count);
-    for (uint32_t i = start_of(block, first); i < end; i++) lines += block->text[i] == '\n';
-    return lines;
+    const sf_csv_marks *marks = &block->marks;
+    while (known < marks->break_count && marks->breaks[known] < start_of(block, row)) known++;
+    return known;
 }
 
 uint64_t sf_csv_block_take(sf_csv_block *block, size_t row_count, sf_stream *stream)
@@ -111,12 +112,17 @@ uint64_t sf_csv_block_take(sf_csv_block *block, size_t row_count, sf_stream *str
     block->window = sf_min(block->window, usual_window(block));
     block->row_count = row_count;
     sf_stream_unread(stream)->next += bytes;
-    return count_lines(block, 0, row_count);
+    return row_count + breaks_before(block, row_count, 0);
 }
 
 void sf_csv_block_lines(const sf_csv_block *block, size_t first, size_t count, uint64_t *lines)
 {
-    for (size_t i = 0; i < count; i++) lines[i + 1] = lines[i] + count_lines(block, first + i, 1);
+    size_t breaks = breaks_before(block, first, 0);
+    const uint64_t origin = *lines - breaks;
+    for (size_t i = 1; i <= count; i++) {
+        breaks = breaks_before(block, first + i, breaks);
+        lines[i] = origin + i + breaks;
+    }
 }
 
 static inline bool may_be_blank(char byte)

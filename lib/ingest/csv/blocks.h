@@ -42,8 +42,7 @@ void sf_csv_block_cut(sf_csv_block *block, sf_stream *stream, uint64_t most);
 /* Keeps the first rows alone, and passes over them in the stream. Returns their number of lines. */
 uint64_t sf_csv_block_take(sf_csv_block *block, size_t row_count, sf_stream *stream);
 
-/* The lines of the rows from `first` on, given that of the first. `lines` is [count + 1]. Call it
- * before those rows' cells are fetched. */
+/* The lines of the rows from `first` on, given that of the first. `lines` is [count + 1]. */
 void sf_csv_block_lines(const sf_csv_block *block, size_t first, size_t count, uint64_t *lines);
 
 /* One cell, whose doubled quotes stay doubled. */

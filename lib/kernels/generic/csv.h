@@ -70,9 +70,9 @@ static inline __attribute__((always_inline)) void
 cut_cells_with(const char *text, size_t length, char separator, char quote, sf_csv_marks *marks,
                csv_classifier *classify, csv_lister *list)
 {
-    uint32_t *cell_end = marks->cell_ends, *row_end = marks->row_ends;
+    uint32_t *cell_end = marks->cell_ends, *row_end = marks->row_ends, *breaks = marks->breaks;
     uint64_t last_edges = UINT64_MAX, last_blanks = 0, last_returns = 0, last_closing = 0;
-    uint64_t inside = 0, odd = 0, untrimmed = 0, doubled = 0, breaks = 0, any_quotes = 0;
+    uint64_t inside = 0, odd = 0, untrimmed = 0, doubled = 0, any_quotes = 0;
     size_t base =
         cut_bare_cells(text, length, separator, quote, &cell_end, &row_end, classify, list);
     if (base > 0 && text[base - 1] != separator && text[base - 1] != '\n') last_edges = 0;
@@ -92,7 +92,7 @@ cut_cells_with(const char *text, size_t length, char separator, char quote, sf_c
             const uint64_t after_closing = bits_after(closing, last_closing);
             odd |= (opening & ~(after_edge | after_closing)) | (after_closing & ~(edges | quotes));
             doubled |= opening & after_closing;
-            breaks |= bits.feeds & inside;
+            breaks = list_few_bits(bits.feeds & inside & held, (uint32_t)base, breaks);
             last_closing = closing;
         }
         odd &= held;
@@ -103,10 +103,10 @@ cut_cells_with(const char *text, size_t length, char separator, char quote, sf_c
     }
     marks->cell_count = (size_t)(cell_end - marks->cell_ends);
     marks->row_count = (size_t)(row_end - marks->row_ends);
+    marks->break_count = (size_t)(breaks - marks->breaks);
     marks->is_cut_short = odd;
     marks->may_need_trimming = untrimmed;
     marks->has_doubled_quotes = doubled;
-    marks->has_quoted_breaks = breaks;
 }
 
 /* Of bytes that are 0 or 1. */
