@@ -5,6 +5,7 @@
 
 #include "core/log.h"
 #include "job/plan.h"
+#include "job/settings/description.h"
 #include "job/setup.h"
 #include "store/checkpoints.h"
 #include "store/disk/files.h"

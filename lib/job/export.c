@@ -9,7 +9,7 @@
 #include "export/c/file.h"
 #include "export/netcdf.h"
 #include "export/xgboost.h"
-#include "job/settings/settings.h"
+#include "job/settings/description.h"
 #include "rows/program.h"
 #include "store/archive.h"
 #include "store/disk/claim.h"

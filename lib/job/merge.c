@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "job/executor/executor.h"
+#include "job/settings/description.h"
 #include "job/setup.h"
 #include "runtime/signals.h"
 #include "store/disk/files.h"

@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "job/executor/executor.h"
 #include "job/held_out/held_out.h"
+#include "job/settings/description.h"
 #include "job/setup.h"
 #include "rows/program.h"
 #include "runtime/signals.h"

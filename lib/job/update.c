@@ -8,6 +8,7 @@
 #include "job/executor/executor.h"
 #include "job/inputs/arrivals.h"
 #include "job/merge.h"
+#include "job/settings/description.h"
 #include "job/setup.h"
 #include "runtime/signals.h"
 #include "store/checkpoints.h"

@@ -2,6 +2,7 @@
 #include "support/check.h"
 
 #include "core/memory.h"
+#include "job/settings/description.h"
 #include "job/settings/jobfile.h"
 #include "linear/linear.h"
 #include "quantiles/quantiles.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "job/settings/description.h"
 #include "job/settings/groups.h"
 #include "job/setup.h"
 #include "job/stages.h"

@@ -139,3 +139,20 @@ sf_setting_cursor sf_setting_find(const char *section, const char *key)
             return at;
     return (sf_setting_cursor){0};
 }
+
+void *sf_setting_value(const sf_settings *settings, const sf_setting_cursor *at)
+{
+    const size_t stage = at->section.stage;
+    const void *values = stage == SF_NOT_FOUND ? settings : settings->stages[stage].values;
+    return (char *)values + at->row->offset;
+}
+
+const sf_entry_rules *sf_stage_entries(const sf_settings *settings, size_t stage)
+{
+    return settings->stages[stage].type->section->entries;
+}
+
+bool sf_stage_is_chosen(const sf_settings *settings, size_t stage)
+{
+    return settings->chosen >> stage & 1;
+}

@@ -5,6 +5,8 @@
 
 #include "job/settings/types.h"
 
+#define SF_SEARCH_SECTION "search"
+
 /* Of the stages that a user can ask for; null past the last. */
 const sf_stage_type *sf_offered_stage(size_t index);
 const char *sf_offered_name(size_t index);
@@ -32,5 +34,13 @@ bool sf_setting_next(sf_setting_cursor *at);
 
 /* In any letter case. Its row is null if there is none. */
 sf_setting_cursor sf_setting_find(const char *section, const char *key);
+
+void *sf_setting_value(const sf_settings *settings, const sf_setting_cursor *at);
+
+/* By its place among the offered stages. */
+bool sf_stage_is_chosen(const sf_settings *settings, size_t stage);
+
+/* Null unless the user makes up the keys of that stage's section. */
+const sf_entry_rules *sf_stage_entries(const sf_settings *settings, size_t stage);
 
 #endif

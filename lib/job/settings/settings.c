@@ -9,21 +9,6 @@
 #include "job/settings/groups.h"
 #include "job/settings/sections.h"
 
-static void *value_of(const sf_settings *settings, const sf_setting_cursor *at)
-{
-    const size_t stage = at->section.stage;
-    const void *values = stage == SF_NOT_FOUND ? settings : settings->stages[stage].values;
-    return (char *)values + at->row->offset;
-}
-
-/* Null unless the user makes up the keys of that stage's section. */
-static const sf_entry_rules *entries_of(const sf_settings *settings, size_t stage)
-{
-    return settings->stages[stage].type->section->entries;
-}
-
-static const char search_section[] = "search";
-
 /* The stage whose values hold the section [search]. */
 static size_t searched_stage(const sf_settings *settings)
 {
@@ -44,7 +29,8 @@ sf_settings sf_settings_defaults(void)
     }
     for (sf_setting_cursor at = {0}; sf_setting_next(&at);) {
         sf_error error = {0};
-        at.row->type->parse(at.row->otherwise, &at.row->domain, value_of(&settings, &at), &error);
+        at.row->type->parse(at.row->otherwise, &at.row->domain, sf_setting_value(&settings, &at),
+                            &error);
         assert(error.status == SF_OK);
     }
     return settings;
@@ -54,11 +40,12 @@ void sf_settings_clear(sf_settings *settings)
 {
     if (!settings->stages) return;
     for (sf_setting_cursor at = {0}; sf_setting_next(&at);)
-        if (at.row->type->clear) at.row->type->clear(value_of(settings, &at));
+        if (at.row->type->clear) at.row->type->clear(sf_setting_value(settings, &at));
     sf_strings_clear(&settings->selection.term_columns);
     free(settings->selection.named.items);
     for (size_t i = 0; i < settings->stage_count; i++) {
-        if (entries_of(settings, i)) entries_of(settings, i)->clear(settings->stages[i].values);
+        if (sf_stage_entries(settings, i))
+            sf_stage_entries(settings, i)->clear(settings->stages[i].values);
         const sf_entry_rules *search = settings->stages[i].type->section->search;
         if (search) search->clear(settings->stages[i].values);
         free(settings->stages[i].values);
@@ -74,7 +61,7 @@ sf_status sf_settings_check_section(const char *section, sf_error *error)
     for (size_t i = 0; sf_job_section_at(i).name; i++)
         sf_strings_add(&sections, sf_job_section_at(i).name);
     sf_strings_add(&sections, SF_COLUMNS_SECTION);
-    sf_strings_add(&sections, search_section);
+    sf_strings_add(&sections, SF_SEARCH_SECTION);
     const char *nearest = sf_strings_nearest(&sections, section);
     if (!nearest)
         sf_fail(error, SF_INVALID, "there is no section [%s]", section);
@@ -141,11 +128,12 @@ sf_status sf_settings_set(sf_settings *settings, const char *section, const char
     if (strcasecmp(section, SF_COLUMNS_SECTION) == 0)
         return sf_definitions_set(&settings->selection.definitions, key, value, error);
     for (size_t i = 0; i < settings->stage_count; i++) {
-        if (!entries_of(settings, i) || strcasecmp(section, sf_offered_name(i)) != 0) continue;
-        entries_of(settings, i)->set(settings->stages[i].values, key, value, error);
+        if (!sf_stage_entries(settings, i) || strcasecmp(section, sf_offered_name(i)) != 0)
+            continue;
+        sf_stage_entries(settings, i)->set(settings->stages[i].values, key, value, error);
         return sf_error_locate(error, "[%s] %.200s", sf_offered_name(i), key);
     }
-    if (strcasecmp(section, search_section) == 0 && searched_stage(settings) != SF_NOT_FOUND) {
+    if (strcasecmp(section, SF_SEARCH_SECTION) == 0 && searched_stage(settings) != SF_NOT_FOUND) {
         const sf_stage_settings *stage = &settings->stages[searched_stage(settings)];
         stage->type->section->search->set(stage->values, key, value, error);
         return sf_error_locate(error, "[search] %.200s is '%.200s'", key, value);
@@ -153,7 +141,7 @@ sf_status sf_settings_set(sf_settings *settings, const char *section, const char
     const sf_setting_cursor at = sf_setting_find(section, key);
     if (!at.row) return refuse_key(section, key, error);
     note_given(settings, &at, *value);
-    replace_value(at.row, value, value_of(settings, &at), error);
+    replace_value(at.row, value, sf_setting_value(settings, &at), error);
     if (sf_is_condition_setting(at.row)) /* the message shows the value, with a caret */
         return sf_error_locate(error, "[%s] %s", at.section.name, at.row->key);
     return sf_error_locate(error, "[%s] %s is '%.200s'", at.section.name, at.row->key, value);
@@ -170,7 +158,7 @@ void sf_settings_note_origin(sf_settings *settings, const char *section, const c
 {
     if (!sf_settings_take_expression(section, key)) return;
     const sf_setting_cursor at = sf_setting_find(section, key);
-    sf_expression *expression = at.row ? value_of(settings, &at)
+    sf_expression *expression = at.row ? sf_setting_value(settings, &at)
                                        : sf_definitions_find(&settings->selection.definitions, key);
     if (!expression) return;
     free(expression->origin);
@@ -192,15 +180,10 @@ sf_status sf_settings_assign(sf_settings *settings, const char *assignment, sf_e
     return error->status;
 }
 
-static bool is_chosen(const sf_settings *settings, size_t stage)
-{
-    return settings->chosen >> stage & 1;
-}
-
 const void *sf_settings_of(const sf_settings *settings, const sf_stage_type *type)
 {
     for (size_t i = 0; i < settings->stage_count; i++)
-        if (is_chosen(settings, i) && settings->stages[i].type == type)
+        if (sf_stage_is_chosen(settings, i) && settings->stages[i].type == type)
             return settings->stages[i].values;
     return NULL;
 }
@@ -208,7 +191,7 @@ const void *sf_settings_of(const sf_settings *settings, const sf_stage_type *typ
 bool sf_settings_have_model(const sf_settings *settings)
 {
     for (size_t i = 0; i < settings->stage_count; i++)
-        if (is_chosen(settings, i) && settings->stages[i].type->is_model) return true;
+        if (sf_stage_is_chosen(settings, i) && settings->stages[i].type->is_model) return true;
     return false;
 }
 
@@ -222,7 +205,7 @@ bool sf_settings_have_validation(const sf_settings *settings)
 sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *error)
 {
     for (size_t i = 0; i < settings->stage_count; i++)
-        if (is_chosen(settings, i) && !settings->stages[i].type->is_mergeable)
+        if (sf_stage_is_chosen(settings, i) && !settings->stages[i].type->is_mergeable)
             return sf_fail(error, SF_INVALID,
                            "%s cannot be updated or merged, as that stage needs all rows at once; "
                            "give it a job of its own, for 'shardfit run'",
@@ -239,7 +222,7 @@ sf_status sf_settings_check_mergeable(const sf_settings *settings, sf_error *err
             "not know; do without it, or use 'shardfit run'");
     for (size_t i = 0; i < settings->stage_count; i++) {
         const sf_setting_table *table = settings->stages[i].type->section;
-        if (!is_chosen(settings, i) || !table->check_mergeable) continue;
+        if (!sf_stage_is_chosen(settings, i) || !table->check_mergeable) continue;
         if (table->check_mergeable(settings->stages[i].values, error)) return error->status;
     }
     return SF_OK;
@@ -256,9 +239,9 @@ static sf_status complete_stages(sf_settings *settings, sf_error *error)
     for (size_t i = 0; !error->status && i < settings->stage_count; i++) {
         const sf_setting_table *table = settings->stages[i].type->section;
         job.given = settings->stages[i].given;
-        if (is_chosen(settings, i) && table->complete)
+        if (sf_stage_is_chosen(settings, i) && table->complete)
             table->complete(settings->stages[i].values, job, error);
-        if (!is_chosen(settings, i) || !table->term_columns) continue;
+        if (!sf_stage_is_chosen(settings, i) || !table->term_columns) continue;
         sf_strings_clear(&settings->selection.term_columns);
         settings->selection.term_columns = table->term_columns(settings->stages[i].values);
     }
@@ -273,7 +256,7 @@ static void select_for_stages(sf_settings *settings)
      */
     for (size_t i = settings->stage_count; i-- > 0;) {
         const sf_stage_type *type = settings->stages[i].type;
-        if (!is_chosen(settings, i)) continue;
+        if (!sf_stage_is_chosen(settings, i)) continue;
         if (type->name_columns) type->name_columns(settings->stages[i].values, &selection->named);
         selection->has_no_features &= type->ignores_features;
     }
@@ -309,8 +292,7 @@ static sf_status complete_validation(sf_settings *settings, sf_error *error)
     return SF_OK;
 }
 
-/* Like the section of a stage, [search] has no effect on a job without a model. */
-static sf_strings describe_search(const sf_settings *settings)
+sf_strings sf_settings_describe_search(const sf_settings *settings)
 {
     const size_t i = searched_stage(settings);
     if (i == SF_NOT_FOUND || !sf_settings_have_model(settings)) return (sf_strings){0};
@@ -319,8 +301,8 @@ static sf_strings describe_search(const sf_settings *settings)
 
 static sf_status check_search(const sf_settings *settings, sf_error *error)
 {
-    sf_strings lines = describe_search(settings);
-    if (lines.count > 0 && !is_chosen(settings, searched_stage(settings)))
+    sf_strings lines = sf_settings_describe_search(settings);
+    if (lines.count > 0 && !sf_stage_is_chosen(settings, searched_stage(settings)))
         sf_fail(error, SF_INVALID,
                 "[search] is for %s, which this job does not run; a linear model tries each value "
                 "that [linear] lambda or ridge lists",
@@ -340,7 +322,7 @@ static sf_status check_predictions(const sf_settings *settings, sf_error *error)
                        "predict'");
     for (size_t i = 0; settings->selection.by.count && i < settings->stage_count; i++) {
         const sf_stage_type *type = settings->stages[i].type;
-        if (is_chosen(settings, i) && type->is_model && sf_settings_group(settings, type))
+        if (sf_stage_is_chosen(settings, i) && type->is_model && sf_settings_group(settings, type))
             return sf_fail(error, SF_INVALID,
                            "[output] predictions is not for a model of each group; use 'shardfit "
                            "predict'");
@@ -376,134 +358,4 @@ sf_status sf_settings_complete(sf_settings *settings, sf_error *error)
     if (!settings->checkpoint_folder)
         settings->checkpoint_folder = sf_format("%s.ckpt", settings->output);
     return SF_OK;
-}
-
-/* The section of a stage that does not run has no effect, and nor has validation without a model.
- */
-static bool shapes_results(const sf_settings *settings, const sf_setting_cursor *at)
-{
-    if (at->row->change == SF_FREE) return false;
-    if (at->section.stage != SF_NOT_FOUND) return is_chosen(settings, at->section.stage);
-    return strcmp(at->section.name, "validation") != 0 || sf_settings_have_model(settings);
-}
-
-static char *format_value(const sf_settings *settings, const sf_setting_cursor *at)
-{
-    return at->row->type->format(value_of(settings, at), &at->row->domain);
-}
-
-/* None for a stage that does not run, or whose keys are fixed. */
-static sf_strings describe_entries(const sf_settings *settings, size_t stage)
-{
-    if (!is_chosen(settings, stage) || !entries_of(settings, stage)) return (sf_strings){0};
-    return entries_of(settings, stage)->describe(settings->stages[stage].values);
-}
-
-/* Frees the entries. */
-static void add_entries(sf_strings *assignments, const char *section, sf_strings entries)
-{
-    for (size_t e = 0; e < entries.count; e++)
-        sf_strings_take(assignments, sf_format("%s.%s", section, entries.items[e]));
-    sf_strings_clear(&entries);
-}
-
-sf_strings sf_settings_describe(const sf_settings *settings)
-{
-    sf_strings assignments = {0};
-    for (sf_setting_cursor at = {0}; sf_setting_next(&at);) {
-        if (!shapes_results(settings, &at)) continue;
-        char *value = format_value(settings, &at);
-        sf_strings_take(&assignments, sf_format("%s.%s=%s", at.section.name, at.row->key, value));
-        free(value);
-    }
-    for (size_t i = 0; i < settings->stage_count; i++)
-        add_entries(&assignments, sf_offered_name(i), describe_entries(settings, i));
-    add_entries(&assignments, search_section, describe_search(settings));
-    const sf_definitions *definitions = &settings->selection.definitions;
-    for (size_t d = 0; d < definitions->count; d++)
-        sf_strings_take(&assignments,
-                        sf_format(SF_COLUMNS_SECTION ".%s=%s", definitions->items[d].name,
-                                  definitions->items[d].text));
-    return assignments;
-}
-
-static bool may_change(const sf_settings *before, const sf_setting_cursor *at, const char *old,
-                       const char *new)
-{
-    if (at->row->change == SF_MAY_RISE) return sf_compare_natural(old, new) <= 0;
-    if (strcmp(old, new) == 0) return true;
-    /* Not for a loose condition, in which 1 and 1.0 may be two texts. */
-    if (at->row->type == &sf_condition_setting) return sf_expressions_are_same(old, new);
-    const char *former = at->row->domain.former_default;
-    assert(!former || at->section.stage != SF_NOT_FOUND);
-    return former && before->stages[at->section.stage].has_former_defaults &&
-           strcmp(old, former) == 0 && strcmp(new, at->row->otherwise) == 0;
-}
-
-/* The first of `list` that `other` lacks, or null. */
-static const char *first_lacking(const sf_strings *list, const sf_strings *other)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (sf_strings_find(other, list->items[i]) == SF_NOT_FOUND) return list->items[i];
-    return NULL;
-}
-
-/* Frees both lists. */
-static void compare_entries(const char *section, sf_strings old, sf_strings new, sf_error *error)
-{
-    const char *gone = first_lacking(&old, &new), *added = first_lacking(&new, &old);
-    if (gone && added)
-        sf_fail(error, SF_INVALID, "[%s] had '%.400s' and now has '%.400s'", section, gone, added);
-    else if (gone || added)
-        sf_fail(error, SF_INVALID, "[%s] '%.400s' is %s", section, gone ? gone : added,
-                gone ? "gone" : "new");
-    sf_strings_clear(&old);
-    sf_strings_clear(&new);
-}
-
-sf_status sf_settings_compare(const sf_settings *before, const sf_settings *now, bool only_sums,
-                              sf_error *error)
-{
-    for (sf_setting_cursor at = {0}; !error->status && sf_setting_next(&at);) {
-        if (!shapes_results(now, &at) || (only_sums && at.row->change == SF_ACTS_ON_SUMS)) continue;
-        char *old = format_value(before, &at), *new = format_value(now, &at);
-        if (!may_change(before, &at, old, new))
-            sf_fail(error, SF_INVALID, "[%s] %s was '%.400s' and is now '%.400s'", at.section.name,
-                    at.row->key, old, new);
-        free(old);
-        free(new);
-    }
-    for (size_t i = 0; i < now->stage_count; i++)
-        compare_entries(sf_offered_name(i), describe_entries(before, i), describe_entries(now, i),
-                        error);
-    compare_entries(search_section, describe_search(before), describe_search(now), error);
-    if (error->status) return error->status;
-    return sf_definitions_compare(&before->selection.definitions, &now->selection.definitions,
-                                  error);
-}
-
-const char *sf_settings_find_rise(const sf_settings *before, const sf_settings *now,
-                                  const sf_stage_type *type)
-{
-    for (sf_setting_cursor at = {0}; sf_setting_next(&at);) {
-        if (at.row->change != SF_MAY_RISE || strcmp(at.section.name, type->name) != 0) continue;
-        assert(at.row->type == &sf_integer_setting);
-        const int64_t *old = value_of(before, &at), *new = value_of(now, &at);
-        if (*old < *new) return at.row->key;
-    }
-    return NULL;
-}
-
-sf_status sf_settings_recall(const sf_record *record, sf_settings *settings, sf_error *error)
-{
-    *settings = sf_settings_defaults();
-    for (size_t i = 0; i < settings->stage_count; i++) {
-        const sf_setting_table *table = settings->stages[i].type->section;
-        if (table->has_former_defaults)
-            settings->stages[i].has_former_defaults = table->has_former_defaults(record);
-    }
-    const sf_strings assignments = sf_record_texts(record, "run/settings", error);
-    for (size_t i = 0; !error->status && i < assignments.count; i++)
-        sf_settings_assign(settings, assignments.items[i], error);
-    return error->status;
 }

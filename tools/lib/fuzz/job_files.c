@@ -1,5 +1,6 @@
 /* The input is a job file. What is accepted must read back from the results as the same job. */
 #include "core/memory.h"
+#include "job/settings/description.h"
 #include "job/settings/jobfile.h"
 #include "target.h"
 #include "trees/grow/monotone.h"
