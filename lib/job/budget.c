@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "job/sample/sampling.h"
 #include "runtime/limits.h"
 
 /* The program and its libraries, with MPI's buffers. */
@@ -54,7 +55,7 @@ double sf_budget_need(const sf_context *context, const sf_plan *plan, size_t ran
     for (size_t wave = 0; wave < plan->wave_count; wave++)
         peak = fmax(peak, need_of_wave(context, plan, wave, ranks));
     return base_bytes + (double)context->team->threads * sf_reader_bytes(context->table) +
-           key_bytes(context) + peak;
+           key_bytes(context) + sf_sampling_bytes(context, plan) + peak;
 }
 
 double sf_budget_spare(const sf_context *context, const sf_plan *plan)

@@ -58,11 +58,6 @@ void sf_chart_dot(FILE *page, const char *style, double x, double y)
     fprintf(page, "<circle class=\"bar %s\" cx=\"%.1f\" cy=\"%.1f\" r=\"3\"/>\n", style, x, y);
 }
 
-void sf_chart_speck(FILE *page, const char *style, double x, double y)
-{
-    fprintf(page, "<circle class=\"speck %s\" cx=\"%.0f\" cy=\"%.0f\" r=\"2\"/>\n", style, x, y);
-}
-
 void sf_chart_text(FILE *page, const char *style, double x, double y, double room, const char *text)
 {
     fprintf(page, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">", style, x, y + 4);

@@ -39,9 +39,6 @@ void sf_chart_rule(FILE *page, const char *style, double x1, double y1, double x
 void sf_chart_box(FILE *page, const char *style, double x1, double y1, double x2, double y2);
 void sf_chart_dot(FILE *page, const char *style, double x, double y);
 
-/* A small and pale dot, of which there are many. */
-void sf_chart_speck(FILE *page, const char *style, double x, double y);
-
 /* Text centred on `y`, cut to about `room`, and whole under the pointer. */
 void sf_chart_text(FILE *page, const char *style, double x, double y, double room,
                    const char *text);

@@ -1,75 +1,24 @@
-/* How a model's predictions compare with the targets, on the sample that the results keep. */
+/* How a model's predictions compare with the targets, in the sample that the results sum up. */
 #include "report/plots.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/memory.h"
-#include "model/explain/sampled.h"
+#include "model/explain/diagnostics.h"
+#include "report/sample.h"
 
-enum { CALIBRATION_BINS = 10, RESIDUAL_BINS = 40, MOST_DOTS = 700 };
-
+/* The classes that have curves. */
 typedef struct {
-    double prediction, outcome, weight;
-} point;
+    size_t count;
+    const char *names[SF_MOST_POINT_OUTPUTS];
+    const sf_record *rocs[SF_MOST_POINT_OUTPUTS], *bins[SF_MOST_POINT_OUTPUTS];
+    double areas[SF_MOST_POINT_OUTPUTS];
+} class_curves;
 
-typedef struct {
-    const sf_record *array; /* of points */
-    size_t count, outputs;
-    const char *rows; /* such as "validation" */
-} sample;
-
-static int compare_predictions(const void *a, const void *b)
+static const double *row_of(const sf_record *matrix, size_t row)
 {
-    const double x = ((const point *)a)->prediction, y = ((const point *)b)->prediction;
-    return (x > y) - (x < y);
-}
-
-/* One output's, by rising prediction, for the caller to free. The outcome is the target, or if it
- * is `of_class`, whether the target is that output's class. */
-static point *points_of(const sample *from, size_t output, bool of_class)
-{
-    point *points = sf_alloc(from->count, sizeof *points);
-    for (size_t i = 0; i < from->count; i++) {
-        const double *row = from->array->doubles + i * from->array->shape[1];
-        const point own = {row[SF_POINT_PREDICTIONS + output],
-                           of_class ? row[SF_POINT_TARGET] == (double)output : row[SF_POINT_TARGET],
-                           row[SF_POINT_WEIGHT]};
-        if (isfinite(own.prediction + own.outcome + own.weight)) points[i] = own;
-    }
-    qsort(points, from->count, sizeof *points, compare_predictions);
-    return points;
-}
-
-static double total_weight(const point *points, size_t count)
-{
-    double total = 0;
-    for (size_t i = 0; i < count; i++) total += points[i].weight;
-    return total;
-}
-
-/* The means of bins of about equal weight, of which equal predictions share one. Returns how many
- * there are. */
-static size_t bin_means(const point *points, size_t count, double *predictions, double *outcomes)
-{
-    const double total = total_weight(points, count);
-    size_t bins = 0;
-    double passed = 0;
-    point sums = {0};
-    for (const point *own = points; own < points + count && bins < CALIBRATION_BINS; own++) {
-        sums.prediction += own->weight * own->prediction;
-        sums.outcome += own->weight * own->outcome;
-        sums.weight += own->weight;
-        passed += own->weight;
-        const bool ends = own + 1 == points + count ||
-                          (own[1].prediction != own->prediction && bins + 1 < CALIBRATION_BINS &&
-                           passed * CALIBRATION_BINS >= total * (double)(bins + 1));
-        if (!ends || !(sums.weight > 0)) continue;
-        predictions[bins] = sums.prediction / sums.weight;
-        outcomes[bins++] = sums.outcome / sums.weight;
-        sums = (point){0};
-    }
-    return bins;
+    return matrix->doubles + row * matrix->shape[1];
 }
 
 static void begin_chart(FILE *page, const sf_axis *x, const sf_axis *y, const char *description)
@@ -79,184 +28,151 @@ static void begin_chart(FILE *page, const sf_axis *x, const sf_axis *y, const ch
     sf_chart_x_ticks(page, x, y->start, y->start);
 }
 
-typedef struct {
-    size_t count;
-    double *false_rates, *true_rates, area; /* the area is NaN if a side has no rows */
-} roc_curve;
-
-static roc_curve roc_of(const point *points, size_t count)
+static void draw_outcomes(FILE *page, size_t series, const sf_axis *x, const sf_axis *y,
+                          const sf_record *bins)
 {
-    roc_curve curve = {1, sf_alloc(count + 1, sizeof(double)), sf_alloc(count + 1, sizeof(double)),
-                       0};
-    double *xs = curve.false_rates, *ys = curve.true_rates, positive = 0, negative = 0;
-    for (size_t i = count; i-- > 0;) {
-        positive += points[i].weight * points[i].outcome;
-        negative += points[i].weight * (1 - points[i].outcome);
-        if (i > 0 && points[i - 1].prediction == points[i].prediction) continue;
-        curve.area += (negative - xs[curve.count - 1]) * (positive + ys[curve.count - 1]) / 2;
-        xs[curve.count] = negative;
-        ys[curve.count++] = positive;
-    }
-    for (size_t i = 0; i < curve.count; i++) {
-        xs[i] /= negative;
-        ys[i] /= positive;
-    }
-    curve.area /= positive * negative;
-    return curve;
+    const double *xs = row_of(bins, SF_BIN_PREDICTION), *ys = row_of(bins, SF_BIN_OUTCOME);
+    sf_chart_line(page, series, x, y, xs, ys, bins->shape[1]);
+    for (size_t i = 0; i < bins->shape[1]; i++)
+        sf_chart_dot(page, sf_chart_colour(series), sf_axis_place(x, xs[i]),
+                     sf_axis_place(y, ys[i]));
 }
 
-static void plot_roc(FILE *page, const sample *from, point *const *points, char *const *names)
+/* `sample` is such as "300 validation rows". */
+static void plot_roc(FILE *page, const class_curves *curves, const char *sample)
 {
-    roc_curve curves[SF_MOST_POINT_OUTPUTS] = {{0}};
     sf_strings labels = {0};
-    for (size_t k = 0; k < from->outputs; k++) {
-        curves[k] = roc_of(points[k], from->count);
-        sf_strings_take(&labels, isfinite(curves[k].area)
-                                     ? sf_format("%s: AUC %.3f", names[k], curves[k].area)
-                                     : sf_format("%s: no curve", names[k]));
-    }
+    for (size_t k = 0; k < curves->count; k++)
+        sf_strings_take(&labels, isfinite(curves->areas[k])
+                                     ? sf_format("%s: AUC %.3f", curves->names[k], curves->areas[k])
+                                     : sf_format("%s: no curve", curves->names[k]));
     const sf_axis x = {62, SF_WIDE - 14, 0, 1, false}, y = {235, 10, 0, 1, false};
     sf_page_figure(page, "ROC curve");
     sf_chart_key(page, (const char *const *)labels.items, labels.count);
     begin_chart(page, &x, &y, "ROC curve");
     sf_chart_rule(page, "guide", x.start, y.start, x.end, y.end);
-    for (size_t k = 0; k < from->outputs; k++) {
-        if (isfinite(curves[k].area))
-            sf_chart_line(page, k, &x, &y, curves[k].false_rates, curves[k].true_rates,
-                          curves[k].count);
-        free(curves[k].false_rates);
-        free(curves[k].true_rates);
+    for (size_t k = 0; k < curves->count; k++) {
+        const sf_record *roc = curves->rocs[k];
+        if (isfinite(curves->areas[k]))
+            sf_chart_line(page, k, &x, &y, row_of(roc, 0), row_of(roc, 1), roc->shape[1]);
     }
     sf_chart_end(page);
     sf_page_figure_end(page,
                        "The share of a class's rows that a threshold finds, by the share of the "
-                       "other rows that it takes for them. From a sample of %zu %s rows.",
-                       from->count, from->rows);
+                       "other rows that it takes for them. From a sample of %s.",
+                       sample);
     sf_strings_clear(&labels);
 }
 
-static void plot_calibration(FILE *page, const sample *from, point *const *points,
-                             char *const *names)
+static void plot_calibration(FILE *page, const class_curves *curves, const char *sample)
 {
-    double xs[SF_MOST_POINT_OUTPUTS][CALIBRATION_BINS], ys[SF_MOST_POINT_OUTPUTS][CALIBRATION_BINS];
-    size_t counts[SF_MOST_POINT_OUTPUTS] = {0};
     sf_axis x = {62, SF_WIDE - 14, 0, 0, false};
-    for (size_t k = 0; k < from->outputs; k++) {
-        counts[k] = bin_means(points[k], from->count, xs[k], ys[k]);
-        for (size_t i = 0; i < counts[k]; i++) sf_axis_include(&x, fmax(xs[k][i], ys[k][i]));
-    }
+    for (const sf_record *const *bins = curves->bins; bins < curves->bins + curves->count; bins++)
+        for (size_t i = 0; i < (*bins)->shape[1]; i++)
+            sf_axis_include(
+                &x, fmax(row_of(*bins, SF_BIN_PREDICTION)[i], row_of(*bins, SF_BIN_OUTCOME)[i]));
     const sf_axis y = {235, 10, 0, x.high, false};
     sf_page_figure(page, "Calibration");
-    sf_chart_key(page, (const char *const *)names, from->outputs);
+    sf_chart_key(page, curves->names, curves->count);
     begin_chart(page, &x, &y, "Calibration");
     sf_chart_rule(page, "guide", x.start, y.start, x.end, y.end);
-    for (size_t k = 0; k < from->outputs; k++) {
-        sf_chart_line(page, k, &x, &y, xs[k], ys[k], counts[k]);
-        for (size_t i = 0; i < counts[k]; i++)
-            sf_chart_dot(page, sf_chart_colour(k), sf_axis_place(&x, xs[k][i]),
-                         sf_axis_place(&y, ys[k][i]));
-    }
+    for (size_t k = 0; k < curves->count; k++) draw_outcomes(page, k, &x, &y, curves->bins[k]);
     sf_chart_end(page);
     sf_page_figure_end(page,
                        "How often a class occurs, by its predicted probability, for each tenth of "
-                       "a sample of %zu %s rows. The dashed line is perfect.",
-                       from->count, from->rows);
+                       "a sample of %s. The dashed line is perfect.",
+                       sample);
 }
 
-static void plot_classes(FILE *page, const sample *from, const sf_strings *classes)
+/* A model of two classes has one output, which is for the second. */
+static void plot_classes(FILE *page, const sf_record *group, sf_strings classes, const char *sample,
+                         sf_error *error)
 {
-    char unnamed[] = "1", *names[SF_MOST_POINT_OUTPUTS] = {0};
-    point *points[SF_MOST_POINT_OUTPUTS] = {0};
-    for (size_t k = 0; k < from->outputs; k++) {
-        const size_t class = from->outputs == 1 ? 1 : k;
-        names[k] = class < classes->count ? classes->items[class] : unnamed;
-        points[k] = points_of(from, k, from->outputs > 1);
+    class_curves curves = {0};
+    for (size_t k = 0; k < SF_MOST_POINT_OUTPUTS; k++, curves.count++) {
+        const sf_record *own = sf_record_find(group, (char[]){(char)('0' + k), 0});
+        if (!own) break;
+        const size_t class = group->count == 1 ? 1 : k;
+        curves.names[k] = class < classes.count ? classes.items[class] : "1";
+        curves.rocs[k] = sf_sample_matrix(own, "roc", 2, error);
+        curves.bins[k] = sf_sample_matrix(own, "bins", SF_BIN_FIELDS, error);
+        curves.areas[k] = sf_record_double(own, "auc", error);
     }
-    plot_roc(page, from, points, names);
-    plot_calibration(page, from, points, names);
-    for (size_t k = 0; k < from->outputs; k++) free(points[k]);
+    if (error->status || curves.count == 0) return;
+    plot_roc(page, &curves, sample);
+    plot_calibration(page, &curves, sample);
 }
 
-/* A dot is drawn with a chance that follows its weight, so that the cloud has the rows' shape. */
-static void plot_residuals(FILE *page, const sample *from, const point *points)
+static void plot_residuals(FILE *page, const sf_record *bins, const char *sample)
 {
+    const size_t count = bins->shape[1];
+    const double *xs = row_of(bins, SF_BIN_PREDICTION);
+    double *lows = sf_alloc(2 * count, sizeof *lows), *highs = lows + count;
     sf_axis x = sf_axis_between(62, SF_WIDE - 24), y = {235, 10, 0, 0, false};
-    for (const point *own = points; own < points + from->count; own++) {
-        sf_axis_include(&x, own->prediction);
-        sf_axis_include(&y, own->outcome);
+    for (size_t i = 0; i < count; i++) {
+        lows[i] = row_of(bins, SF_BIN_OUTCOME)[i] - row_of(bins, SF_BIN_DEVIATION)[i];
+        highs[i] = row_of(bins, SF_BIN_OUTCOME)[i] + row_of(bins, SF_BIN_DEVIATION)[i];
+        sf_axis_include(&x, xs[i]);
+        sf_axis_include(&y, lows[i]);
+        sf_axis_include(&y, highs[i]);
     }
     sf_page_figure(page, "Residuals by prediction");
     begin_chart(page, &x, &y, "Residuals by prediction");
-    const double step = total_weight(points, from->count) / MOST_DOTS;
-    double due = step / 2;
-    for (const point *own = points; own < points + from->count; own++) {
-        due += own->weight;
-        if (!(due >= step)) continue;
-        due = fmod(due, step);
-        sf_chart_speck(page, "c0", sf_axis_place(&x, own->prediction),
-                       sf_axis_place(&y, own->outcome));
-    }
+    sf_chart_band(page, 0, &x, &y, xs, lows, highs, count);
     sf_chart_rule(page, "guide", x.start, sf_axis_place(&y, 0), x.end, sf_axis_place(&y, 0));
-    double xs[CALIBRATION_BINS], ys[CALIBRATION_BINS];
-    sf_chart_line(page, 1, &x, &y, xs, ys, bin_means(points, from->count, xs, ys));
+    draw_outcomes(page, 0, &x, &y, bins);
     sf_chart_end(page);
     sf_page_figure_end(page,
-                       "The target less the prediction, for a sample of %zu %s rows. The line is "
-                       "the mean in each tenth of them.",
-                       from->count, from->rows);
+                       "The target less the prediction, for a sample of %s. Each dot is the mean "
+                       "of rows with like predictions, and the band is their standard deviation.",
+                       sample);
+    free(lows);
 }
 
-static void plot_spread(FILE *page, const sample *from, const point *points)
+static void plot_spread(FILE *page, const double *range, const sf_record *shares)
 {
     sf_axis x = sf_axis_between(62, SF_WIDE - 24), y = {235, 10, 0, 0, false};
-    for (size_t i = 0; i < from->count; i++) sf_axis_include(&x, points[i].outcome);
-    const double total = total_weight(points, from->count),
-                 width = (x.end - x.start) / RESIDUAL_BINS;
-    double shares[RESIDUAL_BINS] = {0};
-    for (const point *own = points; own < points + from->count; own++) {
-        const size_t bin = (size_t)((sf_axis_place(&x, own->outcome) - x.start) / width);
-        shares[sf_min(bin, RESIDUAL_BINS - 1)] += 100 * own->weight / total;
-    }
-    for (size_t bin = 0; bin < RESIDUAL_BINS; bin++) sf_axis_include(&y, shares[bin]);
+    sf_axis_include(&x, range[0]);
+    sf_axis_include(&x, range[1]);
+    for (size_t bin = 0; bin < shares->count; bin++)
+        sf_axis_include(&y, 100 * shares->doubles[bin]);
+    const double width = (x.end - x.start) / (double)shares->count;
     sf_page_figure(page, "Distribution of the residuals");
     begin_chart(page, &x, &y, "Distribution of the residuals");
-    for (size_t bin = 0; bin < RESIDUAL_BINS; bin++)
+    for (size_t bin = 0; bin < shares->count; bin++)
         sf_chart_box(page, "bar c0", x.start + (double)bin * width + 0.5, y.start,
-                     x.start + (double)(bin + 1) * width - 0.5, sf_axis_place(&y, shares[bin]));
+                     x.start + (double)(bin + 1) * width - 0.5,
+                     sf_axis_place(&y, 100 * shares->doubles[bin]));
     sf_chart_end(page);
-    sf_page_figure_end(page, "The percentage of the same rows, by their residual.");
+    sf_page_figure_end(page, "The percentage of the same rows, by their residual. The first and "
+                             "the last bar also hold those that lie further out.");
 }
 
-static bool says(const sf_record *model, const char *path, const char *text)
+static void plot_numbers(FILE *page, const sf_record *group, const char *sample, sf_error *error)
 {
-    const sf_record *found = sf_record_find(model, path);
-    return found && found->kind == SF_TEXTS && found->count == 1 && !strcmp(*found->texts, text);
-}
-
-size_t sf_central_output(const sf_record *model, size_t outputs)
-{
-    return says(model, "objective", "quantile") ? (outputs - 1) / 2 : 0;
+    const sf_record *bins = sf_sample_matrix(group, "bins", SF_BIN_FIELDS, error),
+                    *range = sf_record_get(group, "range", SF_DOUBLES, 2, error),
+                    *shares = sf_record_get(group, "shares", SF_DOUBLES, SF_ANY_COUNT, error);
+    if (error->status) return;
+    plot_residuals(page, bins, sample);
+    plot_spread(page, range->doubles, shares);
 }
 
 void sf_plot_diagnostics(FILE *page, const sf_record *results, const char *name, sf_error *error)
 {
-    const sf_record *model = sf_record_find(results, name),
-                    *kept = sf_record_find(sf_record_find(results, SF_SAMPLE_PATH), name),
-                    *array = sf_record_find(kept, "points");
-    if (!array || sf_record_find(results, "unfinished")) return;
-    const sample from = {array, array->shape[0], array->shape[1] - SF_POINT_PREDICTIONS,
-                         sf_record_text(kept, "rows", error)};
-    if (array->kind != SF_DOUBLES || array->rank != 2 || from.outputs - 1 >= SF_MOST_POINT_OUTPUTS)
-        sf_record_reject(SF_SAMPLE_PATH, error);
-    const sf_strings classes = sf_record_texts(model, "classes", error);
+    const sf_record *classes = sf_sample_find(results, name, "classes"),
+                    *residuals = sf_sample_find(results, name, "residuals");
+    if (!classes && !residuals) return;
+    const sf_record *kept = sf_record_find(sf_record_find(results, SF_SAMPLE_PATH), name);
+    const int64_t count = sf_record_integer(kept, "count", error);
+    const char *rows = sf_record_text(kept, "rows", error);
     if (error->status) return;
-    if (classes.count || says(model, "family", "binomial")) {
-        plot_classes(page, &from, &classes);
-        return;
-    }
-    point *points = points_of(&from, sf_central_output(model, from.outputs), false);
-    for (size_t i = 0; i < from.count; i++) points[i].outcome -= points[i].prediction;
-    plot_residuals(page, &from, points);
-    plot_spread(page, &from, points);
-    free(points);
+    char *sample = sf_format("%" PRId64 " %s rows", count, rows);
+    if (classes)
+        plot_classes(page, classes,
+                     sf_record_texts(sf_record_find(results, name), "classes", error), sample,
+                     error);
+    else
+        plot_numbers(page, residuals, sample, error);
+    free(sample);
 }

@@ -1,127 +1,100 @@
-/* What the trees do with each feature. It is computed here, from the model and the rows that the
- * results keep, so that no job waits for it. */
+/* What the trees do with each feature, in the sample that the results sum up. */
 #include "report/plots.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/bits.h"
 #include "core/memory.h"
-#include "model/explain/dependence.h"
-#include "model/trees/predictor.h"
+#include "model/explain/shap_summary.h"
+#include "report/sample.h"
 #include "show/tidy/predictions.h"
 
-enum { MOST_FEATURES = 12, MOST_SHAP_ROWS = 512, MOST_DOTS = 250, SWARM_ROW = 21 };
+enum { SHAP_ROW = 24, KIND_GAP = 6 };
 
 typedef struct {
-    const sf_record *results; /* of the trees */
-    const sf_boosted_model *model;
-    sf_kernels kernels;
-    sf_feature_rows rows;
-} sampled_trees;
-
-typedef struct {
-    size_t features, outputs;
-    size_t output;  /* whose values are kept */
-    double *values; /* [rows][features] */
-    double *sizes;  /* [features] summed over the rows, of that output or for classes of all */
-    bool has_classes;
+    sf_strings features;
+    const double *sizes;              /* [features] */
+    const double *means, *deviations; /* [features][SF_VALUE_KINDS] */
 } shap_summary;
 
-/* An sf_row_sink. */
-static sf_status take_shap(void *context, sf_range rows, const double *values, sf_error *error)
+/* The kinds of one feature that have rows lie one below the other, around `y`. */
+static void draw_kinds(FILE *page, const sf_axis *x, double y, const double *means,
+                       const double *deviations)
 {
-    const shap_summary *self = context;
-    for (size_t r = (size_t)rows.begin; r < (size_t)rows.end; r++) {
-        for (size_t k = 0; k < self->outputs; k++, values += self->features + 1) {
-            if (k == self->output)
-                memcpy(self->values + r * self->features, values, self->features * sizeof *values);
-            for (size_t f = 0; (self->has_classes || k == self->output) && f < self->features; f++)
-                self->sizes[f] += fabs(values[f]);
-        }
+    for (size_t kind = 0; kind < SF_VALUE_KINDS; kind++)
+        if (isfinite(means[kind])) y -= KIND_GAP / 2.0;
+    for (size_t kind = 0; kind < SF_VALUE_KINDS; kind++) {
+        if (!isfinite(means[kind])) continue;
+        char style[16];
+        snprintf(style, sizeof style, "bar %s", sf_chart_colour(kind));
+        const double middle = y + KIND_GAP / 2.0;
+        sf_chart_box(page, style, sf_axis_place(x, means[kind] - deviations[kind]), middle - 1,
+                     sf_axis_place(x, means[kind] + deviations[kind]), middle + 1);
+        sf_chart_dot(page, sf_chart_colour(kind), sf_axis_place(x, means[kind]), middle);
+        y += KIND_GAP;
     }
-    return error->status;
 }
 
-/* By whether the row's value is above more of the others than it is below. */
-static const char *colour_of(const sf_feature_rows *rows, size_t r, size_t f)
+static void draw_shap(FILE *page, const shap_summary *shap)
 {
-    const double own = rows->values[r * rows->width + f];
-    if (isnan(own) || sf_levels_apply_to(rows->levels, f)) return "c2";
-    int balance = 0;
-    for (size_t i = 0; i < rows->count; i++) {
-        const double other = rows->values[i * rows->width + f];
-        balance += (other < own) - (other > own);
-    }
-    return balance > 0 ? "c1" : "c0";
-}
-
-static void draw_swarms(FILE *page, const sf_feature_rows *rows, const shap_summary *shap,
-                        size_t count)
-{
-    size_t *order = sf_order_by_magnitude(shap->sizes, shap->features);
-    sf_strings names = {0};
-    for (size_t i = 0; i < sf_min(shap->features, MOST_FEATURES); i++)
-        sf_strings_add(&names, rows->levels->columns.items[order[i]]);
-    const double room = sf_chart_room(&names, 170), top = 18,
-                 height = fmin(fmax(220 / (double)names.count, SWARM_ROW), 2 * SWARM_ROW),
-                 bottom = top + (double)names.count * height;
-    const size_t dots = sf_min(count, MOST_DOTS);
+    const size_t count = shap->features.count;
+    const double room = sf_chart_room(&shap->features, 170), top = 18,
+                 height = fmin(fmax(220 / (double)count, SHAP_ROW), 2 * SHAP_ROW),
+                 bottom = top + (double)count * height;
     sf_axis x = {room + 16, SF_WIDE - 66, 0, 0, false};
-    for (size_t i = 0; i < names.count * dots; i++)
-        sf_axis_include(&x, shap->values[i % dots * shap->features + order[i / dots]]);
-
-    sf_chart_key(page, (const char *[]){"low value", "high value", "level, or missing"}, 3);
+    for (size_t i = 0; i < count * SF_VALUE_KINDS; i++) {
+        sf_axis_include(&x, shap->means[i] - shap->deviations[i]);
+        sf_axis_include(&x, shap->means[i] + shap->deviations[i]);
+    }
+    sf_chart_key(page, (const char *[]){"low value", "high value", "level, or missing"},
+                 SF_VALUE_KINDS);
     sf_chart_begin(page, SF_WIDE, bottom + 22, "SHAP values");
     sf_chart_x_ticks(page, &x, top, bottom);
     sf_chart_rule(page, "guide", sf_axis_place(&x, 0), top, sf_axis_place(&x, 0), bottom);
     sf_chart_text(page, "end", SF_WIDE - 2, 8, SF_WIDE, "mean size");
-    for (size_t i = 0; i < names.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const double y = top + ((double)i + 0.5) * height;
-        sf_chart_text(page, "name end", room + 2, y, room, names.items[i]);
-        sf_chart_number(page, "end", SF_WIDE - 2, y, 3, shap->sizes[order[i]]);
-        for (size_t r = 0; r < dots; r++)
-            sf_chart_speck(page, colour_of(rows, r, order[i]),
-                           sf_axis_place(&x, shap->values[r * shap->features + order[i]]),
-                           y + 0.6 * height * (sf_random_uniform(i, r) - 0.5));
+        sf_chart_text(page, "name end", room + 2, y, room, shap->features.items[i]);
+        sf_chart_number(page, "end", SF_WIDE - 2, y, 3, shap->sizes[i]);
+        draw_kinds(page, &x, y, shap->means + i * SF_VALUE_KINDS,
+                   shap->deviations + i * SF_VALUE_KINDS);
     }
     sf_chart_end(page);
-    sf_strings_clear(&names);
-    free(order);
 }
 
-static void plot_shap(FILE *page, const sampled_trees *self, sf_error *error)
+/* Null after a failure. */
+static const double *doubles_at(const sf_record *group, const char *path, size_t count,
+                                sf_error *error)
 {
-    const sf_levels *levels = self->rows.levels;
-    const size_t features = levels->feature_count, outputs = self->model->outputs,
-                 count =
-                     sf_feature_rows_affordable(&self->rows, MOST_SHAP_ROWS,
-                                                sf_trees_model_type.row_steps(self->results, true));
-    shap_summary shap = {features,
-                         outputs,
-                         sf_central_output(self->results, outputs),
-                         sf_alloc(count * features, sizeof(double)),
-                         sf_alloc(features, sizeof(double)),
-                         self->model->objective->target == SF_CLASSES};
-    sf_tile tile = sf_feature_rows_tile(&self->rows, 0, count);
-    sf_trees_model_type.explain(self->model, &self->kernels, &tile, take_shap, &shap, error);
-    sf_tile_free(&tile, 0);
-    for (size_t f = 0; f < features; f++)
-        shap.sizes[f] /= (double)(shap.has_classes ? count * outputs : count);
+    return sf_view_doubles((sf_view){group, 0, 1, error}, path, count);
+}
+
+void sf_plot_shap(FILE *page, const sf_record *results, sf_error *error)
+{
+    const sf_record *group = sf_sample_find(results, "trees", "shap");
+    if (!group) return;
+    shap_summary shap = {.features = sf_record_texts(group, "features", error)};
+    const size_t count = shap.features.count;
+    const int64_t rows = sf_record_integer(group, "rows", error);
+    shap.sizes = doubles_at(group, "sizes", count, error);
+    if (sf_record_find(group, "means")) {
+        shap.means = doubles_at(group, "means", count * SF_VALUE_KINDS, error);
+        shap.deviations = doubles_at(group, "deviations", count * SF_VALUE_KINDS, error);
+    }
+    const size_t all = sf_record_texts(results, "trees/features", error).count;
+    if (error->status || count == 0) return;
 
     sf_page_figure(page, "SHAP values");
-    if (shap.has_classes)
-        sf_plot_greatest(page, SF_WIDE, &(sf_strings){levels->columns.items, features}, shap.sizes,
-                         MOST_FEATURES, "", "SHAP values");
+    if (shap.means)
+        draw_shap(page, &shap);
     else
-        draw_swarms(page, &self->rows, &shap, count);
-    sf_page_figure_end(page, "%s, in a sample of %zu rows.%s",
-                       shap.has_classes ? "The mean size of what a feature adds to a class's margin"
-                                        : "Each dot is what a feature adds to one row's margin",
-                       count,
-                       features > MOST_FEATURES ? " Only the leading features are shown." : "");
-    free(shap.sizes);
-    free(shap.values);
+        sf_plot_greatest(page, SF_WIDE, &shap.features, shap.sizes, count, "", "SHAP values");
+    sf_page_figure_end(page, "%s, in a sample of %" PRId64 " rows.%s",
+                       shap.means ? "The mean and the standard deviation of what a feature adds to "
+                                    "a row's margin"
+                                  : "The mean size of what a feature adds to a class's margin",
+                       rows, all > count ? " Only the leading features are shown." : "");
 }
 
 /* The dependence on one feature. */
@@ -172,82 +145,61 @@ static void draw_levels(FILE *page, const curve *self)
     sf_chart_end(page);
 }
 
-static void put_key(FILE *page, const sampled_trees *self, size_t shown, sf_error *error)
+static void put_key(FILE *page, const sf_record *trees, const curve *all)
 {
     sf_strings names = {0};
-    for (size_t k = 0; k < shown && !error->status; k++)
-        sf_strings_take(&names, sf_prediction_name(self->results, k, self->model->outputs));
+    for (size_t k = 0; k < all->shown; k++)
+        sf_strings_take(&names, sf_prediction_name(trees, k, all->outputs));
     sf_chart_key(page, (const char *const *)names.items, names.count);
     sf_strings_clear(&names);
 }
 
-static void plot_dependence(FILE *page, const sampled_trees *self, sf_error *error)
+/* The points of all features, as one curve. */
+static curve load_curves(const sf_record *group, const sf_record *trees, sf_error *error)
 {
-    sf_record *group = sf_record_create();
-    sf_dependence_write(self->model, self->results, &self->kernels, &self->rows, group, error);
-    const sf_strings features = sf_record_texts(group, "features", error);
-    const sf_record *means = sf_record_find(group, "prediction");
-    const int64_t *starts = sf_record_find(group, "starts")->integers;
-    const size_t outputs = self->model->outputs,
-                 shown = self->model->objective->start == SF_START_NORMAL
-                             ? 1
-                             : sf_min(outputs, SF_COLOURS);
-    if (features.count) {
-        fprintf(page,
-                "<p>Partial dependence: the mean prediction for a sample of %d rows, if one "
-                "feature had the same value in all of them. Each plot has its own scale.</p>\n",
-                (int)sf_record_integer(group, "rows", error));
-        if (shown > 1) put_key(page, self, shown, error);
-    }
-    fputs("<div class=\"plots small\">\n", page);
-    for (size_t i = 0; i < features.count; i++) {
-        const size_t first = (size_t)starts[i];
-        const curve own = {(size_t)starts[i + 1] - first,
-                           outputs,
-                           shown,
-                           sf_record_find(group, "values")->doubles + first,
-                           means->doubles + first * outputs,
-                           sf_record_find(group, "levels")->texts + first};
-        sf_page_figure(page, "Dependence on %s", features.items[i]);
-        (isnan(*own.values) ? draw_levels : draw_lines)(page, &own);
-        sf_page_figure_end(page, "%s", isnan(*own.values) ? "The most frequent levels." : "");
-    }
-    fputs("</div>\n", page);
-    sf_record_destroy(group);
+    const sf_strings levels = sf_record_texts(group, "levels", error);
+    const sf_record *means = sf_record_get(group, "prediction", SF_DOUBLES, SF_ANY_COUNT, error);
+    curve all = {.count = levels.count, .levels = levels.items};
+    if (error->status || all.count == 0) return all;
+    all.outputs = sf_max(means->count / all.count, 1);
+    const bool has_deviation = !strcmp(sf_record_text(trees, "objective", error), "gaussian");
+    all.shown = has_deviation ? 1 : sf_min(all.outputs, SF_COLOURS);
+    all.values = doubles_at(group, "values", all.count, error);
+    all.predictions = doubles_at(group, "prediction", all.count * all.outputs, error);
+    return all;
 }
 
-typedef void sample_plotter(FILE *page, const sampled_trees *self, sf_error *error);
-
-static void plot_with_model(FILE *page, const sf_record *results, sample_plotter *plot,
-                            sf_error *error)
+static void plot_curve(FILE *page, const char *feature, curve own, size_t first, size_t end)
 {
-    const sf_record *array = sf_record_find(results, SF_SAMPLE_PATH "/trees/features");
-    if (!array || error->status || sf_record_find(results, "unfinished")) return;
-    sampled_trees self = {.results = sf_record_find(results, "trees")};
-    sf_levels levels;
-    void *model = NULL;
-    sf_kernels_select(getenv("SHARDFIT_KERNELS"), &self.kernels, error);
-    if (sf_levels_load(sf_record_find(results, SF_LEVELS_GROUP), &levels, error) == SF_OK)
-        sf_trees_model_type.load(self.results, &levels, &model, error);
-    const size_t columns = levels.feature_count + (sf_record_find(self.results, "offset") != NULL);
-    if (array->kind != SF_DOUBLES || array->rank != 2 || array->shape[1] != columns ||
-        array->shape[0] > SF_MAX_TILE_ROWS)
-        sf_record_reject(SF_SAMPLE_PATH, error);
-    if (!error->status && model) {
-        self.model = model;
-        self.rows = (sf_feature_rows){&levels, array->shape[0], columns, columns, array->doubles};
-        plot(page, &self, error);
-    }
-    if (model) sf_trees_model_type.destroy(model);
-    sf_levels_clear(&levels);
-}
-
-void sf_plot_shap(FILE *page, const sf_record *results, sf_error *error)
-{
-    plot_with_model(page, results, plot_shap, error);
+    own.count = end - first;
+    own.values += first;
+    own.predictions += first * own.outputs;
+    own.levels += first;
+    sf_page_figure(page, "Dependence on %s", feature);
+    (isnan(*own.values) ? draw_levels : draw_lines)(page, &own);
+    sf_page_figure_end(page, "%s", isnan(*own.values) ? "The most frequent levels." : "");
 }
 
 void sf_plot_dependence(FILE *page, const sf_record *results, sf_error *error)
 {
-    plot_with_model(page, results, plot_dependence, error);
+    const sf_record *trees = sf_record_find(results, "trees"),
+                    *group = sf_record_find(trees, "dependence");
+    if (!group) group = sf_sample_find(results, "trees", "dependence");
+    if (!group) return;
+    const sf_strings features = sf_record_texts(group, "features", error);
+    const curve all = load_curves(group, trees, error);
+    const int64_t rows = sf_record_integer(group, "rows", error),
+                  *starts = sf_record_starts(group, "starts", features.count, all.count, error);
+    if (error->status || all.count == 0) return;
+
+    fprintf(page,
+            "<p>Partial dependence: the mean prediction for a sample of %" PRId64 " rows, if one "
+            "feature had the same value in all of them. Each plot has its own scale.</p>\n",
+            rows);
+    if (all.shown > 1) put_key(page, trees, &all);
+    fputs("<div class=\"plots small\">\n", page);
+    for (size_t i = 0; i < features.count; i++)
+        if (starts[i] < starts[i + 1])
+            plot_curve(page, features.items[i], all, (size_t)starts[i], (size_t)starts[i + 1]);
+    fputs("</div>\n", page);
 }

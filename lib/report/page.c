@@ -44,7 +44,7 @@ static const char *const style[] = {
     "svg{display:block;width:100%;height:auto;font:11px Helvetica,Arial,sans-serif}",
     "text{fill:var(--soft)}.name{fill:var(--ink)}.end{text-anchor:end}.middle{text-anchor:middle}",
     ".grid{stroke:var(--rule)}.guide{stroke:var(--soft);stroke-dasharray:3 3}",
-    ".bar{fill:currentColor}.white{fill:#fff}.speck{fill:currentColor;opacity:.45}",
+    ".bar{fill:currentColor}.white{fill:#fff}",
     ".band{fill:currentColor;opacity:.2}.error{stroke:var(--ink)}",
     ".line{fill:none;stroke:currentColor;stroke-width:1.8;stroke-linejoin:round}",
     ".c0{color:var(--blue)}.c1{color:var(--orange)}.c2{color:#2f9e77}.c3{color:#9a63c9}"

@@ -16,10 +16,6 @@ sf_plotter sf_plot_shap, sf_plot_dependence, sf_plot_trials;
 void sf_plot_diagnostics(FILE *page, const sf_record *results, const char *name, sf_error *error);
 void sf_plot_folds(FILE *page, sf_view cv, const char *metric);
 
-/* The output that stands for a model's prediction of a number: the middle quantile, or the first.
- */
-size_t sf_central_output(const sf_record *model, size_t outputs);
-
 /* For each of `names`, the number at `path` in `group` that belongs to the same name among those
  * at `names_path`, or NaN. For the caller to free. */
 double *sf_numbers_by_name(const sf_strings *names, sf_view group, const char *names_path,

@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "report/plots.h"
+#include "report/sample.h"
 #include "show/fits.h"
 #include "show/show.h"
 #include "store/disk/claim.h"
@@ -252,7 +253,10 @@ sf_status sf_report_write(const char *source, const char *output, sf_error *erro
                        output);
     if (sf_ending_check(output, SF_HTML, error)) return error->status;
     sf_record *results;
-    if (sf_results_read(source, false, &results, error) == SF_OK) {
+    if (sf_results_read(source, false, &results, error) == SF_OK &&
+        sf_sample_sum_up_rows(results, error))
+        sf_error_locate(error, "%s", source);
+    if (!error->status) {
         size_t bytes;
         char *page = compose(results, source, &bytes, error);
         if (!error->status) sf_claim_and_write(output, page, bytes, error);

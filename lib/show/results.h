@@ -3,6 +3,7 @@
 #ifndef SF_SHOW_RESULTS_H
 #define SF_SHOW_RESULTS_H
 
+#include "core/order.h"
 #include "store/record.h"
 
 /* Reads a results file, or the newest checkpoint in the folder of a run or an update. A checkpoint
@@ -46,9 +47,6 @@ double sf_view_number(sf_view view, const char *path);
 
 /* A whole array of doubles, of any length. */
 const double *sf_view_series(sf_view view, const char *path, size_t *count);
-
-/* The indices of `values` by falling magnitude, NaN last, for the caller to free. */
-size_t *sf_order_by_magnitude(const double *values, size_t count);
 
 /* The indices of the `most` greatest counts, in falling order. Returns how many there are. */
 size_t sf_greatest_counts(const int64_t *counts, size_t count, size_t *order, size_t most);

@@ -1,4 +1,5 @@
 """The sample that a run keeps for `report`, and the numbers that are made of it."""
+import gzip
 import html
 import re
 import unittest
@@ -30,22 +31,50 @@ class Explanation(jobs.JobTest):
                       "rare": np.where(y > 8, 7, 0), "kind": np.digitize(y, [0, 3]).astype(str)}
         jobs.write_table("part.h5", self.table)
 
-    def test_points_are_the_held_out_rows_with_their_predictions(self):
+    def assert_sums_up(self, results, model, targets, predictions, bins):
+        order = np.argsort(predictions)
+        parts = [predictions[order].reshape(bins, -1), (targets - predictions)[order].reshape(bins, -1)]
+        kept = f"run/sample/{model}/residuals/"
+        np.testing.assert_allclose(results[kept + "bins"],
+                                   [parts[0].mean(1), parts[1].mean(1), parts[1].std(1)])
+        low, high = results[kept + "range"]
+        counts = np.histogram(np.clip(targets - predictions, low, high), 40, (low, high))[0]
+        np.testing.assert_allclose(results[kept + "shares"], counts / len(targets))
+
+    def test_no_single_row_is_kept(self):
+        self.make(900)
+        for more in ("y validation.where=held", "y validation.folds=3", "kind linear.ridge=1"):
+            results = jobs.run(MODELS + "input.target=" + more)
+            self.assertFalse([path for path in results if path.endswith("points")])
+            kept = np.concatenate([np.ravel(value) for path, value in sample_of(results).items()
+                                   if np.asarray(value).dtype.kind == "f"
+                                   and not path.endswith("dependence/values")])
+            self.assertGreater(len(kept), 100)
+            self.assertFalse(np.isin(kept, [self.table[name] for name in "aby"]).any())
+
+    def test_too_few_rows_leave_no_means(self):
+        self.make(21)
+        self.assertEqual(set(sample_of(jobs.run(MODELS + "input.target=y validation.where=held"))),
+                         {"sample/linear/rows", "sample/trees/rows"})
+        self.assertNotIn("Residuals", report())
+        self.assertEqual(jobs.run(MODELS + "input.target=y")["run/sample/linear/residuals/bins"].shape,
+                         (3, 2))
+
+    def test_residuals_are_those_of_the_held_out_rows(self):
         self.make(900)
         results = jobs.run(MODELS + "input.target=y validation.where=held")
-        predictions, held = jobs.predict(), self.table["held"]
-        for model in "linear", "trees":
-            expected = np.c_[self.table["y"], np.ones(900), predictions[f"{model}/prediction"]]
-            self.assertCountEqual(map(tuple, results[f"run/sample/{model}/points"]),
-                                  map(tuple, expected[held]))
+        held = self.table["held"]
+        self.assert_sums_up(results, "linear", self.table["y"][held],
+                            jobs.predict()["linear/prediction"][held], 20)
         self.assertFalse([path for path in results if path.startswith("trees/dependence")])
         self.assertIn("a sample of 300 validation rows", report())
 
-    def test_folds_give_out_of_fold_points_and_the_dependence(self):
+    def test_folds_give_out_of_fold_residuals_and_the_dependence(self):
         self.make(240)
         results = jobs.run(MODELS + "input.target=y validation.folds=3 output.predictions=oof.h5")
-        self.assertCountEqual(map(tuple, results["run/sample/trees/points"][:, [0, 2]]),
-                              zip(self.table["y"], jobs.read("oof.h5")["trees/prediction"]))
+        residuals = self.table["y"] - jobs.read("oof.h5")["trees/prediction"]
+        np.testing.assert_allclose(results["run/sample/trees/residuals/range"],
+                                   residuals.mean() + np.array([-4, 4]) * residuals.std())
         self.assertIn("240 out-of-fold rows", report())
         own = {path.split("/")[2]: value for path, value in results.items()
                if path.startswith("trees/dependence/")}
@@ -62,8 +91,12 @@ class Explanation(jobs.JobTest):
 
     def test_the_summary_has_the_shap_values_of_predict(self):
         self.make(400)
-        jobs.run(MODELS + "input.target=y")
-        sizes = np.abs(jobs.predict("part.h5", "--shap")["trees/shap"][:, :3]).mean(0)
+        results = jobs.run(MODELS + "input.target=y")
+        values = jobs.predict("part.h5", "--shap")["trees/shap"][:, :3]
+        np.testing.assert_allclose(results["run/sample/trees/shap/deviations"][2],
+                                   [np.nan, np.nan, values[:, 2].std()])
+        self.assertGreater(np.diff(results["run/sample/trees/shap/means"][0, :2]), 1)
+        sizes = np.abs(values).mean(0)
         figure = re.search('aria-label="SHAP values".*?</svg>', report(), re.DOTALL)[0]
         found = re.findall(r'(?s)"name end"[^>]*>(\w+).*?<text class="end"[^>]*>(.*?)<', figure)
         self.assertEqual(found, [(name, f"{size:.3g}")
@@ -82,11 +115,13 @@ class Explanation(jobs.JobTest):
         self.make(150000)
         settings = MODELS + "input.target=rare trees.objective=logistic validation.where=held"
         whole = jobs.run(settings)
-        target, weight, _ = whole["run/sample/trees/points"].T
-        self.assertEqual(np.sum(target == 0), 2048)
-        self.assertGreater(np.sum(target == 1), 100)
-        self.assertAlmostEqual(np.average(target, weights=weight) / np.mean(self.table["rare"] > 0),
-                               1, delta=0.2)
+        self.assertGreater(whole["run/sample/trees/count"], 2048 + 100)
+        tenths = whole["run/sample/trees/classes/0/bins"]
+        self.assertLess(tenths[1].mean(), 0.05)
+        false_rates, true_rates = whole["run/sample/trees/classes/0/roc"]
+        np.testing.assert_allclose([false_rates[-1], true_rates[-1]], 1)
+        self.assertAlmostEqual(np.trapz(true_rates, false_rates),
+                               whole["run/sample/trees/classes/0/auc"], delta=0.01)
         self.assert_same_bits(sample_of(jobs.run(settings, ranks=2, threads=2)), sample_of(whole))
 
     def test_a_checkpoint_holds_the_sample_so_far(self):
@@ -96,19 +131,30 @@ class Explanation(jobs.JobTest):
         self.forget()
         pieces = jobs.run_in_pieces(settings, [(1, 1), (2, 1)])
         self.assertGreater(len(pieces["resumed"]), 1)
-        self.assertEqual(len(whole["run/sample/linear/points"]), 2048)
+        self.assertEqual(whole["run/sample/linear/count"], 2048)
         self.assert_same_bits(sample_of(pieces), sample_of(whole))
 
-    def test_a_sample_that_is_gone_or_edited(self):
-        self.make(300)
-        jobs.run(MODELS + "input.target=y")
+    def test_the_rows_of_format_3_are_still_plotted(self):
+        fixture = jobs.SOURCE / "tests/fixtures/format-3-folds/results.h5.gz"
+        Path("results.h5").write_bytes(gzip.decompress(fixture.read_bytes()))
         with h5py.File("results.h5", "a") as file:
-            file["run/sample/trees/features"][:, 2] = 1e9
-        self.assertIn("Dependence on town", report())
+            file["run/sample/trees/features"][:, -1] = 1e9
+        for part in "Residuals by prediction", "out-of-fold rows", "SHAP values", "Dependence on x":
+            self.assertIn(part, report())
         with h5py.File("results.h5", "a") as file:
             del file["run/sample/linear/points"]
             file["run/sample/linear/points"] = np.ones((5, 2))
         self.assert_refused(report(2), "run/sample")
+
+    def test_a_sample_that_is_gone_or_edited(self):
+        self.make(300)
+        for path in ("linear/residuals/bins", "linear/residuals/range", "trees/shap/means",
+                     "trees/dependence/starts", "trees/dependence/prediction"):
+            jobs.run(MODELS + "input.target=y")
+            with h5py.File("results.h5", "a") as file:
+                del file["run/sample/" + path]
+                file["run/sample/" + path] = np.ones((5, 1))
+            self.assert_refused(report(2))
         with h5py.File("results.h5", "a") as file:
             del file["run/sample"]
         self.assertNotIn("SHAP", report())

@@ -6,14 +6,19 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "core/sort.h"
 #include "model/explain/dependence.h"
+#include "model/explain/diagnostics.h"
+#include "model/explain/shap_summary.h"
 #include "model/fold_models.h"
 #include "model/target.h"
 #include "model/trees/predictor.h"
 #include "show/results.h"
 
 enum { MOST_FEATURE_ROWS = 512 };
+
+/* A summary for the report must not slow the job. It gets a step for so many cells that the trees
+ * were grown over, but a few milliseconds in any case. */
+enum { CELLS_FOR_A_STEP = 128, FEWEST_STEPS = 1 << 23, MOST_STEPS = 1 << 27 };
 
 typedef struct {
     const sf_context *context;
@@ -49,25 +54,11 @@ static sf_status encode_targets(const keeper *self, size_t first, size_t count, 
     return error->status;
 }
 
-/* In the order of their first predictions, which says nothing of where their rows were. */
-static void keep_points(const keeper *self, const double *points, size_t count, size_t width,
-                        const char *rows)
+static void sum_up_points(const keeper *self, const double *points, size_t count, size_t width,
+                          const char *rows)
 {
-    uint64_t *pairs = sf_alloc(4 * count, sizeof *pairs);
-    size_t scored = 0;
-    for (size_t i = 0; i < count; i++) {
-        const double prediction = points[i * width + SF_POINT_PREDICTIONS];
-        pairs[2 * scored] = sf_key_of(prediction);
-        pairs[2 * scored + 1] = i;
-        if (!isnan(prediction)) scored++;
-    }
-    sf_sort_by_key(pairs, pairs + 2 * count, scored, 2);
-    double *sorted =
-        sf_record_array(self->kept, "points", SF_DOUBLES, 2, (size_t[]){scored, width})->doubles;
-    for (size_t i = 0; i < scored; i++)
-        memcpy(sorted + i * width, points + pairs[2 * i + 1] * width, width * sizeof *sorted);
+    sf_diagnostics_write(self->results, points, count, width - SF_POINT_PREDICTIONS, self->kept);
     sf_record_put_text(self->kept, "rows", rows);
-    free(pairs);
 }
 
 static sf_status score_sample(const keeper *self, sf_error *error)
@@ -91,14 +82,14 @@ static sf_status score_sample(const keeper *self, sf_error *error)
             memcpy(point + SF_POINT_PREDICTIONS, predictions + r * outputs, kept * sizeof *point);
         }
     }
-    keep_points(self, points, sample->count, width,
-                self->context->has_validation ? "validation" : "training");
+    sum_up_points(self, points, sample->count, width,
+                  self->context->has_validation ? "validation" : "training");
     free(predictions);
     free(points);
     return error->status;
 }
 
-/* Takes the points out of the groups of the model's folds, and keeps them if they are `wanted`.
+/* Takes the points out of the groups of the model's folds, and sums them up if they are `wanted`.
  * Returns whether it did. */
 static bool take_fold_points(const keeper *self, bool wanted)
 {
@@ -114,13 +105,13 @@ static bool take_fold_points(const keeper *self, bool wanted)
         sf_record_destroy(own);
     }
     if (wanted && width)
-        keep_points(self, (double *)points.data, points.size / sizeof(double) / width, width,
-                    "out-of-fold");
+        sum_up_points(self, (double *)points.data, points.size / sizeof(double) / width, width,
+                      "out-of-fold");
     free(points.data);
     return wanted && width;
 }
 
-/* No more of the rows than the trees see: a number gives way to the least one in its bin. */
+/* The trees cannot tell the numbers of one bin apart, so each gives way to the least of them. */
 static void coarsen(const sf_feature_bins *bins, double *values, size_t count, size_t width)
 {
     double least[SF_MAX_BINS];
@@ -136,25 +127,52 @@ static void coarsen(const sf_feature_bins *bins, double *values, size_t count, s
         if (!isnan(values[r * width])) values[r * width] = least[places[r]];
 }
 
-static sf_feature_rows keep_features(const keeper *self, const sf_boosted_model *model)
+/* The rows that were drawn with equal chances, for the caller to free. */
+static double *even_rows(const keeper *self, const sf_boosted_model *model, size_t count)
 {
-    sf_feature_rows rows = self->features;
-    rows.count = sf_min(self->sample->even_count, MOST_FEATURE_ROWS);
-    rows.width = rows.columns;
-    double *values =
-        sf_record_array(self->kept, "features", SF_DOUBLES, 2, (size_t[]){rows.count, rows.width})
-            ->doubles;
-    for (size_t r = 0; r < rows.count; r++)
-        memcpy(values + r * rows.width, self->features.values + r * self->features.width,
-               rows.width * sizeof *values);
-    for (size_t f = 0; f < rows.levels->feature_count; f++)
+    const sf_feature_rows *rows = &self->features;
+    double *values = sf_alloc(count * rows->columns, sizeof *values);
+    for (size_t r = 0; r < count; r++)
+        memcpy(values + r * rows->columns, rows->values + r * rows->width,
+               rows->columns * sizeof *values);
+    for (size_t f = 0; f < rows->levels->feature_count; f++)
         if (!model->binning.features[f].has_levels)
-            coarsen(&model->binning.features[f], values + f, rows.count, rows.width);
-    rows.values = values;
-    return rows;
+            coarsen(&model->binning.features[f], values + f, count, rows->columns);
+    return values;
 }
 
-/* A job that only fits trees keeps the layout that its results always had, and its speed. */
+static size_t spare_steps(const keeper *self, const sf_boosted_model *model)
+{
+    const double cells = (double)self->context->table->rows[SF_INPUT].end *
+                         (double)(model->forest.count * model->binning.count);
+    return (size_t)fmin(fmax(cells / CELLS_FOR_A_STEP, FEWEST_STEPS), MOST_STEPS);
+}
+
+/* A dependence that is a result, and not just a plot, may take longer. */
+static sf_status explain_trees(const keeper *self, bool dependence_is_result, sf_error *error)
+{
+    const sf_boosted_model *model = self->loaded;
+    const sf_kernels *kernels = self->context->kernels;
+    const size_t count = sf_min(self->sample->even_count, MOST_FEATURE_ROWS),
+                 columns = self->features.columns;
+    const bool has_enough = count >= SF_FEWEST_SUMMED_ROWS;
+    double *values = even_rows(self, model, count);
+    sf_feature_rows rows = {self->features.levels,   count, columns, columns, values,
+                            spare_steps(self, model)};
+    if (has_enough)
+        sf_shap_summary_write(model, self->results, kernels, &rows,
+                              sf_record_group(self->kept, "shap"), error);
+    if (dependence_is_result) rows.steps = SF_STEPS_IN_SECOND;
+    if (!error->status && (dependence_is_result || has_enough))
+        sf_dependence_write(
+            model, self->results, kernels, &rows,
+            sf_record_group(dependence_is_result ? self->results : self->kept, "dependence"),
+            error);
+    free(values);
+    return error->status;
+}
+
+/* A job that only fits trees keeps the layout that its results always had. */
 static bool chooses_model(const sf_record *results)
 {
     return sf_record_find(results, "trees/cv") || sf_record_find(results, "search") ||
@@ -165,12 +183,8 @@ static sf_status keep_model(keeper *self, bool has_points, bool has_dependence, 
 {
     self->type->load(self->results, self->context->levels, &self->loaded, error);
     if (!error->status && !has_points) score_sample(self, error);
-    if (!error->status && self->type == &sf_trees_model_type) {
-        const sf_feature_rows rows = keep_features(self, self->loaded);
-        if (has_dependence)
-            sf_dependence_write(self->loaded, self->results, self->context->kernels, &rows,
-                                sf_record_group(self->results, "dependence"), error);
-    }
+    if (!error->status && self->type == &sf_trees_model_type)
+        explain_trees(self, has_dependence, error);
     self->type->destroy(self->loaded);
     return error->status;
 }
@@ -190,9 +204,12 @@ void sf_sample_keep(const sf_context *context, const sf_sample *sample, sf_recor
         if (can_score) self.kept = sf_record_group(sf_record_group(results, SF_SAMPLE_PATH), name);
         const bool has_points = take_fold_points(&self, can_score && !context->has_validation);
         if (!can_score) continue;
-        self.features =
-            (sf_feature_rows){context->levels, sample->count, sample->width - SF_SAMPLED_VALUES,
-                              sample->width, sample->rows + SF_SAMPLED_VALUES};
+        self.features = (sf_feature_rows){context->levels,
+                                          sample->count,
+                                          sample->width - SF_SAMPLED_VALUES,
+                                          sample->width,
+                                          sample->rows + SF_SAMPLED_VALUES,
+                                          0};
         sf_error error = {0};
         if (keep_model(&self, has_points, chooses_model(results), &error) == SF_OK) continue;
         sf_log("warning: the report will have no sample of rows for %s: %s", name, error.message);

@@ -1,4 +1,4 @@
-/* From a sample of rows to what the results keep of it; see model/explain/sampled.h. Not
+/* From a sample of rows to the summaries that the results keep; see model/explain/sampled.h. Not
  * collective.
  */
 #ifndef SF_JOB_SAMPLE_KEEPING_H

@@ -31,13 +31,29 @@ static bool has_model(const sf_plan *plan)
     return false;
 }
 
-sf_sampling *sf_sampling_create(const sf_context *context, const sf_plan *plan)
+static size_t columns_of(const sf_context *context)
 {
     const sf_schema *schema = &context->table->schema;
-    const size_t columns = schema->feature_count + (schema->offset != SF_NOT_FOUND),
-                 most = sf_min(MOST_VALUES / sf_max(columns, 1), SF_MOST_POINTS);
-    if (!has_model(plan) || most < FEWEST_ROWS || context->table->selection->signed_weights)
-        return NULL;
+    return schema->feature_count + (schema->offset != SF_NOT_FOUND);
+}
+
+/* Of either kind; 0 if the job draws no sample. */
+static size_t most_rows(const sf_context *context, const sf_plan *plan)
+{
+    const size_t most = sf_min(MOST_VALUES / sf_max(columns_of(context), 1), SF_MOST_POINTS);
+    const bool suits = most >= FEWEST_ROWS && !context->table->selection->signed_weights;
+    return suits && has_model(plan) ? most : 0;
+}
+
+double sf_sampling_bytes(const sf_context *context, const sf_plan *plan)
+{
+    return sf_sampler_bytes(columns_of(context), most_rows(context, plan), context->team->threads);
+}
+
+sf_sampling *sf_sampling_create(const sf_context *context, const sf_plan *plan)
+{
+    const size_t columns = columns_of(context), most = most_rows(context, plan);
+    if (most == 0) return NULL;
     sf_sampling *self = sf_alloc(1, sizeof *self);
     *self = (sf_sampling){context, sf_sampler_create(columns, most, context->team->threads),
                           .columns = columns};

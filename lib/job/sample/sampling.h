@@ -8,6 +8,9 @@
 
 typedef struct sf_sampling sf_sampling;
 
+/* What it takes on each rank, at most. */
+double sf_sampling_bytes(const sf_context *context, const sf_plan *plan);
+
 /* Null if the plan has no model of the whole table, or the rows do not suit. */
 sf_sampling *sf_sampling_create(const sf_context *context, const sf_plan *plan);
 void sf_sampling_destroy(sf_sampling *sampling);
@@ -26,7 +29,7 @@ void sf_sampling_end_pass(sf_sampling *sampling);
 void sf_sampling_save(sf_sampling *sampling, sf_record *state);
 sf_status sf_sampling_restore(sf_sampling *sampling, const sf_record *state, sf_error *error);
 
-/* Puts what the finished models make of the rows into their `results`. */
+/* Sums up what the finished models make of the rows, in their `results`. */
 void sf_sampling_conclude(const sf_sampling *sampling, sf_record *results);
 
 #endif

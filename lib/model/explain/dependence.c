@@ -7,7 +7,7 @@
 #include "core/sort.h"
 #include "model/trees/predictor.h"
 
-enum { MOST_FEATURES = 8, MOST_VALUES = 20, MOST_LEVELS = 10, MOST_ROWS = 256 };
+enum { MOST_FEATURES = 8, MOST_VALUES = 20, MOST_LEVELS = 10, FEWEST_ROWS = 16, MOST_ROWS = 256 };
 
 /* The index of the greatest score above 0, which it sets to 0; or SF_NOT_FOUND. */
 static size_t take_greatest(double *scores, size_t count)
@@ -129,7 +129,8 @@ sf_status sf_dependence_write(const sf_boosted_model *model, const sf_record *re
 
     const size_t shape[] = {chosen.starts[chosen.count], model->outputs},
                  count = sf_feature_rows_affordable(
-                     rows, MOST_ROWS, *shape * sf_trees_model_type.row_steps(results, false));
+                     rows, FEWEST_ROWS, MOST_ROWS,
+                     *shape * sf_trees_model_type.row_steps(results, false));
     double *means =
         sf_record_array(group, "prediction", SF_DOUBLES, model->outputs > 1 ? 2 : 1, shape)
             ->doubles;

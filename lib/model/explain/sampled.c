@@ -1,10 +1,9 @@
 #include "model/explain/sampled.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/memory.h"
-
-enum { STEPS_IN_SECOND = 1 << 30, FEWEST_ROWS = 16 };
 
 sf_tile sf_feature_rows_tile(const sf_feature_rows *rows, size_t first, size_t count)
 {
@@ -24,7 +23,25 @@ sf_tile sf_feature_rows_tile(const sf_feature_rows *rows, size_t first, size_t c
     return tile;
 }
 
-size_t sf_feature_rows_affordable(const sf_feature_rows *rows, size_t most, size_t steps)
+size_t sf_feature_rows_affordable(const sf_feature_rows *rows, size_t fewest, size_t most,
+                                  size_t steps)
 {
-    return sf_min(sf_min(rows->count, most), sf_max(STEPS_IN_SECOND / (steps + 1), FEWEST_ROWS));
+    return sf_min(sf_min(rows->count, most), sf_max(rows->steps / (steps + 1), fewest));
+}
+
+static bool says(const sf_record *model, const char *path, const char *text)
+{
+    const sf_record *found = sf_record_find(model, path);
+    return found && found->kind == SF_TEXTS && found->count == 1 && !strcmp(*found->texts, text);
+}
+
+size_t sf_central_output(const sf_record *model, size_t outputs)
+{
+    return says(model, "objective", "quantile") ? (outputs - 1) / 2 : 0;
+}
+
+bool sf_predicts_classes(const sf_record *model)
+{
+    const sf_record *classes = sf_record_find(model, "classes");
+    return (classes && classes->count > 0) || says(model, "family", "binomial");
 }

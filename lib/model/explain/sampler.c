@@ -31,6 +31,13 @@ sf_sampler *sf_sampler_create(size_t value_count, size_t most, size_t threads)
     return self;
 }
 
+/* A thread has room for two samples. Merging holds what is sent, what comes, and a sorted copy. */
+double sf_sampler_bytes(size_t value_count, size_t most, size_t threads)
+{
+    const size_t sample = STRATA * most * (SF_SAMPLED_VALUES + value_count) * sizeof(double);
+    return (double)((2 * threads + 3) * sample);
+}
+
 void sf_sampler_destroy(sf_sampler *sampler)
 {
     if (!sampler) return;

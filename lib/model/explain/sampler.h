@@ -15,6 +15,9 @@ typedef struct sf_sampler sf_sampler;
 /* It keeps at most `most` rows of either kind, each with so many values. */
 sf_sampler *sf_sampler_create(size_t value_count, size_t most, size_t threads);
 
+/* The most that such a sampler takes. */
+double sf_sampler_bytes(size_t value_count, size_t most, size_t threads);
+
 /* Accepts null. */
 void sf_sampler_destroy(sf_sampler *sampler);
 

@@ -1,4 +1,4 @@
-/* A sample of one fold's predictions for its own rows, which `report` plots. */
+/* A sample of one fold's predictions for its own rows, which the results sum up for `report`. */
 #ifndef SF_TREES_CHOOSE_FOLD_POINTS_H
 #define SF_TREES_CHOOSE_FOLD_POINTS_H
 
