@@ -8,7 +8,7 @@
 
 #include "core/error.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64, SMALL_PAGE = 4 << 10, HUGE_PAGE = 2 << 20 };
 
 static _Noreturn void out_of_memory(void)
 {
@@ -41,9 +41,12 @@ void *sf_alloc_aligned(size_t count, size_t size)
 
 void *sf_alloc_pages(size_t bytes)
 {
-    bytes = sf_round_up(byte_count(bytes, 1), HUGE_PAGE);
-    void *pages = sf_allocated(aligned_alloc(HUGE_PAGE, bytes));
-    (void)madvise(pages, bytes, MADV_HUGEPAGE); /* a hint: refusal costs only speed */
+    /* Clearing a huge page for a small array would take longer than a small job's work. */
+    const size_t page = bytes < HUGE_PAGE / 2 ? SMALL_PAGE : HUGE_PAGE;
+    bytes = sf_round_up(byte_count(bytes, 1), page);
+    void *pages = sf_allocated(aligned_alloc(page, bytes));
+    if (page == HUGE_PAGE)
+        (void)madvise(pages, bytes, MADV_HUGEPAGE); /* a hint: refusal costs only speed */
     return pages;
 }
 

@@ -138,55 +138,78 @@ static void place_threads(sf_team *team, hwloc_topology_t topology)
 
     const bool user_binds = getenv("OMP_PROC_BIND") || omp_get_num_places() > 0;
     const bool bound = !user_binds && sf_placement_apply(topology, &placement);
-    int64_t counts[] = {!(bound && placement.pinned), placement.oversubscribed};
-    sf_team_sum(team, counts, SF_COUNT(counts));
+    uint64_t maxima[] = {!(bound && placement.pinned), placement.oversubscribed, placement.threads};
+    sf_team_max(team, maxima, SF_COUNT(maxima));
     hwloc_bitmap_zero(granted);
     for (size_t thread = 0; thread < placement.threads; thread++)
         hwloc_bitmap_or(granted, granted, placement.cpus[thread]);
     hwloc_bitmap_list_asprintf(&team->cpus, granted);
     team->threads = placement.threads;
-    team->pinned = counts[0] == 0;
-    team->oversubscribed = counts[1] > 0;
+    team->pinned = maxima[0] == 0;
+    team->oversubscribed = maxima[1] > 0;
+    team->most_threads = maxima[2];
     sf_placement_clear(&placement);
     hwloc_bitmap_free(granted);
 }
 
 static bool has_launcher(void)
 {
-    static const char *const prefixes[] = {"PMI", "OMPI_COMM_", "SLURM_STEP", "PALS_", "ALPS_"};
+    static const char *const prefixes[] = {"PMI",   "OMPI_COMM_", "SLURM_STEP", "PALS_",
+                                           "ALPS_", "MPIRUN_",    "MPI_"};
     for (char **variable = environ; *variable; variable++)
         for (size_t i = 0; i < SF_COUNT(prefixes); i++)
             if (strncmp(*variable, prefixes[i], strlen(prefixes[i])) == 0) return true;
     return false;
 }
 
-/* Returns the level of support for threads. */
-static int start_mpi(void)
+/* As far as the launcher tells. Hydra, the mpiexec of MPICH, counts the ranks on this host. */
+static bool is_on_one_host(void)
 {
-    /* MPI has hwloc look for devices, and these would start every GPU driver on the node. */
+    const size_t ranks = environment_count("PMI_SIZE");
+    return !has_launcher() || (ranks > 0 && ranks == environment_count("MPI_LOCALNRANKS"));
+}
+
+/* Keeps MPI and hwloc from looking for what the job cannot use, which would take most of a small
+ * job's time. What the user has set stays. */
+static void narrow_discovery(void)
+{
+    /* The first would load ICU, and the others start every GPU driver on the node. */
     setenv("HWLOC_PLUGINS_BLACKLIST",
-           "hwloc_opencl,hwloc_gl,hwloc_cuda,hwloc_nvml,hwloc_rsmi,hwloc_levelzero", false);
-    /* A process alone needs no network, and looking for one takes half of a small job's time. */
-    const bool skips_devices = !has_launcher() && !getenv("HWLOC_COMPONENTS");
-    if (skips_devices) {
-        setenv("UCX_TLS", "self", false);
-        setenv("HWLOC_COMPONENTS", "-pci,-linux:pci,-linux:io", false);
-    }
+           "hwloc_xml_libxml,hwloc_opencl,hwloc_gl,hwloc_cuda,hwloc_nvml,hwloc_rsmi,"
+           "hwloc_levelzero",
+           false);
+    if (!is_on_one_host()) return;
+    /* The x86 component visits each CPU in turn, to ask it what Linux has already said. */
+    setenv("HWLOC_COMPONENTS", "-x86,-pci,-linux:pci,-linux:io", false);
+    setenv("UCX_TLS", has_launcher() ? "self,sm" : "self", false);
+}
+
+static bool has_started_mpi(void)
+{
+    int has_started;
+    MPI_Initialized(&has_started);
+    return has_started;
+}
+
+void sf_team_need_mpi(void)
+{
+    int level;
     /* Worker threads reach MPI through parallel HDF5, one at a time. Only the watchdog needs more.
      */
-    int level;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
-    if (skips_devices) unsetenv("HWLOC_COMPONENTS"); /* the choice of a GPU needs them */
-    return level;
+    if (!has_started_mpi()) MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
 }
 
 sf_status sf_team_start(sf_team **team, sf_error *error)
 {
     const double start_time = sf_clock();
-    const int level = start_mpi();
-    int rank, size;
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    narrow_discovery();
+    int rank = 0, size = 1, level = MPI_THREAD_MULTIPLE;
+    if (has_launcher()) {
+        sf_team_need_mpi();
+        MPI_Query_thread(&level);
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        MPI_Comm_size(MPI_COMM_WORLD, &size);
+    }
     *team = sf_alloc(1, sizeof **team);
     **team = (sf_team){.rank = (size_t)rank,
                        .size = (size_t)size,
@@ -236,7 +259,7 @@ void sf_team_stop(sf_team *team)
     if (!team) return;
     sf_team_check_order(team, (sf_call){__func__, 0, __builtin_return_address(0)});
     if (team->host_count > 1) fall_silent(team);
-    MPI_Finalize();
+    if (has_started_mpi()) MPI_Finalize();
     free(team->traffic);
     free(team->cpus);
     free(team);

@@ -81,6 +81,8 @@ sf_team sf_team_split(const sf_team *team, size_t index)
 {
     sf_team_check_order(team, (sf_call){__func__, 0, __builtin_return_address(0)});
     sf_team part = *team;
+    part.comm = MPI_COMM_NULL;
+    if (team->size == 1) return part;
     int rank, size;
     MPI_Comm_split(team->comm, narrow(index), narrow(team->rank), &part.comm);
     MPI_Comm_rank(part.comm, &rank);
@@ -92,7 +94,7 @@ sf_team sf_team_split(const sf_team *team, size_t index)
 
 void sf_team_disband(sf_team *part)
 {
-    MPI_Comm_free(&part->comm);
+    if (part->comm != MPI_COMM_NULL) MPI_Comm_free(&part->comm);
 }
 
 sf_status sf_team_agree(const sf_team *team, sf_error *error)
@@ -261,6 +263,10 @@ void *sf_team_exchange(const sf_team *team, const void *items, size_t size, cons
                        size_t *count)
 {
     sf_team_check_order(team, (sf_call){__func__, size, __builtin_return_address(0)});
+    if (team->size == 1) {
+        *count = starts[1] - starts[0];
+        return sf_copy(*count ? (const char *)items + starts[0] * size : items, *count, size);
+    }
     uint64_t *sent = sf_alloc(2 * team->size, sizeof *sent), *received = sent + team->size;
     for (size_t rank = 0; rank < team->size; rank++) sent[rank] = starts[rank + 1] - starts[rank];
     MPI_Request request;

@@ -28,19 +28,25 @@ typedef struct {
 typedef struct {
     size_t rank, size;
     size_t threads;      /* of this rank; other ranks may have another number */
+    size_t most_threads; /* of any rank */
     size_t host_ranks;   /* on this host */
     char *cpus;          /* that this rank runs on, as in 0-3,8 */
     double start_time;   /* by sf_clock */
     size_t host_count;   /* distinct host names */
     bool pinned;         /* on every rank, each thread has its own core or hardware thread */
     bool oversubscribed; /* on some host, threads outnumber hardware threads */
-    MPI_Comm comm;       /* for libraries that need one; their traffic is not counted */
+    MPI_Comm comm;       /* unused in a team of one */
     sf_traffic *traffic;
 } sf_team;
 
-/* Starts MPI, places the threads, and silences the log on all ranks but the first. Refuses a
- * launcher that MPI does not understand. `*team` must be stopped even after a failure. */
+/* Starts MPI if there is a launcher, places the threads, and silences the log on all ranks but the
+ * first. Refuses a launcher that MPI does not understand. `*team` must be stopped even after a
+ * failure. */
 sf_status sf_team_start(sf_team **team, sf_error *error);
+
+/* Not collective. Call this before a library that uses MPI by itself, since a team of one does
+ * without. */
+void sf_team_need_mpi(void);
 
 /* Accepts null. */
 void sf_team_stop(sf_team *team);

@@ -10,6 +10,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "runtime/signals.h"
+#include "runtime/waiting.h"
 
 enum { NANOSECONDS = 1000 * 1000 * 1000, IDLE_PAUSE = NANOSECONDS / 10, BUSY_PAUSE = 200 * 1000 };
 
@@ -129,9 +130,9 @@ static void *follow(void *argument)
 sf_watchdog *sf_watchdog_start(const sf_team *team, double deadline, sf_abandon *abandon,
                                void *context)
 {
-    int level;
-    MPI_Query_thread(&level);
-    if (team->size > 1 && level < MPI_THREAD_MULTIPLE) return NULL;
+    int level = MPI_THREAD_MULTIPLE;
+    if (team->size > 1) MPI_Query_thread(&level);
+    if (level < MPI_THREAD_MULTIPLE) return NULL;
 
     sf_team_check_order(team, (sf_call){__func__, 0, __builtin_return_address(0)});
     sf_watchdog *self = sf_alloc(1, sizeof *self);
@@ -140,9 +141,11 @@ sf_watchdog *sf_watchdog_start(const sf_team *team, double deadline, sf_abandon 
                           .abandon = abandon,
                           .context = context,
                           .grace = INFINITY};
-    MPI_Request request;
-    MPI_Comm_idup(team->comm, &self->comm, &request);
-    await(&request);
+    if (team->size > 1) {
+        MPI_Request request;
+        MPI_Comm_idup(team->comm, &self->comm, &request);
+        sf_await(&request);
+    }
 
     pthread_condattr_t steady;
     pthread_condattr_init(&steady);
@@ -174,6 +177,6 @@ void sf_watchdog_stop(sf_watchdog *watchdog)
     pthread_join(watchdog->thread, NULL);
     pthread_cond_destroy(&watchdog->wakeup);
     pthread_mutex_destroy(&watchdog->lock);
-    MPI_Comm_free(&watchdog->comm);
+    if (watchdog->team->size > 1) MPI_Comm_free(&watchdog->comm);
     free(watchdog);
 }

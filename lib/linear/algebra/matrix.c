@@ -20,6 +20,7 @@ sf_grid *sf_grid_create(const sf_team *team, size_t rows, size_t columns)
     assert(rows * columns <= team->size);
     sf_grid *grid = sf_alloc(1, sizeof *grid);
     *grid = (sf_grid){team, 0, (int)rows, (int)columns, -1, -1, 1};
+    sf_team_need_mpi();
     Cblacs_get(-1, 0, &grid->context);
     Cblacs_gridinit(&grid->context, "Row", grid->rows, grid->columns);
     if (team->rank < rows * columns)
