@@ -60,7 +60,9 @@ static double fit_bytes(const extent *of)
     const double gram = columns == of->columns && !sf_gram_is_wide(of->dense)
                             ? whole_gram_bytes(of)
                             : sf_gram_exact_bytes(of->context, columns);
-    return vectors + (double)pairs * gram + 3 * square_bytes(of->outputs * (columns + 1));
+    const double panels = sf_gram_panel_bytes(of->context, sf_min(columns, of->dense));
+    return vectors + panels + (double)pairs * (gram - panels) +
+           3 * square_bytes(of->outputs * (columns + 1));
 }
 
 static size_t fits_together(const extent *of)

@@ -19,7 +19,7 @@ enum { STRIPE = 16 };
 
 /* The block that a thread is in. */
 typedef struct {
-    double *panel;    /* [side][tile stride] */
+    double *panel;    /* [side][tile stride], unless the plan has panels */
     double *products; /* [side][side] */
     double *shifts;   /* [order] */
     double heaviest;  /* root of a weight where the shifts were chosen; 0 before any row */
@@ -41,11 +41,17 @@ static sf_summary_shape shape_of(size_t order)
     return (sf_summary_shape){.sums = sf_triangle(order) + order, .sum_bins = SUM_BINS};
 }
 
+double sf_gram_panel_bytes(const sf_context *context, size_t count)
+{
+    const size_t cells = (count + 1) * sf_tile_stride(context->table);
+    return (double)(context->team->threads * cells * sizeof(double));
+}
+
 double sf_gram_exact_bytes(const sf_context *context, size_t count)
 {
-    const size_t order = count + 1,
-                 each = order * (order + sf_tile_stride(context->table)) * sizeof(double);
-    return (double)(context->team->threads * each) + sf_summary_bytes(shape_of(order), 1);
+    const size_t order = count + 1, products = context->team->threads * order * order;
+    return (double)(products * sizeof(double)) + sf_gram_panel_bytes(context, count) +
+           sf_summary_bytes(shape_of(order), 1);
 }
 
 static void destroy(sf_gram *gram)
@@ -103,31 +109,39 @@ static void deposit(exact_gram *self, open_block *block, size_t thread)
     block->heaviest = 0;
 }
 
+static double *panel_of(exact_gram *self, size_t thread)
+{
+    double **shared = self->base.plan.panels;
+    double **panel = shared ? &shared[thread] : &self->blocks[thread].panel;
+    const size_t stride = sf_tile_stride(self->base.context->table);
+    if (!*panel) *panel = sf_alloc_aligned(self->side * stride, sizeof(double));
+    return *panel;
+}
+
 static void fold(sf_gram *gram, const sf_rows *rows, const double *roots)
 {
     exact_gram *self = (exact_gram *)gram;
     const sf_tile *tile = rows->tile;
     const size_t stride = sf_tile_stride(gram->context->table);
     open_block *block = &self->blocks[rows->thread];
-    if (!block->panel)
-        *block = (open_block){sf_alloc_aligned(self->side * stride, sizeof(double)),
-                              sf_alloc_aligned(self->side * self->side, sizeof(double)),
-                              sf_alloc(self->order, sizeof(double)), 0};
+    if (!block->products)
+        *block = (open_block){.products = sf_alloc_aligned(self->side * self->side, sizeof(double)),
+                              .shifts = sf_alloc(self->order, sizeof(double))};
+    double *panel = panel_of(self, rows->thread);
     const double heaviest = sf_gram_heaviest(tile, roots);
     if (block->heaviest > 0 && heaviest > SF_ROOT_RATIO * block->heaviest)
         deposit(self, block, rows->thread);
     if (block->heaviest == 0) {
         if (heaviest == 0) return;
         block->heaviest = heaviest;
-        sf_gram_choose_shifts(&gram->plan, tile, roots, block->panel, block->shifts);
+        sf_gram_choose_shifts(&gram->plan, tile, roots, panel, block->shifts);
     }
 
-    sf_gram_fill_panel(gram, tile, roots, block->shifts, block->panel, stride);
+    sf_gram_fill_panel(gram, tile, roots, block->shifts, panel, stride);
     if (self->divisor)
-        sf_blas_divide_right(tile->padded, gram->plan.count, self->divisor, block->panel, stride);
-    gram->context->kernels->gram(block->panel, stride, tile->padded, self->side, block->products);
-    if (self->follower.fold)
-        self->follower.fold(self->follower.context, rows, block->panel, stride);
+        sf_blas_divide_right(tile->padded, gram->plan.count, self->divisor, panel, stride);
+    gram->context->kernels->gram(panel, stride, tile->padded, self->side, block->products);
+    if (self->follower.fold) self->follower.fold(self->follower.context, rows, panel, stride);
     if (rows->closes_block) deposit(self, block, rows->thread);
 }
 

@@ -40,6 +40,9 @@ sf_gram *sf_gram_exact_create(const sf_context *context, sf_gram_plan plan,
 /* Not collective. Apart from the block-cyclic matrices. */
 double sf_gram_exact_bytes(const sf_context *context, size_t count);
 
+/* The part of that which matrices share if their plan has panels. */
+double sf_gram_panel_bytes(const sf_context *context, size_t count);
+
 /* Not collective. What has been merged; and a view of a saved matrix, without words if it is
  * unsound. */
 sf_sums *sf_gram_exact_total(sf_gram *gram);

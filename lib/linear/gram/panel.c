@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/bits.h"
 #include "core/memory.h"
+#include "kernels/losses.h"
 
 /* A shift is the mean of this many heavy rows: light ones may lie anywhere. */
 enum { SHIFT_ROWS = 32 };
@@ -24,9 +24,12 @@ static double choose_shift(const double *values, const size_t *rows, size_t coun
 
 double sf_gram_heaviest(const sf_tile *tile, const double *roots)
 {
-    uint64_t heaviest = 0; /* roots are not negative, so their bits order them */
-    for (size_t r = 0; r < tile->padded; r++) heaviest = sf_max(heaviest, sf_bits_of(roots[r]));
-    return sf_double_of(heaviest);
+    double lanes[SF_LANES] = {0}, heaviest = 0;
+    for (size_t r = 0; r < tile->padded; r += SF_LANES)
+        for (size_t lane = 0; lane < SF_LANES; lane++)
+            lanes[lane] = sf_at_least(roots[r + lane], lanes[lane]);
+    for (size_t lane = 0; lane < SF_LANES; lane++) heaviest = sf_at_least(lanes[lane], heaviest);
+    return heaviest;
 }
 
 void sf_gram_choose_shifts(const sf_gram_plan *plan, const sf_tile *tile, const double *roots,

@@ -27,6 +27,11 @@ typedef struct {
     /* Null, or what its first columns are. `column` is never asked for those of keyed blocks. */
     const sf_linear_terms *terms;
 
+    /* Null, or [threads] work space for matrices that have one plan and fold by turns, so that it
+     * stays in the cache. They allocate the items, which start as null, and the caller frees them.
+     */
+    double **panels;
+
     bool is_signed; /* a negative root stands for a negative weight; not if it is wide */
     bool subtracts; /* every weight counts as its negative; likewise */
 } sf_gram_plan;

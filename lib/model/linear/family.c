@@ -229,18 +229,24 @@ double sf_multinomial_weigh(size_t classes, const sf_kernels *kernels, const sf_
     double totals[SF_MAX_TILE_ROWS] = {0}, logarithms[SF_MAX_TILE_ROWS], deviance = 0;
     take_probabilities(classes, kernels, rows, totals);
     kernels->elementwise(SF_OP_LOG, totals, totals, totals, count, logarithms);
+    const double *weights = rows->weights, *targets = rows->targets;
     for (size_t r = 0; r < count; r++) {
-        const double weight = rows->weights[r];
-        double *own = rows->scores + (size_t)rows->targets[r] * count + r, others = 0;
-        if (weight > 0) deviance += 2 * weight * (logarithms[r] - *own);
-        /* The own class's score is the others' sum, since 1 − p would cancel. */
-        for (size_t k = 0; k < classes; k++) {
-            double *score = rows->scores + k * count + r;
-            *score = weight > 0 && score != own ? -weight * rows->means[k * count + r] : 0;
-            others -= *score;
-        }
-        *own = others;
+        const double own = rows->scores[(size_t)targets[r] * count + r];
+        if (weights[r] > 0) deviance += 2 * weights[r] * (logarithms[r] - own);
     }
+    /* The own class's score is the others' sum, since 1 − p would cancel. */
+    double others[SF_MAX_TILE_ROWS] = {0};
+    for (size_t k = 0; k < classes; k++) {
+        const double *means = rows->means + k * count, class = (double)k;
+        double *scores = rows->scores + k * count;
+#pragma omp simd
+        for (size_t r = 0; r < count; r++) {
+            const double score = -weights[r] * means[r];
+            scores[r] = (weights[r] > 0) & (targets[r] != class) ? score : 0;
+            others[r] -= scores[r];
+        }
+    }
+    for (size_t r = 0; r < count; r++) rows->scores[(size_t)targets[r] * count + r] = others[r];
     return deviance;
 }
 

@@ -63,12 +63,14 @@ sf_hessian *sf_hessian_create(const sf_glm *glm, sf_column_list columns)
 {
     sf_hessian *hessian = sf_alloc(1, sizeof *hessian);
     const size_t count = sf_max(glm->outputs * (glm->outputs - 1) / 2, 1);
-    *hessian = (sf_hessian){glm, columns, count, sf_alloc(count, sizeof(sf_gram *))};
+    *hessian = (sf_hessian){glm, columns, count, sf_alloc(count, sizeof(sf_gram *)),
+                            sf_alloc(glm->context->team->threads, sizeof(double *))};
     sf_gram_plan plan = {.grid = glm->grid,
                          .terms = columns.count == glm->columns ? glm->terms : NULL};
     plan.count = columns.count;
     plan.column = listed_column;
     plan.context = hessian;
+    plan.panels = hessian->panels;
     for (size_t i = 0; i < count; i++) hessian->grams[i] = sf_gram_create(glm->context, plan);
     return hessian;
 }
@@ -77,6 +79,8 @@ void sf_hessian_destroy(sf_hessian *hessian)
 {
     if (!hessian) return;
     for (size_t i = 0; i < hessian->gram_count; i++) sf_gram_destroy(hessian->grams[i]);
+    for (size_t t = 0; t < hessian->glm->context->team->threads; t++) free(hessian->panels[t]);
+    free(hessian->panels);
     free(hessian->grams);
     free(hessian->columns.items);
     free(hessian);

@@ -24,6 +24,7 @@ typedef struct {
     sf_column_list columns;
     size_t gram_count;
     sf_gram **grams;
+    double **panels; /* see sf_gram_plan */
 } sf_hessian;
 
 /* For sf_hessian_matrix. Takes over the list. */

@@ -292,6 +292,7 @@ sf_gram *sf_gram_keyed_create(const sf_context *context, sf_gram_plan plan)
                                 .grid = plan.grid,
                                 .column = dense_column,
                                 .context = self,
+                                .panels = plan.panels,
                                 .subtracts = plan.subtracts};
     self->dense =
         sf_gram_exact_create(context, dense, (sf_gram_follower){follow_panel, deposit, self});
