@@ -12,9 +12,6 @@
  * format added takes its absence for what the earlier format meant. */
 enum { SF_FORMAT_VERSION = 4 };
 
-/* No record nests deeper, but links in an edited file may go round in circles. */
-enum { SF_MAX_GROUP_DEPTH = 8 };
-
 /* The attribute of a dataset that is to be read piece by piece. */
 #define SF_BULK_MARK "bulk"
 

@@ -42,10 +42,15 @@ sf_content sf_archive_content(const char *path)
     return content;
 }
 
+/* Only a key from a subgroup of the input, which is stored under its path, nests deeper than usual.
+ * Links in an edited file may go round in circles, so only so many such groups are read. */
+enum { USUAL_DEPTH = 8, MOST_DEEP_GROUPS = 256 };
+
 typedef struct {
     size_t file_bytes;
     sf_dictionary contents;
     bool own_only, has_predictions;
+    size_t deep_groups; /* that have been met */
 } reading;
 
 /* Of predictions, only what describes them and what names their outputs comes into memory. */
@@ -59,7 +64,7 @@ static sf_stored_array_rules rules_for(const reading *self, const char *path, hi
                                    self->has_predictions && !describes && !names};
 }
 
-static bool get_members(const reading *self, hid_t group, const char *path, size_t depth,
+static bool get_members(reading *self, hid_t group, const char *path, size_t depth,
                         sf_record *record)
 {
     sf_strings names = {0};
@@ -73,7 +78,7 @@ static bool get_members(const reading *self, hid_t group, const char *path, size
         const H5I_type_t kind = sf_hdf_kind(object);
         if (kind == H5I_DATASET)
             read = sf_stored_array_read(object, rules_for(self, inner, object), record, name);
-        if (kind == H5I_GROUP && depth < SF_MAX_GROUP_DEPTH)
+        if (kind == H5I_GROUP && (depth < USUAL_DEPTH || self->deep_groups++ < MOST_DEEP_GROUPS))
             read = get_members(self, object, inner, depth + 1, sf_record_group(record, name));
         if (!read && !own && self->contents.count) {
             sf_record_remove(record, name);
@@ -91,7 +96,7 @@ static bool get_record(hid_t file, bool own_only, sf_record *record)
     hsize_t file_bytes = 0;
     H5Fget_filesize(file, &file_bytes);
     reading self = {file_bytes, sf_contents_read(file), own_only,
-                    content_of(file) == SF_PREDICTIONS};
+                    content_of(file) == SF_PREDICTIONS, 0};
     const bool read = get_members(&self, file, "", 0, record);
     sf_dictionary_clear(&self.contents);
     return read;

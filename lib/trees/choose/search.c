@@ -31,7 +31,7 @@ struct sf_tree_search {
 };
 
 /* Where a record holds something of a trial: its "curve" once it has ended, its "folds" until then,
- * or the news that it has "begun". These are no groups of groups, as files limit their depth. */
+ * or the news that it has "begun". */
 typedef struct {
     char text[48];
 } trial_path;
