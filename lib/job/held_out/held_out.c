@@ -5,6 +5,7 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "job/held_out/ids.h"
 #include "job/held_out/models.h"
 #include "job/setup.h"
 #include "store/disk/drafts.h"
@@ -16,7 +17,8 @@ typedef struct {
     sf_context context; /* the attempt's, with the levels */
     sf_levels levels;
     sf_section section; /* of the rows that are written */
-    sf_table written;   /* a shallow copy of the table, whose input is that section */
+    sf_held_out_ids ids;
+    sf_table written; /* a shallow copy of their table, as a list even if it is a cube */
 
     size_t model_count;
     sf_held_out_models *models;
@@ -58,25 +60,78 @@ static sf_status poll(void *context, const sf_slice *slice, sf_error *error)
 }
 
 /* Collective. */
-static sf_status run_pass(writer *self, const char *label, sf_fold *fold, sf_error *error)
+static sf_status read_blocks(writer *self, sf_table *table, sf_section section, sf_pass_plan plan,
+                             sf_error *error)
 {
-    const sf_context *context = &self->context;
-    bool *wanted = sf_wanted_columns(context->table, SF_LATER_READING, true);
-    const sf_pass_plan plan = {.label = label,
-                               .reading = {.wanted = wanted, .levels = self->levels.dictionaries},
-                               .holdout = &self->attempt->settings->holdout,
-                               .fold = fold,
-                               .safe_point = poll,
-                               .context = self};
+    plan.safe_point = poll;
+    plan.context = self;
     sf_ranges blocks = {0};
-    sf_ranges_add(&blocks, context->table->blocks[self->section]);
+    sf_ranges_add(&blocks, table->blocks[section]);
     sf_pass *pass =
-        sf_pass_create(context->team, context->table, context->kernels, plan, &blocks, 0);
+        sf_pass_create(self->context.team, table, self->context.kernels, plan, &blocks, 0);
     sf_pass_run(pass, error);
     sf_pass_destroy(pass);
     sf_ranges_clear(&blocks);
+    return error->status;
+}
+
+/* Collective. */
+static sf_status run_pass(writer *self, const char *label, sf_fold *fold, sf_error *error)
+{
+    bool *wanted = sf_wanted_columns(self->context.table, SF_LATER_READING, true);
+    const sf_pass_plan plan = {.label = label,
+                               .reading = {.wanted = wanted, .levels = self->levels.dictionaries},
+                               .holdout = &self->attempt->settings->holdout,
+                               .fold = fold};
+    read_blocks(self, self->context.table, self->section, plan, error);
     free(wanted);
     return error->status;
+}
+
+/* Collective. */
+static sf_status read_ids(writer *self, const char *label, sf_fold *fold, sf_error *error)
+{
+    const sf_schema *schema = &self->ids.table->schema;
+    if (sf_schema_first_copy(schema) == schema->count) return SF_OK;
+    const sf_pass_plan plan = {.label = label, .reading.wanted = self->ids.wanted, .fold = fold};
+    return read_blocks(self, self->ids.table, SF_INPUT, plan, error);
+}
+
+/* An sf_fold. */
+static sf_status measure_ids(void *context, const sf_rows *rows, sf_error *error)
+{
+    writer *self = context;
+    return sf_measurements_add(&self->ids.measurements, rows->tile, error);
+}
+
+/* An sf_fold. */
+static sf_status copy_ids(void *context, const sf_rows *rows, sf_error *error)
+{
+    const writer *self = context;
+    const sf_schema *schema = &self->written.schema;
+    const sf_tile *tile = rows->tile;
+    sf_predictions_open_tile(self->file, rows->thread, tile->first_row, tile->rows, error);
+    for (size_t c = sf_schema_first_copy(schema); !error->status && c < schema->count; c++)
+        sf_predictions_copy(self->file, rows->thread, c, tile->cells[c], sf_tile_column(tile, c),
+                            error);
+    return error->status;
+}
+
+/* Collective. */
+static sf_status open_ids(writer *self, sf_error *error)
+{
+    const sf_team *team = self->context.team;
+    sf_measurements *measurements = &self->ids.measurements;
+    if (sf_held_out_ids_open(&self->ids, team, self->context.table, self->section, error))
+        return error->status;
+    if (sf_measurements_are_needed(measurements)) {
+        if (read_ids(self, "measuring ids", measure_ids, error)) return error->status;
+        sf_measurements_merge(measurements, team);
+    }
+    sf_measurements_settle(measurements);
+    self->written = *self->ids.table;
+    self->written.schema.dimensions = (sf_strings){0};
+    return SF_OK;
 }
 
 static bool lacks_folds(const sf_held_out_models *models)
@@ -160,50 +215,35 @@ static sf_status predict(void *context, const sf_rows *rows, sf_error *error)
 /* Collective. */
 static sf_record *describe(const writer *self)
 {
-    const sf_table *table = self->context.table;
+    const sf_table *table = &self->written;
     sf_record *record = sf_record_create(), *run = sf_record_group(record, "run");
     sf_setup_describe(self->context.team, self->context.kernels, run);
     sf_record_put_text(run, "results", self->attempt->settings->output);
-    const size_t first = self->section == SF_INPUT ? 0 : table->input_count,
-                 count =
-                     self->section == SF_INPUT ? table->input_count : table->paths.count - first;
-    sf_record_put_texts(run, "files", &(sf_strings){table->paths.items + first, count});
-    int64_t *first_rows = sf_record_array(run, "first_row", SF_INTEGERS, 1, &count)->integers;
-    for (size_t i = 0; i < count; i++)
-        first_rows[i] = table->partitions[first + i].first_row - table->rows[self->section].begin;
+    sf_record_put_texts(run, "files", &table->paths);
+    int64_t *first_rows =
+        sf_record_array(run, "first_row", SF_INTEGERS, 1, &table->paths.count)->integers;
+    for (size_t i = 0; i < table->paths.count; i++) first_rows[i] = table->partitions[i].first_row;
     for (const sf_held_out_models *each = self->models; each < self->models + self->model_count;
          each++)
         sf_model_copy_labels(each->type, each->results, each->name, record);
     return record;
 }
 
-/* The rows are written as a list, even those of a cube, and no column is copied. */
-static sf_table section_as_table(const sf_table *table, sf_section section)
-{
-    const sf_range rows = table->rows[section], blocks = table->blocks[section];
-    sf_table part = *table;
-    part.schema.dimensions = (sf_strings){0};
-    part.schema.count = sf_schema_first_copy(&table->schema);
-    part.rows[SF_INPUT] = (sf_range){0, rows.end - rows.begin};
-    part.blocks[SF_INPUT] = (sf_range){0, blocks.end - blocks.begin};
-    part.rows[SF_VALIDATION] = part.blocks[SF_VALIDATION] = (sf_range){INT64_MAX, INT64_MAX};
-    return part;
-}
-
 /* Collective. */
 static sf_status write_draft(writer *self, const char *draft, sf_error *error)
 {
     sf_record *description = describe(self), *counts = sf_record_create();
-    self->written = section_as_table(self->context.table, self->section);
     shape_outputs(self);
     self->file = sf_predictions_create(
         self->context.team, (sf_predictions_plan){.name = self->attempt->settings->predictions,
                                                   .table = &self->written,
                                                   .outputs = self->shapes,
                                                   .output_count = self->shape_count,
+                                                  .heap_starts = self->ids.measurements.heap_starts,
                                                   .counts = counts});
     sf_predictions_start(self->file, draft, description, error);
     if (!error->status) run_pass(self, "predicting held-out rows", predict, error);
+    if (!error->status) read_ids(self, "copying ids", copy_ids, error);
     if (!error->status) sf_predictions_finish(self->file, error);
     sf_predictions_destroy(self->file);
     sf_record_destroy(counts);
@@ -238,6 +278,7 @@ sf_status sf_held_out_write(sf_attempt *attempt, sf_error *error)
                    .section = scores_files ? SF_VALIDATION : SF_INPUT};
     sf_pacer_unwatch(&attempt->pacer);
     if (open_models(&self, error)) sf_error_locate(error, "%s", settings->output);
+    if (!error->status) open_ids(&self, error);
     if (!error->status) find_folds(&self, error);
     if (!error->status) publish(&self, settings->predictions, error);
     if (!error->status)
@@ -245,6 +286,7 @@ sf_status sf_held_out_write(sf_attempt *attempt, sf_error *error)
                settings->predictions);
     for (size_t i = 0; i < self.shape_count; i++) free(self.shapes[i].path);
     for (size_t m = 0; m < self.model_count; m++) sf_held_out_models_close(&self.models[m]);
+    sf_held_out_ids_close(&self.ids);
     free(self.shapes);
     free(self.models);
     sf_levels_clear(&self.levels);
