@@ -26,7 +26,7 @@ typedef enum {
     VALIDATE,    /* when there is a validation set */
     DONE,
     SIGNED_ERRORS, /* before VALIDATE, when weights may be negative */
-    CALIBRATE      /* after VALIDATE, when that had yet to choose the ridges */
+    CALIBRATE      /* after VALIDATE, when that did not keep the errors */
 } phase;
 
 /* The frame keeps these counts of the validation rows. */
@@ -34,6 +34,14 @@ enum { SCORED = SF_FRAME_SPARE_COUNT, UNSCORED };
 
 /* Enough for sums that cancel as a double-double does. */
 enum { SUM_BINS = 6 };
+
+/* To keep the errors of more candidates would cost more than another pass for those of the best. */
+enum { MOST_SKETCHED_CANDIDATES = 32 };
+
+static size_t sketched_ridges(size_t ridges, size_t targets)
+{
+    return ridges * targets <= MOST_SKETCHED_CANDIDATES ? ridges : 1;
+}
 
 typedef struct {
     const sf_context *context;
@@ -47,7 +55,7 @@ typedef struct {
     sf_summary coverage;      /* of the validation rows */
     sf_summary sums;          /* of the present phase */
     sf_score_sketch *sketch;  /* of the errors on the validation rows, once they are scored */
-    size_t *best_ridges;      /* [targets] while it calibrates */
+    size_t *best_ridges;      /* [targets] once the validation rows have chosen */
 } linear;
 
 /* Whether it works on dense matrices of that size. Even keyed blocks may come to a dense second
@@ -88,6 +96,11 @@ static bool is_scoring(const linear *self)
     return self->phase == VALIDATE || self->phase == CALIBRATE;
 }
 
+static bool sketches_all(const linear *self)
+{
+    return sketched_ridges(self->fit.ridges, self->fit.targets) == self->fit.ridges;
+}
+
 static void choose_ridges(linear *self)
 {
     const sf_fit *fit = &self->fit;
@@ -111,7 +124,9 @@ static void enter_phase(linear *self, int64_t next)
     if (next == DONE) return;
     if (is_scoring(self)) {
         sf_score_sketch_destroy(self->sketch);
-        self->sketch = sf_score_sketch_create(self->fit.targets, self->context->team->threads);
+        self->sketch = sf_score_sketch_create_choices(
+            next == VALIDATE ? sketched_ridges(self->fit.ridges, self->fit.targets) : 1,
+            self->fit.targets, self->context->team->threads);
     }
     if (keeps_scores) return;
     const size_t sums = next == POLISH     ? sf_residual_sum_count(&self->fit)
@@ -190,7 +205,7 @@ static sf_status score(const linear *self, const sf_rows *rows, sf_error *error)
     counts[SCORED] += chosen.used;
     counts[UNSCORED] += chosen.dropped;
     return sf_fold_scores(&self->fit, rows, roots, &self->sums.lanes[rows->thread].sums,
-                          self->fit.ridges == 1 ? self->sketch : NULL, error);
+                          sketches_all(self) ? self->sketch : NULL, error);
 }
 
 static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
@@ -263,7 +278,7 @@ static phase next_phase(const linear *self)
     if (self->phase < POLISH && sf_fit_rough_count(&self->fit) > 0) return POLISH;
     if (self->phase <= POLISH && sf_signed_errors_are_wanted(&self->fit)) return SIGNED_ERRORS;
     if (!is_scoring(self)) return self->context->has_validation ? VALIDATE : DONE;
-    /* A pass that began in format 1 or 2 has also missed some errors. */
+    /* A pass that began in an earlier format may also have missed some errors. */
     const bool has_all =
         sf_score_sketch_count(self->sketch, 0) == self->frame.counts.total.counts[SCORED];
     return has_all || self->phase == CALIBRATE ? DONE : CALIBRATE;
@@ -281,7 +296,9 @@ static sf_status advance(void *task, sf_error *error)
     if (next == SECOND_GRAM)
         sf_log("linear: one pass would lose digits on these columns; taking a second");
     if (next == POLISH) sf_log("linear: taking a pass to polish the last digits");
-    if (next == CALIBRATE) choose_ridges(self);
+    if (self->phase == VALIDATE) choose_ridges(self);
+    if (self->phase == VALIDATE && next == DONE)
+        sf_score_sketch_choose(self->sketch, self->fit.targets, self->best_ridges);
     enter_phase(self, next);
     return SF_OK;
 }
@@ -298,6 +315,12 @@ static sf_status absorb(linear *self, const sf_saved_state *saved, sf_error *err
     return error->status;
 }
 
+/* Format 3 has no errors of several ridges, but an empty sketch under the usual name. */
+static const char *sketch_name(const linear *self)
+{
+    return self->phase == VALIDATE && self->fit.ridges > 1 ? "ridge_sketch" : "sketch";
+}
+
 static void save(const void *task, sf_state_kind kind, sf_record *state)
 {
     const linear *self = task;
@@ -308,7 +331,7 @@ static void save(const void *task, sf_state_kind kind, sf_record *state)
     sf_summary_save(&self->sums, state, "sums");
     sf_summary_save(&self->coverage, state, "coverage");
     sf_fit_save(&self->fit, sf_record_group(state, "fit"));
-    if (self->sketch) sf_score_sketch_save(self->sketch, sf_record_group(state, "sketch"));
+    if (self->sketch) sf_score_sketch_save(self->sketch, sf_record_group(state, sketch_name(self)));
     if (self->errors) sf_signed_errors_save(self->errors, state);
     if (self->second_gram) sf_gram_save(self->second_gram, sf_record_group(state, "second_gram"));
 }
@@ -334,7 +357,7 @@ static sf_status restore(void *task, const sf_saved_state *saved, sf_error *erro
     if (self->errors) return sf_signed_errors_restore(self->errors, state, error);
     if (sf_summary_restore(&self->sums, state, "sums", error)) return error->status;
     if (reached == CALIBRATE) choose_ridges(self);
-    const sf_record *sketch = sf_record_find(state, "sketch");
+    const sf_record *sketch = sf_record_find(state, sketch_name(self));
     if (sketch && self->sketch) sf_score_sketch_restore(self->sketch, sketch, error);
     if (!self->second_gram) return error->status;
     return sf_gram_absorb(self->second_gram, sf_record_find(state, "second_gram"),
@@ -372,12 +395,13 @@ static double memory(const sf_context *context, const void *settings, size_t ran
     sf_design design;
     const bool is_known = sf_frame_foresee(context, settings, &design);
     const size_t count = is_known ? design.count : schema->feature_count,
-                 candidates =
-                     ((const sf_linear_settings *)settings)->ridges.count * schema->target_count;
+                 ridges = ((const sf_linear_settings *)settings)->ridges.count,
+                 candidates = ridges * schema->target_count;
     /* The solve takes one more matrix. A dense second pass takes four, if it comes to that. */
     double bytes = 4 * (double)(candidates * count * sizeof(double));
     if (context->has_validation)
-        bytes += sf_score_sketch_bytes(schema->target_count, context->team->threads);
+        bytes += (double)sketched_ridges(ridges, schema->target_count) *
+                 sf_score_sketch_bytes(schema->target_count, context->team->threads);
     if (is_known)
         bytes += sf_design_gram_bytes(context, &design, ranks) + sf_bases_bytes(context, &design) +
                  (design.keyed_count ? sf_elimination_bytes(context, &design) : 0);

@@ -92,7 +92,7 @@ sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *r
             const double residual = targets[r] - predictions[r];
             if (!(fabs(residual) <= largest_residual))
                 return refuse_residual(fit, t, sf_tile_row(tile, r), residual, error);
-            if (sketch) sf_score_sketch_add(sketch, rows->thread, t, fabs(residual));
+            if (sketch) sf_score_sketch_add(sketch, rows->thread, candidate, fabs(residual));
             square += rows->validation[r] * residual * residual;
             constant_square += rows->validation[r] * (net[r] - mean) * (net[r] - mean);
             weight += rows->validation[r];

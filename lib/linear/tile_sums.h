@@ -17,7 +17,7 @@ size_t sf_residual_sum_count(const sf_fit *fit);
 void sf_fold_residuals(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums);
 
 /* The errors of every candidate on the validation rows that can be scored. `sketch` may be null;
- * if there is one ridge, it can take their sizes. */
+ * else it takes their sizes, with a choice for each ridge. */
 size_t sf_score_sum_count(const sf_fit *fit);
 sf_status sf_fold_scores(const sf_fit *fit, const sf_rows *rows, const double *roots, sf_sums *sums,
                          sf_score_sketch *sketch, sf_error *error);

@@ -36,18 +36,35 @@ static size_t room_for(size_t targets)
     return room;
 }
 
+sf_score_sketch *sf_score_sketch_create_choices(size_t choices, size_t targets, size_t threads)
+{
+    const sf_score_sketch sketch = {choices * targets, threads, room_for(targets),
+                                    sf_alloc(choices * targets, sizeof(bucket_table)),
+                                    sf_alloc(threads * choices * targets, sizeof(bucket_table))};
+    return sf_copy(&sketch, 1, sizeof sketch);
+}
+
 sf_score_sketch *sf_score_sketch_create(size_t targets, size_t threads)
 {
-    const sf_score_sketch sketch = {targets, threads, room_for(targets),
-                                    sf_alloc(targets, sizeof(bucket_table)),
-                                    sf_alloc(threads * targets, sizeof(bucket_table))};
-    return sf_copy(&sketch, 1, sizeof sketch);
+    return sf_score_sketch_create_choices(1, targets, threads);
 }
 
 static void clear(bucket_table *tables, size_t count)
 {
     for (size_t i = 0; i < count; i++) free(tables[i].slots);
     memset(tables, 0, count * sizeof *tables);
+}
+
+void sf_score_sketch_choose(sf_score_sketch *sketch, size_t targets, const size_t *chosen)
+{
+    for (size_t t = 0; t < targets; t++) {
+        const bucket_table first = sketch->total[t];
+        sketch->total[t] = sketch->total[chosen[t] * targets + t];
+        sketch->total[chosen[t] * targets + t] = first;
+    }
+    clear(sketch->total + targets, sketch->targets - targets);
+    clear(sketch->lanes, sketch->threads * sketch->targets);
+    sketch->targets = targets;
 }
 
 void sf_score_sketch_destroy(sf_score_sketch *sketch)

@@ -15,6 +15,11 @@ typedef struct sf_score_sketch sf_score_sketch;
 
 sf_score_sketch *sf_score_sketch_create(size_t targets, size_t threads);
 
+/* For scores of which only some will matter: it has `choices` times the targets, choice by choice,
+ * until sf_score_sketch_choose keeps the `chosen` one, [targets], of each target's in the total. */
+sf_score_sketch *sf_score_sketch_create_choices(size_t choices, size_t targets, size_t threads);
+void sf_score_sketch_choose(sf_score_sketch *sketch, size_t targets, const size_t *chosen);
+
 /* Accepts null. */
 void sf_score_sketch_destroy(sf_score_sketch *sketch);
 
