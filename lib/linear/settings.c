@@ -112,7 +112,7 @@ static const sf_setting linear_rows[] = {
     {"link",        "",      &sf_choice_setting,  AT(link),        SF_FIXED,
      {.choice = sf_link_name}},
     {"power",       "1.5",   &sf_number_setting,  AT(power),       SF_FIXED,
-     {.lowest = 1, .highest = 10}},
+     {.lowest = 1, .highest = SF_MOST_TWEEDIE_POWER}},
     {"lambda",      "",      &lambda_setting,     AT(lambda),      SF_FIXED,
      {.highest = 1e30}},
     {"l1_ratio",    "1",     &sf_number_setting,  AT(l1_ratio),    SF_FIXED,

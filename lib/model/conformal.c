@@ -8,26 +8,109 @@
 
 #include "core/memory.h"
 #include "kernels/losses.h"
+#include "model/linear/family.h"
 
-static const char *const kind_names[SF_UNIT_KINDS] = {"power", "deviation", "quantiles"};
+static const char *const kind_names[SF_UNIT_KINDS] = {"power", "deviation", "quantiles",
+                                                      "quantile_tails"};
 
-/* Quantiles can coincide, and a unit of 0 would make a score infinite. So the unit on one side is
- * at least such a part of the quantiles' whole range, and of that of the constant model. Results
- * depend on these. */
-enum { OWN_RANGE_PARTS = 16, CONSTANT_RANGE_PARTS = 1024 };
+/* Quantiles can coincide, as on a target that is mostly 0. A miss would then count as very many
+ * units, which would blow up the intervals of all other rows. So beyond the quantiles, a row's unit
+ * is kept between these multiples of the usual one. Results depend on these. */
+static const double least_tail = 0.5, greatest_tail = 1.5;
 
-/* Of a linear Tweedie model. */
-enum { MOST_POWER = 10 };
+/* In format 3, a unit is at least such a part of the quantiles' range. */
+enum { OWN_RANGE_PARTS = 16 };
 
-sf_interval_form sf_interval_form_of(sf_response response, const double *base_margins)
+/* On one side of the centre. */
+typedef struct {
+    double first, later;
+} unit;
+
+typedef struct {
+    double centre;
+    unit below, above;
+} units;
+
+static unit unit_to_quantile(sf_interval_form form, double distance, double range)
 {
-    const size_t outputs = response.outputs;
-    if (response.alphas) {
-        const double least = (base_margins[outputs - 1] - *base_margins) / CONSTANT_RANGE_PARTS;
-        return (sf_interval_form){SF_UNIT_QUANTILES, outputs, least > 0 ? least : 1};
+    if (form.kind == SF_UNIT_QUANTILE_TAILS)
+        return (unit){distance, sf_clamp(distance, least_tail * form.parameter,
+                                         greatest_tail * form.parameter)};
+    const double size = fmax(distance, fmax(range / OWN_RANGE_PARTS, form.parameter));
+    return (unit){size, size};
+}
+
+static units units_of(sf_interval_form form, const double *predictions)
+{
+    if (form.kind == SF_UNIT_DEVIATION || form.kind == SF_UNIT_POWER) {
+        const double size = form.kind == SF_UNIT_DEVIATION ? predictions[1]
+                            : form.parameter > 0
+                                ? sf_exp(form.parameter / 2 * sf_log_target(*predictions))
+                                : 1;
+        return (units){*predictions, {size, size}, {size, size}};
     }
+    const size_t last = form.outputs - 1;
+    const double centre = predictions[last / 2] / 2 + predictions[(last + 1) / 2] / 2,
+                 range = predictions[last] - *predictions;
+    return (units){centre, unit_to_quantile(form, centre - *predictions, range),
+                   unit_to_quantile(form, predictions[last] - centre, range)};
+}
+
+/* These two are each other's inverses. */
+static double units_in(unit own, double distance)
+{
+    if (own.first != own.later && distance > own.first)
+        return 1 + (distance - own.first) / own.later;
+    return distance == 0 ? 0 : distance / own.first;
+}
+
+static double distance_of(unit own, double count)
+{
+    return own.first != own.later && count > 1 ? own.first + (count - 1) * own.later
+                                               : count * own.first;
+}
+
+double sf_conformal_score(sf_interval_form form, const double *predictions, double target)
+{
+    const units own = units_of(form, predictions);
+    return units_in(target < own.centre ? own.below : own.above, fabs(target - own.centre));
+}
+
+enum { HALF_RANGES, MISSES, ZEROS, NEGATIVES, QUANTILE_SUMS };
+
+/* An sf_block_measure of a model of quantiles, with its response. */
+static void measure_quantiles(const void *context, const sf_observation_block *block, double *sums)
+{
+    const sf_response *response = context;
+    double quantiles[SF_MAX_CLASSES] = {0};
+    for (size_t r = 0; r < block->count; r++) {
+        sf_response_apply(*response, block->margins + r, block->stride, 1, quantiles);
+        sums[HALF_RANGES] += (quantiles[response->outputs - 1] - *quantiles) / 2;
+        sums[MISSES] += fabs(block->targets[r] - *quantiles);
+        sums[ZEROS] += block->targets[r] == 0;
+        sums[NEGATIVES] += block->targets[r] < 0;
+    }
+}
+
+/* Collective. Notes the signs of the targets, and returns the usual unit. Where all quantiles
+ * coincide, any size would give the same intervals but for rounding. */
+static double survey_quantiles(sf_calibration *self, const sf_metric_input *rows)
+{
+    sf_wide sums[QUANTILE_SUMS];
+    sf_observations_sum(rows->observations, measure_quantiles, &rows->response, sums,
+                        QUANTILE_SUMS);
+    self->has_zeros |= sf_wide_value(sums[ZEROS]) > 0;
+    self->has_negatives |= sf_wide_value(sums[NEGATIVES]) > 0;
+    const sf_wide count = sf_wide_of_integer(sf_observations_rows(rows->observations));
+    const double half_range = sf_wide_ratio(sums[HALF_RANGES], count),
+                 miss = sf_wide_ratio(sums[MISSES], count);
+    return half_range > 0 ? half_range : miss > 0 ? miss : 1;
+}
+
+static sf_interval_form form_of_mean(sf_response response)
+{
     switch (response.objective->loss) {
-    case SF_LOSS_GAUSSIAN: return (sf_interval_form){SF_UNIT_DEVIATION, outputs, 0};
+    case SF_LOSS_GAUSSIAN: return (sf_interval_form){SF_UNIT_DEVIATION, response.outputs, 0};
     case SF_LOSS_POISSON: return (sf_interval_form){SF_UNIT_POWER, 1, 1};
     case SF_LOSS_GAMMA: return (sf_interval_form){SF_UNIT_POWER, 1, 2};
     case SF_LOSS_TWEEDIE: return (sf_interval_form){SF_UNIT_POWER, 1, response.parameter};
@@ -35,51 +118,29 @@ sf_interval_form sf_interval_form_of(sf_response response, const double *base_ma
     }
 }
 
-typedef struct {
-    double centre, below, above;
-} units;
-
-static units units_of(sf_interval_form form, const double *predictions)
+void sf_calibration_observe(sf_calibration *calibration, const sf_metric_input *rows)
 {
-    if (form.kind == SF_UNIT_DEVIATION)
-        return (units){predictions[0], predictions[1], predictions[1]};
-    if (form.kind == SF_UNIT_POWER) {
-        const double unit =
-            form.parameter > 0 ? sf_exp(form.parameter / 2 * sf_log_target(*predictions)) : 1;
-        return (units){*predictions, unit, unit};
-    }
-    const size_t last = form.outputs - 1;
-    const double centre = predictions[last / 2] / 2 + predictions[(last + 1) / 2] / 2;
-    const double least = fmax((predictions[last] - *predictions) / OWN_RANGE_PARTS, form.parameter);
-    return (units){centre, fmax(centre - *predictions, least),
-                   fmax(predictions[last] - centre, least)};
-}
-
-double sf_conformal_score(sf_interval_form form, const double *predictions, double target)
-{
-    const units own = units_of(form, predictions);
-    return fabs(target - own.centre) / (target < own.centre ? own.below : own.above);
-}
-
-sf_score_sketch *sf_conformal_begin(const sf_objective *objective, const sf_team *team)
-{
-    return sf_objective_has_classes(objective) ? NULL : sf_score_sketch_create(1, team->threads);
-}
-
-void sf_conformal_observe(sf_score_sketch *sketch, sf_interval_form form,
-                          const sf_metric_input *rows)
-{
-    if (!sketch) return;
+    sf_calibration *self = calibration;
     const sf_observations *observations = rows->observations;
+    const sf_response response = rows->response;
+    if (sf_objective_has_classes(response.objective)) return;
+    const sf_interval_form form = response.alphas
+                                      ? (sf_interval_form){SF_UNIT_QUANTILE_TAILS, response.outputs,
+                                                           survey_quantiles(self, rows)}
+                                      : form_of_mean(response);
+    if (!self->sketch) {
+        self->sketch = sf_score_sketch_create(1, observations->team->threads);
+        self->form = form;
+    }
 #pragma omp parallel for num_threads(observations->team->threads)
     for (size_t b = 0; b < observations->block_count; b++) {
         const sf_observation_block *block = &observations->blocks[b];
         const size_t thread = (size_t)omp_get_thread_num();
         double responses[SF_MAX_CLASSES] = {0};
         for (size_t r = 0; r < block->count; r++) {
-            sf_response_apply(rows->response, block->margins + r, block->stride, 1, responses);
-            sf_score_sketch_add(sketch, thread, 0,
-                                sf_conformal_score(form, responses, block->targets[r]));
+            sf_response_apply(response, block->margins + r, block->stride, 1, responses);
+            sf_score_sketch_add(self->sketch, thread, 0,
+                                sf_conformal_score(self->form, responses, block->targets[r]));
         }
     }
 }
@@ -93,13 +154,15 @@ void sf_conformal_save(const sf_score_sketch *sketch, sf_interval_form form, sf_
     sf_score_sketch_save(sketch, group);
 }
 
-void sf_conformal_finish(sf_score_sketch *sketch, sf_interval_form form, const sf_team *team,
-                         sf_record *results)
+void sf_calibration_finish(sf_calibration *calibration, const sf_team *team, sf_record *results)
 {
-    if (!sketch) return;
-    sf_score_sketch_merge(sketch, team);
-    sf_conformal_save(sketch, form, results);
-    sf_score_sketch_destroy(sketch);
+    if (!calibration->sketch) return;
+    sf_score_sketch_merge(calibration->sketch, team);
+    sf_conformal_save(calibration->sketch, calibration->form, results);
+    if (calibration->has_zeros && !calibration->has_negatives)
+        sf_record_put_double(results, SF_CONFORMAL_GROUP "/least", 0);
+    sf_score_sketch_destroy(calibration->sketch);
+    *calibration = (sf_calibration){0};
 }
 
 static sf_status refuse_uncalibrated(const sf_record *results, sf_error *error)
@@ -130,7 +193,7 @@ static sf_status load_form(const sf_record *group, sf_interval_form *form, sf_er
     form->parameter = sf_record_double(group, "parameter", error);
     while (form->kind < SF_UNIT_KINDS && strcmp(kind_names[form->kind], name) != 0) form->kind++;
     const bool suits = form->kind == SF_UNIT_POWER
-                           ? form->parameter <= MOST_POWER
+                           ? form->parameter <= SF_MOST_TWEEDIE_POWER
                            : form->kind < SF_UNIT_KINDS && form->outputs > 1;
     return suits && form->parameter >= 0 ? error->status
                                          : sf_record_reject(SF_CONFORMAL_GROUP "/unit", error);
@@ -160,6 +223,9 @@ sf_status sf_intervals_load(const sf_record *results, size_t outputs, double lev
     if (!group) return refuse_uncalibrated(results, error);
     intervals->form.outputs = outputs;
     if (load_form(group, &intervals->form, error)) return error->status;
+    const bool is_positive = intervals->form.kind == SF_UNIT_POWER && intervals->form.parameter > 0;
+    intervals->least = is_positive ? 0 : -INFINITY;
+    if (sf_record_find(group, "least")) intervals->least = sf_record_double(group, "least", error);
     const size_t targets = sf_interval_targets(intervals->form);
     sf_score_sketch *sketch = sf_score_sketch_create(targets, 0);
     intervals->reaches = sf_alloc(targets, sizeof *intervals->reaches);
@@ -171,9 +237,11 @@ sf_status sf_intervals_load(const sf_record *results, size_t outputs, double lev
 }
 
 /* A target whose score is just the reach must lie inside, however the bound is rounded. */
-static double widened(double distance, double centre)
+static double reach_of(unit own, double count, double centre)
 {
-    return distance + 4 * DBL_EPSILON * (distance + fabs(centre));
+    const double distance = distance_of(own, count);
+    const double slack = own.first != own.later && count >= 1 ? own.later : 0;
+    return distance + 4 * DBL_EPSILON * (distance + fabs(centre) + slack);
 }
 
 void sf_intervals_apply(const sf_intervals *intervals, const double *predictions, size_t rows,
@@ -181,13 +249,12 @@ void sf_intervals_apply(const sf_intervals *intervals, const double *predictions
 {
     const sf_interval_form form = intervals->form;
     const size_t targets = sf_interval_targets(form);
-    const double least = form.kind == SF_UNIT_POWER && form.parameter > 0 ? 0 : -INFINITY;
     for (size_t r = 0; r < rows; r++)
         for (size_t t = 0; t < targets; t++, lower++, upper++) {
             const units own = units_of(form, predictions + r * form.outputs + t);
-            const double low = own.centre - widened(intervals->reaches[t] * own.below, own.centre),
-                         high = own.centre + widened(intervals->reaches[t] * own.above, own.centre);
-            *lower = isnan(low) ? NAN : fmax(low, least);
-            *upper = isnan(high) ? NAN : fmax(high, least);
+            const double low = own.centre - reach_of(own.below, intervals->reaches[t], own.centre),
+                         high = own.centre + reach_of(own.above, intervals->reaches[t], own.centre);
+            *lower = isnan(low) ? NAN : fmax(low, intervals->least);
+            *upper = isnan(high) ? NAN : fmax(high, intervals->least);
         }
 }

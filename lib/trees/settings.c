@@ -172,7 +172,8 @@ static sf_status complete_preset(sf_tree_settings *settings, sf_job_facts job, s
                          : SF_OK;
     if (sf_search_is_wanted(&settings->search))
         return sf_fail(error, SF_INVALID,
-                       "[trees] preset and [search] would both choose the settings; keep one");
+                       "[trees] preset and [search] would both choose the settings; remove "
+                       "[search] to let the preset choose, or remove the preset to search");
     for (size_t key = 0; !is_listed && preset_key_name(key); key++)
         if (!sf_setting_is_given(&sf_trees_section, job, preset_key_name(key)))
             settings->left_to_preset |= 1U << key;
@@ -192,6 +193,10 @@ static sf_status complete(void *values, sf_job_facts job, sf_error *error)
     if (sf_check_unsigned("trees", job, error)) return error->status;
     sf_tree_settings *settings = values;
     if (complete_alphas(settings, error)) return error->status;
+    for (sf_loss loss = 0; sf_objective_name(loss); loss++)
+        if (sf_parameter_key(loss) &&
+            sf_setting_is_given(&sf_trees_section, job, sf_parameter_key(loss)))
+            settings->given_parameters |= 1U << loss;
     settings->validation_share = job.validation_share;
     settings->folds = job.folds;
     settings->fold_seed = job.seed;

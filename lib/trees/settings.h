@@ -16,6 +16,7 @@ typedef struct {
     int objective;       /* an index into sf_objectives, or −1 to follow the target's type */
     sf_numbers alphas;   /* for quantile; they rise */
     double delta, power; /* for huber and tweedie */
+    unsigned given_parameters; /* a bit for each loss whose setting the job gives */
     int64_t rounds, early_stopping, bins, seed;
     int64_t max_depth, max_leaves; /* 0 for no limit */
     int64_t random_cuts;           /* 0 to try every cut */
@@ -48,6 +49,17 @@ static inline sf_tree_settings sf_tree_settings_corner(const sf_tree_settings *s
     sf_tree_settings corner = *settings;
     sf_search_apply_corner(&settings->search, greatest, &corner);
     return corner;
+}
+
+/* Of the setting that the loss takes, or null. */
+static inline const char *sf_parameter_key(sf_loss loss)
+{
+    switch (loss) {
+    case SF_LOSS_QUANTILE: return "alpha";
+    case SF_LOSS_HUBER: return "delta";
+    case SF_LOSS_TWEEDIE: return "power";
+    default: return NULL;
+    }
 }
 
 /* The setting that the loss takes. That of `gaussian` follows from its starting margins instead. */

@@ -36,6 +36,16 @@ typedef struct {
     sf_record *scores;
 } trees;
 
+/* Each of these settings belongs to one objective, which a job may have meant to name. */
+static void warn_of_unused_parameters(const sf_tree_settings *settings)
+{
+    for (int loss = 0; sf_objective_name((size_t)loss); loss++)
+        if (settings->given_parameters >> loss & 1 && loss != settings->objective)
+            sf_log(
+                "warning: [trees] %s has no effect without objective = %s; add that, or remove it",
+                sf_parameter_key((sf_loss)loss), sf_objective_name((size_t)loss));
+}
+
 static sf_status check(const sf_context *context, const void *own_settings, sf_error *error)
 {
     const sf_tree_settings *settings = own_settings;
@@ -61,9 +71,12 @@ static sf_status check(const sf_context *context, const void *own_settings, sf_e
                        "[trees] max_depth is 0, for no limit, which needs max_leaves");
     if (settings->device == SF_DEVICE_GPU &&
         sf_tree_settings_corner(settings, true).random_cuts > 0)
-        return sf_fail(error, SF_INVALID,
-                       "a GPU tries every cut, so [trees] device = gpu needs random_cuts = 0, also "
-                       "with a preset");
+        return sf_fail(
+            error, SF_INVALID,
+            "%s random cuts, and a GPU can only try every cut; set [trees] device = cpu, "
+            "or random_cuts = 0",
+            settings->preset != SF_NO_PRESET ? "the preset may draw" : "this job draws");
+    warn_of_unused_parameters(settings);
     if (sf_folding_check(context->table, error)) return error->status;
     double *directions = sf_alloc(schema->feature_count, sizeof *directions);
     sf_monotone_directions(&settings->monotone, schema, directions, error);
@@ -201,11 +214,24 @@ static void finish_survey(trees *self)
     leave_survey(self);
 }
 
+/* Collective. The folds of a preset are dealt, so they fail only for want of rows. */
+static sf_status advance_folding(const trees *self, sf_error *error)
+{
+    const size_t folds = self->settings->preset_folds;
+    if (folds == 0) return sf_folding_advance(self->folding, error);
+    if (sf_folding_advance(self->folding, &(sf_error){0}) == SF_OK) return SF_OK;
+    return sf_fail(
+        error, SF_INVALID,
+        "[trees] preset holds some rows out to choose the settings, and so needs at least "
+        "%zu rows with a target; remove it, or give the job more rows",
+        folds);
+}
+
 /* Collective. */
 static sf_status end_pass(trees *self, sf_error *error)
 {
     if (self->sketch && sf_target_settle(&self->target, error)) return error->status;
-    if (is_finding_folds(self) && sf_folding_advance(self->folding, error)) return error->status;
+    if (is_finding_folds(self) && advance_folding(self, error)) return error->status;
     if (self->sketch) finish_survey(self);
     begin_load_if_ready(self);
     return SF_OK;
@@ -220,11 +246,9 @@ static sf_use judged_use(const trees *self)
 /* Collective. */
 static void calibrate(const trees *self, const sf_metric_input *held_out)
 {
-    const sf_boosted_model *model = &self->fit.model;
-    const sf_interval_form form = sf_interval_form_of(held_out->response, model->base_margins);
-    sf_score_sketch *sketch = sf_conformal_begin(model->objective, self->context->team);
-    sf_conformal_observe(sketch, form, held_out);
-    sf_conformal_finish(sketch, form, self->context->team, self->scores);
+    sf_calibration calibration = {0};
+    sf_calibration_observe(&calibration, held_out);
+    sf_calibration_finish(&calibration, self->context->team, self->scores);
 }
 
 /* Collective. */

@@ -28,10 +28,31 @@ class Tables(JobTest):
 
 class Skewed(Tables):
     def test_quantiles_that_coincide_give_bounds_of_the_targets_size(self):
-        y = self.draw(4000, target=lambda mean: 100 * mean * (self.random.random(4000) < 0.04))["y"]
-        run(TREES + ALPHAS + HELD_OUT)
-        self.assertLess(predict("part.h5", "--interval", "0.99")["trees/upper"].max(),
-                        100 * y.max())
+        """The target is 0 in all rows where `s` is low, and in many of the others."""
+        columns = self.draw(6000)
+        for share, validation in (0.06, HELD_OUT), (0.5, HELD_OUT), (0.2, "validation.folds=2"):
+            y = np.exp(columns["x"] / 2) * (self.random.random(6000) < share * (columns["s"] - 0.9))
+            uppers = []
+            for scale in 2.0 ** -40, 2.0 ** 30:
+                write_table("part.h5", {**columns, "y": y * scale})
+                run(TREES + ALPHAS + "trees.rounds=30 trees.max_depth=3 " + validation)
+                scores = predict("part.h5", "--interval", "0.99")
+                uppers.append(scores["trees/upper"] / scale)
+                self.assertEqual(scores["trees/lower"].min(), 0)
+            assert_allclose(*uppers, 1e-9)
+            self.assertAlmostEqual(np.mean(y <= uppers[0]), 0.99, delta=0.006)
+            self.assertLess(uppers[0].mean(), 1.5 * np.quantile(y, 0.99))
+            self.assertLess(uppers[0].max(), 2 * y.max())
+
+    def test_the_quantiles_of_format_3_keep_their_units(self):
+        self.draw(400)
+        run(TREES + ALPHAS + HELD_OUT + "trees.rounds=5")
+        with h5py.File("results.h5", "r+") as results:
+            results["trees/conformal/unit"][...] = "quantiles"
+            results["trees/conformal/parameter"][...] = 100
+            reach = results["trees/conformal/scores"][179]
+        scores = predict("part.h5", "--interval", "0.895")
+        assert_allclose(scores["trees/upper"], scores["trees/prediction"][:, 1] + 100 * reach)
 
     def test_a_tweedie_power_above_two_has_intervals(self):
         y = self.draw(4000, target=lambda mean: self.random.wald(mean, 5))["y"]
@@ -74,6 +95,15 @@ class Quantiles(Tables):
         theirs = xgboost.Booster({"nthread": 1}, model_file="model.json").predict(data)
         assert_near(np.sort(theirs, 1), predict()["trees/prediction"], 1e-5)
 
+    def test_a_setting_of_another_objective_is_pointed_out(self):
+        self.draw(50)
+        for key, objective in ("alpha=0.5", "quantile"), ("delta=2", "huber"):
+            self.assertIn(f"has no effect without objective = {objective}",
+                          run(TREES + f"trees.{key}")["log"])
+            self.assertNotIn("no effect",
+                             run(TREES + f"trees.{key} trees.objective={objective}")["log"])
+        self.assertNotIn("no effect", run(TREES + ALPHAS)["log"])
+
     def test_lists_that_mean_nothing_are_refused(self):
         self.draw(50)
         for settings, remedy in (("trees.alpha=0.9,0.1", "rising order"),
@@ -109,6 +139,19 @@ class Intervals(Tables):
                 reach = np.sort(np.abs(y - centre)[1::2], 0)[rank - 1]
                 assert_allclose(scores[f"{stage}/lower"], centre - reach, 1e-14, 1e-13)
                 assert_allclose(scores[f"{stage}/upper"], centre + reach, 1e-14, 1e-13)
+
+    def test_only_many_ridges_take_a_pass_more(self):
+        columns = self.draw(20000)
+        write_table("part.h5", {**columns, "z": columns["y"] ** 3})
+        passes, scores = [], []
+        for ridges in [0], [1e6, 0], [*range(10 ** 6, 10 ** 6 + 16), 0]:
+            results = run(LINEAR + HELD_OUT + "input.target=y,z linear.ridge=" +
+                          ",".join(map(str, ridges)))
+            passes.append(sum(name.startswith("pass") for name in results["run/phases/names"]))
+            scores.append(results["linear/conformal/scores"])
+        self.assertEqual(np.diff(passes).tolist(), [0, 1])
+        assert_allclose(scores[1], scores[0], 1e-9)
+        assert_array_equal(scores[1], scores[2])
 
     def test_widths_follow_quantiles_and_deviations(self):
         self.draw(30000)

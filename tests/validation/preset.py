@@ -115,12 +115,16 @@ class Preset(JobTest):
 
     def test_refusals(self):
         self.write(50)
-        for settings, words in {"search.trials=3 validation.folds=2": "keep one",
+        for settings, words in {"search.trials=3 validation.folds=2": "remove [search]",
                                 "trees.device=gpu": "random_cuts = 0",
                                 "trees.early_stopping=5": "add [validation]",
                                 "trees.preset=fast": "accurate"}.items():
             with self.subTest(settings):
                 self.assert_refused(job(PRESET + settings, status=2), words)
+        self.write(4)
+        log = job(PRESET, status=2)
+        self.assert_refused(log, "at least 5 rows", "remove it")
+        self.assertNotIn("fold", log)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ typedef enum {
     SF_FAMILY_COUNT
 } sf_family;
 
+enum { SF_MOST_TWEEDIE_POWER = 10 };
+
 typedef struct {
     sf_family family;
     sf_link link;

@@ -122,17 +122,10 @@ sf_status sf_cv_advance(sf_cv *cv, sf_training_set set, size_t most_rounds, sf_e
     return SF_OK;
 }
 
-/* One for all folds, so that their scores can be pooled. */
-static sf_interval_form interval_form(const sf_cv *self)
-{
-    const sf_boosted_model *model = &self->folds->fit.model;
-    return sf_interval_form_of(sf_boosted_model_response(model), model->base_margins);
-}
-
 /* Collective. Puts the fold's scores into their places in the arrays of `cv`, and its errors into
- * `sketch` unless that is null. */
-static void score_fold(const sf_cv *self, size_t k, const sf_shards *all, sf_score_sketch *sketch,
-                       sf_record *results)
+ * `calibration` unless that is null. */
+static void score_fold(const sf_cv *self, size_t k, const sf_shards *all,
+                       sf_calibration *calibration, sf_record *results)
 {
     sf_record *cv = sf_record_group(results, "cv");
     cv_fold *fold = &self->folds[k];
@@ -142,7 +135,7 @@ static void score_fold(const sf_cv *self, size_t k, const sf_shards *all, sf_sco
     sf_shards_replay_use(shards, SF_HELD_OUT, sf_boosted_model_rounds(shards->model));
     sf_fold_points_write(shards, self->count, sf_fold_model_group(results, k));
     const sf_metric_input rows = sf_shards_metric_input(shards, SF_HELD_OUT);
-    sf_conformal_observe(sketch, interval_form(self), &rows);
+    if (calibration) sf_calibration_observe(calibration, &rows);
     sf_record *scores = sf_record_create();
     sf_metrics_score(self->settings.metrics, &rows, "", scores);
     for (size_t m = 0; m < scores->count; m++) {
@@ -158,16 +151,14 @@ void sf_cv_finish(sf_cv *cv, sf_training_set set, sf_record *results)
     const size_t kept = sf_curve_kept(&cv->mean, &cv->settings);
     /* Validation rows measure the final model itself, so they are preferred to folds. */
     const sf_context *context = set.shards->context;
-    sf_score_sketch *sketch =
-        context->has_validation ? NULL
-                                : sf_conformal_begin(cv->folds->fit.model.objective, context->team);
+    sf_calibration calibration = {0};
     for (size_t k = 0; k < cv->count; k++) {
         sf_boosted_model *model = &cv->folds[k].fit.model;
         sf_forest_cut(&model->forest, kept * model->outputs);
-        score_fold(cv, k, set.shards, sketch, results);
+        score_fold(cv, k, set.shards, context->has_validation ? NULL : &calibration, results);
         sf_boosted_model_save_trees(model, sf_fold_model_group(results, k));
     }
-    sf_conformal_finish(sketch, interval_form(cv), context->team, results);
+    sf_calibration_finish(&calibration, context->team, results);
     sf_fold_models_note_strata(results, set.shards->folds);
     sf_record_put_doubles(results, "history/cv", cv->mean.scores, cv->mean.rounds);
 }
