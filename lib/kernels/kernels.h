@@ -1,5 +1,5 @@
-/* The hot loops, on plain arrays. Every set gives the same bits, but for `gram` and
- * `screen_cuts`.
+/* The hot loops, on plain arrays. Every set gives the same bits, but for `gram` and the screens
+ * of cuts.
  *
  * A set starts as the C of generic/, compiled for its instruction set; hand-written kernels then
  * replace some entries. A `padded` count is a multiple of SF_LANES. */
@@ -26,10 +26,11 @@ enum {
     SF_LANES = 8,        /* a floating-point sum keeps this many partial sums, on every set */
     SF_GRAM_BLOCK = 4,   /* columns of a Gram panel come in multiples of this */
     SF_PANEL = 24,       /* rows of a Cholesky factor that lie together */
-    SF_BIN_STRIDE = 260, /* between features' histograms; 256 would alias in the cache */
+    SF_BIN_STRIDE = 264, /* between features' histograms; 256 would alias in the cache */
     SF_SLAB_WIDTH = 32,  /* the most features whose bins lie together in a row */
     SF_PASS_WIDTH = 16,  /* the most lanes in one call of a histogram kernel */
-    SF_LOOKAHEAD = 32,   /* rows that those fetch ahead */
+    SF_ROWS_AHEAD = 96,  /* that those fetch, which covers the latency of memory */
+    SF_LOOKAHEAD = 32,   /* rows that `add_digits` fetches ahead */
     SF_LABEL_RUN = 64,   /* rows that `label` takes at a time */
     SF_CUT_GROUP = 8     /* cuts that `screen_cuts` judges together */
 };
@@ -75,14 +76,15 @@ typedef struct {
     const double *alphas; /* [outputs] for several quantiles, and else null */
 } sf_scored_rows;
 
+/* What a bin of a slab holds: a packed word, an sf_pair, or a packed word for each of several
+ * trees. The value is its size in words, to which such bins are aligned. */
+typedef enum { SF_PACKED_BINS = 1, SF_WIDE_BINS = 2, SF_JOINT_BINS = 4 } sf_bin_form;
+
 /* Rows gathered for a histogram: where each one's bins are, and what it adds to them. `rows` has
- * SF_LOOKAHEAD more entries, of any value. */
+ * SF_ROWS_AHEAD more entries, of any value. */
 typedef struct {
     const uint8_t **rows;
-    union {
-        uint64_t *words; /* packed */
-        sf_pair *pairs;  /* aligned to 16 bytes */
-    };
+    uint64_t *words; /* [count][form], aligned like the bins */
 } sf_staged_rows;
 
 /* The bins of a slab: a histogram for each byte of a row, or lane, and one for each feature that
@@ -104,6 +106,14 @@ typedef struct {
     size_t count;
     sf_pair offset;
 } sf_cuts;
+
+/* The same in packed words. */
+typedef struct {
+    const uint64_t *running;
+    size_t count;
+    uint64_t offset;
+    unsigned g_shift;
+} sf_packed_cuts;
 
 /* A test without division that rules out most cuts; see kernels/screen.h. From the left sums, let
  * a = h·h_scale + h_base, p = a·(1 − a) and d = g·g_scale − a·slope. A cut passes if
@@ -129,6 +139,12 @@ enum { SF_MAX_STEPS = 255 };
 /* Where every hessian is 1, a word need only count the rows, which leaves the gradient more bits.
  */
 enum { SF_COUNTED_G_BITS = 30, SF_COUNTED_G_SHIFT = SF_INDEX_BITS + 1 };
+
+/* Of a word that has its gradient from bit `g_shift` on. */
+static inline sf_pair sf_word_unpack(uint64_t word, unsigned g_shift)
+{
+    return (sf_pair){(int64_t)word >> g_shift, (int64_t)(word & ((UINT64_C(1) << g_shift) - 1))};
+}
 
 /* columns[c][r] = element c of row r, for rows that are `row_bytes` apart and of any alignment. */
 typedef void sf_transpose_kernel(const char *rows, size_t row_bytes, size_t row_count,
@@ -268,32 +284,37 @@ typedef struct {
     void (*stage_wide)(const uint8_t *slab, size_t row_bytes, const sf_entry *entries, size_t count,
                        const sf_gradient *gradients, sf_scale scale, sf_staged_rows staged);
 
-    /* For each row and each of `width` lanes f from `first`, adds its word or pair to
-     * bins[f·SF_BIN_STRIDE + row[f]]. Packed bins hold SF_PACKED_ROWS rows; the others are aligned
-     * to 16 bytes. */
-    void (*histogram_packed)(sf_staged_rows staged, size_t count, size_t first, size_t width,
-                             uint64_t *bins);
-    void (*histogram_wide)(sf_staged_rows staged, size_t count, size_t first, size_t width,
-                           sf_pair *bins);
+    /* words[r][k] = gradients[k][r]·scales[k], packed, for k below SF_JOINT_BINS. */
+    void (*stage_joint)(const sf_gradient *const *gradients, const sf_scale *scales, size_t count,
+                        uint64_t *words);
+
+    /* For each row and each f of `width` rising `lanes`, adds its words to bin f·SF_BIN_STRIDE +
+     * row[f]. A packed word holds SF_PACKED_ROWS rows. */
+    void (*histogram)(sf_bin_form form, sf_staged_rows staged, size_t count, const uint8_t *lanes,
+                      size_t width, uint64_t *bins);
 
     /* The same for `width` slots from byte `first`, and for SF_TOTAL_BIN. */
-    void (*sparse_packed)(sf_staged_rows staged, size_t count, size_t first, size_t width,
-                          uint64_t *bins);
-    void (*sparse_wide)(sf_staged_rows staged, size_t count, size_t first, size_t width,
-                        sf_pair *bins);
+    void (*sparse)(sf_bin_form form, sf_staged_rows staged, size_t count, size_t first,
+                   size_t width, uint64_t *bins);
 
     /* Adds packed bins to `sums`, and empties them. */
     void (*unpack)(uint64_t *bins, size_t count, unsigned g_shift, sf_pair *sums);
 
     /* running[k] = the sum of the packed bins up to and with k. Empties them. */
-    void (*accumulate)(uint64_t *bins, size_t count, unsigned g_shift, sf_pair *running);
+    void (*accumulate)(uint64_t *bins, size_t count, uint64_t *running);
+
+    /* From packed words to pairs. */
+    void (*expand)(const uint64_t *words, size_t count, unsigned g_shift, sf_pair *pairs);
 
     /* rest[k] = whole[k] − part[k]. `rest` may be `whole`. */
-    void (*subtract)(const sf_pair *whole, const sf_pair *part, size_t count, sf_pair *rest);
+    void (*subtract)(const uint64_t *whole, const uint64_t *part, size_t count, uint64_t *rest);
 
     /* Sets bit i if any of the i-th group of cuts passes. Sets may differ on those at the margin.
      */
     uint32_t (*screen_cuts)(sf_cuts cuts, const sf_cut_screen *screen);
+
+    /* Whether any cut passes, likewise. */
+    bool (*screen_packed)(sf_packed_cuts cuts, const sf_cut_screen *screen);
 
     /* With the rest of `total` on the right, returns the highest sf_split_score, and sets `*best`
      * to the first cut that reaches it. */

@@ -41,6 +41,8 @@ size_t sf_partition_avx2(const uint8_t *column, const sf_bin_set *goes_left, siz
 size_t sf_partition_avx512(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
                            sf_entry *entries, sf_entry *spares);
 
+void sf_accumulate_avx512(uint64_t *bins, size_t count, uint64_t *running);
+
 uint32_t sf_screen_cuts_avx2(sf_cuts cuts, const sf_cut_screen *screen);
 
 void sf_label_avx2(const sf_step *steps, size_t step_count, const uint8_t *columns, size_t stride,

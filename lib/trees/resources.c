@@ -15,7 +15,7 @@
 #include "trees/choose/selection.h"
 #include "trees/choose/views.h"
 #include "trees/gpu/gpu.h"
-#include "trees/grow/grower.h"
+#include "trees/grow/multi_grower.h"
 #include "trees/grow/refit.h"
 
 /* The most of a rank's `rows` that the finished model is scored on. */
@@ -75,7 +75,8 @@ double sf_trees_memory(const sf_context *context, const void *own_settings, size
         context, (size_t)settings->bins, sf_level_statistics_count(objective, count), rows);
     const double growing = sf_cpu_backend_bytes(context, rows, binning.count, count) +
                            (sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES * rows : 0) +
-                           grower_bytes(binning.count, settings, team_ranks, blocks);
+                           grower_bytes(binning.count, settings, team_ranks, blocks) +
+                           (count > 1 && team_ranks == 1 ? SF_FORK_BUDGET : 0);
     const double scoring =
         sf_score_sketch_bytes(1, context->team->threads) +
         sf_metrics_bytes(settings->metrics, scored_rows(context, settings, rows));

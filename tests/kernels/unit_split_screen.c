@@ -2,6 +2,7 @@
 #include "support/check.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "core/memory.h"
 #include "kernels/screen.h"
@@ -64,11 +65,27 @@ static const sf_pair *copies_of(sf_pair sum)
     return copies;
 }
 
+/* For sums that fit a word, at either shift. Returns whether they do. */
+static bool check_packed(const node *self, size_t k, sf_pair offset, const sf_cut_screen *screen)
+{
+    const unsigned g_shift = k % 2 ? SF_PACKED_G_SHIFT : SF_COUNTED_G_SHIFT;
+    const sf_pair sum = self->running[k];
+    if (sum.h >> g_shift || (llabs(sum.g) + llabs(offset.g)) >> (62 - g_shift)) return false;
+    const uint64_t word = ((uint64_t)sum.g << g_shift) + (uint64_t)sum.h;
+    enum { COPIES = 32 };
+    uint64_t copies[COPIES];
+    for (size_t i = 0; i < COPIES; i++) copies[i] = word;
+    const sf_packed_cuts cuts = {copies, 1 + k % COPIES,
+                                 ((uint64_t)offset.g << g_shift) + (uint64_t)offset.h, g_shift};
+    for (size_t s = 0; s < set_count; s++) assert_true(sets[s].screen_packed(cuts, screen));
+    return true;
+}
+
 /* The cut fills its group, so that no other can pass for it. */
 static void every_cut_passes_the_screen_for_its_own_gain(void **state)
 {
     (void)state;
-    size_t screened = 0;
+    size_t screened = 0, packed = 0;
     for (uint64_t seed = 0; seed < 20000; seed++) {
         const node self = random_node(seed);
         const sf_pair offset = seed % 2 ? self.running[0] : (sf_pair){0};
@@ -77,6 +94,7 @@ static void every_cut_passes_the_screen_for_its_own_gain(void **state)
             if (!(gain > 0)) continue;
             const sf_cut_screen screen = sf_cut_screen_for(self.running[CUTS], gain, &self.rules);
             screened += screen.bar > 0;
+            packed += check_packed(&self, k, offset, &screen) && screen.bar > 0;
             for (size_t s = 0; s < set_count; s++)
                 assert_true(
                     sets[s].screen_cuts((sf_cuts){copies_of(self.running[k]), SF_CUT_GROUP, offset},
@@ -84,7 +102,7 @@ static void every_cut_passes_the_screen_for_its_own_gain(void **state)
                     1);
         }
     }
-    assert_true(screened > 50000);
+    assert_true(screened > 50000 && packed > 10000);
 }
 
 static void only_the_group_of_a_cut_that_stands_out_passes(void **state)
@@ -107,11 +125,36 @@ static void only_the_group_of_a_cut_that_stands_out_passes(void **state)
     }
 }
 
+static void a_packed_cut_passes_only_if_it_stands_out(void **state)
+{
+    (void)state;
+    const sf_split_rules rules = {
+        .unit = {0x1p-18, 0x1p-17}, .l2 = 1, .bounds = {-INFINITY, INFINITY}};
+    for (size_t k = 1; k < CUTS; k++) {
+        node self = {.rules = rules};
+        uint64_t words[SF_MAX_BINS];
+        for (size_t bin = 0; bin < SF_MAX_BINS; bin++) {
+            const sf_pair sum = {bin == k ? -(INT64_C(1) << 24) : 0, (int64_t)(bin + 1) << 17};
+            self.running[bin] = sum;
+            words[bin] = ((uint64_t)sum.g << SF_PACKED_G_SHIFT) + (uint64_t)sum.h;
+        }
+        const double gain = gain_of(&self, self.running[k]);
+        const sf_cut_screen below = sf_cut_screen_for(self.running[CUTS], 0.99 * gain, &rules),
+                            above = sf_cut_screen_for(self.running[CUTS], 1.01 * gain, &rules);
+        const sf_packed_cuts cuts = {words, CUTS, 0, SF_PACKED_G_SHIFT};
+        for (size_t s = 0; s < set_count; s++) {
+            assert_true(sets[s].screen_packed(cuts, &below));
+            assert_false(sets[s].screen_packed(cuts, &above));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_cut_passes_the_screen_for_its_own_gain),
         cmocka_unit_test(only_the_group_of_a_cut_that_stands_out_passes),
+        cmocka_unit_test(a_packed_cut_passes_only_if_it_stands_out),
     };
     return cmocka_run_group_tests(tests, find_sets, NULL);
 }

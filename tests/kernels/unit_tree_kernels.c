@@ -149,23 +149,20 @@ static void check_histogram(const sf_kernels *set, unsigned g_shift, size_t widt
         }
     }
 
-    _Alignas(16) sf_pair pairs[COUNT];
-    uint64_t words[COUNT], *sums = sf_alloc(BINS, sizeof *sums);
-    const uint8_t *rows[COUNT + SF_LOOKAHEAD] = {0};
-    if (g_shift) {
-        set->stage_packed(slab, width, entries, COUNT, g_shift,
-                          (sf_staged_rows){rows, {.words = words}});
-        for (size_t first = 0; first < width; first += SF_PASS_WIDTH)
-            set->histogram_packed((sf_staged_rows){rows, {.words = words}}, COUNT, first,
-                                  sf_min(width - first, SF_PASS_WIDTH), sums);
-        for (int twice = 0; twice < 2; twice++) set->unpack(sums, BINS, g_shift, bins);
-    } else {
-        set->stage_wide(slab, width, entries, COUNT, gradients, scale,
-                        (sf_staged_rows){rows, {.pairs = pairs}});
-        for (size_t first = 0; first < width; first += SF_PASS_WIDTH)
-            set->histogram_wide((sf_staged_rows){rows, {.pairs = pairs}}, COUNT, first,
-                                sf_min(width - first, SF_PASS_WIDTH), bins);
-    }
+    _Alignas(16) uint64_t words[SF_WIDE_BINS * COUNT];
+    uint64_t *sums = sf_alloc(BINS, sizeof *sums);
+    const uint8_t *rows[COUNT + SF_ROWS_AHEAD] = {0};
+    const sf_staged_rows staged = {rows, words};
+    uint8_t lanes[SF_SLAB_WIDTH];
+    for (size_t f = 0; f < width; f++) lanes[f] = (uint8_t)f;
+    if (g_shift)
+        set->stage_packed(slab, width, entries, COUNT, g_shift, staged);
+    else
+        set->stage_wide(slab, width, entries, COUNT, gradients, scale, staged);
+    for (size_t first = 0; first < width; first += SF_PASS_WIDTH)
+        set->histogram(g_shift ? SF_PACKED_BINS : SF_WIDE_BINS, staged, COUNT, lanes + first,
+                       sf_min(width - first, SF_PASS_WIDTH), g_shift ? sums : (uint64_t *)bins);
+    for (int twice = 0; g_shift && twice < 2; twice++) set->unpack(sums, BINS, g_shift, bins);
     assert_memory_equal(bins, plain, BINS * sizeof *bins);
     free(sums);
     free(bins);
@@ -198,18 +195,35 @@ static void a_packed_bin_holds_its_most_rows_of_the_largest_size(void **state)
         assert_int_equal(sf_entry_index(entry), SF_PACKED_ROWS - 1);
         const uint8_t slab = 0, *row;
         uint64_t bins[8] = {0};
-        set->stage_packed(&slab, 0, &entry, 1, g_shift,
-                          (sf_staged_rows){&row, {.words = bins + 5}});
+        set->stage_packed(&slab, 0, &entry, 1, g_shift, (sf_staged_rows){&row, bins + 5});
         bins[5] *= SF_PACKED_ROWS;
-        uint64_t same[8];
+        uint64_t same[8], words[8];
         memcpy(same, bins, sizeof bins);
         sf_pair sums[8] = {0}, running[8];
         set->unpack(bins, 8, g_shift, sums);
-        set->accumulate(same, 8, g_shift, running);
+        set->accumulate(same, 8, words);
+        set->expand(words, 8, g_shift, running);
         for (size_t bin = 0; bin < 8; bin++)
             assert_memory_equal(&running[bin], &sums[sf_min(bin, 5)], sizeof *sums);
         assert_memory_equal(same, (uint64_t[8]){0}, sizeof same);
         assert_true(sums[5].g == g * SF_PACKED_ROWS && sums[5].h == h * SF_PACKED_ROWS);
+    }
+}
+
+static void running_sums_are_exact_at_every_length(void **state)
+{
+    (void)state;
+    for (size_t trial = 0; trial < set_count * SF_MAX_BINS; trial++) {
+        const size_t count = 1 + trial / set_count;
+        uint64_t bins[SF_MAX_BINS + 1], running[SF_MAX_BINS + 1] = {0}, sum = 0;
+        for (size_t bin = 0; bin <= count; bin++) bins[bin] = sf_random(trial, bin);
+        sets[trial % set_count].accumulate(bins, count, running);
+        for (size_t bin = 0; bin < count; bin++) {
+            assert_int_equal(running[bin], sum += sf_random(trial, bin));
+            assert_int_equal(bins[bin], 0);
+        }
+        assert_int_equal(bins[count], sf_random(trial, count));
+        assert_int_equal(running[count], 0);
     }
 }
 
@@ -347,6 +361,7 @@ int main(void)
         cmocka_unit_test(gradients_are_the_derivatives_of_the_loss),
         cmocka_unit_test(histograms_are_exact_at_every_width),
         cmocka_unit_test(a_packed_bin_holds_its_most_rows_of_the_largest_size),
+        cmocka_unit_test(running_sums_are_exact_at_every_length),
         cmocka_unit_test(the_scan_finds_the_first_best_split),
         cmocka_unit_test(bounds_that_do_not_bind_change_no_score),
         cmocka_unit_test(partitions_are_stable),

@@ -46,41 +46,41 @@ static table create_table(const kind *kinds, size_t kind_count, size_t features,
     return self;
 }
 
-static void add_rows(const sf_kernels *set, const sf_slab *slab, sf_staged_rows staged,
-                     size_t words, uint64_t *bins)
+static void add_rows(const sf_kernels *set, const sf_slab *slab, const bool *features,
+                     sf_staged_rows staged, sf_bin_form form, uint64_t *bins)
 {
-    for (size_t first = 0; first < slab->lanes; first += SF_PASS_WIDTH) {
-        const size_t width = sf_min(slab->lanes - first, SF_PASS_WIDTH);
-        if (words == 1)
-            set->histogram_packed(staged, ROWS, first, width, bins);
-        else
-            set->histogram_wide(staged, ROWS, first, width, (sf_pair *)bins);
-    }
-    if (slab->slots && words == 1) set->sparse_packed(staged, ROWS, slab->lanes, slab->slots, bins);
-    if (slab->slots && words == 2)
-        set->sparse_wide(staged, ROWS, slab->lanes, slab->slots, (sf_pair *)bins);
+    const sf_slab_choice choice = sf_slab_choose(slab, features);
+    for (size_t first = 0; first < choice.lane_count; first += SF_PASS_WIDTH)
+        set->histogram(form, staged, ROWS, choice.lanes + first,
+                       sf_min(choice.lane_count - first, SF_PASS_WIDTH), bins);
+    if (choice.has_slots) set->sparse(form, staged, ROWS, slab->lanes, slab->slots, bins);
 }
 
-/* Takes each row out of its bins again, which must leave nothing but waste. */
+/* Takes each row out of its bins again, which must leave nothing but waste, and the bins of
+ * features that were not chosen. */
 static void check_slab(const sf_kernels *set, const sf_slab *slab, const sf_shard *shard,
-                       const uint8_t *encoded, size_t words)
+                       const uint8_t *encoded, sf_bin_form form, const bool *features)
 {
-    static const uint8_t *rows[ROWS + SF_LOOKAHEAD];
-    static _Alignas(16) uint64_t values[2 * ROWS];
-    for (size_t i = 0; i < SF_COUNT(values); i++) values[i] = sf_random(1, i);
+    static const uint8_t *rows[ROWS + SF_ROWS_AHEAD];
+    static _Alignas(32) uint64_t values[SF_JOINT_BINS * ROWS];
+    const size_t words = form;
+    for (size_t i = 0; i < ROWS * words; i++) values[i] = sf_random(1, i);
     for (size_t r = 0; r < ROWS; r++)
         rows[r] = encoded + slab->offset * shard->stride + r * slab->row_bytes;
     uint64_t *bins = sf_alloc_aligned(SF_SLAB_BINS * words, sizeof *bins);
-    add_rows(set, slab, (sf_staged_rows){rows, {.words = values}}, words, bins);
-    sf_slab_unfold(slab, bins, words);
-    for (size_t f = 0; f < slab->width; f++)
-        for (size_t i = 0; i < ROWS * words; i++)
-            bins[(slab->bin_offsets[f] + sf_shard_column(shard, slab->first + f)[i / words]) *
-                     words +
-                 i % words] -= values[i];
+    add_rows(set, slab, features, (sf_staged_rows){rows, values}, form, bins);
+    sf_slab_unfold(slab, bins, form);
+    for (size_t f = 0; f < slab->width; f++) {
+        uint64_t *own = bins + slab->bin_offsets[f] * words;
+        const uint8_t *column = sf_shard_column(shard, slab->first + f);
+        for (size_t r = 0; r < ROWS; r++)
+            for (size_t w = 0; w < words; w++) own[column[r] * words + w] -= values[r * words + w];
+        if (features && !features[slab->first + f])
+            memset(own, 0, SF_MAX_BINS * words * sizeof *own);
+    }
     uint64_t left = 0;
-    for (size_t i = 0; i < SF_SLAB_BINS * words; i++)
-        if (i / words < SF_FIRST_WASTE_BIN || i / words == SF_TOTAL_BIN) left |= bins[i];
+    for (size_t i = 0; i < SF_FIRST_WASTE_BIN * words; i++) left |= bins[i];
+    for (size_t w = 0; w < words; w++) left |= bins[SF_TOTAL_BIN * words + w];
     assert_int_equal(left, 0);
     free(bins);
 }
@@ -93,9 +93,13 @@ static sf_slab check_table(const kind *kinds, size_t kind_count, size_t features
     sf_arena arena = {0};
     const uint8_t *encoded = sf_slabs_encode(&self.slabs, shard, &arena);
     assert_true(arena.used <= sf_slabs_most_bytes(features) * shard->stride);
-    for (size_t i = 0; i < self.slabs.count * set_count * 2; i++)
-        check_slab(&sets[i / 2 % set_count], &self.slabs.items[i / 2 / set_count], shard, encoded,
-                   1 + i % 2);
+    static const sf_bin_form forms[] = {SF_PACKED_BINS, SF_WIDE_BINS, SF_JOINT_BINS};
+    bool chosen[MOST_FEATURES];
+    for (size_t f = 0; f < features; f++) chosen[f] = sf_random(features, f) % 3 > 0;
+    for (size_t s = 0; s < self.slabs.count; s++)
+        for (size_t i = 0; i < set_count * SF_COUNT(forms) * 2; i++)
+            check_slab(&sets[i / 2 % set_count], &self.slabs.items[s], shard, encoded,
+                       forms[i / 2 / set_count], i % 2 ? chosen : NULL);
     const sf_slab first = *self.slabs.items;
     sf_arena_clear(&arena);
     for (size_t s = 0; s < SHARDS; s++) free(self.shards[s].columns);

@@ -15,6 +15,7 @@ sf_kernels sf_kernels_avx512(void)
     set.gram = sf_gram_avx512;
     set.subtract_panels = sf_subtract_panels_avx512;
     set.bin = sf_bin_avx512;
+    set.accumulate = sf_accumulate_avx512;
     set.partition = sf_partition_avx512;
     set.screen_cuts = sf_screen_cuts_avx2;
     set.label = sf_label_avx512;

@@ -42,14 +42,45 @@ static inline void generic_stage_wide(const uint8_t *slab, size_t row_bytes,
                                       const sf_gradient *gradients, sf_scale scale,
                                       sf_staged_rows staged)
 {
-    sf_pair *restrict pairs = staged.pairs;
+    sf_pair *restrict pairs = (sf_pair *)staged.words;
     stage_addresses(slab, row_bytes, entries, count, staged.rows);
     for (size_t i = 0; i < count; i++)
         pairs[i] = sf_pair_of(gradients[sf_entry_index(entries[i])], scale);
 }
 
-/* An sf_pair as one register, so that an update is one load, one add and one store. */
-typedef uint64_t pair_vector __attribute__((vector_size(16), may_alias));
+static inline void generic_stage_joint(const sf_gradient *const *gradients, const sf_scale *scales,
+                                       size_t count, uint64_t *restrict words)
+{
+    for (size_t r = 0; r < count; r++)
+#pragma GCC unroll 4
+        for (size_t k = 0; k < SF_JOINT_BINS; k++)
+            words[SF_JOINT_BINS * r + k] = sf_entry_of(0, gradients[k][r], scales[k]);
+}
+
+/* A bin as one register, so that an update is one load, one add and one store. */
+typedef uint64_t wide_bin __attribute__((vector_size(8 * SF_WIDE_BINS), may_alias));
+typedef uint64_t joint_bin __attribute__((vector_size(8 * SF_JOINT_BINS), may_alias));
+
+/* What a row adds to its bins. Only the member for their form is in use. */
+typedef struct {
+    joint_bin joint;
+    wide_bin wide;
+    uint64_t packed;
+} increment;
+
+SF_SPECIALISED void add_to_increment(sf_bin_form form, increment *sum, const uint64_t *words)
+{
+    if (form == SF_PACKED_BINS) sum->packed += *words;
+    if (form == SF_WIDE_BINS) sum->wide += *(const wide_bin *)words;
+    if (form == SF_JOINT_BINS) sum->joint += *(const joint_bin *)words;
+}
+
+SF_SPECIALISED void add_to_bin(sf_bin_form form, uint64_t *bins, size_t bin, const increment *step)
+{
+    if (form == SF_PACKED_BINS) bins[bin] += step->packed;
+    if (form == SF_WIDE_BINS) ((wide_bin *)bins)[bin] += step->wide;
+    if (form == SF_JOINT_BINS) ((joint_bin *)bins)[bin] += step->joint;
+}
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bins are taken from the low end");
 
@@ -62,93 +93,123 @@ SF_SPECIALISED void prefetch_row(const uint8_t *row, size_t first, size_t width)
     /* NOLINTEND(performance-no-int-to-ptr) */
 }
 
-/* Loads are what limits this loop, so each one fetches the bins of four features. */
-SF_SPECIALISED void add_rows(bool packed, sf_staged_rows staged, size_t count, size_t first,
-                             size_t width, void *bins)
+/* For neighbouring lanes. Each load fetches the bins of four, which leaves the stores as the limit.
+ */
+SF_SPECIALISED void add_run(sf_bin_form form, sf_staged_rows staged, size_t count, size_t first,
+                            size_t width, uint64_t *bins)
 {
+    bins += first * SF_BIN_STRIDE * form;
     for (size_t i = 0; i < count; i++) {
         const uint8_t *row = staged.rows[i] + first;
-        const uint64_t word = packed ? staged.words[i] : 0;
-        const pair_vector pair = packed ? (pair_vector){0} : ((const pair_vector *)staged.pairs)[i];
-        prefetch_row(staged.rows[i + SF_LOOKAHEAD], first, width);
+        increment step = {0};
+        add_to_increment(form, &step, staged.words + i * form);
+        prefetch_row(staged.rows[i + SF_ROWS_AHEAD], first, width);
         uint32_t four = 0;
 #pragma GCC unroll 16
         for (size_t f = 0; f < width; f++, four >>= 8) {
             if (f % 4 == 0 && f + 4 <= width) memcpy(&four, row + f, sizeof four);
             const size_t bin = f < width / 4 * 4 ? four & 0xff : row[f];
-            if (packed)
-                ((uint64_t *)bins + f * SF_BIN_STRIDE)[bin] += word;
-            else
-                ((pair_vector *)bins + f * SF_BIN_STRIDE)[bin] += pair;
+            add_to_bin(form, bins + f * SF_BIN_STRIDE * form, bin, &step);
         }
     }
 }
 
-SF_SPECIALISED void add_pass(bool packed, sf_staged_rows staged, size_t count, size_t first,
-                             size_t width, void *bins)
+SF_SPECIALISED void add_any_run(sf_bin_form form, sf_staged_rows staged, size_t count, size_t first,
+                                size_t width, uint64_t *bins)
 {
-    for (size_t i = 0; i < SF_LOOKAHEAD; i++) __builtin_prefetch(staged.rows[i]);
     switch (width) {
-    case 1: add_rows(packed, staged, count, first, 1, bins); break;
-    case 2: add_rows(packed, staged, count, first, 2, bins); break;
-    case 3: add_rows(packed, staged, count, first, 3, bins); break;
-    case 4: add_rows(packed, staged, count, first, 4, bins); break;
-    case 5: add_rows(packed, staged, count, first, 5, bins); break;
-    case 6: add_rows(packed, staged, count, first, 6, bins); break;
-    case 7: add_rows(packed, staged, count, first, 7, bins); break;
-    case 8: add_rows(packed, staged, count, first, 8, bins); break;
-    case 9: add_rows(packed, staged, count, first, 9, bins); break;
-    case 10: add_rows(packed, staged, count, first, 10, bins); break;
-    case 11: add_rows(packed, staged, count, first, 11, bins); break;
-    case 12: add_rows(packed, staged, count, first, 12, bins); break;
-    case 13: add_rows(packed, staged, count, first, 13, bins); break;
-    case 14: add_rows(packed, staged, count, first, 14, bins); break;
-    case 15: add_rows(packed, staged, count, first, 15, bins); break;
-    default: add_rows(packed, staged, count, first, SF_PASS_WIDTH, bins); break;
+    case 1: add_run(form, staged, count, first, 1, bins); break;
+    case 2: add_run(form, staged, count, first, 2, bins); break;
+    case 3: add_run(form, staged, count, first, 3, bins); break;
+    case 4: add_run(form, staged, count, first, 4, bins); break;
+    case 5: add_run(form, staged, count, first, 5, bins); break;
+    case 6: add_run(form, staged, count, first, 6, bins); break;
+    case 7: add_run(form, staged, count, first, 7, bins); break;
+    case 8: add_run(form, staged, count, first, 8, bins); break;
+    case 9: add_run(form, staged, count, first, 9, bins); break;
+    case 10: add_run(form, staged, count, first, 10, bins); break;
+    case 11: add_run(form, staged, count, first, 11, bins); break;
+    case 12: add_run(form, staged, count, first, 12, bins); break;
+    case 13: add_run(form, staged, count, first, 13, bins); break;
+    case 14: add_run(form, staged, count, first, 14, bins); break;
+    case 15: add_run(form, staged, count, first, 15, bins); break;
+    default: add_run(form, staged, count, first, SF_PASS_WIDTH, bins); break;
     }
 }
 
-static inline void generic_histogram_packed(sf_staged_rows staged, size_t count, size_t first,
-                                            size_t width, uint64_t *bins)
+/* For lanes with gaps between them. */
+SF_SPECIALISED void add_chosen(sf_bin_form form, sf_staged_rows staged, size_t count,
+                               const uint8_t *lanes, size_t width, uint64_t *bins)
 {
-    add_pass(true, staged, count, first, width, bins + first * SF_BIN_STRIDE);
+    size_t places[SF_PASS_WIDTH];
+    uint64_t *histograms[SF_PASS_WIDTH];
+    for (size_t k = 0; k < width; k++) {
+        places[k] = lanes[k];
+        histograms[k] = bins + places[k] * SF_BIN_STRIDE * form;
+    }
+    const size_t first = lanes[0], span = lanes[width - 1] + 1 - first;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *row = staged.rows[i];
+        increment step = {0};
+        add_to_increment(form, &step, staged.words + i * form);
+        prefetch_row(staged.rows[i + SF_ROWS_AHEAD], first, span);
+#pragma GCC unroll 16
+        for (size_t k = 0; k < SF_PASS_WIDTH; k++) {
+            if (k == width) break;
+            add_to_bin(form, histograms[k], row[places[k]], &step);
+        }
+    }
 }
 
-static inline void generic_histogram_wide(sf_staged_rows staged, size_t count, size_t first,
-                                          size_t width, sf_pair *bins)
+SF_SPECIALISED void add_lanes(sf_bin_form form, sf_staged_rows staged, size_t count,
+                              const uint8_t *lanes, size_t width, uint64_t *bins)
 {
-    add_pass(false, staged, count, first, width, bins + first * SF_BIN_STRIDE);
+    if (lanes[width - 1] == lanes[0] + width - 1)
+        add_any_run(form, staged, count, lanes[0], width, bins);
+    else
+        add_chosen(form, staged, count, lanes, width, bins);
+}
+
+static inline void generic_histogram(sf_bin_form form, sf_staged_rows staged, size_t count,
+                                     const uint8_t *lanes, size_t width, uint64_t *bins)
+{
+    for (size_t i = 0; i < SF_ROWS_AHEAD && i < count; i++) __builtin_prefetch(staged.rows[i]);
+    switch (form) {
+    case SF_PACKED_BINS: add_lanes(SF_PACKED_BINS, staged, count, lanes, width, bins); break;
+    case SF_WIDE_BINS: add_lanes(SF_WIDE_BINS, staged, count, lanes, width, bins); break;
+    case SF_JOINT_BINS: add_lanes(SF_JOINT_BINS, staged, count, lanes, width, bins); break;
+    }
 }
 
 static inline void generic_unpack(uint64_t *restrict bins, size_t count, unsigned g_shift,
                                   sf_pair *restrict sums)
 {
     for (size_t bin = 0; bin < count; bin++) {
-        sums[bin].g += (int64_t)bins[bin] >> g_shift;
-        sums[bin].h += (int64_t)(bins[bin] & ((UINT64_C(1) << g_shift) - 1));
+        sums[bin] = sf_pair_add(sums[bin], sf_word_unpack(bins[bin], g_shift));
         bins[bin] = 0;
     }
 }
 
-static inline void generic_accumulate(uint64_t *restrict bins, size_t count, unsigned g_shift,
-                                      sf_pair *restrict running)
+static inline void generic_accumulate(uint64_t *restrict bins, size_t count,
+                                      uint64_t *restrict running)
 {
-    const uint64_t h_mask = (UINT64_C(1) << g_shift) - 1;
     uint64_t sum = 0;
-#pragma GCC unroll 4
-    for (size_t bin = 0; bin < count; bin++) {
-        sum += bins[bin];
-        running[bin] = (sf_pair){(int64_t)sum >> g_shift, (int64_t)(sum & h_mask)};
-    }
+#pragma GCC unroll 8
+    for (size_t bin = 0; bin < count; bin++) running[bin] = sum += bins[bin];
     memset(bins, 0, count * sizeof *bins);
 }
 
-static inline void generic_subtract(const sf_pair *whole, const sf_pair *part, size_t count,
-                                    sf_pair *rest)
+static inline void generic_expand(const uint64_t *restrict words, size_t count, unsigned g_shift,
+                                  sf_pair *restrict pairs)
+{
+    for (size_t k = 0; k < count; k++) pairs[k] = sf_word_unpack(words[k], g_shift);
+}
+
+static inline void generic_subtract(const uint64_t *whole, const uint64_t *part, size_t count,
+                                    uint64_t *rest)
 {
 #pragma GCC ivdep
-#pragma GCC unroll 4
-    for (size_t bin = 0; bin < count; bin++) rest[bin] = sf_pair_subtract(whole[bin], part[bin]);
+    for (size_t k = 0; k < count; k++) rest[k] = whole[k] - part[k];
 }
 
 #endif

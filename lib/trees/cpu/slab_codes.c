@@ -1,7 +1,6 @@
 /* From features to a slab's lanes and slots, and from the sums of those back to features. */
 #include "trees/cpu/slabs.h"
 
-#include <assert.h>
 #include <string.h>
 
 #include "core/memory.h"
@@ -129,7 +128,7 @@ FOR_EACH_SIZE void take_member(const sf_slab_member *member, uint64_t *lane, siz
     }
     add_up(lane, place, words, histogram);
     for (size_t digit = 1; digit < radix; digit++) {
-        uint64_t *restrict part = lane + digit * place * words, sum[2] = {0};
+        uint64_t *restrict part = lane + digit * place * words, sum[SF_JOINT_BINS] = {0};
         for (size_t i = 0; i < place * words; i += words) {
             for (size_t w = 0; w < words; w++) {
                 sum[w] += part[i + w];
@@ -144,7 +143,7 @@ FOR_EACH_SIZE void take_member(const sf_slab_member *member, uint64_t *lane, siz
 FOR_EACH_SIZE void fill_usual_bin(const sf_slab_member *member, const uint64_t *total, size_t words,
                                   uint64_t *histogram)
 {
-    uint64_t unusual[2] = {0};
+    uint64_t unusual[SF_JOINT_BINS] = {0};
     add_up(histogram, member->lowest + member->radix, words, unusual);
     for (size_t w = 0; w < words; w++) histogram[member->usual * words + w] = total[w] - unusual[w];
 }
@@ -167,11 +166,11 @@ FOR_EACH_SIZE void unfold(const sf_slab *slab, uint64_t *bins, size_t words)
     memset(total, 0, words * sizeof *total);
 }
 
-void sf_slab_unfold(const sf_slab *slab, uint64_t *bins, size_t words)
+void sf_slab_unfold(const sf_slab *slab, uint64_t *bins, sf_bin_form form)
 {
-    assert(words == 1 || words == 2);
-    if (words == 1)
-        unfold(slab, bins, 1);
-    else
-        unfold(slab, bins, 2);
+    switch (form) {
+    case SF_PACKED_BINS: unfold(slab, bins, SF_PACKED_BINS); break;
+    case SF_WIDE_BINS: unfold(slab, bins, SF_WIDE_BINS); break;
+    case SF_JOINT_BINS: unfold(slab, bins, SF_JOINT_BINS); break;
+    }
 }

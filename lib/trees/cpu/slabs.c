@@ -196,3 +196,20 @@ sf_slabs sf_slabs_plan(const sf_binning *binning, const sf_shard_list *shards, s
     }
     return slabs;
 }
+
+sf_slab_choice sf_slab_choose(const sf_slab *slab, const bool *features)
+{
+    sf_slab_choice choice = {0};
+    bool is_used[SF_SLAB_WIDTH] = {0};
+    for (const sf_slab_member *member = slab->members; member < slab->members + slab->width;
+         member++) {
+        if (features && !features[member->feature]) continue;
+        if (member->storage == SF_IN_SLOTS)
+            choice.has_slots = true;
+        else
+            is_used[member->lane] = true;
+    }
+    for (size_t lane = 0; lane < slab->lanes; lane++)
+        if (is_used[lane]) choice.lanes[choice.lane_count++] = (uint8_t)lane;
+    return choice;
+}

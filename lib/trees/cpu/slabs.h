@@ -43,6 +43,16 @@ static inline size_t sf_slab_rows(const sf_slab *slab, const sf_shard *shard)
 /* For these shards only. */
 sf_slabs sf_slabs_plan(const sf_binning *binning, const sf_shard_list *shards, size_t threads);
 
+/* What of a slab holds the features that a tree may split on. */
+typedef struct {
+    uint8_t lanes[SF_SLAB_WIDTH]; /* rising */
+    size_t lane_count;
+    bool has_slots;
+} sf_slab_choice;
+
+/* `features` is [all features], or null for all of them. */
+sf_slab_choice sf_slab_choose(const sf_slab *slab, const bool *features);
+
 /* For each row on average, whatever the data. */
 size_t sf_slabs_most_bytes(size_t features);
 
@@ -59,7 +69,7 @@ static inline size_t sf_overflow_list_bytes(size_t slots, size_t unusual)
 uint8_t *sf_slabs_encode(const sf_slabs *slabs, const sf_shard *shard, sf_arena *arena);
 
 /* From the sums as the kernels leave them to those of each feature, from its bin offset. All else
- * but the waste is emptied. `bins` is [SF_SLAB_BINS][words], for 1 or 2 words. */
-void sf_slab_unfold(const sf_slab *slab, uint64_t *bins, size_t words);
+ * but the waste is emptied. `bins` is [SF_SLAB_BINS][form]. */
+void sf_slab_unfold(const sf_slab *slab, uint64_t *bins, sf_bin_form form);
 
 #endif

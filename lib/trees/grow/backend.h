@@ -63,6 +63,8 @@ typedef struct {
     sf_bounds bounds[2];
 } sf_siblings;
 
+enum { SF_FORESEEN_TREES = 4 };
+
 typedef struct sf_backend sf_backend;
 
 /* The first member of each back end's own structure. */
@@ -90,11 +92,20 @@ struct sf_backend {
     void (*search)(sf_backend *backend, const sf_siblings *sibling_sets, size_t count,
                    sf_split *splits);
 
-    /* Adds a finished tree to the margins of all rows. */
+    /* Adds a finished tree to the margins of all rows. Its arrays must last until the next
+     * `evaluate` or `fetch_margins`. */
     void (*add_tree)(sf_backend *backend, const sf_tree *tree, size_t output);
 
     /* Brings the shards' own margins up to date; null if they always are. */
     void (*fetch_margins)(sf_backend *backend);
+
+    /* Null, or takes the plans of the next trees, up to SF_FORESEEN_TREES, to do at once what they
+     * have in common. They must stay in place. If it is called at all, then for every tree. */
+    void (*foresee)(sf_backend *backend, const sf_tree_plan *plans, size_t count);
+
+    /* Null, or makes a back end that grows trees on one thread, beside other such forks. It borrows
+     * the rows and gradients of this one, and leaves evaluating and the margins to it. */
+    sf_backend *(*fork)(const sf_backend *backend);
 };
 
 /* What the CPU back end adds to the shards of so many training `rows`, beside its histograms. */

@@ -6,7 +6,7 @@
 
 #include "core/fixed_point.h"
 #include "core/memory.h"
-#include "trees/grow/grower.h"
+#include "trees/grow/multi_grower.h"
 #include "trees/grow/refit.h"
 
 /* Gradients get fewer bits only if there are rows enough to repay it, the average one keeps so many
@@ -38,13 +38,14 @@ struct sf_booster {
     double *directions; /* [columns] */
     sf_grower *grower;
     sf_backend *backend;
+    sf_multi_grower *multi_grower;
 
     sf_wide weights[SF_USE_COUNT];
     double rows;
     bool may_pack, may_count;
     sf_summary sums;        /* of the last evaluation */
     sf_scale *float_scales; /* [outputs] */
-    bool *features;         /* [columns] of the tree that is growing */
+    bool *features;         /* [MOST_STEP_TREES][columns] of the trees that are growing */
 };
 
 static void survey_rows(sf_booster *self)
@@ -130,7 +131,7 @@ sf_booster *sf_booster_create(const sf_shards *shards, sf_boosted_model *model,
         .grower = sf_grower_create(team, &model->binning, settings, column_directions),
         .sums = sf_summary_create(sf_evaluation_shape(model->outputs), team->threads),
         .float_scales = sf_alloc(model->outputs, sizeof(sf_scale)),
-        .features = sf_alloc(model->binning.count, sizeof(bool)),
+        .features = sf_alloc(MOST_STEP_TREES * model->binning.count, sizeof(bool)),
     };
     for (size_t k = 0; k < model->outputs; k++) self->float_scales[k] = (sf_scale){1, 1};
     const sf_backend_plan needs = sf_grower_needs(self->grower);
@@ -140,6 +141,7 @@ sf_booster *sf_booster_create(const sf_shards *shards, sf_boosted_model *model,
         sf_booster_destroy(self);
         return NULL;
     }
+    self->multi_grower = sf_multi_grower_create(shards, settings, self->grower, self->backend);
     survey_rows(self);
     evaluate(self);
     /* All trees of a round are fitted to the gradients at its start. */
@@ -156,6 +158,7 @@ static void fetch_margins(const sf_booster *self)
 void sf_booster_destroy(sf_booster *booster)
 {
     if (!booster) return;
+    sf_multi_grower_destroy(booster->multi_grower);
     if (booster->backend) {
         fetch_margins(booster);
         booster->backend->destroy(booster->backend);
@@ -197,20 +200,20 @@ static void choose_precision(const sf_booster *self, sf_tree_plan *plan)
 
 /* Each is taken with the chance that is left for it, so their number is exact. Statistics go with
  * their features. */
-static void choose_features(const sf_booster *self, uint64_t key)
+static void choose_features(const sf_booster *self, uint64_t key, bool *features)
 {
     const sf_binning *binning = &self->model->binning;
     const size_t count = binning->feature_count;
     size_t wanted = sf_max((size_t)(self->settings->colsample * (double)count), 1);
     for (size_t f = 0; f < count; f++) {
-        self->features[f] = sf_random(key, f) % (count - f) < wanted;
-        wanted -= self->features[f];
+        features[f] = sf_random(key, f) % (count - f) < wanted;
+        wanted -= features[f];
     }
     for (size_t c = count; c < binning->count; c++)
-        self->features[c] = self->features[binning->features[c].source];
+        features[c] = features[binning->features[c].source];
 }
 
-static void grow_tree(sf_booster *self, size_t output)
+static sf_tree_plan plan_tree(sf_booster *self, size_t output, bool *features)
 {
     const sf_tree_settings *settings = self->settings;
     const sf_objective *objective = self->model->objective;
@@ -225,19 +228,35 @@ static void grow_tree(sf_booster *self, size_t output)
         .sample = {sf_random(sf_random(seed, ROW_SAMPLES), number), settings->subsample},
         .random_cuts = {(size_t)settings->random_cuts,
                         sf_random(sf_random(seed, RANDOM_CUTS), number)},
-        .features = self->features,
+        .features = features,
     };
     choose_precision(self, &plan);
-    choose_features(self, sf_random(sf_random(seed, COLUMN_SAMPLES), number));
+    choose_features(self, sf_random(sf_random(seed, COLUMN_SAMPLES), number), features);
+    return plan;
+}
 
-    sf_tree *tree = sf_forest_add(&self->model->forest);
-    sf_grower_grow(self->grower, self->backend, &plan, tree);
-    if (sf_objective_refits(objective)) {
+static void add_tree(sf_booster *self, const sf_tree_plan *plan, sf_tree *tree)
+{
+    if (sf_objective_refits(self->model->objective)) {
         fetch_margins(self);
-        sf_refit_leaves(self->shards, self->weights[SF_TRAINING], output, plan.sample, tree);
-        sf_refit_finish(tree, settings->learning_rate, self->directions);
+        sf_refit_leaves(self->shards, self->weights[SF_TRAINING], plan->output, plan->sample, tree);
+        sf_refit_finish(tree, self->settings->learning_rate, self->directions);
     }
-    self->backend->add_tree(self->backend, tree, output);
+    self->backend->add_tree(self->backend, tree, plan->output);
+}
+
+static void grow_trees(sf_booster *self, size_t first_output, size_t count)
+{
+    sf_forest *forest = &self->model->forest;
+    sf_tree_plan plans[MOST_STEP_TREES] = {0};
+    for (size_t i = 0; i < count; i++) {
+        plans[i] =
+            plan_tree(self, first_output + i, self->features + i * self->model->binning.count);
+        sf_forest_add(forest);
+    }
+    sf_tree *trees = forest->trees + forest->count - count;
+    sf_multi_grower_grow(self->multi_grower, plans, count, trees);
+    for (size_t i = 0; i < count; i++) add_tree(self, &plans[i], &trees[i]);
 }
 
 static size_t step_trees(const sf_booster *self)
@@ -251,7 +270,7 @@ bool sf_booster_advance(sf_booster *booster, double scores[SF_USE_COUNT])
     const size_t outputs = booster->model->outputs,
                  first = sf_boosted_model_next_output(booster->model),
                  end = sf_min(first + step_trees(booster), outputs);
-    for (size_t output = first; output < end; output++) grow_tree(booster, output);
+    grow_trees(booster, first, end - first);
     if (end < outputs) return false;
 
     evaluate(booster);

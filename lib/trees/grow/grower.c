@@ -2,12 +2,16 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 #include "kernels/score.h"
 
 /* The order of a tree's nodes depends on these. */
 enum { HISTOGRAM_BUDGET = 256 << 20, LARGEST_BATCH = 256 };
+
+/* With `max_leaves`, the most leaves whose children are opened at once, or ahead of their turn. */
+enum { MOST_AHEAD = 32 };
 
 /* A leaf that might yet be split. */
 typedef struct {
@@ -16,6 +20,19 @@ typedef struct {
     sf_bounds bounds;
     sf_split split;
 } open_node;
+
+/* A leaf that waits for its turn to be split. */
+typedef struct {
+    open_node own; /* without a slot or a store once it has children */
+    bool has_children;
+    open_node children[2];
+} waiting_node;
+
+/* In rising order of merit. */
+typedef struct {
+    waiting_node **leaves;
+    size_t count;
+} leaf_queue;
 
 /* The numbers that are not in use, with the lowest on top. */
 typedef struct {
@@ -48,9 +65,12 @@ sf_backend_plan sf_grower_count_needs(size_t bins, const sf_tree_settings *setti
     const size_t depth = depth_limit(settings),
                  affordable = HISTOGRAM_BUDGET / (bins * sizeof(sf_pair)),
                  leaves = (size_t)settings->max_leaves;
-    if (leaves > 0)
-        return (sf_backend_plan){
-            .slots = leaves, .stores = sf_max(sf_min(affordable, leaves), 3), .batch = 2};
+    if (leaves > 0) {
+        const size_t ahead = sf_min(sf_min(leaves / 4, affordable / 8), MOST_AHEAD);
+        return (sf_backend_plan){.slots = leaves + ahead,
+                                 .stores = sf_max(sf_min(affordable - ahead, leaves + ahead), 3),
+                                 .batch = sf_max(ahead, 2)};
+    }
     const size_t widest = (size_t)1 << sf_min(depth - 1, 16);
     const size_t batch = sf_max(
                      sf_min(affordable / (2 * depth + 1), sf_min(widest / 2, LARGEST_BATCH)), 1),
@@ -189,7 +209,8 @@ static void find_splits(sf_grower *grower, open_node *nodes, size_t count, size_
     free(splits);
 }
 
-/* Divides the parents' rows, and fills in their `children`, [count][2], with their best splits. */
+/* Divides the parents' rows, and fills in their `children`, [count][2], with their best splits. As
+ * its `node`, a left child gets 0 and a right one 1; see number_children. */
 static void open_children(sf_grower *grower, const open_node *parents, size_t count,
                           open_node *children)
 {
@@ -204,7 +225,6 @@ static void open_children(sf_grower *grower, const open_node *parents, size_t co
     for (size_t i = 0; i < count; i++) {
         const open_node *parent = &parents[i];
         assert(parent->store != SF_NOT_FOUND || count == 1);
-        const size_t left = grower->tree->branches[parent->node].left;
         const double weights[] = {weight_of(grower, parent->split.left, parent->bounds),
                                   weight_of(grower, parent->split.right, parent->bounds)};
         sf_bounds bounds[2];
@@ -212,8 +232,8 @@ static void open_children(sf_grower *grower, const open_node *parents, size_t co
                          bounds);
         open_node *pair = children + 2 * i; /* the smaller first */
         pair[left_excess[i] > 0] = (open_node){
-            .node = left, .depth = parent->depth + 1, .slot = parent->slot, .bounds = bounds[0]};
-        pair[left_excess[i] <= 0] = (open_node){.node = left + 1,
+            .node = 0, .depth = parent->depth + 1, .slot = parent->slot, .bounds = bounds[0]};
+        pair[left_excess[i] <= 0] = (open_node){.node = 1,
                                                 .depth = parent->depth + 1,
                                                 .slot = divisions[i].right_slot,
                                                 .bounds = bounds[1]};
@@ -231,8 +251,17 @@ static bool has_split(const sf_grower *grower, const open_node *open)
     return open->split.gain > grower->settings->min_gain;
 }
 
-/* Writes a node's split to the tree. Returns whether a child might split again. */
-static bool record_split(const sf_grower *grower, const open_node *open)
+/* Whether a child of its split might split again. */
+static bool may_grow(const sf_grower *grower, const open_node *open)
+{
+    const sf_split *split = &open->split;
+    const int64_t heavier = split->left.h > split->right.h ? split->left.h : split->right.h;
+    return open->depth + 1 < depth_limit(grower->settings) &&
+           sf_hessian(heavier, &grower->plan->rules) >= 2 * grower->settings->min_child_weight;
+}
+
+/* Writes a node's split to the tree. */
+static void record_split(const sf_grower *grower, const open_node *open)
 {
     const sf_split *split = &open->split;
     const size_t left = add_node(grower, split->left, open->bounds);
@@ -241,9 +270,12 @@ static bool record_split(const sf_grower *grower, const open_node *open)
     tree->branches[open->node] =
         (sf_branch){(uint32_t)split->feature, (uint32_t)left, split->goes_left};
     tree->gains[open->node] = split->gain;
-    return open->depth + 1 < depth_limit(grower->settings) &&
-           fmax(tree->covers[left], tree->covers[left + 1]) >=
-               2 * grower->settings->min_child_weight;
+}
+
+/* Once their parent's split is recorded. */
+static void number_children(const sf_grower *grower, const open_node *parent, open_node children[2])
+{
+    for (size_t i = 0; i < 2; i++) children[i].node += grower->tree->branches[parent->node].left;
 }
 
 static void close_node(sf_grower *grower, open_node *open)
@@ -256,7 +288,8 @@ static void grow_by_level(sf_grower *grower, open_node *nodes, size_t count)
 {
     size_t growing = 0;
     for (size_t i = 0; i < count; i++) {
-        if (has_split(grower, &nodes[i]) && record_split(grower, &nodes[i]))
+        if (has_split(grower, &nodes[i])) record_split(grower, &nodes[i]);
+        if (has_split(grower, &nodes[i]) && may_grow(grower, &nodes[i]))
             nodes[growing++] = nodes[i];
         else
             close_node(grower, &nodes[i]);
@@ -265,49 +298,104 @@ static void grow_by_level(sf_grower *grower, open_node *nodes, size_t count)
         const size_t batch = sf_min(growing - first, grower->needs.batch);
         open_node *children = sf_alloc(2 * batch, sizeof *children);
         open_children(grower, nodes + first, batch, children);
+        for (size_t i = 0; i < batch; i++)
+            number_children(grower, &nodes[first + i], children + 2 * i);
         grow_by_level(grower, children, 2 * batch);
         free(children);
     }
 }
 
-/* Adds a node to those that wait, which are in rising order of merit. */
-static void enqueue(sf_grower *grower, open_node *waiting, size_t *count, open_node open)
+static void enqueue(sf_grower *grower, leaf_queue *queue, open_node open)
 {
     if (!has_split(grower, &open)) {
         close_node(grower, &open);
         return;
     }
-    size_t place = (*count)++;
+    size_t place = queue->count++;
     for (; place > 0; place--) {
-        const open_node *other = &waiting[place - 1];
+        const open_node *other = &queue->leaves[place - 1]->own;
         if (other->split.gain != open.split.gain ? other->split.gain < open.split.gain
                                                  : other->node > open.node)
             break;
-        waiting[place] = *other;
+        queue->leaves[place] = queue->leaves[place - 1];
     }
-    waiting[place] = open;
+    queue->leaves[place] = sf_copy(&(waiting_node){.own = open}, 1, sizeof(waiting_node));
+}
+
+/* The leaf itself, or the children that have taken its place. Returns how many they are. */
+static size_t open_nodes_of(waiting_node *leaf, open_node **nodes)
+{
+    *nodes = leaf->has_children ? leaf->children : &leaf->own;
+    return leaf->has_children ? 2 : 1;
+}
+
+static void close_leaf(sf_grower *grower, waiting_node *leaf)
+{
+    open_node *nodes;
+    for (size_t i = open_nodes_of(leaf, &nodes); i-- > 0;) close_node(grower, &nodes[i]);
+    free(leaf);
+}
+
+/* The least promising leaves give up theirs. */
+static void free_two_stores(sf_grower *grower, const leaf_queue *queue)
+{
+    for (size_t k = 0; k < queue->count && grower->stores.count < 2; k++) {
+        open_node *nodes;
+        for (size_t i = open_nodes_of(queue->leaves[k], &nodes); i-- > 0;)
+            give_back(&grower->stores, &nodes[i].store);
+    }
+}
+
+/* Opens the children of `best`, and in the same batch those of the leaves that will very likely
+ * have their turn among the `remaining` splits. A node's best split does not depend on when it is
+ * sought, so a wrong guess costs only time. */
+static void open_ahead(sf_grower *grower, leaf_queue *queue, waiting_node *best, size_t remaining)
+{
+    enum { SPLITS_PER_GUESS = 3, GAIN_RATIO = 8 };
+    free_two_stores(grower, queue);
+    const size_t spare_slots = grower->slots.count - remaining,
+                 most = best->own.store == SF_NOT_FOUND
+                            ? 1
+                            : sf_min(sf_min(grower->needs.batch, grower->stores.count),
+                                     1 + spare_slots);
+    waiting_node *chosen[MOST_AHEAD] = {best};
+    open_node parents[MOST_AHEAD] = {best->own}, children[2 * MOST_AHEAD];
+    size_t count = 1;
+    for (size_t k = 0; count < most && k < sf_min(queue->count, remaining / SPLITS_PER_GUESS);
+         k++) {
+        waiting_node *leaf = queue->leaves[queue->count - 1 - k];
+        if (leaf->own.split.gain * GAIN_RATIO < best->own.split.gain) break;
+        if (leaf->has_children || leaf->own.store == SF_NOT_FOUND || !may_grow(grower, &leaf->own))
+            continue;
+        chosen[count] = leaf;
+        parents[count++] = leaf->own;
+    }
+    open_children(grower, parents, count, children);
+    for (size_t i = 0; i < count; i++) {
+        chosen[i]->has_children = true;
+        memcpy(chosen[i]->children, children + 2 * i, sizeof chosen[i]->children);
+    }
 }
 
 static void grow_best_first(sf_grower *grower, open_node root)
 {
     const size_t most = (size_t)grower->settings->max_leaves;
-    open_node *waiting = sf_alloc(most, sizeof *waiting);
-    size_t count = 0;
-    enqueue(grower, waiting, &count, root);
-    for (size_t leaves = 1; count > 0 && leaves < most;) {
-        open_node best = waiting[--count], children[2];
-        const bool last = ++leaves == most;
-        if (!record_split(grower, &best) || last) {
-            close_node(grower, &best);
+    leaf_queue queue = {sf_alloc(most, sizeof(waiting_node *)), 0};
+    enqueue(grower, &queue, root);
+    for (size_t remaining = most - 1; queue.count > 0 && remaining > 0; remaining--) {
+        waiting_node *best = queue.leaves[--queue.count];
+        record_split(grower, &best->own);
+        if (remaining == 1 || !may_grow(grower, &best->own)) {
+            close_leaf(grower, best);
             continue;
         }
-        for (size_t i = 0; i < count && grower->stores.count < 2; i++)
-            give_back(&grower->stores, &waiting[i].store);
-        open_children(grower, &best, 1, children);
-        for (size_t i = 0; i < 2; i++) enqueue(grower, waiting, &count, children[i]);
+        if (!best->has_children) open_ahead(grower, &queue, best, remaining);
+        number_children(grower, &best->own, best->children);
+        for (size_t i = 0; i < 2; i++) enqueue(grower, &queue, best->children[i]);
+        free(best);
     }
-    for (size_t i = 0; i < count; i++) close_node(grower, &waiting[i]);
-    free(waiting);
+    for (size_t i = 0; i < queue.count; i++) close_leaf(grower, queue.leaves[i]);
+    free(queue.leaves);
 }
 
 void sf_grower_grow(sf_grower *grower, sf_backend *backend, const sf_tree_plan *plan, sf_tree *tree)

@@ -180,16 +180,20 @@ void sf_split_search_begin(sf_split_search *search, const sf_kernels *kernels,
     search->best_bins = NULL;
 }
 
+static void begin_feature(sf_split_search *search, double direction, sf_pair total)
+{
+    search->rules.direction = direction;
+    if (!search->has_screen && search->random_cuts.count == 0)
+        search->screen = sf_cut_screen_for(total, search->best->gain, &search->rules);
+    search->has_screen = true;
+}
+
 void sf_split_search_try(sf_split_search *search, const sf_feature_bins *feature_bins,
                          size_t feature, double direction, const sf_pair *running)
 {
     sf_split *best = search->best;
     const size_t count = feature_bins->bin_count - 1;
-    search->rules.direction = direction;
-    if (!search->has_screen && search->random_cuts.count == 0)
-        search->screen = sf_cut_screen_for(running[count], best->gain, &search->rules);
-    search->has_screen = true;
-
+    begin_feature(search, direction, running[count]);
     const sf_cut cut = sf_bins_are_unordered(feature_bins)
                            ? best_set_of_levels(search, feature_bins, feature, running)
                            : best_in_order(search, feature, running, count);
@@ -201,6 +205,30 @@ void sf_split_search_try(sf_split_search *search, const sf_feature_bins *feature
     search->best_bins = feature_bins;
     search->cut = cut;
     memcpy(search->running, running, feature_bins->bin_count * sizeof *running);
+}
+
+/* With the missing bin on either side. */
+static bool any_cut_passes(const sf_split_search *search, sf_packed_cuts cuts)
+{
+    if (search->kernels->screen_packed(cuts, &search->screen)) return true;
+    if (cuts.offset == 0) return false;
+    cuts.offset = 0;
+    return search->kernels->screen_packed(cuts, &search->screen);
+}
+
+void sf_split_search_try_packed(sf_split_search *search, const sf_feature_bins *feature_bins,
+                                size_t feature, double direction, const uint64_t *running,
+                                unsigned g_shift)
+{
+    const size_t count = feature_bins->bin_count - 1;
+    const bool needs_gain = !sf_gain_beats(0, feature, search->best->gain, search->best->feature);
+    if (needs_gain && search->random_cuts.count == 0 && !sf_bins_are_unordered(feature_bins)) {
+        begin_feature(search, direction, sf_word_unpack(running[count], g_shift));
+        if (!any_cut_passes(search, (sf_packed_cuts){running, count, running[0], g_shift})) return;
+    }
+    _Alignas(64) sf_pair pairs[SF_MAX_BINS];
+    search->kernels->expand(running, count + 1, g_shift, pairs);
+    sf_split_search_try(search, feature_bins, feature, direction, pairs);
 }
 
 void sf_split_search_end(const sf_split_search *search)

@@ -40,6 +40,11 @@ void sf_split_search_end(const sf_split_search *search);
 void sf_split_search_try(sf_split_search *search, const sf_feature_bins *feature_bins,
                          size_t feature, double direction, const sf_pair *running);
 
+/* The same for sums in packed words, which it mostly rules out as they are. */
+void sf_split_search_try_packed(sf_split_search *search, const sf_feature_bins *feature_bins,
+                                size_t feature, double direction, const uint64_t *running,
+                                unsigned g_shift);
+
 /* Keeps the higher gain, and of equal ones the lower feature. */
 void sf_split_keep_better(void *best, const void *other);
 

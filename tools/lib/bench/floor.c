@@ -73,8 +73,9 @@ static double do_arithmetic(const sf_kernels *kernels)
 
 static double update_histograms(const sf_kernels *kernels)
 {
-    uint8_t cells[ROWS][WIDTH];
-    const uint8_t *rows[ROWS + SF_LOOKAHEAD];
+    uint8_t cells[ROWS][WIDTH], lanes[WIDTH];
+    for (size_t f = 0; f < WIDTH; f++) lanes[f] = (uint8_t)f;
+    const uint8_t *rows[ROWS + SF_ROWS_AHEAD];
     uint64_t words[ROWS], bins[WIDTH * SF_BIN_STRIDE] = {0};
     for (size_t r = 0; r < ROWS; r++) {
         words[r] = r;
@@ -82,8 +83,7 @@ static double update_histograms(const sf_kernels *kernels)
     }
     for (size_t r = 0; r < SF_COUNT(rows); r++) rows[r] = cells[r % ROWS];
     for (size_t sweep = 0; sweep < SWEEPS; sweep++)
-        kernels->histogram_packed((sf_staged_rows){.rows = rows, .words = words}, ROWS, 0, WIDTH,
-                                  bins);
+        kernels->histogram(SF_PACKED_BINS, (sf_staged_rows){rows, words}, ROWS, lanes, WIDTH, bins);
     return (double)SWEEPS * ROWS * WIDTH;
 }
 

@@ -1,0 +1,103 @@
+/* How the CPU back end divides the rows of nodes. Deep in a tree, nearly every row's bin is in a
+ * cache line of its own, so the lines of the next span are fetched while one is divided. */
+#include "trees/cpu/cpu.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+enum { CACHE_LINE = 64 };
+
+/* The rows of one division in one shard. Pieces are numbered shard by shard. */
+typedef struct {
+    size_t shard;
+    const sf_division *division;
+} piece;
+
+typedef struct {
+    const sf_cpu *cpu;
+    const sf_division *first, *end; /* by feature, so that a column is fetched once */
+} batch;
+
+static int compare_features(const void *a, const void *b)
+{
+    const size_t x = ((const sf_division *)a)->feature, y = ((const sf_division *)b)->feature;
+    return (x > y) - (x < y);
+}
+
+static piece next_piece(const batch *self, piece own)
+{
+    return own.division + 1 < self->end ? (piece){own.shard, own.division + 1}
+                                        : (piece){own.shard + 1, self->first};
+}
+
+static sf_span *span_of(const sf_cpu *self, piece own)
+{
+    return &sf_cpu_spans(self, own.division->slot)[own.shard];
+}
+
+static void prefetch_bins(const sf_cpu *self, piece own)
+{
+    const sf_shard *shard = &self->training[own.shard];
+    const uint8_t *column = sf_shard_column(shard, own.division->feature);
+    const sf_span rows = *span_of(self, own);
+    if (sf_span_rows(rows) * CACHE_LINE >= shard->count) {
+        for (size_t r = 0; r < shard->count; r += CACHE_LINE) __builtin_prefetch(column + r);
+        return;
+    }
+    const sf_entry *entries = self->states[own.shard].entries;
+    for (size_t i = rows.begin; i < rows.end; i++)
+        __builtin_prefetch(column + sf_entry_index(entries[i]));
+}
+
+static void divide_piece(const sf_cpu *self, piece own, sf_entry *spares)
+{
+    const sf_division *division = own.division;
+    sf_span *left = span_of(self, own);
+    const size_t kept = self->kernels->partition(
+        sf_shard_column(&self->training[own.shard], division->feature), &division->goes_left,
+        sf_span_rows(*left), self->states[own.shard].entries + left->begin, spares);
+    const uint16_t middle = (uint16_t)(left->begin + kept);
+    sf_cpu_spans(self, division->right_slot)[own.shard] = (sf_span){middle, left->end};
+    left->end = middle;
+}
+
+/* It looks no further than `end`, since other threads may be writing there. */
+static void divide_shards(const batch *self, size_t first, size_t end)
+{
+    const sf_cpu *cpu = self->cpu;
+    sf_entry *spares = sf_cpu_scratch_of(cpu)->spares;
+    for (piece own = {first, self->first}; own.shard < end; own = next_piece(self, own)) {
+        const piece next = next_piece(self, own), later = next_piece(self, next);
+        if (later.shard < end)
+            sf_cpu_prefetch_span(&cpu->states[later.shard], *span_of(cpu, later));
+        if (next.shard < end) prefetch_bins(cpu, next);
+        divide_piece(cpu, own, spares);
+    }
+}
+
+size_t sf_cpu_slot_rows(const sf_cpu *self, size_t slot)
+{
+    const sf_span *spans = sf_cpu_spans(self, slot);
+    size_t rows = 0;
+    for (size_t s = 0; s < self->shard_count; s++) rows += sf_span_rows(spans[s]);
+    return rows;
+}
+
+void sf_cpu_divide(sf_backend *backend, const sf_division *divisions, size_t count,
+                   int64_t *left_excess)
+{
+    enum { RUNS_PER_THREAD = 8 };
+    const sf_cpu *self = (sf_cpu *)backend;
+    sf_division *sorted = sf_copy(divisions, count, sizeof *divisions);
+    qsort(sorted, count, sizeof *sorted, compare_features);
+    const batch all = {self, sorted, sorted + count};
+    const size_t runs = sf_min(self->shard_count, RUNS_PER_THREAD * self->threads);
+#pragma omp parallel for num_threads(self->threads) schedule(guided)
+    for (size_t run = 0; run < runs; run++)
+        divide_shards(&all, run * self->shard_count / runs, (run + 1) * self->shard_count / runs);
+    free(sorted);
+    for (size_t i = 0; i < count; i++)
+        left_excess[i] = (int64_t)sf_cpu_slot_rows(self, divisions[i].slot) -
+                         (int64_t)sf_cpu_slot_rows(self, divisions[i].right_slot);
+}
