@@ -20,6 +20,7 @@
 #include "kernels/group_types.h"
 #include "kernels/operations.h"
 #include "kernels/product_types.h"
+#include "kernels/sampling.h"
 #include "kernels/tree_types.h"
 
 enum {
@@ -75,6 +76,14 @@ typedef struct {
     const double *targets, *weights;
     const double *alphas; /* [outputs] for several quantiles, and else null */
 } sf_scored_rows;
+
+/* Row r is known to a sample as first_row + draws[r], or without `draws` as first_row + r. */
+typedef struct {
+    sf_gradient *gradients;
+    size_t count;
+    int64_t first_row;
+    const uint16_t *draws;
+} sf_gradient_rows;
 
 /* What a bin of a slab holds: a packed word, an sf_pair, or a packed word for each of several
  * trees. The value is its size in words, to which such bins are aligned. */
@@ -276,6 +285,11 @@ typedef struct {
      * SF_COUNTED_G_BITS. */
     void (*enter_counted)(const sf_gradient *gradients, size_t count, double scale,
                           sf_entry *entries);
+
+    /* The same as enter_rows for the rows that the sample takes, reweighted. Returns their number.
+     * With a `scale` of 0, which packs nothing, it reweights their gradients in place. */
+    size_t (*draw_rows)(sf_gradient_sample sample, sf_gradient_rows rows, sf_scale scale,
+                        sf_entry *entries);
 
     /* These stage the entries' rows of a slab. The first takes their own gradients, to bit
      * `g_shift` of a word, and the second gradients[index]·scale, truncated. */

@@ -141,6 +141,19 @@ static void explain_search(const sf_search_space *space)
     }
 }
 
+static void explain_sampling(const sf_tree_settings *settings)
+{
+    if (settings->sampling != SF_SAMPLE_BY_GRADIENT) return;
+    const double least = sf_tree_settings_corner(settings, false).subsample,
+                 most = sf_tree_settings_corner(settings, true).subsample;
+    if (least == 1)
+        puts("Each tree takes all rows, since sampling = gradient needs a subsample below 1");
+    else
+        printf("Each tree draws %s%g%% of the rows by the size of their gradients, and reweights "
+               "them\n",
+               least < most ? "up to " : "", 100 * most);
+}
+
 void sf_trees_explain(const sf_context *context, const void *own_settings)
 {
     const sf_tree_settings *settings = own_settings;
@@ -156,6 +169,7 @@ void sf_trees_explain(const sf_context *context, const void *own_settings)
                                       : "the validation rows");
     printf("The trees grow for %s%zu rounds\n", stops || searches || has_preset ? "up to " : "",
            (size_t)sf_tree_settings_corner(settings, true).rounds);
+    explain_sampling(settings);
     if (sf_several_alphas(settings))
         printf("Each round has a tree for each of %zu quantiles, which are predicted in order\n",
                settings->alphas.count);

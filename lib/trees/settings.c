@@ -13,6 +13,12 @@ static const char *device_name(size_t index)
     return (const char *[]){[SF_DEVICE_CPU] = "cpu", [SF_DEVICE_GPU] = "gpu", NULL}[index];
 }
 
+static const char *sampling_name(size_t index)
+{
+    return (const char *[]){
+        [SF_SAMPLE_UNIFORMLY] = "uniform", [SF_SAMPLE_BY_GRADIENT] = "gradient", NULL}[index];
+}
+
 static const char *preset_name(size_t index)
 {
     return (const char *[]){[SF_PRESET_ACCURATE] = "accurate", NULL}[index];
@@ -61,6 +67,8 @@ static const sf_setting rows[] = {
      {.highest = 1e100}},
     {"subsample",        "1",    &sf_number_setting,  AT(subsample),        SF_FIXED,
      {.excludes_lowest = true, .highest = 1}},
+    {"sampling",      "uniform", &sf_choice_setting,  AT(sampling),         SF_FIXED,
+     {.choice = sampling_name}},
     {"colsample",        "1",    &sf_number_setting,  AT(colsample),        SF_FIXED,
      {.excludes_lowest = true, .highest = 1}},
     {"random_cuts",      "0",    &sf_integer_setting, AT(random_cuts),      SF_FIXED,
@@ -107,7 +115,7 @@ static sf_status complete_alphas(sf_tree_settings *settings, sf_error *error)
 static const sf_search_target search_target = {
     "trees", &sf_trees_section,
     "rounds, learning_rate, max_depth, max_leaves, l2, l1, min_child_weight, min_gain, subsample, "
-    "colsample, random_cuts, seed"};
+    "sampling, colsample, random_cuts, seed"};
 
 static sf_status set_search(void *values, const char *key, const char *text, sf_error *error)
 {

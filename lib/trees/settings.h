@@ -9,6 +9,8 @@ enum { SF_MAX_LEAVES = 16384, SF_MAX_ROUNDS = 1000000 };
 
 typedef enum { SF_DEVICE_CPU, SF_DEVICE_GPU } sf_device;
 
+typedef enum { SF_SAMPLE_UNIFORMLY, SF_SAMPLE_BY_GRADIENT } sf_row_sampling;
+
 typedef enum { SF_NO_PRESET = -1, SF_PRESET_ACCURATE } sf_preset_kind;
 
 /* Each that XGBoost has too means the same. */
@@ -21,6 +23,7 @@ typedef struct {
     int64_t max_depth, max_leaves; /* 0 for no limit */
     int64_t random_cuts;           /* 0 to try every cut */
     double learning_rate, l1, min_gain, subsample, colsample;
+    int sampling;                /* an sf_row_sampling */
     double l2, min_child_weight; /* NaN for `auto`; see trees/grow/defaults.h */
     unsigned metrics;            /* a bit for each sf_metric_name */
     sf_strings monotone;
@@ -35,6 +38,11 @@ typedef struct {
 } sf_tree_settings;
 
 extern const sf_setting_table sf_trees_section;
+
+static inline bool sf_samples_by_gradient(const sf_tree_settings *settings)
+{
+    return settings->sampling == SF_SAMPLE_BY_GRADIENT && settings->subsample < 1;
+}
 
 /* The folds into which the rows are dealt, or 0. */
 static inline size_t sf_tree_settings_dealt_folds(const sf_tree_settings *settings)

@@ -44,6 +44,14 @@ trees_in_each_fixed_point_are_the_cpus() {
     matches 3x1
 }
 
+samples_by_gradient_are_the_cpus() {
+    local sampled=(trees.sampling=gradient trees.subsample=0.3 trees.rounds=3)
+    with "${sampled[@]}" input.weight=
+    matches 2x1
+    with "${sampled[@]}" trees.objective=gaussian 'input.where=random(2) < 0.6'
+    matches 1x1
+}
+
 refitted_and_many_outputs_are_the_cpus() {
     with trees.objective=quantile trees.alpha=0.8 trees.subsample=0.5 trees.max_leaves=9
     matches 1x1

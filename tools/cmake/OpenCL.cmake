@@ -18,9 +18,9 @@ endif()
 # Each comes after those that it uses.
 set(program_files
   kernels/opencl/prelude.cl core/bits.h core/elementary.h kernels/tree_types.h kernels/losses.h
-  kernels/score.h kernels/choice.h kernels/generic/lanes.h kernels/opencl/calls.h
-  kernels/opencl/losses.cl kernels/opencl/rows.cl kernels/opencl/histograms.cl
-  kernels/opencl/search.cl)
+  kernels/score.h kernels/choice.h kernels/sampling.h kernels/generic/lanes.h
+  kernels/opencl/calls.h kernels/opencl/losses.cl kernels/opencl/rows.cl
+  kernels/opencl/histograms.cl kernels/opencl/search.cl)
 list(JOIN program_files "," joined_files)
 list(TRANSFORM program_files PREPEND ${PROJECT_SOURCE_DIR}/lib/)
 set(embedded ${PROJECT_BINARY_DIR}/opencl_source.c)

@@ -22,6 +22,7 @@
 #include "kernels/generic/moments.h"
 #include "kernels/generic/partition.h"
 #include "kernels/generic/products.h"
+#include "kernels/generic/sampling.h"
 #include "kernels/generic/sparse.h"
 #include "kernels/generic/splits.h"
 #include "kernels/generic/transpose.h"
@@ -66,6 +67,7 @@ static inline sf_kernels generic_set(void)
         .evaluate = generic_evaluate,
         .enter_rows = generic_enter_rows,
         .enter_counted = generic_enter_counted,
+        .draw_rows = generic_draw_rows,
         .stage_packed = generic_stage_packed,
         .stage_wide = generic_stage_wide,
         .stage_joint = generic_stage_joint,

@@ -14,6 +14,7 @@
 
 #include "kernels/choice.h"
 #include "kernels/losses.h"
+#include "kernels/sampling.h"
 
 enum {
     SF_GROUP_ITEMS = 256, /* an item for each bin, and for each row of a run of losses */
@@ -76,9 +77,15 @@ typedef struct {
 } sf_evaluate_call;
 
 typedef struct {
+    sf_gradient_sample sample;
+    uint32_t output, training_rows, has_draws, unused;
+} sf_survey_call;
+
+typedef struct {
     sf_scale scale;
     sf_row_sample sample;
-    uint32_t output, training_rows, runs, encoding, has_draws;
+    sf_gradient_sample by_gradient;
+    uint32_t output, training_rows, runs, encoding, has_draws, unused;
 } sf_enter_call;
 
 typedef struct {
@@ -116,7 +123,9 @@ static inline uint64_t sf_probe_of(uint64_t seed, uint64_t item)
     const sf_row_loss row = sf_logistic_loss(margin, 1, 0);
     const sf_gradient gradient = {(float)row.g, (float)row.h};
     const sf_scale scale = {1e5, 1e5};
-    return sf_mix(sf_bits_of(row.loss)) + sf_bits_of(row.g) + sf_entry_of(0, gradient, scale);
+    const sf_gradient_sample sample = {.g_scale = 1.7f, .h_scale = 2.3f, .threshold = 5};
+    return sf_mix(sf_bits_of(row.loss)) + sf_bits_of(sf_reweighted(sample, gradient).g) +
+           sf_bits_of(row.g) + sf_entry_of(0, gradient, scale);
 }
 
 #endif

@@ -83,6 +83,21 @@ static void place_rows(const uint *rows, const uint *marks, global sf_row_task *
     }
 }
 
+/* A group for each run. Of many rows it counts only a few, so they need no counts of the group's
+ * own. */
+SF_KERNEL survey_rows(sf_survey_call call, global const sf_run *runs,
+                      global const sf_gradient *gradients, global const ushort *draws,
+                      global uint *size_counts)
+{
+    const sf_run run = runs[get_group_id(0)];
+    const uint item = get_local_id(0), r = run.begin + item;
+    if (item >= run.count) return;
+    if (!sf_is_surveyed(call.sample, (ulong)run.first_row + (call.has_draws ? draws[r] : item)))
+        return;
+    const sf_gradient gradient = gradients[(size_t)call.output * call.training_rows + r];
+    atomic_inc(&size_counts[sf_size_class(call.sample, gradient)]);
+}
+
 /* A group for each SF_ITEM_ROWS runs. Brings gradients to fixed point, and places the sampled rows
  * on the left of the one task. */
 SF_KERNEL enter_rows(sf_enter_call call, global const sf_run *runs,
@@ -97,12 +112,17 @@ SF_KERNEL enter_rows(sf_enter_call call, global const sf_run *runs,
         const uint number = get_group_id(0) * SF_ITEM_ROWS + i;
         const sf_run run = runs[min(number, call.runs - 1)];
         const uint r = rows[i] = run.begin + item;
-        const bool is_taken =
-            number < call.runs && item < run.count &&
-            sf_is_sampled(call.sample, run.first_row, call.has_draws ? draws[r] : item);
-        marks[i] = is_taken ? LEFT : NO_ROW;
-        if (!is_taken) continue;
-        const sf_gradient gradient = gradients[(size_t)call.output * call.training_rows + r];
+        marks[i] = NO_ROW;
+        if (number >= call.runs || item >= run.count) continue;
+        const uint draw = call.has_draws ? draws[r] : item;
+        sf_gradient gradient = gradients[(size_t)call.output * call.training_rows + r];
+        if (call.by_gradient.threshold > 0) {
+            if (!sf_is_drawn(call.by_gradient, (uint)run.first_row + draw, gradient)) continue;
+            gradient = sf_reweighted(call.by_gradient, gradient);
+        } else if (!sf_is_sampled(call.sample, run.first_row, draw)) {
+            continue;
+        }
+        marks[i] = LEFT;
         if (call.encoding == SF_PACKED)
             fixed[r] = sf_entry_of(0, gradient, call.scale);
         else if (call.encoding == SF_COUNTED)

@@ -151,6 +151,7 @@ sf_cpu_outcome sf_cpu_run_task(sf_cpu *self, const sf_cpu_task *task);
 
 /* The members of sf_backend. */
 void sf_cpu_evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *sums);
+void sf_cpu_survey(sf_backend *backend, size_t output, sf_gradient_sample sample, int64_t *counts);
 void sf_cpu_foresee(sf_backend *backend, const sf_tree_plan *plans, size_t count);
 void sf_cpu_begin_tree(sf_backend *backend, const sf_tree_plan *plan);
 void sf_cpu_divide(sf_backend *backend, const sf_division *divisions, size_t count,

@@ -52,6 +52,7 @@ static sf_cpu *create(const sf_shards *shards, sf_backend_plan plan, sf_slabs sl
     *self = (sf_cpu){
         .base = {.destroy = destroy,
                  .evaluate = sf_cpu_evaluate,
+                 .survey = sf_cpu_survey,
                  .begin_tree = sf_cpu_begin_tree,
                  .divide = sf_cpu_divide,
                  .build = sf_cpu_build,

@@ -2,6 +2,7 @@
 #include "trees/cpu/cpu.h"
 
 #include "core/memory.h"
+#include "trees/sampling.h"
 
 /* The margins get it when they are next read, and so are in cache then. */
 void sf_cpu_add_tree(sf_backend *backend, const sf_tree *tree, size_t output)
@@ -53,6 +54,21 @@ void sf_cpu_evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *su
     self->addition_count = 0;
 }
 
+static sf_gradient_rows gradient_rows(const sf_cpu *self, size_t s, size_t output)
+{
+    const sf_shard *shard = &self->training[s];
+    return (sf_gradient_rows){self->states[s].gradients + output * shard->stride, shard->count,
+                              shard->first_row, shard->draws};
+}
+
+void sf_cpu_survey(sf_backend *backend, size_t output, sf_gradient_sample sample, int64_t *counts)
+{
+    const sf_cpu *self = (sf_cpu *)backend;
+#pragma omp parallel for num_threads(self->threads) reduction(+ : counts[:SF_SIZE_CLASSES])
+    for (size_t s = 0; s < self->shard_count; s++)
+        sf_gradient_sample_survey(sample, gradient_rows(self, s, output), counts);
+}
+
 static size_t keep_sample(sf_row_sample sample, const sf_shard *shard, sf_entry *entries)
 {
     if (sample.share == 1) return shard->count;
@@ -64,21 +80,26 @@ static size_t keep_sample(sf_row_sample sample, const sf_shard *shard, sf_entry 
     return kept;
 }
 
+/* Returns how many of the shard's rows the tree takes. */
+static size_t enter_shard(const sf_cpu *self, const sf_tree_plan *plan, size_t s)
+{
+    const sf_gradient_rows rows = gradient_rows(self, s, plan->output);
+    const sf_scale packing = plan->packed ? plan->scale : (sf_scale){0};
+    sf_entry *entries = self->states[s].entries;
+    if (plan->by_gradient.threshold > 0)
+        return self->kernels->draw_rows(plan->by_gradient, rows, packing, entries);
+    if (plan->counted)
+        self->kernels->enter_counted(rows.gradients, rows.count, plan->scale.g, entries);
+    else
+        self->kernels->enter_rows(rows.gradients, rows.count, packing, entries);
+    return keep_sample(plan->sample, &self->training[s], entries);
+}
+
 void sf_cpu_begin_tree(sf_backend *backend, const sf_tree_plan *plan)
 {
     sf_cpu *self = (sf_cpu *)backend;
     sf_cpu_take_plan(self, plan);
 #pragma omp parallel for num_threads(self->threads) schedule(guided)
-    for (size_t s = 0; s < self->shard_count; s++) {
-        const sf_shard *shard = &self->training[s];
-        const sf_shard_state *state = &self->states[s];
-        const sf_gradient *gradients = state->gradients + plan->output * shard->stride;
-        if (plan->counted)
-            self->kernels->enter_counted(gradients, shard->count, plan->scale.g, state->entries);
-        else
-            self->kernels->enter_rows(gradients, shard->count,
-                                      plan->packed ? plan->scale : (sf_scale){0}, state->entries);
-        sf_cpu_spans(self, 0)[s] =
-            (sf_span){0, (uint16_t)keep_sample(plan->sample, shard, state->entries)};
-    }
+    for (size_t s = 0; s < self->shard_count; s++)
+        sf_cpu_spans(self, 0)[s] = (sf_span){0, (uint16_t)enter_shard(self, plan, s)};
 }

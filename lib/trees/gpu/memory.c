@@ -33,6 +33,7 @@ static void size_arrays(const sf_gpu_extent *extent, size_t bytes[SF_GPU_ARRAY_C
     bytes[SF_GPU_SHARD_SUMS] = extent->shards * outputs * sizeof(sf_loss_sums);
     bytes[SF_GPU_SCALES] = outputs * sizeof(sf_scale);
     bytes[SF_GPU_ALPHAS] = outputs * sizeof(double);
+    bytes[SF_GPU_SIZE_COUNTS] = SF_SIZE_CLASSES * sizeof(uint32_t);
     bytes[SF_GPU_FEATURES] = extent->features * sizeof(sf_feature_facts);
     bytes[SF_GPU_WANTED] = extent->features * sizeof(bool);
     bytes[SF_GPU_ROW_TASKS] = extent->batch * sizeof(sf_row_task);

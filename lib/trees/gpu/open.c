@@ -12,6 +12,7 @@ static const char *const kernel_names[SF_GPU_KERNEL_COUNT] = {
     [SF_GPU_PROBE] = "probe",
     [SF_GPU_EVALUATE] = "evaluate",
     [SF_GPU_SUM_SHARDS] = "sum_shards",
+    [SF_GPU_SURVEY_ROWS] = "survey_rows",
     [SF_GPU_ENTER_ROWS] = "enter_rows",
     [SF_GPU_DIVIDE_ROWS] = "divide_rows",
     [SF_GPU_BUILD_HISTOGRAMS] = "build_histograms",

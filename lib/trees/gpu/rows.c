@@ -74,18 +74,42 @@ static void evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *su
     }
 }
 
+static void survey(sf_backend *backend, size_t output, sf_gradient_sample sample, int64_t *counts)
+{
+    const sf_gpu_backend *self = (sf_gpu_backend *)backend;
+    const sf_card_buffer *arrays = self->arrays;
+    const sf_survey_call call = {.sample = sample,
+                                 .output = (uint32_t)output,
+                                 .training_rows = (uint32_t)self->extent.training_rows,
+                                 .has_draws = self->extent.has_draws};
+    const sf_launch launch = {SF_GPU_SURVEY_ROWS,
+                              self->training_runs,
+                              &call,
+                              sizeof call,
+                              {arrays[SF_GPU_RUNS], arrays[SF_GPU_GRADIENTS], arrays[SF_GPU_DRAWS],
+                               arrays[SF_GPU_SIZE_COUNTS]},
+                              .traffic = arrays[SF_GPU_RUNS].bytes + arrays[SF_GPU_DRAWS].bytes};
+    uint32_t own[SF_SIZE_CLASSES];
+    sf_queue_zero(self->queue, arrays[SF_GPU_SIZE_COUNTS], sizeof own);
+    sf_queue_launch(self->queue, &launch);
+    sf_queue_read(self->queue, arrays[SF_GPU_SIZE_COUNTS], 0, own, sizeof own);
+    sf_queue_finish(self->queue);
+    for (size_t c = 0; c < SF_SIZE_CLASSES; c++) counts[c] += own[c];
+}
+
 static void begin_tree(sf_backend *backend, const sf_tree_plan *plan)
 {
     sf_gpu_backend *self = (sf_gpu_backend *)backend;
     const sf_card_buffer *arrays = self->arrays;
     const size_t rows = self->extent.training_rows;
-    const sf_enter_call call = {plan->scale,
-                                plan->sample,
-                                (uint32_t)plan->output,
-                                (uint32_t)rows,
-                                (uint32_t)self->training_runs,
-                                sf_gpu_encoding(plan),
-                                self->extent.has_draws};
+    const sf_enter_call call = {.scale = plan->scale,
+                                .sample = plan->sample,
+                                .by_gradient = plan->by_gradient,
+                                .output = (uint32_t)plan->output,
+                                .training_rows = (uint32_t)rows,
+                                .runs = (uint32_t)self->training_runs,
+                                .encoding = sf_gpu_encoding(plan),
+                                .has_draws = self->extent.has_draws};
     const sf_launch launch = {
         SF_GPU_ENTER_ROWS,
         sf_pieces_in(self->training_runs, SF_ITEM_ROWS),
@@ -178,6 +202,7 @@ sf_backend *sf_gpu_backend_create(const sf_gpu *gpu, const sf_shards *shards, sf
     *self = (sf_gpu_backend){
         .base = {.destroy = destroy,
                  .evaluate = evaluate,
+                 .survey = survey,
                  .begin_tree = begin_tree,
                  .divide = divide,
                  .build = sf_gpu_build,

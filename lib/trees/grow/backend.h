@@ -44,8 +44,9 @@ typedef struct {
     sf_scale scale;       /* from the floats to fixed point */
     sf_split_rules rules; /* with the root's bounds, and no direction */
     sf_row_sample sample;
-    sf_random_cuts random_cuts; /* only for the CPU */
-    const bool *features;       /* [features] that it may split on */
+    sf_gradient_sample by_gradient; /* with a threshold, it draws that share of the rows instead */
+    sf_random_cuts random_cuts;     /* only for the CPU */
+    const bool *features;           /* [features] that it may split on */
 } sf_tree_plan;
 
 /* Divides the rows of `slot`. Those that go left keep it, and the others get `right_slot`. */
@@ -75,7 +76,11 @@ struct sf_backend {
      * two that the floats are to carry. */
     void (*evaluate)(sf_backend *backend, const sf_scale *scales, sf_summary *sums);
 
-    /* Gives the sampled rows the slot 0. The plan lasts as long as the tree grows. */
+    /* Adds the training rows that a sample surveys to `counts`, [SF_SIZE_CLASSES]. */
+    void (*survey)(sf_backend *backend, size_t output, sf_gradient_sample sample, int64_t *counts);
+
+    /* Gives the sampled rows the slot 0, and may use up the output's gradients. The plan lasts as
+     * long as the tree grows. */
     void (*begin_tree)(sf_backend *backend, const sf_tree_plan *plan);
 
     /* Sets left_excess[i] to the rows that went left less those that went right. */

@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "trees/grow/multi_grower.h"
 #include "trees/grow/refit.h"
+#include "trees/sampling.h"
 
 /* Gradients get fewer bits only if there are rows enough to repay it, the average one keeps so many
  * units, and no row is so much lighter than another that it could be lost. Results depend on these.
@@ -64,9 +65,12 @@ static void survey_rows(sf_booster *self)
         sf_value_of(sf_extremes_greatest(extremes)) / sf_value_of(sf_extremes_least(extremes));
     const sf_gradient_range range = self->model->objective->range;
     const bool repays = rows * (int64_t)self->model->outputs >= FEWEST_NARROW_ROWS;
-    self->may_pack = repays && range == SF_BOUNDED && spread <= WIDEST_PACKED_WEIGHTS;
-    self->may_count =
-        repays && range == SF_UNIT_HESSIAN && extremes[0] == sf_key_of(1) && spread == 1;
+    /* Reweighted hessians are no counts, and a sample's noise dwarfs that of packing. */
+    const bool reweights = sf_samples_by_gradient(self->settings);
+    self->may_pack = repays && spread <= WIDEST_PACKED_WEIGHTS &&
+                     (range == SF_BOUNDED || (range == SF_UNIT_HESSIAN && reweights));
+    self->may_count = repays && range == SF_UNIT_HESSIAN && !reweights &&
+                      extremes[0] == sf_key_of(1) && spread == 1;
     for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
         self->weights[use] = sf_observations_weight(&self->shards->observations[use]);
 }
@@ -171,20 +175,47 @@ void sf_booster_destroy(sf_booster *booster)
     free(booster);
 }
 
+/* Collective. */
+static sf_gradient_sample plan_gradient_sample(const sf_booster *self, size_t output,
+                                               sf_row_sample rows)
+{
+    const sf_scale floats = self->float_scales[output];
+    const sf_wide count = sf_wide_of(self->rows);
+    const sf_scale means = {sf_wide_ratio(mass_of(self, 2 * output), count) * floats.g,
+                            sf_wide_ratio(mass_of(self, 2 * output + 1), count) * floats.h};
+    sf_gradient_sample sample = sf_gradient_sample_begin(rows.key, means, self->rows, rows.share);
+    int64_t counts[SF_SIZE_CLASSES] = {0};
+    self->backend->survey(self->backend, output, sample, counts);
+    sf_gradient_sample_settle(&sample, self->team, counts, rows.share);
+    return sample;
+}
+
+/* Reweighted rows carry the whole mass between them. */
 static bool keeps_units(const sf_booster *self, size_t part, double scale, double units)
 {
-    return sf_wide_value(mass_of(self, part)) * scale >= units * self->rows;
+    const double share = sf_samples_by_gradient(self->settings) ? self->settings->subsample : 1;
+    return sf_wide_value(mass_of(self, part)) * scale >= units * self->rows * share;
+}
+
+/* For a part that reweighting may raise to `ceiling` in any row. */
+static double wide_scale(const sf_booster *self, size_t part, double ceiling)
+{
+    if (ceiling == 0) return sf_fixed_point_scale(mass_of(self, part));
+    const sf_wide raised = sf_wide_multiply(sf_wide_of(ceiling), sf_wide_of(self->rows));
+    return sf_fixed_point_scale(sf_wide_add(mass_of(self, part), raised));
 }
 
 /* Sets the plan's fixed point. The wide one is scaled by the mass, so that no sum overflows. */
 static void choose_precision(const sf_booster *self, sf_tree_plan *plan)
 {
-    /* With room for the largest to be rounded up. */
     const size_t g = 2 * plan->output, h = g + 1;
-    const double largest_g = largest_of(self, g) * (1 + 0x1p-15),
-                 largest_h = largest_of(self, h) * (1 + 0x1p-15);
-    const double wide[] = {sf_fixed_point_scale(mass_of(self, g)),
-                           sf_fixed_point_scale(mass_of(self, h))};
+    const sf_scale floats = self->float_scales[plan->output],
+                   raised = sf_gradient_sample_ceiling(plan->by_gradient),
+                   ceiling = {raised.g / floats.g, raised.h / floats.h};
+    /* With room for the largest to be rounded up. */
+    const double largest_g = fmax(largest_of(self, g), ceiling.g) * (1 + 0x1p-15),
+                 largest_h = fmax(largest_of(self, h), ceiling.h) * (1 + 0x1p-15);
+    const double wide[] = {wide_scale(self, g, ceiling.g), wide_scale(self, h, ceiling.h)};
     const double packed[] = {scale_to(largest_g, SF_PACKED_G_BITS),
                              scale_to(largest_h, SF_PACKED_H_BITS)};
     const double counted[] = {fmin(scale_to(largest_g, SF_COUNTED_G_BITS), wide[0]), 1};
@@ -193,7 +224,6 @@ static void choose_precision(const sf_booster *self, sf_tree_plan *plan)
     plan->counted = self->may_count && keeps_units(self, g, counted[0], FEWEST_COUNTED_UNITS);
 
     const double *scales = plan->packed ? packed : plan->counted ? counted : wide;
-    const sf_scale floats = self->float_scales[plan->output];
     plan->scale = (sf_scale){scales[0] / floats.g, scales[1] / floats.h};
     plan->rules.unit = (sf_scale){1 / scales[0], 1 / scales[1]};
 }
@@ -230,6 +260,8 @@ static sf_tree_plan plan_tree(sf_booster *self, size_t output, bool *features)
                         sf_random(sf_random(seed, RANDOM_CUTS), number)},
         .features = features,
     };
+    if (sf_samples_by_gradient(settings))
+        plan.by_gradient = plan_gradient_sample(self, output, plan.sample);
     choose_precision(self, &plan);
     choose_features(self, sf_random(sf_random(seed, COLUMN_SAMPLES), number), features);
     return plan;
@@ -239,7 +271,10 @@ static void add_tree(sf_booster *self, const sf_tree_plan *plan, sf_tree *tree)
 {
     if (sf_objective_refits(self->model->objective)) {
         fetch_margins(self);
-        sf_refit_leaves(self->shards, self->weights[SF_TRAINING], plan->output, plan->sample, tree);
+        /* A sample by gradients has other quantiles than the rows that it stands for. */
+        const sf_row_sample rows =
+            sf_samples_by_gradient(self->settings) ? (sf_row_sample){.share = 1} : plan->sample;
+        sf_refit_leaves(self->shards, self->weights[SF_TRAINING], plan->output, rows, tree);
         sf_refit_finish(tree, self->settings->learning_rate, self->directions);
     }
     self->backend->add_tree(self->backend, tree, plan->output);

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ..commands import BUILD, TOOLS, absolute, add_program_options, reporting_failures
 from . import (accuracy, baselines, cubes, environments, groups, histograms, imports, matrices,
-               presets, regressions, report, resources, speed, storage, sweep, tuning)
+               presets, regressions, report, resources, sampling, speed, storage, sweep, tuning)
 from .floors import kernel_sets
 from .peers import PEERS_OF_TASK, library_of
 from .workloads import SHAPES, WORKLOADS, Synthetic, Workload
@@ -25,7 +25,7 @@ OTHER_GROUPS = {"resources": resources.run, "accuracy": accuracy.run, "imports":
                 "cubes": cubes.run, "groups": groups.run, "regressions": regressions.run,
                 "storage": storage.run, "histograms": histograms.run, "matrices": matrices.run,
                 "folds": tuning.run_folds, "search": tuning.run_searches,
-                "presets": presets.run, "sweep": sweep.run}
+                "presets": presets.run, "sampling": sampling.run, "sweep": sweep.run}
 NAMES = [*TIMED_GROUPS, *OTHER_GROUPS, *WORKLOADS, *SHAPES, *regressions.WORKLOADS]
 
 

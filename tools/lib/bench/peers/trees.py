@@ -10,7 +10,8 @@ from typing import Any
 
 from .table import Array, Rows
 
-Settings = Mapping[str, Any]  # the workload's settings, and "threads"
+# The workload's settings, "threads", and perhaps "own": more parameters, in the peer's words.
+Settings = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def xgboost_parameters(rows: Rows, settings: Settings) -> dict[str, Any]:
         "min_child_weight": settings["min_child_weight"],
         "nthread": settings["threads"],
         **classes(rows, settings),
+        **settings.get("own", {}),
     }
 
 
@@ -73,6 +75,7 @@ def lightgbm_parameters(rows: Rows, settings: Settings, quantized: bool = False)
         "num_threads": settings["threads"],
         "verbosity": -1,
         **classes(rows, settings),
+        **settings.get("own", {}),
     }
 
 
@@ -102,6 +105,7 @@ def onedal_fit(daal: Any, rows: Rows, settings: Settings) -> Any:
         shrinkage=settings["learning_rate"],
         lambda_=settings["l2"],
         minObservationsInLeafNode=1,  # oneDAL has no least weight, only a least count
+        **settings.get("own", {}),
     ).compute(rows.x, rows.y.reshape(-1, 1)).model
 
 
