@@ -99,6 +99,9 @@ SF_SPECIALISED void add_run(sf_bin_form form, sf_staged_rows staged, size_t coun
                             size_t width, uint64_t *bins)
 {
     bins += first * SF_BIN_STRIDE * form;
+    /* Hides the sum from the compiler, which would else keep an offset for each lane in a register.
+     */
+    __asm__("" : "+r"(bins));
     for (size_t i = 0; i < count; i++) {
         const uint8_t *row = staged.rows[i] + first;
         increment step = {0};
