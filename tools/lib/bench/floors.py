@@ -55,7 +55,8 @@ def floors_of(options: Namespace, workload: Workload, table: Path, results: Path
         floors.append(Floor("FMA", operations / rate,
                             f"{operations / 1e9:.3g} GFLOP at {rate / 1e9:.0f} GFLOP/s"))
     if workload.task == "trees":
-        updates = rows * columns * histogram_passes(results, int(workload.settings["max_depth"]))
+        depth = int(workload.settings["max_depth"] or workload.settings["max_leaves"])
+        updates = rows * columns * histogram_passes(results, depth)
         rate = measured(options, "histogram")
         floors.append(Floor("histograms", updates / rate,
                             f"{updates / 1e9:.3g} billion updates at {rate / 1e9:.2f} billion/s"))

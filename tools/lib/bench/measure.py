@@ -15,7 +15,8 @@ from typing import Any
 from ..commands import TOOLS, output_of
 from .environments import MAIN, R, prefix_of
 from .warming import read_through, warm_memory
-from .workloads import Public, Settings, Synthetic, Workload
+from .workloads import (FASHION_FOLDER, FashionMnist, Matrix, Public, Settings, Synthetic,
+                        Workload)
 
 HELD_OUT = 0.2  # of the rows, where accuracy is compared
 PARTITIONS = 4
@@ -75,18 +76,23 @@ def ask_peer(options: Namespace, request: Request) -> Any:
     return pickle.loads(file.read_bytes())
 
 
-def is_absent(options: Namespace, table: Synthetic | Public) -> bool:
+def is_absent(options: Namespace, table: Matrix | Public) -> bool:
+    if isinstance(table, FashionMnist):
+        return not FASHION_FOLDER.exists()
     return isinstance(table, Public) and not (options.data / "tables" / table.file).exists()
 
 
-def scaled_rows(options: Namespace, table: Synthetic) -> int:
+def scaled_rows(options: Namespace, table: Matrix) -> int:
     return max(int(table.rows * options.scale), FEWEST_ROWS)
 
 
-def make(options: Namespace, table: Synthetic | Public, folder: Path) -> None:
+def make(options: Namespace, table: Matrix | Public, folder: Path) -> None:
     if isinstance(table, Public):
         output_of(options.shardfit, "import", options.data / "tables" / table.file, "-o", folder)
+    elif isinstance(table, FashionMnist):
+        run_peers_python(options, 1, "peers.fashion", str(table.rows), folder)
     else:
+        assert isinstance(table, Synthetic)
         output_of(options.shardfit, "generate", "-o", folder, f"--partitions={PARTITIONS}",
                   f"--rows={table.rows}", f"--columns={table.columns}", f"--type={table.type}",
                   f"--model={table.model}", f"--target={table.target}",
@@ -99,10 +105,10 @@ def make(options: Namespace, table: Synthetic | Public, folder: Path) -> None:
 
 
 @contextmanager
-def made(options: Namespace, table: Synthetic | Public) -> Iterator[Path]:
+def made(options: Namespace, table: Matrix | Public) -> Iterator[Path]:
     """The table's folder, with its files in the page cache. Its parent is for scratch files, and
     both are removed afterwards unless they are to be kept."""
-    if isinstance(table, Synthetic):
+    if isinstance(table, Matrix):
         table = replace(table, rows=scaled_rows(options, table))
     kept = options.work / "-".join(str(part) for part in astuple(table) if part)
     with tempfile.TemporaryDirectory(dir=options.work) as scratch:
@@ -119,7 +125,7 @@ def made(options: Namespace, table: Synthetic | Public) -> Iterator[Path]:
 @contextmanager
 def job(workload: Workload, table: Path, **more_sections: Settings) -> Iterator[Path]:
     """A new folder beside the table, so that nothing is resumed, with the file job.ini."""
-    features = "X_*" if isinstance(workload.table, Synthetic) else "*"
+    features = "X_*" if isinstance(workload.table, Matrix) else "*"
     source = {"files": f"../{table.name}", "target": workload.target, "weight": workload.weight,
               "features": ", ".join(workload.columns) or features,
               "exclude": ", ".join(workload.exclude), "where": workload.where}

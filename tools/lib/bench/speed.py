@@ -13,7 +13,7 @@ from .floors import Floor, floors_of
 from .measure import (PREDICTIONS, RESULTS, Measurement, Request, ask_peer, is_absent, made,
                       scaled_rows, time_shardfit, values_of)
 from .peers import PEERS_OF_TASK, library_of
-from .workloads import Synthetic, Workload
+from .workloads import Matrix, Workload
 
 Runs = dict[str, list[Measurement]]
 
@@ -61,7 +61,7 @@ def require_agreement(programs: Runs) -> None:
 
 
 def size_of(options: Namespace, workload: Workload, results: Path) -> tuple[int, int]:
-    if isinstance(workload.table, Synthetic):
+    if isinstance(workload.table, Matrix):
         return scaled_rows(options, workload.table), workload.table.columns
     return (next(values_of(results, "/rows/training", "q")),
             len(list(values_of(results, "/trees/importance/gain"))))

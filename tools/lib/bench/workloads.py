@@ -1,6 +1,7 @@
 """The tables and the jobs. A new workload is a new row."""
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 Settings = Mapping[str, str | float]
 
@@ -9,9 +10,24 @@ STATISTICS = ("count", "mean", "variance", "min", "max")
 
 
 @dataclass(frozen=True)
-class Synthetic:
+class Matrix:
+    """A table that is stored as the datasets X and y."""
     rows: int
     columns: int
+
+
+@dataclass(frozen=True)
+class FashionMnist(Matrix):
+    """Its training images, with half of the pixels 0, in ten classes."""
+    rows: int = 60_000
+    columns: int = 784
+
+
+FASHION_FOLDER = Path("/usr/share/datasets/fashion-mnist")  # from Debian's dataset-fashion-mnist
+
+
+@dataclass(frozen=True)
+class Synthetic(Matrix):
     type: str = "float64"
     model: str = "linear"
     target: str = "real"
@@ -28,7 +44,7 @@ class Workload:
     # A stage; "predict", which scores the table with the trees of `settings`; or "expressions",
     # which takes the statistics of `columns`.
     task: str
-    table: Synthetic | Public
+    table: Matrix | Public
     settings: Settings = field(default_factory=dict)  # the stage's, and the peers'
     goal: float = 1  # for its speed against the fastest peer
     target: str = "y"
@@ -46,7 +62,8 @@ class Workload:
     def metric(self) -> str:
         """Of a model, its loss; otherwise a digest of the answer, in which all should agree."""
         if self.stage == "trees":
-            return "RMSE" if self.settings["objective"] == "squared" else "log loss"
+            objective = str(self.settings["objective"])
+            return {"squared": "RMSE", "absolute": "MAE"}.get(objective, "log loss")
         return {"linear": "RMSE", "quantiles": "mean size", "stats": "mean variance"}[self.stage]
 
 
@@ -57,20 +74,25 @@ def trees(objective: str, max_depth: int = 6, rounds: int = 100) -> Settings:
 
 
 def public(file: str, target: str, objective: str, *exclude: str) -> Workload:
-    return Workload("trees", Public(file), trees(objective), 1.5, target, exclude=exclude,
+    return Workload("trees", Public(file), trees(objective), 3, target, exclude=exclude,
                     without=("oneDAL",))
 
 
 TALL = Synthetic(2_000_000, 28, "float32", "nonlinear", "binary")
+NUMERIC = Synthetic(500_000, 28, "float32", "nonlinear")
 NARROW = Synthetic(8_000_000, 32)
 LONG = Synthetic(16_000_000, 32)
 FLIGHTS = public("flights.csv.gz", "arr_delay", "squared", "tailnum", "time_hour")
 LETTER = public("letter.csv", "lettr", "softmax")
 
 WORKLOADS = {
-    "trees": Workload("trees", TALL, trees("logistic", 8), 2.2),
+    "trees": Workload("trees", TALL, trees("logistic", 8), 4),
     "trees-wide": Workload("trees", Synthetic(200_000, 500, "float32", "nonlinear"),
-                           trees("squared"), 2),
+                           trees("squared"), 3),
+    "fashion": Workload("trees", FashionMnist(), trees("softmax", rounds=20), 3),
+    "leaves": Workload("trees", NUMERIC, {**trees("squared", 0), "max_leaves": 127}, 3,
+                       without=("oneDAL",)),
+    "absolute": Workload("trees", NUMERIC, trees("absolute"), 3, without=("oneDAL",)),
     "flights": FLIGHTS,
     "letter": LETTER,
     "predict": Workload("predict", TALL, trees("logistic", 8), 1),
@@ -87,7 +109,7 @@ WORKLOADS = {
 
 
 def shape(table: Synthetic, max_depth: int = 8) -> Workload:
-    return replace(WORKLOADS["trees"], table=table, settings=trees("logistic", max_depth))
+    return replace(WORKLOADS["trees"], table=table, settings=trees("logistic", max_depth), goal=3)
 
 
 SHORT = replace(TALL, rows=300_000)

@@ -28,6 +28,8 @@ def loss(metric: str, rows: Rows, predictions: Array) -> float:
     predictions = predictions.astype(numpy.float64)
     if metric == "RMSE":
         return float(numpy.average((rows.y - predictions) ** 2, weights=rows.weights) ** 0.5)
+    if metric == "MAE":
+        return float(numpy.average(numpy.abs(rows.y - predictions), weights=rows.weights))
     if predictions.ndim == 1:
         predictions = numpy.column_stack([1 - predictions, predictions])
     likelihoods = predictions[numpy.arange(len(rows.y)), rows.y.astype(int)]

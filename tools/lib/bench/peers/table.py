@@ -9,7 +9,7 @@ from typing import Any
 import h5py  # type: ignore
 import numpy  # type: ignore
 
-from ..workloads import Synthetic, Workload
+from ..workloads import Matrix, Workload
 
 Array = Any  # NumPy exists only in the peers' environment
 
@@ -54,7 +54,7 @@ class Table:
         """All rows, with NaN for a missing target."""
         with self.reading():
             files = [h5py.File(path) for path in self.paths]
-            if not isinstance(self.workload.table, Synthetic):
+            if not isinstance(self.workload.table, Matrix):
                 return self.join_columns(files)
             return Rows(*(self.join(files, name) if name else None
                           for name in ("X", self.workload.target, self.workload.weight)))

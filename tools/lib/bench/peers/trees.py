@@ -32,9 +32,12 @@ def xgboost_columns(rows: Rows) -> dict[str, Any]:
 def xgboost_parameters(rows: Rows, settings: Settings) -> dict[str, Any]:
     return {
         "objective": {"squared": "reg:squarederror", "logistic": "binary:logistic",
-                      "softmax": "multi:softprob"}[settings["objective"]],
+                      "softmax": "multi:softprob",
+                      "absolute": "reg:absoluteerror"}[settings["objective"]],
         "tree_method": "hist",
         "max_depth": settings["max_depth"],
+        "max_leaves": settings.get("max_leaves", 0),
+        "grow_policy": "lossguide" if "max_leaves" in settings else "depthwise",
         "max_bin": settings["bins"],
         "learning_rate": settings["learning_rate"],
         "lambda": settings["l2"],
@@ -63,9 +66,9 @@ def lightgbm_data(lightgbm: Any, rows: Rows) -> Any:
 def lightgbm_parameters(rows: Rows, settings: Settings, quantized: bool = False) -> dict[str, Any]:
     return {
         "objective": {"squared": "regression", "logistic": "binary",
-                      "softmax": "multiclass"}[settings["objective"]],
+                      "softmax": "multiclass", "absolute": "l1"}[settings["objective"]],
         "max_depth": settings["max_depth"],
-        "num_leaves": 2 ** settings["max_depth"],
+        "num_leaves": settings.get("max_leaves", 2 ** settings["max_depth"]),
         "max_bin": settings["bins"] - 1,  # `bins` counts the bin of missing values
         "learning_rate": settings["learning_rate"],
         "lambda_l2": settings["l2"],
@@ -95,7 +98,9 @@ def onedal_precision(x: Array) -> str:
 
 def onedal_fit(daal: Any, rows: Rows, settings: Settings) -> Any:
     training = {"squared": daal.gbt_regression_training,
-                "logistic": partial(daal.gbt_classification_training, nClasses=2)}
+                "logistic": partial(daal.gbt_classification_training, nClasses=2),
+                "softmax": partial(daal.gbt_classification_training,
+                                   nClasses=int(rows.y.max()) + 1)}
     return training[settings["objective"]](
         fptype=onedal_precision(rows.x),
         splitMethod="inexact",
@@ -113,9 +118,11 @@ def onedal_predict(daal: Any, model: Any, x: Array, settings: Settings) -> Array
     precision = onedal_precision(x)
     if settings["objective"] == "squared":
         return daal.gbt_regression_prediction(fptype=precision).compute(x, model).prediction[:, 0]
+    count = max(model.NumberOfTrees // settings["rounds"], 2)
     scorer = daal.gbt_classification_prediction(
-        nClasses=2, fptype=precision, resultsToEvaluate="computeClassProbabilities")
-    return scorer.compute(x, model).probabilities[:, 1]
+        nClasses=count, fptype=precision, resultsToEvaluate="computeClassProbabilities")
+    probabilities = scorer.compute(x, model).probabilities
+    return probabilities if count > 2 else probabilities[:, 1]
 
 
 BOOSTERS = {
