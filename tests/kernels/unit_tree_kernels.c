@@ -273,21 +273,29 @@ static void bounds_that_do_not_bind_change_no_score(void **state)
     assert_close(sf_leaf_score((sf_pair){100, 20}, &rules, false), 2 * 50 - 8 - 2 * 2, 0);
 }
 
+/* The node has one row in `rarity`, but for a long gap after every hundred. */
 static void check_partition(const sf_kernels *set, const uint8_t *column,
-                            const sf_bin_set *goes_left, size_t count)
+                            const sf_bin_set *goes_left, size_t most, size_t rarity)
 {
-    sf_entry *entries = sf_alloc(count, sizeof *entries),
+    sf_entry *before = sf_alloc(most, sizeof *before);
+    size_t count = 0;
+    for (size_t r = 0; r < SF_PACKED_ROWS && count < most; r++) {
+        if (sf_random(most, r) % rarity) continue;
+        before[count++] = sf_entry_of(r, (sf_gradient){-(float)r, (float)r}, (sf_scale){1, 1});
+        if (rarity > 1 && count % 100 == 0) r += 1000;
+    }
+    sf_entry *entries = sf_alloc(count + 1, sizeof *entries),
              *spares = sf_alloc(count + 16, sizeof *spares);
-    for (size_t r = 0; r < count; r++)
-        entries[r] = sf_entry_of(r, (sf_gradient){-(float)r, (float)r}, (sf_scale){1, 1});
-    sf_entry *before = sf_copy(entries, count, sizeof *entries);
+    memcpy(entries, before, count * sizeof *entries);
+    entries[count] = 77;
     const size_t left = set->partition(column, goes_left, count, entries, spares);
-    for (size_t r = 0, next[] = {0, left}; r < count; r++) {
-        const bool right = !sf_bin_set_has(goes_left, column[r]);
+    for (size_t i = 0, next[] = {0, left}; i < count; i++) {
+        const bool right = !sf_bin_set_has(goes_left, column[sf_entry_index(before[i])]);
         const size_t place = next[right]++;
         assert_in_range(place, right ? left : 0, (right ? count : left) - 1);
-        assert_int_equal(entries[place], before[r]);
+        assert_int_equal(entries[place], before[i]);
     }
+    assert_int_equal(entries[count], 77);
     free(before);
     free(entries);
     free(spares);
@@ -296,13 +304,15 @@ static void check_partition(const sf_kernels *set, const uint8_t *column,
 static void partitions_are_stable(void **state)
 {
     (void)state;
-    uint8_t *column = random_bytes(10, ROWS);
+    static const size_t rarities[] = {1, 2, 20, 33, 200};
+    uint8_t *column = random_bytes(10, SF_PACKED_ROWS);
     sf_bin_set choices[] = {random_set(11), {{0}}, {{0}}};
     memset(&choices[2], 0xff, sizeof *choices);
     for (size_t s = 0; s < set_count; s++)
-        for (size_t count = 0; count <= ROWS; count += count < 40 ? 1 : 47)
-            for (size_t i = 0; i < SF_COUNT(choices); i++)
-                check_partition(&sets[s], column, &choices[i], count);
+        for (size_t count = 0; count < 2 * SF_PACKED_ROWS; count += count < 70 ? 1 : count / 3)
+            for (size_t i = 0; i < SF_COUNT(choices) * SF_COUNT(rarities); i++)
+                check_partition(&sets[s], column, &choices[i % SF_COUNT(choices)], count,
+                                rarities[i / SF_COUNT(choices)]);
     free(column);
 }
 

@@ -41,14 +41,6 @@ SF_SPECIALISED uint32_t any_passes(const sf_pair *group, size_t count, __m256i b
                                            p * screen.bar, _CMP_GE_OQ))) != 0;
 }
 
-/* In a store, the sums that will be written next lie just beyond these. */
-static inline void prefetch_next_feature(const sf_pair *group)
-{
-    const uintptr_t ahead = (uintptr_t)group + SF_MAX_BINS * sizeof *group;
-    for (size_t at = 0; at < SF_CUT_GROUP * sizeof *group; at += 64)
-        __builtin_prefetch((const void *)(ahead + at), 1); /* NOLINT(performance-no-int-to-ptr) */
-}
-
 /* A last group that is not full may also pass for the zeros that fill it. */
 uint32_t sf_screen_cuts_avx2(sf_cuts cuts, const sf_cut_screen *screen)
 {
@@ -58,9 +50,7 @@ uint32_t sf_screen_cuts_avx2(sf_cuts cuts, const sf_cut_screen *screen)
     const size_t groups = cuts.count / SF_CUT_GROUP, rest = cuts.count % SF_CUT_GROUP;
     const sf_pair *group = cuts.running;
     uint32_t passed = 0;
-    for (size_t i = 0; i < groups; i++, group += SF_CUT_GROUP) {
-        prefetch_next_feature(group);
+    for (size_t i = 0; i < groups; i++, group += SF_CUT_GROUP)
         passed |= any_passes(group, SF_CUT_GROUP, bias, *screen) << i;
-    }
     return rest ? passed | any_passes(group, rest, bias, *screen) << groups : passed;
 }

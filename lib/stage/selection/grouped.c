@@ -40,26 +40,37 @@ static size_t cut_windows(const search *searches, size_t count, int bits, sf_key
     return buckets;
 }
 
-/* Drops the rows that lie outside their window, so that later passes are short. */
+/* Drops the rows that lie outside their window, so that later passes are short. That is done for a
+ * run of rows first, since a branch on it could not be foreseen. */
 static void count_block(sf_grouped_block *block, const sf_key_window *windows, double weight_scale,
                         const sf_tally *lane)
 {
+    enum { RUN = 512 };
     const sf_grouped_block own = *block;
     const int64_t unit = sf_fixed_point_weight(1, weight_scale);
     int64_t *weights = lane->counts;
     uint64_t *extremes = lane->maxima;
-    size_t kept = 0;
-    for (size_t i = 0; i < own.count; i++) {
-        const size_t r = own.rows[i];
-        const sf_key_window *window = &windows[own.groups[r]];
-        const uint64_t key = sf_key_of(own.targets[r] - own.margins[r]);
-        if (!sf_key_window_holds(window, key)) continue;
-        const uint64_t bucket = sf_key_window_bucket(window, key);
-        weights[bucket] += own.weights ? sf_fixed_point_weight(own.weights[r], weight_scale) : unit;
-        sf_extremes_note(&extremes[2 * bucket], key);
-        own.rows[kept++] = (uint16_t)r;
+    uint16_t *kept = own.rows;
+    for (size_t first = 0; first < own.count; first += RUN) {
+        uint64_t keys[RUN];
+        uint32_t buckets[RUN];
+        size_t count = 0;
+        for (size_t i = first, end = sf_min(first + RUN, own.count); i < end; i++) {
+            const size_t r = own.rows[i];
+            const sf_key_window *window = &windows[own.groups[r]];
+            const uint64_t key = keys[count] = sf_key_of(own.targets[r] - own.margins[r]);
+            buckets[count] = (uint32_t)sf_key_window_bucket(window, key);
+            kept[count] = (uint16_t)r;
+            count += sf_key_window_holds(window, key);
+        }
+        for (size_t i = 0; i < count; i++) {
+            weights[buckets[i]] +=
+                own.weights ? sf_fixed_point_weight(own.weights[kept[i]], weight_scale) : unit;
+            sf_extremes_note(&extremes[2 * (size_t)buckets[i]], keys[i]);
+        }
+        kept += count;
     }
-    block->count = kept;
+    block->count = (size_t)(kept - own.rows);
 }
 
 /* Collective. */

@@ -1,7 +1,6 @@
 #include "trees/bins/distinct.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/bits.h"
@@ -15,18 +14,27 @@ typedef struct sf_distinct_item item;
 #define LATEST_TURN (UINT64_MAX - 1)
 #define NO_TURN UINT64_MAX
 
-void sf_distinct_draw(const sf_tile *tile, const double *weights, uint64_t *turns)
+void sf_distinct_draw(const sf_tile *tile, const double *weights, const sf_distinct_set *sets,
+                      size_t set_count, sf_distinct_turns *turns)
 {
+    uint64_t last_turn = 0;
+    for (size_t i = 0; i < set_count; i++)
+        last_turn = sets[i].last_turn > last_turn ? sets[i].last_turn : last_turn;
     const sf_tile own = *tile; /* which the turns cannot alias */
-    for (size_t r = 0; r < own.rows; r++)
-        turns[r] =
+    size_t early_count = 0;
+    for (size_t r = 0; r < own.rows; r++) {
+        turns->turns[r] =
             weights[r] == 0 ? NO_TURN : 1 + sf_random(TURNS, (uint64_t)sf_tile_row(&own, r)) / 2;
+        turns->early[early_count] = (uint16_t)r;
+        early_count += turns->turns[r] <= last_turn;
+    }
+    turns->count = own.rows;
+    turns->early_count = early_count;
 }
 
 /* Keys break ties, so that a rising transform of the values changes nothing. */
-static int compare_items(const void *a, const void *b)
+static int compare_items(const item *x, const item *y)
 {
-    const item *x = a, *y = b;
     if (x->turn != y->turn) return x->turn < y->turn ? -1 : 1;
     return (x->key > y->key) - (x->key < y->key);
 }
@@ -54,24 +62,68 @@ static inline bool note(sf_distinct_set *set, item value)
     }
 }
 
+/* Turns are spread evenly, so placing each item by its share of the latest leaves little to do. */
+static void sort_items(item *items, size_t count)
+{
+    enum { PLACES = SF_DISTINCT_ROOM };
+    uint64_t latest = 0;
+    for (size_t i = 0; i < count; i++) latest = items[i].turn > latest ? items[i].turn : latest;
+    const uint64_t width = latest / PLACES + 1;
+    uint16_t starts[PLACES + 1] = {0};
+    item spare[SF_DISTINCT_ROOM];
+    for (size_t i = 0; i < count; i++) starts[items[i].turn / width + 1]++;
+    for (size_t place = 0; place < PLACES; place++) starts[place + 1] += starts[place];
+    for (size_t i = 0; i < count; i++) spare[starts[items[i].turn / width]++] = items[i];
+    for (size_t i = 0; i < count; i++) {
+        size_t place = i;
+        for (; place > 0 && compare_items(&items[place - 1], &spare[i]) > 0; place--)
+            items[place] = items[place - 1];
+        items[place] = spare[i];
+    }
+}
+
 /* Sorts the items, and drops those that can no longer be listed. */
 static void prune(sf_distinct_set *set)
 {
     const size_t kept = set->count < SF_LISTED_VALUES ? set->count : SF_LISTED_VALUES;
-    qsort(set->items + 1, set->count, sizeof(item), compare_items);
+    sort_items(set->items + 1, set->count);
     memset(set->slots, 0, sizeof set->slots);
     set->count = 0;
     for (size_t i = 1; i <= kept; i++) note(set, set->items[i]);
     if (kept == SF_LISTED_VALUES) set->last_turn = set->items[kept].turn;
 }
 
-void sf_distinct_fold(sf_distinct_set *set, const double *values, const uint64_t *turns,
-                      size_t count)
+/* Lists the rows that may change the set. No branch waits for a look-up, so that the cache misses
+ * of a wide table overlap. */
+static size_t find_news(const sf_distinct_set *set, const double *values,
+                        const sf_distinct_turns *turns, uint16_t *rows)
 {
-    uint64_t last_turn = set->last_turn ? set->last_turn : LATEST_TURN;
-    for (size_t r = 0; r < count; r++) {
-        if (turns[r] > last_turn || isnan(values[r])) continue;
-        const bool is_new = note(set, (item){sf_key_of(values[r]), turns[r]});
+    const size_t all = turns->count;
+    bool is_news[SF_MAX_TILE_ROWS];
+    for (size_t r = 0; r < all; r++) {
+        const uint64_t key = sf_key_of(values[r]);
+        const item *known = &set->items[set->slots[first_slot(key)]];
+        is_news[r] = (known->key != key) | (turns->turns[r] < known->turn);
+    }
+    size_t count = 0;
+    for (size_t r = 0; r < all; r++) {
+        rows[count] = (uint16_t)r;
+        count += is_news[r];
+    }
+    return count;
+}
+
+void sf_distinct_fold(sf_distinct_set *set, const double *values, const sf_distinct_turns *turns)
+{
+    uint16_t news[SF_MAX_TILE_ROWS];
+    const bool is_full = set->last_turn != 0;
+    const uint16_t *rows = is_full ? turns->early : news;
+    const size_t count = is_full ? turns->early_count : find_news(set, values, turns, news);
+    uint64_t last_turn = is_full ? set->last_turn : LATEST_TURN;
+    for (size_t i = 0; i < count; i++) {
+        const size_t r = rows[i];
+        if (turns->turns[r] > last_turn || isnan(values[r])) continue;
+        const bool is_new = note(set, (item){sf_key_of(values[r]), turns->turns[r]});
         if (!is_new || set->count < SF_DISTINCT_ROOM) continue;
         prune(set);
         last_turn = set->last_turn;

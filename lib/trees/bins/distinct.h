@@ -42,12 +42,19 @@ typedef struct {
     } items[1 + SF_DISTINCT_ROOM];
 } sf_distinct_set;
 
-/* Fills `turns`, [the tile's rows]. Those of weight 0 get none. */
-void sf_distinct_draw(const sf_tile *tile, const double *weights, uint64_t *turns);
+/* The turns of a tile's rows. The members are private. */
+typedef struct {
+    size_t count, early_count;
+    uint64_t turns[SF_MAX_TILE_ROWS];
+    uint16_t early[SF_MAX_TILE_ROWS]; /* the rows that a full set might still take */
+} sf_distinct_turns;
+
+/* For the `set_count` sets that will take the tile. Rows of weight 0 get no turn. */
+void sf_distinct_draw(const sf_tile *tile, const double *weights, const sf_distinct_set *sets,
+                      size_t set_count, sf_distinct_turns *turns);
 
 /* Passes over missing values. */
-void sf_distinct_fold(sf_distinct_set *set, const double *values, const uint64_t *turns,
-                      size_t count);
+void sf_distinct_fold(sf_distinct_set *set, const double *values, const sf_distinct_turns *turns);
 
 /* Adds the values of a set to a list. */
 void sf_distinct_collect(sf_distinct_list *list, sf_distinct_set *set);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "stage/summary.h"
 #include "trees/bins/cuts.h"
 #include "trees/bins/distinct.h"
 
@@ -26,8 +25,8 @@ struct sf_sketch {
     size_t features;
     sf_row stride;
     size_t sample_rows;
-    sf_summary sample;          /* keys as counts, [features][sample_rows]; each has one writer */
-    drawn_rows *drawn;          /* [threads] with a filter */
+    uint64_t *sample;  /* [features][sample_rows] keys, or 0; each has one writer among all ranks */
+    drawn_rows *drawn; /* [threads] with a filter */
     sf_distinct_list *distinct; /* [features] */
     sf_distinct_set **sets;     /* [threads][features] */
     bool pools_levels;          /* as formats 1 and 2 did, for a job that began in them */
@@ -52,16 +51,14 @@ static size_t sample_rows(const sf_context *context)
     return (size_t)((input_rows(context) - 1) / sample_stride(context) + 1);
 }
 
-/* Keeps the total of the sample so far. */
+/* Keeps the sample so far. */
 static void size_sample(sf_sketch *sketch, size_t rows)
 {
-    sf_summary sample = sf_summary_create(
-        (sf_summary_shape){.counts = sketch->features * rows, .is_dense = true}, 1);
+    uint64_t *sample = sf_alloc_dense(sketch->features * rows, sizeof *sample);
     for (size_t f = 0; sketch->sample_rows > 0 && f < sketch->features; f++)
-        memcpy(sample.total.counts + f * rows,
-               sketch->sample.total.counts + f * sketch->sample_rows,
-               sketch->sample_rows * sizeof(int64_t));
-    sf_summary_free(&sketch->sample);
+        memcpy(sample + f * rows, sketch->sample + f * sketch->sample_rows,
+               sketch->sample_rows * sizeof *sample);
+    free(sketch->sample);
     sketch->sample = sample;
     sketch->sample_rows = rows;
 }
@@ -88,7 +85,7 @@ void sf_sketch_destroy(sf_sketch *sketch)
         free(sketch->sets[thread]);
         if (sketch->drawn) free(sketch->drawn[thread].keys);
     }
-    sf_summary_free(&sketch->sample);
+    free(sketch->sample);
     free(sketch->drawn);
     free(sketch->sets);
     free(sketch->distinct);
@@ -97,8 +94,8 @@ void sf_sketch_destroy(sf_sketch *sketch)
 
 double sf_sketch_bytes(const sf_context *context)
 {
-    /* A total and a lane; and while the sample grows, the old one and the rows that were drawn. */
-    const size_t copies = sf_schema_has_filter(&context->table->schema) ? 4 : 2;
+    /* While the sample grows, there are also the old one and the rows that were drawn. */
+    const size_t copies = sf_schema_has_filter(&context->table->schema) ? 3 : 1;
     const size_t each = copies * sample_rows(context) * sizeof(uint64_t) +
                         sizeof(sf_distinct_list) + context->team->threads * sizeof(sf_distinct_set);
     return (double)(context->table->schema.feature_count * each);
@@ -110,27 +107,31 @@ static sf_row row_of_run(const sf_sketch *sketch, sf_row run)
            (sf_row)(sf_random(UINT64_MAX, (uint64_t)run) % (uint64_t)sketch->stride);
 }
 
-/* Writes the keys of a row, `step` apart, over zeros. */
-static inline void take_row(const sf_sketch *sketch, const sf_tile *tile, size_t r, uint64_t *keys,
-                            size_t step)
+/* For keys that start as zeros. */
+static inline void take_rows(const sf_sketch *sketch, const sf_tile *tile, const size_t *rows,
+                             const size_t *places, size_t count, uint64_t *keys, size_t stride)
 {
     const sf_column *columns = sketch->context->table->schema.columns;
     for (size_t f = 0; f < sketch->features; f++) {
-        const double value = sf_tile_column(tile, f)[r];
-        if (!columns[f].has_levels && !isnan(value)) keys[f * step] = sf_key_of(value);
+        if (columns[f].has_levels) continue;
+        const double *values = sf_tile_column(tile, f);
+        for (size_t i = 0; i < count; i++)
+            if (!isnan(values[rows[i]])) keys[f * stride + places[i]] = sf_key_of(values[rows[i]]);
     }
 }
 
 static void fold_sample(sf_sketch *sketch, const sf_rows *rows)
 {
     const sf_tile *tile = rows->tile;
-    uint64_t *keys = (uint64_t *)sketch->sample.lanes->counts;
+    size_t chosen[SF_MAX_TILE_ROWS], runs[SF_MAX_TILE_ROWS], count = 0;
     for (sf_row run = tile->first_row / sketch->stride;
          run * sketch->stride < tile->first_row + (sf_row)tile->rows; run++) {
         const size_t r = (size_t)(row_of_run(sketch, run) - tile->first_row); /* wraps if before */
-        if (r < tile->rows && rows->training[r] != 0)
-            take_row(sketch, tile, r, keys + run, sketch->sample_rows);
+        if (r >= tile->rows || rows->training[r] == 0) continue;
+        chosen[count] = r;
+        runs[count++] = (size_t)run;
     }
+    take_rows(sketch, tile, chosen, runs, count, sketch->sample, sketch->sample_rows);
 }
 
 static void fold_filtered_sample(sf_sketch *sketch, const sf_rows *rows)
@@ -148,7 +149,7 @@ static void fold_filtered_sample(sf_sketch *sketch, const sf_rows *rows)
         if (row != wanted || rows->training[r] == 0) continue;
         drawn->keys = sf_grow(drawn->keys, drawn->count, row_bytes);
         uint64_t *keys = memset(drawn->keys + drawn->count++ * sketch->features, 0, row_bytes);
-        take_row(sketch, rows->tile, r, keys, 1);
+        take_rows(sketch, rows->tile, &r, &(size_t){0}, 1, keys, 1);
     }
 }
 
@@ -167,11 +168,10 @@ static void place_drawn_rows(sf_sketch *sketch)
     free(counts);
 
     size_sample(sketch, end);
-    uint64_t *keys = (uint64_t *)sketch->sample.lanes->counts;
     for (drawn_rows *drawn = sketch->drawn; drawn < sketch->drawn + team->threads; drawn++) {
         for (size_t r = 0; r < drawn->count; r++, place++)
             for (size_t f = 0; f < sketch->features; f++)
-                keys[f * end + place] = drawn->keys[r * sketch->features + f];
+                sketch->sample[f * end + place] = drawn->keys[r * sketch->features + f];
         free(drawn->keys);
         *drawn = (drawn_rows){0};
     }
@@ -182,11 +182,11 @@ void sf_sketch_fold(sf_sketch *sketch, const sf_rows *rows)
     sf_distinct_set *sets = sketch->sets[rows->thread];
     if (!sets) sets = sketch->sets[rows->thread] = sf_alloc(sketch->features, sizeof *sets);
     const sf_tile *tile = rows->tile;
-    uint64_t turns[SF_MAX_TILE_ROWS];
-    sf_distinct_draw(tile, rows->training, turns);
+    sf_distinct_turns turns;
+    sf_distinct_draw(tile, rows->training, sets, sketch->features, &turns);
     for (size_t f = 0; f < sketch->features; f++)
         if (!sketch->context->table->schema.columns[f].has_levels)
-            sf_distinct_fold(&sets[f], sf_tile_column(tile, f), turns, tile->rows);
+            sf_distinct_fold(&sets[f], sf_tile_column(tile, f), &turns);
     (sketch->drawn ? fold_filtered_sample : fold_sample)(sketch, rows);
 }
 
@@ -194,7 +194,7 @@ void sf_sketch_merge(sf_sketch *sketch)
 {
     const sf_team *team = sketch->context->team;
     if (sketch->drawn) place_drawn_rows(sketch);
-    sf_summary_merge(&sketch->sample, team);
+    sf_team_max(team, sketch->sample, sketch->features * sketch->sample_rows);
 #pragma omp parallel for num_threads(team->threads)
     for (size_t f = 0; f < sketch->features; f++)
         for (size_t thread = 0; thread < team->threads; thread++)
@@ -220,9 +220,8 @@ void sf_sketch_cut(const sf_sketch *sketch, size_t max_bins, size_t statistics, 
     for (size_t f = team->rank; f < sketch->features; f += team->size) {
         double cuts[SF_MAX_BINS];
         const size_t count =
-            sf_cuts_choose((const uint64_t *)sketch->sample.total.counts + f * sketch->sample_rows,
-                           sketch->sample_rows, sketch->distinct[f].keys, listed_count(sketch, f),
-                           max_bins - 1, cuts);
+            sf_cuts_choose(sketch->sample + f * sketch->sample_rows, sketch->sample_rows,
+                           sketch->distinct[f].keys, listed_count(sketch, f), max_bins - 1, cuts);
         for (size_t k = 0; k < count; k++) keys[f * SF_MAX_BINS + k] = sf_key_of(cuts[k]);
     }
     sf_team_max(team, keys, sketch->features * SF_MAX_BINS);
@@ -238,7 +237,8 @@ void sf_sketch_cut(const sf_sketch *sketch, size_t max_bins, size_t statistics, 
 
 void sf_sketch_save(const sf_sketch *sketch, sf_record *state)
 {
-    sf_summary_save(&sketch->sample, state, "sample");
+    sf_record_put_integers(state, "sample/counts", sketch->sample,
+                           sketch->features * sketch->sample_rows);
     sf_distinct_save(sketch->distinct, sketch->features, state);
     if (!sketch->pools_levels) sf_record_put_integer(state, "level_statistics", 1);
 }
@@ -248,8 +248,7 @@ sf_status sf_sketch_restore(sf_sketch *sketch, const sf_record *state, sf_error 
     sketch->pools_levels = !sf_record_find(state, "level_statistics");
     const sf_record *saved = sf_record_find(state, "sample/counts");
     if (sketch->drawn && saved) size_sample(sketch, saved->count / sketch->features);
-    /* Keys have any bits, and would not pass for a summary's counts. */
-    sf_record_read(state, "sample/counts", SF_INTEGERS, sketch->sample.total.counts,
-                   sketch->sample.shape.counts, error);
+    sf_record_read(state, "sample/counts", SF_INTEGERS, sketch->sample,
+                   sketch->features * sketch->sample_rows, error);
     return sf_distinct_restore(sketch->distinct, sketch->features, state, error);
 }

@@ -82,6 +82,16 @@ static void subtract(const sf_cpu *self, sums whole, sums part, size_t bins, sum
     if (rest.is_packed) pack(own->converted, bins, self->g_shift, rest.words);
 }
 
+/* The sums of the next features lie just beyond these. */
+static void prefetch_beyond(sums running, size_t bins)
+{
+    enum { AHEAD = 4096, CACHE_LINE = 64 };
+    const uintptr_t start = (uintptr_t)running.words + AHEAD;
+    const size_t bytes = bins * (running.is_packed ? sizeof(uint64_t) : sizeof(sf_pair));
+    for (size_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch((const void *)(start + at)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 static void try_feature(const sf_cpu *self, sf_split_search *search, size_t feature, sums running)
 {
     const sf_feature_bins *bins = &self->shards->model->binning.features[feature];
@@ -105,6 +115,7 @@ static void search_feature(const sf_cpu *self, const sf_siblings *siblings, size
         take_from_scratch(self, scratch_bins(self, slab, feature, own), bins, part);
     else
         take_from_batch(self, node, feature, bins, part, own);
+    if (is_stored) prefetch_beyond(part, bins);
     try_feature(self, &own->searches[0], feature, part);
     if (siblings->count < 2) return;
 
@@ -114,6 +125,7 @@ static void search_feature(const sf_cpu *self, const sf_siblings *siblings, size
         is_stored ? in_store(self, store, slab, feature, stays_packed(self, all_rows - rows))
                   : (sums){(uint64_t *)own->running[1], whole.is_packed};
     subtract(self, whole, part, bins, rest, own);
+    prefetch_beyond(whole, bins);
     try_feature(self, &own->searches[1], feature, rest);
 }
 
