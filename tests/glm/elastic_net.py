@@ -91,7 +91,8 @@ class ElasticNets(JobTest):
 
     def test_more_columns_than_rows(self):
         for columns, family, ratio in ((200, "gaussian", 1), (1100, "gaussian", 0.5),
-                                       (400, "binomial", 1)):
+                                       (400, "binomial", 1), (403, "gaussian", 0),
+                                       (403, "binomial", 0)):
             with self.subTest(columns=columns, family=family):
                 x = self.random.normal(size=(50, columns)) + self.random.normal(size=(50, 1))
                 y = x[:, :4] @ [3, -2, 2, -3] + self.random.normal(size=50)

@@ -7,12 +7,19 @@
 
 #include "core/memory.h"
 #include "linear/algebra/cholesky.h"
+#include "linear/algebra/symmetric.h"
 
 /* Of an unknown's diagonal: with less of it outside the others' span, that is mostly rounding. */
 static const double least_pivot = 1e-12;
 
+/* Of the unknowns' length: conjugate gradients do not go on for moves that are shorter. */
+static const double least_move = 1e-12;
+
 /* Each round but the last changes which unknowns are 0. */
 enum { MOST_ROUNDS = 2000 };
+
+/* From so many unknowns, a dense matrix has outgrown the second-level cache. */
+enum { MANY_UNKNOWNS = 384 };
 
 typedef struct {
     const sf_quadratic *quadratic;
@@ -49,6 +56,17 @@ static void add_row(const sf_quadratic *quadratic, size_t j, double factor, doub
     const size_t count = quadratic->count;
     const double *restrict row = quadratic->matrix + j * count;
     for (size_t i = 0; i < count; i++) sums[i] += factor * row[i];
+}
+
+static bool is_large(const sf_quadratic *quadratic)
+{
+    return quadratic->matrix && quadratic->kernels && quadratic->count >= MANY_UNKNOWNS;
+}
+
+static void multiply(const sf_quadratic *quadratic, const double *vector, double *product)
+{
+    sf_symmetric_multiply(quadratic->kernels, quadratic->threads, quadratic->count,
+                          quadratic->matrix, vector, product);
 }
 
 /* `space` is [count]. */
@@ -260,6 +278,60 @@ static bool sweeps_settle(const descent *self, double accuracy, double *travelle
     return false;
 }
 
+static bool is_smooth(const sf_quadratic *quadratic)
+{
+    for (size_t j = 0; j < quadratic->count; j++)
+        if (is_movable(quadratic, j) && quadratic->l1[j] > 0) return false;
+    return true;
+}
+
+/* Sets `moves` to those that a sweep would make if each unknown moved alone. */
+static lengths separate_moves(const descent *self, double *moves)
+{
+    const sf_quadratic *quadratic = self->quadratic;
+    lengths found = {0, 0};
+    for (size_t j = 0; j < quadratic->count; j++) {
+        if (!is_movable(quadratic, j)) continue;
+        const double diagonal = diagonal_of(quadratic, j), value = self->unknowns[j];
+        moves[j] = (self->slopes[j] - quadratic->l2[j] * value) / diagonal;
+        found.moves += diagonal * moves[j] * moves[j];
+        found.unknowns += diagonal * value * value;
+    }
+    return found;
+}
+
+/* Conjugate gradients, for a ridge alone. An iteration reads the matrix once, as a sweep does, but
+ * on all threads, and far fewer are needed where columns are correlated or outnumber the rows. */
+static bool gradients_settle(const descent *self, double accuracy)
+{
+    const sf_quadratic *quadratic = self->quadratic;
+    const size_t count = quadratic->count;
+    double *moves = sf_alloc(3 * count, sizeof *moves), *direction = moves + count;
+    double *product = direction + count, first = 0, last = INFINITY;
+    bool has_settled = false;
+    for (size_t i = 0; i < 4 + 2 * sweeps_for_a_factor(quadratic); i++) {
+        const lengths found = separate_moves(self, moves);
+        if (i == 0) first = found.moves;
+        const double noise = (i > 0 ? least_move : 4 * DBL_EPSILON) * sqrt(found.unknowns);
+        has_settled = sqrt(found.moves) <= fmax(accuracy * sqrt(first) / 5, noise);
+        if (has_settled) break;
+        for (size_t j = 0; j < count; j++)
+            direction[j] = moves[j] + found.moves / last * direction[j];
+        last = found.moves;
+        multiply(quadratic, direction, product);
+        double curvature = 0;
+        for (size_t j = 0; j < count; j++)
+            curvature += direction[j] * (product[j] + quadratic->l2[j] * direction[j]);
+        if (!(curvature > 0)) break;
+        for (size_t j = 0; j < count; j++) {
+            self->unknowns[j] += last / curvature * direction[j];
+            self->slopes[j] -= last / curvature * product[j];
+        }
+    }
+    free(moves);
+    return has_settled;
+}
+
 sf_descent_outcome sf_quadratic_minimise(const sf_quadratic *quadratic, double accuracy,
                                          double *unknowns, double *slopes)
 {
@@ -268,7 +340,9 @@ sf_descent_outcome sf_quadratic_minimise(const sf_quadratic *quadratic, double a
     self.slopes = slopes;
     if (is_unpenalised(quadratic)) return solve_face(&self, 0);
     double travelled = 0;
-    bool keeps_signs = true, has_settled = false;
+    const bool takes_gradients = is_large(quadratic) && is_smooth(quadratic);
+    bool keeps_signs = !takes_gradients;
+    bool has_settled = takes_gradients && gradients_settle(&self, accuracy);
     for (size_t round = 0; round < MOST_ROUNDS && !has_settled; round++) {
         /* A sweep could at once free an unknown that has just been stopped. */
         has_settled = keeps_signs && sweeps_settle(&self, accuracy, &travelled);
@@ -282,8 +356,13 @@ sf_descent_outcome sf_quadratic_minimise(const sf_quadratic *quadratic, double a
 double sf_quadratic_form(const sf_quadratic *quadratic, const double *vector, double *product)
 {
     const size_t count = quadratic->count;
+    size_t zeros = 0;
+    for (size_t j = 0; j < count; j++) zeros += vector[j] == 0;
     memset(product, 0, count * sizeof *product);
-    for (size_t j = 0; j < count; j++) add_row(quadratic, j, vector[j], product);
+    if (is_large(quadratic) && zeros < count / 2)
+        multiply(quadratic, vector, product);
+    else
+        for (size_t j = 0; j < count; j++) add_row(quadratic, j, vector[j], product);
     double sum = 0;
     for (size_t j = 0; j < count; j++) sum += vector[j] * product[j];
     return sum;

@@ -1,7 +1,8 @@
 /* Minimises a quadratic with the elastic net's penalty, on one rank's own arrays.
  *
  * Coordinate descent finds which unknowns are 0. Where it would be slow to settle the others, a
- * Cholesky factor of their equations does that. Threads may call these functions at once. */
+ * Cholesky factor of their equations does that. Conjugate gradients take its place for a
+ * large ridge. Threads may call these functions at once. */
 #ifndef SF_LINEAR_GLM_STEPS_DESCENT_H
 #define SF_LINEAR_GLM_STEPS_DESCENT_H
 
@@ -13,7 +14,7 @@ typedef struct {
     size_t count;
     const double *matrix; /* [count][count] symmetric, and positive semidefinite */
     const double *l1, *l2;
-    const sf_kernels *kernels; /* these two are for its factors */
+    const sf_kernels *kernels; /* these two are for its factors and large products */
     size_t threads;
     const sf_sparse_rows *sparse; /* stands for a matrix that is null */
 } sf_quadratic;
