@@ -14,6 +14,7 @@
 
 #include "core/error.h"
 #include "kernels/cell_types.h"
+#include "kernels/classes.h"
 #include "kernels/csv_types.h"
 #include "kernels/family_types.h"
 #include "kernels/first_cut.h"
@@ -21,6 +22,7 @@
 #include "kernels/operations.h"
 #include "kernels/product_types.h"
 #include "kernels/sampling.h"
+#include "kernels/storage.h"
 #include "kernels/tree_types.h"
 
 enum {
@@ -155,17 +157,11 @@ static inline sf_pair sf_word_unpack(uint64_t word, unsigned g_shift)
     return (sf_pair){(int64_t)word >> g_shift, (int64_t)(word & ((UINT64_C(1) << g_shift) - 1))};
 }
 
-/* columns[c][r] = element c of row r, for rows that are `row_bytes` apart and of any alignment. */
-typedef void sf_transpose_kernel(const char *rows, size_t row_bytes, size_t row_count,
-                                 size_t column_count, double *columns, size_t column_stride);
-
 typedef struct {
     const char *name;
 
-    sf_transpose_kernel *transpose_f64, *transpose_f32;
-
-    /* From neighbouring signed integers of 4 or 8 bytes, at any alignment. */
-    void (*widen_integers)(const char *cells, size_t size, size_t count, double *values);
+    /* to.values[c][r] = the number c of row r, and to.digests[c] = the `digest` of that column. */
+    void (*transpose)(sf_row_major from, sf_column_major to);
 
     /* From float16 to float32, at any alignment. As in HDF5, a NaN gets every bit but its sign. */
     void (*widen_halves)(const char *halves, size_t count, char *singles);
@@ -176,10 +172,10 @@ typedef struct {
                             const double *c, size_t padded, double *result);
 
     /* For a filter. The first sets a bit of `mask`, [padded / SF_LANES], for each row whose
-     * condition is 1, lists those rows, and counts them. The second gathers their values. Both may
-     * write to all `padded` places. */
+     * condition is 1, and lists those rows. The second gathers their values. Both count them, and
+     * may write to all `padded` places. */
     size_t (*choose)(const double *conditions, size_t padded, uint8_t *mask, uint16_t *rows);
-    void (*compress)(const double *values, const uint8_t *mask, size_t padded, double *chosen);
+    size_t (*compress)(const double *values, const uint8_t *mask, size_t padded, double *chosen);
 
     /* keys[r] = sf_random(0, first + r). */
     void (*row_keys)(uint64_t first, size_t count, uint64_t *keys);
@@ -215,6 +211,11 @@ typedef struct {
      * inner + 2 for NaN. `width` is a normal power of two, and `first` whole and within ±2⁵². */
     void (*even_bins)(const double *values, size_t count, double first, double width, int32_t inner,
                       int32_t *bins);
+
+    /* buckets[r] = the bucket of values[r]. Sets a bit of `mask`, as `choose` does, for each value
+     * in a marked slot. */
+    sf_min_max (*find_classes)(const double *values, size_t padded, const sf_classes *classes,
+                               int32_t *buckets, uint8_t *mask);
 
     /* places[r] = how many of the edges i·((high − low) / bins) + low, for i below `bins`, and of
      * `high`, are ≤ values[r]; 0 for NaN. A bin is at least 2⁻⁴⁸ of either end, and normal. */

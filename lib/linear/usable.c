@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/bits.h"
 #include "model/target.h"
 
 sf_status sf_refuse_incomplete(const sf_table *table, const sf_tile *tile, size_t column, size_t r,
@@ -32,19 +33,20 @@ static bool inspect_row(const sf_table *table, const sf_row_demands *demands, co
 }
 
 /* Returns how many rows have a weight. Mostly each weighs 0 or 1, and is its own root. */
-static int64_t take_roots(const sf_tile *tile, const double *weights, double *restrict roots)
+static int64_t take_roots(const sf_kernels *kernels, const sf_tile *tile, const double *weights,
+                          double *restrict roots)
 {
     const size_t rows = tile->rows;
-    double counted = 0, fractional = 0;
     for (size_t r = 0; r < rows; r++) roots[r] = weights ? weights[r] : 1;
     for (size_t r = rows; r < tile->padded; r++) roots[r] = 0;
-#pragma omp simd reduction(+ : counted, fractional)
+    const sf_size_range sizes = kernels->size_range(roots, rows);
+    if (sizes.least == 1 && sizes.greatest == 1)
+        return (int64_t)kernels->sum_sizes(roots, tile->padded);
+    uint64_t counted = 0;
     for (size_t r = 0; r < rows; r++) {
-        counted += roots[r] != 0 ? 1 : 0;
-        fractional += fabs(roots[r] * (roots[r] - 1));
-    }
-    for (size_t r = 0; fractional > 0 && r < rows; r++)
+        counted += -sf_bits_of(fabs(roots[r])) >> 63;
         roots[r] = copysign(sqrt(fabs(roots[r])), roots[r]);
+    }
     return (int64_t)counted;
 }
 
@@ -52,7 +54,7 @@ sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *de
                              const sf_tile *tile, const double *weights, double *roots,
                              sf_error *error)
 {
-    sf_row_counts counts = {.used = take_roots(tile, weights, roots)};
+    sf_row_counts counts = {.used = take_roots(context->kernels, tile, weights, roots)};
     double largest[SF_MAX_TILE_ROWS];
     bool is_doubtful = false;
     for (size_t i = 0; i < demands->count; i++) {

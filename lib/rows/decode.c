@@ -172,18 +172,22 @@ static void round_groups(const sf_decoding *decoding)
         decoding->values[r] = sf_number_key(decoding->values[r], column->epsilon);
 }
 
+bool sf_decodes_as_stored(const sf_column *column, const sf_field *field)
+{
+    const sf_coding *coding = &field->member->coding;
+    const bool has_markers = coding->fill_count > 0 || column->missing_number_count > 0 ||
+                             coding->lowest != -INFINITY || coding->highest != INFINITY ||
+                             field->mask_offset != SF_NOT_FOUND;
+    return column->kind != SF_TEXT && !has_markers && !sf_coding_is_packed(coding) &&
+           !column->is_copied && !column->is_group && !column->has_levels;
+}
+
 static size_t decode_numbers(const sf_decoding *decoding, const sf_kernels *kernels, uint64_t *hash,
                              sf_error *error)
 {
     const sf_field *field = decoding->field;
     const sf_column *column = decoding->column;
     const sf_storage storage = field->member->cell.storage;
-    const size_t size = field->member->cell.size;
-    if ((storage == SF_INT64 || storage == SF_INT32) && field->dataset->row_bytes == size)
-        kernels->widen_integers(cell_at(decoding, 0), size, decoding->count, decoding->values);
-    else if (sf_storage_is_integer(storage))
-        sf_cells_to_doubles(storage, cell_at(decoding, 0), field->dataset->row_bytes,
-                            decoding->count, decoding->values);
     const sf_coding *coding = &field->member->coding;
     blank_all(decoding, coding->fills, coding->fill_count, &coding->exact_fills, NULL);
     blank_invalid(decoding, coding);

@@ -23,9 +23,12 @@ typedef struct {
                       change */
 
     const uint64_t *row_keys; /* [count], or null for no hash */
-    double *values;           /* [count]; floats are there already, as stored */
+    double *values;           /* [count]; numbers are there already, as stored */
     char *cells;              /* [count][size], or null */
 } sf_decoding;
+
+/* Whether sf_decode would only take the digest of the column's values. */
+bool sf_decodes_as_stored(const sf_column *column, const sf_field *field);
 
 /* Returns how many rows it decoded, which after a failure is the row at fault. */
 size_t sf_decode(const sf_decoding *decoding, const sf_kernels *kernels, uint64_t *hash,

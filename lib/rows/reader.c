@@ -16,11 +16,13 @@
 /* So many are transposed, and then decoded while they are still in cache. */
 enum { RUN_COLUMNS = 32 };
 
-/* Wanted columns that are neighbours both in the schema and in a dataset's rows, with one type. */
+/* Wanted columns that are neighbours both in the schema and in a dataset's rows, with one type and
+ * one way of decoding. */
 typedef struct {
     const sf_field *field; /* of the first */
     size_t column, count;
-    size_t ordinal; /* of the first among the stored columns, on which digests depend */
+    size_t ordinal;         /* of the first among the stored columns, on which digests depend */
+    bool is_text, is_plain; /* the second: see sf_decodes_as_stored */
 } run;
 
 struct sf_reader {
@@ -91,6 +93,7 @@ sf_reader *sf_reader_create(sf_table *table, const sf_kernels *kernels, sf_read_
     reader->row_keys = sf_alloc_aligned(table->tile_rows, sizeof *reader->row_keys);
     reader->runs = sf_alloc(width, sizeof *reader->runs);
     reader->workspace.kernels = kernels;
+    reader->workspace.requester.is_scattered = plan.is_scattered;
     reader->memos = sf_alloc(width, sizeof *reader->memos);
     const size_t memo_entries = SF_MEMO_ENTRIES / sf_max(count_text_columns(schema), 1);
     for (size_t c = 0; c < width; c++) reader->memos[c].most = memo_entries;
@@ -143,13 +146,15 @@ void sf_reader_destroy(sf_reader *reader)
     free(reader);
 }
 
-static bool extends(const run *last, const sf_field *field, size_t column)
+static bool extends(const run *last, const run *next)
 {
+    const sf_field *field = next->field;
     const sf_cell_type *cell = &field->member->cell, *last_cell = &last->field->member->cell;
-    return last->count < RUN_COLUMNS && column == last->column + last->count &&
+    return last->count < RUN_COLUMNS && next->column == last->column + last->count &&
            field == last->field + last->count && field->dataset == last->field->dataset &&
            cell->storage == last_cell->storage &&
-           field->offset == last->field->offset + last->count * cell->size;
+           field->offset == last->field->offset + last->count * cell->size &&
+           next->is_text == last->is_text && next->is_plain == last->is_plain;
 }
 
 static int compare_runs(const void *a, const void *b)
@@ -161,8 +166,7 @@ static int compare_runs(const void *a, const void *b)
     return (x->column > y->column) - (x->column < y->column);
 }
 
-/* The places in the files that are read in turns. */
-static size_t count_lanes(const sf_reader *reader)
+size_t sf_reader_lanes(const sf_reader *reader)
 {
     size_t lanes = 0;
     for (size_t i = 0; i < reader->run_count; i++) {
@@ -189,27 +193,38 @@ static sf_status enter_subtable(sf_reader *reader, size_t subtable, sf_error *er
         if (!reader->wanted[c] || schema->columns[c].is_derived || schema->columns[c].is_sparse)
             continue;
         const sf_field *field = sf_source_find(reader->source, schema->columns[c].name);
-        if (count > 0 && extends(&reader->runs[count - 1], field, c))
+        const run own = {field,
+                         c,
+                         1,
+                         c - derived,
+                         schema->columns[c].kind == SF_TEXT,
+                         sf_decodes_as_stored(&schema->columns[c], field)};
+        if (count > 0 && extends(&reader->runs[count - 1], &own))
             reader->runs[count - 1].count++;
         else
-            reader->runs[count++] = (run){field, c, 1, c - derived};
+            reader->runs[count++] = own;
     }
     qsort(reader->runs, count, sizeof *reader->runs, compare_runs);
     reader->run_count = count;
     reader->sparse = sf_sparse_reader_create(schema, reader->source, reader->wanted, reader->dense);
-    reader->workspace.requester.lanes = count_lanes(reader);
+    reader->workspace.requester.lanes = sf_reader_lanes(reader);
     forget_texts(reader);
     return SF_OK;
 }
 
-static bool may_be_rounded(const sf_decoding *decoding)
+static bool is_long_integer(sf_storage storage)
+{
+    return storage == SF_INT64 || storage == SF_UINT64;
+}
+
+static bool may_be_rounded(const sf_kernels *kernels, const sf_decoding *decoding)
 {
     const sf_member *member = decoding->field->member;
     if (decoding->column->kind != SF_NUMBER || (decoding->column->has_levels && !decoding->texts) ||
-        (member->cell.storage != SF_INT64 && member->cell.storage != SF_UINT64) ||
-        sf_coding_is_packed(&member->coding))
+        !is_long_integer(member->cell.storage) || sf_coding_is_packed(&member->coding))
         return false;
-    uint64_t large = 0;
+    if (kernels->size_range(decoding->values, decoding->count).greatest < 0x1p53) return false;
+    uint64_t large = 0; /* a missing value hides the greatest */
     for (size_t r = 0; r < decoding->count; r++)
         large |= sf_bits_of(fabs(decoding->values[r]) >= 0x1p53 ? 1 : 0);
     return large != 0;
@@ -229,49 +244,63 @@ static void note_remainders(sf_tile *tile, size_t c, size_t at, const sf_decodin
     }
 }
 
+/* For the column `i` of a run, and the tile's rows from `at`. */
+static sf_decoding plan_decoding(sf_reader *reader, const run *columns, size_t i, const char *rows,
+                                 size_t at, size_t count)
+{
+    const sf_tile *tile = &reader->tile;
+    const size_t c = columns->column + i;
+    const sf_column *column = &reader->table->schema.columns[c];
+    const bool is_source = c >= reader->table->schema.count;
+    return (sf_decoding){
+        .column = column,
+        .field = columns->field + i,
+        .rows = rows,
+        .count = count,
+        .levels = reader->plan.levels && column->has_levels ? &reader->plan.levels[c] : NULL,
+        .learns = reader->plan.learns,
+        .texts = is_source        ? sf_deriver_texts(reader->deriver)
+                 : column->is_key ? &reader->key_texts
+                 : reader->filter ? &reader->texts
+                                  : NULL,
+        .is_source = is_source,
+        .memo = &reader->memos[c],
+        .row_keys = reader->plan.digests ? reader->row_keys + at : NULL,
+        .values = tile->values + c * tile->stride + at,
+        .cells = tile->cells[c] ? tile->cells[c] + at * column->size : NULL,
+    };
+}
+
 /* Decodes `count` rows of a run to the tile from its row `at`, and returns their digest. */
 static uint64_t decode_run(sf_reader *reader, const run *columns, const char *rows, size_t at,
                            size_t count, sf_error *error)
 {
     sf_tile *tile = &reader->tile;
     const sf_field *first = columns->field;
-    const sf_storage storage = first->member->cell.storage;
-    double *values = tile->values + columns->column * tile->stride + at;
-    if ((storage == SF_FLOAT64 || storage == SF_FLOAT32) && rows != (const char *)values)
-        (storage == SF_FLOAT64 ? reader->kernels->transpose_f64 : reader->kernels->transpose_f32)(
-            rows + first->offset, first->dataset->row_bytes, count, columns->count, values,
-            tile->stride);
+    const sf_row_major from = {rows + first->offset, first->member->cell.storage,
+                               first->dataset->row_bytes, count, columns->count};
+    uint64_t hashes[RUN_COLUMNS] = {0};
+    sf_column_major to = {tile->values + columns->column * tile->stride + at, tile->stride, NULL,
+                          hashes};
+    const bool transposes = !columns->is_text && rows != (const char *)to.values;
+    const bool is_decoded = transposes && columns->is_plain;
+    if (is_decoded && reader->plan.digests) to.keys = reader->row_keys + at;
+    if (transposes) reader->kernels->transpose(from, to);
 
-    uint64_t digest = 0;
-    for (size_t i = 0; !error->status && i < columns->count; i++) {
+    for (size_t i = 0; (!is_decoded || is_long_integer(from.storage)) && i < columns->count; i++) {
         const size_t c = columns->column + i;
-        const sf_column *column = &reader->table->schema.columns[c];
-        const bool is_source = c >= reader->table->schema.count;
-        const sf_decoding decoding = {
-            .column = column,
-            .field = first + i,
-            .rows = rows,
-            .count = count,
-            .levels = reader->plan.levels && column->has_levels ? &reader->plan.levels[c] : NULL,
-            .learns = reader->plan.learns,
-            .texts = is_source        ? sf_deriver_texts(reader->deriver)
-                     : column->is_key ? &reader->key_texts
-                     : reader->filter ? &reader->texts
-                                      : NULL,
-            .is_source = is_source,
-            .memo = &reader->memos[c],
-            .row_keys = reader->plan.digests ? reader->row_keys + at : NULL,
-            .values = values + i * tile->stride,
-            .cells = tile->cells[c] ? tile->cells[c] + at * column->size : NULL,
-        };
-        uint64_t hash = 0;
-        const size_t decoded = sf_decode(&decoding, reader->kernels, &hash, error);
-        if (error->status)
+        const sf_decoding decoding = plan_decoding(reader, columns, i, rows, at, count);
+        const size_t decoded =
+            is_decoded ? count : sf_decode(&decoding, reader->kernels, &hashes[i], error);
+        if (error->status) {
             sf_table_blame(reader->table, c, tile->first_row + (sf_row)(at + decoded), error);
-        else if (may_be_rounded(&decoding))
-            note_remainders(tile, c, at, &decoding);
-        digest += hash * sf_column_key(columns->ordinal + i);
+            return 0;
+        }
+        if (may_be_rounded(reader->kernels, &decoding)) note_remainders(tile, c, at, &decoding);
     }
+    uint64_t digest = 0;
+    for (size_t i = 0; reader->plan.digests && i < columns->count; i++)
+        digest += hashes[i] * sf_column_key(columns->ordinal + i);
     return digest;
 }
 
@@ -296,7 +325,7 @@ static sf_status read_sparse(sf_reader *reader, sf_row first, size_t at, size_t 
         return sf_subtable_blame(reader->table, &reader->table->subtables[reader->subtable], error);
     for (const run *own = reader->runs; own < reader->runs + reader->run_count; own++) {
         const char *cells = (const char *)(sf_tile_column(tile, own->column) + at);
-        if (sf_dataset_is_sparse(own->field->dataset))
+        if (!error->status && sf_dataset_is_sparse(own->field->dataset))
             *digest += decode_run(reader, own, cells, at, count, error);
     }
     return error->status;
@@ -328,7 +357,7 @@ static sf_status read_piece(sf_reader *reader, sf_row first, size_t at, size_t c
                 place ? sf_window_read_to(dataset, &reader->workspace, row, step, place, error)
                       : sf_window_read(window, dataset, &reader->workspace, row, &step, error);
             if (!rows) return sf_subtable_blame(reader->table, subtable, error);
-            for (size_t i = begin; i < end; i++)
+            for (size_t i = begin; !error->status && i < end; i++)
                 digest += decode_run(reader, &reader->runs[i], rows, at + done, step, error);
             if (error->status) return error->status;
         }

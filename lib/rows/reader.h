@@ -8,6 +8,7 @@
 typedef struct {
     const bool *wanted; /* [columns]; the others hold nothing */
     bool takes_entries; /* sparse columns need no dense form; see sf_tile */
+    bool is_scattered;  /* one read tells nothing of the next, so nothing is read ahead */
 
     /* Indexed by column, or null to leave every level unknown. A cell is sought as it is, and then
      * by its key: see level_keys.h. A numeric level's word is its double. */
@@ -29,6 +30,9 @@ double sf_reader_bytes(const sf_table *table);
 
 /* Accepts null. */
 void sf_reader_destroy(sf_reader *reader);
+
+/* The places in the files from which the last tile was read. */
+size_t sf_reader_lanes(const sf_reader *reader);
 
 /* Reads at most tile_rows rows of one section. The tile is valid until the next call. Returns null
  * on failure. */

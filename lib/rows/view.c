@@ -1,6 +1,9 @@
 #include "rows/view.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "core/bits.h"
 
 sf_status sf_rows_refuse_size(const sf_table *table, const sf_tile *tile, size_t column, size_t r,
                               sf_error *error)
@@ -17,6 +20,29 @@ static bool is_weight(double weight, bool is_signed)
 {
     const double size = is_signed ? fabs(weight) : weight;
     return (size == 0) | ((size >= 1 / SF_LARGEST_WEIGHT) & (size <= SF_LARGEST_WEIGHT));
+}
+
+/* The tests of a whole tile are on the bits, which sort as sizes do, so that they vectorise on any
+ * CPU. The top bit of a difference tells that it is negative. */
+
+/* Whether some value is NaN, or larger in size than `limit`. */
+static bool is_any_beyond(const double *values, size_t count, double limit)
+{
+    uint64_t faults = 0;
+    for (size_t r = 0; r < count; r++) faults |= sf_bits_of(limit) - sf_bits_of(fabs(values[r]));
+    return faults >> 63;
+}
+
+/* False unless every one passes is_weight. */
+static bool are_weights(const double *weights, size_t count, bool is_signed)
+{
+    const uint64_t least = sf_bits_of(1 / SF_LARGEST_WEIGHT), most = sf_bits_of(SF_LARGEST_WEIGHT);
+    uint64_t faults = 0;
+    for (size_t r = 0; r < count; r++) {
+        const uint64_t size = sf_bits_of(weights[r]) & UINT64_MAX >> is_signed;
+        faults |= size | (most - size) | ((size - least) & -size);
+    }
+    return !(faults >> 63);
 }
 
 static sf_status refuse_weight(const sf_table *table, double weight, sf_row row, sf_error *error)
@@ -39,6 +65,7 @@ static const double *checked_weights(const sf_table *table, const sf_tile *tile,
                                      sf_error *error)
 {
     const double *weights = sf_tile_column(tile, table->schema.weight);
+    if (are_weights(weights, tile->rows, is_signed)) return weights;
     for (size_t r = 0; r < tile->rows; r++) {
         if (is_weight(weights[r], is_signed)) continue;
         refuse_weight(table, weights[r], sf_tile_row(tile, r), error);
@@ -98,19 +125,24 @@ sf_status sf_rows_weigh(const sf_table *table, const sf_holdout *holdout, const 
     double doubtful = 0;
     for (size_t c = schema->target; c < schema->target + schema->target_count; c++) {
         const double *targets = sf_tile_column(tile, c);
+        if (!is_any_beyond(targets, count, SF_LARGEST_VALUE)) continue;
 #pragma omp simd reduction(+ : doubtful)
         for (size_t r = 0; r < count; r++) {
             training[r] = isnan(targets[r]) ? 0 : training[r];
             doubtful += fabs(targets[r]) > SF_LARGEST_VALUE ? 1 : 0;
         }
     }
-    if ((weights || doubtful > 0) && refuse_rows(table, tile, training, error))
-        return error->status;
+    doubtful += weights && !are_weights(training, tile->rows, table->selection->signed_weights);
+    if (doubtful > 0 && refuse_rows(table, tile, training, error)) return error->status;
     if (schema->offset != SF_NOT_FOUND && check_offsets(table, tile, training, error))
         return error->status;
 
     bool held[SF_MAX_TILE_ROWS];
     sf_holdout_mark(holdout, table, tile, held);
+    if (!memchr(held, true, count)) {
+        memset(validation, 0, count * sizeof *validation);
+        return SF_OK;
+    }
     for (size_t r = 0; r < count; r++) {
         validation[r] = held[r] ? training[r] : 0;
         training[r] -= validation[r];

@@ -20,34 +20,38 @@ static void an_unknown_set_is_refused(void **state)
     assert_contains(error.message, "sse9");
 }
 
-static void check_transpose(sf_transpose_kernel *kernel, size_t size, size_t rows, size_t columns,
-                            size_t gap)
+static void check_transpose(const sf_kernels *set, sf_row_major from, bool digests)
 {
-    const size_t row_bytes = columns * size + gap;
-    char *stored = sf_alloc(rows * row_bytes + 1, 1);
-    double *out = sf_alloc(columns * rows, sizeof *out);
-    for (size_t i = 0; i < rows * columns; i++) {
-        const double wide = (double)i + 0.5;
-        const float narrow = (float)wide;
-        memcpy(stored + 1 + i / columns * row_bytes + i % columns * size,
-               size == 8 ? (const void *)&wide : &narrow, size);
+    const size_t size = sf_storage_size(from.storage);
+    const size_t bytes = (from.rows - 1) * from.row_bytes + from.columns * size;
+    char *stored = sf_alloc(bytes + 1, 1);
+    for (size_t i = 0; i <= bytes; i++) stored[i] = (char)(i % 64 < 16 ? 0xff : sf_random(1, i));
+    from.cells = stored + 1;
+    uint64_t keys[20], found[20];
+    for (size_t r = 0; r < from.rows; r++) keys[r] = sf_random(2, r);
+    double *out = sf_alloc(from.columns * from.rows, sizeof *out);
+    set->transpose(from, (sf_column_major){out, from.rows, digests ? keys : NULL, found});
+    for (size_t c = 0; c < from.columns; c++) {
+        const double *column = out + c * from.rows;
+        for (size_t r = 0; r < from.rows; r++)
+            assert_close(column[r],
+                         sf_number_at(from.storage, from.cells + r * from.row_bytes + c * size), 0);
+        if (digests) assert_int_equal(found[c], sets->digest(column, keys, from.rows));
     }
-    kernel(stored + 1, row_bytes, rows, columns, out, rows);
-    for (size_t i = 0; i < rows * columns; i++)
-        assert_close(out[i % columns * rows + i / columns], (double)i + 0.5, 0);
     free(stored);
     free(out);
 }
 
-static void transposes_take_any_shape_and_alignment(void **state)
+static void transposes_take_any_type_shape_and_alignment(void **state)
 {
     (void)state;
-    for (size_t s = 0; s < set_count; s++) {
-        for (size_t shape = 0; shape < 400; shape++) {
-            const size_t rows = shape % 20 + 1, columns = shape / 20 % 10 + 1,
-                         gap = shape / 200 * 3;
-            check_transpose(sets[s].transpose_f64, sizeof(double), rows, columns, gap);
-            check_transpose(sets[s].transpose_f32, sizeof(float), rows, columns, gap);
+    for (size_t trial = 0; trial < set_count * (SF_FLOAT64 + 1); trial++) {
+        const sf_storage storage = (sf_storage)(trial / set_count);
+        for (size_t shape = 0; shape < 1600; shape++) {
+            const size_t rows = shape % 20 + 1, columns = shape / 20 % 20 + 1;
+            const size_t row_bytes = columns * sf_storage_size(storage) + shape / 400 % 2 * 3;
+            check_transpose(&sets[trial % set_count],
+                            (sf_row_major){NULL, storage, row_bytes, rows, columns}, shape / 800);
         }
     }
 }
@@ -105,7 +109,7 @@ static void chosen_rows_are_listed_and_gathered_in_order(void **state)
         uint8_t mask[PADDED / SF_LANES];
         uint16_t rows[PADDED];
         assert_int_equal(sets[s].choose(conditions, PADDED, mask, rows), PADDED / 2);
-        sets[s].compress(values, mask, PADDED, chosen);
+        assert_int_equal(sets[s].compress(values, mask, PADDED, chosen), PADDED / 2);
         for (size_t r = 0, place = 0; r < PADDED; r++) {
             if (conditions[r] != 1) continue;
             assert_int_equal(rows[place], r);
@@ -175,6 +179,46 @@ static void even_bins_are_exact_at_their_edges(void **state)
     }
 }
 
+static void check_classes(const sf_kernels *set, const sf_classes *classes, const double *values)
+{
+    int32_t buckets[ROWS];
+    uint8_t mask[ROWS / SF_LANES];
+    const sf_min_max found = set->find_classes(values, ROWS, classes, buckets, mask);
+    sf_min_max all = {INFINITY, -INFINITY};
+    for (size_t r = 0; r < ROWS; r++) {
+        int32_t slot = 0, bin = isnan(values[r]) ? classes->inner + 2 : 0;
+        for (size_t i = 0; i < classes->count; i++) slot += !(values[r] < classes->splitters[i]);
+        for (int i = 0; i <= classes->inner; i++)
+            bin += (classes->first + i) * classes->width <= values[r];
+        assert_int_equal(buckets[r], slot + bin);
+        assert_int_equal(mask[r / SF_LANES] >> r % SF_LANES & 1, classes->marked >> slot & 1);
+        all = (sf_min_max){fmin(all.min, values[r]), fmax(all.max, values[r])};
+    }
+    assert_close(found.min, all.min, 0);
+    assert_close(found.max, all.max, 0);
+}
+
+static void classes_are_exact_at_edges_and_splitters(void **state)
+{
+    (void)state;
+    const double rulers[][2] = {{-7, 0.25}, {-3, 0x1p1000}, {-9, DBL_MIN}, {0x1p50 - 30, 8}};
+    for (size_t trial = 0; trial < 2 * SF_COUNT(rulers); trial++) {
+        const double first = rulers[trial / 2][0], width = rulers[trial / 2][1];
+        sf_classes classes = {first, width, 20, trial % 2 ? SF_MOST_SPLITTERS : SF_FEW_SPLITTERS,
+                              .marked = trial % 2 ? 0x5a5a3c69 : 0x3c69};
+        for (uint32_t i = 0; i < classes.count; i++)
+            classes.splitters[i] =
+                i + 1 < classes.count ? (first - 2 + 0.75 * i) * width : INFINITY;
+        double values[ROWS] = {NAN, -NAN, -0.0, -1e-300, DBL_MAX, -DBL_MAX};
+        for (size_t r = 8; r < ROWS; r++) {
+            const double point = (first - 3 + 0.25 * (double)(r % 107)) * width;
+            values[r] = nextafter(point, (double[]){-INFINITY, point, INFINITY}[r % 3]);
+        }
+        if (trial % 4 == 0) values[6] = INFINITY, values[7] = -INFINITY;
+        for (size_t s = 0; s < set_count; s++) check_classes(&sets[s], &classes, values);
+    }
+}
+
 static void fine_bins_tell_apart_the_sign_and_the_leading_bits(void **state)
 {
     (void)state;
@@ -216,6 +260,21 @@ static void moments_skip_missing_values(void **state)
         assert_memory_equal(&own, &portable, sizeof own);
     }
     free(values);
+}
+
+static void weighted_moments_have_the_same_bits_on_every_set(void **state)
+{
+    (void)state;
+    double *values = random_values(3, ROWS, 7), *weights = random_values(4, ROWS, 5);
+    for (size_t r = 0; r < ROWS; r += 11) weights[r] = 0, values[r] = INFINITY, values[r + 2] = 0;
+    const sf_moments portable = sets->weighted_moments(values, weights, ROWS, 0.3);
+    assert_true(portable.zeros > 0 && isfinite(portable.power[3]));
+    for (size_t s = 1; s < set_count; s++) {
+        const sf_moments own = sets[s].weighted_moments(values, weights, ROWS, 0.3);
+        assert_memory_equal(&own, &portable, sizeof own);
+    }
+    free(values);
+    free(weights);
 }
 
 static void centring_blanks_the_rows_that_do_not_count(void **state)
@@ -305,15 +364,17 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(long_sums_keep_what_doubles_lose),
         cmocka_unit_test(an_unknown_set_is_refused),
-        cmocka_unit_test(transposes_take_any_shape_and_alignment),
+        cmocka_unit_test(transposes_take_any_type_shape_and_alignment),
         cmocka_unit_test(every_half_is_widened_exactly),
         cmocka_unit_test(a_digest_adds_up_and_notices_a_change),
         cmocka_unit_test(chosen_rows_are_listed_and_gathered_in_order),
         cmocka_unit_test(row_keys_are_the_first_random_stream),
         cmocka_unit_test(a_single_missing_value_is_noticed_anywhere),
         cmocka_unit_test(even_bins_are_exact_at_their_edges),
+        cmocka_unit_test(classes_are_exact_at_edges_and_splitters),
         cmocka_unit_test(fine_bins_tell_apart_the_sign_and_the_leading_bits),
         cmocka_unit_test(moments_skip_missing_values),
+        cmocka_unit_test(weighted_moments_have_the_same_bits_on_every_set),
         cmocka_unit_test(centring_blanks_the_rows_that_do_not_count),
         cmocka_unit_test(gram_adds_to_the_lower_triangle),
         cmocka_unit_test(a_bin_counts_the_cuts_at_or_below_a_value),

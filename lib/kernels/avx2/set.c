@@ -4,12 +4,12 @@
 sf_kernels sf_kernels_avx2(void)
 {
     sf_kernels set = generic_set();
-    set.transpose_f64 = sf_transpose_f64_avx2;
-    set.transpose_f32 = sf_transpose_f32_avx2;
+    set.transpose = sf_transpose_avx2;
     set.widen_halves = sf_widen_halves_avx2;
     set.sift = sf_sift_avx2;
     set.even_bins = sf_even_bins_avx2;
     set.moments = sf_moments_avx2;
+    set.find_classes = sf_find_classes_avx2;
     set.choose = sf_choose_avx2;
     set.compress = sf_compress_avx2;
     set.digest = sf_digest_avx2;

@@ -4,10 +4,12 @@
 sf_kernels sf_kernels_avx512(void)
 {
     sf_kernels set = generic_set();
-    set.transpose_f64 = sf_transpose_f64_avx2;
-    set.transpose_f32 = sf_transpose_f32_avx2;
+    set.transpose = sf_transpose_avx512;
     set.widen_halves = sf_widen_halves_avx2;
     set.sift = sf_sift_avx2;
+    set.find_classes = sf_find_classes_avx512;
+    set.moments = sf_moments_avx512;
+    set.weighted_moments = sf_weighted_moments_avx512;
     set.choose = sf_choose_avx512;
     set.compress = sf_compress_avx512;
     set.digest = sf_digest_avx512;

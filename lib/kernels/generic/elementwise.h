@@ -104,36 +104,50 @@ static inline double apply_hard(sf_operation operation, double a, double b)
     return signed_modulo(a, b, fmod(fabs(a), fabs(b))); /* fmod is exact in every C library */
 }
 
-/* As wide as a double, so that it is gathered in the same vector lanes. */
-SF_SPECIALISED uint64_t events_of(sf_operation operation, double a, double b, double result)
+SF_SPECIALISED bool may_fail(sf_operation operation)
 {
-    const bool may_fail = (operation >= SF_OP_SQRT && operation <= SF_OP_TAN) ||
-                          (operation >= SF_OP_ADD && operation <= SF_OP_POWER);
-    const bool may_grow = operation >= SF_OP_ADD && operation <= SF_OP_MODULO;
-    const double of_numbers = isunordered(a, b) ? 0 : result;
-    return (may_fail && isnan(of_numbers) ? (uint64_t)SF_MADE_NAN : 0) |
-           (may_grow && operation != SF_OP_DIVIDE && fabs(result) >= 0x1p53
-                ? (uint64_t)SF_MADE_LARGE
-                : 0);
+    return (operation >= SF_OP_SQRT && operation <= SF_OP_TAN && operation != SF_OP_EXP) ||
+           (operation >= SF_OP_ADD && operation <= SF_OP_POWER);
+}
+
+/* The bits of the size of a result from two numbers, or else 0. Sizes sort as their bits do, and
+ * NaN after them all, so the greatest of these tells of both events. */
+SF_SPECIALISED int64_t size_bits(double a, double b, double result)
+{
+    return isunordered(a, b) ? 0 : (int64_t)sf_bits_of(fabs(result));
+}
+
+SF_SPECIALISED unsigned events_of(sf_operation operation, int64_t greatest, const double *result,
+                                  size_t padded)
+{
+    const bool may_grow =
+        operation >= SF_OP_ADD && operation <= SF_OP_MODULO && operation != SF_OP_DIVIDE;
+    const double size = sf_double_of((uint64_t)greatest);
+    if (!isnan(size)) return may_grow && size >= 0x1p53 ? SF_MADE_LARGE : 0;
+    bool is_large = false;
+    for (size_t r = 0; may_grow && r < padded; r++) is_large |= fabs(result[r]) >= 0x1p53;
+    return SF_MADE_NAN | (is_large ? SF_MADE_LARGE : 0);
 }
 
 SF_SPECIALISED unsigned apply_to_rows(sf_operation operation, const double *a, const double *b,
                                       const double *c, size_t padded, double *restrict result)
 {
-    uint64_t events = 0, hard = 0;
+    int64_t greatest = 0;
+    uint64_t hard = 0;
     if (operation < SF_OP_ADD) b = a;
     for (size_t r = 0; r < padded; r++) {
         result[r] = apply(operation, a[r], b[r], c[r]);
-        events |= events_of(operation, a[r], b[r], result[r]);
+        const int64_t size = may_fail(operation) ? size_bits(a[r], b[r], result[r]) : 0;
+        greatest = size > greatest ? size : greatest;
         hard |= is_hard(operation, a[r], b[r]) ? UINT64_MAX : 0;
     }
-    if (!hard) return (unsigned)events;
-    events = 0;
-    for (size_t r = 0; r < padded; r++) {
+    if (hard) greatest = 0;
+    for (size_t r = 0; hard && r < padded; r++) {
         if (is_hard(operation, a[r], b[r])) result[r] = apply_hard(operation, a[r], b[r]);
-        events |= events_of(operation, a[r], b[r], result[r]);
+        const int64_t size = size_bits(a[r], b[r], result[r]);
+        greatest = size > greatest ? size : greatest;
     }
-    return (unsigned)events;
+    return events_of(operation, greatest, result, padded);
 }
 
 static inline unsigned generic_elementwise(sf_operation operation, const double *a, const double *b,

@@ -70,4 +70,24 @@ static inline void generic_even_bins(const double *values, size_t count, double 
     }
 }
 
+static inline sf_min_max generic_find_classes(const double *values, size_t padded,
+                                              const sf_classes *classes, int32_t *buckets,
+                                              uint8_t *mask)
+{
+    generic_even_bins(values, padded, classes->first, classes->width, classes->inner, buckets);
+    memset(mask, 0, padded / SF_LANES);
+    sf_min_max all = {INFINITY, -INFINITY};
+    for (size_t r = 0; r < padded; r++) {
+        const double x = values[r];
+        uint32_t slot = 0;
+        for (uint32_t reach = (classes->count + 1) / 2; reach > 0; reach /= 2)
+            slot += reach & -(uint32_t) !(x < classes->splitters[slot + reach - 1]);
+        buckets[r] += (int32_t)slot;
+        mask[r / SF_LANES] |= (uint8_t)((classes->marked >> slot & 1) << r % SF_LANES);
+        all.min = x < all.min ? x : all.min;
+        all.max = x > all.max ? x : all.max;
+    }
+    return all;
+}
+
 #endif

@@ -31,8 +31,7 @@
 static inline sf_kernels generic_set(void)
 {
     return (sf_kernels){
-        .transpose_f64 = generic_transpose_f64,
-        .transpose_f32 = generic_transpose_f32,
+        .transpose = generic_transpose,
         .widen_halves = generic_widen_halves,
         .elementwise = generic_elementwise,
         .choose = generic_choose,
@@ -42,12 +41,12 @@ static inline sf_kernels generic_set(void)
         .moments = generic_moments,
         .weighted_moments = generic_weighted_moments,
         .grouped_moments = generic_grouped_moments,
-        .widen_integers = generic_widen_integers,
         .bucket_keys = generic_bucket_keys,
         .cut_buckets = generic_cut_buckets,
         .count_fine_bins = generic_count_fine_bins,
         .sift = generic_sift,
         .even_bins = generic_even_bins,
+        .find_classes = generic_find_classes,
         .regular_bins = generic_regular_bins,
         .index_cells = generic_index_cells,
         .size_range = generic_size_range,

@@ -1,61 +1,54 @@
 #ifndef SF_KERNELS_GENERIC_TRANSPOSE_H
 #define SF_KERNELS_GENERIC_TRANSPOSE_H
 
-#include <string.h>
-
+#include "kernels/generic/digest.h"
 #include "kernels/generic/lanes.h"
 
-SF_SPECIALISED double load_element(const char *element, size_t size)
+SF_SPECIALISED void transpose_cells(sf_storage storage, sf_row_major from, double *restrict values,
+                                    size_t stride)
 {
-    double wide;
-    float narrow;
-    memcpy(size == sizeof wide ? (void *)&wide : (void *)&narrow, element, size);
-    return size == sizeof wide ? wide : narrow;
-}
-
-SF_SPECIALISED void transpose(const char *rows, size_t row_bytes, size_t row_count,
-                              size_t column_count, double *restrict columns, size_t column_stride,
-                              size_t size)
-{
-    if (row_bytes == size && column_count == 1) {
-        for (size_t r = 0; r < row_count; r++) columns[r] = load_element(rows + r * size, size);
+    const size_t size = sf_storage_size(storage);
+    if (from.row_bytes == size && from.columns == 1) {
+        for (size_t r = 0; r < from.rows; r++)
+            values[r] = sf_number_at(storage, from.cells + r * size);
         return;
     }
     /* A few rows at a time, so that each cache line is fetched once. */
-    for (size_t first = 0; first < row_count; first += SF_LANES) {
-        const size_t end = first + SF_LANES < row_count ? first + SF_LANES : row_count;
-        for (size_t c = 0; c < column_count; c++)
+    for (size_t first = 0; first < from.rows; first += SF_LANES) {
+        const size_t end = first + SF_LANES < from.rows ? first + SF_LANES : from.rows;
+        for (size_t c = 0; c < from.columns; c++)
             for (size_t r = first; r < end; r++)
-                columns[c * column_stride + r] =
-                    load_element(rows + r * row_bytes + c * size, size);
+                values[c * stride + r] =
+                    sf_number_at(storage, from.cells + r * from.row_bytes + c * size);
     }
 }
 
-static inline void generic_transpose_f64(const char *rows, size_t row_bytes, size_t row_count,
-                                         size_t column_count, double *columns, size_t column_stride)
+/* The cells from row `r` and column `c` on. */
+static inline void transpose_from(sf_row_major from, size_t r, size_t c, sf_column_major to)
 {
-    transpose(rows, row_bytes, row_count, column_count, columns, column_stride, sizeof(double));
+    from.cells += r * from.row_bytes + c * sf_storage_size(from.storage);
+    from.rows -= r;
+    from.columns -= c;
+    double *values = to.values + c * to.stride + r;
+    switch (from.storage) {
+    case SF_INT8: transpose_cells(SF_INT8, from, values, to.stride); break;
+    case SF_UINT8: transpose_cells(SF_UINT8, from, values, to.stride); break;
+    case SF_INT16: transpose_cells(SF_INT16, from, values, to.stride); break;
+    case SF_UINT16: transpose_cells(SF_UINT16, from, values, to.stride); break;
+    case SF_INT32: transpose_cells(SF_INT32, from, values, to.stride); break;
+    case SF_UINT32: transpose_cells(SF_UINT32, from, values, to.stride); break;
+    case SF_INT64: transpose_cells(SF_INT64, from, values, to.stride); break;
+    case SF_UINT64: transpose_cells(SF_UINT64, from, values, to.stride); break;
+    case SF_FLOAT32: transpose_cells(SF_FLOAT32, from, values, to.stride); break;
+    default: transpose_cells(SF_FLOAT64, from, values, to.stride); break;
+    }
 }
 
-static inline void generic_transpose_f32(const char *rows, size_t row_bytes, size_t row_count,
-                                         size_t column_count, double *columns, size_t column_stride)
+static inline void generic_transpose(sf_row_major from, sf_column_major to)
 {
-    transpose(rows, row_bytes, row_count, column_count, columns, column_stride, sizeof(float));
-}
-
-static inline void generic_widen_integers(const char *cells, size_t size, size_t count,
-                                          double *restrict values)
-{
-    for (size_t r = 0; size == sizeof(int64_t) && r < count; r++) {
-        int64_t cell;
-        memcpy(&cell, cells + r * sizeof cell, sizeof cell);
-        values[r] = (double)cell;
-    }
-    for (size_t r = 0; size == sizeof(int32_t) && r < count; r++) {
-        int32_t cell;
-        memcpy(&cell, cells + r * sizeof cell, sizeof cell);
-        values[r] = cell;
-    }
+    transpose_from(from, 0, 0, to);
+    for (size_t c = 0; to.keys && c < from.columns; c++)
+        to.digests[c] = generic_digest(to.values + c * to.stride, to.keys, from.rows);
 }
 
 #endif

@@ -25,8 +25,9 @@ static void pack(const packed_matrix *self, size_t panel, const double *a, size_
     const double *from = a + panel * SF_PANEL * stride;
     double *to = self->panels + panel * self->k * SF_PANEL;
     if (count < SF_PANEL) memset(to, 0, self->k * SF_PANEL * sizeof *to);
-    for (size_t r = 0; r < self->k; r++)
-        for (size_t i = 0; i < count; i++) to[r * SF_PANEL + i] = from[i * stride + r];
+    const sf_row_major columns = {(const char *)from, SF_FLOAT64, stride * sizeof *from, count,
+                                  self->k};
+    self->kernels->transpose(columns, (sf_column_major){.values = to, .stride = SF_PANEL});
 }
 
 /* The kernel has left the negatives. */

@@ -114,8 +114,9 @@ void sf_run_add(sf_run *run, size_t rows)
 {
     const size_t padded = sf_round_up(rows, SF_LANES);
     double *roots = run->panel;
-    run->kernels->transpose_f64((const char *)run->rows, run->count * sizeof(double), rows,
-                                run->count, run->panel, STRIDE);
+    const sf_row_major held = {(const char *)run->rows, SF_FLOAT64, run->count * sizeof(double),
+                               rows, run->count};
+    run->kernels->transpose(held, (sf_column_major){.values = run->panel, .stride = STRIDE});
     bool is_weighted = false;
     for (size_t r = 0; r < rows; r++) is_weighted |= sf_bits_of(roots[r]) != sf_bits_of(1);
     for (size_t r = 0; is_weighted && r < rows; r++) roots[r] = sqrt(roots[r]);

@@ -8,12 +8,6 @@
 #include "core/memory.h"
 #include "store/hdf.h"
 
-size_t sf_storage_size(sf_storage storage)
-{
-    static const size_t sizes[] = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
-    return sizes[storage];
-}
-
 hid_t sf_storage_type(sf_storage storage)
 {
     const hid_t types[] = {H5T_NATIVE_INT8,  H5T_NATIVE_UINT8,  H5T_NATIVE_INT16, H5T_NATIVE_UINT16,
@@ -143,8 +137,6 @@ typedef union {
     int32_t i32;
     uint32_t u32;
     int64_t i64;
-    float f32;
-    double f64;
     const char *text;
 } any_cell;
 
@@ -176,14 +168,7 @@ int64_t sf_cell_integer(sf_storage storage, const char *cell)
 static inline void convert_cells(sf_storage storage, const char *cells, size_t stride, size_t count,
                                  double *restrict values)
 {
-    for (size_t i = 0; i < count; i++, cells += stride) {
-        switch (storage) {
-        case SF_FLOAT32: values[i] = load(cells, 4).f32; break;
-        case SF_FLOAT64: values[i] = load(cells, 8).f64; break;
-        case SF_UINT64: values[i] = (double)(uint64_t)load(cells, 8).i64; break;
-        default: values[i] = (double)load_integer(storage, cells); break;
-        }
-    }
+    for (size_t i = 0; i < count; i++) values[i] = sf_number_at(storage, cells + i * stride);
 }
 
 /* With a constant type and stride, the loop vectorises. */

@@ -7,25 +7,10 @@
 #include <stdbool.h>
 
 #include "core/text.h"
+#include "kernels/storage.h"
 
 /* What a column means. */
 typedef enum { SF_NUMBER, SF_BOOLEAN, SF_TEXT } sf_kind;
-
-/* Each unsigned type follows its signed twin. */
-typedef enum {
-    SF_INT8,
-    SF_UINT8,
-    SF_INT16,
-    SF_UINT16,
-    SF_INT32,
-    SF_UINT32,
-    SF_INT64,
-    SF_UINT64,
-    SF_FLOAT32,
-    SF_FLOAT64,
-    SF_FIXED_TEXT,
-    SF_VARIABLE_TEXT
-} sf_storage;
 
 typedef struct {
     sf_kind kind; /* text in integer storage is an enum */
@@ -49,7 +34,6 @@ sf_cell_type sf_variable_text_type(void);
 void sf_cell_put_text(char *cell, const char *text, size_t length);
 
 /* For numbers. The HDF5 type is the library's own: do not close it. */
-size_t sf_storage_size(sf_storage storage);
 hid_t sf_storage_type(sf_storage storage);
 
 static inline bool sf_storage_is_integer(sf_storage storage)

@@ -71,7 +71,8 @@ static sf_status read_file(sf_requester *requester, sf_request request, char *da
         if (got < 0 && errno != EINTR) return sf_fail(error, SF_FAILED, "%s", strerror(errno));
         if (got > 0) done += (size_t)got;
     }
-    if (has_waited(start, request.bytes)) learn_from_wait(requester, request);
+    if (!requester->is_scattered && has_waited(start, request.bytes))
+        learn_from_wait(requester, request);
     if (request.bytes >= LARGE_BYTES && requester->bytes_read < requester->cold_until)
         read_ahead(request);
     return SF_OK;

@@ -15,7 +15,8 @@ enum { SF_REQUESTER_BYTES = 32 << 20 };
 
 /* Starts as {0}. */
 typedef struct {
-    size_t lanes; /* the places that are read in turns, such as columns; 0 stands for a few */
+    size_t lanes;      /* the places that are read in turns, such as columns; 0 stands for a few */
+    bool is_scattered; /* reads do not go on where they left off, so none is made larger */
 
     size_t bytes_read;
     size_t cold_until, remote_until; /* in those bytes: reads have waited, and all calls do */
