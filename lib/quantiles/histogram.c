@@ -128,27 +128,58 @@ sf_histogram *sf_histogram_draft(const sf_selector *selector, size_t columns, si
     return create(draft_edges, DRAFT_BINS, selector, columns, threads);
 }
 
+/* The histogram may turn out up to four times as wide, on either side. */
+void sf_histogram_guide(const sf_census *census, double low, double high, sf_classes *classes)
+{
+    const even_edges finest = edges_around(census, low, high);
+    classes->inner = SF_GUIDED_BINS;
+    classes->first = finest.first - 3 * EVEN_BINS;
+    classes->width = finest.width;
+    if (sf_guided_takes_bins(classes)) return;
+    classes->first = 0;
+    classes->width = 1;
+}
+
+static bool guided_edges(const sf_selector *selector, size_t column, even_edges *edges)
+{
+    const sf_even_counts *even = sf_selector_even_counts(selector, column);
+    if (even) *edges = (even_edges){even->first, even->width};
+    return even;
+}
+
+sf_histogram *sf_histogram_guided_draft(const sf_selector *selector, size_t columns)
+{
+    sf_histogram *draft = create(guided_edges, SF_GUIDED_BINS, selector, columns, 0);
+    for (size_t c = 0; draft && c < columns; c++) {
+        const sf_even_counts *even = sf_selector_even_counts(selector, c);
+        memcpy(draft->summary.total.counts + c * slots_for(SF_GUIDED_BINS), even->counts,
+               sizeof even->counts);
+    }
+    return draft;
+}
+
 /* Whether every edge of `own` is one of `draft`. */
-static bool is_within(even_edges own, even_edges draft)
+static bool is_within(even_edges own, even_edges draft, size_t draft_bins)
 {
     const double ratio = own.width / draft.width, start = own.first * ratio - draft.first;
-    return ratio >= 1 && start >= 0 && start + EVEN_BINS * ratio <= DRAFT_BINS;
+    return ratio >= 1 && start >= 0 && start + EVEN_BINS * ratio <= (double)draft_bins;
 }
 
 bool sf_histogram_take_draft(sf_histogram *self, const sf_histogram *draft)
 {
-    assert(self->even_bins == EVEN_BINS && draft->even_bins == DRAFT_BINS);
+    assert(self->even_bins == EVEN_BINS);
+    const size_t bins = draft->even_bins;
     for (size_t c = 0; c < self->columns; c++)
-        if (!is_within(self->edges[c], draft->edges[c])) return false;
+        if (!is_within(self->edges[c], draft->edges[c], bins)) return false;
     for (size_t c = 0; c < self->columns; c++) {
         const even_edges own = self->edges[c], fine = draft->edges[c];
         const size_t ratio = (size_t)(own.width / fine.width),
                      start = (size_t)(own.first * (double)ratio - fine.first);
-        const int64_t *from = draft->summary.total.counts + c * slots_for(DRAFT_BINS);
+        const int64_t *from = draft->summary.total.counts + c * slots_for(bins);
         int64_t *to = self->summary.total.counts + c * slots_for(EVEN_BINS);
-        for (size_t bin = 0; bin <= DRAFT_BINS + 1; bin++)
+        for (size_t bin = 0; bin <= bins + 1; bin++)
             to[bin <= start ? 0 : sf_min((bin - 1 - start) / ratio, EVEN_BINS) + 1] += from[bin];
-        to[BINS] += from[DRAFT_BINS + 2];
+        to[BINS] += from[bins + 2];
     }
     return true;
 }

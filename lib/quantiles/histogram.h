@@ -24,6 +24,13 @@ sf_histogram *sf_histogram_create(const sf_selector *selector, size_t columns, s
  * other, but not saved or written. Null if they are too uncertain. */
 sf_histogram *sf_histogram_draft(const sf_selector *selector, size_t columns, size_t threads);
 
+/* Sets the even bins of a guided pass, so that they are likely to make a draft. `low` and `high`
+ * are the nearest to each other that the two places are expected, and `census` is a sample's. */
+void sf_histogram_guide(const sf_census *census, double low, double high, sf_classes *classes);
+
+/* The draft that a guided pass has just counted, or null. */
+sf_histogram *sf_histogram_guided_draft(const sf_selector *selector, size_t columns);
+
 /* Gives an empty histogram the counts of a draft that has had its pass, if their edges agree. */
 bool sf_histogram_take_draft(sf_histogram *self, const sf_histogram *draft);
 

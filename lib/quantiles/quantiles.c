@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "quantiles/grouped/grouped.h"
+#include "quantiles/guide.h"
 #include "quantiles/histogram.h"
 
 typedef struct {
@@ -36,7 +37,8 @@ static sf_selector_plan plan_for(const sf_context *context, const sf_quantile_se
                               .place_of = place_of,
                               .context = settings,
                               .kernels = context->kernels,
-                              .threads = context->team->threads};
+                              .threads = context->team->threads,
+                              .spare_bytes = context->spare_bytes};
 }
 
 static sf_status create(const sf_context *context, const void *settings, void **task,
@@ -61,11 +63,18 @@ static void destroy(void *task)
     free(self);
 }
 
+static void prepare(void *task)
+{
+    const quantiles *self = task;
+    sf_guide_selector(self->context, self->columns,
+                      plan_for(self->context, self->settings, self->count), self->selector);
+}
+
 static sf_next next(const void *task)
 {
     const quantiles *self = task;
-    return (sf_next){.need = self->counted && sf_selector_is_done(self->selector) ? SF_NEEDS_NOTHING
-                                                                                  : SF_NEEDS_PASS};
+    const bool is_done = self->counted && sf_selector_is_done(self->selector);
+    return (sf_next){.need = is_done ? SF_NEEDS_NOTHING : SF_NEEDS_PASS, .prepare = prepare};
 }
 
 /* The histogram that this pass fills, or null. */
@@ -87,7 +96,7 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
     for (size_t step = 0; step < self->count; step++) {
         const size_t i = (start + step) % self->count;
         const double *values = sf_tile_column(tile, self->columns[i]);
-        sf_selector_fold(self->selector, rows->thread, i, values, weights, tile->rows);
+        sf_selector_fold(self->selector, rows->thread, i, values, weights, tile->padded);
         if (histogram)
             sf_histogram_fold(histogram, context->kernels, rows->thread, i, values, weights,
                               tile->rows);
@@ -115,6 +124,7 @@ static sf_status advance(void *task, sf_error *error)
     self->counted = self->histogram != NULL;
     if (self->counted) return SF_OK;
     try_histogram(self);
+    if (!self->draft) self->draft = sf_histogram_guided_draft(self->selector, self->count);
     self->counted =
         self->histogram && self->draft && sf_histogram_take_draft(self->histogram, self->draft);
     sf_histogram_destroy(self->draft);

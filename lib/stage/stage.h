@@ -59,6 +59,9 @@ typedef struct {
      * long that it wants a checkpoint before it. */
     bool is_slow;
 
+    /* Of a pass; collective, optional. Before its first block, but not when it resumes. */
+    void (*prepare)(void *task);
+
     /* Of a pass; collective, optional. After each slice, for work that `fold` put off. */
     void (*flush)(void *task);
     size_t slice_blocks; /* the most that a thread may fold before that, or 0 for any number */

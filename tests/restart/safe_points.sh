@@ -61,7 +61,6 @@ reading for levels, level_counts
 reading for rows, stats, quantiles, linear, trees
 reading for quantiles, linear
 taking a second
-reading for quantiles, linear
 reading for linear
 loading for trees
 trees

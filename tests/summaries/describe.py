@@ -260,8 +260,9 @@ class Quantiles(jobs.JobTest):
         rows = 7_000_000
         x = np.r_[1 + self.random.random(rows) / 200, 2 + self.random.random(rows - 1001)]
         write_parts({"x": x})
-        results = jobs.run(f"job.stages=quantiles {at([0.25, 0.75])}", ranks=2)
-        assert_array_equal(results["quantiles/values"][0], np.quantile(x, [0.25, 0.75]))
+        results = jobs.run(f"job.stages=quantiles {at([0.25, 0.75] * 8)}", ranks=2,
+                           SLURM_MEM_PER_NODE="500")  # too many for a sample, and none to spare
+        assert_array_equal(results["quantiles/values"][0, :2], np.quantile(x, [0.25, 0.75]))
         self.assertEqual(results["log"].count("quantiles\n"), 3)
 
     def test_a_thousand_probabilities_on_a_thousand_columns(self):
@@ -300,7 +301,7 @@ class Histograms(jobs.JobTest):
         rows = 60000
         columns = {f"x{i}": self.random.normal(i % 3, 1.03 ** i, rows) for i in range(40)}
         columns["x0"][:300] = [np.nan, -np.inf, np.inf] * 100
-        self.histograms(columns)
+        self.histograms(columns, f"job.stages=quantiles {at([0.5] * 16)}")  # which takes no sample
         phases = jobs.read()["run/phases/names"]
         self.assertEqual(sum(name.startswith("pass") for name in phases), 2)
 

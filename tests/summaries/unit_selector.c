@@ -57,7 +57,8 @@ static double even_shares(const void *context, const sf_census *census, size_t i
 static sf_selector_plan plan_of(size_t searches, sf_place_of *place_of, const void *context)
 {
     return (sf_selector_plan){KINDS,    searches, COUNT,    place_of == even_shares,
-                              place_of, context,  &kernels, alone.threads};
+                              place_of, context,  &kernels, alone.threads,
+                              0};
 }
 
 static void fold_half(sf_selector *selector, sf_selector_plan plan, size_t half)
@@ -166,7 +167,7 @@ static void fine_bins_narrow_a_bucket_unless_they_are_shared(void **state)
 static void candidates_that_outgrow_their_room_cost_only_passes(void **state)
 {
     (void)state;
-    enum { REPEATS = 1500 };
+    enum { REPEATS = 2200 };
     for (size_t i = 0; i < COUNT; i++) values[0][i] = 1 + (double)i * 0x1p-52;
     values[0][0] = 1.0001;
     const double step = 77.0 * REPEATS;
@@ -183,6 +184,62 @@ static void candidates_that_outgrow_their_room_cost_only_passes(void **state)
     assert_int_equal(passes, 3);
     assert_close(sf_selector_value(selector, 0, 1), values[0][78], 0);
     sf_selector_destroy(selector);
+}
+
+/* The splitters are a tie and a few guesses, and every slot is kept or none. */
+static sf_selector *create_guided(sf_selector_plan plan, bool keeps)
+{
+    sf_classes classes[KINDS];
+    const double splitters[] = {-0.25, 0, 0x1p-1074, 1 + 0x1p-44, 1.25, 14.62};
+    for (size_t c = 0; c < KINDS; c++) {
+        classes[c] = (sf_classes){-500, 0x1p-8, SF_GUIDED_BINS, SF_FEW_SPLITTERS,
+                                  .marked = keeps ? (1U << SF_FEW_SPLITTERS) - 1 : 0};
+        for (size_t i = 0; i < SF_MOST_SPLITTERS; i++)
+            classes[c].splitters[i] = i < SF_COUNT(splitters) ? splitters[i] : INFINITY;
+    }
+    sf_selector *selector = sf_selector_create(plan);
+    sf_selector_guide(selector, classes);
+    return selector;
+}
+
+/* Many of the places lie between two buckets. */
+static void any_guide_finds_every_place(void **state)
+{
+    (void)state;
+    const double step = 1.5;
+    const sf_selector_plan plan = plan_of(COUNT * 2 / 3, in_steps, &step);
+    for (int keeps = 0; keeps < 2; keeps++) {
+        sf_selector *selector = create_guided(plan, keeps);
+        for (size_t pass = 0; pass < 17 && !sf_selector_is_done(selector); pass++) {
+            for (size_t c = 0; c < KINDS; c++)
+                sf_selector_fold(selector, c % 2, c, values[c], NULL, COUNT);
+            sf_selector_merge(selector, &alone);
+            assert_int_equal(sf_selector_narrow(selector, &alone, &(sf_error){0}), SF_OK);
+        }
+        const sf_census expected = {COUNT, COUNT / 6.0, COUNT / 6.0, -DBL_MAX, DBL_MAX};
+        assert_memory_equal(sf_selector_census(selector, 5), &expected, sizeof expected);
+        assert_found(selector, plan.searches, step);
+    }
+}
+
+static void unsound_classes_in_a_checkpoint_are_refused(void **state)
+{
+    (void)state;
+    const sf_selector_plan plan = plan_of(1, in_steps, &(double){0});
+    const struct {
+        size_t word;
+        double value;
+    } edits[] = {{0, 0.5}, {0, 0x1p60}, {1, 3}, {1, 0x1p1020}, {2, NAN}, {3, -1}, {32, 1e9}};
+    for (size_t i = 0; i < SF_COUNT(edits); i++) {
+        sf_selector *guided = create_guided(plan, true), *resumed = sf_selector_create(plan);
+        sf_record *saved = sf_record_create();
+        sf_selector_save(guided, saved);
+        sf_record_find(saved, "classes")->doubles[edits[i].word] = edits[i].value;
+        assert_int_equal(sf_selector_restore(resumed, saved, &(sf_error){0}), SF_INVALID);
+        sf_record_destroy(saved);
+        sf_selector_destroy(guided);
+        sf_selector_destroy(resumed);
+    }
 }
 
 static void the_census_tells_infinities_from_the_largest_numbers(void **state)
@@ -277,6 +334,8 @@ int main(void)
         cmocka_unit_test_setup(every_kernel_set_finds_a_few_places, fill),
         cmocka_unit_test_setup(fine_bins_narrow_a_bucket_unless_they_are_shared, fill),
         cmocka_unit_test_setup(candidates_that_outgrow_their_room_cost_only_passes, fill),
+        cmocka_unit_test_setup(any_guide_finds_every_place, fill),
+        cmocka_unit_test_setup(unsound_classes_in_a_checkpoint_are_refused, fill),
         cmocka_unit_test_setup(the_census_tells_infinities_from_the_largest_numbers, fill),
         cmocka_unit_test_setup(equal_weights_give_the_shares_of_the_counts, fill),
         cmocka_unit_test_setup(the_faintest_weight_counts_at_either_end, fill),

@@ -170,6 +170,9 @@ static sf_status run_pass(sf_execution *self, sf_need need, sf_error *error)
 {
     char *label = enrol_tasks(self, need);
     sf_log("%s", label);
+    for (const sf_live_task *each = self->live; each < self->live + self->live_count; each++)
+        if (each->in_pass && each->next.prepare && self->done.count == 0)
+            each->next.prepare(each->instance);
     fold_blocks(self, label, error);
     free(label);
     if (!error->status) solve_tasks(self, error);

@@ -133,7 +133,7 @@ static uint64_t key_at_share(sf_quantile_workspace *self, size_t count, double s
     if (digits->count == 0) *digits = sum_exactly(self, count);
     const size_t width = (size_t)digits->count;
     const sf_bucket_run run = {last - first + 1, width, self->through + first * width,
-                               self->extremes + 2 * first};
+                               self->extremes + 2 * first, false};
     sf_key_range range;
     int64_t below[SF_MAX_DIGITS] = {0}; /* the run's sums start from the first value of all */
     sf_narrow_to_share(run, *digits, self->through + (count - 1) * width, share, &range, below);

@@ -13,7 +13,7 @@ enum { USUAL_BUCKETS = 1 << 20, MOST_BUCKETS = 1 << 22 };
 enum { FEWEST_BITS = 2, FAIR_BITS = 4, AMPLE_BITS = 12, MOST_BITS = 16 };
 
 /* A pass over candidates is short, and costs what its buckets cost. */
-enum { CANDIDATE_BITS = 6 };
+enum { CANDIDATE_BUCKETS = 1 << 16, FEWEST_CANDIDATE_BITS = 6 };
 
 /* Threads share lanes where their own would take over MOST_BUCKETS in all, and over this each. */
 enum { THREAD_BUCKETS = 1 << 18 };
@@ -114,12 +114,15 @@ sf_buckets *sf_buckets_create(const sf_key_range *ranges, size_t columns, size_t
     *self = (sf_buckets){.plans = sf_alloc(columns, sizeof(column_plan)),
                          .columns = columns,
                          .whole = use == SF_WHOLE_COLUMNS,
-                         .most_bits = use == SF_CANDIDATES ? CANDIDATE_BITS : MOST_BITS,
+                         .most_bits = MOST_BITS,
                          .digits = digits};
     for (size_t c = 0; c < columns; c++) {
         self->plans[c] = plan_column(ranges + c * per_column, per_column);
         self->window_count += self->plans[c].count;
     }
+    if (use == SF_CANDIDATES)
+        self->most_bits = clamp(sf_bit_length(CANDIDATE_BUCKETS / (self->window_count + 1)) - 1,
+                                FEWEST_CANDIDATE_BITS, AMPLE_BITS);
     uint32_t buckets = 0;
     for (const column_plan *plan = self->plans; plan < self->plans + columns; plan++) {
         for (sf_key_window *w = plan->windows; w < plan->windows + plan->count; w++) {
@@ -183,7 +186,7 @@ static const sf_key_window *find_window(const column_plan *plan, uint64_t key)
 /* The values of one run that lie in a window. */
 typedef struct {
     uint64_t keys[RUN], buckets[RUN];
-    double weights[RUN];
+    double values[RUN], weights[RUN];
     size_t count;
 } hits;
 
@@ -196,6 +199,7 @@ static void find_hits(const column_plan *plan, const sf_kernels *kernels, const 
     for (size_t i = 0; i < sifted; i++) {
         const uint64_t key = sf_key_of(values[rows[i]]);
         const sf_key_window *w = find_window(plan, key);
+        found->values[kept] = values[rows[i]];
         found->keys[kept] = key;
         found->buckets[kept] = sf_key_window_bucket(w, key);
         if (weights) found->weights[kept] = weights[rows[i]];
@@ -249,7 +253,7 @@ void sf_buckets_fold(sf_buckets *self, const sf_kernels *kernels, size_t thread,
             find_hits(plan, kernels, values + first, own_weights, found.count, &found);
         if (found.count == 0) continue;
         if (kept)
-            sf_candidates_add(kept, thread, column, found.keys, weights ? found.weights : NULL,
+            sf_candidates_add(kept, thread, column, found.values, weights ? found.weights : NULL,
                               found.count);
         omp_set_lock(lock);
         if (weights)

@@ -1,94 +1,114 @@
+/* Chunks are cut from huge pages, since faults on small ones would cost more than all the rest. */
 #include "stage/selection/candidates.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "core/bits.h"
 #include "core/memory.h"
 
-/* The threads of a rank share the first, but each gets at least the second. */
-enum { RANK_BYTES = 48 << 20, THREAD_BYTES = 1 << 20 };
+enum { RANK_BYTES = 48 << 20, MOST_SPARE_BYTES = 112 << 20, SLAB_BYTES = 2 << 20 };
+
+/* A column's chunks grow by a quarter at a time, between these numbers of values. */
+enum { SHORTEST_CHUNK = 32, LONGEST_CHUNK = 4096 };
 
 typedef struct {
-    sf_candidate_list *lists; /* [columns]; null once they have outgrown their room */
-    size_t bytes;
-} thread_lists;
+    sf_candidate_chunk **chunks; /* [columns] the latest of each */
+    char **slabs;
+    size_t slab_count, unused; /* the second: bytes at the start of the last */
+} thread_store;
 
 struct sf_candidates {
-    size_t columns, threads;
-    thread_lists *by_thread; /* [threads] */
+    size_t threads;
+    thread_store *stores;    /* [threads] */
+    atomic_llong slabs_left; /* negative once they have outgrown their room */
 };
 
-static size_t room_for(size_t threads)
+size_t sf_candidates_room(size_t threads, double spare)
 {
-    return sf_max(RANK_BYTES / threads, THREAD_BYTES);
+    return sf_max(RANK_BYTES + (size_t)fmin(spare / 2, MOST_SPARE_BYTES), threads * SLAB_BYTES);
 }
 
-sf_candidates *sf_candidates_create(size_t columns, size_t threads)
+sf_candidates *sf_candidates_create(size_t columns, size_t threads, size_t room)
 {
-    const sf_candidates self = {columns, threads, sf_alloc(threads, sizeof(thread_lists))};
+    sf_candidates *self = sf_alloc(1, sizeof *self);
+    self->threads = threads;
+    self->stores = sf_alloc(threads, sizeof *self->stores);
     for (size_t thread = 0; thread < threads; thread++)
-        self.by_thread[thread].lists = sf_alloc(columns, sizeof(sf_candidate_list));
-    return sf_copy(&self, 1, sizeof self);
+        self->stores[thread].chunks = sf_alloc(columns, sizeof(sf_candidate_chunk *));
+    atomic_init(&self->slabs_left, (long long)(room / SLAB_BYTES));
+    return self;
 }
 
-static void drop_lists(thread_lists *own, size_t columns)
+static void drop_store(thread_store *own)
 {
-    for (size_t c = 0; own->lists && c < columns; c++) {
-        free(own->lists[c].values);
-        free(own->lists[c].weights);
-    }
-    free(own->lists);
-    own->lists = NULL;
+    for (size_t i = 0; i < own->slab_count; i++) free(own->slabs[i]);
+    free(own->slabs);
+    free(own->chunks);
+    *own = (thread_store){0};
 }
 
 void sf_candidates_destroy(sf_candidates *self)
 {
     if (!self) return;
-    for (size_t thread = 0; thread < self->threads; thread++)
-        drop_lists(&self->by_thread[thread], self->columns);
-    free(self->by_thread);
+    for (size_t thread = 0; thread < self->threads; thread++) drop_store(&self->stores[thread]);
+    free(self->stores);
     free(self);
 }
 
 double sf_candidates_bytes(size_t columns, size_t threads, double values)
 {
-    return fmin((double)(threads * room_for(threads)), 3 * values * sizeof(double)) +
-           (double)(threads * columns * sizeof(sf_candidate_list));
+    const double all = 3 * values * sizeof(double) + (double)(threads * SLAB_BYTES);
+    return fmin((double)sf_candidates_room(threads, 0), all) +
+           (double)(threads * columns * sizeof(sf_candidate_chunk *));
 }
 
-void sf_candidates_add(sf_candidates *self, size_t thread, size_t column, const uint64_t *keys,
+/* Null if there is no room for it. */
+static sf_candidate_chunk *add_chunk(sf_candidates *self, thread_store *own, size_t column,
+                                     bool weighted)
+{
+    const sf_candidate_chunk *last = own->chunks[column];
+    const size_t capacity = last ? sf_min(last->capacity * 5 / 4, LONGEST_CHUNK) : SHORTEST_CHUNK;
+    const size_t bytes = sizeof *last + (weighted ? 2 : 1) * capacity * sizeof(double);
+    if (bytes > own->unused) {
+        if (self->slabs_left-- <= 0) return NULL;
+        own->slabs = sf_grow(own->slabs, own->slab_count, sizeof *own->slabs);
+        own->slabs[own->slab_count++] = sf_alloc_pages(SLAB_BYTES);
+        own->unused = SLAB_BYTES;
+    }
+    own->unused -= bytes;
+    sf_candidate_chunk *chunk = (void *)(own->slabs[own->slab_count - 1] + own->unused);
+    double *values = (double *)(chunk + 1);
+    *chunk = (sf_candidate_chunk){values, weighted ? values + capacity : NULL, 0, capacity, last};
+    return own->chunks[column] = chunk;
+}
+
+void sf_candidates_add(sf_candidates *self, size_t thread, size_t column, const double *values,
                        const double *weights, size_t count)
 {
-    thread_lists *own = &self->by_thread[thread];
-    if (!own->lists) return;
-    sf_candidate_list *list = &own->lists[column];
-    if (list->count + count > list->capacity) {
-        const size_t capacity = (list->count + count) * 3 / 2;
-        own->bytes += (capacity - list->capacity) * (weights ? 2 : 1) * sizeof(double);
-        if (own->bytes > room_for(self->threads)) {
-            drop_lists(own, self->columns);
-            return;
-        }
-        list->capacity = capacity;
-        list->values = sf_resize(list->values, capacity, sizeof(double));
-        if (weights) list->weights = sf_resize(list->weights, capacity, sizeof(double));
+    thread_store *own = &self->stores[thread];
+    for (size_t done = 0, step; done < count && self->slabs_left >= 0; done += step) {
+        sf_candidate_chunk *chunk = own->chunks[column];
+        if (!chunk || chunk->count == chunk->capacity)
+            chunk = add_chunk(self, own, column, weights);
+        if (!chunk) break;
+        step = sf_min(count - done, chunk->capacity - chunk->count);
+        memcpy(chunk->values + chunk->count, values + done, step * sizeof *values);
+        if (weights) memcpy(chunk->weights + chunk->count, weights + done, step * sizeof *weights);
+        chunk->count += step;
     }
-    for (size_t i = 0; i < count; i++) list->values[list->count + i] = sf_value_of(keys[i]);
-    if (weights) memcpy(list->weights + list->count, weights, count * sizeof *weights);
-    list->count += count;
+    if (self->slabs_left < 0 && own->chunks) drop_store(own);
 }
 
 bool sf_candidates_are_whole(const sf_candidates *self, const sf_team *team)
 {
-    int64_t dropped = 0;
-    for (size_t thread = 0; thread < self->threads; thread++)
-        dropped += !self->by_thread[thread].lists;
+    int64_t dropped = self->slabs_left < 0;
     sf_team_sum(team, &dropped, 1);
     return dropped == 0;
 }
 
-const sf_candidate_list *sf_candidates_list(const sf_candidates *self, size_t thread, size_t column)
+const sf_candidate_chunk *sf_candidates_of(const sf_candidates *self, size_t thread, size_t column)
 {
-    return &self->by_thread[thread].lists[column];
+    return self->stores[thread].chunks[column];
 }

@@ -10,7 +10,8 @@
 #include "stage/selection/buckets.h"
 #include "stage/selection/fine_counts.h"
 
-typedef enum { SURVEY_WEIGHTS, FIRST_PASS, LATER_PASS } phase;
+/* Checkpoints store these numbers. */
+typedef enum { SURVEY_WEIGHTS, FIRST_PASS, LATER_PASS, GUIDED_PASS } phase;
 
 struct sf_selector {
     sf_selector_plan plan;
@@ -18,6 +19,7 @@ struct sf_selector {
     sf_summary survey;
     sf_digits digits;    /* a count is a sum of one digit */
     sf_buckets *buckets; /* null during the survey */
+    sf_guided *guided;   /* takes their place in its phase, and stays until the next pass ends */
 
     /* Short cuts, each null unless it has seen all of the pass so far. */
     sf_fine_counts *fine_counts;
@@ -62,6 +64,14 @@ static void drop_short_cuts(sf_selector *self)
     self->candidates = NULL;
 }
 
+static void keep_candidates(sf_selector *self)
+{
+    const sf_selector_plan *plan = &self->plan;
+    if (keeps_candidates(*plan))
+        self->candidates = sf_candidates_create(
+            plan->columns, plan->threads, sf_candidates_room(plan->threads, plan->spare_bytes));
+}
+
 /* Once the weights are surveyed, if there are any. */
 static void begin_searches(sf_selector *self)
 {
@@ -93,6 +103,7 @@ void sf_selector_destroy(sf_selector *self)
 {
     if (!self) return;
     drop_short_cuts(self);
+    sf_guided_destroy(self->guided);
     sf_buckets_destroy(self->buckets);
     sf_summary_free(&self->survey);
     free(self->censuses);
@@ -122,12 +133,36 @@ double sf_selector_bytes(sf_selector_plan plan, size_t copies)
                     (sizeof(sf_key_range) + digits * sizeof(int64_t)));
 }
 
+bool sf_selector_takes_guide(const sf_selector *self)
+{
+    return self->phase == FIRST_PASS && sf_guided_suits(self->plan.columns, self->digits);
+}
+
+void sf_selector_guide(sf_selector *self, const sf_classes *classes)
+{
+    assert(sf_selector_takes_guide(self));
+    self->phase = GUIDED_PASS;
+    self->guided = sf_guided_create(classes, self->plan.columns, self->plan.weighted, self->digits,
+                                    self->plan.threads);
+    drop_short_cuts(self);
+    keep_candidates(self);
+}
+
+const sf_even_counts *sf_selector_even_counts(const sf_selector *self, size_t column)
+{
+    return self->guided && self->phase == LATER_PASS ? sf_guided_even_counts(self->guided, column)
+                                                     : NULL;
+}
+
 void sf_selector_fold(sf_selector *self, size_t thread, size_t column, const double *values,
                       const double *weights, size_t count)
 {
     assert(column < self->plan.columns && (weights != NULL) == self->plan.weighted);
     if (self->phase == SURVEY_WEIGHTS)
         sf_digits_survey(self->survey.lanes[thread].maxima, weights, count);
+    else if (self->phase == GUIDED_PASS)
+        sf_guided_fold(self->guided, self->plan.kernels, thread, column, values, weights, count,
+                       self->candidates);
     else
         sf_buckets_fold(self->buckets, self->plan.kernels, thread, column, values, weights, count,
                         self->candidates);
@@ -137,12 +172,22 @@ void sf_selector_fold(sf_selector *self, size_t thread, size_t column, const dou
 
 void sf_selector_merge(sf_selector *self, const sf_team *team)
 {
-    sf_summary_merge(self->buckets ? sf_buckets_summary(self->buckets) : &self->survey, team);
+    sf_summary_merge(self->phase == SURVEY_WEIGHTS ? &self->survey
+                     : self->phase == GUIDED_PASS  ? sf_guided_summary(self->guided)
+                                                   : sf_buckets_summary(self->buckets),
+                     team);
+}
+
+/* Of a closed column's window that starts at `low`. */
+static sf_bucket_run run_of(const sf_selector *self, size_t column, uint64_t low)
+{
+    return self->phase == GUIDED_PASS ? sf_guided_run(self->guided, column)
+                                      : sf_buckets_run(self->buckets, column, low);
 }
 
 static void take_census(sf_selector *self, size_t column)
 {
-    const sf_bucket_run run = sf_buckets_run(self->buckets, column, 0);
+    const sf_bucket_run run = run_of(self, column, 0);
     const int64_t *total = sf_bucket_run_weight(run, run.count);
     memcpy(self->totals + column * digit_count(self), total, digit_count(self) * sizeof *total);
 
@@ -165,6 +210,28 @@ static double place_of(const sf_selector *self, size_t column, size_t index)
     return self->plan.place_of(self->plan.context, &self->censuses[column], index);
 }
 
+/* [searches] for the caller to free, or null for a column without values. */
+static double *places_of(const sf_selector *self, size_t column)
+{
+    if (self->censuses[column].total == 0) return NULL;
+    double *places = sf_alloc(self->plan.searches, sizeof *places);
+    for (size_t i = 0; i < self->plan.searches; i++) places[i] = place_of(self, column, i);
+    return places;
+}
+
+static void close_column(sf_selector *self, size_t column)
+{
+    if (self->phase == GUIDED_PASS)
+        sf_guided_close(self->guided, column);
+    else
+        sf_buckets_close(self->buckets, column);
+    if (self->phase != LATER_PASS) take_census(self, column);
+    if (self->phase != GUIDED_PASS || self->plan.weighted) return;
+    double *places = places_of(self, column);
+    if (places) sf_guided_join(self->guided, column, places, self->plan.searches);
+    free(places);
+}
+
 static sf_status narrow_column(sf_selector *self, size_t column, sf_error *error)
 {
     for (size_t i = 0; i < self->plan.searches; i++) {
@@ -173,7 +240,7 @@ static sf_status narrow_column(sf_selector *self, size_t column, sf_error *error
         if (self->censuses[column].total == 0)
             *range = (sf_key_range){sf_key_of(NAN), sf_key_of(NAN), 0};
         if (range->size == 0) continue;
-        const sf_bucket_run run = sf_buckets_run(self->buckets, column, range->low);
+        const sf_bucket_run run = run_of(self, column, range->low);
         if (self->phase == LATER_PASS && sf_bucket_run_size(run, run.count) != range->size)
             return sf_fail(error, SF_INVALID,
                            "the input changed while the job ran; start over with --fresh");
@@ -191,10 +258,7 @@ static sf_status narrow_column(sf_selector *self, size_t column, sf_error *error
 static sf_status narrow_columns(sf_selector *self, sf_error *error)
 {
 #pragma omp parallel for num_threads(self->plan.threads)
-    for (size_t c = 0; c < self->plan.columns; c++) {
-        sf_buckets_close(self->buckets, c);
-        if (self->phase == FIRST_PASS) take_census(self, c);
-    }
+    for (size_t c = 0; c < self->plan.columns; c++) close_column(self, c);
     for (size_t c = 0; c < self->plan.columns; c++)
         if (narrow_column(self, c, error)) break;
     self->phase = LATER_PASS;
@@ -204,14 +268,32 @@ static sf_status narrow_columns(sf_selector *self, sf_error *error)
 static void narrow_to_fine_bins(sf_selector *self)
 {
     const size_t searches = self->plan.searches;
-    double *places = sf_alloc(searches, sizeof *places);
     for (size_t c = 0; c < self->plan.columns; c++) {
-        if (self->censuses[c].total == 0) continue;
-        for (size_t i = 0; i < searches; i++) places[i] = place_of(self, c, i);
-        sf_fine_counts_narrow(self->fine_counts, c, places, searches, self->ranges + c * searches,
-                              self->below + c * searches);
+        double *places = places_of(self, c);
+        if (places)
+            sf_fine_counts_narrow(self->fine_counts, c, places, searches,
+                                  self->ranges + c * searches, self->below + c * searches);
+        free(places);
     }
-    free(places);
+}
+
+/* Whether a guided pass has left some search among values that it did not keep. */
+static bool has_missed(const sf_selector *self)
+{
+    for (size_t i = 0; self->guided && i < search_count(self); i++)
+        if (self->ranges[i].size > 0 &&
+            !sf_guided_kept(self->guided, i / self->plan.searches, self->ranges[i]))
+            return true;
+    return false;
+}
+
+static void fold_candidates(sf_selector *self, size_t column)
+{
+    for (size_t thread = 0; thread < self->plan.threads; thread++)
+        for (const sf_candidate_chunk *chunk = sf_candidates_of(self->candidates, thread, column);
+             chunk; chunk = chunk->next)
+            sf_buckets_fold(self->buckets, self->plan.kernels, (size_t)omp_get_thread_num(), column,
+                            chunk->values, chunk->weights, chunk->count, NULL);
 }
 
 /* Collective. Makes all the passes that are left, over the candidates alone. */
@@ -220,13 +302,7 @@ static sf_status finish_in_memory(sf_selector *self, const sf_team *team, sf_err
     for (plan_pass(self, SF_CANDIDATES); !sf_selector_is_done(self);
          plan_pass(self, SF_CANDIDATES)) {
 #pragma omp parallel for num_threads(self->plan.threads) schedule(dynamic)
-        for (size_t c = 0; c < self->plan.columns; c++) {
-            for (size_t thread = 0; thread < self->plan.threads; thread++) {
-                const sf_candidate_list *list = sf_candidates_list(self->candidates, thread, c);
-                sf_buckets_fold(self->buckets, self->plan.kernels, (size_t)omp_get_thread_num(), c,
-                                list->values, list->weights, list->count, NULL);
-            }
-        }
+        for (size_t c = 0; c < self->plan.columns; c++) fold_candidates(self, c);
         sf_selector_merge(self, team);
         if (narrow_columns(self, error)) break;
     }
@@ -239,15 +315,19 @@ sf_status sf_selector_narrow(sf_selector *self, const sf_team *team, sf_error *e
         begin_searches(self);
         return SF_OK;
     }
+    if (self->phase != GUIDED_PASS) {
+        sf_guided_destroy(self->guided);
+        self->guided = NULL;
+    }
     if (narrow_columns(self, error)) return error->status;
     const bool has_fine_counts = self->fine_counts && sf_fine_counts_merge(self->fine_counts, team);
     if (has_fine_counts) narrow_to_fine_bins(self);
-    const bool has_candidates = self->candidates && sf_candidates_are_whole(self->candidates, team);
+    const bool has_candidates =
+        self->candidates && !has_missed(self) && sf_candidates_are_whole(self->candidates, team);
     if (has_candidates && finish_in_memory(self, team, error)) return error->status;
     drop_short_cuts(self);
     plan_pass(self, SF_WINDOWS);
-    if (keeps_candidates(self->plan))
-        self->candidates = sf_candidates_create(self->plan.columns, self->plan.threads);
+    keep_candidates(self);
     return SF_OK;
 }
 
@@ -299,7 +379,10 @@ void sf_selector_save(const sf_selector *self, sf_record *state)
     sf_record_put_integers(state, "totals", self->totals, columns * digit_count(self));
     sf_record_put_integers(state, "ranges", self->ranges, search_count(self) * RANGE_WORDS);
     sf_record_put_integers(state, "below", self->below, search_count(self) * digit_count(self));
-    sf_summary_save(sf_buckets_summary(self->buckets), state, "buckets");
+    if (self->phase == GUIDED_PASS)
+        sf_guided_save(self->guided, state);
+    else
+        sf_summary_save(sf_buckets_summary(self->buckets), state, "buckets");
 }
 
 sf_status sf_selector_restore(sf_selector *self, const sf_record *state, sf_error *error)
@@ -311,7 +394,7 @@ sf_status sf_selector_restore(sf_selector *self, const sf_record *state, sf_erro
         sf_record_reject("survey", error);
     if (error->status || saved == SURVEY_WEIGHTS) return error->status;
     if (self->phase == SURVEY_WEIGHTS) begin_searches(self);
-    self->phase = saved == FIRST_PASS ? FIRST_PASS : LATER_PASS;
+    self->phase = saved == FIRST_PASS || saved == GUIDED_PASS ? (phase)saved : LATER_PASS;
     sf_record_read(state, "censuses", SF_DOUBLES, self->censuses, columns * CENSUS_WORDS, error);
     sf_record_read(state, "totals", SF_INTEGERS, self->totals, columns * digit_count(self), error);
     sf_record_read(state, "ranges", SF_INTEGERS, self->ranges, search_count(self) * RANGE_WORDS,
@@ -320,6 +403,11 @@ sf_status sf_selector_restore(sf_selector *self, const sf_record *state, sf_erro
                        search_count(self) * digit_count(self), error))
         return error->status;
     drop_short_cuts(self);
+    if (self->phase == GUIDED_PASS) {
+        self->guided = sf_guided_restore(state, columns, self->plan.weighted, self->digits,
+                                         self->plan.threads, error);
+        return error->status;
+    }
     plan_pass(self, self->phase == FIRST_PASS ? SF_WHOLE_COLUMNS : SF_WINDOWS);
     return sf_summary_restore(sf_buckets_summary(self->buckets), state, "buckets", error);
 }

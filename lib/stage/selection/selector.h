@@ -7,15 +7,15 @@
  * exact sums need.
  *
  * Two short cuts, in fine_counts.h and candidates.h, often end it after two passes. A resumed pass
- * goes without them.
+ * goes without them. With a guide, as in guided.h, it mostly ends after one, but may take one more
+ * than the limit.
  *
  * Until `is_done`: `fold` every value, `merge`, and `narrow`. Only those last two are collective.
  */
 #ifndef SF_STAGE_SELECTION_SELECTOR_H
 #define SF_STAGE_SELECTION_SELECTOR_H
 
-#include "kernels/kernels.h"
-#include "stage/summary.h"
+#include "stage/selection/guided.h"
 
 /* What the first pass over the values finds in a column. */
 typedef struct {
@@ -38,6 +38,7 @@ typedef struct {
     const void *context;
     const sf_kernels *kernels;
     size_t threads;
+    double spare_bytes; /* as in sf_context */
 } sf_selector_plan;
 
 /* The neighbours of a place if `found`, and until then bounds on them. NaN without values. */
@@ -55,6 +56,16 @@ void sf_selector_destroy(sf_selector *self);
 
 /* An upper bound on its memory, with that many `copies` of what `save` writes. */
 double sf_selector_bytes(sf_selector_plan plan, size_t copies);
+
+/* Whether the coming pass is the first over the values, and can be guided. */
+bool sf_selector_takes_guide(const sf_selector *self);
+
+/* Before any of it is folded, alike on all ranks. `classes` is [columns]. The counts that `fold`
+ * gets must then be multiples of SF_LANES. */
+void sf_selector_guide(sf_selector *self, const sf_classes *classes);
+
+/* Right after a guided pass has been narrowed; else null. */
+const sf_even_counts *sf_selector_even_counts(const sf_selector *self, size_t column);
 
 /* Skips NaN, and values of weight 0. `weights` is null unless the plan is weighted; the others are
  * from 1e-30 to 1e30. Threads may call this at once. They may share a column's buckets, and wait

@@ -21,7 +21,7 @@ sf_bucket_run sf_key_window_run(const sf_key_window *window, const sf_tally *tot
 {
     return (sf_bucket_run){window->bucket_count, digits,
                            total->counts + digits * window->first_bucket,
-                           total->maxima + 2 * (size_t)window->first_bucket};
+                           total->maxima + 2 * (size_t)window->first_bucket, false};
 }
 
 const int64_t *sf_bucket_run_weight(sf_bucket_run run, size_t count)
@@ -69,6 +69,11 @@ static bool reaches_place(const void *place, const int64_t *inside)
     return *inside > *(const int64_t *)place;
 }
 
+size_t sf_bucket_run_find(sf_bucket_run run, int64_t place)
+{
+    return find_bucket(run, reaches_place, &place);
+}
+
 /* Ends a search whose places, counted within its range, are each the first or the last there. */
 static void end_at_extremes(sf_key_range *range, int64_t first, int64_t last)
 {
@@ -85,15 +90,15 @@ void sf_narrow_to_places(sf_bucket_run run, int64_t first, int64_t last, sf_key_
 {
     assert(run.digits == 1 && (last == first || last == first + 1));
     const int64_t first_inside = first - *below, last_inside = last - *below;
-    const size_t bucket = find_bucket(run, reaches_place, &first_inside);
+    const size_t bucket = sf_bucket_run_find(run, first_inside);
     if (!reaches_place(&last_inside, sf_bucket_run_weight(run, bucket + 1))) {
-        const size_t next = find_bucket(run, reaches_place, &last_inside);
+        const size_t next = sf_bucket_run_find(run, last_inside);
         *range = (sf_key_range){sf_extremes_greatest(&run.extremes[2 * bucket]),
                                 sf_extremes_least(&run.extremes[2 * next]), 0};
         return;
     }
     enter_bucket(run, bucket, range, below);
-    if (range->size != 0) end_at_extremes(range, first - *below, last - *below);
+    if (range->size != 0 && !run.has_bounds) end_at_extremes(range, first - *below, last - *below);
 }
 
 typedef struct {

@@ -56,6 +56,7 @@ typedef struct {
     size_t count, digits;
     const int64_t *through;   /* [count][digits] the sum of this bucket and those before it */
     const uint64_t *extremes; /* [count][2], zeros if it is empty */
+    bool has_bounds;          /* those are mere bounds on a bucket's keys */
 } sf_bucket_run;
 
 sf_bucket_run sf_key_window_run(const sf_key_window *window, const sf_tally *total, size_t digits);
@@ -64,11 +65,15 @@ sf_bucket_run sf_key_window_run(const sf_key_window *window, const sf_tally *tot
 const int64_t *sf_bucket_run_weight(sf_bucket_run run, size_t count);
 int64_t sf_bucket_run_size(sf_bucket_run run, size_t count);
 
+/* For one digit: the bucket that holds a place, from 0. */
+size_t sf_bucket_run_find(sf_bucket_run run, int64_t place);
+
 /* Both of these narrow `range`, from which the run was cut, and add what they pass over to `below`,
  * [digits], the weight of all values below the range. */
 
 /* For one digit. Seeks the values at two places, from 0, that are the same or neighbours. A value
- * of weight w fills w places. */
+ * of weight w fills w places. With mere bounds, they lie in one bucket or in two of one key each.
+ */
 void sf_narrow_to_places(sf_bucket_run run, int64_t first, int64_t last, sf_key_range *range,
                          int64_t *below);
 
