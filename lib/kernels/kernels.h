@@ -24,6 +24,7 @@
 #include "kernels/sampling.h"
 #include "kernels/storage.h"
 #include "kernels/tree_types.h"
+#include "kernels/walk_types.h"
 
 enum {
     SF_LANES = 8,        /* a floating-point sum keeps this many partial sums, on every set */
@@ -34,7 +35,6 @@ enum {
     SF_PASS_WIDTH = 16,  /* the most lanes in one call of a histogram kernel */
     SF_ROWS_AHEAD = 96,  /* that those fetch, which covers the latency of memory */
     SF_LOOKAHEAD = 32,   /* rows that `add_digits` fetches ahead */
-    SF_LABEL_RUN = 64,   /* rows that `label` takes at a time */
     SF_CUT_GROUP = 8     /* cuts that `screen_cuts` judges together */
 };
 
@@ -134,18 +134,6 @@ typedef struct {
 } sf_cut_screen;
 
 #define SF_SCREEN_SLACK 0x1p-18F
-
-/* One split of a tree, for many rows at once. Rows start with the label 0, and step number i gives
- * the label i + 1 to those that have its `label` and go right. */
-typedef struct {
-    uint32_t feature;
-    uint8_t label;
-    uint8_t first, span;  /* the bins that go right, as a run modulo 256; or a span of 0 */
-    bool is_first_use;    /* of its feature */
-    uint8_t right[2][16]; /* bin b goes right if bit b / 16 % 8 of right[b / 128][b % 16] is set */
-} sf_step;
-
-enum { SF_MAX_STEPS = 255 };
 
 /* Where every hessian is 1, a word need only count the rows, which leaves the gradient more bits.
  */
@@ -340,14 +328,22 @@ typedef struct {
     size_t (*partition)(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
                         sf_entry *entries, sf_entry *spares);
 
-    /* Takes rows through the steps. `columns` is [features][stride], and `count` a multiple of
-     * SF_LABEL_RUN. */
-    void (*label)(const sf_step *steps, size_t step_count, const uint8_t *columns, size_t stride,
-                  size_t count, uint8_t *labels);
+    /* masks[i] gets the rows whose bin less `shift`, modulo 256, is above limits[i]; or whose bin
+     * is not in sets[i]. The bits of rows that the column lacks mean nothing. */
+    void (*compare_bins)(sf_bin_column column, uint8_t shift, const uint8_t *limits, size_t count,
+                         sf_row_mask *masks);
+    void (*look_up_bins)(sf_bin_column column, const sf_bin_set *sets, size_t count,
+                         sf_row_mask *masks);
 
-    /* Moves each row `depth` levels down from nodes[r]. */
-    void (*descend)(const sf_branch *branches, size_t depth, const uint8_t *columns, size_t stride,
-                    size_t count, uint32_t *nodes);
+    /* Takes rows through a tree's steps, of which each comes after its parent. */
+    void (*label)(const sf_step *steps, size_t step_count, const sf_row_mask *conditions,
+                  sf_labels *labels);
+
+    /* numbers[r] = the whole label of each of the SF_MASK_ROWS rows. */
+    void (*widen_labels)(const sf_labels *labels, int32_t *numbers);
+
+    /* Adds a tree's SHAP values to the credits. `space` is [2·depth][the rule's points]. */
+    void (*shap)(const sf_shap_walk *walk, sf_run_values *space);
 
     /* Cuts text that starts with a row, and holds no zero byte. A `quote` of 0 is none. */
     void (*cut_cells)(const char *text, size_t length, char separator, char quote,

@@ -54,10 +54,14 @@ void sf_accumulate_avx512(uint64_t *bins, size_t count, uint64_t *running);
 
 uint32_t sf_screen_cuts_avx2(sf_cuts cuts, const sf_cut_screen *screen);
 
-void sf_label_avx2(const sf_step *steps, size_t step_count, const uint8_t *columns, size_t stride,
-                   size_t count, uint8_t *labels);
-void sf_label_avx512(const sf_step *steps, size_t step_count, const uint8_t *columns, size_t stride,
-                     size_t count, uint8_t *labels);
+void sf_compare_bins_avx2(sf_bin_column column, uint8_t shift, const uint8_t *limits, size_t count,
+                          sf_row_mask *masks);
+void sf_look_up_bins_avx2(sf_bin_column column, const sf_bin_set *sets, size_t count,
+                          sf_row_mask *masks);
+void sf_compare_bins_avx512(sf_bin_column column, uint8_t shift, const uint8_t *limits,
+                            size_t count, sf_row_mask *masks);
+void sf_look_up_bins_avx512(sf_bin_column column, const sf_bin_set *sets, size_t count,
+                            sf_row_mask *masks);
 
 void sf_cut_cells_avx2(const char *text, size_t length, char separator, char quote,
                        sf_csv_marks *marks);

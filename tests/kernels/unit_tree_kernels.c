@@ -1,4 +1,4 @@
-/* The kernels that grow and walk trees, in every set that this CPU runs. */
+/* The kernels that grow trees, in every set that this CPU runs. */
 #include "support/check.h"
 
 #include <math.h>
@@ -8,7 +8,6 @@
 #include "core/bits.h"
 #include "core/memory.h"
 #include "kernels/score.h"
-#include "model/trees/tree.h"
 #include "support/kernel_sets.h"
 
 enum { ROWS = 1600, OUTPUTS = 3 };
@@ -316,55 +315,6 @@ static void partitions_are_stable(void **state)
     free(column);
 }
 
-/* Splits random leaves, on sets of bins and on runs of them with and without bin 0. */
-static sf_tree random_tree(size_t splits, size_t features)
-{
-    sf_tree tree = {0};
-    sf_tree_add_leaf(&tree, 0, 0);
-    for (uint64_t draw = 0; tree.node_count < 2 * splits; draw++) {
-        const uint64_t choice = sf_random(splits, draw);
-        const size_t node = choice % tree.node_count;
-        if (!sf_tree_is_leaf(&tree, node)) continue;
-        sf_branch branch = {(uint32_t)(draw % features), (uint32_t)tree.node_count,
-                            draw % 3 ? (sf_bin_set){{0}} : random_set(draw)};
-        for (size_t bin = draw % 3 - 1; bin < choice >> 56; bin++)
-            sf_bin_set_add(&branch.goes_left, bin);
-        for (int child = 0; child < 2; child++) sf_tree_add_leaf(&tree, (double)tree.node_count, 0);
-        tree.branches[node] = branch;
-    }
-    sf_tree_finish(&tree);
-    return tree;
-}
-
-static void rows_reach_their_leaves_in_trees_of_any_size(void **state)
-{
-    (void)state;
-    enum { COUNT = ROWS - 5, FEATURES = 7 };
-    static const size_t sizes[] = {0, 1, 2, 40, 254, 255, 256, 3000};
-    uint8_t *columns = random_bytes(14, (size_t)FEATURES * ROWS);
-    for (size_t trial = 0; trial < set_count * SF_COUNT(sizes); trial++) {
-        sf_tree tree = random_tree(sizes[trial % SF_COUNT(sizes)], FEATURES);
-        double margins[ROWS] = {0};
-        uint32_t leaves[ROWS];
-        sf_tree_add(&tree, &sets[trial / SF_COUNT(sizes)], (sf_binned_rows){columns, ROWS, COUNT},
-                    margins);
-        sf_tree_find_leaves(&tree, &sets[trial / SF_COUNT(sizes)],
-                            (sf_binned_rows){columns, ROWS, COUNT}, leaves);
-        for (size_t r = 0; r < COUNT; r++) {
-            size_t node = 0;
-            for (const sf_branch *branch = tree.branches; branch->left != node;
-                 branch = &tree.branches[node])
-                node = branch->left + !sf_bin_set_has(&branch->goes_left,
-                                                      columns[(size_t)branch->feature * ROWS + r]);
-            assert_int_equal(leaves[r], node);
-            assert_close(margins[r], (double)node, 0);
-        }
-        assert_close(margins[COUNT], 0, 0);
-        sf_tree_free(&tree);
-    }
-    free(columns);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -375,7 +325,6 @@ int main(void)
         cmocka_unit_test(the_scan_finds_the_first_best_split),
         cmocka_unit_test(bounds_that_do_not_bind_change_no_score),
         cmocka_unit_test(partitions_are_stable),
-        cmocka_unit_test(rows_reach_their_leaves_in_trees_of_any_size),
     };
     return cmocka_run_group_tests(tests, find_sets, NULL);
 }

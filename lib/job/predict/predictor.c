@@ -14,7 +14,7 @@
 #include "store/disk/files.h"
 
 /* Work is reckoned in steps of about a nanosecond; see sf_model_type. */
-enum { BLOCK_STEPS = 1 << 28, FEWEST_BLOCK_ROWS = 32 };
+enum { BLOCK_STEPS = 1 << 28, FEWEST_BLOCK_ROWS = 64 };
 
 /* The stages that always give a model, or one that explains itself, as "a or b". The caller frees
  * it. */

@@ -19,7 +19,8 @@ sf_kernels sf_kernels_avx2(void)
     set.bin = sf_bin_avx2;
     set.partition = sf_partition_avx2;
     set.screen_cuts = sf_screen_cuts_avx2;
-    set.label = sf_label_avx2;
+    set.compare_bins = sf_compare_bins_avx2;
+    set.look_up_bins = sf_look_up_bins_avx2;
     set.cut_cells = sf_cut_cells_avx2;
     set.read_decimals = sf_read_decimals_avx2;
     return set;

@@ -20,7 +20,8 @@ sf_kernels sf_kernels_avx512(void)
     set.accumulate = sf_accumulate_avx512;
     set.partition = sf_partition_avx512;
     set.screen_cuts = sf_screen_cuts_avx2;
-    set.label = sf_label_avx512;
+    set.compare_bins = sf_compare_bins_avx512;
+    set.look_up_bins = sf_look_up_bins_avx512;
     set.cut_cells = sf_cut_cells_avx512;
     set.read_integers = sf_read_integers_avx512;
     set.read_decimals = sf_read_decimals_avx512;

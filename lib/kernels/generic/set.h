@@ -23,6 +23,7 @@
 #include "kernels/generic/partition.h"
 #include "kernels/generic/products.h"
 #include "kernels/generic/sampling.h"
+#include "kernels/generic/shap.h"
 #include "kernels/generic/sparse.h"
 #include "kernels/generic/splits.h"
 #include "kernels/generic/transpose.h"
@@ -80,8 +81,11 @@ static inline sf_kernels generic_set(void)
         .screen_packed = generic_screen_packed,
         .scan_cuts = generic_scan_cuts,
         .partition = generic_partition,
+        .compare_bins = generic_compare_bins,
+        .look_up_bins = generic_look_up_bins,
         .label = generic_label,
-        .descend = generic_descend,
+        .widen_labels = generic_widen_labels,
+        .shap = generic_shap,
         .cut_cells = generic_cut_cells,
         .read_integers = generic_read_integers,
         .read_decimals = generic_read_decimals,

@@ -3,47 +3,124 @@
 
 #include <string.h>
 
-#include "kernels/kernels.h"
+#include "kernels/generic/lanes.h"
 
-static inline void label_step(const sf_step *step, uint8_t next, const uint8_t *restrict bins,
-                              size_t count, uint8_t *restrict labels)
+static inline void generic_compare_bins(sf_bin_column column, uint8_t shift, const uint8_t *limits,
+                                        size_t count, sf_row_mask *masks)
 {
-    const uint8_t label = step->label, first = step->first, span = step->span;
-    if (span > 0) {
-        for (size_t r = 0; r < count; r++)
-            labels[r] =
-                (labels[r] == label) & ((uint8_t)(bins[r] - first) < span) ? next : labels[r];
-        return;
-    }
-    for (size_t r = 0; r < count; r++)
-        if (labels[r] == label &&
-            step->right[bins[r] / 128][bins[r] % 16] >> (bins[r] / 16 % 8) & 1)
-            labels[r] = next;
-}
-
-static inline void generic_label(const sf_step *steps, size_t step_count, const uint8_t *columns,
-                                 size_t stride, size_t count, uint8_t *labels)
-{
-    memset(labels, 0, count);
-    for (size_t i = 0; i < step_count; i++)
-        label_step(&steps[i], (uint8_t)(i + 1), columns + steps[i].feature * stride, count, labels);
-}
-
-/* A run of rows goes down one level at a time, so that no step waits for the one before. */
-static inline void generic_descend(const sf_branch *branches, size_t depth, const uint8_t *columns,
-                                   size_t stride, size_t count, uint32_t *nodes)
-{
-    enum { RUN = 64 };
-    for (size_t first = 0; first < count; first += RUN) {
-        const size_t end = count - first < RUN ? count : first + RUN;
-        for (size_t level = 0; level < depth; level++) {
-            for (size_t r = first; r < end; r++) {
-                const sf_branch *branch = &branches[nodes[r]];
-                nodes[r] = branch->left + !sf_bin_set_has(&branch->goes_left,
-                                                          columns[branch->feature * stride + r]);
-            }
+    /* Offset by 128, since most processors compare only signed bytes. */
+    int8_t bins[SF_MASK_RUNS][SF_LABEL_RUN];
+    for (size_t k = 0; k < SF_MASK_RUNS; k++)
+        for (size_t j = 0; j < SF_LABEL_RUN; j++)
+            bins[k][j] = (int8_t)((uint8_t)(sf_bin_column_run(column, k)[j] - shift) - 128);
+    for (size_t i = 0; i < count; i++) {
+        const int8_t limit = (int8_t)(limits[i] - 128);
+        for (size_t j = 0; j < SF_LABEL_RUN; j++) {
+            uint8_t byte = 0;
+            for (size_t k = 0; k < SF_MASK_RUNS; k++)
+                byte |= (uint8_t)(-(bins[k][j] > limit) & 1 << k);
+            masks[i].bytes[j] = byte;
         }
     }
+}
+
+static inline void generic_look_up_bins(sf_bin_column column, const sf_bin_set *sets, size_t count,
+                                        sf_row_mask *masks)
+{
+    memset(masks, 0, count * sizeof *masks);
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k * SF_LABEL_RUN < column.count; k++)
+            for (size_t j = 0; j < SF_LABEL_RUN; j++)
+                masks[i].bytes[j] |=
+                    (uint8_t)(!sf_bin_set_has(&sets[i], column.bins[k * SF_LABEL_RUN + j]) << k);
+}
+
+#if defined __AVX512F__
+#define SF_VECTOR_BYTES 64
+#elif defined __AVX2__
+#define SF_VECTOR_BYTES 32
+#else
+#define SF_VECTOR_BYTES 16
+#endif
+
+/* The part of a mask that fills a register. Compilers leave a whole one in memory. */
+typedef uint64_t mask_part __attribute__((vector_size(SF_VECTOR_BYTES), may_alias));
+
+enum { MASK_PARTS = sizeof(sf_row_mask) / sizeof(mask_part), LABEL_BITS = 8 };
+
+/* One of the three stages of a transposition of the 8 × 8 bits at each byte's place. */
+SF_SPECIALISED void swap_bits(mask_part planes[LABEL_BITS], size_t distance, uint64_t lower)
+{
+#pragma GCC unroll 8
+    for (size_t k = 0; k < LABEL_BITS; k++) {
+        if (k & distance) continue;
+        const mask_part change = (planes[k] >> distance ^ planes[k + distance]) & lower;
+        planes[k] ^= change << distance;
+        planes[k + distance] ^= change;
+    }
+}
+
+/* Bit b of a label says whether it reaches an odd number of the multiples of 2^b. This takes part p
+ * of those masks to a byte for each row. Seven empty masks follow the last. */
+static inline void decode_labels(mask_part at_least[][MASK_PARTS], size_t step_count, size_t p,
+                                 sf_labels *labels)
+{
+    mask_part(*low)[MASK_PARTS] = (void *)labels->low, *high = (void *)&labels->high;
+    /* First the odd multiples. The last three bits have most, and share a loop. */
+    mask_part planes[LABEL_BITS] = {0};
+    for (size_t i = 0; i <= step_count; i += 8) {
+        mask_part(*eight)[MASK_PARTS] = at_least + i;
+        planes[0] ^= (eight[1][p] ^ eight[3][p]) ^ (eight[5][p] ^ eight[7][p]);
+        planes[1] ^= eight[2][p] ^ eight[6][p];
+        planes[2] ^= eight[4][p];
+    }
+#pragma GCC unroll 8
+    for (size_t b = 3; b < LABEL_BITS; b++)
+        for (size_t i = (size_t)1 << b; i <= step_count; i += (size_t)2 << b)
+            planes[b] ^= at_least[i][p];
+    mask_part above = high[p] = at_least[step_count < 256 ? step_count + 1 : 256][p];
+    for (size_t b = LABEL_BITS; b-- > 0;) above = planes[b] ^= above;
+
+    swap_bits(planes, 4, UINT64_C(0x0f0f0f0f0f0f0f0f));
+    swap_bits(planes, 2, UINT64_C(0x3333333333333333));
+    swap_bits(planes, 1, UINT64_C(0x5555555555555555));
+    for (size_t k = 0; k < SF_MASK_RUNS; k++) low[k][p] = planes[k];
+}
+
+static inline mask_part *part_at(const void *masks, size_t offset)
+{
+    return (mask_part *)((const char *)masks + offset);
+}
+
+/* at_least[i] has the rows whose label is i or more. A row that is not below a split has the same
+ * bit in the masks of both its ends, so one choice between those two gives that of its middle. */
+static inline void generic_label(const sf_step *steps, size_t step_count,
+                                 const sf_row_mask *conditions, sf_labels *labels)
+{
+    _Alignas(sf_row_mask) mask_part at_least[SF_MAX_STEPS + 8][MASK_PARTS];
+    memset(at_least, 0xff, sizeof *at_least);
+#pragma GCC unroll 8
+    for (size_t i = 1; i < 8; i++) memset(at_least + step_count + i, 0, sizeof *at_least);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < step_count; i++) {
+        const sf_step step = steps[i];
+        for (size_t p = 0; p < MASK_PARTS; p++)
+            part_at(at_least, step.middle)[p] =
+                (part_at(at_least, step.begin)[p] & part_at(conditions, step.condition)[p]) |
+                part_at(at_least, step.end)[p];
+    }
+    for (size_t p = 0; p < MASK_PARTS; p++) decode_labels(at_least, step_count, p, labels);
+}
+
+static inline void generic_widen_labels(const sf_labels *restrict labels, int32_t *restrict numbers)
+{
+    int32_t high[SF_LABEL_RUN];
+    for (size_t j = 0; j < SF_LABEL_RUN; j++) high[j] = labels->high.bytes[j] << 8;
+#pragma GCC unroll 8
+    for (size_t k = 0; k < SF_MASK_RUNS; k++)
+        for (size_t j = 0; j < SF_LABEL_RUN; j++)
+            numbers[k * SF_LABEL_RUN + j] =
+                labels->low[k * SF_LABEL_RUN + j] | (high[j] >> k & 256);
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "model/trees/walk.h"
 
 void sf_boosted_model_free(sf_boosted_model *model)
 {
@@ -13,18 +14,25 @@ void sf_boosted_model_free(sf_boosted_model *model)
     free(model->base_margins);
 }
 
+void sf_boosted_model_start_margins(const sf_boosted_model *model, sf_binned_rows rows,
+                                    const double *offsets, double *margins)
+{
+    for (size_t k = 0; k < model->outputs; k++, margins += rows.stride) {
+        for (size_t r = 0; r < rows.count; r++) margins[r] = model->base_margins[k];
+        for (size_t r = 0; offsets && sf_output_takes_offset(model, k) && r < rows.count; r++)
+            margins[r] += offsets[r];
+    }
+}
+
 void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
                               const sf_kernels *kernels, sf_binned_rows rows, const double *offsets,
                               double *margins)
 {
     assert(rounds <= sf_boosted_model_rounds(model));
-    for (size_t k = 0; k < model->outputs; k++, margins += rows.stride) {
-        for (size_t r = 0; r < rows.count; r++) margins[r] = model->base_margins[k];
-        for (size_t r = 0; offsets && sf_output_takes_offset(model, k) && r < rows.count; r++)
-            margins[r] += offsets[r];
-        for (size_t round = 0; round < rounds; round++)
-            sf_tree_add(&model->forest.trees[round * model->outputs + k], kernels, rows, margins);
-    }
+    sf_boosted_model_start_margins(model, rows, offsets, margins);
+    sf_walk *walk = sf_walk_create(model->forest.trees, rounds * model->outputs, model->outputs);
+    sf_walk_add(walk, kernels, rows, margins);
+    sf_walk_destroy(walk);
 }
 
 static void save_importance(const sf_boosted_model *model, sf_record *group)

@@ -39,7 +39,11 @@ static inline size_t sf_boosted_model_next_output(const sf_boosted_model *model)
     return model->outputs ? model->forest.count % model->outputs : 0;
 }
 
-/* Sets `margins`, [outputs][stride], to those after the first `rounds`. `offsets` may be null. */
+/* Sets `margins`, [outputs][stride], to those before any tree. `offsets` may be null. */
+void sf_boosted_model_start_margins(const sf_boosted_model *model, sf_binned_rows rows,
+                                    const double *offsets, double *margins);
+
+/* The same after the first `rounds`. Each call prepares the trees anew; see walk.h. */
 void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
                               const sf_kernels *kernels, sf_binned_rows rows, const double *offsets,
                               double *margins);

@@ -5,25 +5,36 @@
 
 #include "core/memory.h"
 #include "model/trees/shap.h"
+#include "model/trees/walk.h"
 
 /* How many SHAP values a thread holds, unless one row has more. */
 enum { SHAP_VALUES = 1 << 20 };
 
 /* Steps for a row in a tree, and for its SHAP values at a node. They decide predict's blocks. */
-enum { TREE_STEPS = 8, NODE_STEPS = 16 };
+enum { TREE_STEPS = 8, NODE_STEPS = 2 };
+
+typedef struct {
+    sf_boosted_model model; /* first, as predictor.h promises */
+    sf_walk *walk;
+} loaded_trees;
 
 static sf_status load(const sf_record *results, const sf_levels *levels, void **model,
                       sf_error *error)
 {
-    const sf_boosted_model empty = {.binning = sf_binning_create(levels, SF_MAX_BINS)};
-    *model = sf_copy(&empty, 1, sizeof empty);
-    return sf_boosted_model_restore(*model, results, error);
+    loaded_trees *self = *model = sf_alloc(1, sizeof *self);
+    self->model.binning = sf_binning_create(levels, SF_MAX_BINS);
+    if (sf_boosted_model_restore(&self->model, results, error)) return error->status;
+    const sf_forest *forest = &self->model.forest;
+    self->walk = sf_walk_create(forest->trees, forest->count, self->model.outputs);
+    return SF_OK;
 }
 
 static void destroy(void *model)
 {
-    sf_boosted_model_free(model);
-    free(model);
+    loaded_trees *self = model;
+    sf_walk_destroy(self->walk);
+    sf_boosted_model_free(&self->model);
+    free(self);
 }
 
 static size_t outputs(const void *model)
@@ -37,12 +48,12 @@ static const double *offsets_of(const sf_boosted_model *model, const sf_tile *ti
 }
 
 /* [outputs][rows.stride], for the caller to free. */
-static double *margins_of(const sf_boosted_model *model, const sf_kernels *kernels,
-                          sf_binned_rows rows, const double *offsets)
+static double *margins_of(const loaded_trees *self, const sf_kernels *kernels, sf_binned_rows rows,
+                          const double *offsets)
 {
-    double *margins = sf_alloc(model->outputs * rows.stride, sizeof *margins);
-    sf_boosted_model_margins(model, sf_boosted_model_rounds(model), kernels, rows, offsets,
-                             margins);
+    double *margins = sf_resize(NULL, self->model.outputs * rows.stride, sizeof *margins);
+    sf_boosted_model_start_margins(&self->model, rows, offsets, margins);
+    sf_walk_add(self->walk, kernels, rows, margins);
     return margins;
 }
 
@@ -56,7 +67,7 @@ static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile
     sf_binning_apply(&model->binning, kernels, tile, bins, stride);
     const double *offsets = offsets_of(model, tile);
     double *margins =
-        margins_of(model, kernels, (sf_binned_rows){bins, stride, tile->rows}, offsets);
+        margins_of(loaded, kernels, (sf_binned_rows){bins, stride, tile->rows}, offsets);
     sf_response_apply(sf_boosted_model_response(model), margins, stride, tile->rows, predictions);
     /* A response may clamp its margin, and so lose a NaN. */
     for (size_t i = 0; offsets && i < tile->rows * model->outputs; i++)
@@ -95,21 +106,29 @@ static void sort_explanations(const sf_boosted_model *model, double *margins, si
         }
 }
 
+/* Of so many SHAP values each; whole runs, where there is room. */
+static size_t rows_at_a_time(size_t width)
+{
+    const size_t rows = sf_max(SHAP_VALUES / width, 1);
+    return rows < SF_LABEL_RUN ? rows : sf_min(rows - rows % SF_LABEL_RUN, SF_MASK_ROWS);
+}
+
 static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
                          sf_row_sink *sink, void *context, sf_error *error)
 {
     const sf_boosted_model *model = loaded;
     const size_t stride = sf_bin_stride(tile->padded);
     const size_t width = model->outputs * (model->binning.feature_count + 1);
-    const size_t step = sf_min(sf_max(SHAP_VALUES / width, 1), tile->rows);
-    uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
+    const size_t step = sf_min(rows_at_a_time(width), tile->rows);
+    /* A step may start at any row, and so read further past the last. */
+    uint8_t *bins = sf_alloc_aligned(model->binning.count * stride + SF_LABEL_RUN, 1);
     double *values = sf_alloc(step * width, sizeof *values);
     const double *offsets = offsets_of(model, tile);
-    sf_shap *shap = sf_shap_create(model);
+    sf_shap *shap = sf_shap_create(model, kernels, step);
     sf_binning_apply(&model->binning, kernels, tile, bins, stride);
     double *margins =
         model->alphas
-            ? margins_of(model, kernels, (sf_binned_rows){bins, stride, tile->rows}, offsets)
+            ? margins_of(loaded, kernels, (sf_binned_rows){bins, stride, tile->rows}, offsets)
             : NULL;
     for (size_t first = 0; !error->status && first < tile->rows; first += step) {
         const size_t count = sf_min(step, tile->rows - first);

@@ -1,54 +1,56 @@
-/* On the path to a leaf, let share[j] be the product of the cover ratios at the splits on feature
- * j, and follows[j] be 1 if the row takes all those turns, or else 0. With
+/* Shapley's weights are beta integrals. So let each feature be known with a chance of t: a
+ * feature's value is then the integral, over t from 0 to 1, of what knowing it adds to the expected
+ * margin. That is a polynomial in t, so a Gauss-Legendre rule is exact.
  *
- *     q[j](t) = share[j]·(1 − t) + follows[j]·t,
+ * Take a split whose sides have the cover ratios ρ₀ and ρ₁, and let s be the product of the ratios
+ * at the splits above it on the same feature. A row has z = ρ₁ if it takes the first side and z =
+ * −ρ₀ if it takes the second; but z = 0 if it left the path at one of those splits, since it comes
+ * here only where the feature is unknown. With q = s·(1 − t) + t, the sides have the chances
  *
- * the leaf gives feature i its value times (follows[i] − share[i])·∫₀¹ Π(j ≠ i) q[j](t) dt, because
- * Shapley's weights are beta integrals. The integrand is a polynomial, so a Gauss-Legendre rule is
- * exact. No factor is negative, so deep paths lose no digits, as they do when the polynomial's
- * coefficients are unwound. Each turn adds the change that it makes to (follows − share) / q, times
- * the sum over the leaves below it, which takes one visit to each node. */
+ *     ρ₀ + z·t/q   and   ρ₁ − z·t/q.
+ *
+ * Their products from the root give the chance P to reach the split, and their sums from the leaves
+ * the values U₀ and U₁ that are expected on its sides. The split gives its feature
+ *
+ *     z·∫ P·(U₀ − U₁)·s/q² dt.
+ *
+ * That takes one visit to each split, and the same arithmetic for all rows, which the `shap` kernel
+ * does in vectors. No chance is negative, so deep paths lose no digits. */
 #include "model/trees/shap.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
 
-enum { MOST_POINTS = (SF_MAX_DEPTH + 1) / 2, BATCH = 64 };
+enum { MOST_POINTS = (SF_MAX_DEPTH + 1) / 2 };
 
-/* Exact on [0, 1] for degrees below 2·count. */
-typedef struct {
-    size_t count;
-    double points[MOST_POINTS], weights[MOST_POINTS];
-} quadrature;
+_Static_assert(MOST_POINTS <= SF_COUNT((sf_quadrature){0}.points), "a rule holds its points");
 
-/* A node on the present path, for a batch of rows. */
+/* What the splits on one feature make of a path. */
 typedef struct {
-    size_t feature; /* of the split above it; the next two are that feature's */
-    double share, follows[BATCH];
-    double products[MOST_POINTS][BATCH]; /* of every feature's q */
-    double sums[MOST_POINTS][BATCH];     /* of value·product, over the leaves below */
-} path_node;
+    const sf_row_mask *rows; /* that follow it; null if there is no such split */
+    double share;
+} feature_path;
 
 struct sf_shap {
     const sf_boosted_model *model;
-    double *biases;                    /* [outputs] */
-    quadrature rules[MOST_POINTS + 1]; /* by their count */
-    path_node *path;                   /* [depth + 1]; the root's stands for any unused feature */
-};
+    const sf_kernels *kernels;
+    size_t rule_count;
+    sf_quadrature
+        rules[MOST_POINTS + 1]; /* by their count; each is exact for degrees below twice that */
+    feature_path *paths;        /* [features] */
+    sf_run_values *space;       /* for the kernel */
+    sf_run_values *credits;     /* [runs][features] for one output */
 
-/* One tree and one batch. */
-typedef struct {
+    /* The present tree and rows. */
     const sf_tree *tree;
-    const sf_binning *binning;
-    const quadrature *rule;
-    path_node *path;
     sf_binned_rows rows;
-    double *values; /* [rows][width] */
-    size_t width;
-} walk;
+    sf_shap_split *splits;
+    size_t split_count, most_features; /* on one path */
+};
 
 /* Legendre's polynomial, moved to [0, 1]. */
 static double legendre(size_t degree, double t)
@@ -65,9 +67,9 @@ static double legendre(size_t degree, double t)
 
 /* The points of each rule lie between those of the one before. Bisection needs no cosine, whose
  * bits would depend on the C library. */
-static quadrature rule_after(const quadrature *before)
+static sf_quadrature rule_after(const sf_quadrature *before)
 {
-    quadrature rule = {.count = before->count + 1};
+    sf_quadrature rule = {.count = before->count + 1};
     for (size_t k = 0; k < rule.count; k++) {
         double low = k > 0 ? before->points[k - 1] : 0;
         double high = k < before->count ? before->points[k] : 1, t = (low + high) / 2;
@@ -85,9 +87,13 @@ static quadrature rule_after(const quadrature *before)
     return rule;
 }
 
-static size_t points_for(const sf_boosted_model *model, size_t depth)
+/* For paths with up to so many features. */
+static const sf_quadrature *rule_for(sf_shap *self, size_t features)
 {
-    return (sf_min(depth, model->binning.feature_count) + 1) / 2;
+    const size_t count = (features + 1) / 2;
+    for (; self->rule_count < count; self->rule_count++)
+        self->rules[self->rule_count + 1] = rule_after(&self->rules[self->rule_count]);
+    return &self->rules[count];
 }
 
 /* Sides whose covers say nothing count alike. */
@@ -97,142 +103,108 @@ static double cover_ratio(const sf_tree *tree, size_t node, size_t side)
     return both > 0 && isfinite(both) ? covers[side] / both : 0.5;
 }
 
-static double expected_value(const sf_tree *tree, size_t node)
+sf_shap *sf_shap_create(const sf_boosted_model *model, const sf_kernels *kernels, size_t most_rows)
 {
-    if (sf_tree_is_leaf(tree, node)) return tree->values[node];
-    const size_t left = tree->branches[node].left;
-    return cover_ratio(tree, node, 0) * expected_value(tree, left) +
-           cover_ratio(tree, node, 1) * expected_value(tree, left + 1);
-}
-
-sf_shap *sf_shap_create(const sf_boosted_model *model)
-{
-    sf_shap *shap = sf_alloc(1, sizeof *shap);
-    shap->model = model;
-    shap->biases = sf_copy(model->base_margins, model->outputs, sizeof(double));
-    size_t depth = 0;
+    assert(most_rows <= SF_MASK_ROWS);
+    size_t depth = 0, nodes = 0;
     for (size_t t = 0; t < model->forest.count; t++) {
-        shap->biases[t % model->outputs] += expected_value(&model->forest.trees[t], 0);
         depth = sf_max(depth, model->forest.trees[t].depth);
+        nodes = sf_max(nodes, model->forest.trees[t].node_count);
     }
-    for (size_t count = 1; count <= points_for(model, depth); count++)
-        shap->rules[count] = rule_after(&shap->rules[count - 1]);
-
-    path_node *root = shap->path = sf_alloc(depth + 1, sizeof *root);
-    root->share = 1;
-    for (size_t r = 0; r < BATCH; r++) {
-        root->follows[r] = 1;
-        for (size_t k = 0; k < MOST_POINTS; k++) root->products[k][r] = 1;
-    }
-    return shap;
+    const size_t features = model->binning.feature_count;
+    const size_t points = (sf_min(depth, features) + 1) / 2;
+    const size_t runs = sf_round_up(most_rows, SF_LABEL_RUN) / SF_LABEL_RUN;
+    sf_shap *self = sf_alloc(1, sizeof *self);
+    self->model = model;
+    self->kernels = kernels;
+    self->paths = sf_alloc(features, sizeof *self->paths);
+    self->space = sf_alloc_aligned(2 * depth * points, sizeof *self->space);
+    self->credits = sf_alloc_aligned(runs * features, sizeof *self->credits);
+    self->splits = sf_alloc_aligned(nodes / 2, sizeof *self->splits);
+    return self;
 }
 
 void sf_shap_destroy(sf_shap *shap)
 {
-    free(shap->path);
-    free(shap->biases);
+    free(shap->splits);
+    free(shap->credits);
+    free(shap->space);
+    free(shap->paths);
     free(shap);
 }
 
-/* The q of a row that follows. It is never 0, since no point is. */
-static double factor(double share, double t)
+/* `right` says which of the split's sides is the branch's right one. */
+static void divide_rows(const sf_shap *self, const sf_branch *branch, const sf_row_mask *following,
+                        size_t right, sf_shap_split *split)
 {
-    return share * (1 - t) + t;
-}
-
-/* All columns of a feature play as one. */
-static size_t feature_of(const walk *self, const sf_branch *branch)
-{
-    return self->binning->features[branch->feature].source;
-}
-
-/* Fills the path_node below `parent`. `last` is the one after the feature's previous split. */
-static void turn(const walk *self, size_t node, size_t side, const path_node *last,
-                 path_node *parent)
-{
-    const sf_branch *branch = &self->tree->branches[node];
-    const uint8_t *bins = self->rows.columns + branch->feature * self->rows.stride;
-    const double ratio = cover_ratio(self->tree, node, side);
-    const size_t rows = self->rows.count;
-    path_node *child = parent + 1;
-    child->feature = feature_of(self, branch);
-    child->share = last->share * ratio;
-    for (size_t r = 0; r < rows; r++)
-        child->follows[r] =
-            last->follows[r] * (sf_bin_set_has(&branch->goes_left, bins[r]) != side);
-
-    for (size_t k = 0; k < self->rule->count; k++) {
-        const double t = self->rule->points[k], before = factor(last->share, t);
-        const double on_path = factor(child->share, t) / before,
-                     off_path = child->share * (1 - t) / before;
-        for (size_t r = 0; r < rows; r++) {
-            const double otherwise = last->follows[r] != 0 ? off_path : ratio;
-            child->products[k][r] =
-                parent->products[k][r] * (child->follows[r] != 0 ? on_path : otherwise);
-        }
+    sf_row_mask goes_right;
+    self->kernels->look_up_bins(sf_binned_column(self->rows, branch->feature), &branch->goes_left,
+                                1, &goes_right);
+    for (size_t w = 0; w < SF_COUNT(goes_right.words); w++) {
+        const uint64_t all = following ? following->words[w] : UINT64_MAX;
+        split->rows[right].words[w] = all & goes_right.words[w];
+        split->rows[!right].words[w] = all & ~goes_right.words[w];
     }
 }
 
-/* Credits that turn's feature, once the sums below it are known, and passes them up. */
-static void credit(const walk *self, const path_node *last, path_node *parent)
+/* Lists the splits from a node down, and returns the value that is expected there if no feature is
+ * known. The path to it has so many `features`; all columns of a feature play as one. */
+static double list_splits(sf_shap *self, size_t node, size_t features)
 {
-    const path_node *child = parent + 1;
-    const size_t rows = self->rows.count;
-    double credits[BATCH] = {0};
-    for (size_t k = 0; k < self->rule->count; k++) {
-        const double t = self->rule->points[k], weight = self->rule->weights[k];
-        const double before = (1 - last->share) / factor(last->share, t);
-        const double on_path = weight * ((1 - child->share) / factor(child->share, t) - before),
-                     off_path = weight * (-1 / (1 - t) - before);
-        for (size_t r = 0; r < rows; r++) {
-            credits[r] += child->sums[k][r] * (child->follows[r] != 0 ? on_path : off_path);
-            parent->sums[k][r] += child->sums[k][r];
-        }
-    }
-    /* For a row that had left the path already, (follows − share) / q stays −1 / (1 − t). */
-    for (size_t r = 0; r < rows; r++)
-        self->values[r * self->width + child->feature] += last->follows[r] * credits[r];
-}
+    const sf_tree *tree = self->tree;
+    self->most_features = sf_max(self->most_features, features);
+    if (sf_tree_is_leaf(tree, node)) return tree->values[node];
 
-static void visit(const walk *self, size_t node, path_node *here)
-{
-    const bool leaf = sf_tree_is_leaf(self->tree, node);
-    const double own = leaf ? self->tree->values[node] : 0;
-    for (size_t k = 0; k < self->rule->count; k++)
-        for (size_t r = 0; r < self->rows.count; r++) here->sums[k][r] = own * here->products[k][r];
-    if (leaf) return;
-
-    const sf_branch *branch = &self->tree->branches[node];
-    const path_node *last = here;
-    while (last > self->path && last->feature != feature_of(self, branch)) last--;
+    const sf_branch *branch = &tree->branches[node];
+    sf_shap_split *split = &self->splits[self->split_count++];
+    split->feature = (uint32_t)self->model->binning.features[branch->feature].source;
+    feature_path *path = &self->paths[split->feature];
+    const feature_path above = *path;
+    const size_t right = sf_tree_is_leaf(tree, branch->left) ? 0 : 1;
+    split->share = above.rows ? above.share : 1;
+    divide_rows(self, branch, above.rows, right, split);
     for (size_t side = 0; side < 2; side++) {
-        turn(self, node, side, last, here);
-        visit(self, branch->left + side, here + 1);
-        credit(self, last, here);
+        const size_t child = branch->left + (side == right);
+        split->ratios[side] = cover_ratio(tree, node, side == right);
+        split->below[side] = sf_tree_is_leaf(tree, child) ? 0 : (uint32_t)self->split_count;
+        *path = (feature_path){&split->rows[side], split->share * split->ratios[side]};
+        split->values[side] = list_splits(self, child, features + !above.rows);
     }
+    *path = above;
+    return split->ratios[0] * split->values[0] + split->ratios[1] * split->values[1];
+}
+
+/* Adds to the credits, and returns the tree's part of the bias. */
+static double explain_tree(sf_shap *self, const sf_tree *tree)
+{
+    self->tree = tree;
+    self->split_count = self->most_features = 0;
+    const double expected = list_splits(self, 0, 0);
+    const size_t features = self->model->binning.feature_count;
+    for (size_t run = 0; self->split_count > 0 && run * SF_LABEL_RUN < self->rows.count; run++) {
+        const sf_shap_walk walk = {self->splits, rule_for(self, self->most_features), run,
+                                   self->credits + run * features};
+        self->kernels->shap(&walk, self->space);
+    }
+    return expected;
 }
 
 void sf_shap_explain(sf_shap *shap, sf_binned_rows rows, double *values)
 {
     const sf_boosted_model *model = shap->model;
-    const size_t terms = model->binning.feature_count + 1, width = model->outputs * terms;
-    memset(values, 0, rows.count * width * sizeof *values);
-    for (size_t i = 0; i < rows.count * model->outputs; i++)
-        values[(i + 1) * terms - 1] = shap->biases[i % model->outputs];
-
-    for (size_t first = 0; first < rows.count; first += BATCH) {
-        for (size_t t = 0; t < model->forest.count; t++) {
-            const sf_tree *tree = &model->forest.trees[t];
-            const walk self = {
-                .tree = tree,
-                .binning = &model->binning,
-                .rule = &shap->rules[points_for(model, tree->depth)],
-                .path = shap->path,
-                .rows = {rows.columns + first, rows.stride, sf_min(rows.count - first, BATCH)},
-                .values = values + first * width + t % model->outputs * terms,
-                .width = width,
-            };
-            visit(&self, 0, shap->path);
+    const size_t features = model->binning.feature_count, width = model->outputs * (features + 1);
+    const size_t runs = sf_round_up(rows.count, SF_LABEL_RUN) / SF_LABEL_RUN;
+    shap->rows = rows;
+    for (size_t output = 0; output < model->outputs; output++, values += features + 1) {
+        memset(shap->credits, 0, runs * features * sizeof *shap->credits);
+        double bias = model->base_margins[output];
+        for (size_t t = output; t < model->forest.count; t += model->outputs)
+            bias += explain_tree(shap, &model->forest.trees[t]);
+        for (size_t r = 0; r < rows.count; r++) {
+            const sf_run_values *credits = shap->credits + r / SF_LABEL_RUN * features;
+            for (size_t f = 0; f < features; f++)
+                values[r * width + f] = credits[f].of[r % SF_LABEL_RUN];
+            values[r * width + features] = bias;
         }
     }
 }

@@ -8,8 +8,8 @@
 /* Working memory for one thread. */
 typedef struct sf_shap sf_shap;
 
-/* The model must outlive it. */
-sf_shap *sf_shap_create(const sf_boosted_model *model);
+/* For up to `most_rows` at a time, which is at most SF_MASK_ROWS. The model must outlive it. */
+sf_shap *sf_shap_create(const sf_boosted_model *model, const sf_kernels *kernels, size_t most_rows);
 void sf_shap_destroy(sf_shap *shap);
 
 /* Sets `values`, [rows][outputs][features + 1], with the bias last. A row's bits do not depend on

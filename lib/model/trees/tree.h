@@ -13,11 +13,7 @@ typedef struct {
     double *values; /* what a leaf adds to the margin; for a split, what it would add as a leaf */
     double *gains;  /* 0 for a leaf */
     double *covers; /* the sum of the hessians */
-
-    /* Set by sf_tree_finish. The first splits are taken as steps, and any below them row by row. */
-    size_t depth, step_count, depth_after_steps;
-    sf_step *steps;
-    uint32_t *label_nodes; /* [step_count + 1] */
+    size_t depth;   /* set by sf_tree_finish */
 } sf_tree;
 
 void sf_tree_free(sf_tree *tree);
@@ -30,7 +26,7 @@ static inline bool sf_tree_is_leaf(const sf_tree *tree, size_t node)
     return tree->branches[node].left == node;
 }
 
-/* After the last split, and before the next two. */
+/* After the last split. */
 void sf_tree_finish(sf_tree *tree);
 
 /* Some rows' bins. Each column can be read up to a multiple of SF_LABEL_RUN. */
@@ -39,11 +35,16 @@ typedef struct {
     size_t stride, count;
 } sf_binned_rows;
 
-void sf_tree_find_leaves(const sf_tree *tree, const sf_kernels *kernels, sf_binned_rows rows,
-                         uint32_t *leaves);
+/* At most so many of them, from `first`. */
+static inline sf_binned_rows sf_binned_slice(sf_binned_rows rows, size_t first, size_t most)
+{
+    const size_t rest = rows.count - first;
+    return (sf_binned_rows){rows.columns + first, rows.stride, rest < most ? rest : most};
+}
 
-/* Adds each row's leaf to its margin. */
-void sf_tree_add(const sf_tree *tree, const sf_kernels *kernels, sf_binned_rows rows,
-                 double *margins);
+static inline sf_bin_column sf_binned_column(sf_binned_rows rows, size_t column)
+{
+    return (sf_bin_column){rows.columns + column * rows.stride, rows.count};
+}
 
 #endif

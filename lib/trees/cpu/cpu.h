@@ -5,6 +5,7 @@
 #include <omp.h>
 
 #include "core/arena.h"
+#include "model/trees/walk.h"
 #include "trees/cpu/slabs.h"
 #include "trees/grow/backend.h"
 
@@ -63,7 +64,7 @@ typedef struct {
 
 /* A tree that the margins still lack. */
 typedef struct {
-    sf_tree tree; /* a shallow copy */
+    sf_walk *walk;
     size_t output;
 } sf_cpu_addition;
 

@@ -9,13 +9,18 @@ void sf_cpu_add_tree(sf_backend *backend, const sf_tree *tree, size_t output)
 {
     sf_cpu *self = (sf_cpu *)backend;
     self->additions = sf_grow(self->additions, self->addition_count, sizeof *self->additions);
-    self->additions[self->addition_count++] = (sf_cpu_addition){*tree, output};
+    self->additions[self->addition_count++] = (sf_cpu_addition){sf_walk_create(tree, 1, 1), output};
+}
+
+static void drop_additions(sf_cpu *self)
+{
+    while (self->addition_count > 0) sf_walk_destroy(self->additions[--self->addition_count].walk);
 }
 
 static void update_margins(const sf_cpu *self, const sf_shard *shard)
 {
     for (size_t i = 0; i < self->addition_count; i++)
-        sf_tree_add(&self->additions[i].tree, self->kernels, sf_shard_bins(shard),
+        sf_walk_add(self->additions[i].walk, self->kernels, sf_shard_bins(shard),
                     shard->margins + self->additions[i].output * shard->stride);
 }
 
@@ -29,7 +34,7 @@ void sf_cpu_fetch_margins(sf_backend *backend)
 #pragma omp for schedule(guided) nowait
         for (size_t s = 0; s < list->count; s++) update_margins(self, &list->items[s]);
     }
-    self->addition_count = 0;
+    drop_additions(self);
 }
 
 void sf_cpu_evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *sums)
@@ -51,7 +56,7 @@ void sf_cpu_evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *su
                 sf_evaluation_note(lane, k, sizes[k]);
         }
     }
-    self->addition_count = 0;
+    drop_additions(self);
 }
 
 static sf_gradient_rows gradient_rows(const sf_cpu *self, size_t s, size_t output)

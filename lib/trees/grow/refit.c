@@ -6,6 +6,7 @@
 #include "core/fixed_point.h"
 #include "core/memory.h"
 #include "kernels/losses.h"
+#include "model/trees/walk.h"
 #include "stage/selection/grouped.h"
 #include "trees/grow/grower.h"
 
@@ -22,11 +23,11 @@ static double residual_of(const sf_shard *shard, size_t r)
 }
 
 static sf_grouped_block group_by_leaf(const sf_shard *shard, const sf_kernels *kernels,
-                                      const sf_tree *tree, size_t output, sf_row_sample sample)
+                                      const sf_walk *walk, size_t output, sf_row_sample sample)
 {
     uint32_t *leaves = sf_alloc(shard->count, sizeof *leaves);
     uint16_t *sampled = sf_alloc(shard->count, sizeof *sampled);
-    sf_tree_find_leaves(tree, kernels, sf_shard_bins(shard), leaves);
+    sf_walk_find_leaves(walk, kernels, sf_shard_bins(shard), leaves);
     size_t count = 0;
     for (size_t r = 0; r < shard->count; r++) {
         sampled[count] = (uint16_t)r;
@@ -98,10 +99,12 @@ void sf_refit_leaves(const sf_shards *shards, sf_wide weight, size_t output, sf_
     const sf_team *team = shards->context->team;
     const sf_shard_list *training = &shards->lists[SF_TRAINING];
     sf_grouped_block *blocks = sf_alloc(training->count, sizeof *blocks);
+    sf_walk *walk = sf_walk_create(tree, 1, 1);
 #pragma omp parallel for num_threads(team->threads) schedule(guided)
     for (size_t s = 0; s < training->count; s++)
         blocks[s] =
-            group_by_leaf(&training->items[s], shards->context->kernels, tree, output, sample);
+            group_by_leaf(&training->items[s], shards->context->kernels, walk, output, sample);
+    sf_walk_destroy(walk);
     const residuals self = {
         training,
         sample,
