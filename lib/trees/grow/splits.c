@@ -222,8 +222,11 @@ void sf_split_search_try_packed(sf_split_search *search, const sf_feature_bins *
 {
     const size_t count = feature_bins->bin_count - 1;
     const bool needs_gain = !sf_gain_beats(0, feature, search->best->gain, search->best->feature);
+    const sf_pair total = sf_word_unpack(running[count], g_shift);
+    if (needs_gain && sf_hessian(total.h, &search->rules) < 2 * search->rules.min_child_weight)
+        return;
     if (needs_gain && search->random_cuts.count == 0 && !sf_bins_are_unordered(feature_bins)) {
-        begin_feature(search, direction, sf_word_unpack(running[count], g_shift));
+        begin_feature(search, direction, total);
         if (!any_cut_passes(search, (sf_packed_cuts){running, count, running[0], g_shift})) return;
     }
     _Alignas(64) sf_pair pairs[SF_MAX_BINS];
