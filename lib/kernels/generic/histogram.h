@@ -42,17 +42,10 @@ static inline void generic_stage_wide(const uint8_t *slab, size_t row_bytes,
                                       const sf_gradient *gradients, sf_scale scale,
                                       sf_staged_rows staged)
 {
-    enum { RUN = 256 };
     sf_pair *restrict pairs = (sf_pair *)staged.words;
     stage_addresses(slab, row_bytes, entries, count, staged.rows);
-    /* A loop that only fetches keeps more cache misses in flight, and the other one vectorises. */
-    for (size_t first = 0; first < count; first += RUN) {
-        const size_t run = count - first < RUN ? count - first : RUN;
-        sf_gradient fetched[RUN];
-        for (size_t i = 0; i < run; i++)
-            memcpy(&fetched[i], &gradients[sf_entry_index(entries[first + i])], sizeof *fetched);
-        for (size_t i = 0; i < run; i++) pairs[first + i] = sf_pair_of(fetched[i], scale);
-    }
+    for (size_t i = 0; i < count; i++)
+        pairs[i] = sf_pair_of(gradients[sf_entry_index(entries[i])], scale);
 }
 
 static inline void generic_stage_joint(const sf_gradient *const *gradients, const sf_scale *scales,

@@ -64,8 +64,9 @@ typedef struct {
 
 /* A tree that the margins still lack. */
 typedef struct {
-    sf_walk *walk;
+    sf_tree tree; /* a shallow copy */
     size_t output;
+    sf_walk *walk; /* only while it is added */
 } sf_cpu_addition;
 
 typedef struct {
@@ -135,12 +136,19 @@ static inline size_t sf_cpu_bin_count(const sf_cpu *self)
     return self->plan.bin_starts[self->shards->model->binning.count];
 }
 
+/* Without the empty statement, GCC drops the calls of a function that does nothing but this. */
+static inline void sf_cpu_prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 /* Deep in a tree a span is a few cache lines, too short for the hardware to fetch ahead. */
 static inline void sf_cpu_prefetch_span(const sf_shard_state *state, sf_span rows)
 {
     enum { MOST_ROWS = 256, LINE_ROWS = 64 / sizeof(sf_entry) };
     const size_t end = sf_min(rows.end, (size_t)rows.begin + MOST_ROWS);
-    for (size_t i = rows.begin; i < end; i += LINE_ROWS) __builtin_prefetch(state->entries + i);
+    for (size_t i = rows.begin; i < end; i += LINE_ROWS) sf_cpu_prefetch(state->entries + i);
 }
 
 size_t sf_cpu_slot_rows(const sf_cpu *self, size_t slot);

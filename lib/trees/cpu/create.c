@@ -28,7 +28,6 @@ static void destroy(sf_backend *backend)
     sf_arena_clear(&self->arena);
     free(self->slabs.items);
     free(self->choices);
-    for (size_t i = 0; i < self->addition_count; i++) sf_walk_destroy(self->additions[i].walk);
     free(self->additions);
     free(self->progress);
     free(self->tasks);

@@ -1,5 +1,5 @@
 /* How the CPU back end divides the rows of nodes. Deep in a tree, nearly every row's bin is in a
- * cache line of its own, so the lines of the next span are fetched while one is divided. */
+ * cache line of its own, so the lines of the next column are fetched while one is in use. */
 #include "trees/cpu/cpu.h"
 
 #include <stdlib.h>
@@ -8,10 +8,10 @@
 
 enum { CACHE_LINE = 64 };
 
-/* The rows of one division in one shard. Pieces are numbered shard by shard. */
+/* The divisions by one feature, in one shard. */
 typedef struct {
     size_t shard;
-    const sf_division *division;
+    const sf_division *first, *end;
 } piece;
 
 typedef struct {
@@ -25,41 +25,61 @@ static int compare_features(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static piece next_piece(const batch *self, piece own)
+static piece piece_at(const batch *self, size_t shard, const sf_division *first)
 {
-    return own.division + 1 < self->end ? (piece){own.shard, own.division + 1}
-                                        : (piece){own.shard + 1, self->first};
+    const sf_division *end = first + 1;
+    while (end < self->end && end->feature == first->feature) end++;
+    return (piece){shard, first, end};
 }
 
-static sf_span *span_of(const sf_cpu *self, piece own)
+static piece next_piece(const batch *self, piece own)
 {
-    return &sf_cpu_spans(self, own.division->slot)[own.shard];
+    return own.end < self->end ? piece_at(self, own.shard, own.end)
+                               : piece_at(self, own.shard + 1, self->first);
+}
+
+static sf_span *span_of(const sf_cpu *self, const sf_division *division, size_t shard)
+{
+    return &sf_cpu_spans(self, division->slot)[shard];
+}
+
+static void prefetch_entries(const sf_cpu *self, piece own)
+{
+    for (const sf_division *division = own.first; division < own.end; division++)
+        sf_cpu_prefetch_span(&self->states[own.shard], *span_of(self, division, own.shard));
 }
 
 static void prefetch_bins(const sf_cpu *self, piece own)
 {
     const sf_shard *shard = &self->training[own.shard];
-    const uint8_t *column = sf_shard_column(shard, own.division->feature);
-    const sf_span rows = *span_of(self, own);
-    if (sf_span_rows(rows) * CACHE_LINE >= shard->count) {
-        for (size_t r = 0; r < shard->count; r += CACHE_LINE) __builtin_prefetch(column + r);
+    const uint8_t *column = sf_shard_column(shard, own.first->feature);
+    size_t count = 0;
+    for (const sf_division *division = own.first; division < own.end; division++)
+        count += sf_span_rows(*span_of(self, division, own.shard));
+    if (count * CACHE_LINE >= shard->count) {
+        for (size_t r = 0; r < shard->count; r += CACHE_LINE) sf_cpu_prefetch(column + r);
         return;
     }
     const sf_entry *entries = self->states[own.shard].entries;
-    for (size_t i = rows.begin; i < rows.end; i++)
-        __builtin_prefetch(column + sf_entry_index(entries[i]));
+    for (const sf_division *division = own.first; division < own.end; division++) {
+        const sf_span rows = *span_of(self, division, own.shard);
+        for (size_t i = rows.begin; i < rows.end; i++)
+            sf_cpu_prefetch(column + sf_entry_index(entries[i]));
+    }
 }
 
 static void divide_piece(const sf_cpu *self, piece own, sf_entry *spares)
 {
-    const sf_division *division = own.division;
-    sf_span *left = span_of(self, own);
-    const size_t kept = self->kernels->partition(
-        sf_shard_column(&self->training[own.shard], division->feature), &division->goes_left,
-        sf_span_rows(*left), self->states[own.shard].entries + left->begin, spares);
-    const uint16_t middle = (uint16_t)(left->begin + kept);
-    sf_cpu_spans(self, division->right_slot)[own.shard] = (sf_span){middle, left->end};
-    left->end = middle;
+    const uint8_t *column = sf_shard_column(&self->training[own.shard], own.first->feature);
+    for (const sf_division *division = own.first; division < own.end; division++) {
+        sf_span *left = span_of(self, division, own.shard);
+        const size_t kept =
+            self->kernels->partition(column, &division->goes_left, sf_span_rows(*left),
+                                     self->states[own.shard].entries + left->begin, spares);
+        const uint16_t middle = (uint16_t)(left->begin + kept);
+        sf_cpu_spans(self, division->right_slot)[own.shard] = (sf_span){middle, left->end};
+        left->end = middle;
+    }
 }
 
 /* It looks no further than `end`, since other threads may be writing there. */
@@ -67,12 +87,14 @@ static void divide_shards(const batch *self, size_t first, size_t end)
 {
     const sf_cpu *cpu = self->cpu;
     sf_entry *spares = sf_cpu_scratch_of(cpu)->spares;
-    for (piece own = {first, self->first}; own.shard < end; own = next_piece(self, own)) {
-        const piece next = next_piece(self, own), later = next_piece(self, next);
-        if (later.shard < end)
-            sf_cpu_prefetch_span(&cpu->states[later.shard], *span_of(cpu, later));
+    for (piece own = piece_at(self, first, self->first), next = next_piece(self, own);
+         own.shard < end;) {
+        const piece later = next_piece(self, next);
+        if (later.shard < end) prefetch_entries(cpu, later);
         if (next.shard < end) prefetch_bins(cpu, next);
         divide_piece(cpu, own, spares);
+        own = next;
+        next = later;
     }
 }
 

@@ -9,7 +9,14 @@ void sf_cpu_add_tree(sf_backend *backend, const sf_tree *tree, size_t output)
 {
     sf_cpu *self = (sf_cpu *)backend;
     self->additions = sf_grow(self->additions, self->addition_count, sizeof *self->additions);
-    self->additions[self->addition_count++] = (sf_cpu_addition){sf_walk_create(tree, 1, 1), output};
+    self->additions[self->addition_count++] = (sf_cpu_addition){*tree, output, NULL};
+}
+
+static void create_walks(sf_cpu *self)
+{
+#pragma omp parallel for num_threads(self->threads) schedule(dynamic) if (self->addition_count > 1)
+    for (size_t i = 0; i < self->addition_count; i++)
+        self->additions[i].walk = sf_walk_create(&self->additions[i].tree, 1, 1);
 }
 
 static void drop_additions(sf_cpu *self)
@@ -28,6 +35,7 @@ void sf_cpu_fetch_margins(sf_backend *backend)
 {
     sf_cpu *self = (sf_cpu *)backend;
     if (self->addition_count == 0) return;
+    create_walks(self);
 #pragma omp parallel num_threads(self->threads)
     for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++) {
         const sf_shard_list *list = &self->shards->lists[use];
@@ -41,6 +49,7 @@ void sf_cpu_evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *su
 {
     sf_cpu *self = (sf_cpu *)backend;
     const sf_boosted_model *model = self->shards->model;
+    create_walks(self);
 #pragma omp parallel num_threads(self->threads)
     for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++) {
         const sf_shard_list *list = &self->shards->lists[use];

@@ -89,7 +89,7 @@ static void prefetch_beyond(sums running, size_t bins)
     const uintptr_t start = (uintptr_t)running.words + AHEAD;
     const size_t bytes = bins * (running.is_packed ? sizeof(uint64_t) : sizeof(sf_pair));
     for (size_t at = 0; at < bytes; at += CACHE_LINE)
-        __builtin_prefetch((const void *)(start + at)); /* NOLINT(performance-no-int-to-ptr) */
+        sf_cpu_prefetch((const void *)(start + at)); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 static void try_feature(const sf_cpu *self, sf_split_search *search, size_t feature, sums running)
