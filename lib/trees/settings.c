@@ -65,6 +65,8 @@ static const sf_setting rows[] = {
      {.highest = 1e100, .former_default = "1"}},
     {"min_gain",         "0",    &sf_number_setting,  AT(min_gain),         SF_FIXED,
      {.highest = 1e100}},
+    {"smoothing",        "auto", &sf_auto_setting,    AT(smoothing),        SF_FIXED,
+     {.highest = 1e100}},
     {"subsample",        "1",    &sf_number_setting,  AT(subsample),        SF_FIXED,
      {.excludes_lowest = true, .highest = 1}},
     {"sampling",      "uniform", &sf_choice_setting,  AT(sampling),         SF_FIXED,
@@ -115,7 +117,7 @@ static sf_status complete_alphas(sf_tree_settings *settings, sf_error *error)
 static const sf_search_target search_target = {
     "trees", &sf_trees_section,
     "rounds, learning_rate, max_depth, max_leaves, l2, l1, min_child_weight, min_gain, subsample, "
-    "sampling, colsample, random_cuts, seed"};
+    "sampling, colsample, random_cuts, smoothing, seed"};
 
 static sf_status set_search(void *values, const char *key, const char *text, sf_error *error)
 {
@@ -210,6 +212,9 @@ static sf_status complete(void *values, sf_job_facts job, sf_error *error)
     settings->fold_seed = job.seed;
     const bool counts =
         settings->objective >= 0 && sf_objectives[settings->objective].target == SF_COUNTS;
+    if (isnan(settings->smoothing) &&
+        (settings->preset == SF_NO_PRESET || settings->monotone.count))
+        settings->smoothing = 0;
     if (complete_preset(settings, job, error)) return error->status;
     if (complete_search(settings, job, !job.has_weights && !counts, error)) return error->status;
     if (job.has_weights || counts) return SF_OK;

@@ -76,6 +76,10 @@ static sf_status check(const sf_context *context, const void *own_settings, sf_e
             "%s random cuts, and a GPU can only try every cut; set [trees] device = cpu, "
             "or random_cuts = 0",
             settings->preset != SF_NO_PRESET ? "the preset may draw" : "this job draws");
+    if (settings->monotone.count && sf_tree_settings_corner(settings, true).smoothing > 0)
+        return sf_fail(error, SF_INVALID,
+                       "[trees] smoothing would break the order that monotone asks for; remove one "
+                       "of the two settings");
     warn_of_unused_parameters(settings);
     if (sf_folding_check(context->table, error)) return error->status;
     double *directions = sf_alloc(schema->feature_count, sizeof *directions);

@@ -1,4 +1,5 @@
 """[trees] preset = accurate: it chooses what the job leaves out, and is then a plain job."""
+import re
 import subprocess
 import unittest
 from os import environ
@@ -16,7 +17,8 @@ def printed(*arguments):
 
 
 def spelled_out(results):
-    paths = [f"preset/{key}" for key in ("rounds", "learning_rate", "max_depth", "random_cuts")]
+    paths = [f"preset/{key}" for key in ("rounds", "learning_rate", "max_depth", "random_cuts",
+                                         "smoothing")]
     return " ".join(f"trees.{path.split('/')[-1]}={float(results['trees/' + path]):.17g}"
                     for path in paths + ["l2", "min_child_weight"])
 
@@ -71,7 +73,7 @@ class Preset(JobTest):
     def test_it_leaves_what_the_job_sets(self):
         self.write()
         given = {"preset/rounds": 100, "preset/learning_rate": 0.1, "preset/max_depth": 5,
-                 "preset/random_cuts": 0, "l2": 1}
+                 "preset/random_cuts": 0, "preset/smoothing": 0, "l2": 2}
         for path, value in given.items():
             results = run(PRESET + f"trees.{path.split('/')[-1]}={value}")
             self.assertEqual(results[f"trees/{path}"], value)
@@ -92,6 +94,34 @@ class Preset(JobTest):
         pieces = run_in_pieces(PRESET + "trees.rounds=3", [(1, 1)] * 9 + [(2, 1)])
         self.assert_same_bits(pieces, whole)
         self.assertGreater(sum("pilot 2" in activity for activity in pieces["resumed"]), 1)
+        shares = [int(share) for activity in pieces["resumed"]
+                  for share in re.findall(r"(\d+)%; pilot", activity)]
+        self.assertEqual(shares, sorted(shares))
+        self.assertGreater(len(set(shares)), 3)
+
+    def test_smoothing_shrinks_each_step_by_the_rows_of_its_split(self):
+        self.write(200)
+        one = TREES + "trees.rounds=1 trees.max_depth=4 "
+        raw, smooth = run(one), run(one + "trees.smoothing=40")
+        values, covers = raw["trees/nodes/value"], raw["trees/nodes/cover"]
+        expected = values.copy()
+        for node in np.flatnonzero(raw["trees/nodes/feature"] >= 0):
+            for child in raw["trees/nodes/left"][node] + np.arange(2):
+                expected[child] = expected[node] + ((values[child] - values[node])
+                                                    * covers[node] / (covers[node] + 40))
+        np.testing.assert_allclose(smooth["trees/nodes/value"], expected, atol=1e-12)
+        self.assert_refused(job(one + "trees.smoothing=1 trees.monotone=a:+1", status=2),
+                            "remove one")
+        self.assertEqual(run(PRESET + "trees.monotone=a:+1")["trees/preset/smoothing"], 0)
+
+    def test_levels_of_few_rows_do_not_draw_it_into_noise(self):
+        for path, rows in ("part.h5", 1500), ("test.h5", 5000):
+            x, noise = self.random.normal(size=(2, rows))
+            write_table(path, {"x": x, "town": self.random.integers(100, size=rows).astype("S2"),
+                               "y": np.sin(3 * x) + noise / 2})
+        without, with_them = (run(PRESET + f"validation.files=test.h5 input.features={features}")
+                              ["trees/validation/rmse"] for features in ("x", "x,town"))
+        self.assertLess(with_them, 1.03 * without)
 
     def test_random_cuts_fall_anywhere_and_obey_the_rules(self):
         x = np.repeat(np.arange(8.0), 10)

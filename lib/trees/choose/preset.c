@@ -11,11 +11,14 @@
 
 /* Results depend on all these numbers, which were found by experiment. */
 enum {
-    ENOUGH_SCORED_ROWS =
-        1000, /* for the pilots, which take no more of those folds than that needs */
-    PILOT_ROUNDS = 200,
+    ENOUGH_SCORED_ROWS = 1000, /* for the pilots, which take no more folds than that needs */
+    MOST_OWN_FOLDS = 3,
+    FEWEST_DEEP_ROWS = 2000, /* below that, the pilot of deep trees would win only by chance */
     PILOT_PATIENCE = 20
 };
+
+/* Of the rules, for checkpoints. Format 3 has none. */
+enum { EDITION = 2 };
 
 /* A lower rate would cost time and gain next to nothing. */
 static const double lowest_rate = 0.02;
@@ -26,16 +29,15 @@ static const double stretch = 1.3;
 /* A pilot whose second half lowered its score by this share was cut off far from its best. */
 static const double steep_fall = 0.07;
 
-/* The kinds of tree, in the order of their pilots. Deeper ones take shorter steps, and their
- * smaller leaves are shrunk more. */
-typedef enum { MIDDLING, DEEP, SHALLOW } tree_kind;
+/* The kinds of tree, in the order of their pilots. The first suits noisy targets, and the second
+ * those with fine detail. Its trees cost more, so it gets fewer rounds. */
+typedef enum { SMOOTH, DEEP } tree_kind;
 static const struct {
     const char *name;
-    int64_t depth;
-    double l2, pilot_rate;
-} kinds[SF_MOST_PILOTS] = {[MIDDLING] = {"middling", 6, 3, 0.2},
-                           [DEEP] = {"deep", SF_PRESET_DEPTH, 5, 0.15},
-                           [SHALLOW] = {"shallow", 3, 1, 0.3}};
+    int64_t depth, pilot_rounds, rounds;
+    double l2, smoothing, pilot_rate;
+} kinds[SF_MOST_PILOTS] = {[SMOOTH] = {"smooth", 6, 200, SF_PRESET_ROUNDS, 1, 30, 0.2},
+                           [DEEP] = {"deep", SF_PRESET_DEPTH, 120, 350, 3, 5, 0.2}};
 
 struct sf_preset {
     const sf_boosted_model *like;
@@ -66,16 +68,29 @@ void sf_preset_destroy(sf_preset *preset)
     free(preset);
 }
 
+static bool is_small(const sf_preset *self)
+{
+    return self->rows < FEWEST_DEEP_ROWS;
+}
+
+static size_t pilot_count(const sf_preset *self)
+{
+    return is_left(self->settings, SF_LEFT_MAX_DEPTH) && !is_small(self) ? SF_MOST_PILOTS : 1;
+}
+
 /* The job's settings, with that kind of tree. The fewer the rows, the more a best cut owes to
- * chance, and so the fewer cuts are tried. The hessians of rows whose class is nearly certain are
- * small, which among many classes is most of them. An `auto` that depends on the rows stays. */
+ * chance, and so the fewer cuts are tried, and on a small table the trees are a level shorter. The
+ * hessians of rows whose class is nearly certain are small, which among many classes is most of
+ * them. An `auto` that depends on the rows stays. */
 static sf_tree_settings settings_for(const sf_preset *self, tree_kind kind)
 {
     sf_tree_settings settings = *self->settings;
     const sf_objective *objective = self->like->objective;
-    if (is_left(&settings, SF_LEFT_MAX_DEPTH)) settings.max_depth = kinds[kind].depth;
+    if (is_left(&settings, SF_LEFT_MAX_DEPTH))
+        settings.max_depth = kinds[kind].depth - is_small(self);
+    if (isnan(settings.smoothing)) settings.smoothing = kinds[kind].smoothing;
     if (is_left(&settings, SF_LEFT_RANDOM_CUTS))
-        settings.random_cuts = (int64_t)fmin(ceil(sqrt((double)self->rows) / 64), SF_MAX_BINS);
+        settings.random_cuts = (int64_t)fmin(ceil(sqrt((double)self->rows) / 32), SF_MAX_BINS);
     if (is_left(&settings, SF_LEFT_L2))
         settings.l2 *= kinds[kind].l2 / (objective->target == SF_CLASSES ? 10 : 1);
     if (is_left(&settings, SF_LEFT_MIN_CHILD_WEIGHT) && sf_objective_has_classes(objective))
@@ -83,15 +98,20 @@ static sf_tree_settings settings_for(const sf_preset *self, tree_kind kind)
     return settings;
 }
 
+static size_t pilot_folds(const sf_preset *self)
+{
+    if (self->settings->preset_folds == 0) return self->settings->folds;
+    const double enough = ceil(ENOUGH_SCORED_ROWS * SF_PRESET_FOLDS / (double)self->rows);
+    return (size_t)fmin(enough, MOST_OWN_FOLDS);
+}
+
 static sf_cv *create_pilot(const sf_preset *self)
 {
     sf_tree_settings settings = settings_for(self, (tree_kind)self->ended);
     settings.learning_rate = kinds[self->ended].pilot_rate;
-    settings.rounds = PILOT_ROUNDS;
+    settings.rounds = kinds[self->ended].pilot_rounds;
     settings.early_stopping = PILOT_PATIENCE;
-    if (settings.preset_folds > 0)
-        settings.folds = (size_t)fmin(
-            ceil(ENOUGH_SCORED_ROWS * SF_PRESET_FOLDS / (double)self->rows), SF_PRESET_FOLDS);
+    settings.folds = pilot_folds(self);
     return sf_cv_create(self->like, &settings);
 }
 
@@ -110,7 +130,7 @@ static tree_kind best_kind(const sf_preset *self)
 
 bool sf_preset_is_done(const sf_preset *preset)
 {
-    return preset->ended == (is_left(preset->settings, SF_LEFT_MAX_DEPTH) ? SF_MOST_PILOTS : 1);
+    return preset->ended == pilot_count(preset);
 }
 
 size_t sf_preset_pilots(const sf_preset *preset)
@@ -123,7 +143,7 @@ static double distance_of(const sf_preset *self, tree_kind kind)
 {
     const sf_curve *curve = &self->curves[kind];
     const double halfway = curve->scores[curve->best / 2];
-    const bool was_cut_off = curve->rounds == PILOT_ROUNDS &&
+    const bool was_cut_off = curve->rounds == (size_t)kinds[kind].pilot_rounds &&
                              halfway - score_of(self, kind) > steep_fall * fabs(halfway);
     return (was_cut_off ? 2 : 1) * stretch * kinds[kind].pilot_rate * (double)(curve->best + 1);
 }
@@ -133,7 +153,9 @@ sf_tree_settings sf_preset_settings(const sf_preset *preset)
     const tree_kind kind = best_kind(preset);
     const double distance = distance_of(preset, kind);
     sf_tree_settings settings = settings_for(preset, kind);
-    const double most_rounds = (double)settings.rounds;
+    const bool chooses_both =
+        is_left(&settings, SF_LEFT_ROUNDS) && is_left(&settings, SF_LEFT_LEARNING_RATE);
+    const double most_rounds = (double)(chooses_both ? kinds[kind].rounds : settings.rounds);
     if (is_left(&settings, SF_LEFT_LEARNING_RATE)) {
         const double least = is_left(&settings, SF_LEFT_ROUNDS) ? lowest_rate : 0;
         settings.learning_rate = fmin(fmax(distance / most_rounds, least), kinds[kind].pilot_rate);
@@ -141,6 +163,29 @@ sf_tree_settings sf_preset_settings(const sf_preset *preset)
     if (is_left(&settings, SF_LEFT_ROUNDS))
         settings.rounds = (int64_t)fmin(ceil(distance / settings.learning_rate), most_rounds);
     return settings;
+}
+
+/* A tree takes about as long as it has levels. Until the pilots are done, the model is taken to be
+ * of the first kind, with all its rounds. */
+double sf_preset_progress(const sf_preset *preset, double later_fraction)
+{
+    const sf_preset *self = preset;
+    if (self->rows == 0) return 0;
+    const double folds = (double)sf_max(pilot_folds(self), 1);
+    double done = 0, all = 0;
+    for (size_t kind = 0; kind < pilot_count(self); kind++) {
+        const double round = folds * (double)kinds[kind].depth,
+                     rounds = kind < self->ended ? (double)self->curves[kind].rounds
+                                                 : (double)kinds[kind].pilot_rounds;
+        all += round * rounds;
+        if (kind < self->ended) done += round * rounds;
+        if (kind == self->ended && self->pilot) done += round * sf_cv_rounds(self->pilot);
+    }
+    const bool is_done = sf_preset_is_done(self);
+    const double rounds = is_done ? (double)sf_preset_settings(self).rounds : SF_PRESET_ROUNDS;
+    const double later =
+        (double)(self->settings->folds + 1) * rounds * (double)kinds[best_kind(self)].depth;
+    return (done + (is_done ? later_fraction * later : 0)) / (all + later);
 }
 
 static void log_pilot(const sf_preset *self, tree_kind kind)
@@ -155,6 +200,16 @@ static void log_pilot(const sf_preset *self, tree_kind kind)
            chosen.rounds, chosen.learning_rate, chosen.max_depth, chosen.random_cuts);
 }
 
+/* Deep trees learn faster, so a pilot of those that falls behind the first will not catch up. */
+static bool has_pilot_ended(const sf_preset *self)
+{
+    const sf_curve *own = sf_cv_mean(self->pilot), *first = &self->curves[SMOOTH];
+    const size_t last = own->rounds - 1;
+    return sf_cv_is_done(self->pilot) ||
+           (self->ended > 0 && own->rounds >= PILOT_PATIENCE &&
+            own->scores[last] > first->scores[sf_min(last, first->best)]);
+}
+
 sf_status sf_preset_advance(sf_preset *preset, sf_training_set set, sf_error *error)
 {
     sf_preset *self = preset;
@@ -162,9 +217,9 @@ sf_status sf_preset_advance(sf_preset *preset, sf_training_set set, sf_error *er
         self->rows = sf_shards_rows(set.shards, SF_TRAINING);
         self->pilot = create_pilot(self);
     }
-    if (!sf_cv_is_done(self->pilot) && sf_cv_advance(self->pilot, set, SIZE_MAX, error))
+    if (!has_pilot_ended(self) && sf_cv_advance(self->pilot, set, SIZE_MAX, error))
         return error->status;
-    if (!sf_cv_is_done(self->pilot)) return SF_OK;
+    if (!has_pilot_ended(self)) return SF_OK;
 
     const tree_kind kind = (tree_kind)self->ended++;
     const sf_curve *mean = sf_cv_mean(self->pilot);
@@ -178,6 +233,7 @@ sf_status sf_preset_advance(sf_preset *preset, sf_training_set set, sf_error *er
 
 void sf_preset_save(const sf_preset *preset, sf_record *state)
 {
+    sf_record_put_integer(state, "edition", EDITION);
     sf_record_put_integer(state, "rows", preset->rows);
     for (size_t kind = 0; kind < preset->ended; kind++)
         sf_record_put_doubles(state, kinds[kind].name, preset->curves[kind].scores,
@@ -189,6 +245,10 @@ sf_status sf_preset_restore(sf_preset *preset, const sf_record *state, sf_error 
 {
     sf_preset *self = preset;
     if (!state) return sf_record_reject("preset", error);
+    if (sf_record_integer(state, "edition", &(sf_error){0}) != EDITION) {
+        sf_log("preset: its rules have changed since this job began, so all trees are grown again");
+        return SF_OK;
+    }
     self->rows = sf_record_integer(state, "rows", error);
     if (error->status || self->rows == 0) return error->status;
     if (self->rows < 0) return sf_record_reject("preset/rows", error);
@@ -212,6 +272,7 @@ void sf_preset_write(const sf_preset *preset, sf_record *group)
     sf_record_put_double(group, "learning_rate", chosen.learning_rate);
     sf_record_put_integer(group, "max_depth", chosen.max_depth);
     sf_record_put_integer(group, "random_cuts", chosen.random_cuts);
+    sf_record_put_double(group, "smoothing", chosen.smoothing);
 
     int64_t depths[SF_MOST_PILOTS], rounds[SF_MOST_PILOTS];
     double scores[SF_MOST_PILOTS];

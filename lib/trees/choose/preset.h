@@ -1,5 +1,6 @@
-/* [trees] preset = accurate. A few short pilot fits, at a high rate, show on held-out rows how deep
- * the trees should be and how far boosting should go. The model then goes that far in small steps.
+/* [trees] preset = accurate. One or two short pilot fits, at a high rate, show on held-out rows how
+ * deep the trees should be and how far boosting should go. The model then goes that far in small
+ * steps.
  *
  * Every choice follows from the count of rows and the pilots' scores, which are all that a
  * checkpoint needs beside the pilot that is under way. */
@@ -22,8 +23,12 @@ void sf_preset_destroy(sf_preset *preset); /* accepts null */
 bool sf_preset_is_done(const sf_preset *preset);
 
 /* The pilots that have ended, of at most SF_MOST_PILOTS. */
-enum { SF_MOST_PILOTS = 3 };
+enum { SF_MOST_PILOTS = 2 };
 size_t sf_preset_pilots(const sf_preset *preset);
+
+/* The share of the job's work that is done, if `later_fraction` of all that follows the pilots is.
+ */
+double sf_preset_progress(const sf_preset *preset, double later_fraction);
 
 void sf_preset_save(const sf_preset *preset, sf_record *state);
 sf_status sf_preset_restore(sf_preset *preset, const sf_record *state, sf_error *error);

@@ -191,11 +191,7 @@ void sf_model_selection_describe(const sf_model_selection *selection, double fin
                  folds);
     }
     next->fraction = (ended * fits + done) / (all * fits + folds + 1);
-    /* The pilots are about half of the work. */
-    if (self->preset)
-        next->fraction = is_piloting(self)
-                             ? (double)sf_preset_pilots(self->preset) / (2 * SF_MOST_PILOTS)
-                             : (1 + next->fraction) / 2;
+    if (self->preset) next->fraction = sf_preset_progress(self->preset, next->fraction);
 }
 
 sf_tree_settings sf_model_selection_settings(const sf_model_selection *selection)

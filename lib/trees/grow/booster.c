@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "trees/grow/multi_grower.h"
 #include "trees/grow/refit.h"
+#include "trees/grow/smoothing.h"
 #include "trees/sampling.h"
 
 /* Gradients get fewer bits only if there are rows enough to repay it, the average one keeps so many
@@ -277,6 +278,7 @@ static void add_tree(sf_booster *self, const sf_tree_plan *plan, sf_tree *tree)
         sf_refit_leaves(self->shards, self->weights[SF_TRAINING], plan->output, rows, tree);
         sf_refit_finish(tree, self->settings->learning_rate, self->directions);
     }
+    sf_tree_smooth(tree, self->settings->smoothing / self->rows);
     self->backend->add_tree(self->backend, tree, plan->output);
 }
 

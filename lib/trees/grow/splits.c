@@ -4,6 +4,7 @@
 
 #include "core/bits.h"
 #include "core/memory.h"
+#include "kernels/score.h"
 #include "kernels/screen.h"
 
 typedef struct {
@@ -100,13 +101,16 @@ static uint64_t key_of(const sf_split_search *search, size_t feature, sf_pair to
 }
 
 /* The order of levels by their sums fits noise, wherever it is cut. So random cuts mostly get a
- * random order, and the best one just often enough to find a pattern among many levels. */
-static uint64_t shuffle_of(const sf_split_search *search, size_t feature, sf_pair total)
+ * random order, and the best one just often enough to find a pattern among many levels, in nodes
+ * whose levels have some weight. `l2` stands for the hessian of about one row. */
+static uint64_t shuffle_of(const sf_split_search *search, size_t feature, size_t bin_count,
+                           sf_pair total)
 {
-    enum { ONE_BEST_ORDER_IN = 4 };
+    enum { ONE_BEST_ORDER_IN = 4, LEAST_LEVEL_ROWS = 50 };
     if (search->random_cuts.count == 0) return 0;
     const uint64_t key = key_of(search, feature, total);
-    return key % ONE_BEST_ORDER_IN == 0 ? 0 : ~key;
+    const double least = (double)(LEAST_LEVEL_ROWS * bin_count) * search->rules.l2;
+    return key % ONE_BEST_ORDER_IN == 0 && sf_hessian(total.h, &search->rules) >= least ? 0 : ~key;
 }
 
 /* The first of running[0 .. count] whose hessians come to `least`, or else the last. */
@@ -159,9 +163,10 @@ static sf_cut best_set_of_levels(const sf_split_search *search, const sf_feature
                                  size_t feature, const sf_pair *running)
 {
     laid_out space;
-    const sf_ordered_bins node =
-        lay_out(feature_bins, running,
-                shuffle_of(search, feature, running[feature_bins->bin_count - 1]), &space);
+    const sf_ordered_bins node = lay_out(
+        feature_bins, running,
+        shuffle_of(search, feature, feature_bins->bin_count, running[feature_bins->bin_count - 1]),
+        &space);
     sf_pair in_order[SF_MAX_BINS];
     in_order[0] = running[0];
     for (size_t i = 0; i < node.count; i++)
@@ -239,7 +244,8 @@ void sf_split_search_end(const sf_split_search *search)
     if (!search->best_bins) return;
     laid_out space = {0};
     const sf_pair total = search->running[search->best_bins->bin_count - 1];
-    const uint64_t shuffle = shuffle_of(search, search->best->feature, total);
+    const uint64_t shuffle =
+        shuffle_of(search, search->best->feature, search->best_bins->bin_count, total);
     const sf_ordered_bins node = lay_out(search->best_bins, search->running, shuffle, &space);
     *search->best = sf_split_at(&node, search->best->feature, search->cut, search->best->gain);
 }
