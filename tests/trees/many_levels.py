@@ -3,8 +3,8 @@ import shutil
 import unittest
 
 from displays import printed
-from jobs import (DATA, JobTest, h5py, need_test_data, np, predict, run, run_in_pieces, shardfit,
-                  write_table)
+from jobs import (DATA, JobTest, h5py, job, need_test_data, np, predict, read, run, run_in_pieces,
+                  shardfit, write_table)
 from models import TREES, assert_near
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -153,6 +153,15 @@ class ManyLevels(JobTest):
         run_in_pieces(settings + "trees.rounds=2", [(2, 1), (1, 3)])
         self.assert_same_bits(run_in_pieces(settings + "trees.rounds=4", [(3, 1)]), expected)
 
+    def test_trees_on_the_statistics_of_format_3_are_grown_again(self):
+        self.write(self.effect + self.noise)
+        expected = run(TREES + "trees.rounds=3")
+        run(TREES + "trees.rounds=2")
+        with h5py.File("results.h5", "r+") as results:
+            results[STATISTICS + "edition"][...] = 1
+        self.assertIn("grown again", job(TREES + "trees.rounds=3"))
+        self.assert_same_bits(read(), expected)
+
     def test_shap_values_belong_to_the_features(self):
         self.write(self.effect + (self.x > 0), x=self.x > 0)
         run(TREES + "input.exclude=held")
@@ -173,11 +182,13 @@ class ManyLevels(JobTest):
     def test_tail_numbers_do_not_hurt_on_flights(self):
         need_test_data()
         shardfit("import", DATA / "tables/flights.csv.gz", "-o", "flights")
-        settings = ("job.stages=trees input.files=flights input.target=arr_delay "
-                    "validation.fraction=0.2 input.exclude=time_hour")
-        without, with_them = (run(settings + more, threads=2)["trees/validation/rmse"]
-                              for more in (",tailnum", ""))
-        self.assertLessEqual(with_them, without)
+        spring = 'input.target=air_time input.where=(origin=="JFK")and(month)in(3,4) '
+        for rows in "input.target=arr_delay ", spring:
+            settings = (f"job.stages=trees input.files=flights {rows}validation.fraction=0.2 "
+                        "input.exclude=time_hour")
+            without, with_them = (run(settings + more, threads=2)["trees/validation/rmse"]
+                                  for more in (",tailnum", ""))
+            self.assertLessEqual(with_them, without)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@
 
 #include "core/fixed_point.h"
 #include "core/memory.h"
+#include "core/order.h"
 #include "kernels/losses.h"
 #include "stage/summary.h"
 
@@ -186,16 +187,37 @@ static void fit_factor(const sf_backfit_rows *rows, sf_level_factor *factor, uin
     sf_summary_free(&summary);
 }
 
-void sf_backfit(const sf_backfit_rows *rows, sf_level_factor *factors, size_t count,
-                uint8_t left_out)
+/* Collective. `order` is [count], or null for that of the factors. */
+static void sweep_factors(const sf_backfit_rows *rows, sf_level_factor *factors, size_t count,
+                          const size_t *order, uint8_t left_out)
 {
     for (size_t sweep = 0; sweep < (count > 1 ? SWEEPS : 1); sweep++)
-        for (sf_level_factor *factor = factors; factor < factors + count; factor++) {
+        for (size_t i = 0; i < count; i++) {
+            sf_level_factor *factor = &factors[order ? order[i] : i];
             if (left_out != SF_NO_PART && !factor->is_significant) continue;
             if (sweep > 0) add_effects(rows, factor, 1);
             fit_factor(rows, factor, left_out);
             add_effects(rows, factor, -1);
         }
+}
+
+void sf_backfit(const sf_backfit_rows *rows, sf_level_factor *factors, size_t count,
+                uint8_t left_out)
+{
+    sweep_factors(rows, factors, count, NULL, left_out);
+}
+
+void sf_backfit_strongest_first(const sf_backfit_rows *rows, sf_level_factor *factors, size_t count)
+{
+    double *variances = sf_alloc(count, sizeof *variances);
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        fit_factor(rows, &factors[i], SF_NO_PART);
+        variances[i] = sf_level_factor_variance(&factors[i]);
+    }
+    size_t *order = sf_order_by_magnitude(variances, count);
+    sweep_factors(rows, factors, count, order, SF_NO_PART);
+    free(order);
+    free(variances);
 }
 
 /* Collective. All rows as one level, in the units of `scale`. */

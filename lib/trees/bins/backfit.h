@@ -49,6 +49,12 @@ enum { SF_NO_PART = UINT8_MAX };
 void sf_backfit(const sf_backfit_rows *rows, sf_level_factor *factors, size_t count,
                 uint8_t left_out);
 
+/* Collective. The same for all rows, in the order of what each factor explains alone. A weak one
+ * that came first would take a part of a strong one's effect, and need many sweeps to give it back.
+ */
+void sf_backfit_strongest_first(const sf_backfit_rows *rows, sf_level_factor *factors,
+                                size_t count);
+
 /* Not collective. Adds a factor's effects to the residuals again. */
 void sf_backfit_undo(const sf_backfit_rows *rows, const sf_level_factor *factor);
 

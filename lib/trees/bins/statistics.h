@@ -23,6 +23,11 @@ void sf_level_statistics_fit(const sf_shards *shards, sf_boosted_model *model, s
  * would give them. No tree may be grown on training rows after that. */
 void sf_level_statistics_apply(const sf_shards *shards, sf_use use);
 
+/* Not collective. A saved `model` whose statistics followed other rules would now get other bins,
+ * so its trees cannot be carried on with. */
+void sf_level_statistics_note_edition(const sf_binning *binning, sf_record *model);
+bool sf_level_statistics_are_outdated(const sf_binning *binning, const sf_record *model);
+
 /* What the crowded features of a job will take, as far as its levels are known. */
 typedef struct {
     size_t count, width; /* see sf_binning */
