@@ -21,7 +21,7 @@ AGREEMENT = 0.03  # by which shardfit's loss may exceed a peer's, whose folds ar
 FOLD_PEERS = ("xgboost.cv", "lightgbm.cv")
 FOLDED = {"logistic": Workload("trees", replace(TALL, rows=500_000), trees("logistic", 8)),
           "flights": FLIGHTS}
-SEARCHED = {name: REAL_TABLES[name] for name in ("wine", "bike", "adult")}
+SEARCHED = {name: REAL_TABLES[name] for name in ("wine", "higgs", "adult", "bike")}
 
 
 def ask(options: Namespace, table: Path, group: str, name: str, peer: str) -> Any:

@@ -62,7 +62,7 @@ def suggest(trial: Any) -> dict[str, Any]:
 
 
 def search(table: Table, threads: int) -> list[tuple[float, float]]:
-    """After each trial: the seconds so far, with the final fit of the best, and its test loss."""
+    """After each trial: the CPU seconds so far, with the best one's final fit, and its loss."""
     rows = table.whole()
     is_test = held_out(len(rows.y), 0)
     write_split(table, is_test)
@@ -74,7 +74,7 @@ def search(table: Table, threads: int) -> list[tuple[float, float]]:
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
     steps, searching, fitting, test_loss = [], 0.0, 0.0, 0.0
     for _ in range(TRIALS):
-        start = time.perf_counter()
+        start = time.process_time()
         trial = study.ask()
         parameters = {**fixed, **suggest(trial)}
         curve = mean_curve(lightgbm.cv(
@@ -82,12 +82,12 @@ def search(table: Table, threads: int) -> list[tuple[float, float]]:
             stratified=has_classes,
             callbacks=[lightgbm.early_stopping(EARLY_STOPPING, verbose=False)]))
         study.tell(trial, float(numpy.min(curve)))
-        searching += time.perf_counter() - start
+        searching += time.process_time() - start
         if study.best_trial.number == trial.number:
-            start = time.perf_counter()
+            start = time.process_time()
             model = lightgbm.train(parameters, lightgbm_data(lightgbm, fitted), len(curve))
             test_loss = loss(table.workload.metric, test, model.predict(test.x))
-            fitting = time.perf_counter() - start
+            fitting = time.process_time() - start
         steps.append((searching + fitting, test_loss))
     return steps
 
