@@ -27,6 +27,9 @@ struct sf_pass {
     sf_pass_plan plan;
     sf_ranges unclaimed, folded; /* on this rank */
     worker *workers;
+
+    /* Short slices take the blocks in their order, unless threads would decode the same chunks. */
+    bool takes_turns;
     int64_t remaining, total; /* blocks, on all ranks */
     int64_t slice_blocks; /* for each thread; it starts small, so that a failure shows at once */
 };
@@ -43,6 +46,8 @@ sf_pass *sf_pass_create(const sf_team *team, sf_table *table, const sf_kernels *
                       .remaining = sf_ranges_size(blocks),
                       .total = sf_ranges_size(blocks) + done_count,
                       .slice_blocks = 1};
+    const size_t block_bytes = table->block_rows * table->schema.count * sizeof(double);
+    pass->takes_turns = plan.short_slices && table->window_bytes <= block_bytes;
     /* Each section is shared out by itself, since its rows cost differently. */
     for (size_t section = 0; section < SF_SECTION_COUNT; section++) {
         sf_ranges wanted = sf_ranges_within(blocks, table->blocks[section]);
@@ -68,9 +73,20 @@ void sf_pass_destroy(sf_pass *pass)
     free(pass);
 }
 
+static bool claim_next_block(sf_pass *pass, sf_block *block)
+{
+    for (size_t i = 0; i < pass->unclaimed.count; i++) {
+        sf_range *range = &pass->unclaimed.items[i];
+        if (range->begin == range->end) continue;
+        *block = range->begin++;
+        return true;
+    }
+    return false;
+}
+
 /* A thread with nothing left takes an unclaimed range, or else the far half of the longest share.
  */
-static bool claim_block(sf_pass *pass, worker *self, sf_block *block)
+static bool claim_own_block(sf_pass *pass, worker *self, sf_block *block)
 {
     if (self->share.begin == self->share.end && pass->unclaimed.count > 0) {
         self->share = pass->unclaimed.items[--pass->unclaimed.count];
@@ -86,8 +102,15 @@ static bool claim_block(sf_pass *pass, worker *self, sf_block *block)
     }
     if (self->share.begin == self->share.end) return false;
     *block = self->share.begin++;
-    sf_ranges_add(&pass->folded, (sf_range){*block, *block + 1});
     return true;
+}
+
+static bool claim_block(sf_pass *pass, worker *self, sf_block *block)
+{
+    const bool claimed =
+        pass->takes_turns ? claim_next_block(pass, block) : claim_own_block(pass, self, block);
+    if (claimed) sf_ranges_add(&pass->folded, (sf_range){*block, *block + 1});
+    return claimed;
 }
 
 /* On the thread itself, so that its buffers lie in the memory nearest to it. */

@@ -35,6 +35,17 @@ class Wide(JobTest):
         assert_allclose(results["covariance/pca/explained_variance"], values, 1e-12)
         assert_allclose(components @ gram / 4499, values[:, None] * components, 0, 1e-12)
 
+    def test_one_rank_sums_the_same_bits_on_any_threads_and_after_stops(self):
+        x = self.random.normal(size=(9000, 1030)).astype("f4") + 5
+        write_table("part.h5", {"X": x})
+        settings = "job.stages=covariance covariance.components=0"
+        expected = run(settings)
+        if "portable kernels" in expected["log"]:
+            return  # the BLAS then sums the matrix
+        self.assert_same_bits(run(settings, threads=3), expected)
+        self.forget()
+        self.assert_same_bits(run_in_pieces(settings, [(1, 1), (1, 2)]), expected)
+
     def test_more_columns_than_rows_work_with_and_without_a_ridge(self):
         x, y = self.table(100, 1030)
         ridged = x.T @ np.linalg.solve(x @ x.T + 2 * np.eye(100), y)

@@ -39,10 +39,13 @@ static bool sums_alone(size_t order, size_t ranks)
     return ranks == 1 || order <= LARGEST_OWN_COPY;
 }
 
+/* A block has a whole number of panels. */
 static size_t panel_tiles(const sf_table *table, size_t order)
 {
-    return sf_max(sf_min(PANEL_BYTES / sizeof(double) / order, MOST_PANEL_ROWS) / table->tile_rows,
-                  1);
+    const size_t most = sf_min(PANEL_BYTES / sizeof(double) / order, MOST_PANEL_ROWS);
+    size_t rows = table->block_rows;
+    while (rows > most && rows > table->tile_rows) rows /= 2;
+    return rows / table->tile_rows;
 }
 
 double sf_gram_wide_bytes(const sf_context *context, size_t count, size_t ranks)
@@ -186,9 +189,19 @@ static void add_panel(wide_gram *self, size_t first, size_t count)
     }
 }
 
+static int compare_tiles(const void *a, const void *b)
+{
+    const sf_row x = ((const kept_tile *)a)->tile.first_row,
+                 y = ((const kept_tile *)b)->tile.first_row;
+    return (x > y) - (x < y);
+}
+
+/* Panels are added in the order of their rows, whichever threads brought them. */
 static void flush(sf_gram *gram)
 {
     wide_gram *self = (wide_gram *)gram;
+    if (self->kept_count > 0)
+        qsort(self->kept, self->kept_count, sizeof *self->kept, compare_tiles);
     if (!self->has_shifts) agree_on_shifts(self);
     uint64_t tiles = self->kept_count;
     if (!self->own) sf_team_max(gram->context->team, &tiles, 1);
