@@ -72,17 +72,41 @@ sf_wide sf_wide_subtract(sf_wide a, sf_wide b)
     return add_signed(&a, &b, -1);
 }
 
+/* `parts` is [a->count + b->count]. */
+static void add_digit_products(const sf_wide *a, const sf_wide *b, int64_t *parts)
+{
+    for (int i = 0; i < a->count; i++) {
+        int64_t low = 0;
+        for (int j = 0; j < b->count; j++) {
+            const int64_t product = (int64_t)a->digit[i] * b->digit[j];
+            parts[i + j] += (product >> SF_DIGIT_BITS) + low;
+            low = (int64_t)((uint64_t)product & DIGIT_MASK);
+        }
+        parts[i + b->count] += low;
+    }
+}
+
 sf_wide sf_wide_multiply(sf_wide a, sf_wide b)
 {
     int64_t parts[MAX_PARTS] = {0};
-    for (int i = 0; i < a.count; i++) {
-        for (int j = 0; j < b.count; j++) {
-            const int64_t product = (int64_t)a.digit[i] * b.digit[j];
-            parts[i + j] += product >> SF_DIGIT_BITS;
-            parts[i + j + 1] += (int64_t)((uint64_t)product & DIGIT_MASK);
-        }
-    }
+    add_digit_products(&a, &b, parts);
     return sf_wide_of_parts(parts, a.count + b.count, a.top + b.top + 1);
+}
+
+void sf_wide_add_product(sf_wide *sum, const sf_wide *a, const sf_wide *b)
+{
+    if (a->count == 0 || b->count == 0) return;
+    const int own_top = a->top + b->top + 1, top = sum->top > own_top ? sum->top : own_top;
+    const int own_end = top - own_top + a->count + b->count, sum_end = top - sum->top + sum->count;
+    const int count = own_end > sum_end ? own_end : sum_end;
+    if (count > SF_WIDE_DIGITS) {
+        *sum = sf_wide_add(*sum, sf_wide_multiply(*a, *b));
+        return;
+    }
+    int64_t parts[SF_WIDE_DIGITS] = {0};
+    for (int i = 0; i < sum->count; i++) parts[top - sum->top + i] = sum->digit[i];
+    add_digit_products(a, b, parts + top - own_top);
+    *sum = sf_wide_of_parts(parts, count, top);
 }
 
 /* a / 2^(32·top), rounded. Digits past `count` are zero. */

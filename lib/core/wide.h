@@ -53,6 +53,9 @@ sf_wide sf_wide_add(sf_wide a, sf_wide b);
 sf_wide sf_wide_subtract(sf_wide a, sf_wide b);
 sf_wide sf_wide_multiply(sf_wide a, sf_wide b);
 
+/* sum += a·b, in little more than the time of either step. */
+void sf_wide_add_product(sf_wide *sum, const sf_wide *a, const sf_wide *b);
+
 /* These round to a double once, at the end, so no step overflows. Dividing by zero gives NaN. */
 double sf_wide_value(sf_wide a);
 double sf_wide_ratio(sf_wide a, sf_wide b);

@@ -2,9 +2,10 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "core/bits.h"
+#include "core/memory.h"
 #include "model/target.h"
 
 sf_status sf_refuse_incomplete(const sf_table *table, const sf_tile *tile, size_t column, size_t r,
@@ -14,22 +15,25 @@ sf_status sf_refuse_incomplete(const sf_table *table, const sf_tile *tile, size_
     return sf_table_blame(table, column, sf_tile_row(tile, r), error);
 }
 
-/* Looks at a row that has a missing or a huge value, and returns whether it can be used. */
+/* Looks at a row that has a missing or a huge value in some of the `doubtful` columns, and returns
+ * whether it can be used. Which of them lacks a value cannot be foreseen, so that takes no branch.
+ */
 static bool inspect_row(const sf_table *table, const sf_row_demands *demands, const sf_tile *tile,
-                        size_t r, sf_error *error)
+                        const size_t *doubtful, size_t count, size_t r, sf_error *error)
 {
-    bool complete = true;
-    for (size_t i = 0; i < demands->count && !error->status; i++) {
-        const size_t column = demands->columns[i];
+    const bool refuses = demands->incomplete == SF_INCOMPLETE_ERROR;
+    int64_t *lacking = demands->lacking, missing = 0;
+    for (size_t k = 0; k < count; k++) {
+        const size_t column = demands->columns[doubtful[k]];
         const double value = sf_tile_column(tile, column)[r];
-        if (fabs(value) > SF_LARGEST_VALUE) sf_rows_refuse_size(table, tile, column, r, error);
-        if (!isnan(value)) continue;
-        complete = false;
-        if (demands->lacking) demands->lacking[i]++;
-        if (demands->incomplete == SF_INCOMPLETE_ERROR)
-            sf_refuse_incomplete(table, tile, column, r, error);
+        const int64_t lacks = isnan(value) != 0;
+        missing += lacks;
+        if (lacking) lacking[doubtful[k]] += lacks;
+        if (fabs(value) > SF_LARGEST_VALUE)
+            return !sf_rows_refuse_size(table, tile, column, r, error);
+        if (refuses && lacks) return !sf_refuse_incomplete(table, tile, column, r, error);
     }
-    return complete || demands->incomplete == SF_INCOMPLETE_MEAN;
+    return missing == 0 || demands->incomplete == SF_INCOMPLETE_MEAN;
 }
 
 /* Returns how many rows have a weight. Mostly each weighs 0 or 1, and is its own root. */
@@ -40,14 +44,9 @@ static int64_t take_roots(const sf_kernels *kernels, const sf_tile *tile, const 
     for (size_t r = 0; r < rows; r++) roots[r] = weights ? weights[r] : 1;
     for (size_t r = rows; r < tile->padded; r++) roots[r] = 0;
     const sf_size_range sizes = kernels->size_range(roots, rows);
-    if (sizes.least == 1 && sizes.greatest == 1)
-        return (int64_t)kernels->sum_sizes(roots, tile->padded);
-    uint64_t counted = 0;
-    for (size_t r = 0; r < rows; r++) {
-        counted += -sf_bits_of(fabs(roots[r])) >> 63;
+    for (size_t r = 0; (sizes.least != 1 || sizes.greatest != 1) && r < rows; r++)
         roots[r] = copysign(sqrt(fabs(roots[r])), roots[r]);
-    }
-    return (int64_t)counted;
+    return sf_count_nonzero(roots, rows);
 }
 
 sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *demands,
@@ -56,23 +55,27 @@ sf_row_counts sf_choose_rows(const sf_context *context, const sf_row_demands *de
 {
     sf_row_counts counts = {.used = take_roots(context->kernels, tile, weights, roots)};
     double largest[SF_MAX_TILE_ROWS];
-    bool is_doubtful = false;
+    size_t *doubtful = NULL, doubts = 0;
     for (size_t i = 0; i < demands->count; i++) {
         const double *values = sf_tile_column(tile, demands->columns[i]);
         if (context->kernels->sum_sizes(values, tile->padded) <= SF_LARGEST_VALUE) continue;
-        if (!is_doubtful) memset(largest, 0, tile->padded * sizeof *largest);
-        is_doubtful = true;
+        if (!doubtful) {
+            memset(largest, 0, tile->padded * sizeof *largest);
+            doubtful = sf_alloc(demands->count, sizeof *doubtful);
+        }
+        doubtful[doubts++] = i;
         context->kernels->track_largest(values, tile->padded, largest);
     }
 
-    for (size_t r = 0; is_doubtful && r < tile->rows && !error->status; r++) {
+    for (size_t r = 0; doubtful && r < tile->rows && !error->status; r++) {
         if (roots[r] == 0 || largest[r] <= SF_LARGEST_VALUE ||
-            inspect_row(context->table, demands, tile, r, error))
+            inspect_row(context->table, demands, tile, doubtful, doubts, r, error))
             continue;
         roots[r] = 0;
         counts.used--;
         counts.dropped++;
     }
+    free(doubtful);
     return counts;
 }
 

@@ -33,6 +33,13 @@ static bool is_any_beyond(const double *values, size_t count, double limit)
     return faults >> 63;
 }
 
+int64_t sf_count_nonzero(const double *weights, size_t count)
+{
+    uint64_t nonzero = 0;
+    for (size_t r = 0; r < count; r++) nonzero += -sf_bits_of(fabs(weights[r])) >> 63;
+    return (int64_t)nonzero;
+}
+
 /* False unless every one passes is_weight. */
 static bool are_weights(const double *weights, size_t count, bool is_signed)
 {

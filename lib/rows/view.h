@@ -27,6 +27,8 @@ typedef struct {
     const sf_holdout *holdout;
 } sf_rows;
 
+int64_t sf_count_nonzero(const double *weights, size_t count);
+
 /* The tile's own weights, for a stage that is no model; null if one is refused. */
 const double *sf_rows_weights(const sf_table *table, const sf_tile *tile, sf_error *error);
 

@@ -67,13 +67,13 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
     const sf_schema *schema = &self->context->table->schema;
 
     int64_t *counts = self->summary.lanes[rows->thread].counts;
-    int64_t training = 0, validation = 0, without_target = 0;
-    for (size_t r = 0; r < rows->tile->rows; r++) {
-        training += rows->training[r] != 0;
-        validation += rows->validation[r] != 0;
+    const size_t count = rows->tile->rows;
+    const int64_t training = sf_count_nonzero(rows->training, count),
+                  validation = sf_count_nonzero(rows->validation, count);
+    int64_t without_target = 0;
+    for (size_t r = 0; training + validation < (int64_t)count && r < count; r++)
         without_target += rows->training[r] + rows->validation[r] == 0 &&
                           sf_rows_lack_target(schema, rows->tile, r);
-    }
     counts[TRAINING] += training;
     counts[VALIDATION] += validation;
     counts[WITHOUT_TARGET] += without_target;

@@ -93,8 +93,7 @@ static sf_next next(const void *task)
 static void move_origin(sf_wide sums[POWERS + 1], sf_wide step)
 {
     for (size_t first = 1; first <= POWERS; first++)
-        for (size_t k = POWERS; k >= first; k--)
-            sums[k] = sf_wide_add(sums[k], sf_wide_multiply(step, sums[k - 1]));
+        for (size_t k = POWERS; k >= first; k--) sf_wide_add_product(&sums[k], &step, &sums[k - 1]);
 }
 
 /* Adds a block of (x − origin) / 2^exponent. */
