@@ -3,7 +3,9 @@
  *   floor kernels        prints the kernel sets that this CPU runs, the best first
  *   floor read FILE...   prints the seconds that it takes to read them
  *   floor fma            prints floating-point operations a second
- *   floor histogram      prints updates a second, with rows and bins in the cache */
+ *   floor histogram      prints updates a second, with rows and bins in the cache
+ *
+ * The last two are for the best kernel set, or for that in SHARDFIT_KERNELS. */
 #include <fcntl.h>
 #include <math.h>
 #include <omp.h>
@@ -147,7 +149,7 @@ int main(int count, char **arguments)
 {
     const char *command = count > 1 ? arguments[1] : "";
     sf_kernels best;
-    if (sf_kernels_select(NULL, &best, &(sf_error){0})) return 1;
+    if (sf_kernels_select(getenv("SHARDFIT_KERNELS"), &best, &(sf_error){0})) return 1;
 
     if (strcmp(command, "read") == 0) return time_reading(arguments + 2);
     if (strcmp(command, "kernels") == 0) {
