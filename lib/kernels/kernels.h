@@ -49,12 +49,14 @@ typedef struct {
     double high, low;
 } sf_double_double;
 
-/* Lets a value through if bit (key >> shift) % holes of `open` is set, for its sf_key_of. `holes`
- * is a power of two, and at least SF_FEWEST_HOLES. */
+/* Lets a value through if bit (key >> shift) % holes of `open` is set, for its sf_key_of, or if
+ * that is one of the `band_keys` from `band` on. `holes` is a power of two, and at least
+ * SF_FEWEST_HOLES. */
 enum { SF_FEWEST_HOLES = 1024 };
 typedef struct {
     uint64_t *open, holes;
     int shift;
+    uint64_t band, band_keys;
 } sf_sieve;
 
 /* A value's fine bin is its sign, the last 6 bits of its exponent and the first 7 of its fraction;
@@ -160,10 +162,10 @@ typedef struct {
                             const double *c, size_t padded, double *result);
 
     /* For a filter. The first sets a bit of `mask`, [padded / SF_LANES], for each row whose
-     * condition is 1, and lists those rows. The second gathers their values. Both count them, and
-     * may write to all `padded` places. */
+     * condition is 1, lists those rows, and counts them. The second gathers their values. Both may
+     * write to all `padded` places. */
     size_t (*choose)(const double *conditions, size_t padded, uint8_t *mask, uint16_t *rows);
-    size_t (*compress)(const double *values, const uint8_t *mask, size_t padded, double *chosen);
+    void (*compress)(const double *values, const uint8_t *mask, size_t padded, double *chosen);
 
     /* keys[r] = sf_random(0, first + r). */
     void (*row_keys)(uint64_t first, size_t count, uint64_t *keys);

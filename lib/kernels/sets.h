@@ -13,6 +13,7 @@ void sf_transpose_avx512(sf_row_major from, sf_column_major to);
 void sf_widen_halves_avx2(const char *halves, size_t count, char *singles);
 
 size_t sf_sift_avx2(const double *values, size_t count, sf_sieve sieve, uint32_t *rows);
+size_t sf_sift_avx512(const double *values, size_t count, sf_sieve sieve, uint32_t *rows);
 
 void sf_even_bins_avx2(const double *values, size_t count, double first, double width,
                        int32_t inner, int32_t *bins);
@@ -29,8 +30,8 @@ sf_moments sf_weighted_moments_avx512(const double *values, const double *weight
 
 size_t sf_choose_avx2(const double *conditions, size_t padded, uint8_t *mask, uint16_t *rows);
 size_t sf_choose_avx512(const double *conditions, size_t padded, uint8_t *mask, uint16_t *rows);
-size_t sf_compress_avx2(const double *values, const uint8_t *mask, size_t padded, double *chosen);
-size_t sf_compress_avx512(const double *values, const uint8_t *mask, size_t padded, double *chosen);
+void sf_compress_avx2(const double *values, const uint8_t *mask, size_t padded, double *chosen);
+void sf_compress_avx512(const double *values, const uint8_t *mask, size_t padded, double *chosen);
 
 uint64_t sf_digest_avx2(const double *values, const uint64_t *keys, size_t count);
 uint64_t sf_digest_avx512(const double *values, const uint64_t *keys, size_t count);

@@ -13,7 +13,7 @@
 /* A search takes two splitters, and the histogram's often share those of others. */
 enum { MOST_SEARCHES = SF_MOST_SPLITTERS / 2 + SF_HISTOGRAM_SEARCHES };
 
-/* So many values give a rough quantile. */
+/* An eighth of the sample gives rough quantiles, but at most so many values. */
 enum { ROUGH_VALUES = 2048 };
 
 /* The room that candidates need, as a multiple of what the sample predicts. */
@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     double low, high;
     bool is_low_tied, is_high_tied;
+    double likely[2]; /* the wanted value is between these more often than not */
 } window;
 
 static void gather(const sf_sampled_runs *sample, size_t index, sampled_column *column)
@@ -64,12 +65,12 @@ static void find_rough_quantiles(const sampled_column *column, const double *sha
 {
     uint64_t keys[ROUGH_VALUES];
     size_t places[MOST_SEARCHES];
-    for (size_t i = 0; i < ROUGH_VALUES; i++)
-        keys[i] = column->keys[i * column->count / ROUGH_VALUES];
-    for (size_t i = 0; i < count; i++) places[i] = (size_t)(shares[i] * (ROUGH_VALUES - 1));
-    sf_select_keys(keys, ROUGH_VALUES, places, count);
+    const size_t size = sf_min(column->count / 8 + 1, ROUGH_VALUES);
+    for (size_t i = 0; i < size; i++) keys[i] = column->keys[i * column->count / size];
+    for (size_t i = 0; i < count; i++) places[i] = (size_t)(shares[i] * (double)(size - 1));
+    sf_select_keys(keys, size, places, count);
     for (size_t i = 0; i < count; i++)
-        quantiles[i] = keys[(size_t)(shares[i] * (ROUGH_VALUES - 1))];
+        quantiles[i] = keys[(size_t)(shares[i] * (double)(size - 1))];
 }
 
 /* How many places the sample may be off near `quantile` because its rows come in runs. Successive
@@ -133,7 +134,7 @@ static size_t place_near(const sampled_column *column, double place)
 static void find_windows(sampled_column *column, const double *shares, const double *reaches,
                          size_t count, window *windows)
 {
-    static const double steps[] = {-2, -1, 1, 2};
+    static const double steps[] = {-2, -1, 1, 2, -0.25, 0.25};
     size_t places[MOST_SEARCHES][SF_COUNT(steps)], wanted[MOST_SEARCHES * SF_COUNT(steps)];
     const double last = (double)column->count - 1;
     for (size_t i = 0; i < count; i++)
@@ -147,9 +148,11 @@ static void find_windows(sampled_column *column, const double *shares, const dou
             at[k] = sf_value_of(column->keys[places[i][k]]);
         const bool has_low = shares[i] * last >= reaches[i],
                    has_high = shares[i] * last + reaches[i] <= last;
-        windows[i] = (window){has_low ? at[1] : -INFINITY, has_high ? at[2] : INFINITY,
+        windows[i] = (window){has_low ? at[1] : -INFINITY,
+                              has_high ? at[2] : INFINITY,
                               has_low && (at[0] == at[1] || at[1] == at[2]),
-                              has_high && (at[3] == at[2] || at[1] == at[2])};
+                              has_high && (at[3] == at[2] || at[1] == at[2]),
+                              {at[4], at[5]}};
     }
 }
 
@@ -170,11 +173,17 @@ static int compare_values(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Returns false if they would be too many. */
-static bool place_splitters(const window *windows, size_t count, sf_classes *classes)
+static void end_splitters(sf_classes *classes, size_t count)
+{
+    classes->count = count < SF_FEW_SPLITTERS ? SF_FEW_SPLITTERS : SF_MOST_SPLITTERS;
+    while (count < SF_MOST_SPLITTERS) classes->splitters[count++] = INFINITY;
+}
+
+/* For a pass that keeps the windows' values. Returns false if the splitters would be too many. */
+static bool enclose_windows(const window *windows, size_t count, sf_classes *classes)
 {
     double starts[4 * MOST_SEARCHES];
-    size_t start_count = 0, slot = 0;
+    size_t start_count = 0, slot = 0, i = 0;
     for (const window *w = windows; w < windows + count; w++) {
         starts[start_count++] = w->low;
         starts[start_count++] = nextafter(w->high, INFINITY);
@@ -183,37 +192,72 @@ static bool place_splitters(const window *windows, size_t count, sf_classes *cla
     }
     qsort(starts, start_count, sizeof *starts, compare_values);
     classes->marked = is_kept(windows, count, -INFINITY);
-    for (size_t i = 0; i < start_count; i++) {
+    for (; i < start_count; i++) {
         if (isinf(starts[i]) || (i > 0 && starts[i] == starts[i - 1])) continue;
         const uint32_t keeps = is_kept(windows, count, starts[i]);
         if (keeps && classes->marked >> slot) continue;
-        if (slot == SF_MOST_SPLITTERS - 1) return false;
+        if (slot == SF_MOST_SPLITTERS - 1) break;
         classes->splitters[slot++] = starts[i];
         classes->marked |= keeps << slot;
     }
-    classes->count = slot < SF_FEW_SPLITTERS ? SF_FEW_SPLITTERS : SF_MOST_SPLITTERS;
-    while (slot < SF_MOST_SPLITTERS) classes->splitters[slot++] = INFINITY;
-    return true;
+    end_splitters(classes, slot);
+    return i == start_count;
 }
 
-/* Returns false if the column needs too many splitters. `classes` starts as {0}. */
-static bool guide_column(sf_selector_plan plan, sampled_column *column, sf_classes *classes)
+/* Unless it is there already, or there is no room. */
+static void add_splitter(sf_classes *classes, double value)
+{
+    double *splitters = classes->splitters;
+    size_t place = 0;
+    while (splitters[place] < value) place++;
+    if (isinf(value) || splitters[place] == value || isfinite(splitters[SF_MOST_SPLITTERS - 2]))
+        return;
+    memmove(splitters + place + 1, splitters + place,
+            (SF_MOST_SPLITTERS - 1 - place) * sizeof *splitters);
+    splitters[place] = value;
+    if (isfinite(splitters[SF_FEW_SPLITTERS - 1])) classes->count = SF_MOST_SPLITTERS;
+}
+
+/* For a pass that only counts, so that the next has fewer values to keep. Nearly all the keys of a
+ * window around 0 are of tiny values, which therefore get buckets of their own. */
+static void divide_windows(const window *windows, size_t count, sf_classes *classes)
+{
+    classes->marked = 0;
+    for (const window *w = windows; w < windows + count; w++) {
+        if (w->low >= 0 || w->high <= 0) continue;
+        add_splitter(classes, w->low / 1024);
+        add_splitter(classes, w->high / 1024);
+    }
+    for (const window *w = windows + count; w-- > windows;)
+        for (size_t side = 0; side < 2; side++) add_splitter(classes, w->likely[side]);
+}
+
+/* Sets the classes of both kinds of pass, which start as {0}. Returns whether the first would keep
+ * the values of all searches. */
+static bool guide_column(sf_selector_plan plan, sampled_column *column, sf_classes *keeping,
+                         sf_classes *counting)
 {
     /* About one job in twenty then has a window that misses. */
-    const double deviations = sqrt(2 * log(8 * (double)(plan.columns * plan.searches) + 400));
+    const size_t count = sf_min(plan.searches, MOST_SEARCHES);
+    const double deviations = sqrt(2 * log(8 * (double)(plan.columns * count) + 400));
     double shares[MOST_SEARCHES], reaches[MOST_SEARCHES];
     window windows[MOST_SEARCHES];
     for (size_t i = 0; i < MOST_SEARCHES; i++)
-        windows[i] = (window){-INFINITY, INFINITY, false, false};
-    if (column->count > 1) {
-        for (size_t i = 0; i < plan.searches; i++)
-            shares[i] = plan.place_of(plan.context, &column->census, i) /
-                        (plan.weighted ? 1 : column->census.total - 1);
-        find_reaches(column, shares, plan.searches, deviations, reaches);
-        find_windows(column, shares, reaches, plan.searches, windows);
+        windows[i] = (window){-INFINITY, INFINITY, false, false, {INFINITY, INFINITY}};
+    for (size_t i = 0; column->count > 1 && i < count; i++) {
+        const size_t search = i < SF_HISTOGRAM_SEARCHES ? i : i * (plan.searches - 1) / (count - 1);
+        shares[i] = plan.place_of(plan.context, &column->census, search) /
+                    (plan.weighted ? 1 : column->census.total - 1);
     }
-    sf_histogram_guide(&column->census, windows[0].high, windows[1].low, classes);
-    return place_splitters(windows, plan.searches, classes);
+    if (column->count > 1) {
+        find_reaches(column, shares, count, deviations, reaches);
+        find_windows(column, shares, reaches, count, windows);
+    }
+    sf_histogram_guide(&column->census, windows[0].high, windows[1].low, keeping);
+    const bool is_whole = enclose_windows(windows, count, keeping) && count == plan.searches;
+    memcpy(counting, keeping, sizeof *counting);
+    divide_windows(windows, count, counting);
+    return is_whole;
 }
 
 static int64_t count_kept(const sf_kernels *kernels, const sf_sampled_runs *sample, size_t index,
@@ -232,7 +276,8 @@ static int64_t count_kept(const sf_kernels *kernels, const sf_sampled_runs *samp
     return count;
 }
 
-/* Collective. Fills this rank's of `classes`, and returns whether all candidates should fit. */
+/* Collective. Fills this rank's of `classes`, [2][columns], and returns whether the first kind can
+ * keep all its candidates. */
 static bool guide_columns(const sf_team *team, sf_selector_plan plan, const sf_sampled_runs *sample,
                           sf_classes *classes)
 {
@@ -246,8 +291,9 @@ static bool guide_columns(const sf_team *team, sf_selector_plan plan, const sf_s
             if (!column.keys)
                 column.keys = sf_alloc_dense(sample->runs * sample->run_rows, sizeof(uint64_t));
             gather(sample, i, &column);
-            if (guide_column(plan, &column, &classes[sample->first + i]))
-                kept += count_kept(plan.kernels, sample, i, &classes[sample->first + i]);
+            sf_classes *own = &classes[sample->first + i];
+            if (guide_column(plan, &column, own, own + plan.columns))
+                kept += count_kept(plan.kernels, sample, i, own);
             else
                 failures++;
         }
@@ -263,17 +309,18 @@ static bool guide_columns(const sf_team *team, sf_selector_plan plan, const sf_s
 void sf_guide_selector(const sf_context *context, const size_t *columns, sf_selector_plan plan,
                        sf_selector *selector)
 {
-    if (plan.searches > MOST_SEARCHES || !sf_selector_takes_guide(selector)) return;
+    if (!sf_selector_takes_guide(selector)) return;
+    if (plan.searches > MOST_SEARCHES && sf_selector_counts_finely(selector)) return;
+    /* The sample is gone before the candidates come, and so takes their room. */
+    const double room = (double)sf_candidates_room(1, plan.spare_bytes) / 2;
     sf_sampled_runs sample;
-    sf_classes *classes = sf_alloc(plan.columns, sizeof *classes);
-    const bool guides = sf_sample_runs(context, columns, plan.columns, plan.weighted, &sample) &&
-                        guide_columns(context->team, plan, &sample, classes);
+    if (!sf_sample_runs(context, columns, plan.columns, plan.weighted, room, &sample)) return;
+    sf_classes *classes = sf_alloc(2 * plan.columns, sizeof *classes);
+    const bool keeps = guide_columns(context->team, plan, &sample, classes);
     sf_sampled_runs_clear(&sample);
-    if (guides) {
-        /* Each column's are zeros on all ranks but one. */
-        sf_team_sum(context->team, (int64_t *)classes,
-                    plan.columns * sizeof *classes / sizeof(int64_t));
-        sf_selector_guide(selector, classes);
-    }
+    /* Each column's are zeros on all ranks but one. */
+    sf_classes *chosen = keeps ? classes : classes + plan.columns;
+    sf_team_sum(context->team, (int64_t *)chosen, plan.columns * sizeof *chosen / sizeof(int64_t));
+    sf_selector_guide(selector, chosen);
     free(classes);
 }

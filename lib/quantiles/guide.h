@@ -6,7 +6,7 @@
 #include "stage/stage.h"
 
 /* Collective. Guides the first pass of a selector that has this plan, whose first searches are the
- * histogram's. It does nothing unless that pass is then likely to be the last. `columns` are those
+ * histogram's. It does nothing if no sample is worth its cost. `columns` are those
  * of the schema. */
 void sf_guide_selector(const sf_context *context, const size_t *columns, sf_selector_plan plan,
                        sf_selector *selector);

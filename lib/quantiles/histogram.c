@@ -140,48 +140,43 @@ void sf_histogram_guide(const sf_census *census, double low, double high, sf_cla
     classes->width = 1;
 }
 
-static bool guided_edges(const sf_selector *selector, size_t column, even_edges *edges)
+/* Adds the counts of finer bins, [bins + 2], if every edge of the column's is one of theirs. */
+static bool take_bins(sf_histogram *self, size_t column, even_edges fine, size_t bins,
+                      const int64_t *counts)
 {
-    const sf_even_counts *even = sf_selector_even_counts(selector, column);
-    if (even) *edges = (even_edges){even->first, even->width};
-    return even;
-}
-
-sf_histogram *sf_histogram_guided_draft(const sf_selector *selector, size_t columns)
-{
-    sf_histogram *draft = create(guided_edges, SF_GUIDED_BINS, selector, columns, 0);
-    for (size_t c = 0; draft && c < columns; c++) {
-        const sf_even_counts *even = sf_selector_even_counts(selector, c);
-        memcpy(draft->summary.total.counts + c * slots_for(SF_GUIDED_BINS), even->counts,
-               sizeof even->counts);
+    assert(self->even_bins == EVEN_BINS);
+    const even_edges own = self->edges[column];
+    const double ratio = own.width / fine.width, start = own.first * ratio - fine.first;
+    if (!(ratio >= 1 && start >= 0 && start + EVEN_BINS * ratio <= (double)bins)) return false;
+    int64_t *to = self->summary.total.counts + column * slots_for(EVEN_BINS);
+    for (size_t bin = 0, from = 0; bin < BINS; bin++) {
+        const size_t last = bin + 1 < BINS ? (size_t)(start + (double)bin * ratio) : bins + 1;
+        for (; from <= last; from++) to[bin] += counts[from];
     }
-    return draft;
-}
-
-/* Whether every edge of `own` is one of `draft`. */
-static bool is_within(even_edges own, even_edges draft, size_t draft_bins)
-{
-    const double ratio = own.width / draft.width, start = own.first * ratio - draft.first;
-    return ratio >= 1 && start >= 0 && start + EVEN_BINS * ratio <= (double)draft_bins;
+    return true;
 }
 
 bool sf_histogram_take_draft(sf_histogram *self, const sf_histogram *draft)
 {
-    assert(self->even_bins == EVEN_BINS);
-    const size_t bins = draft->even_bins;
-    for (size_t c = 0; c < self->columns; c++)
-        if (!is_within(self->edges[c], draft->edges[c], bins)) return false;
-    for (size_t c = 0; c < self->columns; c++) {
-        const even_edges own = self->edges[c], fine = draft->edges[c];
-        const size_t ratio = (size_t)(own.width / fine.width),
-                     start = (size_t)(own.first * (double)ratio - fine.first);
-        const int64_t *from = draft->summary.total.counts + c * slots_for(bins);
-        int64_t *to = self->summary.total.counts + c * slots_for(EVEN_BINS);
-        for (size_t bin = 0; bin <= bins + 1; bin++)
-            to[bin <= start ? 0 : sf_min((bin - 1 - start) / ratio, EVEN_BINS) + 1] += from[bin];
-        to[BINS] += from[bins + 2];
+    bool agrees = true;
+    for (size_t c = 0; agrees && c < self->columns; c++)
+        agrees = take_bins(self, c, draft->edges[c], DRAFT_BINS,
+                           draft->summary.total.counts + c * slots_for(DRAFT_BINS));
+    if (!agrees) sf_summary_reset(&self->summary);
+    return agrees;
+}
+
+bool sf_histogram_take_guided(sf_histogram *self, const sf_guided *guided)
+{
+    bool agrees = true;
+    for (size_t c = 0; agrees && c < self->columns; c++) {
+        sf_even_counts even;
+        sf_guided_count_bins(guided, c, &even);
+        agrees =
+            take_bins(self, c, (even_edges){even.first, even.width}, SF_GUIDED_BINS, even.counts);
     }
-    return true;
+    if (!agrees) sf_summary_reset(&self->summary);
+    return agrees;
 }
 
 void sf_histogram_destroy(sf_histogram *self)

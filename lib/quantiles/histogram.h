@@ -28,11 +28,11 @@ sf_histogram *sf_histogram_draft(const sf_selector *selector, size_t columns, si
  * are the nearest to each other that the two places are expected, and `census` is a sample's. */
 void sf_histogram_guide(const sf_census *census, double low, double high, sf_classes *classes);
 
-/* The draft that a guided pass has just counted, or null. */
-sf_histogram *sf_histogram_guided_draft(const sf_selector *selector, size_t columns);
-
 /* Gives an empty histogram the counts of a draft that has had its pass, if their edges agree. */
 bool sf_histogram_take_draft(sf_histogram *self, const sf_histogram *draft);
+
+/* The same for the even bins of a guided pass. */
+bool sf_histogram_take_guided(sf_histogram *self, const sf_guided *guided);
 
 /* Accepts null. */
 void sf_histogram_destroy(sf_histogram *self);

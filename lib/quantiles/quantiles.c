@@ -91,6 +91,7 @@ static sf_status fold(void *task, const sf_rows *rows, sf_error *error)
     const double *weights =
         self->settings->weighted ? sf_rows_weights(context->table, tile, error) : NULL;
     if (error->status) return error->status;
+    if (weights) sf_selector_weigh(self->selector, rows->thread, weights, tile->padded);
     sf_histogram *histogram = open_histogram(self);
     const size_t start = rows->thread * self->count / context->team->threads;
     for (size_t step = 0; step < self->count; step++) {
@@ -124,13 +125,15 @@ static sf_status advance(void *task, sf_error *error)
     self->counted = self->histogram != NULL;
     if (self->counted) return SF_OK;
     try_histogram(self);
-    if (!self->draft) self->draft = sf_histogram_guided_draft(self->selector, self->count);
-    self->counted =
-        self->histogram && self->draft && sf_histogram_take_draft(self->histogram, self->draft);
+    const sf_guided *guided = sf_selector_guided_pass(self->selector);
+    if (self->histogram && guided)
+        self->counted = sf_histogram_take_guided(self->histogram, guided);
+    else if (self->histogram && self->draft)
+        self->counted = sf_histogram_take_draft(self->histogram, self->draft);
     sf_histogram_destroy(self->draft);
-    self->draft = self->histogram ? NULL
-                                  : sf_histogram_draft(self->selector, self->count,
-                                                       self->context->team->threads);
+    self->draft = self->histogram || guided ? NULL
+                                            : sf_histogram_draft(self->selector, self->count,
+                                                                 self->context->team->threads);
     return SF_OK;
 }
 

@@ -7,7 +7,7 @@
 #include "core/memory.h"
 
 /* A sample takes at most an eighth of the rows, or of the chunks that must be decoded for them. */
-enum { LEAST_GAIN = 8, MOST_VALUES = 6 << 20 };
+enum { LEAST_GAIN = 8 };
 
 /* More runs follow ordered rows more closely, but each read may wait for a disk or a server. So
  * beyond the usual number, there is one read for so many bytes of the table. */
@@ -18,6 +18,7 @@ typedef struct {
     const sf_context *context;
     const size_t *columns;
     size_t count;
+    double room;
     bool *wanted; /* [the schema's columns] */
     size_t runs, run_rows;
     size_t first_run, run_count; /* this rank's */
@@ -61,7 +62,7 @@ static bool size_sample(drawing *self)
     }
     const double owners = (double)sf_min(self->context->team->size, self->count);
     const double size = fmin(fmin(pow(8 * rows, 2.0 / 3), rows / LEAST_GAIN),
-                             owners * MOST_VALUES / (double)self->count);
+                             owners * self->room / sizeof(double) / (double)self->count);
     const double chunks = rows * row_bytes / (double)(table->window_bytes + 1);
     const double most = fmin(fmin(size / SHORTEST_RUN, chunks / LEAST_GAIN), MOST_RUNS);
     if (most < FEWEST_RUNS) return false;
@@ -192,11 +193,11 @@ static bool draw(drawing *self, bool weighted, sf_sampled_runs *sample)
 }
 
 bool sf_sample_runs(const sf_context *context, const size_t *columns, size_t count, bool weighted,
-                    sf_sampled_runs *sample)
+                    double room, sf_sampled_runs *sample)
 {
     *sample = (sf_sampled_runs){0};
     const sf_schema *schema = &context->table->schema;
-    drawing self = {context, columns, count, .wanted = sf_alloc(schema->count, sizeof(bool))};
+    drawing self = {context, columns, count, room, .wanted = sf_alloc(schema->count, sizeof(bool))};
     for (size_t i = 0; i < count; i++) self.wanted[columns[i]] = true;
     if (weighted) self.wanted[schema->weight] = true;
     const bool is_drawn = count > 0 && size_sample(&self) && draw(&self, weighted, sample);

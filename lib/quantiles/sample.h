@@ -15,11 +15,12 @@ typedef struct {
     double *memory;
 } sf_sampled_runs;
 
-/* Collective. With `weighted`, a row is drawn in proportion to its weight. Returns false if a
- * sample would cost too much of a pass, or cannot be read, which the pass will then report. Clear
- * it whatever the outcome. */
+/* Collective. It takes up to `room` bytes on a rank, alike on all, and twice that while ranks
+ * exchange it. With `weighted`, a row is drawn in proportion to its weight. Returns false if a
+ * sample would cost too much of a pass, or cannot be read, which the pass will then report. It then
+ * holds nothing. */
 bool sf_sample_runs(const sf_context *context, const size_t *columns, size_t count, bool weighted,
-                    sf_sampled_runs *sample);
+                    double room, sf_sampled_runs *sample);
 
 void sf_sampled_runs_clear(sf_sampled_runs *sample);
 

@@ -109,7 +109,7 @@ static void chosen_rows_are_listed_and_gathered_in_order(void **state)
         uint8_t mask[PADDED / SF_LANES];
         uint16_t rows[PADDED];
         assert_int_equal(sets[s].choose(conditions, PADDED, mask, rows), PADDED / 2);
-        assert_int_equal(sets[s].compress(values, mask, PADDED, chosen), PADDED / 2);
+        sets[s].compress(values, mask, PADDED, chosen);
         for (size_t r = 0, place = 0; r < PADDED; r++) {
             if (conditions[r] != 1) continue;
             assert_int_equal(rows[place], r);
@@ -217,6 +217,30 @@ static void classes_are_exact_at_edges_and_splitters(void **state)
         if (trial % 4 == 0) values[6] = INFINITY, values[7] = -INFINITY;
         for (size_t s = 0; s < set_count; s++) check_classes(&sets[s], &classes, values);
     }
+}
+
+static void a_sieve_passes_its_open_holes_and_its_band(void **state)
+{
+    (void)state;
+    double *values = random_values(3, ROWS, 7);
+    uint64_t open[2 * SF_FEWEST_HOLES / 64];
+    for (size_t i = 0; i < SF_COUNT(open); i++) open[i] = sf_random(1, i) & sf_random(2, i);
+    for (size_t trial = 0; trial < 8 * set_count; trial++) {
+        const uint64_t low = sf_key_of(fmin(values[2], values[3])),
+                       high = sf_key_of(fmax(values[2], values[3]));
+        const sf_sieve sieve = {open, SF_FEWEST_HOLES << trial % 2, 44, low,
+                                trial / 2 % 2 ? high - low : 0};
+        const size_t count = ROWS - trial / 4 % 2 * 13;
+        uint32_t rows[ROWS];
+        size_t kept = sets[trial / 8].sift(values, count, sieve, rows);
+        for (size_t r = count; r-- > 0;) {
+            const uint64_t key = sf_key_of(values[r]), hole = (key >> 44) % sieve.holes;
+            if (open[hole / 64] >> hole % 64 & 1 || (key >= low && key < low + sieve.band_keys))
+                assert_int_equal(rows[--kept], r);
+        }
+        assert_int_equal(kept, 0);
+    }
+    free(values);
 }
 
 static void fine_bins_tell_apart_the_sign_and_the_leading_bits(void **state)
@@ -372,6 +396,7 @@ int main(void)
         cmocka_unit_test(a_single_missing_value_is_noticed_anywhere),
         cmocka_unit_test(even_bins_are_exact_at_their_edges),
         cmocka_unit_test(classes_are_exact_at_edges_and_splitters),
+        cmocka_unit_test(a_sieve_passes_its_open_holes_and_its_band),
         cmocka_unit_test(fine_bins_tell_apart_the_sign_and_the_leading_bits),
         cmocka_unit_test(moments_skip_missing_values),
         cmocka_unit_test(weighted_moments_have_the_same_bits_on_every_set),

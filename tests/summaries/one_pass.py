@@ -99,6 +99,14 @@ class GuidedQuantiles(JobTest):
         self.assertEqual(passes(results), 1)
         self.assert_exact(results, {f"X_{c}": x[x[:, 0] > 1, c] for c in range(2)})
 
+    def test_many_columns_and_probabilities_are_guided_without_keeping_values(self):
+        x = self.random.normal(size=(9000, 130)).round(3) ** np.arange(1, 4).repeat(44)[:130]
+        write_table("part.h5", {"X": x})
+        shares = ",".join(map(str, np.arange(21) / 20))
+        results = run(JOB + f"quantiles.method=lower quantiles.probabilities={shares}", ranks=2)
+        self.assertEqual(passes(results), 2)
+        self.assert_exact(results, {f"X_{c}": x[:, c] for c in range(130)})
+
     def test_a_stop_within_the_pass_changes_no_bit(self):
         write_table("part.h5", usual_columns(self.random))
         expected = run(JOB)

@@ -64,6 +64,7 @@ static sf_selector_plan plan_of(size_t searches, sf_place_of *place_of, const vo
 static void fold_half(sf_selector *selector, sf_selector_plan plan, size_t half)
 {
     const size_t first = half * COUNT / 2;
+    if (plan.weighted) sf_selector_weigh(selector, half, weights + first, COUNT / 2);
     for (size_t c = 0; c < plan.columns; c++)
         sf_selector_fold(selector, half, c, values[c % KINDS] + first,
                          plan.weighted ? weights + first : NULL, COUNT / 2);
@@ -211,8 +212,9 @@ static void any_guide_finds_every_place(void **state)
     for (int keeps = 0; keeps < 2; keeps++) {
         sf_selector *selector = create_guided(plan, keeps);
         for (size_t pass = 0; pass < 17 && !sf_selector_is_done(selector); pass++) {
-            for (size_t c = 0; c < KINDS; c++)
-                sf_selector_fold(selector, c % 2, c, values[c], NULL, COUNT);
+            for (size_t i = 0; i < (size_t)3 * KINDS; i++)
+                sf_selector_fold(selector, i % 2, i / 3, values[i / 3] + i % 3 * COUNT / 3, NULL,
+                                 COUNT / 3);
             sf_selector_merge(selector, &alone);
             assert_int_equal(sf_selector_narrow(selector, &alone, &(sf_error){0}), SF_OK);
         }

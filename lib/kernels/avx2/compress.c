@@ -30,14 +30,12 @@ size_t sf_choose_avx2(const double *conditions, size_t padded, uint8_t *mask, ui
     return count;
 }
 
-size_t sf_compress_avx2(const double *values, const uint8_t *mask, size_t padded, double *chosen)
+void sf_compress_avx2(const double *values, const uint8_t *mask, size_t padded, double *chosen)
 {
-    size_t count = 0;
     for (size_t first = 0; first < padded; first += SF_LANES) {
         const unsigned both = mask[first / SF_LANES];
         for (size_t half = 0; half < SF_LANES; half += GROUP)
-            count += append_four(_mm256_loadu_si256((const void *)(values + first + half)),
-                                 both >> half & 15, chosen + count);
+            chosen += append_four(_mm256_loadu_si256((const void *)(values + first + half)),
+                                  both >> half & 15, chosen);
     }
-    return count;
 }

@@ -20,14 +20,11 @@ size_t sf_choose_avx512(const double *conditions, size_t padded, uint8_t *mask, 
     return count;
 }
 
-size_t sf_compress_avx512(const double *values, const uint8_t *mask, size_t padded, double *chosen)
+void sf_compress_avx512(const double *values, const uint8_t *mask, size_t padded, double *chosen)
 {
-    size_t count = 0;
     for (size_t first = 0; first < padded; first += SF_LANES) {
         const __mmask8 bits = mask[first / SF_LANES];
-        _mm512_storeu_pd(chosen + count,
-                         _mm512_maskz_compress_pd(bits, _mm512_loadu_pd(values + first)));
-        count += (size_t)__builtin_popcount(bits);
+        _mm512_storeu_pd(chosen, _mm512_maskz_compress_pd(bits, _mm512_loadu_pd(values + first)));
+        chosen += __builtin_popcount(bits);
     }
-    return count;
 }

@@ -6,7 +6,7 @@ sf_kernels sf_kernels_avx512(void)
     sf_kernels set = generic_set();
     set.transpose = sf_transpose_avx512;
     set.widen_halves = sf_widen_halves_avx2;
-    set.sift = sf_sift_avx2;
+    set.sift = sf_sift_avx512;
     set.find_classes = sf_find_classes_avx512;
     set.moments = sf_moments_avx512;
     set.weighted_moments = sf_weighted_moments_avx512;

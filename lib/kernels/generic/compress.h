@@ -24,18 +24,16 @@ static inline size_t generic_choose(const double *conditions, size_t padded, uin
     return count;
 }
 
-static inline size_t generic_compress(const double *values, const uint8_t *mask, size_t padded,
-                                      double *restrict chosen)
+static inline void generic_compress(const double *values, const uint8_t *mask, size_t padded,
+                                    double *restrict chosen)
 {
-    size_t count = 0;
     for (size_t first = 0; first < padded; first += SF_LANES) {
         const unsigned bits = mask[first / SF_LANES];
         for (size_t lane = 0; lane < SF_LANES; lane++) {
-            chosen[count] = values[first + lane];
-            count += bits >> lane & 1;
+            *chosen = values[first + lane];
+            chosen += bits >> lane & 1;
         }
     }
-    return count;
 }
 
 #endif

@@ -43,16 +43,22 @@ static inline void generic_count_fine_bins(const double *values, size_t count, u
     }
 }
 
+static inline size_t sift_from(const double *values, size_t first, size_t count, sf_sieve sieve,
+                               uint32_t *rows)
+{
+    size_t kept = 0;
+    for (size_t r = first; r < count; r++) {
+        const uint64_t key = sf_key_of(values[r]), hole = key >> sieve.shift & (sieve.holes - 1);
+        rows[kept] = (uint32_t)r;
+        kept += (sieve.open[hole / 64] >> hole % 64 & 1) | (key - sieve.band < sieve.band_keys);
+    }
+    return kept;
+}
+
 static inline size_t generic_sift(const double *values, size_t count, sf_sieve sieve,
                                   uint32_t *rows)
 {
-    size_t kept = 0;
-    for (size_t r = 0; r < count; r++) {
-        const uint64_t hole = sf_key_of(values[r]) >> sieve.shift & (sieve.holes - 1);
-        rows[kept] = (uint32_t)r;
-        kept += sieve.open[hole / 64] >> hole % 64 & 1;
-    }
-    return kept;
+    return sift_from(values, 0, count, sieve, rows);
 }
 
 static inline void generic_even_bins(const double *values, size_t count, double first, double width,

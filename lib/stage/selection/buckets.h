@@ -9,7 +9,8 @@
 
 typedef struct sf_buckets sf_buckets;
 
-/* In the first, a column's ranges are all from −∞ to +∞. The last is not for checkpoints. */
+/* In the first, a column's ranges are all from −∞ to +∞. The last is not for checkpoints, and
+ * in it only one thread folds each column. */
 typedef enum { SF_WHOLE_COLUMNS, SF_WINDOWS, SF_CANDIDATES } sf_bucket_use;
 
 /* `ranges` is [columns][per_column]; those of size 0 are left out. Two of a column are the same or

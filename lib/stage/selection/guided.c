@@ -1,24 +1,34 @@
 #include "stage/selection/guided.h"
 
 #include <assert.h>
+#include <endian.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "stage/selection/sharing.h"
 
 /* −∞ has a bucket before those of the kernel, whose last two are for +∞ and NaN. */
 enum { BUCKETS = 1 + SF_GUIDED_BINS + 3 + SF_MOST_SPLITTERS };
 
-enum { MOST_COLUMNS = 512, MOST_DIGITS = 3, RUN = 2048 };
+/* The first is over all columns, so that these counts take no more memory than other buckets. */
+enum { MOST_DIGITS_IN_ALL = 4096, MOST_DIGITS = 3, RUN = 2048 };
 
 /* A checkpoint has the first edge, the width and the splitters of each column. */
 enum { SAVED_WORDS = 2 + SF_MOST_SPLITTERS };
 
+/* Only the finite buckets that have rows, between those of the infinities. */
 typedef struct {
-    int64_t through[BUCKETS * MOST_DIGITS];
-    uint64_t extremes[BUCKETS][2];
-    sf_even_counts even;
+    size_t count;
+    int64_t *through;        /* [count][digits] */
+    uint64_t (*extremes)[2]; /* [count] */
 } closed_column;
+
+/* A thread's present weights, as what each row adds to its bucket. */
+typedef struct {
+    int64_t words[RUN * (1 + MOST_DIGITS)];
+    bool has_zeros;
+} cut_weights;
 
 struct sf_guided {
     sf_classes *classes; /* [columns] */
@@ -28,8 +38,9 @@ struct sf_guided {
     /* A bucket counts its rows, and with weights goes on with their digits. The maxima are the
      * extremes of each column's finite values. */
     size_t words;
-    sf_summary summary;
-    closed_column **closed; /* [columns] */
+    sf_shared_summary shared;
+    cut_weights *weights;  /* [threads], or null */
+    closed_column *closed; /* [columns] */
 };
 
 bool sf_guided_takes_bins(const sf_classes *classes)
@@ -42,7 +53,7 @@ bool sf_guided_takes_bins(const sf_classes *classes)
 
 bool sf_guided_suits(size_t columns, sf_digits digits)
 {
-    return digits.count <= MOST_DIGITS && columns * (size_t)digits.count <= MOST_COLUMNS;
+    return digits.count <= MOST_DIGITS && columns * (size_t)digits.count <= MOST_DIGITS_IN_ALL;
 }
 
 sf_guided *sf_guided_create(const sf_classes *classes, size_t columns, bool weighted,
@@ -55,16 +66,21 @@ sf_guided *sf_guided_create(const sf_classes *classes, size_t columns, bool weig
                             .columns = columns,
                             .digits = digits,
                             .words = words,
-                            .summary = sf_summary_create(shape, threads),
-                            .closed = sf_alloc(columns, sizeof(closed_column *))};
+                            .shared = sf_shared_summary_create(shape, columns, threads),
+                            .weights = weighted ? sf_alloc(threads, sizeof(cut_weights)) : NULL,
+                            .closed = sf_alloc(columns, sizeof(closed_column))};
     return sf_copy(&self, 1, sizeof self);
 }
 
 void sf_guided_destroy(sf_guided *self)
 {
     if (!self) return;
-    for (size_t c = 0; c < self->columns; c++) free(self->closed[c]);
-    sf_summary_free(&self->summary);
+    for (size_t c = 0; c < self->columns; c++) {
+        free(self->closed[c].through);
+        free(self->closed[c].extremes);
+    }
+    sf_shared_summary_free(&self->shared);
+    free(self->weights);
     free(self->closed);
     free(self->classes);
     free(self);
@@ -83,71 +99,105 @@ static sf_min_max part_infinities(const double *values, size_t count, int32_t *b
     return finite;
 }
 
-static void weigh_buckets(const sf_guided *self, const int32_t *buckets, const double *weights,
+void sf_guided_weigh(sf_guided *self, size_t thread, const double *weights, size_t padded)
+{
+    assert(padded <= RUN);
+    cut_weights *own = &self->weights[thread];
+    memset(own->words, 0, padded * self->words * sizeof *own->words);
+    own->has_zeros = false;
+    for (size_t r = 0; r < padded; r++) {
+        own->has_zeros |= !(weights[r] > 0);
+        if (!(weights[r] > 0)) continue;
+        own->words[r * self->words] = 1;
+        sf_digits_add(self->digits, &own->words[r * self->words + 1], weights[r]);
+    }
+}
+
+static inline void add_words(const int32_t *buckets, size_t count, const int64_t *restrict words,
+                             ptrdiff_t width, int64_t *restrict counts)
+{
+    for (size_t r = 0; r < count; r++, words += width)
+        for (ptrdiff_t k = 0; k < width; k++) counts[buckets[r] * width + k] += words[k];
+}
+
+static void count_buckets(const sf_guided *self, size_t thread, const int32_t *buckets,
                           size_t count, int64_t *counts)
 {
-    const sf_digits digits = self->digits;
-    const ptrdiff_t words = (ptrdiff_t)self->words;
-    for (size_t r = 0; r < count; r++) {
-        if (!(weights[r] > 0)) continue;
-        int64_t *bucket = counts + buckets[r] * words;
-        bucket[0]++;
-        sf_digits_add(digits, bucket + 1, weights[r]);
-    }
-}
-
-static void keep_marked(const sf_kernels *kernels, size_t thread, size_t column,
-                        const double *values, const double *weights, const uint8_t *mask,
-                        size_t padded, sf_candidates *kept)
-{
-    double own_values[RUN], own_weights[RUN];
-    const size_t count = kernels->compress(values, mask, padded, own_values);
-    if (weights) kernels->compress(weights, mask, padded, own_weights);
-    sf_candidates_add(kept, thread, column, own_values, weights ? own_weights : NULL, count);
-}
-
-static void fold_run(sf_guided *self, const sf_kernels *kernels, size_t thread, size_t column,
-                     const double *values, const double *weights, size_t padded,
-                     sf_candidates *kept)
-{
-    double weighed[RUN];
-    for (size_t r = 0; weights && r < padded; r++) weighed[r] = weights[r] > 0 ? values[r] : NAN;
-    if (weights) values = weighed;
-
-    int32_t buckets[RUN];
-    uint8_t mask[RUN / SF_LANES];
-    const sf_classes *classes = &self->classes[column];
-    sf_min_max finite = kernels->find_classes(values, padded, classes, buckets, mask);
-    if (finite.min == -INFINITY || finite.max == INFINITY)
-        finite = part_infinities(values, padded, buckets);
-    const sf_tally *lane = &self->summary.lanes[thread];
-    if (finite.min <= finite.max) {
-        sf_extremes_note(&lane->maxima[2 * column], sf_key_of(finite.min));
-        sf_extremes_note(&lane->maxima[2 * column], sf_key_of(finite.max));
-    }
-
-    int64_t *counts = lane->counts + (column * BUCKETS + 1) * self->words;
-    if (weights)
-        weigh_buckets(self, buckets, weights, padded, counts);
-    else
+    if (!self->weights) {
 #pragma GCC unroll 8
-        for (size_t r = 0; r < padded; r++) counts[buckets[r]]++;
-    if (kept && classes->marked)
-        keep_marked(kernels, thread, column, values, weights, mask, padded, kept);
+        for (size_t r = 0; r < count; r++) counts[buckets[r]]++;
+        return;
+    }
+    const int64_t *words = self->weights[thread].words;
+    switch (self->words) { /* with a constant width, the words are added together */
+    case 2: add_words(buckets, count, words, 2, counts); break;
+    case 3: add_words(buckets, count, words, 3, counts); break;
+    default: add_words(buckets, count, words, 1 + MOST_DIGITS, counts); break;
+    }
+}
+
+/* Returns how many are marked. A word mostly has few, so four are taken without a branch. */
+static size_t gather_marked(const double *values, const uint8_t *mask, size_t padded,
+                            double *restrict marked)
+{
+    size_t count = 0;
+    for (size_t first = 0; first < padded; first += 64) {
+        uint64_t bits;
+        memcpy(&bits, mask + first / SF_LANES, sizeof bits);
+        bits = le64toh(bits);
+        const uint64_t last = UINT64_C(1) << (sf_min(padded - first, 64) - 1);
+        do {
+            for (int step = 0; step < 4; step++, bits &= bits - 1) {
+                marked[count] = values[first + (size_t)__builtin_ctzll(bits | last)];
+                count += bits != 0;
+            }
+        } while (bits);
+    }
+    return count;
+}
+
+static void keep_marked(size_t thread, size_t column, const double *values, const double *weights,
+                        const uint8_t *mask, size_t padded, sf_candidates *kept)
+{
+    double own_values[RUN + 1], own_weights[RUN + 1];
+    const size_t count = gather_marked(values, mask, padded, own_values);
+    if (weights) gather_marked(weights, mask, padded, own_weights);
+    sf_candidates_add(kept, thread, column, own_values, weights ? own_weights : NULL, count);
 }
 
 void sf_guided_fold(sf_guided *self, const sf_kernels *kernels, size_t thread, size_t column,
                     const double *values, const double *weights, size_t padded, sf_candidates *kept)
 {
-    assert(padded % SF_LANES == 0);
-    for (size_t first = 0; first < padded; first += RUN)
-        fold_run(self, kernels, thread, column, values + first, weights ? weights + first : NULL,
-                 sf_min(RUN, padded - first), kept);
+    assert(padded % SF_LANES == 0 && padded <= RUN);
+    double weighed[RUN];
+    if (weights && self->weights[thread].has_zeros) {
+        for (size_t r = 0; r < padded; r++) {
+            const double value = values[r];
+            weighed[r] = weights[r] > 0 ? value : NAN;
+        }
+        values = weighed;
+    }
+    int32_t buckets[RUN];
+    uint8_t mask[RUN / SF_LANES] = {0};
+    const sf_classes *classes = &self->classes[column];
+    sf_min_max finite = kernels->find_classes(values, padded, classes, buckets, mask);
+    if (finite.min == -INFINITY || finite.max == INFINITY)
+        finite = part_infinities(values, padded, buckets);
+
+    const sf_tally *lane = sf_shared_summary_enter(&self->shared, thread, column);
+    if (finite.min <= finite.max) {
+        sf_extremes_note(&lane->maxima[2 * column], sf_key_of(finite.min));
+        sf_extremes_note(&lane->maxima[2 * column], sf_key_of(finite.max));
+    }
+    count_buckets(self, thread, buckets, padded,
+                  lane->counts + (column * BUCKETS + 1) * self->words);
+    sf_shared_summary_leave(&self->shared, thread, column);
+    if (kept && classes->marked) keep_marked(thread, column, values, weights, mask, padded, kept);
 }
 
 sf_summary *sf_guided_summary(sf_guided *self)
 {
-    return &self->summary;
+    return &self->shared.summary;
 }
 
 void sf_guided_save(const sf_guided *self, sf_record *state)
@@ -161,7 +211,7 @@ void sf_guided_save(const sf_guided *self, sf_record *state)
         for (size_t i = 0; i < SF_MOST_SPLITTERS; i++)
             *words++ = i < own->count ? own->splitters[i] : INFINITY;
     }
-    sf_summary_save(&self->summary, state, "buckets");
+    sf_summary_save(&self->shared.summary, state, "buckets");
 }
 
 /* Returns whether they are sound. */
@@ -192,7 +242,7 @@ sf_guided *sf_guided_restore(const sf_record *state, size_t columns, bool weight
     sf_guided *self = sound ? sf_guided_create(classes, columns, weighted, digits, threads) : NULL;
     free(classes);
     if (sound)
-        sf_summary_restore(&self->summary, state, "buckets", error);
+        sf_summary_restore(&self->shared.summary, state, "buckets", error);
     else
         sf_record_reject("classes", error);
     if (!error->status) return self;
@@ -200,64 +250,74 @@ sf_guided *sf_guided_restore(const sf_record *state, size_t columns, bool weight
     return NULL;
 }
 
-/* From −∞ to +∞. */
-static size_t bucket_count(const sf_classes *classes)
+/* A walk over a column's buckets, from −∞ to +∞. Each next finite one starts at an edge or at a
+ * splitter, whichever comes first. */
+typedef struct {
+    const sf_classes *classes;
+    size_t bin, slot;
+    uint64_t low, end; /* its keys are from the first up to the second */
+    const int64_t *words;
+} bucket_walk;
+
+static bucket_walk start_walk(const sf_guided *self, size_t column)
 {
-    return 1 + (size_t)sf_missing_class(classes);
+    const uint64_t key = sf_key_of(-INFINITY);
+    return (bucket_walk){.classes = &self->classes[column],
+                         .low = key,
+                         .end = key + 1,
+                         .words =
+                             self->shared.summary.total.counts + column * BUCKETS * self->words};
 }
 
-/* Notes the bounds of each finite bucket that has rows, and adds those to its even bin. Each next
- * bucket starts at an edge or at a splitter, whichever comes first. */
-static void bound_buckets(const sf_guided *self, size_t column, closed_column *closed)
+static uint64_t next_edge(const bucket_walk *walk)
 {
-    const sf_classes *classes = &self->classes[column];
-    const int64_t *counts = self->summary.total.counts + column * BUCKETS * self->words;
-    const uint64_t *finite = &self->summary.total.maxima[2 * column];
-    uint64_t low = 0;
-    for (size_t bin = 0, slot = 0; slot < classes->count;) {
-        const double edge =
-            bin <= SF_GUIDED_BINS ? (classes->first + (double)bin) * classes->width : NAN;
-        const bool ends_at_edge = edge <= classes->splitters[slot];
-        const uint64_t end = sf_key_of(ends_at_edge ? edge : classes->splitters[slot]);
-        const size_t bucket = 1 + bin + slot;
-        if (counts[bucket * self->words] > 0) {
-            sf_extremes_note(closed->extremes[bucket], sf_max(low, sf_extremes_least(finite)));
-            sf_extremes_note(closed->extremes[bucket],
-                             sf_min(end - 1, sf_extremes_greatest(finite)));
-        }
-        closed->even.counts[bin] += counts[bucket * self->words];
-        low = end;
-        *(ends_at_edge ? &bin : &slot) += 1;
-    }
+    const sf_classes *classes = walk->classes;
+    if (walk->bin > SF_GUIDED_BINS) return UINT64_MAX;
+    return sf_key_of((classes->first + (double)walk->bin) * classes->width);
+}
+
+/* Returns false after the last. */
+static bool walk_on(const sf_guided *self, bucket_walk *walk)
+{
+    const sf_classes *classes = walk->classes;
+    if (walk->slot == classes->count) return false;
+    if (walk->low != sf_key_of(-INFINITY))
+        *(walk->end == next_edge(walk) ? &walk->bin : &walk->slot) += 1;
+    walk->low = walk->end;
+    walk->end = walk->slot == classes->count
+                    ? walk->low + 1
+                    : sf_min(next_edge(walk), sf_key_of(classes->splitters[walk->slot]));
+    walk->words += self->words;
+    return true;
 }
 
 void sf_guided_close(sf_guided *self, size_t column)
 {
-    const sf_classes *classes = &self->classes[column];
-    const size_t digits = (size_t)self->digits.count, last = bucket_count(classes) - 1;
-    const int64_t *counts = self->summary.total.counts + column * BUCKETS * self->words;
-    closed_column *closed = self->closed[column] = sf_alloc(1, sizeof *closed);
-    closed->even.first = classes->first;
-    closed->even.width = classes->width;
-    closed->even.counts[0] = counts[0];
-    closed->even.counts[SF_GUIDED_BINS + 1] = counts[last * self->words];
-    sf_extremes_note(closed->extremes[0], sf_key_of(-INFINITY));
-    sf_extremes_note(closed->extremes[last], sf_key_of(INFINITY));
-    bound_buckets(self, column, closed);
-
-    const int64_t *weights = counts + self->words - digits;
-    for (size_t bucket = 0; bucket <= last; bucket++)
+    const size_t digits = (size_t)self->digits.count;
+    const uint64_t *finite = &self->shared.summary.total.maxima[2 * column];
+    uint64_t through[BUCKETS * MOST_DIGITS], extremes[BUCKETS][2], sums[MOST_DIGITS] = {0};
+    size_t count = 0;
+    bucket_walk walk = start_walk(self, column);
+    do {
+        const bool is_infinite = count == 0 || walk.slot == walk.classes->count;
+        if (!is_infinite && walk.words[0] == 0) continue;
         for (size_t k = 0; k < digits; k++)
-            closed->through[bucket * digits + k] =
-                (int64_t)((uint64_t)weights[bucket * self->words + k] +
-                          (bucket ? (uint64_t)closed->through[(bucket - 1) * digits + k] : 0));
+            through[count * digits + k] = sums[k] += (uint64_t)walk.words[self->words - digits + k];
+        uint64_t *own = extremes[count++];
+        own[0] = own[1] = 0;
+        sf_extremes_note(own, is_infinite ? walk.low : sf_max(walk.low, sf_extremes_least(finite)));
+        sf_extremes_note(own, is_infinite ? walk.low
+                                          : sf_min(walk.end - 1, sf_extremes_greatest(finite)));
+    } while (walk_on(self, &walk));
+    self->closed[column] = (closed_column){count, sf_copy(through, count * digits, sizeof *through),
+                                           sf_copy(extremes, count, sizeof *extremes)};
 }
 
 sf_bucket_run sf_guided_run(const sf_guided *self, size_t column)
 {
-    const closed_column *closed = self->closed[column];
-    return (sf_bucket_run){bucket_count(&self->classes[column]), (size_t)self->digits.count,
-                           closed->through, (const uint64_t *)closed->extremes, true};
+    const closed_column *closed = &self->closed[column];
+    return (sf_bucket_run){closed->count, (size_t)self->digits.count, closed->through,
+                           (const uint64_t *)closed->extremes, true};
 }
 
 static bool is_one_value(const uint64_t extremes[2])
@@ -268,7 +328,7 @@ static bool is_one_value(const uint64_t extremes[2])
 /* A join can undo what made another place clear, so all are tried again after one. */
 void sf_guided_join(sf_guided *self, size_t column, const double *places, size_t count)
 {
-    closed_column *closed = self->closed[column];
+    const closed_column *closed = &self->closed[column];
     const sf_bucket_run run = sf_guided_run(self, column);
     for (size_t i = 0, joins = 0; i < count && joins < count;) {
         const size_t first = sf_bucket_run_find(run, (int64_t)places[i]),
@@ -293,7 +353,10 @@ bool sf_guided_kept(const sf_guided *self, size_t column, sf_key_range range)
     return classes->marked >> slot & 1 && range.high < sf_key_of(classes->splitters[slot]);
 }
 
-const sf_even_counts *sf_guided_even_counts(const sf_guided *self, size_t column)
+void sf_guided_count_bins(const sf_guided *self, size_t column, sf_even_counts *even)
 {
-    return &self->closed[column]->even;
+    bucket_walk walk = start_walk(self, column);
+    *even = (sf_even_counts){.first = walk.classes->first, .width = walk.classes->width};
+    do even->counts[walk.bin] += walk.words[0];
+    while (walk_on(self, &walk));
 }

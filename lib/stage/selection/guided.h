@@ -28,7 +28,10 @@ sf_guided *sf_guided_create(const sf_classes *classes, size_t columns, bool weig
 /* Accepts null. */
 void sf_guided_destroy(sf_guided *self);
 
-/* As sf_buckets_fold, for a multiple of SF_LANES values. `kept` gets those in marked slots. */
+/* For the rows of a tile, before a thread folds their columns. */
+void sf_guided_weigh(sf_guided *self, size_t thread, const double *weights, size_t padded);
+
+/* As sf_buckets_fold, for a tile's padded rows. `kept` gets the values in marked slots. */
 void sf_guided_fold(sf_guided *self, const sf_kernels *kernels, size_t thread, size_t column,
                     const double *values, const double *weights, size_t padded,
                     sf_candidates *kept);
@@ -61,6 +64,6 @@ typedef struct {
     int64_t counts[SF_GUIDED_BINS + 2];
 } sf_even_counts;
 
-const sf_even_counts *sf_guided_even_counts(const sf_guided *self, size_t column);
+void sf_guided_count_bins(const sf_guided *self, size_t column, sf_even_counts *even);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -19,7 +18,7 @@ struct sf_selector {
     sf_summary survey;
     sf_digits digits;    /* a count is a sum of one digit */
     sf_buckets *buckets; /* null during the survey */
-    sf_guided *guided;   /* takes their place in its phase, and stays until the next pass ends */
+    sf_guided *guided;   /* takes their place in its phase, and is kept for its even bins */
 
     /* Short cuts, each null unless it has seen all of the pass so far. */
     sf_fine_counts *fine_counts;
@@ -148,19 +147,29 @@ void sf_selector_guide(sf_selector *self, const sf_classes *classes)
     keep_candidates(self);
 }
 
-const sf_even_counts *sf_selector_even_counts(const sf_selector *self, size_t column)
+const sf_guided *sf_selector_guided_pass(const sf_selector *self)
 {
-    return self->guided && self->phase == LATER_PASS ? sf_guided_even_counts(self->guided, column)
-                                                     : NULL;
+    return self->phase == LATER_PASS ? self->guided : NULL;
+}
+
+bool sf_selector_counts_finely(const sf_selector *self)
+{
+    return self->fine_counts;
+}
+
+void sf_selector_weigh(sf_selector *self, size_t thread, const double *weights, size_t count)
+{
+    if (self->phase == SURVEY_WEIGHTS)
+        sf_digits_survey(self->survey.lanes[thread].maxima, weights, count);
+    if (self->phase == GUIDED_PASS) sf_guided_weigh(self->guided, thread, weights, count);
 }
 
 void sf_selector_fold(sf_selector *self, size_t thread, size_t column, const double *values,
                       const double *weights, size_t count)
 {
     assert(column < self->plan.columns && (weights != NULL) == self->plan.weighted);
-    if (self->phase == SURVEY_WEIGHTS)
-        sf_digits_survey(self->survey.lanes[thread].maxima, weights, count);
-    else if (self->phase == GUIDED_PASS)
+    if (self->phase == SURVEY_WEIGHTS) return;
+    if (self->phase == GUIDED_PASS)
         sf_guided_fold(self->guided, self->plan.kernels, thread, column, values, weights, count,
                        self->candidates);
     else
@@ -280,7 +289,7 @@ static void narrow_to_fine_bins(sf_selector *self)
 /* Whether a guided pass has left some search among values that it did not keep. */
 static bool has_missed(const sf_selector *self)
 {
-    for (size_t i = 0; self->guided && i < search_count(self); i++)
+    for (size_t i = 0; i < search_count(self); i++)
         if (self->ranges[i].size > 0 &&
             !sf_guided_kept(self->guided, i / self->plan.searches, self->ranges[i]))
             return true;
@@ -292,8 +301,8 @@ static void fold_candidates(sf_selector *self, size_t column)
     for (size_t thread = 0; thread < self->plan.threads; thread++)
         for (const sf_candidate_chunk *chunk = sf_candidates_of(self->candidates, thread, column);
              chunk; chunk = chunk->next)
-            sf_buckets_fold(self->buckets, self->plan.kernels, (size_t)omp_get_thread_num(), column,
-                            chunk->values, chunk->weights, chunk->count, NULL);
+            sf_buckets_fold(self->buckets, self->plan.kernels, 0, column, chunk->values,
+                            chunk->weights, chunk->count, NULL);
 }
 
 /* Collective. Makes all the passes that are left, over the candidates alone. */
@@ -315,15 +324,12 @@ sf_status sf_selector_narrow(sf_selector *self, const sf_team *team, sf_error *e
         begin_searches(self);
         return SF_OK;
     }
-    if (self->phase != GUIDED_PASS) {
-        sf_guided_destroy(self->guided);
-        self->guided = NULL;
-    }
+    const bool was_guided = self->phase == GUIDED_PASS;
     if (narrow_columns(self, error)) return error->status;
     const bool has_fine_counts = self->fine_counts && sf_fine_counts_merge(self->fine_counts, team);
     if (has_fine_counts) narrow_to_fine_bins(self);
-    const bool has_candidates =
-        self->candidates && !has_missed(self) && sf_candidates_are_whole(self->candidates, team);
+    const bool has_candidates = self->candidates && !(was_guided && has_missed(self)) &&
+                                sf_candidates_are_whole(self->candidates, team);
     if (has_candidates && finish_in_memory(self, team, error)) return error->status;
     drop_short_cuts(self);
     plan_pass(self, SF_WINDOWS);

@@ -61,11 +61,17 @@ double sf_selector_bytes(sf_selector_plan plan, size_t copies);
 bool sf_selector_takes_guide(const sf_selector *self);
 
 /* Before any of it is folded, alike on all ranks. `classes` is [columns]. The counts that `fold`
- * gets must then be multiples of SF_LANES. */
+ * gets must then be the padded rows of a tile. */
 void sf_selector_guide(sf_selector *self, const sf_classes *classes);
 
-/* Right after a guided pass has been narrowed; else null. */
-const sf_even_counts *sf_selector_even_counts(const sf_selector *self, size_t column);
+/* From the end of a guided pass until the job stops; else null. */
+const sf_guided *sf_selector_guided_pass(const sf_selector *self);
+
+/* Whether the coming pass, unless it is guided, has the short cut of fine_counts.h. */
+bool sf_selector_counts_finely(const sf_selector *self);
+
+/* With weights, a thread gives those of some rows here before it folds their columns. */
+void sf_selector_weigh(sf_selector *self, size_t thread, const double *weights, size_t count);
 
 /* Skips NaN, and values of weight 0. `weights` is null unless the plan is weighted; the others are
  * from 1e-30 to 1e30. Threads may call this at once. They may share a column's buckets, and wait
