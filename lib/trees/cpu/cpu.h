@@ -6,6 +6,7 @@
 
 #include "core/arena.h"
 #include "model/trees/walk.h"
+#include "trees/cpu/schedule.h"
 #include "trees/cpu/slabs.h"
 #include "trees/grow/backend.h"
 
@@ -76,6 +77,7 @@ typedef struct {
     const sf_kernels *kernels;
     sf_slabs slabs;
     size_t shard_count, threads;
+    sf_schedule schedule;
     bool is_alone;            /* with no other rank to wait for */
     const sf_shard *training; /* [shard_count] */
     sf_shard_state *states;   /* [shard_count] */
@@ -104,6 +106,7 @@ typedef struct {
     size_t *node_rows;   /* [batch] */
     sf_pair *histograms; /* where it is built */
     sf_cpu_task *tasks;
+    size_t *task_ends;         /* [threads] of the tasks that each begins with */
     sf_cpu_progress *progress; /* [batch][slabs] */
     omp_lock_t locks[SF_LOCK_COUNT];
 } sf_cpu;
@@ -116,11 +119,6 @@ static inline sf_span *sf_cpu_spans(const sf_cpu *self, size_t slot)
 static inline size_t sf_span_rows(sf_span rows)
 {
     return (size_t)(rows.end - rows.begin);
-}
-
-static inline sf_cpu_scratch *sf_cpu_scratch_of(const sf_cpu *self)
-{
-    return self->scratches[omp_get_thread_num()];
 }
 
 static inline uint64_t *sf_cpu_bins(const sf_cpu *self, sf_cpu_scratch *own)
@@ -156,7 +154,7 @@ size_t sf_cpu_slot_rows(const sf_cpu *self, size_t slot);
 /* Sets the tree, and how its histograms are built. */
 void sf_cpu_take_plan(sf_cpu *self, const sf_tree_plan *plan);
 
-sf_cpu_outcome sf_cpu_run_task(sf_cpu *self, const sf_cpu_task *task);
+sf_cpu_outcome sf_cpu_run_task(sf_cpu *self, const sf_cpu_task *task, sf_cpu_scratch *own);
 
 /* The members of sf_backend. */
 void sf_cpu_evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *sums);

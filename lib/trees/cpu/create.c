@@ -31,6 +31,8 @@ static void destroy(sf_backend *backend)
     free(self->additions);
     free(self->progress);
     free(self->tasks);
+    free(self->task_ends);
+    free(self->schedule.ranges);
     free(self->node_rows);
     free(self->scratches);
     free(self->candidates);
@@ -67,6 +69,7 @@ static sf_cpu *create(const sf_shards *shards, sf_backend_plan plan, sf_slabs sl
         .slabs = slabs,
         .shard_count = training->count,
         .threads = threads,
+        .schedule = {sf_alloc_aligned(threads, sizeof(sf_thread_range)), threads},
         .is_alone = shards->context->team->size == 1,
         .training = training->items,
         .states = sf_alloc(training->count, sizeof(sf_shard_state)),
@@ -77,6 +80,7 @@ static sf_cpu *create(const sf_shards *shards, sf_backend_plan plan, sf_slabs sl
         .scratches = sf_alloc(threads, sizeof(sf_cpu_scratch *)),
         .choices = sf_alloc(slabs.count, sizeof(sf_slab_choice)),
         .node_rows = sf_alloc(plan.batch, sizeof(size_t)),
+        .task_ends = sf_alloc(threads, sizeof(size_t)),
         .progress = sf_alloc(plan.batch * slabs.count, sizeof(sf_cpu_progress)),
     };
     for (size_t i = 0; i < SF_LOCK_COUNT; i++) omp_init_lock(&self->locks[i]);
@@ -101,13 +105,17 @@ static sf_backend *create_fork(const sf_backend *backend)
     return &self->base;
 }
 
-static sf_shard_state create_state(const sf_cpu *self, const sf_shard *shard, sf_arena *arena)
+static void create_state(void *context, size_t s, size_t thread)
 {
+    const sf_cpu *self = context;
+    const sf_shard *shard = &self->training[s];
+    sf_arena *arena = &self->scratches[thread]->arena;
     uint8_t *rows = sf_slabs_encode(&self->slabs, shard, arena);
     const size_t count =
         (self->shards->model->outputs - 1) * shard->stride + sf_bin_stride(shard->count);
     sf_gradient *gradients = sf_arena_alloc(arena, count, sizeof *gradients);
-    return (sf_shard_state){rows, gradients, sf_arena_alloc(arena, shard->count, sizeof(sf_entry))};
+    self->states[s] =
+        (sf_shard_state){rows, gradients, sf_arena_alloc(arena, shard->count, sizeof(sf_entry))};
 }
 
 sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan)
@@ -116,8 +124,6 @@ sf_backend *sf_cpu_backend_create(const sf_shards *shards, sf_backend_plan plan)
     const size_t threads = shards->context->team->threads;
     sf_cpu *self =
         create(shards, plan, sf_slabs_plan(&shards->model->binning, training, threads), threads);
-#pragma omp parallel for num_threads(threads)
-    for (size_t s = 0; s < training->count; s++)
-        self->states[s] = create_state(self, &training->items[s], &sf_cpu_scratch_of(self)->arena);
+    sf_schedule_evenly(self->schedule, training->count, create_state, self);
     return &self->base;
 }

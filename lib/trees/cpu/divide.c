@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const sf_cpu *cpu;
     const sf_division *first, *end; /* by feature, so that a column is fetched once */
+    size_t runs;                    /* of shards */
 } batch;
 
 static int compare_features(const void *a, const void *b)
@@ -82,11 +83,14 @@ static void divide_piece(const sf_cpu *self, piece own, sf_entry *spares)
     }
 }
 
-/* It looks no further than `end`, since other threads may be writing there. */
-static void divide_shards(const batch *self, size_t first, size_t end)
+/* It looks no further than its run, since other threads may be writing there. */
+static void divide_run(void *context, size_t run, size_t thread)
 {
+    const batch *self = context;
     const sf_cpu *cpu = self->cpu;
-    sf_entry *spares = sf_cpu_scratch_of(cpu)->spares;
+    const size_t first = run * cpu->shard_count / self->runs,
+                 end = (run + 1) * cpu->shard_count / self->runs;
+    sf_entry *spares = cpu->scratches[thread]->spares;
     for (piece own = piece_at(self, first, self->first), next = next_piece(self, own);
          own.shard < end;) {
         const piece later = next_piece(self, next);
@@ -109,15 +113,13 @@ size_t sf_cpu_slot_rows(const sf_cpu *self, size_t slot)
 void sf_cpu_divide(sf_backend *backend, const sf_division *divisions, size_t count,
                    int64_t *left_excess)
 {
-    enum { RUNS_PER_THREAD = 8 };
+    enum { RUNS_PER_THREAD = 16 };
     const sf_cpu *self = (sf_cpu *)backend;
     sf_division *sorted = sf_copy(divisions, count, sizeof *divisions);
     qsort(sorted, count, sizeof *sorted, compare_features);
-    const batch all = {self, sorted, sorted + count};
     const size_t runs = sf_min(self->shard_count, RUNS_PER_THREAD * self->threads);
-#pragma omp parallel for num_threads(self->threads) schedule(guided)
-    for (size_t run = 0; run < runs; run++)
-        divide_shards(&all, run * self->shard_count / runs, (run + 1) * self->shard_count / runs);
+    sf_schedule_evenly(self->schedule, runs, divide_run,
+                       &(batch){self, sorted, sorted + count, runs});
     free(sorted);
     for (size_t i = 0; i < count; i++)
         left_excess[i] = (int64_t)sf_cpu_slot_rows(self, divisions[i].slot) -

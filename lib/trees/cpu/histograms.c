@@ -35,6 +35,30 @@ static void add_task(sf_cpu *self, sf_cpu_task task)
     progress_of(self, task.node, task.slab)->open_tasks++;
 }
 
+/* A thread keeps to its own slabs; or where those are few, to its own shards. */
+static size_t home_of(const sf_cpu *self, const sf_cpu_task *task)
+{
+    const size_t slab_length = 2 * self->shard_count + 1,
+                 middle = task->slab * slab_length + task->first + task->end;
+    return middle * self->threads / (self->slabs.count * slab_length);
+}
+
+/* Keeps the order among those of each thread. */
+static void group_tasks(sf_cpu *self)
+{
+    size_t *next = memset(self->task_ends, 0, self->threads * sizeof *next);
+    sf_cpu_task *tasks = sf_copy(self->tasks, self->task_count, sizeof *tasks);
+    for (size_t t = 0; t < self->task_count; t++) next[home_of(self, &tasks[t])]++;
+    for (size_t thread = 0, first = 0; thread < self->threads; thread++) {
+        const size_t count = next[thread];
+        next[thread] = first;
+        first += count;
+    }
+    for (size_t t = 0; t < self->task_count; t++)
+        self->tasks[next[home_of(self, &tasks[t])]++] = tasks[t];
+    free(tasks);
+}
+
 /* Each task takes a share of the rows that are left, so that they are few and yet end together.
  * Every slab of every node gets one, if only to clear its histogram. */
 static void plan_tasks(sf_cpu *self, const size_t *slots, size_t count)
@@ -72,6 +96,7 @@ static void plan_tasks(sf_cpu *self, const size_t *slots, size_t count)
         } while (rest > 0);
     }
     free(nodes);
+    group_tasks(self);
 }
 
 /* Adds the joint bins of a feature to the root of each foreseen tree, and empties them. */
@@ -191,9 +216,8 @@ static void add_staged(const sf_cpu *self, const sf_cpu_task *task, size_t stage
 }
 
 /* Stages rows from many spans into each batch, so that the kernel's prefetching runs unbroken. */
-sf_cpu_outcome sf_cpu_run_task(sf_cpu *self, const sf_cpu_task *task)
+sf_cpu_outcome sf_cpu_run_task(sf_cpu *self, const sf_cpu_task *task, sf_cpu_scratch *own)
 {
-    sf_cpu_scratch *own = sf_cpu_scratch_of(self);
     const sf_slab *slab = &self->slabs.items[task->slab];
     const sf_span *spans = task->spans;
     size_t staged = 0, added = 0;
@@ -221,10 +245,15 @@ sf_cpu_outcome sf_cpu_run_task(sf_cpu *self, const sf_cpu_task *task)
     return flush(self, task, true, own) ? SF_SLAB_IN_BUILT : SF_SLAB_OPEN;
 }
 
+static void run_task(void *context, size_t t, size_t thread)
+{
+    sf_cpu *self = context;
+    sf_cpu_run_task(self, &self->tasks[t], self->scratches[thread]);
+}
+
 static void run_tasks(sf_cpu *self)
 {
-#pragma omp parallel for num_threads(self->threads) schedule(dynamic)
-    for (size_t t = 0; t < self->task_count; t++) sf_cpu_run_task(self, &self->tasks[t]);
+    if (self->task_count > 0) sf_schedule_ranges(self->schedule, self->task_ends, run_task, self);
     self->task_count = 0;
 }
 

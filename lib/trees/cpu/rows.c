@@ -12,60 +12,58 @@ void sf_cpu_add_tree(sf_backend *backend, const sf_tree *tree, size_t output)
     self->additions[self->addition_count++] = (sf_cpu_addition){*tree, output, NULL};
 }
 
-static void create_walks(sf_cpu *self)
+static void create_walk(void *context, size_t i, size_t thread)
 {
-#pragma omp parallel for num_threads(self->threads) schedule(dynamic) if (self->addition_count > 1)
-    for (size_t i = 0; i < self->addition_count; i++)
-        self->additions[i].walk = sf_walk_create(&self->additions[i].tree, 1, 1);
+    (void)thread;
+    sf_cpu_addition *addition = (sf_cpu_addition *)context + i;
+    addition->walk = sf_walk_create(&addition->tree, 1, 1);
 }
 
-static void drop_additions(sf_cpu *self)
+/* A visit to all shards of one use. Without `sums`, it only updates the margins. */
+typedef struct {
+    const sf_cpu *cpu;
+    const sf_scale *scales;
+    sf_summary *sums;
+    sf_use use;
+} visit;
+
+static void visit_shard(void *context, size_t s, size_t thread)
 {
+    const visit *self = context;
+    const sf_cpu *cpu = self->cpu;
+    const sf_shard *shard = &cpu->shards->lists[self->use].items[s];
+    for (size_t i = 0; i < cpu->addition_count; i++)
+        sf_walk_add(cpu->additions[i].walk, cpu->kernels, sf_shard_bins(shard),
+                    shard->margins + cpu->additions[i].output * shard->stride);
+    if (!self->sums) return;
+
+    const sf_scored_rows rows = sf_shard_scored(shard, cpu->shards->model);
+    sf_gradient *gradients = self->use == SF_TRAINING ? cpu->states[s].gradients : NULL;
+    sf_gradient_sizes *sizes = cpu->scratches[thread]->sizes;
+    sf_tally *lane = &self->sums->lanes[thread];
+    sf_sums_add(&lane->sums, self->use,
+                cpu->kernels->evaluate(&rows, self->scales, gradients, sizes));
+    for (size_t k = 0; gradients && k < rows.outputs; k++) sf_evaluation_note(lane, k, sizes[k]);
+}
+
+static void visit_shards(sf_cpu *self, const sf_scale *scales, sf_summary *sums)
+{
+    sf_schedule_evenly(self->schedule, self->addition_count, create_walk, self->additions);
+    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++)
+        sf_schedule_evenly(self->schedule, self->shards->lists[use].count, visit_shard,
+                           &(visit){self, scales, sums, use});
     while (self->addition_count > 0) sf_walk_destroy(self->additions[--self->addition_count].walk);
-}
-
-static void update_margins(const sf_cpu *self, const sf_shard *shard)
-{
-    for (size_t i = 0; i < self->addition_count; i++)
-        sf_walk_add(self->additions[i].walk, self->kernels, sf_shard_bins(shard),
-                    shard->margins + self->additions[i].output * shard->stride);
 }
 
 void sf_cpu_fetch_margins(sf_backend *backend)
 {
     sf_cpu *self = (sf_cpu *)backend;
-    if (self->addition_count == 0) return;
-    create_walks(self);
-#pragma omp parallel num_threads(self->threads)
-    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++) {
-        const sf_shard_list *list = &self->shards->lists[use];
-#pragma omp for schedule(guided) nowait
-        for (size_t s = 0; s < list->count; s++) update_margins(self, &list->items[s]);
-    }
-    drop_additions(self);
+    if (self->addition_count > 0) visit_shards(self, NULL, NULL);
 }
 
 void sf_cpu_evaluate(sf_backend *backend, const sf_scale *scales, sf_summary *sums)
 {
-    sf_cpu *self = (sf_cpu *)backend;
-    const sf_boosted_model *model = self->shards->model;
-    create_walks(self);
-#pragma omp parallel num_threads(self->threads)
-    for (sf_use use = SF_TRAINING; use < SF_USE_COUNT; use++) {
-        const sf_shard_list *list = &self->shards->lists[use];
-        sf_tally *lane = &sums->lanes[omp_get_thread_num()];
-        sf_gradient_sizes *sizes = sf_cpu_scratch_of(self)->sizes;
-#pragma omp for schedule(guided) nowait
-        for (size_t s = 0; s < list->count; s++) {
-            update_margins(self, &list->items[s]);
-            const sf_scored_rows rows = sf_shard_scored(&list->items[s], model);
-            sf_gradient *gradients = use == SF_TRAINING ? self->states[s].gradients : NULL;
-            sf_sums_add(&lane->sums, use, self->kernels->evaluate(&rows, scales, gradients, sizes));
-            for (size_t k = 0; gradients && k < model->outputs; k++)
-                sf_evaluation_note(lane, k, sizes[k]);
-        }
-    }
-    drop_additions(self);
+    visit_shards((sf_cpu *)backend, scales, sums);
 }
 
 static sf_gradient_rows gradient_rows(const sf_cpu *self, size_t s, size_t output)
@@ -109,11 +107,16 @@ static size_t enter_shard(const sf_cpu *self, const sf_tree_plan *plan, size_t s
     return keep_sample(plan->sample, &self->training[s], entries);
 }
 
+static void begin_shard(void *context, size_t s, size_t thread)
+{
+    (void)thread;
+    const sf_cpu *self = context;
+    sf_cpu_spans(self, 0)[s] = (sf_span){0, (uint16_t)enter_shard(self, self->tree, s)};
+}
+
 void sf_cpu_begin_tree(sf_backend *backend, const sf_tree_plan *plan)
 {
     sf_cpu *self = (sf_cpu *)backend;
     sf_cpu_take_plan(self, plan);
-#pragma omp parallel for num_threads(self->threads) schedule(guided)
-    for (size_t s = 0; s < self->shard_count; s++)
-        sf_cpu_spans(self, 0)[s] = (sf_span){0, (uint16_t)enter_shard(self, plan, s)};
+    sf_schedule_evenly(self->schedule, self->shard_count, begin_shard, self);
 }

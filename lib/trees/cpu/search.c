@@ -129,13 +129,14 @@ static void search_feature(const sf_cpu *self, const sf_siblings *siblings, size
     try_feature(self, &own->searches[1], feature, rest);
 }
 
-/* Improves `best`, [sibling_sets][2]. */
+/* Improves the thread's candidates. */
 static void search_slab(const sf_cpu *self, const sf_siblings *sibling_sets, size_t node,
-                        const sf_slab *slab, sf_cpu_outcome place, sf_split *best)
+                        const sf_slab *slab, sf_cpu_outcome place, size_t thread)
 {
     const sf_siblings *siblings = &sibling_sets[node];
     const size_t members = sf_min(siblings->count, 2);
-    sf_cpu_scratch *own = sf_cpu_scratch_of(self);
+    sf_cpu_scratch *own = self->scratches[thread];
+    sf_split *best = self->candidates + thread * 2 * self->node_count;
     for (size_t k = 0; k < members; k++) {
         sf_split_rules rules = self->tree->rules;
         rules.bounds = siblings->bounds[k];
@@ -153,27 +154,29 @@ static void search_slab(const sf_cpu *self, const sf_siblings *sibling_sets, siz
     for (size_t k = 0; k < members; k++) sf_split_search_end(&own->searches[k]);
 }
 
-/* Each thread calls one of these two. Alone, a slab is searched by the thread that completes it,
- * while it is in cache. */
-static void build_and_search(sf_cpu *self, const sf_siblings *sibling_sets, sf_split *best)
+typedef struct {
+    sf_cpu *cpu;
+    const sf_siblings *sibling_sets;
+} batch;
+
+/* Alone, a slab is searched by the thread that completes it, while it is in cache. */
+static void build_and_search(void *context, size_t t, size_t thread)
 {
-#pragma omp for schedule(dynamic) nowait
-    for (size_t t = 0; t < self->task_count; t++) {
-        const sf_cpu_task *task = &self->tasks[t];
-        const sf_cpu_outcome outcome = sf_cpu_run_task(self, task);
-        if (outcome != SF_SLAB_OPEN)
-            search_slab(self, sibling_sets, task->node, &self->slabs.items[task->slab], outcome,
-                        best);
-    }
+    const batch *self = context;
+    sf_cpu *cpu = self->cpu;
+    const sf_cpu_task *task = &cpu->tasks[t];
+    const sf_cpu_outcome outcome = sf_cpu_run_task(cpu, task, cpu->scratches[thread]);
+    if (outcome != SF_SLAB_OPEN)
+        search_slab(cpu, self->sibling_sets, task->node, &cpu->slabs.items[task->slab], outcome,
+                    thread);
 }
 
-static void search_merged(const sf_cpu *self, const sf_siblings *sibling_sets, sf_split *best)
+static void search_built(void *context, size_t item, size_t thread)
 {
-    const size_t slabs = self->slabs.count;
-#pragma omp for schedule(dynamic) nowait
-    for (size_t i = 0; i < self->node_count * slabs; i++)
-        search_slab(self, sibling_sets, i / slabs, &self->slabs.items[i % slabs], SF_SLAB_IN_BUILT,
-                    best);
+    const batch *self = context;
+    const sf_cpu *cpu = self->cpu;
+    search_slab(cpu, self->sibling_sets, item % cpu->node_count,
+                &cpu->slabs.items[item / cpu->node_count], SF_SLAB_IN_BUILT, thread);
 }
 
 static void note_rows(sf_cpu *self, const sf_siblings *sibling_sets, size_t count)
@@ -196,21 +199,16 @@ void sf_cpu_search(sf_backend *backend, const sf_siblings *sibling_sets, size_t 
             self->stores[store].words = sf_arena_alloc(
                 &self->arena, own_offset(self, self->plan.end_feature), sizeof(sf_pair));
     }
-    size_t threads = 0; /* that OpenMP gives */
-#pragma omp parallel num_threads(self->threads)
-    {
-        if (omp_get_thread_num() == 0) threads = (size_t)omp_get_num_threads();
-        sf_split *best = self->candidates + (size_t)omp_get_thread_num() * 2 * count;
-        for (size_t i = 0; i < 2 * count; i++) best[i] = SF_NO_SPLIT;
-        if (self->task_count > 0)
-            build_and_search(self, sibling_sets, best);
-        else
-            search_merged(self, sibling_sets, best);
-    }
+    for (size_t i = 0; i < self->threads * 2 * count; i++) self->candidates[i] = SF_NO_SPLIT;
+    batch all = {self, sibling_sets};
+    if (self->task_count > 0)
+        sf_schedule_ranges(self->schedule, self->task_ends, build_and_search, &all);
+    else
+        sf_schedule_evenly(self->schedule, count * self->slabs.count, search_built, &all);
     note_rows(self, sibling_sets, count);
     for (size_t i = 0; i < 2 * count; i++) {
         splits[i] = self->candidates[i];
-        for (size_t thread = 1; thread < threads; thread++)
+        for (size_t thread = 1; thread < self->threads; thread++)
             sf_split_keep_better(&splits[i], &self->candidates[thread * 2 * count + i]);
     }
 }
