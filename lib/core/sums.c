@@ -6,7 +6,8 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "core/words.h"
+
+__extension__ typedef unsigned __int128 word_pair;
 
 /* Keeps every stored top above 0, which marks an empty sum. */
 enum { TOP_BIAS = 1024 };
@@ -91,7 +92,7 @@ void sf_sums_add_each(sf_sums *sums, const double *values)
             sf_sums_add(sums, index, values[index]);
             continue;
         }
-        const sf_word_pair digits = (sf_word_pair)(bits << 11 | UINT64_C(1) << 63) << 64 >> gap;
+        const word_pair digits = (word_pair)(bits << 11 | UINT64_C(1) << 63) << 64 >> gap;
         const uint64_t upper = (uint64_t)(digits >> 64), lower = (uint64_t)digits;
         const int64_t sign = (int64_t)bits >> 63 | 1;
         words[1] += sign * (int64_t)(upper >> SF_DIGIT_BITS);

@@ -77,16 +77,36 @@ static void word_large_integers(const sf_key_coder *self, sf_key_coder *learner,
         words[rows[i]] = LARGE_WORDS | (uint64_t)is_negative << 32 | numbers[i];
 }
 
-static void word_numbers(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
-                         uint64_t *restrict words)
+/* But for what remainders add. */
+static void word_values(sf_key_kind kind, sf_key_cells cells, uint64_t *restrict words)
 {
     const double *values = cells.values;
-    if (self->kind == SF_FLOAT32_KEY) {
+    if (kind == SF_FLOAT32_KEY) {
         for (size_t r = 0; r < cells.count; r++)
             words[r] = word_of_number(fabs(values[r]) < 0x1p24 ? (float)values[r] : values[r]);
     } else {
         for (size_t r = 0; r < cells.count; r++) words[r] = word_of_number(values[r]);
     }
+}
+
+void sf_key_cells_hash(sf_key_kind kind, sf_key_cells cells, uint64_t *hashes)
+{
+    uint64_t words[SF_MAX_TILE_ROWS];
+    word_values(kind, cells, words);
+    for (size_t r = 0; r < cells.count; r++) {
+        const double value = cells.values[r];
+        if (kind == SF_TEXT_KEY && !isnan(value))
+            words[r] = sf_dictionary_word(cells.texts, (size_t)value).hash;
+        if (cells.remainders && !isnan(value))
+            words[r] += sf_mix(sf_bits_of(cells.remainders[r] + 0.0));
+        hashes[r] = sf_mix(hashes[r] + words[r]);
+    }
+}
+
+static void word_numbers(const sf_key_coder *self, sf_key_coder *learner, sf_key_cells cells,
+                         uint64_t *restrict words)
+{
+    word_values(self->kind, cells, words);
     for (int sign = 0; cells.remainders && sign < 2; sign++)
         word_large_integers(self, learner, cells, sign, words);
 }
@@ -258,16 +278,39 @@ size_t sf_key_coder_count(const sf_key_coder *coder)
     return coder->kind == SF_TEXT_KEY ? coder->texts.count : coder->numbers.count;
 }
 
+/* Lists the values in order by going through the table of dense integers, if all are there. */
+static bool finish_dense(const sf_key_coder *self, sf_key *key, uint32_t *codes)
+{
+    const sf_numbering *known = &self->numbers;
+    if (!has_dense_integers(known) || known->hashed_count > 1) return false;
+    uint32_t missing;
+    sf_numbering_find(known, &(uint64_t){MISSING_WORD}, 1, &missing);
+    if (known->hashed_count == 1 && missing == SF_UNNUMBERED) return false;
+    const int64_t lowest = (int64_t)(known->lowest - WORD_OF_ZERO);
+    size_t count = 0;
+    for (size_t place = 0; place < known->span; place++) {
+        if (!known->direct[place]) continue;
+        codes[known->direct[place] - 1] = (uint32_t)count;
+        key->numbers[count++] = (double)(lowest + (int64_t)place);
+    }
+    key->count = count;
+    if (missing == SF_UNNUMBERED) return true;
+    codes[missing] = (uint32_t)count;
+    sf_key_append(key, (sf_key_value){.number = NAN});
+    return true;
+}
+
 sf_key sf_key_coder_finish(sf_key_coder *coder, uint32_t *codes)
 {
     const size_t count = sf_key_coder_count(coder);
     sf_key key = sf_key_create(coder->kind, count);
-    for (size_t code = 0; code < count; code++)
+    const bool is_sorted = finish_dense(coder, &key, codes);
+    for (size_t code = 0; !is_sorted && code < count; code++)
         sf_key_append(&key,
                       coder->kind == SF_TEXT_KEY
                           ? (sf_key_value){.text = sf_dictionary_word(&coder->texts, code).bytes}
                           : value_of_word(coder, coder->numbers.words[code]));
     sf_key_coder_clear(coder);
-    sf_key_sort(&key, codes);
+    if (!is_sorted) sf_key_sort(&key, codes);
     return key;
 }

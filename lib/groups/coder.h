@@ -16,6 +16,9 @@ typedef struct {
 
 sf_key_cells sf_key_cells_of(const sf_schema *schema, const sf_tile *tile, size_t column);
 
+/* Mixes a hash of each cell into `hashes`, [cells.count]. Cells of one key have the same. */
+void sf_key_cells_hash(sf_key_kind kind, sf_key_cells cells, uint64_t *hashes);
+
 /* Starts as {kind}. Any number of threads may read one that nobody changes. */
 typedef struct {
     sf_key_kind kind;

@@ -84,6 +84,20 @@ static void merge_groups(sf_groups *a, const sf_groups *b)
     a->count = i + most - next;
 }
 
+/* The same for one key, whose codes are the groups themselves. */
+static void merge_single_keys(sf_groups *a, const sf_groups *b)
+{
+    const size_t count = a->keys->count;
+    int64_t *rows = sf_alloc_dense(count, sizeof *rows);
+    for (size_t i = 0; i < a->count; i++) rows[a->codes[i]] = a->rows[i];
+    for (size_t j = 0; j < b->count; j++) rows[b->codes[j]] += b->rows[j];
+    free(a->rows);
+    a->rows = rows;
+    a->codes = sf_resize(a->codes, count, sizeof *a->codes);
+    for (size_t g = 0; g < count; g++) a->codes[g] = (uint32_t)g;
+    a->count = count;
+}
+
 void sf_groups_absorb(sf_groups *groups, sf_groups *more)
 {
     if (groups->count == 0) {
@@ -92,7 +106,7 @@ void sf_groups_absorb(sf_groups *groups, sf_groups *more)
         *more = none;
     } else if (more->count > 0) {
         for (size_t k = 0; k < groups->key_count; k++) share_key(groups, more, k);
-        merge_groups(groups, more);
+        (groups->key_count == 1 ? merge_single_keys : merge_groups)(groups, more);
     }
     sf_groups_clear(more);
 }

@@ -15,10 +15,12 @@ struct sf_group_index {
     sf_numbering *steps;  /* [key_count], but for the first; empty if a step has every pair */
 };
 
-/* Its pairs are the two halves of a word. Those of an index are dense, so that a grid's cells are
- * their own numbers. */
+/* Its pairs are two fields of bits. Those of an index are dense, so that a grid's cells are their
+ * own numbers. */
 struct sf_group_census {
     sf_group_index index;
+    int *code_bits; /* [key_count] of the second field: no more than are needed, so that pairs lie
+                       close */
     int64_t *rows;
     size_t capacity;
 };
@@ -114,6 +116,7 @@ sf_group_census *sf_group_census_create(const sf_schema *schema, size_t first, s
 {
     sf_group_census *census = sf_alloc(1, sizeof *census);
     census->index = empty_index(schema, first, key_count);
+    census->code_bits = sf_alloc(key_count, sizeof *census->code_bits);
     for (size_t k = 0; k < key_count; k++)
         census->index.coders[k].kind = sf_key_kind_of(&schema->columns[first + k]);
     return census;
@@ -123,6 +126,7 @@ void sf_group_census_destroy(sf_group_census *census)
 {
     if (!census) return;
     clear_index(&census->index);
+    free(census->code_bits);
     free(census->rows);
     free(census);
 }
@@ -131,6 +135,20 @@ static size_t group_count(const sf_group_index *self)
 {
     return self->key_count == 1 ? sf_key_coder_count(self->coders)
                                 : self->steps[self->key_count - 1].count;
+}
+
+/* Makes room in the pairs of step `k` for the codes that its key has by now. */
+static int widen_pairs(sf_group_census *census, size_t k)
+{
+    const int before = census->code_bits[k];
+    int bits = before;
+    while (sf_key_coder_count(&census->index.coders[k]) > (size_t)1 << bits) bits++;
+    if (bits == before) return bits;
+    sf_numbering *step = &census->index.steps[k];
+    for (uint64_t *pair = step->words; step->count && pair < step->words + step->count; pair++)
+        *pair = *pair >> before << bits | (*pair & ((UINT64_C(1) << before) - 1));
+    sf_numbering_refresh(step);
+    return census->code_bits[k] = bits;
 }
 
 size_t sf_group_census_add(sf_group_census *census, const sf_tile *tile)
@@ -142,7 +160,8 @@ size_t sf_group_census_add(sf_group_census *census, const sf_tile *tile)
     sf_key_coder_add(&index->coders[0], cells_of(index, tile, 0), numbers);
     for (size_t k = 1; k < index->key_count; k++) {
         sf_key_coder_add(&index->coders[k], cells_of(index, tile, k), codes);
-        for (size_t r = 0; r < rows; r++) pairs[r] = (uint64_t)numbers[r] << 32 | codes[r];
+        const int bits = widen_pairs(census, k);
+        for (size_t r = 0; r < rows; r++) pairs[r] = (uint64_t)numbers[r] << bits | codes[r];
         sf_numbering_add(&index->steps[k], pairs, rows, numbers);
     }
     const size_t count = group_count(index);
@@ -157,26 +176,29 @@ size_t sf_group_census_add(sf_group_census *census, const sf_tile *tile)
 
 /* Sorts a step's pairs, given the places in order of their first and second halves, and returns the
  * place of each. `groups` gains the codes of key `k`, and as many groups as there are pairs. */
-static uint32_t *sort_pairs(const sf_numbering *step, const uint32_t *firsts,
+static uint32_t *sort_pairs(const sf_numbering *step, int bits, const uint32_t *firsts,
                             const uint32_t *seconds, size_t k, sf_groups *groups)
 {
     const size_t count = step->count, width = groups->key_count;
     uint64_t(*items)[2] = sf_alloc_dense(count, sizeof *items);
     uint64_t *spare = sf_alloc_dense(count, sizeof *items);
+    const uint64_t mask = (UINT64_C(1) << bits) - 1;
+    bool is_sorted = true;
     for (size_t i = 0; i < count; i++) {
         const uint64_t pair = step->words[i];
-        items[i][0] = (uint64_t)firsts[pair >> 32] << 32 | seconds[(uint32_t)pair];
+        items[i][0] = (uint64_t)firsts[pair >> bits] << bits | seconds[pair & mask];
         items[i][1] = i;
+        is_sorted &= i == 0 || items[i - 1][0] < items[i][0];
     }
-    sf_sort_by_key(*items, spare, count, 2);
+    if (!is_sorted) sf_sort_by_key(*items, spare, count, 2);
     free(spare);
 
     uint32_t *places = sf_alloc_dense(count, sizeof *places);
     uint32_t *codes = sf_alloc_dense(count, width * sizeof *codes);
     for (size_t i = 0; i < count; i++) {
-        const uint32_t *before = groups->codes + (items[i][0] >> 32) * width;
+        const uint32_t *before = groups->codes + (items[i][0] >> bits) * width;
         for (size_t j = 0; j < k; j++) codes[i * width + j] = before[j];
-        codes[i * width + k] = (uint32_t)items[i][0];
+        codes[i * width + k] = (uint32_t)(items[i][0] & mask);
         places[items[i][1]] = (uint32_t)i;
     }
     free(items);
@@ -204,8 +226,9 @@ sf_groups sf_group_census_take(sf_group_census *census)
     for (size_t g = 0; g < groups.count; g++) groups.codes[g * groups.key_count] = (uint32_t)g;
     for (size_t k = 1; k < index->key_count; k++) {
         uint32_t *firsts = places, *seconds = take_key(index, k, &groups);
-        places = sort_pairs(&index->steps[k], firsts, seconds, k, &groups);
+        places = sort_pairs(&index->steps[k], census->code_bits[k], firsts, seconds, k, &groups);
         sf_numbering_clear(&index->steps[k]);
+        census->code_bits[k] = 0;
         free(firsts);
         free(seconds);
     }

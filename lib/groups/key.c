@@ -157,13 +157,23 @@ void sf_key_sort(sf_key *key, uint32_t *codes)
     *key = sorted;
 }
 
+/* Two keys of one kind of number mostly differ in their doubles, which then need no branch. */
+static inline int compare_values(const sf_key *a, size_t i, const sf_key *b, size_t j,
+                                 sf_key_kind kind)
+{
+    if (kind != SF_TEXT_KEY && a->kind == b->kind && !isunordered(a->numbers[i], b->numbers[j]) &&
+        a->remainders[i] == b->remainders[j])
+        return (a->numbers[i] > b->numbers[j]) - (a->numbers[i] < b->numbers[j]);
+    return sf_key_value_compare(sf_key_as(a, i, kind), sf_key_as(b, j, kind));
+}
+
 /* Fills the codes that the values have among those of both, and returns how many those are. */
 static size_t interleave(sf_key a, sf_key b, sf_key_kind kind, uint32_t *a_codes, uint32_t *b_codes)
 {
     uint32_t count = 0;
     size_t i = 0, j = 0;
     for (; i < a.count && j < b.count; count++) {
-        const int order = sf_key_value_compare(sf_key_as(&a, i, kind), sf_key_as(&b, j, kind));
+        const int order = compare_values(&a, i, &b, j, kind);
         a_codes[i] = b_codes[j] = count;
         i += order <= 0;
         j += order >= 0;
@@ -186,9 +196,10 @@ void sf_key_absorb(sf_key *key, const sf_key *more, uint32_t *codes, uint32_t *m
         key->remainders = sf_resize(key->remainders, count, sizeof *key->remainders);
         for (size_t i = key->count; i-- > 0;) set_value(key, codes[i], sf_key_as(key, i, kind));
     }
+    /* A number that both have may be set twice, but a text would take room twice. */
     for (size_t i = 0, j = 0; j < more->count; j++) {
-        while (i < key->count && codes[i] < more_codes[j]) i++;
-        if (i == key->count || codes[i] > more_codes[j])
+        while (kind == SF_TEXT_KEY && i < key->count && codes[i] < more_codes[j]) i++;
+        if (kind != SF_TEXT_KEY || i == key->count || codes[i] > more_codes[j])
             set_value(key, more_codes[j], sf_key_as(more, j, kind));
     }
     key->count = count;

@@ -56,9 +56,9 @@ static void choose_span(sf_numbering *self, bool grows)
     const size_t widest = sf_max(sf_min(128 * self->count, SMALL_SPAN), 4 * self->count);
     const uint64_t reach = (greatest - least < widest ? greatest : second) - least;
     const bool is_dense = self->count > 1 && reach < widest;
-    const size_t margin = grows ? reach / 2 : 0;
+    const size_t margin = grows ? reach / 2 + 1 : 0;
     self->lowest = least - margin;
-    self->span = is_dense ? reach + 1 + 2 * margin : 0;
+    self->span = is_dense ? reach + 1 + 3 * margin : 0; /* words rise more often than they fall */
 }
 
 static void rebuild(sf_numbering *self, bool grows)
@@ -67,6 +67,7 @@ static void rebuild(sf_numbering *self, bool grows)
     free(self->slots);
     choose_span(self, grows);
     self->hashed_count = 0;
+    self->built_count = self->count;
     for (size_t i = 0; i < self->count; i++)
         self->hashed_count += self->words[i] - self->lowest >= self->span;
 
@@ -89,6 +90,11 @@ sf_numbering sf_numbering_of(uint64_t *words, size_t count)
     numbering.words = words;
     rebuild(&numbering, false);
     return numbering;
+}
+
+void sf_numbering_refresh(sf_numbering *numbering)
+{
+    rebuild(numbering, true);
 }
 
 void sf_numbering_clear(sf_numbering *numbering)
@@ -147,9 +153,15 @@ static uint32_t add_word(sf_numbering *self, uint64_t word)
     }
     self->words[self->count++] = word;
     *entry = (uint32_t)self->count;
-    self->hashed_count += word - self->lowest >= self->span;
+    if (word - self->lowest < self->span) return (uint32_t)self->count - 1;
+
+    /* Words that have only just outgrown the direct table get a larger one. */
+    const bool is_near = word - self->lowest + self->span < 3 * self->span;
+    self->hashed_count++;
     const size_t slots_each = self->hashed_count < CACHED / 8 ? 16 : 2;
-    if (slots_each * self->hashed_count > self->slot_count) rebuild(self, true);
+    if (slots_each * self->hashed_count > self->slot_count ||
+        (is_near && self->count > self->built_count + self->built_count / 4))
+        rebuild(self, true);
     return (uint32_t)self->count - 1;
 }
 

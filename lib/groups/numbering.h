@@ -20,10 +20,14 @@ typedef struct {
     uint32_t *direct, *slots;
     uint64_t lowest;
     size_t span, slot_count, hashed_count;
+    size_t built_count; /* of words, when the tables were made */
 } sf_numbering;
 
 /* Takes over `words`, which are distinct. */
 sf_numbering sf_numbering_of(uint64_t *words, size_t count);
+
+/* Makes the tables anew, once the caller has changed the words. */
+void sf_numbering_refresh(sf_numbering *numbering);
 
 void sf_numbering_clear(sf_numbering *numbering);
 

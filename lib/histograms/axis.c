@@ -6,6 +6,7 @@
 
 #include "core/elementary.h"
 #include "core/memory.h"
+#include "table/table.h"
 
 const char *sf_axis_kind_name(size_t kind)
 {
@@ -70,12 +71,25 @@ static void locate_by_search(const sf_axis *axis, const double *values, size_t c
     for (size_t r = 0; r < count; r++) cells[r] += values[r] >= edges[cells[r]];
 }
 
+/* The trees' kernel searches few edges far quicker. */
+static void locate_among_few(const sf_axis *axis, const sf_kernels *kernels, const double *values,
+                             size_t count, int32_t *restrict cells)
+{
+    double cuts[SF_MAX_BINS];
+    for (size_t i = 0; i < SF_MAX_BINS; i++) cuts[i] = i <= axis->bins ? axis->edges[i] : NAN;
+    uint8_t bins[SF_MAX_TILE_ROWS];
+    kernels->bin(values, sf_round_up(count, SF_LANES), cuts, bins);
+    for (size_t r = 0; r < count; r++) cells[r] = bins[r] - (bins[r] > 0);
+}
+
 void sf_axis_locate(const sf_axis *axis, const sf_kernels *kernels, const double *values,
                     size_t count, int32_t *cells)
 {
     if (has_even_edges(axis))
         kernels->regular_bins(values, count, axis->edges[0], axis->edges[axis->bins],
                               (double)axis->bins, cells);
+    else if (axis->bins + 1 <= SF_MAX_BINS - 2)
+        locate_among_few(axis, kernels, values, count, cells);
     else
         locate_by_search(axis, values, count, cells);
 }

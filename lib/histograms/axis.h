@@ -29,7 +29,7 @@ static inline size_t sf_axis_cell_count(const sf_axis *axis)
     return axis->bins + 2;
 }
 
-/* cells[r] = how many edges are ≤ values[r]; any cell for NaN. */
+/* cells[r] = how many edges are ≤ values[r]; any cell for NaN. `values` is a tile's column. */
 void sf_axis_locate(const sf_axis *axis, const sf_kernels *kernels, const double *values,
                     size_t count, int32_t *cells);
 

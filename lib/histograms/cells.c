@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "core/wide.h"
+#include "kernels/generic/double_double.h"
 #include "table/table.h"
 
 /* Digit 0 starts at 2^ORIGIN, so that weights of usual sizes and their squares fit one line. */
@@ -17,7 +17,7 @@ enum { FIRST_DIGIT_BITS = 21 };
 /* The digits of any weight and its square lie within this of digit 0. */
 enum { FARTHEST_DIGIT = 5 };
 
-/* Threads share the writing of more cells than this. */
+/* Threads share the work on more cells than this. */
 enum { SHARED_CELLS = 4096 };
 
 /* The digit that holds the bit for 2^exponent. */
@@ -225,6 +225,34 @@ void sf_cells_add(sf_cells *into, const sf_cells *from,
     }
 }
 
+bool sf_cell_layouts_match(const sf_cell_layout *a, const sf_cell_layout *b)
+{
+    bool match = a->axis_count == b->axis_count;
+    for (size_t i = 0; match && i < a->axis_count; i++) match = a->extents[i] == b->extents[i];
+    for (sf_cell_sum sum = 0; match && sum < SF_CELL_SUMS; sum++)
+        match =
+            a->spans[sum].top == b->spans[sum].top && a->spans[sum].count == b->spans[sum].count;
+    return match;
+}
+
+void sf_cells_absorb(sf_cells *into, sf_cells *from, size_t threads)
+{
+    if (!into->words) {
+        *into = *from;
+        *from = (sf_cells){0};
+    }
+    const sf_cell_layout layout = into->layout;
+    const size_t words = sf_cell_layout_words(&layout), count = cell_count(into);
+#pragma omp parallel for num_threads(threads) if (count > SHARED_CELLS)
+    for (size_t i = 0; i < count; i++) {
+        int64_t *cell = into->words + i * words;
+        for (size_t w = 0; from->words && w < words; w++) cell[w] += from->words[i * words + w];
+        if (*cell > 0) carry_cell(&layout, cell);
+    }
+    into->missing += from->missing;
+    sf_cells_clear(from);
+}
+
 void sf_cells_reduce(sf_cells *cells, const sf_team *team)
 {
     if (team->size == 1) return;
@@ -289,41 +317,39 @@ sf_status sf_cells_load(const sf_record *group, sf_cell_layout layout, sf_cells 
     return is_sound(cells) ? SF_OK : sf_record_reject("words", error);
 }
 
-/* Each digit is cut at the boundaries of a wide number's. */
-static double value_of(const int64_t *digits, sf_digit_span span)
+/* Of digits that were carried, so that none cancels more than half of those before it. */
+static double value_of(const int64_t *digits, sf_digit_span span, double lowest_unit)
 {
-    int64_t parts[2 * SF_WIDE_DIGITS] = {0};
-    const int top = (int)floor((double)lowest_bit(span.top) / SF_DIGIT_BITS) + 1;
-    int count = 0;
-    for (int i = 0; i < span.count; i++) {
-        const int bit = lowest_bit(span.top - i), shift = bit & (SF_DIGIT_BITS - 1);
-        const int at = top - (bit - shift) / SF_DIGIT_BITS;
-        parts[at] += (int64_t)((uint64_t)digits[i] << shift & UINT32_MAX);
-        parts[at - 1] += digits[i] >> (SF_DIGIT_BITS - shift);
-        count = at + 1;
-    }
-    return sf_wide_value(sf_wide_of_parts(parts, count, top));
+    sf_double_double sum = {0, 0};
+    double unit = lowest_unit;
+    for (int i = span.count - 1; i > 0; i--, unit *= 0x1p48)
+        sum = dd_add(sum, dd_of((double)digits[i] * unit, 0));
+    const int64_t last_bits = *digits & 1023;
+    return dd_add(sum, dd_scale(two_sum((double)(*digits - last_bits), (double)last_bits), unit))
+        .high;
 }
 
 void sf_cells_write(const sf_cells *cells, bool weighted, size_t threads, sf_record *group)
 {
-    static const char *const names[] = {"sum_weights", "sum_squared_weights"};
     const sf_cell_layout *layout = &cells->layout;
     const size_t words = sf_cell_layout_words(layout), count = cell_count(cells);
     int64_t *counts =
         sf_record_array(group, "counts", SF_INTEGERS, layout->axis_count, layout->extents)
             ->integers;
-    for (size_t i = 0; i < count; i++) counts[i] = cells->words[i * words];
     sf_record_put_integer(group, "missing", cells->missing);
+    static const char *const names[] = {"sum_weights", "sum_squared_weights"};
+    double *sums[SF_CELL_SUMS] = {NULL}, units[SF_CELL_SUMS];
     for (sf_cell_sum sum = 0; weighted && sum < SF_CELL_SUMS; sum++) {
-        const sf_digit_span span = layout->spans[sum];
-        const int64_t *digits = cells->words + start_of(layout, sum);
-        double *sums =
+        sums[sum] =
             sf_record_array(group, names[sum], SF_DOUBLES, layout->axis_count, layout->extents)
                 ->doubles;
-#pragma omp parallel for schedule(dynamic, SHARED_CELLS)                                           \
-    num_threads(threads) if (count > SHARED_CELLS)
-        for (size_t i = 0; i < count; i++)
-            if (counts[i] > 0) sums[i] = value_of(digits + i * words, span);
+        units[sum] = ldexp(1, lowest_bit(lowest_digit(layout->spans[sum])));
+    }
+#pragma omp parallel for num_threads(threads) if (count > SHARED_CELLS)
+    for (size_t i = 0; i < count; i++) {
+        const int64_t *cell = cells->words + i * words;
+        counts[i] = *cell;
+        for (sf_cell_sum sum = 0; weighted && *cell > 0 && sum < SF_CELL_SUMS; sum++)
+            sums[sum][i] = value_of(cell + start_of(layout, sum), layout->spans[sum], units[sum]);
     }
 }

@@ -67,7 +67,13 @@ void sf_cells_add_rows(sf_cells *cells, const sf_kernels *kernels, const int32_t
 void sf_cells_add(sf_cells *into, const sf_cells *from,
                   const uint32_t *const places[SF_MAX_HISTOGRAM_AXES]);
 
-/* Collective. Sums the cells of all ranks, which have one layout and came from sf_cells_add. */
+bool sf_cell_layouts_match(const sf_cell_layout *a, const sf_cell_layout *b);
+
+/* As sf_cells_add, where no cell moves. `into` has the same layout, or is {0} and then takes the
+ * memory over. It clears `from`. */
+void sf_cells_absorb(sf_cells *into, sf_cells *from, size_t threads);
+
+/* Collective. Sums the cells of all ranks, which have one layout and came from those two. */
 void sf_cells_reduce(sf_cells *cells, const sf_team *team);
 
 /* For cells that were reduced. `load` takes the extents from `layout`; clear its cells afterwards,

@@ -290,6 +290,14 @@ static void move_total(histogram *own, const sf_level_moves *moves, sf_cell_layo
     own->total = total;
 }
 
+/* Whether some cells can be added to those of the layout as they lie. */
+static bool stay_in_place(const histogram *own, const sf_cells *cells, const sf_cell_layout *layout)
+{
+    for (size_t a = 0; a < own->definition->axis_count; a++)
+        if (has_levels(own, a)) return false;
+    return cells->words && sf_cell_layouts_match(&cells->layout, layout);
+}
+
 /* Collective. */
 static void merge_histogram(const sf_filling *self, histogram *own, const sf_level_moves *moves)
 {
@@ -300,7 +308,14 @@ static void merge_histogram(const sf_filling *self, histogram *own, const sf_lev
         sf_cell_layout_widen(&layout, own->lanes[i].cells.layout.spans);
     sf_cell_layout_agree(&layout, team);
     if (team->rank > 0) sf_cells_clear(&own->total); /* it counts once */
-    move_total(own, moves, layout);
+    sf_cells before = own->total;
+    own->total = (sf_cells){0};
+    for (size_t i = 0; i <= team->threads; i++) {
+        sf_cells *cells = i < team->threads ? &own->lanes[i].cells : &before;
+        if (stay_in_place(own, cells, &layout)) sf_cells_absorb(&own->total, cells, team->threads);
+    }
+    sf_cells_cover(&own->total, &layout);
+    move_cells(own, moves, false, &own->total, &before);
     for (size_t i = 0; i < team->threads; i++)
         move_cells(own, moves, true, &own->total, &own->lanes[i].cells);
     sf_cells_reduce(&own->total, team);

@@ -19,6 +19,7 @@
 #include "kernels/family_types.h"
 #include "kernels/first_cut.h"
 #include "kernels/group_types.h"
+#include "kernels/limb_types.h"
 #include "kernels/operations.h"
 #include "kernels/product_types.h"
 #include "kernels/sampling.h"
@@ -182,6 +183,12 @@ typedef struct {
     size_t (*grouped_moments)(const sf_strip_rows *rows, size_t from, sf_strip_sums *parts,
                               uint16_t *terms);
 
+    /* Grouped statistics in fixed point. The first reads the terms' arrays to their ends, and the
+     * others work on all cells of a block. */
+    void (*add_limbs)(const sf_limb_terms *terms);
+    void (*settle_limbs)(const sf_limb_block *cells, sf_moment_block *moments);
+    void (*describe_cells)(const sf_moment_block *moments, sf_figure_block *figures);
+
     /* keys[r] = sf_key_of(values[r]). buckets[r] is 0 for −∞ and 1 + (key >> shift) for a finite
      * value; the two buckets after those are for +∞ and NaN. */
     void (*bucket_keys)(const double *values, size_t count, int shift, uint64_t *keys,
@@ -251,6 +258,14 @@ typedef struct {
      * is a 1, and then the row; each of its entries counts less the shift of its column. */
     void (*add_products)(const sf_sum_form *form, const sf_sparse_row *row, const double *shifts,
                          double weight, uint64_t *sums);
+
+    /* The same for many rows of `order` columns. */
+    void (*add_dense_products)(const sf_sum_form *form, size_t order, const sf_dense_row *rows,
+                               size_t count);
+
+    /* Σ a[i]·b[i]. */
+    sf_double_double (*pair_dot)(const sf_double_double *a, const sf_double_double *b,
+                                 size_t padded);
 
     /* sums[r] += Σ factors[c]·column c, and dots[c] = Σ factors[r]·column c. */
     void (*add_columns)(sf_shifted_columns columns, const double *factors, double *sums);

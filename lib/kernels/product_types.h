@@ -20,4 +20,12 @@ typedef struct {
     const double *values;
 } sf_sparse_row;
 
+/* A row that has all of its few columns, with what add_products takes beside it. */
+enum { SF_MOST_DENSE_COLUMNS = 4 };
+typedef struct {
+    const double *values, *shifts;
+    double weight;
+    uint64_t *sums;
+} sf_dense_row;
+
 #endif

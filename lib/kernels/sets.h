@@ -72,6 +72,10 @@ void sf_read_integers_avx512(sf_spans cells, uint8_t *forms, int64_t *values);
 void sf_read_decimals_avx512(sf_spans cells, char mark, sf_decimals numbers);
 void sf_read_decimals_avx2(sf_spans cells, char mark, sf_decimals numbers);
 
+void sf_add_dense_products_avx512(const sf_sum_form *form, size_t order, const sf_dense_row *rows,
+                                  size_t count);
+void sf_add_limbs_avx512(const sf_limb_terms *terms);
+
 bool sf_add_digits_avx2(sf_weighted_cells cells, const int32_t *indices, const double *weights,
                         size_t count, const sf_digit_cut *cut);
 bool sf_add_digits_avx512(sf_weighted_cells cells, const int32_t *indices, const double *weights,

@@ -45,12 +45,12 @@ static sf_status check(const sf_context *context, const void *settings, sf_error
 static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
-    (void)settings, (void)error;
+    (void)settings;
     const sf_schema *schema = &context->table->schema;
     group_keys *self = *task = sf_alloc(1, sizeof *self);
     self->context = context;
     self->scan = sf_key_scan_create(context, schema->first_key, schema->key_count, "[groups] by");
-    return SF_OK;
+    return sf_key_scan_foresee(self->scan, error);
 }
 
 static void destroy(void *task)

@@ -74,6 +74,31 @@ class Accuracy(JobTest):
     def test_without_weights(self):
         self.assert_exact_however_added(PLAIN, self.write(self.hard_groups()), 1e-15)
 
+    def test_small_groups_whose_rows_are_held(self):
+        groups = [values[:rows] for values in self.hard_groups() for rows in (1, 2, 3, 16, 17)]
+        self.assert_exact_however_added(PLAIN, self.write(groups), 1e-15)
+        self.assertEqual(np.nanmax(abs(read()["groups/stats/skewness"][1::5])), 0)
+
+    def test_long_groups_whose_sums_carry(self):
+        """In runs and mixed, which the kernels add in different ways."""
+        groups, repeats = self.hard_groups(), 64
+        groups[7] /= repeats
+        keys = np.repeat(np.arange(len(groups)), [repeats * len(values) for values in groups])
+        columns = {"k": keys, "x": np.concatenate([np.tile(values, repeats) for values in groups])}
+        expected = [exact_figures(values, np.full(len(values), repeats)) for values in groups]
+        for rows in slice(None), self.random.permutation(len(keys)):
+            write_table("part.h5", columns, rows)
+            results = run(PLAIN)
+            self.assert_exact(results, expected, 1e-15)
+            self.assert_same_bits(run(PLAIN, threads=3, SHARDFIT_KERNELS="portable"), results)
+
+    def test_values_in_a_narrow_band_take_one_pass(self):
+        groups = [1.7e9 + 1000 * self.random.normal(size=100) for _ in range(5)]
+        expected = self.write(groups)
+        results = run(PLAIN)
+        self.assert_exact(results, expected, 1e-15)
+        self.assertEqual(results["log"].count("reading for groups/stats\n"), 1)
+
     def test_large_groups_which_are_summed_by_blocks(self):
         """A group repeats its values, which then weigh as much in the exact figures."""
         groups, repeats = self.hard_groups()[:-1], 256

@@ -17,11 +17,12 @@ LAYOUTS = [(1, 2), (2, 1), (3, 2), (4, 1), (5, 1)]
 
 class Groups(JobTest):
     """Few groups are replicated on every thread, many go to their owners, and skewed ones do both.
-    Some need a second pass for y."""
+    Among many, the rows of some are held, and others have sums. Some need a second pass for y."""
 
     def setUp(self):
         super().setUp()
         many, sparse = self.random.integers(0, 60000, ROWS), self.random.integers(0, 2**40, ROWS)
+        many[::2] %= 3000
         self.columns = {
             "few": np.array(["", "a", "b", "c"])[many % 4], "many": many,
             "sorted": np.sort(many) / 8,
@@ -46,6 +47,15 @@ class Layouts(Groups):
                 with self.subTest(by=by, ranks=ranks):
                     self.assert_same_bits(run(settings, ranks=ranks, threads=threads), expected)
 
+    def test_small_models_have_the_same_bits_with_any_kernels(self):
+        self.columns["x"][::97] = np.nan
+        self.columns["x"][5::1001] *= 1e150
+        write_table("some.h5", self.columns, slice(20000))
+        for features in "x", "x,z input.weight=w", "x,z,w":
+            settings = ("job.stages=linear input.files=some.h5 groups.by=many input.target=y "
+                        f"input.features={features}")
+            self.assert_same_bits(run(settings, SHARDFIT_KERNELS="portable"), run(settings))
+
     def test_more_ranks_than_rows(self):
         settings = STATS + "groups.by=many input.files=two.h5"
         write_table("two.h5", self.columns, slice(2))
@@ -55,13 +65,13 @@ class Layouts(Groups):
         settings = STATS + "groups.by=many "
         expected = run(settings)
         for ranks in 1, 2:
-            results = run(settings + "groups.memory=4M", ranks=ranks)
+            results = run(settings + "groups.memory=512K", ranks=ranks)
             self.assert_same_bits(results, expected)
             self.assertGreater(results["log"].count("reading for groups/stats"), 8 // ranks)
         self.assertEqual([path.name for path in Path().glob(".*scratch*")], [])
 
     def test_stops_at_every_safe_point(self):
-        for more in "groups.by=skewed,few groups.memory=16M", WEIGHTED + "groups.by=few":
+        for more in "groups.by=skewed,few groups.memory=2M", WEIGHTED + "groups.by=few":
             expected = run(STATS + more)
             self.forget()
             results = run_in_pieces(STATS + more, [(1, 2), (3, 1), (1, 1), (2, 2)])
@@ -70,7 +80,7 @@ class Layouts(Groups):
                 self.assertTrue(any(phase in each for each in results["resumed"]), phase)
 
     def test_kills_in_every_phase(self):
-        settings = STATS + "groups.by=many groups.memory=24M checkpoint.interval=0 "
+        settings = STATS + "groups.by=many groups.memory=2M checkpoint.interval=0 "
         expected = run(settings)
         faults = {"LD_PRELOAD": os.environ["SHARDFIT_BUILD"] + "/tests/libfaults.so",
                   "FAULT": "KILL"}
@@ -93,9 +103,19 @@ class Layouts(Groups):
                   status=2, SLURM_MEM_PER_NODE="400")
         self.assert_refused(log, "[groups] by makes at least", "coarser keys")
 
+    def test_keys_past_the_limit_are_refused_before_the_groups_are_sought(self):
+        with h5py.File("long.h5", "w") as partition:
+            partition.create_dataset("x", (2**32,), "u1")
+        log = job("job.stages=stats input.files=long.h5 columns.k=random(1) groups.by=k", status=2,
+                  ranks=2, SLURM_MEM_PER_NODE="1000")
+        self.assert_refused(log, "[groups] by makes", "coarser keys")
+        self.assertNotIn("reading for", log)
+
     def test_a_small_allocation_gets_more_passes(self):
-        write_table("wide.h5", {"k": np.arange(ROWS), "X": np.ones((ROWS, 6), np.int8)})
-        log = job("job.stages=stats input.files=wide.h5 groups.by=k", SLURM_MEM_PER_NODE="300")
+        write_table("wide.h5", {"k": np.arange(ROWS), "X": np.ones((ROWS, 4), np.int8),
+                                "w": np.ones(ROWS)})
+        log = job("job.stages=stats input.files=wide.h5 groups.by=k " + WEIGHTED,
+                  SLURM_MEM_PER_NODE="300")
         self.assertIn("for each of 3 parts", log)
 
     def test_check_explains_the_groups(self):
@@ -157,7 +177,7 @@ class Additions(Groups):
         settings = STATS + "groups.by=many "
         run(settings + "input.files=part-1.h5")
         with h5py.File("results.h5", "r+") as results:
-            results["run/mergeable/groups_stats/sums"][40000, 0] += 1
+            results["run/mergeable/groups_stats/sums"][20000, 0] += 1
         self.assert_refused(job(settings, "update", status=2, ranks=2), "edited or damaged")
 
 

@@ -13,6 +13,8 @@ sf_kernels sf_kernels_avx512(void)
     set.choose = sf_choose_avx512;
     set.compress = sf_compress_avx512;
     set.digest = sf_digest_avx512;
+    set.add_dense_products = sf_add_dense_products_avx512;
+    set.add_limbs = sf_add_limbs_avx512;
     set.add_digits = sf_add_digits_avx512;
     set.gram = sf_gram_avx512;
     set.subtract_panels = sf_subtract_panels_avx512;

@@ -20,6 +20,13 @@ static inline void generic_add_multiple(const double *values, double factor, siz
     for (size_t r = 0; r < padded; r++) add_product(values[r], factor, &high[r], &low[r]);
 }
 
+SF_SPECIALISED sf_double_double sum_long_lanes(const double *highs, const double *lows)
+{
+    sf_double_double dot = {0, sum_lanes(lows)};
+    for (size_t lane = 0; lane < SF_LANES; lane++) add_product(highs[lane], 1, &dot.high, &dot.low);
+    return dot;
+}
+
 static inline sf_double_double generic_long_dot(const double *values, const double *high,
                                                 const double *low, size_t padded)
 {
@@ -31,9 +38,21 @@ static inline sf_double_double generic_long_dot(const double *values, const doub
             lows[lane] += values[r + lane] * low[r + lane];
         }
     }
-    sf_double_double dot = {0, sum_lanes(lows)};
-    for (size_t lane = 0; lane < SF_LANES; lane++) add_product(highs[lane], 1, &dot.high, &dot.low);
-    return dot;
+    return sum_long_lanes(highs, lows);
+}
+
+static inline sf_double_double generic_pair_dot(const sf_double_double *a,
+                                                const sf_double_double *b, size_t padded)
+{
+    double highs[SF_LANES] = {0}, lows[SF_LANES] = {0};
+    for (const sf_double_double *end = a + padded; a < end; a += SF_LANES, b += SF_LANES) {
+#pragma omp simd
+        for (size_t lane = 0; lane < SF_LANES; lane++) {
+            add_product(a[lane].high, b[lane].high, &highs[lane], &lows[lane]);
+            lows[lane] += a[lane].high * b[lane].low + a[lane].low * b[lane].high;
+        }
+    }
+    return sum_long_lanes(highs, lows);
 }
 
 #endif

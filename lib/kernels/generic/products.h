@@ -30,15 +30,26 @@ SF_SPECIALISED void add_products_in(const sf_sum_form *restrict form, size_t bin
 static inline void generic_add_products(const sf_sum_form *form, const sf_sparse_row *row,
                                         const double *shifts, double weight, uint64_t *sums)
 {
-    /* A trend is the commonest model of many groups, and with constants it takes half the time. */
-    static const uint32_t both[] = {0, 1};
-    if (form->bins != SF_FEWEST_BINS)
-        add_products_in(form, form->bins, row, shifts, weight, sums);
-    else if (row->count == 2 && row->columns[1] == 1 && weight == 1)
-        add_products_in(form, SF_FEWEST_BINS, &(sf_sparse_row){2, both, row->values}, shifts, 1,
-                        sums);
-    else
+    if (form->bins == SF_FEWEST_BINS)
         add_products_in(form, SF_FEWEST_BINS, row, shifts, weight, sums);
+    else
+        add_products_in(form, form->bins, row, shifts, weight, sums);
+}
+
+static inline void generic_add_dense_products(const sf_sum_form *form, size_t order,
+                                              const sf_dense_row *rows, size_t count)
+{
+    static const uint32_t all[SF_MOST_DENSE_COLUMNS] = {0, 1, 2, 3};
+    for (const sf_dense_row *row = rows; row < rows + count; row++) {
+        /* A trend is the commonest model of many groups, and with constants it takes half the time.
+         */
+        if (order == 2 && row->weight == 1 && form->bins == SF_FEWEST_BINS)
+            add_products_in(form, SF_FEWEST_BINS, &(sf_sparse_row){2, all, row->values},
+                            row->shifts, 1, row->sums);
+        else
+            generic_add_products(form, &(sf_sparse_row){order, all, row->values}, row->shifts,
+                                 row->weight, row->sums);
+    }
 }
 
 #endif

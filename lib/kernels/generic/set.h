@@ -19,6 +19,7 @@
 #include "kernels/generic/halves.h"
 #include "kernels/generic/histogram.h"
 #include "kernels/generic/keys.h"
+#include "kernels/generic/limbs.h"
 #include "kernels/generic/moments.h"
 #include "kernels/generic/partition.h"
 #include "kernels/generic/products.h"
@@ -42,6 +43,9 @@ static inline sf_kernels generic_set(void)
         .moments = generic_moments,
         .weighted_moments = generic_weighted_moments,
         .grouped_moments = generic_grouped_moments,
+        .add_limbs = generic_add_limbs,
+        .settle_limbs = generic_settle_limbs,
+        .describe_cells = generic_describe_cells,
         .bucket_keys = generic_bucket_keys,
         .cut_buckets = generic_cut_buckets,
         .count_fine_bins = generic_count_fine_bins,
@@ -60,6 +64,8 @@ static inline sf_kernels generic_set(void)
         .add_multiple = generic_add_multiple,
         .long_dot = generic_long_dot,
         .add_products = generic_add_products,
+        .add_dense_products = generic_add_dense_products,
+        .pair_dot = generic_pair_dot,
         .add_columns = generic_add_columns,
         .dot_columns = generic_dot_columns,
         .weigh_margins = generic_weigh_margins,

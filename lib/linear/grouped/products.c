@@ -37,14 +37,6 @@ static size_t sum_count(const sf_packing *packing)
     return sf_triangle(packing->order + 1);
 }
 
-int64_t sf_most_group_rows(const sf_context *context)
-{
-    int64_t most = 0;
-    for (size_t g = 0; context->groups && g < context->groups->count; g++)
-        if (context->groups->rows[g] > most) most = context->groups->rows[g];
-    return most;
-}
-
 sf_state_layout sf_state_layout_of(const sf_context *context, sf_packing packing, bool has_fills,
                                    size_t own_frame_words, size_t own_sum_words)
 {
@@ -164,16 +156,41 @@ static inline void fetch_state(const sf_state_layout *layout, const uint64_t *st
     __builtin_prefetch(state + words - 1, 1);
 }
 
-static void fold_rows(const folding *fold, uint64_t *states)
+static bool has_plain_rows(const sf_state_layout *layout)
 {
-    const sf_batch *batch = fold->batch;
+    return layout->packing.is_plain && layout->fills == layout->own_frame;
+}
+
+/* Rows of a few plain columns are listed, and added together. */
+static void fold_rows(const folding *given, uint64_t *states)
+{
+    enum { LISTED = 32 };
+    /* Copies, which the states cannot alias. */
+    const sf_state_layout layout = *given->layout;
+    const sf_batch rows = *given->batch, *batch = &rows;
+    const folding *fold = &(folding){given->products, &layout, batch, NULL, given->space};
+    const sf_kernels *kernels = fold->products->context->kernels;
+    const bool lists = has_plain_rows(&layout) && layout.packing.order <= SF_MOST_DENSE_COLUMNS;
+    sf_dense_row listed[LISTED];
+    size_t count = 0;
     for (size_t r = 0; r < batch->count; r++) {
         const sf_routed_row *ahead = sf_batch_row(batch, sf_min(r + LOOKAHEAD, batch->count - 1));
         fetch_state(fold->layout, sf_state_of_row(fold->layout, states, ahead));
         uint64_t *state = sf_state_of_row(fold->layout, states, sf_batch_row(batch, r));
-        if (!((sf_state_head *)state)->is_idle && count_row(fold, r, state))
-            add_row(fold, r, state);
+        if (((sf_state_head *)state)->is_idle || !count_row(fold, r, state)) continue;
+        if (!lists) {
+            add_row(given, r, state);
+            continue;
+        }
+        listed[count++] =
+            (sf_dense_row){sf_batch_row(batch, r)->values, ((sf_state_head *)state)->shifts,
+                           weight_of(fold, r), state + layout.sums + FIRST_SUM};
+        if (count < LISTED) continue;
+        kernels->add_dense_products(&given->layout->sum_form, layout.packing.order, listed, count);
+        count = 0;
     }
+    if (lists)
+        kernels->add_dense_products(&given->layout->sum_form, layout.packing.order, listed, count);
 }
 
 /* Writes some rows as a run takes them. */
@@ -182,19 +199,26 @@ static void stage_rows(const folding *fold, const uint64_t *places, size_t count
 {
     const sf_packing packing = fold->layout->packing;
     const sf_batch batch = *fold->batch;
-    if (packing.is_plain && !fold->working && !sf_state_fills(fold->layout, state)) {
-        for (size_t i = 0; i < count; i++) {
-            const double *row = sf_batch_row(&batch, places[i])->values;
-            *staged++ = sf_packed_weight(&packing, row);
-            for (size_t c = 0; c < packing.order; c++) *staged++ = row[c];
+    for (size_t i = 0; i < count; i++)
+        staged[i] = fold->working
+                        ? fold->working->weights[places[i]]
+                        : sf_packed_weight(&packing, sf_batch_row(&batch, places[i])->values);
+    double *columns = staged + SF_RUN_STRIDE;
+    if (has_plain_rows(fold->layout) && !fold->working) {
+        const double *rows[SF_RUN_STEP];
+        for (size_t i = 0; i < count; i++) rows[i] = sf_batch_row(&batch, places[i])->values;
+        for (size_t c = 0; c < packing.order; c++, columns += SF_RUN_STRIDE) {
+#pragma GCC unroll 4
+            for (size_t i = 0; i < count; i++) columns[i] = rows[i][c];
         }
         return;
     }
-    memset(staged, 0, count * (1 + packing.order) * sizeof *staged);
-    for (size_t i = 0; i < count; i++, staged += 1 + packing.order) {
+    for (size_t c = 0; c < packing.order; c++)
+        memset(columns + c * SF_RUN_STRIDE, 0, count * sizeof *columns);
+    for (size_t i = 0; i < count; i++) {
         const sf_sparse_row row = unpack(fold, places[i], state);
-        *staged = weight_of(fold, places[i]);
-        for (size_t k = 0; k < row.count; k++) staged[1 + row.columns[k]] = row.values[k];
+        for (size_t k = 0; k < row.count; k++)
+            columns[row.columns[k] * SF_RUN_STRIDE + i] = row.values[k];
     }
 }
 
@@ -204,7 +228,7 @@ static bool sum_run(const folding *fold, const uint64_t *places, size_t count, u
     sf_run *run = fold->space->run;
     for (size_t first = 0; first < count; first += SF_RUN_STEP) {
         const size_t step = sf_min(SF_RUN_STEP, count - first);
-        stage_rows(fold, places + first, step, state, sf_run_rows(run));
+        stage_rows(fold, places + first, step, state, sf_run_columns(run));
         sf_run_add(run, step);
     }
     return sf_run_close(run, &fold->layout->sum_form, state + fold->layout->sums + FIRST_SUM);

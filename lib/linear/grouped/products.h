@@ -32,8 +32,7 @@ typedef struct {
     size_t fills, own_frame, sums, own_sums, words;
 } sf_state_layout;
 
-/* For both, `context->groups` may be null, as it is for an early estimate. */
-int64_t sf_most_group_rows(const sf_context *context);
+/* `context->groups` may be null, as it is for an early estimate. */
 sf_state_layout sf_state_layout_of(const sf_context *context, sf_packing packing, bool has_fills,
                                    size_t own_frame_words, size_t own_sum_words);
 

@@ -6,9 +6,6 @@
 #include "core/memory.h"
 #include "kernels/short_sums.h"
 
-/* The columns of a panel must not alias in the cache. */
-enum { STRIDE = SF_RUN_STEP + SF_LANES };
-
 /* A shift is the mean of this many rows. */
 enum { SHIFT_ROWS = 16 };
 
@@ -17,8 +14,7 @@ struct sf_run {
     const sf_kernels *kernels;
     size_t count, side; /* of those columns; the second is padded for the kernels */
     bool is_refined, has_shifts, is_repeated;
-    double *rows;       /* [SF_RUN_STEP][count] */
-    double *panel;      /* [side][STRIDE]; column 0 holds the roots of the weights */
+    double *panel;      /* [side][SF_RUN_STRIDE]; column 0 holds the roots of the weights */
     double *high, *low; /* [side][side] the products so far */
     double *shifts;     /* [side] */
     double *sums;       /* [side] a copy of the products' column 0 */
@@ -36,8 +32,7 @@ sf_run *sf_run_create(const sf_kernels *kernels, size_t order)
     *run = (sf_run){.kernels = kernels,
                     .count = order + 1,
                     .side = side,
-                    .rows = sf_alloc_aligned(side * SF_RUN_STEP, sizeof(double)),
-                    .panel = sf_alloc_aligned(side * STRIDE, sizeof(double)),
+                    .panel = sf_alloc_aligned(side * SF_RUN_STRIDE, sizeof(double)),
                     .high = sf_alloc_aligned(side * side, sizeof(double)),
                     .low = sf_alloc_aligned(side * side, sizeof(double)),
                     .shifts = sf_alloc_aligned(side, sizeof(double)),
@@ -48,7 +43,6 @@ sf_run *sf_run_create(const sf_kernels *kernels, size_t order)
 void sf_run_destroy(sf_run *run)
 {
     if (!run) return;
-    free(run->rows);
     free(run->panel);
     free(run->high);
     free(run->low);
@@ -59,7 +53,7 @@ void sf_run_destroy(sf_run *run)
 
 double sf_run_bytes(size_t order)
 {
-    return (double)(side_of(order) * 2 * (STRIDE + side_of(order)) * sizeof(double));
+    return (double)(side_of(order) * (SF_RUN_STRIDE + 2 * side_of(order)) * sizeof(double));
 }
 
 /* In units of one addition to a short sum. */
@@ -83,7 +77,7 @@ static void choose_shifts(sf_run *run, size_t rows)
 {
     const size_t count = sf_min(rows, SHIFT_ROWS);
     for (size_t c = 1; c < run->count; c++) {
-        const double *values = run->panel + c * STRIDE;
+        const double *values = run->panel + c * SF_RUN_STRIDE;
         double sum = 0;
         for (size_t r = 1; r < count; r++) sum += values[r] - *values;
         run->shifts[c] = *values + sum / (double)count;
@@ -97,7 +91,7 @@ static void add_long_products(sf_run *run, size_t padded)
     for (size_t i = 0; i < run->count; i++) {
         for (size_t j = 0, at = i * run->side; j <= i; j++, at++) {
             const sf_double_double dot = run->kernels->long_dot(
-                run->panel + i * STRIDE, run->panel + j * STRIDE, zeros, padded);
+                run->panel + i * SF_RUN_STRIDE, run->panel + j * SF_RUN_STRIDE, zeros, padded);
             const sf_double_double sum = dd_add(dd_of(run->high[at], run->low[at]), dot);
             run->high[at] = sum.high;
             run->low[at] = sum.low;
@@ -105,31 +99,28 @@ static void add_long_products(sf_run *run, size_t padded)
     }
 }
 
-double *sf_run_rows(const sf_run *run)
+double *sf_run_columns(const sf_run *run)
 {
-    return run->rows;
+    return run->panel;
 }
 
 void sf_run_add(sf_run *run, size_t rows)
 {
     const size_t padded = sf_round_up(rows, SF_LANES);
     double *roots = run->panel;
-    const sf_row_major held = {(const char *)run->rows, SF_FLOAT64, run->count * sizeof(double),
-                               rows, run->count};
-    run->kernels->transpose(held, (sf_column_major){.values = run->panel, .stride = STRIDE});
-    bool is_weighted = false;
-    for (size_t r = 0; r < rows; r++) is_weighted |= sf_bits_of(roots[r]) != sf_bits_of(1);
-    for (size_t r = 0; is_weighted && r < rows; r++) roots[r] = sqrt(roots[r]);
+    uint64_t unlike_one = 0;
+    for (size_t r = 0; r < rows; r++) unlike_one |= sf_bits_of(roots[r]) ^ sf_bits_of(1);
+    for (size_t r = 0; unlike_one && r < rows; r++) roots[r] = sqrt(roots[r]);
     for (size_t r = rows; r < padded; r++) roots[r] = 0;
     if (!run->has_shifts) choose_shifts(run, rows);
     for (size_t c = 1; c < run->count; c++) {
-        double *values = run->panel + c * STRIDE;
+        double *values = run->panel + c * SF_RUN_STRIDE;
         run->kernels->centre(values, run->panel, padded, run->shifts[c], values);
     }
     if (run->is_refined)
         add_long_products(run, padded);
     else
-        run->kernels->gram(run->panel, STRIDE, padded, run->side, run->high);
+        run->kernels->gram(run->panel, SF_RUN_STRIDE, padded, run->side, run->high);
 }
 
 /* Whether centring would cancel over three bits of some column's square. */

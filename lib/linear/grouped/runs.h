@@ -19,10 +19,10 @@ bool sf_run_pays(size_t order, size_t entries, size_t rows, bool is_refined);
  * Without, they are about 0, and are summed in plain doubles about the run's own mean. */
 void sf_run_open(sf_run *run, const double *shifts);
 
-/* The caller writes up to so many rows to the first, [rows][1 + order], and then adds them. Each
- * has its weight, which is above 0, and then its columns. */
-enum { SF_RUN_STEP = 256 };
-double *sf_run_rows(const sf_run *run);
+/* The caller writes up to so many rows to the first, [1 + order][SF_RUN_STRIDE], and then adds
+ * them. Column 0 has their weights, which are above 0. The columns must not alias in the cache. */
+enum { SF_RUN_STEP = 256, SF_RUN_STRIDE = SF_RUN_STEP + SF_LANES };
+double *sf_run_columns(const sf_run *run);
 void sf_run_add(sf_run *run, size_t rows);
 
 /* Adds to the triangle of kernels->add_products. If the first rows gave a poor guess of the mean,

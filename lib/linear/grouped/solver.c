@@ -7,8 +7,12 @@
 
 typedef sf_double_double pair;
 
+/* A kernel sums so many products sooner than a loop does. */
+enum { FEWEST_IN_VECTORS = 16 };
+
 /* The factor has a row for each fitted column, then for each target, and last for the means. */
 struct sf_solver_space {
+    const sf_kernels *kernels;
     sf_reason fault; /* of the moments */
     bool has_own_roles, has_indicators;
     int64_t *counts;    /* [F] 1 for a column that is not all zeros */
@@ -28,6 +32,7 @@ sf_group_solver sf_group_solver_create(const sf_frame *frame)
     const size_t count = design->count, targets = design->target_count;
     struct sf_solver_space *space = sf_alloc_aligned(1, sizeof *space);
     *space = (struct sf_solver_space){
+        .kernels = frame->context->kernels,
         .counts = sf_alloc_aligned(count, sizeof(int64_t)),
         .epsilons = sf_alloc(count, sizeof(double)),
         .fitted = sf_alloc_aligned(count, sizeof(size_t)),
@@ -157,8 +162,9 @@ static inline pair eliminate(const sf_group_solver *solver, size_t index, size_t
     pair *row = space->row, *own = space->lower + index * solver->rank;
     for (size_t j = 0; j < count; j++) {
         const pair *above = space->lower + j * solver->rank;
-        pair entry = row[j];
-        for (size_t k = 0; k < j; k++) entry = dd_minus(entry, dd_multiply(row[k], above[k]));
+        const size_t whole = j < FEWEST_IN_VECTORS ? 0 : j - j % SF_LANES;
+        pair entry = whole ? dd_minus(row[j], space->kernels->pair_dot(row, above, whole)) : row[j];
+        for (size_t k = whole; k < j; k++) entry = dd_minus(entry, dd_multiply(row[k], above[k]));
         row[j] = entry;
         own[j] = dd_multiply(entry, space->reciprocals[j]);
         diagonal = dd_minus(diagonal, dd_multiply(entry, own[j]));

@@ -39,7 +39,8 @@ static size_t result_bytes(const sf_quantile_problem *problem)
 static sf_group_cost cost_of(const sf_gathering_plan *plan)
 {
     return (sf_group_cost){sizeof(cursor) + sizeof(int64_t),
-                           (double)(plan->problem->column_count * sizeof(double)), plan->most_rows};
+                           (double)(plan->problem->column_count * sizeof(double)), plan->most_rows,
+                           0};
 }
 
 /* Of a rank's share; 0 if they wait in a scratch file. */

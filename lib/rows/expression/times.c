@@ -1,5 +1,7 @@
 #include "rows/expression/times.h"
 
+#include <string.h>
+
 /* Some 35 million years. Times in milliseconds that lack their units stay below it. */
 static const double farthest_seconds = 0x1p50;
 
@@ -34,10 +36,15 @@ bool sf_times_extract(unsigned opcode, const sf_time_scale *scale, const sf_vect
                       size_t padded, double *parts)
 {
     const double farthest = farthest_seconds / (double)scale->seconds * (double)scale->ticks;
+    /* A cube repeats each time for a whole map. */
+    const bool is_one_time =
+        padded > 0 && !times->remainders &&
+        !memcmp(times->values, times->values + 1, (padded - 1) * sizeof(double));
+    const size_t distinct = is_one_time ? 1 : padded;
     bool all_dated = true;
     int64_t last_day = INT64_MIN, last_part = 0; /* times mostly come in order */
-    sf_exact last_time = {NAN, 0};               /* and a cube repeats each for a whole map */
-    for (size_t r = 0; r < padded; r++) {
+    sf_exact last_time = {NAN, 0};
+    for (size_t r = 0; r < distinct; r++) {
         const sf_exact time = sf_vector_at(times, r);
         if (time.value == last_time.value && time.remainder == last_time.remainder) {
             parts[r] = (double)last_part;
@@ -59,5 +66,7 @@ bool sf_times_extract(unsigned opcode, const sf_time_scale *scale, const sf_vect
         }
         parts[r] = (double)last_part;
     }
+    const double part = is_one_time ? *parts : 0;
+    for (size_t r = distinct; r < padded; r++) parts[r] = part;
     return all_dated;
 }

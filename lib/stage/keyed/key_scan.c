@@ -1,13 +1,16 @@
 #include "stage/keyed/key_scan.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
 #include "runtime/limits.h"
+#include "stage/keyed/key_estimate.h"
 
-/* A thread hands its groups to the rank once it has so many, or its share of as many as the rank
- * has. So no thread holds all of many groups, and each is merged only a few times. */
-enum { FEWEST_HANDED_OVER = 1 << 22 };
+/* A thread hands its groups to the rank once it has its share of so many, or of as many as the rank
+ * has. So no thread holds all of many groups, and each is merged only a few times. A census takes
+ * about so many bytes for a group, and all may have a part of the memory that keys may. */
+enum { FIRST_HANDED_OVER = 1 << 24, FEWEST_HANDED_OVER = 1 << 22, CENSUS_BYTES = 256 };
 
 typedef struct {
     sf_group_census *census;
@@ -38,9 +41,11 @@ sf_key_scan *sf_key_scan_create(const sf_context *context, size_t first, size_t 
                           sf_groups_create(schema->columns + first, key_count),
                           sf_groups_create(schema->columns + first, key_count),
                           sf_alloc(team->threads, sizeof(lane))};
+    const size_t share =
+        (size_t)fmin(FIRST_HANDED_OVER, self->most_bytes / CENSUS_BYTES) / team->threads;
     for (size_t thread = 0; thread < team->threads; thread++)
-        self->lanes[thread] =
-            (lane){sf_group_census_create(schema, first, key_count), FEWEST_HANDED_OVER};
+        self->lanes[thread] = (lane){sf_group_census_create(schema, first, key_count),
+                                     sf_max(FEWEST_HANDED_OVER, share)};
     return self;
 }
 
@@ -55,20 +60,49 @@ void sf_key_scan_destroy(sf_key_scan *scan)
     free(scan);
 }
 
-static sf_status check_size(const sf_key_scan *self, const sf_groups *groups, sf_error *error)
+/* Of groups that are at least `count`. */
+static sf_status refuse(const sf_key_scan *self, size_t count, sf_error *error)
 {
     static const char remedy[] = "choose coarser keys, as floor() and bin() under [columns] give";
-    if (groups->count > SF_MAX_GROUPS)
+    if (count > SF_MAX_GROUPS)
         return sf_fail(error, SF_INVALID, "%s makes over %d groups, which is the limit; %s",
                        self->setting, SF_MAX_GROUPS, remedy);
-    if (sf_groups_bytes(groups) <= self->most_bytes) return SF_OK;
     char *allowed = sf_format_bytes(self->most_bytes);
     sf_fail(error, SF_INVALID,
             "%s makes at least %zu groups, whose keys take more than half of a rank's memory (%s); "
             "give each rank more, or %s",
-            self->setting, groups->count, allowed, remedy);
+            self->setting, count, allowed, remedy);
     free(allowed);
     return error->status;
+}
+
+static sf_status check_size(const sf_key_scan *self, const sf_groups *groups, sf_error *error)
+{
+    if (groups->count <= SF_MAX_GROUPS && sf_groups_bytes(groups) <= self->most_bytes) return SF_OK;
+    return refuse(self, groups->count, error);
+}
+
+/* No more groups than this pass check_size, whatever their keys are. */
+static size_t most_groups(const sf_key_scan *self)
+{
+    sf_groups one = sf_groups_create(self->columns, self->key_count);
+    one.count = 1;
+    one.keys->count = self->key_count == 1;
+    const double most = self->most_bytes / sf_groups_bytes(&one);
+    sf_groups_clear(&one);
+    return (size_t)fmin(most, SF_MAX_GROUPS);
+}
+
+sf_status sf_key_scan_foresee(const sf_key_scan *scan, sf_error *error)
+{
+    const sf_context *context = scan->context;
+    if (context->rows_are_gone) return SF_OK;
+    uint64_t least = ~(uint64_t)most_groups(scan);
+    sf_team_max(context->team, &least, 1);
+    const size_t most = ~least, first = (size_t)(scan->columns - context->table->schema.columns);
+    if (!sf_keys_surely_exceed(context, first, scan->key_count, most)) return SF_OK;
+    if (most == most_groups(scan)) refuse(scan, most + 1, error);
+    return sf_team_agree(context->team, error);
 }
 
 static void hand_over(sf_key_scan *self, lane *from, sf_error *error)

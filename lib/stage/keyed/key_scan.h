@@ -14,6 +14,9 @@ sf_key_scan *sf_key_scan_create(const sf_context *context, size_t first, size_t 
 /* Accepts null. */
 void sf_key_scan_destroy(sf_key_scan *scan);
 
+/* Collective. Refuses far too many groups, in a small part of the time that folding would take. */
+sf_status sf_key_scan_foresee(const sf_key_scan *scan, sf_error *error);
+
 /* Threads may call this at once. It refuses too many groups as soon as it has seen them. */
 sf_status sf_key_scan_fold(sf_key_scan *scan, const sf_rows *rows, sf_error *error);
 

@@ -7,7 +7,7 @@
 static double cost_of(const sf_groups *groups, size_t group, sf_group_cost cost)
 {
     const int64_t rows = groups->rows[group];
-    return cost.bytes + cost.row_bytes * (double)(rows <= cost.most_rows ? rows : 0);
+    return cost.bytes + (rows <= cost.most_rows ? cost.row_bytes * (double)rows : cost.large_bytes);
 }
 
 sf_ownership sf_ownership_create(const sf_team *team, const sf_groups *groups, size_t first,

@@ -15,10 +15,11 @@ typedef struct {
 } sf_ownership;
 
 /* A group takes its owner so many bytes, and so many more for each row unless it has over
- * `most_rows`. */
+ * `most_rows`; such a one takes `large_bytes` more. */
 typedef struct {
     double bytes, row_bytes;
     int64_t most_rows;
+    double large_bytes;
 } sf_group_cost;
 
 /* The window from `first`: as many of the groups up to `end` as take about

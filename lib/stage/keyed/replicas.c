@@ -16,12 +16,13 @@ static size_t most_replicas(const sf_team *team, size_t state_bytes, double budg
 static void choose_groups(sf_replicas *self, const sf_groups *groups, double budget)
 {
     const sf_ownership *window = self->owned.ownership;
-    const size_t state_bytes = sf_max(self->owned.state_words, 1) * sizeof(uint64_t);
+    const size_t state_bytes = sf_max(self->owned.form.state_words, 1) * sizeof(uint64_t);
     const size_t most = most_replicas(self->team, state_bytes, budget);
     int64_t rows = 0;
     for (size_t g = window->first; g < window->end; g++) rows += groups->rows[g];
     const bool takes_all = (window->end - window->first) * state_bytes <= SF_REPLICA_BYTES;
-    const int64_t fewest_rows = takes_all ? 0 : rows / (int64_t)(256 * self->team->size);
+    const size_t share = takes_all ? 0 : (size_t)rows / (256 * self->team->size);
+    const int64_t fewest_rows = (int64_t)sf_max(share, (size_t)self->owned.form.most_held_rows);
     for (size_t rank = 0; rank < self->team->size; rank++) {
         for (size_t g = window->starts[rank]; g < window->starts[rank + 1]; g++) {
             if (groups->rows[g] <= fewest_rows || self->count == most) continue;
@@ -36,7 +37,7 @@ static void choose_groups(sf_replicas *self, const sf_groups *groups, double bud
 static uint64_t *owned_state(const sf_replicas *self, size_t replica)
 {
     const size_t slot = self->groups[replica] - self->owned.ownership->own_first;
-    return self->owned.words + slot * self->owned.state_words;
+    return self->owned.words + sf_owned_state_start(&self->owned, slot);
 }
 
 sf_replicas sf_replicas_create(const sf_team *team, const sf_groups *groups, sf_owned_states owned,
@@ -48,11 +49,11 @@ sf_replicas sf_replicas_create(const sf_team *team, const sf_groups *groups, sf_
                         .lanes = sf_alloc(team->threads, sizeof(uint64_t *))};
     choose_groups(&self, groups, budget);
     if (self.count == 0) return self;
-    self.frames = sf_alloc(self.count, owned.frame_words * sizeof(uint64_t));
+    self.frames = sf_alloc(self.count, owned.form.frame_words * sizeof(uint64_t));
     for (size_t i = self.starts[team->rank]; i < self.starts[team->rank + 1]; i++)
-        memcpy(self.frames + i * owned.frame_words, owned_state(&self, i),
-               owned.frame_words * sizeof(uint64_t));
-    sf_team_max(team, self.frames, self.count * owned.frame_words);
+        memcpy(self.frames + i * owned.form.frame_words, owned_state(&self, i),
+               owned.form.frame_words * sizeof(uint64_t));
+    sf_team_max(team, self.frames, self.count * owned.form.frame_words);
     return self;
 }
 
@@ -77,7 +78,8 @@ void sf_replicas_clear(sf_replicas *replicas)
 uint64_t *sf_replicas_lane(sf_replicas *replicas, size_t thread)
 {
     if (replicas->lanes[thread]) return replicas->lanes[thread];
-    const size_t frame_words = replicas->owned.frame_words, words = replicas->owned.state_words;
+    const size_t frame_words = replicas->owned.form.frame_words,
+                 words = replicas->owned.form.state_words;
     uint64_t *lane = sf_alloc_aligned(replicas->count, words * sizeof *lane);
     for (size_t i = 0; i < replicas->count; i++)
         memcpy(lane + i * words, replicas->frames + i * frame_words, frame_words * sizeof *lane);
@@ -87,7 +89,7 @@ uint64_t *sf_replicas_lane(sf_replicas *replicas, size_t thread)
 void sf_replicas_merge(sf_replicas *replicas, sf_state_combine *combine, void *context)
 {
     const sf_team *team = replicas->team;
-    const size_t words = replicas->owned.state_words;
+    const size_t words = replicas->owned.form.state_words;
     if (replicas->count == 0 || words == 0) return;
     uint64_t *total = sf_replicas_lane(replicas, 0);
 #pragma omp parallel for num_threads(team->threads)

@@ -1,19 +1,13 @@
 /* The groups for which every thread keeps a state of its own during a pass: all of a window if they
- * fit the cache, and else those with so many rows that their owner could not keep up. */
+ * fit the cache, and else those with so many rows that their owner could not keep up. A group
+ * whose rows are held is never among them. */
 #ifndef SF_STAGE_KEYED_REPLICAS_H
 #define SF_STAGE_KEYED_REPLICAS_H
 
-#include "stage/keyed/ownership.h"
+#include "stage/keyed/states.h"
 
 /* A window of states up to this size is replicated whole. */
 enum { SF_REPLICA_BYTES = 16 << 20 };
-
-/* The states of one rank's groups. Each is a frame and then sums; see arithmetic.h. */
-typedef struct {
-    const sf_ownership *ownership;
-    size_t frame_words, state_words;
-    uint64_t *words; /* [own_count][state_words] */
-} sf_owned_states;
 
 typedef struct {
     const sf_team *team;

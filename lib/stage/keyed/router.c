@@ -133,11 +133,12 @@ static inline char *extend(box *boxes, size_t index, size_t bytes)
     return self->rows + self->size - bytes;
 }
 
-/* Where some rows go. */
+/* Where some rows of a tile go. */
+enum { ADDRESSED_ROWS = 256 };
 typedef struct {
-    size_t count;
+    size_t first, count;
     uint32_t block;
-    uint32_t boxes[SF_MAX_TILE_ROWS], slots[SF_MAX_TILE_ROWS];
+    uint32_t boxes[ADDRESSED_ROWS], slots[ADDRESSED_ROWS];
 } addresses;
 
 /* A search in which all rows take each step together. `boxes` holds the ranks meanwhile. */
@@ -179,7 +180,7 @@ static void address_to_replicas(const sf_router *self, const sf_group *groups, a
     }
 }
 
-/* This and the next three are compiled anew for each small width. */
+/* This and the next five are compiled anew for each small width. */
 SF_SPECIALISED void pack_row(char *into, uint32_t slot, uint32_t block,
                              const double *const *columns, size_t r, size_t width)
 {
@@ -192,7 +193,7 @@ SF_SPECIALISED void pack_row(char *into, uint32_t slot, uint32_t block,
 SF_SPECIALISED void pack_rows(box *boxes, const addresses *to, const double *const *columns,
                               size_t width)
 {
-    uint16_t rows[SF_MAX_TILE_ROWS]; /* those that go somewhere */
+    uint16_t rows[ADDRESSED_ROWS]; /* those that go somewhere */
     size_t count = 0;
     for (size_t r = 0; r < to->count; r++) {
         rows[count] = (uint16_t)r;
@@ -202,7 +203,7 @@ SF_SPECIALISED void pack_rows(box *boxes, const addresses *to, const double *con
         const size_t r = rows[i];
         char *row = extend(boxes, to->boxes[r], row_bytes_of(width));
         __builtin_prefetch(row + 128, 1);
-        pack_row(row, to->slots[r], to->block, columns, r, width);
+        pack_row(row, to->slots[r], to->block, columns, to->first + r, width);
     }
 }
 
@@ -216,7 +217,7 @@ SF_SPECIALISED void pack_runs(box *boxes, const addresses *to, const double *con
         if (to->boxes[r] == NO_BOX) continue;
         char *row = extend(boxes, to->boxes[r], (end - r) * row_bytes_of(width));
         for (; r < end; r++, row += row_bytes_of(width))
-            pack_row(row, to->slots[r], block, columns, r, width);
+            pack_row(row, to->slots[r], block, columns, to->first + r, width);
     }
 }
 
@@ -229,10 +230,10 @@ static bool has_long_runs(const addresses *to)
 
 /* For a router that replicates all groups. */
 SF_SPECIALISED void pack_replicas(const sf_ownership *window, box *boxes, const sf_group *groups,
-                                  const addresses *to, const double *const *columns, size_t width)
+                                  size_t count, uint32_t block, const double *const *columns,
+                                  size_t width)
 {
-    const size_t first = window->first, slots = window->end - first, count = to->count;
-    const uint32_t block = to->block;
+    const size_t first = window->first, slots = window->end - first;
     char *next = extend(boxes, REPLICA_BOX, count * row_bytes_of(width));
     for (size_t r = 0; r < count; r++) {
         const size_t slot = groups[r] - first;
@@ -242,15 +243,51 @@ SF_SPECIALISED void pack_replicas(const sf_ownership *window, box *boxes, const 
     boxes[REPLICA_BOX].size = (size_t)(next - boxes[REPLICA_BOX].rows);
 }
 
-SF_SPECIALISED void pack_tile(const sf_router *self, box *boxes, const sf_group *groups,
-                              const addresses *to, const double *const *columns, size_t width)
+/* Whether some rows all go to one of this rank's buckets, which they then do at once. */
+SF_SPECIALISED bool pack_together(const sf_router *self, box *boxes, const sf_group *groups,
+                                  size_t first, size_t end, uint32_t block,
+                                  const double *const *columns, size_t width)
 {
-    if (self->replicates_all)
-        pack_replicas(self->plan.ownership, boxes, groups, to, columns, width);
-    else if (has_long_runs(to))
-        pack_runs(boxes, to, columns, width);
-    else
-        pack_rows(boxes, to, columns, width);
+    const sf_ownership *window = self->plan.ownership;
+    const uint32_t base = (uint32_t)window->own_first, slot = groups[first] - base;
+    const uint32_t last = (uint32_t)window->own_count - 1;
+    uint32_t differing = 0, beyond = 0;
+    for (size_t r = first; r < end; r++) {
+        differing |= (groups[r] - base) ^ slot;
+        beyond |= (groups[r] - base) | (last - (groups[r] - base));
+    }
+    if (differing >> self->bucket_shift || beyond >> 31) return false;
+    char *row = extend(boxes, slot >> self->bucket_shift, (end - first) * row_bytes_of(width));
+    for (size_t r = first; r < end; r++, row += row_bytes_of(width)) {
+        __builtin_prefetch(row + 1024, 1);
+        pack_row(row, groups[r] - base, block, columns, r, width);
+    }
+    return true;
+}
+
+SF_SPECIALISED void pack_tile(const sf_router *self, box *boxes, const sf_tile *tile,
+                              const sf_group *groups, const double *const *columns, size_t width)
+{
+    const uint32_t block = (uint32_t)((size_t)tile->first_row / self->block_rows);
+    if (self->replicates_all) {
+        pack_replicas(self->plan.ownership, boxes, groups, tile->rows, block, columns, width);
+        return;
+    }
+    for (size_t first = 0; first < tile->rows; first += ADDRESSED_ROWS) {
+        addresses to;
+        to.first = first;
+        to.count = sf_min(ADDRESSED_ROWS, tile->rows - first);
+        to.block = block;
+        if (!self->replicas &&
+            pack_together(self, boxes, groups, first, first + to.count, block, columns, width))
+            continue;
+        address_to_owners(self, groups + first, &to);
+        if (self->replicas) address_to_replicas(self, groups + first, &to);
+        if (has_long_runs(&to))
+            pack_runs(boxes, &to, columns, width);
+        else
+            pack_rows(boxes, &to, columns, width);
+    }
 }
 
 /* The first row from `r` on that starts a block, or `count`. */
@@ -265,8 +302,8 @@ static size_t block_start(const sf_batch *batch, size_t r)
 /* Empties the box. */
 static void deliver(const sf_router *self, box *from, size_t thread, bool is_replicated)
 {
-    const sf_batch all = {from->rows, from->size / self->row_bytes, self->row_bytes, thread,
-                          is_replicated};
+    const sf_batch all = {
+        from->rows, from->size / self->row_bytes, self->row_bytes, thread, is_replicated, NULL};
     for (size_t first = 0, end; first < all.count; first = end) {
         end = self->plan.by_blocks ? block_start(&all, first + 1) : all.count;
         sf_batch batch = all;
@@ -280,19 +317,12 @@ static void deliver(const sf_router *self, box *from, size_t thread, bool is_rep
 static void post_tile(const sf_router *self, box *boxes, const sf_tile *tile,
                       const sf_group *groups, const double *const *columns)
 {
-    addresses to;
-    to.count = tile->rows;
-    to.block = (uint32_t)((size_t)tile->first_row / self->block_rows);
-    if (!self->replicates_all) {
-        address_to_owners(self, groups, &to);
-        if (self->replicas) address_to_replicas(self, groups, &to);
-    }
     switch (self->plan.width) {
-    case 1: pack_tile(self, boxes, groups, &to, columns, 1); break;
-    case 2: pack_tile(self, boxes, groups, &to, columns, 2); break;
-    case 3: pack_tile(self, boxes, groups, &to, columns, 3); break;
-    case 4: pack_tile(self, boxes, groups, &to, columns, 4); break;
-    default: pack_tile(self, boxes, groups, &to, columns, self->plan.width); break;
+    case 1: pack_tile(self, boxes, tile, groups, columns, 1); break;
+    case 2: pack_tile(self, boxes, tile, groups, columns, 2); break;
+    case 3: pack_tile(self, boxes, tile, groups, columns, 3); break;
+    case 4: pack_tile(self, boxes, tile, groups, columns, 4); break;
+    default: pack_tile(self, boxes, tile, groups, columns, self->plan.width); break;
     }
 }
 

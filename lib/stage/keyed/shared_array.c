@@ -11,9 +11,10 @@ enum { SMALL_BYTES = 256 << 10 };
 
 typedef struct {
     size_t first, count;
-    const char *rows; /* null if they are in the scratch file */
+    const char *rows; /* null if they are in the scratch file, or come from the source */
     void *owned;
-    size_t offset; /* there */
+    size_t offset; /* in that file */
+    bool is_from_source;
 } piece;
 
 struct sf_shared_array {
@@ -25,6 +26,8 @@ struct sf_shared_array {
     size_t piece_count;
     const char *scratch_folder;
     sf_scratch *scratch;
+    sf_row_source *source;
+    size_t source_index;
     sf_record *restored; /* its one member has the first rows; or null */
 };
 
@@ -42,12 +45,18 @@ static piece overlap(const sf_shared_array *self, const piece *whole, size_t fir
     end = sf_min(end, whole->first + whole->count);
     if (end <= first) return (piece){0};
     const size_t skipped = (first - whole->first) * self->row_bytes;
-    return (piece){first, end - first, whole->rows ? whole->rows + skipped : NULL, NULL,
-                   whole->offset + skipped};
+    return (piece){first,
+                   end - first,
+                   whole->rows ? whole->rows + skipped : NULL,
+                   NULL,
+                   whole->offset + skipped,
+                   whole->is_from_source};
 }
 
 static void read_piece(const sf_shared_array *self, piece part, char *into, sf_error *error)
 {
+    if (part.is_from_source)
+        part.rows = self->source->rows(self->source, self->source_index, part.first, part.count);
     if (part.rows)
         memcpy(into, part.rows, part.count * self->row_bytes);
     else if (part.count > 0)
@@ -110,6 +119,7 @@ static void destroy(sf_bulk *bulk)
     for (size_t i = 0; i < self->piece_count; i++) free(self->pieces[i].owned);
     free(self->pieces);
     sf_scratch_close(self->scratch);
+    sf_row_source_release(self->source);
     sf_record_destroy(self->restored);
     free(self);
 }
@@ -140,7 +150,7 @@ static void add_piece(sf_shared_array *self, piece part)
 sf_status sf_shared_array_add(sf_shared_array *array, size_t first, size_t count, void *rows,
                               sf_error *error)
 {
-    piece part = {first, count, rows, rows, 0};
+    piece part = {first, count, rows, rows, 0, false};
     if (array->scratch_folder && (first + count) * array->row_bytes > SMALL_BYTES) {
         if (!array->scratch) sf_scratch_open(array->scratch_folder, &array->scratch, error);
         if (!error->status)
@@ -150,6 +160,20 @@ sf_status sf_shared_array_add(sf_shared_array *array, size_t first, size_t count
     }
     if (!error->status) add_piece(array, part);
     return error->status;
+}
+
+void sf_row_source_release(sf_row_source *source)
+{
+    if (source && --source->holders == 0) source->destroy(source);
+}
+
+void sf_shared_array_add_source(sf_shared_array *array, size_t first, size_t count,
+                                sf_row_source *source, size_t index)
+{
+    source->holders++;
+    array->source = source;
+    array->source_index = index;
+    add_piece(array, (piece){.first = first, .count = count, .is_from_source = true});
 }
 
 void sf_shared_array_put(sf_shared_array *array, size_t count, sf_record *group)

@@ -1,5 +1,6 @@
 /* Arrays whose first axis is the groups, and whose rows stay with the ranks that made them until a
- * file is written: in memory, or in a scratch file. A row is of 8-byte words. */
+ * file is written: in memory, or in a scratch file. Or they are made only then. A row is of 8-byte
+ * words. */
 #ifndef SF_STAGE_KEYED_SHARED_ARRAY_H
 #define SF_STAGE_KEYED_SHARED_ARRAY_H
 
@@ -29,6 +30,22 @@ void sf_shared_array_release(sf_shared_array *array);
  * added. Each row is added on one rank. */
 sf_status sf_shared_array_add(sf_shared_array *array, size_t first, size_t count, void *rows,
                               sf_error *error);
+
+/* Makes rows of some arrays when they are asked for. It is the first member of its provider's own
+ * structure. Neither function is collective. */
+typedef struct sf_row_source {
+    /* They are valid until the next call. */
+    const void *(*rows)(struct sf_row_source *source, size_t index, size_t first, size_t count);
+    void (*destroy)(struct sf_row_source *source);
+    size_t holders;
+} sf_row_source;
+
+/* Not collective. Accepts null. */
+void sf_row_source_release(sf_row_source *source);
+
+/* As sf_shared_array_add, for the last rows. They are those of the source's array `index`. */
+void sf_shared_array_add_source(sf_shared_array *array, size_t first, size_t count,
+                                sf_row_source *source, size_t index);
 
 /* Collective. Puts its first `count` rows at its path in `group`, for results or a checkpoint. A
  * large array goes there as a bulk array. */

@@ -1,9 +1,7 @@
 #include "stage/keyed/task.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "core/log.h"
 #include "core/memory.h"
@@ -31,13 +29,33 @@ static size_t result_words(const sf_context *context, const sf_keyed_shape *shap
     return words;
 }
 
+static sf_state_form form_of(const sf_keyed_shape *shape)
+{
+    return sf_state_form_of(shape->frame_words, shape->sum_words, shape->width,
+                            shape->most_held_rows);
+}
+
+/* At least what the states of all groups take. */
+static double all_state_bytes(const sf_context *context, const sf_keyed_shape *shape)
+{
+    const sf_state_form form = form_of(shape);
+    const sf_group_cost cost = sf_state_cost(&form);
+    const double groups = (double)sf_context_group_count(context);
+    const double rows = (double)context->table->rows[SF_INPUT].end;
+    /* Only a group of more rows than are held takes a whole state. */
+    const double row_bytes = fmax(cost.row_bytes, cost.large_bytes / (double)(cost.most_rows + 1));
+    return groups * cost.bytes + fmin(groups * cost.large_bytes, rows * row_bytes);
+}
+
 /* What a rank would take for its share of all groups at once. Results take the place of states. */
 static double share_bytes(const sf_context *context, const sf_keyed_shape *shape,
                           size_t output_words, size_t ranks)
 {
-    const size_t words = result_words(context, shape) + output_words;
-    return ceil((double)sf_context_group_count(context) / (double)ranks) *
-           fmax(state_bytes(shape) / state_share, (double)(words * sizeof(double)));
+    const size_t words = shape->finishes_late ? 0 : result_words(context, shape) + output_words;
+    const double groups = fmax((double)sf_context_group_count(context), 1);
+    return ceil(groups / (double)ranks) *
+           fmax(all_state_bytes(context, shape) / groups / state_share,
+                (double)(words * sizeof(double)));
 }
 
 double sf_keyed_task_bytes(const sf_context *context, sf_keyed_shape shape, size_t output_words,
@@ -50,9 +68,18 @@ double sf_keyed_task_bytes(const sf_context *context, sf_keyed_shape shape, size
         share > context->group_budget ? fmax(context->group_budget, state_bytes(&shape)) : share;
     const double replicas = (double)(context->team->threads + 1) *
                             fmin(all, fmin(SF_REPLICA_BYTES, context->group_budget));
-    const bool routes = all > fmin(SF_REPLICA_BYTES, context->group_budget);
+    const bool routes =
+        shape.most_held_rows > 0 || all > fmin(SF_REPLICA_BYTES, context->group_budget);
     return held + fmin(share, step_bytes(context)) + replicas +
            (routes ? sf_router_bytes(context->team, context->table, shape.width) : 0);
+}
+
+int64_t sf_most_group_rows(const sf_context *context)
+{
+    int64_t most = 0;
+    for (size_t g = 0; context->groups && g < context->groups->count; g++)
+        if (context->groups->rows[g] > most) most = context->groups->rows[g];
+    return most;
 }
 
 static void end_pass(sf_keyed_task *task)
@@ -66,37 +93,38 @@ static void close_window(sf_keyed_task *task)
 {
     end_pass(task);
     sf_ownership_clear(&task->window);
-    free(task->states.words);
+    sf_owned_states_clear(&task->states);
     free(task->open);
-    task->states.words = task->open = NULL;
+    task->open = NULL;
 }
 
 void sf_keyed_task_move_window(sf_keyed_task *task, size_t first, size_t end)
 {
     const sf_context *context = task->context;
     close_window(task);
-    task->window = sf_ownership_create(context->team, context->groups, first, end,
-                                       (sf_group_cost){.bytes = state_bytes(&task->shape)},
-                                       state_share * context->group_budget);
-    task->states.words =
-        sf_alloc_dense(task->window.own_count, task->states.state_words * sizeof(uint64_t));
+    task->window =
+        sf_ownership_create(context->team, context->groups, first, end,
+                            sf_state_cost(&task->states.form), state_share * context->group_budget);
+    task->states = sf_owned_states_create(&task->window, context->groups, task->states.form);
     const size_t words = sf_open_words(task->window.end - first);
     task->open = memset(sf_alloc(words, sizeof(uint64_t)), 0xff, words * sizeof(uint64_t));
     task->pass = 0;
 }
 
-static sf_keyed_group owned_group(const sf_keyed_task *task, size_t slot)
-{
-    return (sf_keyed_group){task->window.own_first + slot, (size_t)omp_get_thread_num(),
-                            task->states.words + slot * task->states.state_words};
-}
-
 static void deliver(void *context, const sf_batch *batch)
 {
     sf_keyed_task *task = context;
-    task->arithmetic->fold(task->self, task->pass, batch,
+    sf_batch rest = *batch;
+    if (!batch->is_replicated) sf_owned_states_hold(&task->states, &rest);
+    if (rest.count == 0) return;
+    task->arithmetic->fold(task->self, task->pass, &rest,
                            batch->is_replicated ? sf_replicas_lane(&task->replicas, batch->thread)
                                                 : task->states.words);
+}
+
+static bool is_held(const sf_keyed_task *task, size_t group)
+{
+    return task->context->groups->rows[group] <= task->states.form.most_held_rows;
 }
 
 void sf_keyed_task_prepare_pass(sf_keyed_task *task)
@@ -122,9 +150,37 @@ static void open_window(sf_keyed_task *task, size_t first)
     if (task->arithmetic->start) {
 #pragma omp parallel for num_threads(task->context->team->threads)
         for (size_t slot = 0; slot < task->window.own_count; slot++)
-            task->arithmetic->start(task->self, owned_group(task, slot));
+            if (!is_held(task, task->window.own_first + slot))
+                task->arithmetic->start(task->self, sf_keyed_task_group(task, slot));
     }
     sf_keyed_task_prepare_pass(task);
+}
+
+/* Once nothing holds it. */
+static void free_task(sf_row_source *source)
+{
+    sf_keyed_task *task = (sf_keyed_task *)source;
+    sf_ownership_clear(&task->window);
+    sf_owned_states_clear(&task->states);
+    for (size_t i = 0; i <= task->shape.output_count; i++) free(task->late.rows[i]);
+    if (task->arithmetic->destroy) task->arithmetic->destroy(task->self);
+    free(task->late.rows);
+    free(task->row_words);
+    free(task);
+}
+
+static void create_arrays(sf_keyed_task *task)
+{
+    const sf_context *context = task->context;
+    const sf_keyed_shape *shape = &task->shape;
+    const bool fits = share_bytes(context, shape, 0, task->team->size) <= context->group_budget;
+    for (size_t i = 0; i < shape->output_count + task->keeps_sums; i++) {
+        const sf_row_form form =
+            i < shape->output_count ? shape->outputs[i] : sf_kept_form(shape->kept_words);
+        task->arrays[i] =
+            sf_shared_array_create(task->team, form, fits ? NULL : context->scratch_folder);
+        task->row_words[i] = sf_row_form_words(&form);
+    }
 }
 
 void *sf_keyed_task_create(const sf_context *context, const sf_keyed_arithmetic *arithmetic,
@@ -132,24 +188,22 @@ void *sf_keyed_task_create(const sf_context *context, const sf_keyed_arithmetic 
 {
     const sf_team *team = context->team;
     sf_keyed_task *task = sf_alloc(1, sizeof *task);
-    *task = (sf_keyed_task){
-        .context = context,
-        .arithmetic = arithmetic,
-        .self = self,
-        .shape = shape,
-        .arrays = sf_alloc(shape.output_count + 1, sizeof(sf_shared_array *)),
-        .tallies = sf_alloc(shape.tally_count, sizeof(int64_t)),
-        .states = {&task->window, shape.frame_words, shape.frame_words + shape.sum_words, NULL},
-        .columns = sf_alloc(team->threads, sizeof(const double **))};
+    *task = (sf_keyed_task){.source = {.destroy = free_task, .holders = 1},
+                            .late.rows = sf_alloc(shape.output_count + 1, sizeof(uint64_t *)),
+                            .team = team,
+                            .keeps_sums = context->keeps_sums,
+                            .context = context,
+                            .arithmetic = arithmetic,
+                            .self = self,
+                            .shape = shape,
+                            .arrays = sf_alloc(shape.output_count + 1, sizeof(sf_shared_array *)),
+                            .row_words = sf_alloc(shape.output_count + 1, sizeof(size_t)),
+                            .tallies = sf_alloc(shape.tally_count, sizeof(int64_t)),
+                            .states.form = form_of(&shape),
+                            .columns = sf_alloc(team->threads, sizeof(const double **))};
     for (size_t thread = 0; thread < team->threads; thread++)
         task->columns[thread] = sf_alloc_aligned(shape.width, sizeof(const double *));
-    const bool fits = share_bytes(context, &shape, 0, team->size) <= context->group_budget;
-    const char *folder = fits ? NULL : context->scratch_folder;
-    for (size_t i = 0; i < shape.output_count; i++)
-        task->arrays[i] = sf_shared_array_create(team, shape.outputs[i], folder);
-    if (context->keeps_sums)
-        task->arrays[shape.output_count] =
-            sf_shared_array_create(team, sf_kept_form(shape.kept_words), folder);
+    create_arrays(task);
     open_window(task, 0);
     if (task->window.end < context->groups->count)
         sf_log("groups: only %zu at a time fit [groups] memory, so the table is read for each of "
@@ -162,15 +216,14 @@ void sf_keyed_task_destroy(void *instance)
 {
     sf_keyed_task *task = instance;
     if (!task) return;
-    close_window(task);
+    end_pass(task);
     for (size_t i = 0; i <= task->shape.output_count; i++) sf_shared_array_release(task->arrays[i]);
-    for (size_t thread = 0; thread < task->context->team->threads; thread++)
-        free(task->columns[thread]);
-    if (task->arithmetic->destroy) task->arithmetic->destroy(task->self);
+    for (size_t thread = 0; thread < task->team->threads; thread++) free(task->columns[thread]);
     free(task->columns);
     free(task->arrays);
     free(task->tallies);
-    free(task);
+    free(task->open);
+    sf_row_source_release(&task->source);
 }
 
 static void flush(void *task)
@@ -239,11 +292,10 @@ static bool advance_groups(sf_keyed_task *task)
     uint64_t *open = sf_alloc(words, sizeof *open);
 #pragma omp parallel for schedule(guided) num_threads(task->context->team->threads)
     for (size_t slot = 0; slot < window->own_count; slot++) {
-        const sf_keyed_group group = owned_group(task, slot);
-        if (!is_open(task, group.group) ||
-            !task->arithmetic->advance(task->self, task->pass, group))
+        const size_t group = window->own_first + slot, place = group - window->first;
+        if (is_held(task, group) || !is_open(task, group) ||
+            !task->arithmetic->advance(task->self, task->pass, sf_keyed_task_group(task, slot)))
             continue;
-        const size_t place = group.group - window->first;
 #pragma omp atomic
         open[place / 64] |= UINT64_C(1) << place % 64;
     }
@@ -255,90 +307,36 @@ static bool advance_groups(sf_keyed_task *task)
     return false;
 }
 
-/* Fills `rows`, [outputs + 1], for so many of the owned groups. Each has `words` for a group. */
-static void finish_groups(sf_keyed_task *task, size_t first, size_t count, uint64_t *const *rows,
-                          const size_t *words, int64_t *tallies)
-{
-    const sf_keyed_shape *shape = &task->shape;
-#pragma omp parallel num_threads(task->context->team->threads)
-    {
-        void **outputs = sf_alloc_aligned(shape->output_count, sizeof *outputs);
-        int64_t *own = sf_alloc_aligned(shape->tally_count, sizeof *own);
-#pragma omp for schedule(guided)
-        for (size_t i = 0; i < count; i++) {
-            const sf_keyed_group group = owned_group(task, first + i);
-            const size_t last = shape->output_count;
-            for (size_t a = 0; a < last; a++) outputs[a] = rows[a] + i * words[a];
-            uint64_t *kept = task->arrays[last] ? rows[last] + i * words[last] : NULL;
-            task->arithmetic->finish(task->self, group, (sf_keyed_results){outputs, kept, own});
-            if (kept)
-                kept[shape->kept_words] = sf_kept_checksum(kept, shape->kept_words, group.group);
-        }
-#pragma omp critical(tallies)
-        for (size_t i = 0; i < shape->tally_count; i++) tallies[i] += own[i];
-        free(own);
-        free(outputs);
-    }
-}
-
-/* Gives the system back the memory of the first so many states, for their results to take. */
-static void release_states(const sf_keyed_task *task, size_t count)
-{
-    enum { HUGE_PAGE = 2 << 20 };
-    const size_t skipped = -(uintptr_t)task->states.words % HUGE_PAGE;
-    const size_t bytes = count * task->states.state_words * sizeof(uint64_t);
-    if (bytes > skipped)
-        (void)madvise((char *)task->states.words + skipped,
-                      (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_DONTNEED);
-}
-
 /* Collective. */
 static sf_status finish_window(sf_keyed_task *task, sf_error *error)
 {
-    const sf_keyed_shape *shape = &task->shape;
-    const sf_ownership *window = &task->window;
-    const size_t arrays = shape->output_count + task->context->keeps_sums;
-    const size_t step = (size_t)step_bytes(task->context) /
-                            (result_words(task->context, shape) * sizeof(double) + 1) +
-                        task->context->team->threads;
-    uint64_t **rows = sf_alloc(arrays, sizeof *rows);
-    size_t *words = sf_alloc(arrays, sizeof *words);
-    int64_t *tallies = sf_alloc(shape->tally_count, sizeof *tallies);
-    for (size_t a = 0; a < arrays; a++)
-        words[a] =
-            a < shape->output_count ? sf_row_form_words(&shape->outputs[a]) : shape->kept_words + 1;
-    for (size_t first = 0; !error->status && first < window->own_count; first += step) {
-        const size_t count = sf_min(step, window->own_count - first);
-        for (size_t a = 0; a < arrays; a++)
-            rows[a] = sf_alloc_dense(count, words[a] * sizeof(uint64_t));
-        finish_groups(task, first, count, rows, words, tallies);
-        release_states(task, first + count);
-        for (size_t a = 0; a < arrays; a++)
-            sf_shared_array_add(task->arrays[a], window->own_first + first, count, rows[a], error);
+    const sf_context *context = task->context;
+    task->is_finished = task->window.end == context->groups->count;
+    if (task->is_finished && task->shape.finishes_late) {
+        sf_keyed_task_finish_late(task);
+        return SF_OK;
     }
-    sf_team_sum(task->context->team, tallies, shape->tally_count);
-    for (size_t i = 0; i < shape->tally_count; i++) task->tallies[i] += tallies[i];
-    free(tallies);
-    free(words);
-    free(rows);
-    return sf_team_agree(task->context->team, error);
+    const size_t row_bytes = result_words(context, &task->shape) * sizeof(double);
+    const size_t step = (size_t)step_bytes(context) / (row_bytes + 1) + task->team->threads;
+    if (sf_keyed_task_finish_now(task, step, error)) return error->status;
+    if (task->is_finished)
+        close_window(task);
+    else
+        open_window(task, task->window.end);
+    return SF_OK;
 }
 
 sf_status sf_keyed_task_advance(void *instance, sf_error *error)
 {
     sf_keyed_task *task = instance;
     end_pass(task);
-    if (!task->context->rows_are_gone && advance_groups(task)) {
-        task->pass++;
-        sf_keyed_task_prepare_pass(task);
+    if (task->pass == SF_VOID_PASS) {
+        open_window(task, task->window.first);
         return SF_OK;
     }
-    if (finish_window(task, error)) return error->status;
-    task->is_finished = task->window.end == task->context->groups->count;
-    if (task->is_finished)
-        close_window(task);
-    else
-        open_window(task, task->window.end);
+    if (task->context->rows_are_gone || !advance_groups(task)) return finish_window(task, error);
+    task->pass++;
+    sf_keyed_task_prepare_pass(task);
     return SF_OK;
 }
 

@@ -9,6 +9,9 @@
 void *sf_keyed_task_create(const sf_context *context, const sf_keyed_arithmetic *arithmetic,
                            void *self, sf_keyed_shape shape);
 
+/* Not collective. 0 until the groups are found. */
+int64_t sf_most_group_rows(const sf_context *context);
+
 /* For a stage's `memory`. The shape needs no outputs, but their words together. */
 double sf_keyed_task_bytes(const sf_context *context, sf_keyed_shape shape, size_t output_words,
                            size_t ranks);

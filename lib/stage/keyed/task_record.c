@@ -1,14 +1,27 @@
 /* A keyed task in checkpoints, and what it keeps for `update` and `merge`. */
-#include <omp.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
 #include "stage/keyed/task.h"
 #include "stage/keyed/task_state.h"
 
+/* States that may differ in size are saved as one list of words. */
+static bool saves_words(const sf_keyed_task *task)
+{
+    return task->shape.most_held_rows > 0;
+}
+
 static sf_row_form state_form(const sf_keyed_task *task)
 {
-    return (sf_row_form){"states", SF_INTEGERS, 1, {task->states.state_words}};
+    if (saves_words(task)) return (sf_row_form){"words", SF_INTEGERS, 0, {0}};
+    return (sf_row_form){"states", SF_INTEGERS, 1, {task->states.form.state_words}};
+}
+
+/* Of that form, for the groups from `first` up to `end`. */
+static size_t state_rows(const sf_keyed_task *task, size_t first, size_t end)
+{
+    if (!saves_words(task)) return end - first;
+    return sf_state_words_between(&task->states.form, task->context->groups, first, end);
 }
 
 static void save_progress(const sf_keyed_task *task, sf_record *state)
@@ -20,9 +33,10 @@ static void save_progress(const sf_keyed_task *task, sf_record *state)
     sf_record_put_integer(state, "pass", (int64_t)task->pass);
     sf_record_put_integers(state, "open", task->open, sf_open_words(count));
     sf_record_put_integers(state, "tallies", task->tallies, task->shape.tally_count);
-    sf_shared_rows_lend(task->context->team, state_form(task), count,
-                        window->own_first - window->first, window->own_count, task->states.words,
-                        state);
+    sf_shared_rows_lend(task->team, state_form(task), state_rows(task, window->first, window->end),
+                        state_rows(task, window->first, window->own_first),
+                        state_rows(task, window->own_first, window->own_first + window->own_count),
+                        task->states.words, state);
     for (size_t i = 0; i <= task->shape.output_count; i++)
         if (task->arrays[i])
             sf_shared_array_put(task->arrays[i], window->first, sf_record_group(state, "finished"));
@@ -39,28 +53,52 @@ void sf_keyed_task_save(const void *instance, sf_state_kind kind, sf_record *sta
                             state);
 }
 
-/* An sf_rows_taker, for rows that count from the window's first group. */
+/* Where a rank's saved states go. */
+typedef struct {
+    uint64_t *words;
+    size_t first_row, row_words;
+} state_target;
+
+/* An sf_rows_taker. */
 static void take_states(void *context, size_t first, size_t count, const void *rows)
 {
-    const sf_keyed_task *task = context;
-    const size_t slot = task->window.first + first - task->window.own_first;
-    const size_t words = task->states.state_words;
-    memcpy(task->states.words + slot * words, rows, count * words * sizeof(uint64_t));
+    const state_target *target = context;
+    memcpy(target->words + (first - target->first_row) * target->row_words, rows,
+           count * target->row_words * sizeof(uint64_t));
+}
+
+/* Collective. The saved window ends at `end`. */
+static sf_status restore_states(sf_keyed_task *task, const sf_record *state, size_t end,
+                                sf_error *error)
+{
+    const sf_team *team = task->team;
+    const sf_ownership *window = &task->window;
+    const sf_row_form form = state_form(task);
+    size_t *starts = sf_alloc(team->size + 1, sizeof *starts);
+    for (size_t rank = 0; rank < team->size; rank++)
+        starts[rank + 1] =
+            starts[rank] + state_rows(task, window->starts[rank], window->starts[rank + 1]);
+    state_target target = {task->states.words, starts[team->rank], sf_row_form_words(&form)};
+    sf_shared_rows_scatter(team, form, state_rows(task, window->first, end), state, starts,
+                           take_states, &target, error);
+    free(starts);
+    return error->status;
 }
 
 /* Collective. A layout with less memory takes up a part of the window, and starts the rest again
  * later. One with more keeps the window, since the groups after it have missed some blocks. */
 static sf_status restore_progress(sf_keyed_task *task, const sf_record *state, sf_error *error)
 {
-    const sf_team *team = task->context->team;
     const size_t first = (size_t)sf_record_integer(state, "first", error),
                  end = (size_t)sf_record_integer(state, "end", error),
                  pass = (size_t)sf_record_integer(state, "pass", error);
-    if (error->status || first > end || end > task->context->groups->count || pass > INT32_MAX)
+    if (error->status || first > end || end > task->context->groups->count || pass > SF_VOID_PASS)
         return sf_record_reject("groups", error);
     const sf_record *open =
         sf_record_get(state, "open", SF_INTEGERS, sf_open_words(end - first), error);
-    sf_record_read(state, "tallies", SF_INTEGERS, task->tallies, task->shape.tally_count, error);
+    if (task->shape.tally_count > 0)
+        sf_record_read(state, "tallies", SF_INTEGERS, task->tallies, task->shape.tally_count,
+                       error);
     for (size_t i = 0; !error->status && i <= task->shape.output_count; i++)
         if (task->arrays[i])
             sf_shared_array_restore(task->arrays[i], sf_record_find(state, "finished"), first,
@@ -68,13 +106,15 @@ static sf_status restore_progress(sf_keyed_task *task, const sf_record *state, s
     if (error->status) return error->status;
 
     sf_keyed_task_move_window(task, first, end);
-    task->pass = pass;
-    memcpy(task->open, open->integers, sf_open_words(task->window.end - first) * sizeof(uint64_t));
-    size_t *starts = sf_copy(task->window.starts, team->size + 1, sizeof *starts);
-    for (size_t rank = 0; rank <= team->size; rank++) starts[rank] -= first;
-    sf_shared_rows_scatter(team, state_form(task), end - first, state, starts, take_states, task,
-                           error);
-    free(starts);
+    const size_t open_bytes = sf_open_words(task->window.end - first) * sizeof(uint64_t);
+    if (saves_words(task) && sf_record_find(state, "states")) { /* of format 3, with other sums */
+        task->pass = SF_VOID_PASS;
+        memset(task->open, 0, open_bytes);
+    } else {
+        task->pass = pass;
+        memcpy(task->open, open->integers, open_bytes);
+        restore_states(task, state, end, error);
+    }
     if (!error->status) sf_keyed_task_prepare_pass(task);
     return error->status;
 }
@@ -97,9 +137,8 @@ static void take_kept(void *context, size_t first, size_t count, const void *row
 #pragma omp parallel for reduction(+ : damaged) num_threads(task->context->team->threads)
     for (size_t i = 0; i < count; i++) {
         const uint64_t *kept = (const uint64_t *)rows + i * (words + 1);
-        const size_t group = part->places[first + i], slot = group - task->window.own_first;
-        const sf_keyed_group into = {group, (size_t)omp_get_thread_num(),
-                                     task->states.words + slot * task->states.state_words};
+        const sf_keyed_group into =
+            sf_keyed_task_group(task, part->places[first + i] - task->window.own_first);
         if (kept[words] == sf_kept_checksum(kept, words, first + i))
             task->arithmetic->absorb(task->self, into, kept);
         else

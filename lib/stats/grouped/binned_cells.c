@@ -23,6 +23,24 @@ typedef struct {
     int64_t bins[SUMS][1 + SF_PLAIN_SUM_BINS];
 } cell_sums;
 
+/* A state has the frames of the columns, and then their sums. */
+static cell_sums *state_sums(const void *state, size_t column_count)
+{
+    return (cell_sums *)((cell_frame *)state + column_count);
+}
+
+static sf_keyed_shape lay_out(const sf_cell_columns *columns)
+{
+    return (sf_keyed_shape){.frame_words = columns->count * sizeof(cell_frame) / sizeof(uint64_t),
+                            .sum_words = columns->count * sizeof(cell_sums) / sizeof(uint64_t)};
+}
+
+static void start(const sf_cell_columns *columns, void *state, int64_t rows, const void *frames)
+{
+    (void)rows;
+    memcpy(state, frames, columns->count * sizeof(cell_frame));
+}
+
 static sf_sums binned(const cell_sums *sums)
 {
     return (sf_sums){SUMS, SF_PLAIN_SUM_BINS, (int64_t *)sums->bins};
@@ -80,7 +98,7 @@ static cell_frame *frames_of(const strip *self, size_t group)
 
 static cell_sums *sums_of(const strip *self, size_t group)
 {
-    return (cell_sums *)(frames_of(self, group) + self->column_count) + self->rows.first;
+    return state_sums(frames_of(self, group), self->column_count) + self->rows.first;
 }
 
 static void start_part(const strip *self, size_t group)
@@ -124,8 +142,10 @@ static void fold_strip(const sf_kernels *kernels, const strip *self, size_t grou
     }
 }
 
-static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t *states)
+static void fold(const sf_cell_columns *columns, const void *shared_frames, const sf_batch *batch,
+                 uint64_t *states)
 {
+    (void)shared_frames;
     uint16_t groups[SF_MAX_BLOCK_ROWS], terms[SF_MAX_BLOCK_ROWS];
     uint32_t slots[SF_MAX_BLOCK_ROWS];
     const size_t count = sf_batch_number_slots(batch, groups, slots);
@@ -147,10 +167,8 @@ static void fold(const sf_cell_columns *columns, const sf_batch *batch, uint64_t
     free(self.parts);
 }
 
-static void combine(void *into, const void *from)
+static void combine_cells(cell_sums *a, const cell_sums *b)
 {
-    cell_sums *a = into;
-    const cell_sums *b = from;
     for (size_t i = 0; i < 2; i++)
         a->extremes[i] = b->extremes[i] > a->extremes[i] ? b->extremes[i] : a->extremes[i];
     a->count += b->count;
@@ -159,6 +177,12 @@ static void combine(void *into, const void *from)
     a->remainders += b->remainders;
     sf_sums all = binned(a), more = binned(b);
     sf_sums_merge(&all, &more);
+}
+
+static void combine(const sf_cell_columns *columns, void *into, const void *from)
+{
+    for (size_t c = 0; c < columns->count; c++)
+        combine_cells(state_sums(into, columns->count) + c, state_sums(from, columns->count) + c);
 }
 
 static sf_double_double sum_of(const cell_sums *sums, size_t k)
@@ -208,23 +232,23 @@ static bool check_frame(cell_frame *frame, const cell_sums *sums)
     return stays;
 }
 
-static bool is_accurate(const void *frame, const void *sums, int64_t rows, size_t pass)
+static bool advance(const sf_cell_columns *columns, size_t pass, void *state)
 {
-    (void)rows;
-    cell_frame copy = *(const cell_frame *)frame;
-    return pass + 1 >= MOST_PASSES || check_frame(&copy, sums);
+    cell_frame *frames = state;
+    cell_sums *sums = state_sums(state, columns->count);
+    bool is_accurate = true;
+    for (size_t c = 0; is_accurate && pass + 1 < MOST_PASSES && c < columns->count; c++) {
+        cell_frame copy = frames[c];
+        is_accurate = check_frame(&copy, &sums[c]);
+    }
+    if (is_accurate) return false;
+    for (size_t c = 0; c < columns->count; c++) check_frame(&frames[c], &sums[c]);
+    memset(sums, 0, columns->count * sizeof *sums);
+    return true;
 }
 
-static void improve_frame(void *frame, const void *sums, int64_t rows)
+static sf_group_moments moments_of(const cell_frame *frame, const cell_sums *sums)
 {
-    (void)rows;
-    check_frame(frame, sums);
-}
-
-static sf_group_moments moments_of(const void *own, const void *sums, int64_t rows)
-{
-    (void)rows;
-    const cell_frame *frame = own;
     sf_group_moments moments;
     if (!start_moments(sums, &moments)) {
         if (moments.count > 0) sf_group_moments_set_constant(&moments, sum_of(sums, 0));
@@ -238,14 +262,24 @@ static sf_group_moments moments_of(const void *own, const void *sums, int64_t ro
     return moments;
 }
 
+static void settle(const sf_cell_columns *columns, const sf_keyed_group *groups, size_t count,
+                   size_t c, sf_moment_block *moments)
+{
+    for (size_t i = 0; i < count; i++) {
+        const cell_frame *frames = groups[i].state;
+        const sf_group_moments own = moments_of(&frames[c], state_sums(frames, columns->count) + c);
+        sf_group_moments_put(&own, moments, i);
+    }
+}
+
 const sf_cell_arithmetic sf_binned_cells = {
     .frame_words = sizeof(cell_frame) / sizeof(uint64_t),
-    .sum_words = sizeof(cell_sums) / sizeof(uint64_t),
     .by_blocks = true,
     .guess_frame = guess_frame,
+    .lay_out = lay_out,
+    .start = start,
     .fold = fold,
     .combine = combine,
-    .is_accurate = is_accurate,
-    .improve_frame = improve_frame,
-    .moments = moments_of,
+    .advance = advance,
+    .settle = settle,
 };

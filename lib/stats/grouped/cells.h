@@ -5,17 +5,16 @@
 #ifndef SF_STATS_GROUPED_CELLS_H
 #define SF_STATS_GROUPED_CELLS_H
 
-#include "stage/keyed/router.h"
+#include "stage/keyed/arithmetic.h"
 #include "stats/grouped/moments.h"
 
-/* A routed row has the values of the columns, and then some remainders. A state has the frames of
- * the columns, and then their sums. */
+/* A routed row has the values of the columns, and then some remainders. */
 typedef struct {
     const sf_kernels *kernels;
-    size_t count;
+    size_t count, width; /* the second is of a row */
     size_t *remainders;  /* [count] the place of each column's in a row, or 0 if it can have none */
-    bool has_remainders; /* some column can */
     size_t weight;       /* its place, or SF_NOT_FOUND */
+    int64_t most_rows;   /* of a group */
 } sf_cell_columns;
 
 /* Some of a column's finite values. */
@@ -24,19 +23,25 @@ typedef struct {
     double mean, squares;  /* of the distances from the mean */
 } sf_cell_sample;
 
+/* The functions on states serve those of sf_keyed_arithmetic. */
 typedef struct {
-    size_t frame_words, sum_words;
-    bool by_blocks; /* see sf_route_plan */
-
+    size_t frame_words; /* of a cell */
+    bool by_blocks;     /* see sf_route_plan */
     void (*guess_frame)(void *frame, const sf_cell_sample *sample);
-    void (*fold)(const sf_cell_columns *columns, const sf_batch *batch, uint64_t *states);
-    void (*combine)(void *into, const void *from);
 
-    /* For the functions below, `rows` are the group's. The first tells whether the sums have all
-     * their digits, and the second changes the frame so that the next sums will have more. */
-    bool (*is_accurate)(const void *frame, const void *sums, int64_t rows, size_t pass);
-    void (*improve_frame)(void *frame, const void *sums, int64_t rows);
-    sf_group_moments (*moments)(const void *frame, const void *sums, int64_t rows);
+    /* A shape with the sizes of a state, and the rows to hold. */
+    sf_keyed_shape (*lay_out)(const sf_cell_columns *columns);
+
+    /* `frames` are those of all columns. `shared_frames` is null unless every group has those. */
+    void (*start)(const sf_cell_columns *columns, void *state, int64_t rows, const void *frames);
+    void (*fold)(const sf_cell_columns *columns, const void *shared_frames, const sf_batch *batch,
+                 uint64_t *states);
+    void (*combine)(const sf_cell_columns *columns, void *into, const void *from);
+    bool (*advance)(const sf_cell_columns *columns, size_t pass, void *state);
+
+    /* Sets the first moments to those of column `c` in up to SF_CELL_BLOCK groups. */
+    void (*settle)(const sf_cell_columns *columns, const sf_keyed_group *groups, size_t count,
+                   size_t c, sf_moment_block *moments);
 } sf_cell_arithmetic;
 
 enum { SF_LINE_BYTES = 64 };
@@ -48,8 +53,8 @@ static inline void sf_fetch_ahead(const void *state, size_t bytes)
         __builtin_prefetch((const char *)state + byte, 1);
 }
 
-/* Rounds each value to an integer of 62 bits, and sums its powers exactly. It takes no weights. */
-extern const sf_cell_arithmetic sf_integer_cells;
+/* Adds the powers of each value to sums in fixed point. It takes no weights. */
+extern const sf_cell_arithmetic sf_limb_cells;
 
 /* Sums each block's powers in doubles, about a point near the mean, and adds those to binned sums.
  * That is the quicker way if a block has many rows of each group. */

@@ -69,8 +69,7 @@ sf_status sf_first_frames_guess(const sf_context *context, const sf_cell_arithme
     return sf_team_agree(context->team, error);
 }
 
-void sf_first_frames_get(const sf_first_frames *frames, size_t group, void *state)
+const void *sf_first_frames_of(const sf_first_frames *frames, size_t group)
 {
-    memcpy(state, frames->words + sf_min(group, frames->own_count) * frames->group_words,
-           frames->group_words * sizeof(uint64_t));
+    return frames->words + sf_min(group, frames->own_count) * frames->group_words;
 }

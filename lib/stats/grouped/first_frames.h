@@ -16,7 +16,7 @@ sf_status sf_first_frames_guess(const sf_context *context, const sf_cell_arithme
                                 const size_t *columns, size_t count, sf_first_frames *frames,
                                 sf_error *error);
 
-/* Not collective. */
-void sf_first_frames_get(const sf_first_frames *frames, size_t group, void *state);
+/* Not collective. Those of all columns. */
+const void *sf_first_frames_of(const sf_first_frames *frames, size_t group);
 
 #endif

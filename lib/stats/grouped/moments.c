@@ -89,12 +89,6 @@ void sf_group_moments_set_constant(sf_group_moments *moments, sf_double_double w
     moments->magnitude = dd_scale(moments->sum, value < 0 ? -1 : 1);
 }
 
-/* Whether all values are equal. Integers beyond 2⁵³ may differ although their doubles do not. */
-static bool is_constant(const sf_group_moments *self)
-{
-    return self->min == self->max && (fabs(self->min) < 0x1p53 || self->central[0].high == 0);
-}
-
 /* Adds the sums of a part, about the centre of all. */
 static void add_central(sf_group_moments *all, sf_double_double centre,
                         const sf_group_moments *part)
@@ -136,41 +130,35 @@ void sf_group_moments_merge(sf_group_moments *into, const sf_group_moments *from
     add_central(into, centre, &parts[1]);
 }
 
-/* `central` are the sums about the mean, from the second power. A variance is over the total weight
- * less 1. */
-static void describe_spread(const sf_group_moments *self, const sf_double_double *central,
-                            int exponent, double figures[SF_FIGURES])
+/* Sets what describes a cell whose values are finite. */
+static void put_about_mean(const sf_group_moments *moments, sf_moment_block *block, size_t i)
 {
-    const double weight = dd_value(self->weight), second = dd_value(central[0]);
-    const double divisor = (self->weight.high - 1) + self->weight.low;
-    const bool varies = !is_constant(self);
-    if (divisor > 0) {
-        figures[SF_VARIANCE] = varies ? sf_scaled(second / divisor, 2 * exponent) : 0;
-        figures[SF_STD] = varies ? sf_scaled(sqrt(second / divisor), exponent) : 0;
-    }
-    if (!varies || second == 0) return;
-    const double spread = second / weight;
-    figures[SF_SKEWNESS] = dd_value(central[1]) / second / sqrt(spread);
-    figures[SF_KURTOSIS] = dd_value(central[2]) / second / spread - 3;
-}
-
-void sf_group_moments_describe(const sf_group_moments *moments, double figures[SF_FIGURES])
-{
-    if (sf_figures_from_extremes(moments->count, moments->min, moments->max, figures)) return;
-    const int exponent = sf_group_moments_exponent(moments);
     sf_double_double sums[SF_POWERS + 1];
     const sf_double_double centre = get_sums(moments, sums);
-    const double squares =
+    block->squares[i] =
         dd_value(sums[2]) + centre.high * (dd_value(moments->sum) + dd_value(sums[1]));
-    figures[SF_SUM] = sf_scaled(dd_value(moments->sum), exponent);
-    figures[SF_NORM_L1] = sf_scaled(dd_value(moments->magnitude), exponent);
-    figures[SF_NORM_L2] = sf_scaled(sqrt(squares), exponent);
-    if (moments->weight.high == 0) return;
-
     const sf_double_double mean = sums[1].high == 0 ? centre : mean_of(moments);
     if (sums[1].high != 0) move_origin(sums, dd_subtract(centre, mean));
-    figures[SF_MEAN] = sf_scaled(mean.high, exponent);
-    describe_spread(moments, sums + 2, exponent, figures);
+    const bool has_mean = moments->weight.high != 0;
+    block->mean[i] = has_mean ? mean.high : NAN;
+    for (size_t k = 2; k <= SF_POWERS; k++)
+        block->about_mean[k - 2][i] = has_mean ? dd_value(sums[k]) : NAN;
+}
+
+void sf_group_moments_put(const sf_group_moments *moments, sf_moment_block *block, size_t i)
+{
+    block->count[i] = moments->count;
+    block->missing[i] = moments->missing;
+    block->zeros[i] = moments->zeros;
+    block->min[i] = moments->min;
+    block->max[i] = moments->max;
+    block->weight[0][i] = moments->weight.high;
+    block->weight[1][i] = moments->weight.low;
+    block->sum[0][i] = moments->sum.high;
+    block->sum[1][i] = moments->sum.low;
+    block->magnitude[i] = dd_value(moments->magnitude);
+    for (size_t k = 0; k < SF_POWERS - 1; k++) block->central[k][i] = dd_value(moments->central[k]);
+    if (moments->count > 0 && is_finite(moments)) put_about_mean(moments, block, i);
 }
 
 /* Without weights it ends before the last member. */
@@ -185,19 +173,18 @@ size_t sf_group_moments_kept_words(bool weighted)
     return (weighted ? sizeof(kept_moments) : offsetof(kept_moments, weight)) / sizeof(double);
 }
 
-void sf_group_moments_keep(const sf_group_moments *moments, bool weighted, void *kept)
+void sf_group_moments_keep(const sf_moment_block *block, size_t i, bool weighted, void *kept)
 {
-    kept_moments own = {moments->count,
-                        moments->missing,
-                        moments->zeros,
-                        moments->min,
-                        moments->max,
-                        dd_value(moments->magnitude),
-                        {0},
-                        moments->sum,
-                        moments->weight};
-    for (size_t k = 0; k < SF_POWERS - 1; k++) own.central[k] = dd_value(moments->central[k]);
-    memcpy(kept, &own, sf_group_moments_kept_words(weighted) * sizeof(double));
+    kept_moments *own = kept;
+    own->count = block->count[i];
+    own->missing = block->missing[i];
+    own->zeros = block->zeros[i];
+    own->min = block->min[i];
+    own->max = block->max[i];
+    own->magnitude = block->magnitude[i];
+    for (size_t k = 0; k < SF_POWERS - 1; k++) own->central[k] = block->central[k][i];
+    own->sum = dd_of(block->sum[0][i], block->sum[1][i]);
+    if (weighted) own->weight = dd_of(block->weight[0][i], block->weight[1][i]);
 }
 
 sf_group_moments sf_group_moments_recall(const void *kept, bool weighted)

@@ -5,9 +5,6 @@
 
 #include "core/bits.h"
 #include "kernels/generic/double_double.h"
-#include "stats/figures.h"
-
-enum { SF_POWERS = 4 };
 
 /* Starts as {0}. The sums are of the values over 2^sf_group_moments_exponent, so that no power
  * overflows. With an infinite value, only `weight` among them means anything. */
@@ -53,12 +50,13 @@ void sf_group_moments_set_constant(sf_group_moments *moments, sf_double_double w
 
 void sf_group_moments_merge(sf_group_moments *into, const sf_group_moments *from);
 
-void sf_group_moments_describe(const sf_group_moments *moments, double figures[SF_FIGURES]);
+/* Makes them cell `i` of a block. */
+void sf_group_moments_put(const sf_group_moments *moments, sf_moment_block *block, size_t i);
 
 /* For `update` and `merge`, which need only the sum and the weight to more than a double's digits.
  */
 size_t sf_group_moments_kept_words(bool weighted);
-void sf_group_moments_keep(const sf_group_moments *moments, bool weighted, void *kept);
+void sf_group_moments_keep(const sf_moment_block *block, size_t i, bool weighted, void *kept);
 sf_group_moments sf_group_moments_recall(const void *kept, bool weighted);
 
 #endif

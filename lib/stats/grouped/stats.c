@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "stage/keyed/task.h"
+#include "stats/figures.h"
 #include "stats/grouped/first_frames.h"
 
 /* The outputs start with the figures. */
@@ -13,29 +14,21 @@ enum { COUNT = SF_FIGURES, MISSING, ZEROS, WEIGHT, MOST_OUTPUTS };
 
 typedef struct {
     const sf_context *context;
-    bool weighted;
+    sf_kernels kernels; /* a copy, for finishing late */
+    bool weighted, merges;
     const sf_cell_arithmetic *cells;
     sf_cell_columns columns;
-    size_t *sources, width; /* [columns.count] in the schema; and the values in a routed row */
+    size_t *sources; /* [columns.count] in the schema */
     sf_first_frames first_frames;
     sf_row_form outputs[MOST_OUTPUTS];
 } grouped_stats;
 
-static uint64_t *frame_of(const grouped_stats *self, const void *state, size_t c)
-{
-    return (uint64_t *)state + c * self->cells->frame_words;
-}
-
-static uint64_t *sums_of(const grouped_stats *self, const void *state, size_t c)
-{
-    return frame_of(self, state, self->columns.count) + c * self->cells->sum_words;
-}
-
 static void start(void *task, sf_keyed_group group)
 {
     const grouped_stats *self = task;
-    if (self->context->rows_are_gone) return;
-    sf_first_frames_get(&self->first_frames, group.group, group.state);
+    if (self->merges) return;
+    self->cells->start(&self->columns, group.state, self->context->groups->rows[group.group],
+                       sf_first_frames_of(&self->first_frames, group.group));
 }
 
 static sf_status select_columns(void *task, size_t pass, const sf_rows *rows, sf_group *groups,
@@ -60,34 +53,23 @@ static sf_status select_columns(void *task, size_t pass, const sf_rows *rows, sf
 
 static void fold(void *task, size_t pass, const sf_batch *batch, uint64_t *states)
 {
-    (void)pass;
     const grouped_stats *self = task;
-    self->cells->fold(&self->columns, batch, states);
+    const bool shares_frames = pass == 0 && self->first_frames.own_count == 0;
+    self->cells->fold(&self->columns, shares_frames ? self->first_frames.words : NULL, batch,
+                      states);
 }
 
 static void combine(void *task, size_t pass, void *into, const void *from)
 {
     (void)pass;
     const grouped_stats *self = task;
-    for (size_t c = 0; c < self->columns.count; c++)
-        self->cells->combine(sums_of(self, into, c), sums_of(self, from, c));
+    self->cells->combine(&self->columns, into, from);
 }
 
 static bool advance(void *task, size_t pass, sf_keyed_group group)
 {
     const grouped_stats *self = task;
-    const sf_cell_arithmetic *cells = self->cells;
-    const int64_t rows = self->context->groups->rows[group.group];
-    const size_t count = self->columns.count;
-    bool is_accurate = true;
-    for (size_t c = 0; is_accurate && c < count; c++)
-        is_accurate = cells->is_accurate(frame_of(self, group.state, c),
-                                         sums_of(self, group.state, c), rows, pass);
-    if (is_accurate) return false;
-    for (size_t c = 0; c < count; c++)
-        cells->improve_frame(frame_of(self, group.state, c), sums_of(self, group.state, c), rows);
-    memset(sums_of(self, group.state, 0), 0, count * cells->sum_words * sizeof(uint64_t));
-    return true;
+    return self->cells->advance(&self->columns, pass, group.state);
 }
 
 static void absorb(void *task, sf_keyed_group group, const void *kept)
@@ -101,33 +83,62 @@ static void absorb(void *task, sf_keyed_group group, const void *kept)
     }
 }
 
-/* Its one tally is of the groups with light weights. */
-static void finish(void *task, sf_keyed_group group, sf_keyed_results results)
+/* Copies one column's numbers of 8 bytes to the rows of an output. */
+static void put_column(const grouped_stats *self, void *rows, size_t c, const void *cells,
+                       size_t count)
 {
-    const grouped_stats *self = task;
-    const int64_t rows = self->context->groups->rows[group.group];
-    const size_t kept_words = sf_group_moments_kept_words(self->weighted);
-    bool is_light = false;
-    for (size_t c = 0; c < self->columns.count; c++) {
-        const sf_group_moments moments =
-            self->context->rows_are_gone
-                ? ((const sf_group_moments *)group.state)[c]
-                : self->cells->moments(frame_of(self, group.state, c),
-                                       sums_of(self, group.state, c), rows);
-        double figures[SF_FIGURES];
-        sf_group_moments_describe(&moments, figures);
+    const size_t stride = self->columns.count;
+    for (size_t i = 0; i < count; i++)
+        memcpy((uint64_t *)rows + i * stride + c, (const uint64_t *)cells + i, sizeof(uint64_t));
+}
+
+static void put_figures(const grouped_stats *self, const sf_moment_block *moments, size_t count,
+                        size_t c, void *const *outputs)
+{
+    sf_figure_block figures;
+    self->kernels.describe_cells(moments, &figures);
+    const void *const sources[WEIGHT] = {
+        [SF_SUM] = figures.sum,           [SF_MEAN] = figures.mean,
+        [SF_VARIANCE] = figures.variance, [SF_STD] = figures.std,
+        [SF_MIN] = moments->min,          [SF_MAX] = moments->max,
+        [SF_NORM_L1] = figures.norm_l1,   [SF_NORM_L2] = figures.norm_l2,
+        [SF_SKEWNESS] = figures.skewness, [SF_KURTOSIS] = figures.kurtosis,
+        [COUNT] = moments->count,         [MISSING] = moments->missing,
+        [ZEROS] = moments->zeros};
+    for (size_t f = 0; f < WEIGHT; f++) put_column(self, outputs[f], c, sources[f], count);
+    for (size_t i = 0; i < count; i++) {
+        const size_t place = i * self->columns.count + c;
+        if (self->weighted)
+            ((double *)outputs[WEIGHT])[place] = moments->weight[0][i] + moments->weight[1][i];
+        if (moments->count[i] != 0 && !isinf(moments->min[i]) && !isinf(moments->max[i])) continue;
+        double decided[SF_FIGURES];
+        sf_figures_from_extremes(moments->count[i], moments->min[i], moments->max[i], decided);
         for (size_t f = 0; f < SF_FIGURES; f++)
-            ((double *)results.outputs[f])[c] = sf_figure_stored(figures[f]);
-        ((int64_t *)results.outputs[COUNT])[c] = moments.count;
-        ((int64_t *)results.outputs[MISSING])[c] = moments.missing;
-        ((int64_t *)results.outputs[ZEROS])[c] = moments.zeros;
-        if (self->weighted) ((double *)results.outputs[WEIGHT])[c] = dd_value(moments.weight);
-        is_light |= sf_weights_are_light(moments.count, moments.weight.high);
-        if (results.kept)
-            sf_group_moments_keep(&moments, self->weighted,
-                                  (uint64_t *)results.kept + c * kept_words);
+            ((double *)outputs[f])[place] = sf_figure_stored(decided[f]);
     }
-    *results.tallies += is_light;
+}
+
+/* With weights, its one tally is of the groups whose weights are light. */
+static void finish_many(void *task, const sf_keyed_group *groups, size_t count,
+                        sf_keyed_results results)
+{
+    _Static_assert((int)SF_FINISHED_AT_ONCE <= SF_CELL_BLOCK, "a column's cells are one block");
+    const grouped_stats *self = task;
+    const size_t kept_words = sf_group_moments_kept_words(self->weighted);
+    _Alignas(SF_LINE_BYTES) sf_moment_block moments = {0};
+    bool is_light[SF_CELL_BLOCK] = {0};
+    for (size_t c = 0; c < self->columns.count; c++) {
+        for (size_t i = 0; self->merges && i < count; i++)
+            sf_group_moments_put((const sf_group_moments *)groups[i].state + c, &moments, i);
+        if (!self->merges) self->cells->settle(&self->columns, groups, count, c, &moments);
+        put_figures(self, &moments, count, c, results.outputs);
+        for (size_t i = 0; results.kept && i < count; i++)
+            sf_group_moments_keep(&moments, i, self->weighted,
+                                  results.kept + i * results.kept_stride + c * kept_words);
+        for (size_t i = 0; self->weighted && i < count; i++)
+            is_light[i] |= sf_weights_are_light(moments.count[i], moments.weight[0][i]);
+    }
+    for (size_t i = 0; self->weighted && i < count; i++) *results.tallies += is_light[i];
 }
 
 static void write(const void *task, const int64_t *tallies, sf_record *results)
@@ -135,7 +146,7 @@ static void write(const void *task, const int64_t *tallies, sf_record *results)
     const grouped_stats *self = task;
     sf_put_column_names(results, "columns", &self->context->table->schema, self->sources,
                         self->columns.count);
-    sf_log_light_weights(*tallies, "of the groups");
+    if (self->weighted) sf_log_light_weights(*tallies, "of the groups");
 }
 
 static void destroy(void *task)
@@ -154,7 +165,7 @@ static const sf_keyed_arithmetic arithmetic = {
     .combine = combine,
     .advance = advance,
     .absorb = absorb,
-    .finish = finish,
+    .finish_many = finish_many,
     .write = write,
     .destroy = destroy,
 };
@@ -185,19 +196,19 @@ static grouped_stats *lay_out(const sf_context *context, const sf_stats_settings
     grouped_stats *self = sf_alloc(1, sizeof *self);
     self->context = context;
     self->weighted = settings->weighted;
-    self->cells =
-        self->weighted || has_large_groups(context) ? &sf_binned_cells : &sf_integer_cells;
+    self->merges = context->rows_are_gone;
+    self->cells = self->weighted || has_large_groups(context) ? &sf_binned_cells : &sf_limb_cells;
     self->sources = sf_numeric_columns(schema, &self->columns.count);
-    self->width = self->columns.count;
+    self->columns.width = self->columns.count;
     self->columns.remainders = sf_alloc(self->columns.count, sizeof(size_t));
     self->columns.weight = SF_NOT_FOUND;
-    self->columns.kernels = context->kernels;
+    self->columns.kernels = &self->kernels;
+    self->columns.most_rows = context->groups ? sf_most_group_rows(context) : SF_MAX_ROWS;
     for (size_t c = 0; c < self->columns.count; c++) {
         if (sf_column_may_round(&schema->columns[self->sources[c]]))
-            self->columns.remainders[c] = self->width++;
+            self->columns.remainders[c] = self->columns.width++;
         if (self->weighted && self->sources[c] == schema->weight) self->columns.weight = c;
     }
-    self->columns.has_remainders = self->width > self->columns.count;
     list_outputs(self);
     return self;
 }
@@ -205,23 +216,24 @@ static grouped_stats *lay_out(const sf_context *context, const sf_stats_settings
 static sf_keyed_shape shape_of(const grouped_stats *self)
 {
     const size_t count = self->columns.count;
-    const bool merges = self->context->rows_are_gone;
-    return (sf_keyed_shape){
-        .frame_words = merges ? 0 : count * self->cells->frame_words,
-        .sum_words =
-            count * (merges ? sizeof(sf_group_moments) / sizeof(uint64_t) : self->cells->sum_words),
-        .kept_words = count * sf_group_moments_kept_words(self->weighted),
-        .width = self->width,
-        .by_blocks = self->cells->by_blocks,
-        .outputs = self->outputs,
-        .output_count = self->weighted ? MOST_OUTPUTS : WEIGHT,
-        .tally_count = 1};
+    const sf_keyed_shape merged = {.sum_words =
+                                       count * sizeof(sf_group_moments) / sizeof(uint64_t)};
+    sf_keyed_shape shape = self->merges ? merged : self->cells->lay_out(&self->columns);
+    shape.kept_words = count * sf_group_moments_kept_words(self->weighted);
+    shape.width = self->columns.width;
+    shape.by_blocks = self->cells->by_blocks;
+    shape.outputs = self->outputs;
+    shape.output_count = self->weighted ? MOST_OUTPUTS : WEIGHT;
+    shape.tally_count = self->weighted;
+    shape.finishes_late = !self->weighted;
+    return shape;
 }
 
 static sf_status create(const sf_context *context, const void *settings, void **task,
                         sf_error *error)
 {
     grouped_stats *self = lay_out(context, settings);
+    self->kernels = *context->kernels;
     if (!context->rows_are_gone)
         sf_first_frames_guess(context, self->cells, self->sources, self->columns.count,
                               &self->first_frames, error);
