@@ -26,9 +26,7 @@ static float threshold_for(const sf_feature_bins *feature, double cut)
 /* How many bins of numbers go left. */
 static size_t bins_on_the_left(const sf_branch *branch)
 {
-    size_t count = 0;
-    while (sf_bin_set_has(&branch->goes_left, count + 1)) count++;
-    return count;
+    return sf_first_right_bin(branch) - 1;
 }
 
 float sf_float32_threshold(const sf_branch *branch, const sf_feature_bins *feature)

@@ -1,9 +1,11 @@
 #include "export/xgboost.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/decimal.h"
 #include "core/log.h"
 #include "core/memory.h"
 #include "export/encoder.h"
@@ -45,7 +47,8 @@ static const char *const array_names[ARRAY_COUNT] = {
 /* Takes over `value`. Nine digits give back any float32. */
 static void put_json(sf_buffer *text, json_t *value)
 {
-    char *words = sf_allocated(json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(9)));
+    char *words =
+        sf_allocated(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(9)));
     sf_buffer_put_words(text, words);
     free(words);
     json_decref(value);
@@ -56,14 +59,49 @@ static void append(json_t *list, json_t *value)
     if (json_array_append_new(list, value)) sf_allocated(NULL);
 }
 
-static void append_integer(json_t *list, int64_t value)
+/* The text of an array of numbers, without its brackets. A model has too many for Jansson, which
+ * takes several times as long. */
+typedef struct {
+    sf_buffer text;
+    size_t count;
+} number_list;
+
+static void append_text(number_list *list, const char *number, size_t length)
 {
-    append(list, json_integer(value));
+    if (list->count++) sf_buffer_put(&list->text, ",", 1);
+    sf_buffer_put(&list->text, number, length);
 }
 
-static void append_float(json_t *list, double value)
+static void append_integer(number_list *list, int64_t value)
 {
-    append(list, json_real(sf_float32_nearest(value)));
+    char number[SF_DECIMAL_BYTES];
+    append_text(list, number, sf_decimal_of_integer(value, number));
+}
+
+/* For sizes that are written without an exponent, a float32 times `scale` is an exact double. */
+static void append_float(number_list *list, double value)
+{
+    const double single = sf_float32_nearest(value), size = fabs(single);
+    if (size != 0 && !(size >= 1e-4 && size < 1e8)) {
+        append_text(list, "", 0);
+        put_json(&list->text, json_real(single));
+        return;
+    }
+    double scale = 1;
+    while (size != 0 && size * scale < 1e8) scale *= 10;
+    char number[SF_DECIMAL_BYTES];
+    append_text(list, number, sf_decimal_of_double(rint(single * scale) / scale, number));
+    if (!strchr(number, '.')) sf_buffer_put_words(&list->text, ".0");
+}
+
+/* Empties the list. */
+static void put_numbers(sf_buffer *text, number_list *list)
+{
+    sf_buffer_put_words(text, "[");
+    if (list->count) sf_buffer_put(text, list->text.data, list->text.size);
+    sf_buffer_put_words(text, "]");
+    free(list->text.data);
+    *list = (number_list){0};
 }
 
 /* XGBoost's parameters are strings. */
@@ -74,34 +112,34 @@ static json_t *count_text(size_t count)
 
 /* Levels that are listed go right. The side with fewer is put there, which keeps the file
  * small. Returns whether that swaps the children. */
-static bool append_levels(json_t *const *arrays, const sf_binning *binning, const sf_branch *branch,
+static bool append_levels(number_list *arrays, const sf_binning *binning, const sf_branch *branch,
                           size_t place)
 {
     const sf_feature_bins *feature = &binning->features[branch->feature];
     const uint8_t *bins = feature->level_bins;
     const size_t count = sf_levels_count(binning->levels, feature->source),
-                 start = json_array_size(arrays[LEVELS]);
+                 start = arrays[LEVELS].count;
     size_t left = 0;
     for (size_t level = 0; level < count; level++)
         left += sf_bin_set_has(&branch->goes_left, bins[level]);
     const bool swapped = 2 * left < count;
     for (size_t level = 0; level < count; level++)
         if (sf_bin_set_has(&branch->goes_left, bins[level]) == swapped)
-            append_integer(arrays[LEVELS], (int64_t)level);
+            append_integer(&arrays[LEVELS], (int64_t)level);
     /* An empty list does not load, so it gets a code that no level has. */
-    if (left == 0 || left == count) append_integer(arrays[LEVELS], (int64_t)count);
-    append_integer(arrays[LEVEL_NODES], (int64_t)place);
-    append_integer(arrays[LEVEL_STARTS], (int64_t)start);
-    append_integer(arrays[LEVEL_COUNTS], (int64_t)(json_array_size(arrays[LEVELS]) - start));
+    if (left == 0 || left == count) append_integer(&arrays[LEVELS], (int64_t)count);
+    append_integer(&arrays[LEVEL_NODES], (int64_t)place);
+    append_integer(&arrays[LEVEL_STARTS], (int64_t)start);
+    append_integer(&arrays[LEVEL_COUNTS], (int64_t)(arrays[LEVELS].count - start));
     return swapped;
 }
 
 /* Nodes are numbered anew, level by level, since children may swap. */
-static void append_nodes(json_t *const *arrays, const sf_binning *binning, const sf_tree *tree,
+static void append_nodes(number_list *arrays, const sf_binning *binning, const sf_tree *tree,
                          double offset)
 {
     size_t *order = sf_alloc(tree->node_count, sizeof *order), next = 1;
-    append_integer(arrays[PARENT], INT32_MAX);
+    append_integer(&arrays[PARENT], INT32_MAX);
     for (size_t place = 0; place < next; place++) {
         const size_t node = order[place];
         const sf_branch *branch = &tree->branches[node];
@@ -109,52 +147,56 @@ static void append_nodes(json_t *const *arrays, const sf_binning *binning, const
         const bool leaf = sf_tree_is_leaf(tree, node), on_levels = !leaf && feature->has_levels;
         const bool swapped = on_levels && append_levels(arrays, binning, branch, place);
         const double value = tree->values[node] + offset;
-        append_integer(arrays[LEFT], leaf ? -1 : (int64_t)next);
-        append_integer(arrays[RIGHT], leaf ? -1 : (int64_t)next + 1);
-        append_integer(arrays[FEATURE], (int64_t)feature->source);
+        append_integer(&arrays[LEFT], leaf ? -1 : (int64_t)next);
+        append_integer(&arrays[RIGHT], leaf ? -1 : (int64_t)next + 1);
+        append_integer(&arrays[FEATURE], (int64_t)feature->source);
         const double threshold = leaf || on_levels ? 0 : sf_float32_threshold(branch, feature);
-        append_float(arrays[CONDITION], leaf ? value : threshold);
-        append_integer(arrays[DEFAULT_LEFT],
+        append_float(&arrays[CONDITION], leaf ? value : threshold);
+        append_integer(&arrays[DEFAULT_LEFT],
                        !leaf && sf_bin_set_has(&branch->goes_left, 0) != swapped);
-        append_integer(arrays[SPLIT_TYPE], on_levels);
-        append_float(arrays[WEIGHT], value);
-        append_float(arrays[GAIN], tree->gains[node]);
-        append_float(arrays[COVER], tree->covers[node]);
+        append_integer(&arrays[SPLIT_TYPE], on_levels);
+        append_float(&arrays[WEIGHT], value);
+        append_float(&arrays[GAIN], tree->gains[node]);
+        append_float(&arrays[COVER], tree->covers[node]);
         for (size_t side = 0; !leaf && side < 2; side++) {
             order[next++] = branch->left + (side ^ swapped);
-            append_integer(arrays[PARENT], (int64_t)place);
+            append_integer(&arrays[PARENT], (int64_t)place);
         }
     }
     free(order);
 }
 
-static json_t *tree_to_json(const sf_boosted_model *model, size_t t)
+static void put_tree(sf_buffer *text, const sf_boosted_model *model, size_t t)
 {
     const sf_tree *tree = &model->forest.trees[t];
-    json_t *arrays[ARRAY_COUNT];
-    json_t *object =
-        json_pack("{sI s{ss so so ss}}", "id", (json_int_t)t, "tree_param", "num_deleted", "0",
-                  "num_feature", count_text(model->binning.feature_count), "num_nodes",
-                  count_text(tree->node_count), "size_leaf_vector", "0");
-    for (size_t i = 0; i < ARRAY_COUNT; i++)
-        if (json_object_set_new(object, array_names[i], arrays[i] = json_array()))
-            sf_allocated(NULL);
+    char *head = sf_format("{\"id\":%zu,\"tree_param\":", t);
+    sf_buffer_put_words(text, head);
+    free(head);
+    put_json(text, json_pack("{ss so so ss}", "num_deleted", "0", "num_feature",
+                             count_text(model->binning.feature_count), "num_nodes",
+                             count_text(tree->node_count), "size_leaf_vector", "0"));
+    number_list arrays[ARRAY_COUNT] = {0};
     append_nodes(arrays, &model->binning, tree, t < model->outputs ? model->base_margins[t] : 0);
-    return object;
+    for (size_t i = 0; i < ARRAY_COUNT; i++) {
+        sf_buffer_put_words(text, ",\"");
+        sf_buffer_put_words(text, array_names[i]);
+        sf_buffer_put_words(text, "\":");
+        put_numbers(text, &arrays[i]);
+    }
+    sf_buffer_put_words(text, "}");
 }
 
-/* One tree at a time, since Jansson's values are many times the size of their text. */
 static void put_booster(sf_buffer *text, const sf_boosted_model *model)
 {
-    json_t *outputs = json_array();
+    number_list outputs = {0};
     sf_buffer_put_words(text, "{\"name\":\"gbtree\",\"model\":{\"trees\":[");
     for (size_t t = 0; t < model->forest.count; t++) {
         sf_buffer_put_words(text, t ? ",\n" : "\n");
-        put_json(text, tree_to_json(model, t));
-        append_integer(outputs, (int64_t)(t % model->outputs));
+        put_tree(text, model, t);
+        append_integer(&outputs, (int64_t)(t % model->outputs));
     }
     sf_buffer_put_words(text, "],\n\"tree_info\":");
-    put_json(text, outputs);
+    put_numbers(text, &outputs);
     sf_buffer_put_words(text, ",\n\"cats\":");
     sf_encoder_write(model->binning.levels, text);
     sf_buffer_put_words(text, ",\n\"gbtree_model_param\":");

@@ -278,6 +278,9 @@ typedef struct {
      * SF_MAX_BINS − 2 in rising order, then NaN. */
     void (*bin)(const double *values, size_t padded, const double *cuts, uint8_t *bins);
 
+    /* bins[r] = 1 + the rises of the cuts ≤ values[r], or 0 for NaN. */
+    void (*bin_by_few)(const double *values, size_t padded, const sf_few_cuts *few, uint8_t *bins);
+
     /* Returns Σ weight·loss. With `gradients`, [outputs][stride], also fills those, times `scales`,
      * and their `sizes` before scaling; both are [outputs]. */
     double (*evaluate)(const sf_scored_rows *rows, const sf_scale *scales, sf_gradient *gradients,

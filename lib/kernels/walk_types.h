@@ -12,6 +12,14 @@ enum {
     SF_MAX_STEPS = 511
 };
 
+/* Some of a column's cuts, in rising order, and by how much the bin rises at each. */
+enum { SF_FEW_CUTS = 24 };
+typedef struct {
+    size_t count;
+    double cuts[SF_FEW_CUTS];
+    int64_t rises[SF_FEW_CUTS];
+} sf_few_cuts;
+
 /* A bit for each of SF_MASK_ROWS rows. Bit k of byte j is for row k·SF_LABEL_RUN + j, so that the
  * results of comparing bytes become bits without leaving their lane. */
 typedef union {
@@ -31,13 +39,19 @@ static inline const uint8_t *sf_bin_column_run(sf_bin_column column, size_t k)
     return column.bins + (k * SF_LABEL_RUN < column.count ? k * SF_LABEL_RUN : 0);
 }
 
-/* A split of a tree whose leaves are labelled 0, 1, 2… from left to right. Those below it have the
- * labels from `begin` up to `end`, and those on its right side start at `middle`. All four numbers
- * are times the size of a mask, which saves a third of a step's instructions. */
-typedef struct {
-    uint32_t condition; /* which mask has the rows that would go right */
-    uint16_t begin, middle, end;
-} sf_step;
+/* A split of a tree whose leaves are labelled 0, 1, 2… from left to right. It is one word, since
+ * loads limit the kernel. From the lowest bits, it has the first label below the split, the first
+ * on its right side, and the first beyond, each as the offset of a mask; then which of the
+ * conditions has the rows that would go right. */
+typedef uint64_t sf_step;
+
+enum { SF_STEP_CONDITION_SHIFT = 48 };
+
+/* Its condition is still to be added. */
+static inline sf_step sf_step_of(uint64_t begin, uint64_t middle, uint64_t end)
+{
+    return (begin | middle << 16 | end << 32) * sizeof(sf_row_mask);
+}
 
 /* The labels of SF_MASK_ROWS rows. */
 typedef struct {

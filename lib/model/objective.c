@@ -6,8 +6,8 @@
 
 static void to_probability(double *row, size_t outputs, double parameter)
 {
-    (void)outputs, (void)parameter;
-    *row = sf_sigmoid(*row);
+    (void)parameter;
+    for (size_t k = 0; k < outputs; k++) row[k] = sf_sigmoid(row[k]);
 }
 
 static void to_probabilities(double *row, size_t outputs, double parameter)
@@ -15,14 +15,15 @@ static void to_probabilities(double *row, size_t outputs, double parameter)
     (void)parameter;
     double highest = -INFINITY, total = 0;
     for (size_t k = 0; k < outputs; k++) highest = sf_at_least(row[k], highest);
-    for (size_t k = 0; k < outputs; k++) total += row[k] = sf_exp(row[k] - highest);
+    for (size_t k = 0; k < outputs; k++) row[k] = sf_exp(row[k] - highest);
+    for (size_t k = 0; k < outputs; k++) total += row[k];
     for (size_t k = 0; k < outputs; k++) row[k] /= total;
 }
 
 static void to_mean(double *row, size_t outputs, double parameter)
 {
-    (void)outputs, (void)parameter;
-    *row = sf_exp(sf_log_mean(*row));
+    (void)parameter;
+    for (size_t k = 0; k < outputs; k++) row[k] = sf_exp(sf_log_mean(row[k]));
 }
 
 static void to_normal(double *row, size_t outputs, double parameter)

@@ -39,7 +39,8 @@ typedef struct {
     sf_gradient_range range;
     double longest_steps[2]; /* of a leaf, for the first output and for the others; 0 for any */
 
-    /* Turns one row's margins, in place, to the scale of the target; null if they are on it. */
+    /* Turns one row's margins, in place, to the scale of the target; null if they are on it. Where
+     * a row has one margin, it takes those of many rows too. */
     void (*respond)(double *row, size_t outputs, double parameter);
 } sf_objective;
 
@@ -89,6 +90,12 @@ static inline void sf_sort_quantiles(double *row, size_t count)
 static inline void sf_response_apply(sf_response response, const double *margins, size_t stride,
                                      size_t count, double *responses)
 {
+    if (response.outputs == 1) {
+        for (size_t r = 0; r < count; r++) responses[r] = margins[r];
+        if (response.objective->respond)
+            response.objective->respond(responses, count, response.parameter);
+        return;
+    }
     for (size_t r = 0; r < count; r++, responses += response.outputs) {
         for (size_t k = 0; k < response.outputs; k++) responses[k] = margins[k * stride + r];
         if (response.alphas) sf_sort_quantiles(responses, response.outputs);

@@ -180,6 +180,27 @@ static void bins_are_exact_however_close_the_cuts_are(void **state)
     }
 }
 
+static void a_few_cuts_give_the_bins_that_start_at_them(void **state)
+{
+    (void)state;
+    enum { COUNT = 360 };
+    double values[COUNT] = {NAN, -INFINITY, INFINITY};
+    for (size_t r = 3; r < COUNT; r++) values[r] = (double)(sf_random(1, r) % 60) / 2 - 2;
+    for (sf_few_cuts few = {0};; few.count++) {
+        for (size_t s = 0; s < set_count; s++) {
+            uint8_t bins[COUNT];
+            sets[s].bin_by_few(values, COUNT, &few, bins);
+            for (size_t r = 0; r < COUNT; r++) {
+                const size_t reached = (size_t)fmin(fmax(values[r] + 1, 0), (double)few.count);
+                assert_int_equal(bins[r], isnan(values[r]) ? 0 : 1 + 10 * reached);
+            }
+        }
+        if (few.count == SF_FEW_CUTS) break;
+        few.cuts[few.count] = (double)few.count;
+        few.rises[few.count] = 10;
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +208,7 @@ int main(void)
         cmocka_unit_test(trees_add_to_their_outputs_in_order),
         cmocka_unit_test(shap_values_add_up_and_have_the_same_bits_beside_any_rows),
         cmocka_unit_test(bins_are_exact_however_close_the_cuts_are),
+        cmocka_unit_test(a_few_cuts_give_the_bins_that_start_at_them),
     };
     return cmocka_run_group_tests(tests, find_sets, NULL);
 }

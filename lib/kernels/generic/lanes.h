@@ -6,6 +6,15 @@
 /* For a body that must be compiled anew for each constant argument. */
 #define SF_SPECIALISED static inline __attribute__((always_inline))
 
+/* Of the widest registers that the file is compiled for. */
+#if defined __AVX512F__
+#define SF_VECTOR_BYTES 64
+#elif defined __AVX2__
+#define SF_VECTOR_BYTES 32
+#else
+#define SF_VECTOR_BYTES 16
+#endif
+
 /* The one order in which every set adds its partial sums. */
 static inline double sum_lanes(const double lane[SF_LANES])
 {

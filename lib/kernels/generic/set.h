@@ -70,6 +70,7 @@ static inline sf_kernels generic_set(void)
         .dot_columns = generic_dot_columns,
         .weigh_margins = generic_weigh_margins,
         .bin = generic_bin,
+        .bin_by_few = generic_bin_by_few,
         .evaluate = generic_evaluate,
         .enter_rows = generic_enter_rows,
         .enter_counted = generic_enter_counted,

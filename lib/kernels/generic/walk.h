@@ -35,14 +35,6 @@ static inline void generic_look_up_bins(sf_bin_column column, const sf_bin_set *
                     (uint8_t)(!sf_bin_set_has(&sets[i], column.bins[k * SF_LABEL_RUN + j]) << k);
 }
 
-#if defined __AVX512F__
-#define SF_VECTOR_BYTES 64
-#elif defined __AVX2__
-#define SF_VECTOR_BYTES 32
-#else
-#define SF_VECTOR_BYTES 16
-#endif
-
 /* The part of a mask that fills a register. Compilers leave a whole one in memory. */
 typedef uint64_t mask_part __attribute__((vector_size(SF_VECTOR_BYTES), may_alias));
 
@@ -104,10 +96,11 @@ static inline void generic_label(const sf_step *steps, size_t step_count,
 #pragma GCC unroll 4
     for (size_t i = 0; i < step_count; i++) {
         const sf_step step = steps[i];
-        for (size_t p = 0; p < MASK_PARTS; p++)
-            part_at(at_least, step.middle)[p] =
-                (part_at(at_least, step.begin)[p] & part_at(conditions, step.condition)[p]) |
-                part_at(at_least, step.end)[p];
+        const mask_part *begin = part_at(at_least, (uint16_t)step),
+                        *end = part_at(at_least, (uint16_t)(step >> 32)),
+                        *right = part_at(conditions + (step >> SF_STEP_CONDITION_SHIFT), 0);
+        mask_part *middle = part_at(at_least, (uint32_t)step >> 16);
+        for (size_t p = 0; p < MASK_PARTS; p++) middle[p] = (begin[p] & right[p]) | end[p];
     }
     for (size_t p = 0; p < MASK_PARTS; p++) decode_labels(at_least, step_count, p, labels);
 }

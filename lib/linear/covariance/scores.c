@@ -6,6 +6,8 @@
 #include "core/memory.h"
 #include "linear/covariance/settings.h"
 
+enum { COLUMNS_AT_A_TIME = 16 };
+
 /* The record's arrays are borrowed. */
 typedef struct {
     const sf_record *results;
@@ -89,23 +91,36 @@ static size_t outputs(const void *model)
     return ((const projection *)model)->kept;
 }
 
+/* Adds some columns to the `sums`, [kept][tile's padded rows], while they are in cache. */
+static void add_columns(const projection *self, const sf_kernels *kernels, const sf_tile *tile,
+                        size_t first, size_t count, double *sums)
+{
+    const double *values[COLUMNS_AT_A_TIME];
+    for (size_t c = 0; c < count; c++) values[c] = sf_tile_column(tile, self->columns[first + c]);
+    const sf_shifted_columns columns = {values, self->means + first, count, tile->padded};
+    for (size_t k = 0; k < self->kept; k++) {
+        const double *component = self->components + k * self->count + first;
+        double loadings[COLUMNS_AT_A_TIME];
+        for (size_t c = 0; c < count; c++) loadings[c] = component[c] * self->factors[first + c];
+        kernels->add_columns(columns, loadings, sums + k * tile->padded);
+    }
+}
+
 static void predict(const void *model, const sf_kernels *kernels, const sf_tile *tile,
                     double *scores)
 {
-    (void)kernels;
     const projection *self = model;
-    double sums[SF_MAX_TILE_ROWS];
+    double *sums = sf_alloc_aligned(self->kept * tile->padded, sizeof *sums);
+    for (size_t first = 0; first < self->count; first += COLUMNS_AT_A_TIME)
+        add_columns(self, kernels, tile, first, sf_min(self->count - first, COLUMNS_AT_A_TIME),
+                    sums);
     for (size_t k = 0; k < self->kept; k++) {
-        for (size_t r = 0; r < tile->rows; r++) sums[r] = 0;
-        for (size_t c = 0; c < self->count; c++) {
-            const double *values = sf_tile_column(tile, self->columns[c]), mean = self->means[c];
-            const double loading = self->components[k * self->count + c] * self->factors[c];
-            for (size_t r = 0; r < tile->rows; r++) sums[r] += loading * (values[r] - mean);
-        }
+        const double *own = sums + k * tile->padded;
         /* The input's NaNs may have any bits. */
         for (size_t r = 0; r < tile->rows; r++)
-            scores[r * self->kept + k] = isnan(sums[r]) ? NAN : sums[r];
+            scores[r * self->kept + k] = isnan(own[r]) ? NAN : own[r];
     }
+    free(sums);
 }
 
 static double score_of(const projection *self, const sf_tile *tile, size_t r, size_t group,

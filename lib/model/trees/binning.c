@@ -134,16 +134,26 @@ void sf_binning_add_cut(sf_binning *binning, size_t feature, double cut)
     bins->cuts[bins->bin_count++ - 2] = cut;
 }
 
+void sf_column_bins_apply(const sf_feature_bins *column, const sf_kernels *kernels,
+                          const sf_tile *tile, uint8_t *restrict bins)
+{
+    const double *values = sf_tile_column(tile, column->source);
+    if (!column->has_levels) {
+        kernels->bin(values, tile->padded, column->cuts, bins);
+        return;
+    }
+    /* Without a branch, which missing values would make hard to foresee. */
+    for (size_t r = 0; r < tile->padded; r++) {
+        const int32_t level = (int32_t)(values[r] > -1 ? values[r] : -1), known = ~(level >> 31);
+        bins[r] = (uint8_t)(column->level_bins[level & known] & known);
+    }
+}
+
 void sf_binning_apply(const sf_binning *binning, const sf_kernels *kernels, const sf_tile *tile,
                       uint8_t *bins, size_t stride)
 {
-    for (size_t f = 0; f < binning->count; f++, bins += stride) {
-        const sf_feature_bins *feature = &binning->features[f];
-        const double *values = sf_tile_column(tile, feature->source);
-        if (!feature->has_levels) kernels->bin(values, tile->padded, feature->cuts, bins);
-        for (size_t r = 0; feature->has_levels && r < tile->padded; r++)
-            bins[r] = values[r] >= 0 ? feature->level_bins[(size_t)values[r]] : 0;
-    }
+    for (size_t c = 0; c < binning->count; c++)
+        sf_column_bins_apply(&binning->features[c], kernels, tile, bins + c * stride);
 }
 
 static size_t crowded_feature(const sf_binning *binning, size_t crowded)

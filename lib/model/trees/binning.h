@@ -71,7 +71,9 @@ static inline size_t sf_bin_stride(size_t rows)
     return (rows + SF_LABEL_RUN - 1) / SF_LABEL_RUN * SF_LABEL_RUN | SF_LABEL_RUN;
 }
 
-/* Fills bins[column·stride + r] for the padded rows of the tile. */
+/* These fill the bins of the padded rows of a tile: of one column, or bins[column·stride + r]. */
+void sf_column_bins_apply(const sf_feature_bins *column, const sf_kernels *kernels,
+                          const sf_tile *tile, uint8_t *bins);
 void sf_binning_apply(const sf_binning *binning, const sf_kernels *kernels, const sf_tile *tile,
                       uint8_t *bins, size_t stride);
 

@@ -35,8 +35,7 @@ typedef struct {
 /* The bins that go left are those below some bin, so the first that does not names the cut. */
 static double threshold_of(const sf_branch *branch, const sf_feature_bins *feature)
 {
-    size_t bin = 1;
-    while (sf_bin_set_has(&branch->goes_left, bin)) bin++;
+    const size_t bin = sf_first_right_bin(branch);
     return bin == 1 ? -INFINITY : feature->cuts[bin - 2];
 }
 
@@ -95,6 +94,18 @@ void sf_forest_save(const sf_forest *forest, const sf_binning *binning, sf_recor
     free(out.left_bins);
 }
 
+/* The bins from 1 whose values are all below the threshold. */
+static void add_bins_below(sf_bin_set *set, const double *cuts, double threshold)
+{
+    size_t end = 1;
+    for (size_t step = SF_MAX_BINS / 2; step > 0; step /= 2)
+        end += step * (cuts[end + step - 2] <= threshold);
+    const uint32_t missing = set->words[0] & 1;
+    for (size_t w = 0; w < SF_COUNT(set->words); w++) set->words[w] = -(uint32_t)(w < end / 32);
+    set->words[end / 32] = (UINT32_C(1) << end % 32) - 1;
+    set->words[0] = (set->words[0] & ~UINT32_C(1)) | missing;
+}
+
 static bool restore_split(sf_branch *branch, const sf_feature_bins *feature, const node_arrays *in,
                           size_t at)
 {
@@ -106,8 +117,7 @@ static bool restore_split(sf_branch *branch, const sf_feature_bins *feature, con
         sf_bin_set_add(&branch->goes_left, (size_t)in->left_bins[i]);
     }
     if (feature->has_levels) return true;
-    for (size_t k = 0; feature->cuts[k] <= in->threshold[at]; k++)
-        sf_bin_set_add(&branch->goes_left, k + 1);
+    add_bins_below(&branch->goes_left, feature->cuts, in->threshold[at]);
     return threshold_of(branch, feature) == in->threshold[at];
 }
 
@@ -127,9 +137,8 @@ static bool restore_tree(sf_tree *tree, const sf_binning *binning, const node_ar
 {
     size_t *depths = sf_alloc(count, sizeof *depths);
     bool sound = count > 0 && count < UINT32_MAX;
+    if (sound) *tree = sf_tree_of_leaves(in->value + first, in->cover + first, count);
     for (size_t node = 0, at = first; sound && node < count; node++, at++) {
-        sf_tree_add_leaf(tree, in->value[at], in->cover[at]);
-
         sound = (node == 0 || depths[node] > 0) && fabs(in->value[at]) <= SF_LARGEST_MARGIN;
         if (!sound || in->feature[at] == -1) continue;
         const size_t feature = column_of(binning, in, at), left = (size_t)in->left[at];

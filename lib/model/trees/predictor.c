@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "model/trees/shap.h"
+#include "model/trees/used_cuts.h"
 #include "model/trees/walk.h"
 
 /* How many SHAP values a thread holds, unless one row has more. */
@@ -16,6 +17,7 @@ enum { TREE_STEPS = 8, NODE_STEPS = 2 };
 typedef struct {
     sf_boosted_model model; /* first, as predictor.h promises */
     sf_walk *walk;
+    sf_few_cuts *used_cuts;
 } loaded_trees;
 
 static sf_status load(const sf_record *results, const sf_levels *levels, void **model,
@@ -26,12 +28,14 @@ static sf_status load(const sf_record *results, const sf_levels *levels, void **
     if (sf_boosted_model_restore(&self->model, results, error)) return error->status;
     const sf_forest *forest = &self->model.forest;
     self->walk = sf_walk_create(forest->trees, forest->count, self->model.outputs);
+    self->used_cuts = sf_used_cuts_find(&self->model);
     return SF_OK;
 }
 
 static void destroy(void *model)
 {
     loaded_trees *self = model;
+    free(self->used_cuts);
     sf_walk_destroy(self->walk);
     sf_boosted_model_free(&self->model);
     free(self);
@@ -47,6 +51,16 @@ static const double *offsets_of(const sf_boosted_model *model, const sf_tile *ti
     return model->offset ? sf_tile_column(tile, model->binning.feature_count) : NULL;
 }
 
+/* [columns][stride], for the caller to free. A slice may start at any row, and so read further past
+ * the last. */
+static uint8_t *bins_of(const loaded_trees *self, const sf_kernels *kernels, const sf_tile *tile,
+                        size_t stride)
+{
+    uint8_t *bins = sf_alloc_aligned(self->model.binning.count * stride + SF_LABEL_RUN, 1);
+    sf_used_cuts_apply(self->used_cuts, &self->model.binning, kernels, tile, bins, stride);
+    return bins;
+}
+
 /* [outputs][rows.stride], for the caller to free. */
 static double *margins_of(const loaded_trees *self, const sf_kernels *kernels, sf_binned_rows rows,
                           const double *offsets)
@@ -57,14 +71,13 @@ static double *margins_of(const loaded_trees *self, const sf_kernels *kernels, s
     return margins;
 }
 
-/* Through the same bins and the same walk as in training, so the margins are the same. */
+/* Through the same cuts and the same walk as in training, so the margins are the same. */
 static void predict(const void *loaded, const sf_kernels *kernels, const sf_tile *tile,
                     double *predictions)
 {
     const sf_boosted_model *model = loaded;
     const size_t stride = sf_bin_stride(tile->padded);
-    uint8_t *bins = sf_alloc_aligned(model->binning.count, stride);
-    sf_binning_apply(&model->binning, kernels, tile, bins, stride);
+    uint8_t *bins = bins_of(loaded, kernels, tile, stride);
     const double *offsets = offsets_of(model, tile);
     double *margins =
         margins_of(loaded, kernels, (sf_binned_rows){bins, stride, tile->rows}, offsets);
@@ -120,12 +133,10 @@ static sf_status explain(const void *loaded, const sf_kernels *kernels, const sf
     const size_t stride = sf_bin_stride(tile->padded);
     const size_t width = model->outputs * (model->binning.feature_count + 1);
     const size_t step = sf_min(rows_at_a_time(width), tile->rows);
-    /* A step may start at any row, and so read further past the last. */
-    uint8_t *bins = sf_alloc_aligned(model->binning.count * stride + SF_LABEL_RUN, 1);
+    uint8_t *bins = bins_of(loaded, kernels, tile, stride);
     double *values = sf_alloc(step * width, sizeof *values);
     const double *offsets = offsets_of(model, tile);
     sf_shap *shap = sf_shap_create(model, kernels, step);
-    sf_binning_apply(&model->binning, kernels, tile, bins, stride);
     double *margins =
         model->alphas
             ? margins_of(loaded, kernels, (sf_binned_rows){bins, stride, tile->rows}, offsets)

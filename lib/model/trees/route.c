@@ -116,13 +116,27 @@ static void label_node(planner *self, uint32_t node)
         add_label(self, node);
         return;
     }
-    sf_step *step = &self->route.steps[self->step_numbers[node] - 1];
     const uint32_t left = self->tree->branches[node].left;
-    step->begin = (uint16_t)(self->label_count * sizeof(sf_row_mask));
+    const size_t begin = self->label_count;
     label_node(self, left);
-    step->middle = (uint16_t)(self->label_count * sizeof(sf_row_mask));
+    const size_t middle = self->label_count;
     label_node(self, left + 1);
-    step->end = (uint16_t)(self->label_count * sizeof(sf_row_mask));
+    self->route.steps[self->step_numbers[node] - 1] = sf_step_of(begin, middle, self->label_count);
+}
+
+/* Level by level, so that no step waits for the one just before it. */
+static void number_steps(planner *self, const sf_branch *splits[SF_MAX_STEPS])
+{
+    uint32_t queue[2 * SF_MAX_STEPS + 1];
+    queue[0] = 0;
+    for (size_t next = 0, end = 1; next < end; next++) {
+        const uint32_t node = queue[next];
+        if (self->step_numbers[node] == 0) continue;
+        const sf_branch *split = splits[self->route.step_count++] = &self->tree->branches[node];
+        self->step_numbers[node] = (uint16_t)self->route.step_count;
+        queue[end++] = split->left;
+        queue[end++] = split->left + 1;
+    }
 }
 
 sf_route sf_route_plan(const sf_tree *tree, sf_set_pool *pool,
@@ -139,11 +153,7 @@ sf_route sf_route_plan(const sf_tree *tree, sf_set_pool *pool,
                               .values = sf_alloc(leaves, sizeof(double))},
                     .step_numbers = choose_steps(tree),
                     .leaf_count = steps + 1};
-    for (size_t node = 0; node < tree->node_count; node++) {
-        if (self.step_numbers[node] == 0) continue;
-        splits[self.route.step_count++] = &tree->branches[node];
-        self.step_numbers[node] = (uint16_t)self.route.step_count;
-    }
+    number_steps(&self, splits);
     label_node(&self, 0);
     free(self.step_numbers);
     return self.route;
@@ -157,13 +167,6 @@ void sf_route_free(sf_route *route)
     free(route->nodes);
     free(route->values);
 }
-
-/* Rows that are at a fork. */
-typedef struct {
-    size_t count;
-    uint16_t rows[SF_MASK_ROWS + 4];
-    sf_place places[SF_MASK_ROWS];
-} moving_rows;
 
 /* Lists the rows of a mask, in no order. Half a byte of it gives up to four, without a branch. */
 static size_t list_rows(const sf_row_mask *mask, uint16_t rows[SF_MASK_ROWS + 4])
@@ -188,24 +191,32 @@ static size_t list_rows(const sf_row_mask *mask, uint16_t rows[SF_MASK_ROWS + 4]
     return count;
 }
 
-/* `numbers` are the labels of the first `count` rows. */
-static void find_moving(const sf_route *route, const sf_kernels *kernels, const sf_labels *labels,
-                        const int32_t *numbers, size_t count, moving_rows *restrict moving)
+void sf_route_start(const sf_route *route, const sf_kernels *kernels, const sf_row_mask *conditions,
+                    size_t count, sf_descent *descent)
 {
+    assert(count <= SF_MASK_ROWS);
+    sf_labels labels;
+    kernels->label(route->steps, route->step_count, conditions, &labels);
+    kernels->widen_labels(&labels, descent->leaves);
+    descent->count = 0;
+    if (route->fork_count == 0) return;
+
     sf_row_mask open[2];
-    kernels->look_up_bins((sf_bin_column){labels->low, count}, route->final, 2, open);
+    kernels->look_up_bins((sf_bin_column){labels.low, count}, route->final, 2, open);
     for (size_t j = 0; j < SF_LABEL_RUN; j++)
-        open[0].bytes[j] ^= (open[0].bytes[j] ^ open[1].bytes[j]) & labels->high.bytes[j];
+        open[0].bytes[j] ^= (open[0].bytes[j] ^ open[1].bytes[j]) & labels.high.bytes[j];
     for (size_t r = count; r < SF_MASK_ROWS; r++)
         open[0].bytes[r % SF_LABEL_RUN] &= (uint8_t) ~(1 << r / SF_LABEL_RUN);
-    moving->count = list_rows(open, moving->rows);
-    for (size_t i = 0; i < moving->count; i++)
-        moving->places[i] = route->places[numbers[moving->rows[i]]];
+    descent->count = list_rows(open, descent->rows);
+    for (size_t i = 0; i < descent->count; i++) {
+        descent->places[i] = route->places[descent->leaves[descent->rows[i]]];
+        __builtin_prefetch(&route->forks[~descent->places[i]]);
+    }
 }
 
 /* No row waits for another, and no branch depends on one. */
 static void take_forks(const sf_fork *forks, const sf_bin_set *sets, sf_binned_rows rows,
-                       moving_rows *restrict moving)
+                       sf_descent *restrict moving)
 {
     for (size_t i = 0; i < moving->count; i++) {
         const sf_fork *fork = &forks[~(ptrdiff_t)moving->places[i]];
@@ -215,27 +226,22 @@ static void take_forks(const sf_fork *forks, const sf_bin_set *sets, sf_binned_r
 }
 
 /* Notes where each row is, and keeps those that are not at a leaf. */
-static void drop_arrived(moving_rows *restrict moving, sf_place *restrict leaves)
+static void drop_arrived(sf_descent *moving)
 {
     size_t kept = 0;
     for (size_t i = 0; i < moving->count; i++) {
         const uint16_t r = moving->rows[kept] = moving->rows[i];
-        const sf_place place = leaves[r] = moving->places[kept] = moving->places[i];
+        const sf_place place = moving->leaves[r] = moving->places[kept] = moving->places[i];
         kept += place < 0;
     }
     moving->count = kept;
 }
 
-void sf_route_follow(const sf_route *route, const sf_set_pool *pool, const sf_kernels *kernels,
-                     sf_binned_rows rows, const sf_labels *labels, sf_place *leaves)
+void sf_route_finish(const sf_route *route, const sf_set_pool *pool, sf_binned_rows rows,
+                     sf_descent *descent)
 {
-    assert(rows.count <= SF_MASK_ROWS);
-    kernels->widen_labels(labels, leaves);
-    if (route->fork_count == 0) return;
-    moving_rows moving;
-    find_moving(route, kernels, labels, leaves, rows.count, &moving);
-    while (moving.count > 0) {
-        take_forks(route->forks, pool->sets, rows, &moving);
-        drop_arrived(&moving, leaves);
+    while (descent->count > 0) {
+        take_forks(route->forks, pool->sets, rows, descent);
+        drop_arrived(descent);
     }
 }

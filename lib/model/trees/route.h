@@ -39,8 +39,19 @@ sf_route sf_route_plan(const sf_tree *tree, sf_set_pool *pool,
                        const sf_branch *splits[SF_MAX_STEPS]);
 void sf_route_free(sf_route *route);
 
-/* Takes at most SF_MASK_ROWS rows on from their labels. `leaves` is [SF_MASK_ROWS]. */
-void sf_route_follow(const sf_route *route, const sf_set_pool *pool, const sf_kernels *kernels,
-                     sf_binned_rows rows, const sf_labels *labels, sf_place *leaves);
+/* At most SF_MASK_ROWS rows on their way down one tree. */
+typedef struct {
+    _Alignas(sf_row_mask) sf_place leaves[SF_MASK_ROWS]; /* of all rows, once they have arrived */
+    sf_place places[SF_MASK_ROWS];                       /* of those that are at a fork */
+    uint16_t rows[SF_MASK_ROWS + 4];                     /* which those are */
+    size_t count;
+} sf_descent;
+
+/* The first takes `count` rows through the steps, and the second through the forks. Those are
+ * fetched meanwhile, so a caller does well to start several trees before it finishes one. */
+void sf_route_start(const sf_route *route, const sf_kernels *kernels, const sf_row_mask *conditions,
+                    size_t count, sf_descent *descent);
+void sf_route_finish(const sf_route *route, const sf_set_pool *pool, sf_binned_rows rows,
+                     sf_descent *descent);
 
 #endif

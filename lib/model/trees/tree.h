@@ -21,9 +21,21 @@ void sf_tree_free(sf_tree *tree);
 /* Adds a leaf, and returns its index. */
 size_t sf_tree_add_leaf(sf_tree *tree, double value, double cover);
 
+/* So many leaves, which the caller is to join. No more can be added. */
+sf_tree sf_tree_of_leaves(const double *values, const double *covers, size_t count);
+
 static inline bool sf_tree_is_leaf(const sf_tree *tree, size_t node)
 {
     return tree->branches[node].left == node;
+}
+
+/* For a split of numbers: the lowest bin that goes right, apart from that of missing values. */
+static inline size_t sf_first_right_bin(const sf_branch *branch)
+{
+    size_t w = 0;
+    uint32_t right = ~branch->goes_left.words[0] & ~UINT32_C(1);
+    while (!right) right = ~branch->goes_left.words[++w];
+    return 32 * w + (size_t)__builtin_ctz(right);
 }
 
 /* After the last split. */

@@ -1,7 +1,9 @@
 #include "model/trees/walk.h"
 
 #include <assert.h>
+#include <endian.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 #include "model/trees/conditions.h"
@@ -35,7 +37,7 @@ static void add_batch(sf_walk *self, size_t end, const sf_branch *const *splits,
         (batch){first, end - first, sf_conditions_of(splits, step_count, numbers)};
     for (size_t t = first, next = 0; t < end; t++)
         for (size_t i = 0; i < self->routes[t].step_count; i++)
-            self->routes[t].steps[i].condition = numbers[next++] * (uint32_t)sizeof(sf_row_mask);
+            self->routes[t].steps[i] |= (sf_step)numbers[next++] << SF_STEP_CONDITION_SHIFT;
     free(numbers);
 }
 
@@ -91,28 +93,45 @@ typedef struct {
     const sf_row_mask *masks;
 } tested_rows;
 
-/* Adds so many `trees` in one sweep. If all `are_small`, the low byte of a label is its leaf. */
-static inline __attribute__((always_inline)) void add_trees(size_t trees, bool are_small,
-                                                            const tested_rows *self,
-                                                            const sf_route *routes,
-                                                            double *restrict margins)
+/* Adds so many `trees` in one sweep. Each has so few leaves that a byte numbers them. */
+static inline __attribute__((always_inline)) void add_small_trees(size_t trees,
+                                                                  const tested_rows *self,
+                                                                  const sf_route *routes,
+                                                                  double *restrict margins)
 {
+    enum { WORD = sizeof(uint64_t) };
     sf_labels labels[TREES_TOGETHER];
-    _Alignas(sf_row_mask) sf_place leaves[TREES_TOGETHER][SF_MASK_ROWS];
-    const double *values[TREES_TOGETHER];
-    for (size_t t = 0; t < trees; t++) {
-        values[t] = routes[t].values;
+    for (size_t t = 0; t < trees; t++)
         self->kernels->label(routes[t].steps, routes[t].step_count, self->masks, &labels[t]);
-        if (!are_small)
-            sf_route_follow(&routes[t], &self->walk->pool, self->kernels, self->rows, &labels[t],
-                            leaves[t]);
+    size_t r = 0;
+    /* Loads are the limit, so the labels come a word at a time. */
+    for (; r + WORD <= self->rows.count; r += WORD) {
+        double sums[WORD];
+        memcpy(sums, margins + r, sizeof sums);
+        for (size_t t = 0; t < trees; t++) {
+            uint64_t word;
+            memcpy(&word, labels[t].low + r, WORD);
+            word = le64toh(word);
+            for (size_t i = 0; i < WORD; i++)
+                sums[i] += routes[t].values[word >> 8 * i & UINT8_MAX];
+        }
+        memcpy(margins + r, sums, sizeof sums);
     }
+    for (; r < self->rows.count; r++)
+        for (size_t t = 0; t < trees; t++) margins[r] += routes[t].values[labels[t].low[r]];
+}
+
+static void add_large_trees(size_t trees, const tested_rows *self, const sf_route *routes,
+                            double *restrict margins)
+{
+    sf_descent descents[TREES_TOGETHER];
+    for (size_t t = 0; t < trees; t++)
+        sf_route_start(&routes[t], self->kernels, self->masks, self->rows.count, &descents[t]);
+    for (size_t t = 0; t < trees; t++) {
+        sf_route_finish(&routes[t], &self->walk->pool, self->rows, &descents[t]);
+        const double *values = routes[t].values;
 #pragma GCC unroll 4
-    for (size_t r = 0; r < self->rows.count; r++) {
-        double margin = margins[r];
-        for (size_t t = 0; t < trees; t++)
-            margin += values[t][are_small ? labels[t].low[r] : leaves[t][r]];
-        margins[r] = margin;
+        for (size_t r = 0; r < self->rows.count; r++) margins[r] += values[descents[t].leaves[r]];
     }
 }
 
@@ -127,14 +146,12 @@ static void add_batch_trees(const tested_rows *self, const batch *part, double *
         for (size_t i = 0; i < taken; i++) are_small &= routes[i].step_count <= UINT8_MAX;
 
         double *own = margins + outputs[t] * self->rows.stride;
-        if (taken > 1 && are_small)
-            add_trees(TREES_TOGETHER, true, self, routes, own);
-        else if (taken > 1)
-            add_trees(TREES_TOGETHER, false, self, routes, own);
-        else if (are_small)
-            add_trees(1, true, self, routes, own);
+        if (!are_small)
+            add_large_trees(taken, self, routes, own);
+        else if (taken == 1)
+            add_small_trees(1, self, routes, own);
         else
-            add_trees(1, false, self, routes, own);
+            add_small_trees(TREES_TOGETHER, self, routes, own);
     }
 }
 
@@ -161,12 +178,11 @@ void sf_walk_find_leaves(const sf_walk *walk, const sf_kernels *kernels, sf_binn
     sf_row_mask *masks = make_masks(walk);
     for (size_t first = 0; first < rows.count; first += SF_MASK_ROWS) {
         const sf_binned_rows slice = sf_binned_slice(rows, first, SF_MASK_ROWS);
-        sf_labels labels;
-        sf_place leaves[SF_MASK_ROWS];
+        sf_descent descent;
         sf_conditions_test(&walk->batches->conditions, kernels, slice, masks);
-        kernels->label(route->steps, route->step_count, masks, &labels);
-        sf_route_follow(route, &walk->pool, kernels, slice, &labels, leaves);
-        for (size_t r = 0; r < slice.count; r++) nodes[first + r] = route->nodes[leaves[r]];
+        sf_route_start(route, kernels, masks, slice.count, &descent);
+        sf_route_finish(route, &walk->pool, slice, &descent);
+        for (size_t r = 0; r < slice.count; r++) nodes[first + r] = route->nodes[descent.leaves[r]];
     }
     free(masks);
 }
