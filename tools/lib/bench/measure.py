@@ -21,7 +21,7 @@ from .workloads import (FASHION_FOLDER, FashionMnist, Matrix, Public, Settings, 
 HELD_OUT = 0.2  # of the rows, where accuracy is compared
 PARTITIONS = 4
 FEWEST_ROWS = 4096  # at any scale, so that the widest linear model has one solution
-RESULTS, PREDICTIONS = "results.h5", "predictions.h5"
+RESULTS, PREDICTIONS, EXPORTED = "results.h5", "predictions.h5", "model.json"
 
 Command = Sequence[str | Path]
 
@@ -168,7 +168,8 @@ def time_shardfit(options: Namespace, program: Path, workload: Workload, table: 
         command: Command = [program, "run", "job.ini"]
         written, kept = folder / RESULTS, results
         if workload.task == "predict":
-            command = [program, "predict", results, table, "-o", PREDICTIONS]
+            command = [program, "predict", results, table, "-o", PREDICTIONS,
+                       *(["--shap"] if workload.shap else [])]
             written, kept = folder / PREDICTIONS, results.with_name(PREDICTIONS)
         warm_memory(table, holds_table=False)
         run = time_process(command, folder, options.threads, {"SHARDFIT_KERNELS": kernels})

@@ -10,8 +10,8 @@ from .. import markdown
 from ..commands import output_of, require
 from . import report, scores
 from .floors import Floor, floors_of
-from .measure import (PREDICTIONS, RESULTS, Measurement, Request, ask_peer, is_absent, made,
-                      scaled_rows, time_shardfit, values_of)
+from .measure import (EXPORTED, PREDICTIONS, RESULTS, Measurement, Request, ask_peer, is_absent,
+                      made, scaled_rows, time_shardfit, values_of)
 from .peers import PEERS_OF_TASK, library_of
 from .workloads import Matrix, Workload
 
@@ -74,6 +74,8 @@ def compare(options: Namespace, name: str, workload: Workload) -> Comparison:
     with made(options, workload.table) as table:
         if workload.task == "predict":
             run_shardfit(options, replace(workload, task="trees"), table, options.kernels[0])
+            table.with_name(EXPORTED).unlink(missing_ok=True)
+            output_of(options.shardfit, "export", RESULTS, "-o", EXPORTED, cwd=table.parent)
         for peer in peers if workload.task in ("predict", "expressions") else ():
             ask_peer(options, Request("prepare", peer, workload, table, options.threads))
         for turn in range(max(options.repeats, options.peer_repeats)):

@@ -53,6 +53,7 @@ class Workload:
     without: tuple[str, ...] = ()  # peers of the task that cannot take this table
     columns: Mapping[str, str] = field(default_factory=dict)  # derived; these are SQL too
     where: str = ""  # likewise
+    shap: bool = False  # of "predict"
 
     @property
     def stage(self) -> str:
@@ -95,7 +96,10 @@ WORKLOADS = {
     "absolute": Workload("trees", NUMERIC, trees("absolute"), 3, without=("oneDAL",)),
     "flights": FLIGHTS,
     "letter": LETTER,
-    "predict": Workload("predict", TALL, trees("logistic", 8), 1),
+    "predict": Workload("predict", TALL, trees("logistic", 8), 2),
+    "predict-depth-11": Workload("predict", TALL, trees("logistic", 11, 60), 2),
+    "predict-depth-6": Workload("predict", TALL, trees("logistic", 6, 300), 2),
+    "shap": Workload("predict", replace(TALL, rows=40_000), trees("logistic"), 10, shap=True),
     "linear": Workload("linear", NARROW, goal=3),
     "linear-256": Workload("linear", Synthetic(1_000_000, 256), goal=2),
     "linear-2048": Workload("linear", Synthetic(100_000, 2048), goal=1.2),

@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy  # type: ignore
 
-from ..measure import HELD_OUT, Measurement, Request
+from ..measure import EXPORTED, HELD_OUT, PREDICTIONS, Measurement, Request
 from .passes import PASSES
 from .queries import ENGINES
 from .table import Array, Rows, Table
 from .trees import BOOSTERS, Settings
-from . import LIBRARIES, library_of
+from . import LIBRARIES, exported, library_of
 from ..warming import read_through, warm_memory
 from ..workloads import STATISTICS
 
@@ -76,9 +76,11 @@ class Peer:
             model = self.fit(rows)
             return lambda: loss(metric, rows, self.predict(model, rows))
         if task == "predict":
-            rows = self.table.whole()
-            predictions = self.predict(pickle.loads(self.own_file.read_bytes()), rows)
-            return lambda: loss(metric, rows, predictions)
+            rows, shap = self.table.whole(), self.workload.shap
+            model = pickle.loads(self.own_file.read_bytes())
+            theirs = exported.answer(self.name, self.library, model, rows.x, shap)
+            ours = self.own_file.with_name(PREDICTIONS)
+            return lambda: loss(metric, rows, exported.checked_probabilities(theirs, ours, shap))
         if task == "expressions":
             engine = ENGINES[self.name]
             self.statistics = tuple(engine.describe(self.library, self.workload, self.own_file))
@@ -104,10 +106,11 @@ class Peer:
 
     def prepare(self) -> None:
         """Leaves the file that the timed work reads in the page cache: a model, or Parquet."""
-        if not self.own_file.exists():
+        if self.workload.task == "predict" or not self.own_file.exists():
             draft = self.own_file.with_suffix(".draft")
             if self.workload.task == "predict":
-                draft.write_bytes(pickle.dumps(self.fit(self.table.labelled())))
+                model = exported.convert(self.name, self.library, draft.with_name(EXPORTED))
+                draft.write_bytes(pickle.dumps(model))
             else:
                 ENGINES[self.name].save(self.library, self.table.columns(), draft)
             with draft.open() as file:  # or the runs would compete with the write-back
