@@ -153,7 +153,7 @@ static void check_histogram(const sf_kernels *set, unsigned g_shift, size_t widt
     const uint8_t *rows[COUNT + SF_ROWS_AHEAD] = {0};
     const sf_staged_rows staged = {rows, words};
     uint8_t lanes[SF_SLAB_WIDTH];
-    for (size_t f = 0; f < width; f++) lanes[f] = (uint8_t)f;
+    for (size_t f = 0; f < SF_SLAB_WIDTH; f++) lanes[f] = (uint8_t)f;
     if (g_shift)
         set->stage_packed(slab, width, entries, COUNT, g_shift, staged);
     else
