@@ -73,10 +73,12 @@ double sf_trees_memory(const sf_context *context, const void *own_settings, size
     const double blocks = ceil((double)table->blocks[SF_VALIDATION].end / (double)team_ranks);
     const sf_binning_size binning = sf_binning_estimate(
         context, (size_t)settings->bins, sf_level_statistics_count(objective, count), rows);
+    const double grower = grower_bytes(binning.count, settings, team_ranks, blocks),
+                 forks = sf_multi_grower_bytes(context->team->threads, rows,
+                                               binning.count * (size_t)settings->bins, grower);
     const double growing = sf_cpu_backend_bytes(context, rows, binning.count, count) +
                            (sf_objective_refits(objective) ? SF_REFIT_ROW_BYTES * rows : 0) +
-                           grower_bytes(binning.count, settings, team_ranks, blocks) +
-                           (count > 1 && team_ranks == 1 ? SF_FORK_BUDGET : 0);
+                           grower + (count > 1 && team_ranks == 1 ? forks : 0);
     const double scoring =
         sf_score_sketch_bytes(1, context->team->threads) +
         sf_metrics_bytes(settings->metrics, scored_rows(context, settings, rows));

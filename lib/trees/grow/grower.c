@@ -351,7 +351,7 @@ static void free_two_stores(sf_grower *grower, const leaf_queue *queue)
  * sought, so a wrong guess costs only time. */
 static void open_ahead(sf_grower *grower, leaf_queue *queue, waiting_node *best, size_t remaining)
 {
-    enum { SPLITS_PER_GUESS = 3, GAIN_RATIO = 8 };
+    enum { SPLITS_PER_GUESS = 3, GAIN_RATIO = 8, MOST_CANDIDATES = 4 * MOST_AHEAD };
     free_two_stores(grower, queue);
     const size_t spare_slots = grower->slots.count - remaining,
                  most = best->own.store == SF_NOT_FOUND
@@ -361,8 +361,9 @@ static void open_ahead(sf_grower *grower, leaf_queue *queue, waiting_node *best,
     waiting_node *chosen[MOST_AHEAD] = {best};
     open_node parents[MOST_AHEAD] = {best->own}, children[2 * MOST_AHEAD];
     size_t count = 1;
-    for (size_t k = 0; count < most && k < sf_min(queue->count, remaining / SPLITS_PER_GUESS);
-         k++) {
+    const size_t candidates =
+        sf_min(sf_min(queue->count, remaining / SPLITS_PER_GUESS), MOST_CANDIDATES);
+    for (size_t k = 0; count < most && k < candidates; k++) {
         waiting_node *leaf = queue->leaves[queue->count - 1 - k];
         if (leaf->own.split.gain * GAIN_RATIO < best->own.split.gain) break;
         if (leaf->has_children || leaf->own.store == SF_NOT_FOUND || !may_grow(grower, &leaf->own))

@@ -1,5 +1,6 @@
 #include "trees/grow/multi_grower.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -10,8 +11,9 @@
 #define WAITING_CELLS 0x1p18
 #define UNEVENNESS 0.1
 
-/* What a fork needs beside its rows and histograms: its scratch, and the rests of huge pages. */
-enum { FORK_SLACK = 5 << 20 };
+/* What all forks may take, and what each needs beside its rows and histograms: its scratch, and the
+ * rests of huge pages. */
+enum { FORK_BUDGET = 96 << 20, FORK_SLACK = 5 << 20 };
 
 /* All that one thread needs to grow trees. */
 typedef struct {
@@ -31,6 +33,18 @@ struct sf_multi_grower {
     worker *workers; /* [most_workers]; each is made at its first use */
 };
 
+static double fork_bytes(double rows, size_t bins, double grower_bytes)
+{
+    return grower_bytes + rows * sizeof(sf_entry) +
+           (double)(SF_FORESEEN_TREES * bins * sizeof(sf_pair) + FORK_SLACK);
+}
+
+double sf_multi_grower_bytes(size_t threads, double rows, size_t bins, double grower_bytes)
+{
+    if (threads < 2 || 2 * fork_bytes(rows, 0, 0) > FORK_BUDGET) return 0;
+    return fmin((double)threads * fork_bytes(rows, bins, grower_bytes), FORK_BUDGET);
+}
+
 sf_multi_grower *sf_multi_grower_create(const sf_shards *shards, const sf_tree_settings *settings,
                                         sf_grower *grower, sf_backend *backend)
 {
@@ -40,12 +54,12 @@ sf_multi_grower *sf_multi_grower_create(const sf_shards *shards, const sf_tree_s
     const size_t features = shards->model->binning.count;
     size_t rows = 0;
     for (size_t s = 0; s < training->count; s++) rows += training->items[s].count;
-    const size_t histograms = needs.stores + needs.batch + SF_FORESEEN_TREES,
-                 bytes = histograms * needs.bin_starts[features] * sizeof(sf_pair) +
-                         needs.slots * training->count * sizeof(uint32_t) +
-                         rows * sizeof(sf_entry) + FORK_SLACK;
+    const size_t bins = needs.bin_starts[features],
+                 grower_bytes = (needs.stores + needs.batch) * bins * sizeof(sf_pair) +
+                                needs.slots * training->count * sizeof(uint32_t);
+    const double affordable = FORK_BUDGET / fork_bytes((double)rows, bins, (double)grower_bytes);
     const size_t most =
-        team->size == 1 && backend->fork ? sf_min(team->threads, SF_FORK_BUDGET / bytes) : 0;
+        team->size == 1 && backend->fork ? sf_min(team->threads, (size_t)affordable) : 0;
     const sf_multi_grower self = {shards,
                                   settings,
                                   grower,

@@ -7,8 +7,9 @@
 
 #include "trees/grow/grower.h"
 
-/* The most memory that it takes for threads that grow their own trees. */
-enum { SF_FORK_BUDGET = 96 << 20 };
+/* An upper bound on what the threads of a rank take for trees of their own. `grower_bytes` is that
+ * of sf_grower_bytes. Not collective. */
+double sf_multi_grower_bytes(size_t threads, double rows, size_t bins, double grower_bytes);
 
 typedef struct sf_multi_grower sf_multi_grower;
 
