@@ -82,7 +82,7 @@ static void search(sf_backend *backend, const sf_siblings *sibling_sets, size_t 
 static void add_tree(const twins *self, const sf_tree *tree, size_t output)
 {
     for (size_t i = 0; i < 2; i++) self->sides[i]->add_tree(self->sides[i], tree, output);
-    self->sides[GPU]->fetch_margins(self->sides[GPU]);
+    for (size_t i = 0; i < 2; i++) self->sides[i]->fetch_margins(self->sides[i]);
     assert_true(sf_synthetic_margins_agree(self->problems[CPU], self->problems[GPU]));
 }
 
