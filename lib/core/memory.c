@@ -8,7 +8,7 @@
 
 #include "core/error.h"
 
-enum { CACHE_LINE = 64, SMALL_PAGE = 4 << 10, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64, SMALL_PAGE = 4 << 10, HUGE_PAGE = 2 << 20, MANY_PAGES = 8 };
 
 static _Noreturn void out_of_memory(void)
 {
@@ -36,7 +36,10 @@ void *sf_alloc(size_t count, size_t size)
 void *sf_alloc_aligned(size_t count, size_t size)
 {
     const size_t bytes = sf_round_up(byte_count(count, size), CACHE_LINE);
-    return memset(sf_allocated(aligned_alloc(CACHE_LINE, bytes)), 0, bytes);
+    /* Clearing touches every page, and huge ones are far quicker to touch. */
+    void *items = bytes / HUGE_PAGE >= MANY_PAGES ? sf_alloc_pages(bytes)
+                                                  : sf_allocated(aligned_alloc(CACHE_LINE, bytes));
+    return memset(items, 0, bytes);
 }
 
 void *sf_alloc_pages(size_t bytes)

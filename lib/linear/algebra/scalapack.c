@@ -27,6 +27,13 @@ void pdsyevd_(const char *, const char *, in, double *, in, in, in, double *, do
 typedef void triangular_routine(const char *, const char *, const char *, const char *, in, in,
                                 const double *, const double *, in, in, in, double *, in, in, in);
 triangular_routine pdtrmm_, pdtrsm_;
+typedef void vector_routine(const char *, const char *, const char *, in, const double *, in, in,
+                            in, double *, in, in, in, in);
+vector_routine pdtrmv_, pdtrsv_;
+
+/* The routines for matrices copy the triangle, which from this order on costs far more than the
+ * arithmetic on one vector. */
+enum { LARGE_ORDER = 512 };
 
 static const int first = 1;
 static const double one = 1;
@@ -94,10 +101,26 @@ void sf_matrix_add_products(sf_matrix *c, const sf_matrix *a)
                 c->entries, &first, &first, c->descriptor);
 }
 
+/* One process holds a matrix alike for any size of block, and larger blocks copy less. */
+typedef struct {
+    int words[SF_COUNT(((sf_matrix *)NULL)->descriptor)];
+} descriptor;
+
+static descriptor in_large_blocks(const sf_matrix *a)
+{
+    enum { ROW_BLOCK = 4, COLUMN_BLOCK, LARGE_BLOCK = 256 };
+    descriptor own;
+    memcpy(own.words, a->descriptor, sizeof own.words);
+    if (a->grid->rows * a->grid->columns == 1 && a->rows > 4 * LARGE_BLOCK)
+        own.words[ROW_BLOCK] = own.words[COLUMN_BLOCK] = LARGE_BLOCK;
+    return own;
+}
+
 size_t sf_matrix_cholesky(sf_matrix *a)
 {
     int info = 0;
-    if (takes_part(a)) pdpotrf_("U", &a->rows, a->entries, &first, &first, a->descriptor, &info, 1);
+    const descriptor layout = in_large_blocks(a);
+    if (takes_part(a)) pdpotrf_("U", &a->rows, a->entries, &first, &first, layout.words, &info, 1);
     finish(&(workspace){0}, info);
     const int failed = from_first_rank(a, info);
     return failed > 0 ? (size_t)failed - 1 : SF_NOT_FOUND;
@@ -107,15 +130,23 @@ void sf_matrix_apply_upper(const sf_matrix *r, size_t order, sf_triangular opera
 {
     static const struct {
         triangular_routine *routine;
+        vector_routine *for_vector;
         const char *side, *transposed;
     } calls[] = {
-        [SF_MULTIPLY] = {pdtrmm_, "L", "N"},     [SF_MULTIPLY_TRANSPOSED] = {pdtrmm_, "L", "T"},
-        [SF_DIVIDE] = {pdtrsm_, "L", "N"},       [SF_DIVIDE_TRANSPOSED] = {pdtrsm_, "L", "T"},
-        [SF_DIVIDE_RIGHT] = {pdtrsm_, "R", "N"},
+        [SF_MULTIPLY] = {pdtrmm_, pdtrmv_, "L", "N"},
+        [SF_MULTIPLY_TRANSPOSED] = {pdtrmm_, pdtrmv_, "L", "T"},
+        [SF_DIVIDE] = {pdtrsm_, pdtrsv_, "L", "N"},
+        [SF_DIVIDE_TRANSPOSED] = {pdtrsm_, pdtrsv_, "L", "T"},
+        [SF_DIVIDE_RIGHT] = {pdtrsm_, NULL, "R", "N"},
     };
     const bool right = operation == SF_DIVIDE_RIGHT;
     const int rows = right ? b->rows : (int)order, columns = right ? (int)order : b->columns;
-    if (takes_part(r))
+    if (!takes_part(r)) return;
+    if (!right && columns == 1 && order >= LARGE_ORDER)
+        calls[operation].for_vector("U", calls[operation].transposed, "N", &rows, r->entries,
+                                    &first, &first, r->descriptor, b->entries, &first, &first,
+                                    b->descriptor, &first);
+    else
         calls[operation].routine(calls[operation].side, "U", calls[operation].transposed, "N",
                                  &rows, &columns, &one, r->entries, &first, &first, r->descriptor,
                                  b->entries, &first, &first, b->descriptor);
@@ -156,8 +187,9 @@ double sf_matrix_inverse_norm(const sf_matrix *r, size_t order)
 void sf_matrix_invert_upper(sf_matrix *r, size_t order)
 {
     int info = 0;
+    const descriptor layout = in_large_blocks(r);
     if (takes_part(r))
-        pdtrtri_("U", "N", &(int){(int)order}, r->entries, &first, &first, r->descriptor, &info, 1,
+        pdtrtri_("U", "N", &(int){(int)order}, r->entries, &first, &first, layout.words, &info, 1,
                  1);
     finish(&(workspace){0}, info);
 }
