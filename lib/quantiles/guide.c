@@ -60,17 +60,17 @@ static void gather(const sf_sampled_runs *sample, size_t index, sampled_column *
                                  finite[0] ? sf_value_of(sf_extremes_greatest(finite)) : NAN};
 }
 
-static void find_rough_quantiles(const sampled_column *column, const double *shares, size_t count,
-                                 uint64_t *quantiles)
+static void find_rough_quantiles(const sampled_column *column, const double *shares,
+                                 size_t share_count, uint64_t *quantiles)
 {
     uint64_t keys[ROUGH_VALUES];
     size_t places[MOST_SEARCHES];
-    const size_t size = sf_min(column->count / 8 + 1, ROUGH_VALUES);
-    for (size_t i = 0; i < size; i++) keys[i] = column->keys[i * column->count / size];
-    for (size_t i = 0; i < count; i++) places[i] = (size_t)(shares[i] * (double)(size - 1));
-    sf_select_keys(keys, size, places, count);
-    for (size_t i = 0; i < count; i++)
-        quantiles[i] = keys[(size_t)(shares[i] * (double)(size - 1))];
+    const size_t count = sf_min(column->count / 8 + 1, ROUGH_VALUES);
+    for (size_t i = 0; i < count; i++) keys[i] = column->keys[i * column->count / count];
+    for (size_t i = 0; i < share_count; i++) places[i] = (size_t)(shares[i] * (double)(count - 1));
+    sf_select_keys(keys, count, places, share_count);
+    for (size_t i = 0; i < share_count; i++)
+        quantiles[i] = keys[(size_t)(shares[i] * (double)(count - 1))];
 }
 
 /* How many places the sample may be off near `quantile` because its rows come in runs. Successive
