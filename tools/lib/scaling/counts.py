@@ -13,20 +13,25 @@ DEPTH, ROUNDS, MORE_ROWS = 5, 2, 4
 SLICE_ALLOWANCE = 4096
 # The later passes for quantiles use more of a fixed budget of buckets, the more values there are.
 BUCKET_BYTES = 24 << 20
+# The sample for quantiles has (8·rows)^⅔ rows, of the features and the target.
+SAMPLE_BYTES_BY_ROWS = 8 * (FEATURES + 1) * 8 ** (2 / 3)
 # Rank 0 alone writes the results.
 WRITING_KIB = 8 << 10
 
 
-def check_traffic(ranks: int, few: Run, many: Run, shallow: Run) -> int:
-    """Returns the collectives of a batch. `many` has more rows, and `shallow` fewer batches."""
+def check_traffic(ranks: int, rows: int, few: Run, many: Run, shallow: Run) -> int:
+    """Returns the collectives of a batch. `many` has the `rows`, `few` fewer, and `shallow`
+    fewer batches."""
     batches = few.rounds.batches - shallow.rounds.batches
     each = model.BATCH_COLLECTIVES if ranks > 1 else 0
     require(batches > 0 and few.rounds.collectives - shallow.rounds.collectives == each * batches,
             f"on {ranks} ranks a batch takes {each} collectives")
     require(many.rounds == few.rounds, f"on {ranks} ranks the rounds' traffic ignores the rows")
     for name, phase in many.phases.items():
-        narrows = re.match(r"pass (?!1:).*quantiles", name)
+        narrows = re.match(r"(pass (?!1:)|solve).*quantiles", name)
         most = BUCKET_BYTES if narrows else few.phases.get(name, Phase(0, 0, 0)).bytes
+        if name.startswith("pass 1:"):
+            most += int(SAMPLE_BYTES_BY_ROWS * rows ** (2 / 3))
         require(phase.bytes <= most + SLICE_ALLOWANCE,
                 f"on {ranks} ranks the bytes of '{name}' do not grow with the rows")
     modelled = [ROUNDS * model.round_traffic(ranks, FEATURES, depth).bytes
@@ -52,7 +57,7 @@ def report(runner: Runner, layouts: Sequence[int], rows: int) -> Iterator[str]:
     for ranks in layouts:
         runs = [runner.run(ranks, count, DEPTH, ROUNDS) for count in (rows, MORE_ROWS * rows)]
         shallow = runner.run(ranks, rows, DEPTH - 2, ROUNDS, "job.stages=trees")
-        each = check_traffic(ranks, runs[0], runs[1], shallow)
+        each = check_traffic(ranks, MORE_ROWS * rows, runs[0], runs[1], shallow)
         first = first or runs
         for run, reference in zip(runs, first):
             runner.require_same_results(run, reference)
