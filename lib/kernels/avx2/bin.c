@@ -6,7 +6,7 @@
 #include "kernels/generic/bin.h"
 #include "kernels/sets.h"
 
-enum { GROUP = 8, GROUPS = SF_MAX_BINS / GROUP, STEPS = 5, BATCH = 256 };
+enum { GROUP = 8, GROUPS = SF_MAX_BINS / GROUP, STEPS = 5, BATCH = 256, MOST_VECTORS = 4 };
 
 typedef struct {
     double origin;                  /* is taken from all numbers before they are rounded */
@@ -30,26 +30,42 @@ static bool make_guide(const double *cuts, guide *self)
     return true;
 }
 
-static inline __m256i find_groups(const guide *self, const double *values)
+static inline __m256 round_values(const guide *self, const double *values)
 {
-    const __m256 x = _mm256_set_m128(_mm256_cvtpd_ps(_mm256_loadu_pd(values + 4) - self->origin),
-                                     _mm256_cvtpd_ps(_mm256_loadu_pd(values) - self->origin));
-    __m256i below = _mm256_setzero_si256();
+    return _mm256_set_m128(_mm256_cvtpd_ps(_mm256_loadu_pd(values + 4) - self->origin),
+                           _mm256_cvtpd_ps(_mm256_loadu_pd(values) - self->origin));
+}
+
+/* Of the cuts that a step may ask for. The quicker permutation serves for up to four. */
+SF_SPECIALISED __m256 look_up(const guide *self, size_t step, __m256i index)
+{
+    const float *lasts = self->lasts[step];
+    if (step < 3) return _mm256_permutevar_ps(_mm256_broadcast_ps((const void *)lasts), index);
+    const __m256 first = _mm256_permutevar8x32_ps(_mm256_loadu_ps(lasts), index);
+    if (step == 3) return first;
+    return _mm256_blendv_ps(first, _mm256_permutevar8x32_ps(_mm256_loadu_ps(lasts + 8), index),
+                            _mm256_castsi256_ps(_mm256_slli_epi32(index, 28)));
+}
+
+/* Sets the first cut of each value's group. Several searches go side by side, since each step must
+ * wait for the one before. */
+SF_SPECIALISED void find_groups(size_t vectors, const guide *self, const double *values,
+                                uint32_t *firsts)
+{
+    __m256 x[MOST_VECTORS];
+    __m256i below[MOST_VECTORS] = {0};
+    for (size_t v = 0; v < vectors; v++) x[v] = round_values(self, values + SF_LANES * v);
 #pragma GCC unroll 5
     for (size_t step = 0; step < STEPS; step++) {
-        const float *lasts = self->lasts[step];
-        /* The quicker permutation serves for up to four. */
-        __m256 last = step < 3
-                          ? _mm256_permutevar_ps(_mm256_broadcast_ps((const void *)lasts), below)
-                          : _mm256_permutevar8x32_ps(_mm256_loadu_ps(lasts), below);
-        if (step == STEPS - 1)
-            last =
-                _mm256_blendv_ps(last, _mm256_permutevar8x32_ps(_mm256_loadu_ps(lasts + 8), below),
-                                 _mm256_castsi256_ps(_mm256_slli_epi32(below, 28)));
-        below = _mm256_sub_epi32(_mm256_add_epi32(below, below),
-                                 _mm256_castps_si256(_mm256_cmp_ps(last, x, _CMP_LT_OQ)));
+#pragma GCC unroll 8
+        for (size_t v = 0; v < vectors; v++) {
+            const __m256 is_past = _mm256_cmp_ps(look_up(self, step, below[v]), x[v], _CMP_LT_OQ);
+            below[v] = _mm256_sub_epi32(_mm256_add_epi32(below[v], below[v]),
+                                        _mm256_castps_si256(is_past));
+        }
     }
-    return below;
+    for (size_t v = 0; v < vectors; v++)
+        _mm256_storeu_si256((__m256i *)firsts + v, _mm256_slli_epi32(below[v], 3));
 }
 
 /* How many of a group's cuts are at or below the value. */
@@ -66,9 +82,10 @@ static inline void bin_batch(const guide *self, const double *values, size_t cou
                              const double *cuts, uint8_t *restrict bins)
 {
     uint32_t firsts[BATCH];
-    for (size_t r = 0; r < count; r += SF_LANES)
-        _mm256_storeu_si256((void *)(firsts + r),
-                            _mm256_slli_epi32(find_groups(self, values + r), 3));
+    size_t done = 0;
+    for (; count - done >= (size_t)SF_LANES * MOST_VECTORS; done += (size_t)SF_LANES * MOST_VECTORS)
+        find_groups(MOST_VECTORS, self, values + done, firsts + done);
+    for (; done < count; done += SF_LANES) find_groups(1, self, values + done, firsts + done);
     for (size_t r = 0; r < count; r += SF_LANES)
 #pragma GCC unroll 8
         for (size_t i = r; i < r + SF_LANES; i++)

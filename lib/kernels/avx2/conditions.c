@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#include "kernels/generic/walk.h"
 #include "kernels/sets.h"
 
 enum { VECTOR = 32 };
@@ -17,8 +18,8 @@ static inline __m256i shift_in(__m256i bits, __m256i holds)
 }
 
 /* Offset by 128, since only signed bytes can be compared. */
-void sf_compare_bins_avx2(sf_bin_column column, uint8_t shift, const uint8_t *limits, size_t count,
-                          sf_row_mask *masks)
+static void compare_each_avx2(sf_bin_column column, uint8_t shift, const uint8_t *limits,
+                              size_t count, sf_row_mask *masks)
 {
     const __m256i offset = _mm256_set1_epi8(-128);
     for (size_t first = 0; first < SF_LABEL_RUN; first += VECTOR) {
@@ -34,6 +35,12 @@ void sf_compare_bins_avx2(sf_bin_column column, uint8_t shift, const uint8_t *li
             _mm256_store_si256((void *)(masks[i].bytes + first), bits);
         }
     }
+}
+
+void sf_compare_bins_avx2(sf_bin_column column, uint8_t shift, const uint8_t *limits, size_t count,
+                          sf_row_mask *masks)
+{
+    compare_by_digits(compare_each_avx2, column, shift, limits, count, masks);
 }
 
 /* A shuffle gives 0 where the index has its top bit, which picks the half of the set. */

@@ -20,7 +20,7 @@ SF_SPECIALISED __m512d look_up(const double *table, size_t count, __m512i index)
     return found[0];
 }
 
-enum { STEPS = 8, MOST_VECTORS = 4 };
+enum { STEPS = 8, MOST_VECTORS = 8 };
 
 /* The cuts, by the step of a binary search that asks for them. */
 typedef struct {

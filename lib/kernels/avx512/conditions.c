@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#include "kernels/generic/walk.h"
 #include "kernels/sets.h"
 
 static inline __m512i set_bit(__m512i bits, size_t k, __mmask64 holds)
@@ -7,8 +8,8 @@ static inline __m512i set_bit(__m512i bits, size_t k, __mmask64 holds)
     return _mm512_mask_add_epi8(bits, holds, bits, _mm512_set1_epi8((char)(1 << k)));
 }
 
-void sf_compare_bins_avx512(sf_bin_column column, uint8_t shift, const uint8_t *limits,
-                            size_t count, sf_row_mask *masks)
+static void compare_each_avx512(sf_bin_column column, uint8_t shift, const uint8_t *limits,
+                                size_t count, sf_row_mask *masks)
 {
     __m512i bins[SF_MASK_RUNS];
     for (size_t k = 0; k < SF_MASK_RUNS; k++)
@@ -21,6 +22,12 @@ void sf_compare_bins_avx512(sf_bin_column column, uint8_t shift, const uint8_t *
             bits = set_bit(bits, k, _mm512_cmpgt_epu8_mask(bins[k], limit));
         _mm512_store_si512(&masks[i], bits);
     }
+}
+
+void sf_compare_bins_avx512(sf_bin_column column, uint8_t shift, const uint8_t *limits,
+                            size_t count, sf_row_mask *masks)
+{
+    compare_by_digits(compare_each_avx512, column, shift, limits, count, masks);
 }
 
 /* A shuffle gives 0 where the index has its top bit, which picks the half of the set. */

@@ -5,8 +5,8 @@
 
 #include "kernels/generic/lanes.h"
 
-static inline void generic_compare_bins(sf_bin_column column, uint8_t shift, const uint8_t *limits,
-                                        size_t count, sf_row_mask *masks)
+static inline void compare_each(sf_bin_column column, uint8_t shift, const uint8_t *limits,
+                                size_t count, sf_row_mask *masks)
 {
     /* Offset by 128, since most processors compare only signed bytes. */
     int8_t bins[SF_MASK_RUNS][SF_LABEL_RUN];
@@ -24,6 +24,56 @@ static inline void generic_compare_bins(sf_bin_column column, uint8_t shift, con
     }
 }
 
+/* The part of a mask that fills a register. Compilers leave a whole one in memory. */
+typedef uint64_t mask_part __attribute__((vector_size(SF_VECTOR_BYTES), may_alias));
+
+enum { MASK_PARTS = sizeof(sf_row_mask) / sizeof(mask_part), LABEL_BITS = 8 };
+
+static inline mask_part *part_at(const void *masks, size_t offset)
+{
+    return (mask_part *)((const char *)masks + offset);
+}
+
+typedef void compare_kernel(sf_bin_column column, uint8_t shift, const uint8_t *limits,
+                            size_t count, sf_row_mask *masks);
+
+/* `compare_bins`, from a kernel that compares the bins with each limit. For many limits, it
+ * compares only their two hexadecimal digits with the sixteen that there are. */
+SF_SPECIALISED void compare_by_digits(compare_kernel *each, sf_bin_column column, uint8_t shift,
+                                      const uint8_t *limits, size_t count, sf_row_mask *masks)
+{
+    enum { DIGITS = 16, FEWEST_LIMITS = 56 };
+    if (count < FEWEST_LIMITS) {
+        each(column, shift, limits, count, masks);
+        return;
+    }
+    _Alignas(sf_row_mask) uint8_t lows[SF_MASK_ROWS], digits[DIGITS], lasts[DIGITS];
+    for (size_t k = 0; k < SF_MASK_RUNS; k++)
+        for (size_t j = 0; j < SF_LABEL_RUN; j++)
+            lows[k * SF_LABEL_RUN + j] =
+                (uint8_t)(sf_bin_column_run(column, k)[j] - shift) % DIGITS;
+    for (size_t d = 0; d < DIGITS; d++) {
+        digits[d] = (uint8_t)d;
+        lasts[d] = (uint8_t)(DIGITS * d + DIGITS - 1);
+    }
+    sf_row_mask low_above[DIGITS], high_at_least[DIGITS + 1];
+    memset(high_at_least, 0xff, sizeof *high_at_least);
+    each((sf_bin_column){lows, SF_MASK_ROWS}, 0, digits, DIGITS, low_above);
+    each(column, shift, lasts, DIGITS, high_at_least + 1);
+    for (size_t i = 0; i < count; i++) {
+        const mask_part *low = part_at(low_above + limits[i] % DIGITS, 0),
+                        *high = part_at(high_at_least + limits[i] / DIGITS, 0);
+        for (size_t p = 0; p < MASK_PARTS; p++)
+            part_at(masks + i, 0)[p] = (high[p] & low[p]) | high[MASK_PARTS + p];
+    }
+}
+
+static inline void generic_compare_bins(sf_bin_column column, uint8_t shift, const uint8_t *limits,
+                                        size_t count, sf_row_mask *masks)
+{
+    compare_by_digits(compare_each, column, shift, limits, count, masks);
+}
+
 static inline void generic_look_up_bins(sf_bin_column column, const sf_bin_set *sets, size_t count,
                                         sf_row_mask *masks)
 {
@@ -34,11 +84,6 @@ static inline void generic_look_up_bins(sf_bin_column column, const sf_bin_set *
                 masks[i].bytes[j] |=
                     (uint8_t)(!sf_bin_set_has(&sets[i], column.bins[k * SF_LABEL_RUN + j]) << k);
 }
-
-/* The part of a mask that fills a register. Compilers leave a whole one in memory. */
-typedef uint64_t mask_part __attribute__((vector_size(SF_VECTOR_BYTES), may_alias));
-
-enum { MASK_PARTS = sizeof(sf_row_mask) / sizeof(mask_part), LABEL_BITS = 8 };
 
 /* One of the three stages of a transposition of the 8 × 8 bits at each byte's place. */
 SF_SPECIALISED void swap_bits(mask_part planes[LABEL_BITS], size_t distance, uint64_t lower)
@@ -77,11 +122,6 @@ static inline void decode_labels(mask_part at_least[][MASK_PARTS], size_t step_c
     swap_bits(planes, 2, UINT64_C(0x3333333333333333));
     swap_bits(planes, 1, UINT64_C(0x5555555555555555));
     for (size_t k = 0; k < SF_MASK_RUNS; k++) low[k][p] = planes[k];
-}
-
-static inline mask_part *part_at(const void *masks, size_t offset)
-{
-    return (mask_part *)((const char *)masks + offset);
 }
 
 /* at_least[i] has the rows whose label is i or more. A row that is not below a split has the same

@@ -9,7 +9,7 @@
 #include "model/trees/conditions.h"
 #include "model/trees/route.h"
 
-/* The first keeps a batch's masks in cache. */
+/* The first bounds a thread's masks, and the second spares loads and stores of the margins. */
 enum { BATCH_STEPS = 1 << 15, TREES_TOGETHER = 4 };
 
 /* Consecutive routes, which share their conditions. */

@@ -13,6 +13,9 @@
 /* A page is the largest that Linux uses, on Arm and POWER. */
 enum { PAGE = 64 << 10, WORD = sizeof(uint64_t), READ_BYTES = 256 << 10 };
 
+/* After so many bytes of the file, the disk is set to work, so that little is left for a sync. */
+enum { WRITE_BACK_BYTES = 2 << 20 };
+
 /* What one thread holds of one region. */
 typedef struct {
     int64_t start; /* of `pending` in the file */
@@ -109,6 +112,8 @@ static void write_pages(const sf_pages *pages, stream *self, sf_error *error)
     if (whole.end <= self->start) return;
     keep_edge(self, (sf_range){self->start, whole.begin});
     write_range(pages, whole, self->pending.data + (whole.begin - self->start), error);
+    if (whole.begin / WRITE_BACK_BYTES != whole.end / WRITE_BACK_BYTES)
+        (void)sync_file_range(pages->file, 0, 0, SYNC_FILE_RANGE_WRITE);
     self->pending.size = (size_t)(end - whole.end);
     memmove(self->pending.data, self->pending.data + (whole.end - self->start), self->pending.size);
     self->start = whole.end;
