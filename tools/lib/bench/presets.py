@@ -21,12 +21,19 @@ JOB = (f"[job]\nstages = trees\n[input]\nfiles = train\ntarget = {TARGET}\n"
 
 @dataclass(frozen=True)
 class Source:
-    file: str  # under tables/, or without a suffix one of scikit-learn's own tables
+    file: str  # under tables/; without a suffix one of scikit-learn's tables, or of GENERATED
     target: str
     has_classes: bool = False
     sample: int = 0  # rows, or 0 for all
     exclude: tuple[str, ...] = ()
 
+
+# Generators of scikit-learn, with their arguments.
+GENERATED: dict[str, dict[str, float]] = {
+    "classification": {"n_samples": 150_000, "n_features": 20, "n_informative": 12,
+                       "n_redundant": 4, "n_clusters_per_class": 8, "flip_y": 0.05},
+    "hastie_10_2": {"n_samples": 200_000},
+}
 
 # The preset's rules were made on the first tables, and then tried on the second.
 DEVELOPMENT = {
@@ -37,8 +44,6 @@ DEVELOPMENT = {
     "higgs": Source("higgs_sample.csv", "label", True),
     "bike": Source("bike_hour.csv", "cnt", exclude=("casual", "registered")),
     "diamonds": Source("diamonds.csv", "price"),
-}
-CONFIRMATION = {
     "penguins": Source("penguins.csv", "body_mass_g"),
     "diabetes": Source("diabetes", "target"),
     "breast cancer": Source("breast_cancer", "target", True),
@@ -47,6 +52,10 @@ CONFIRMATION = {
     "flights, 30,000 rows": Source("flights.csv.gz", "arr_delay", False, 30000,
                                    ("time_hour", "tailnum")),
     "adult": Source("adult.csv", "income", True),
+}
+CONFIRMATION = {
+    "clusters, 150,000 rows": Source("classification", "target", True),
+    "Hastie, 200,000 rows": Source("hastie_10_2", "target", True),
 }
 
 

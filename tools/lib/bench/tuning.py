@@ -19,35 +19,38 @@ FOLDS, TRIALS = 5, 30
 MOST_FITS, FOLDS_GOAL, SEARCH_GOAL = 4.5, 4, 3
 AGREEMENT = 0.03  # by which shardfit's loss may exceed a peer's, whose folds are others
 FOLD_PEERS = ("xgboost.cv", "lightgbm.cv")
-FOLDED = {"logistic": Workload("trees", replace(TALL, rows=500_000), trees("logistic", 8)),
+FOLDED = {"logistic": Workload("trees", replace(TALL, rows=300_000), trees("logistic", 8)),
           "flights": FLIGHTS}
-SEARCHED = {name: REAL_TABLES[name] for name in ("wine", "higgs", "adult", "bike")}
+# Optuna takes minutes on a whole table, so a search gets at most so many of its rows.
+SEARCHED_ROWS = {"wine": 5000, "adult": 5000, "diamonds": 2000, "higgs": 2000}
+SEARCHED = {name: REAL_TABLES[name] for name in SEARCHED_ROWS}
 
 
-def ask(options: Namespace, table: Path, group: str, name: str, peer: str) -> Any:
-    run_peers_python(options, options.threads, "peers.tuning", table, group, name, peer,
-                     str(options.threads))
+def ask(options: Namespace, threads: int, table: Path, *question: str) -> Any:
+    run_peers_python(options, threads, "peers.tuning", table, *question, str(threads))
     return json.loads(table.with_name("answer.json").read_text())
 
 
-def time_job(options: Namespace, workload: Workload, table: Path, scores: str,
+def time_job(options: Namespace, threads: int, workload: Workload, table: Path, scores: str,
              **sections: Settings) -> tuple[float, float]:
-    """The seconds, and the mean of the losses in the group `scores`."""
+    """The seconds, which on one thread are CPU time, and the mean of the losses in `scores`."""
     metric = {"RMSE": "rmse", "log loss": "logloss"}[workload.metric]
     with job(workload, table, **sections) as folder:
         warm_memory(table, holds_table=False)
-        took = time_process([options.shardfit, "run", "job.ini"], folder, options.threads).seconds
-        return took, fmean(values_of(folder / RESULTS, f"/trees/{scores}/{metric}"))
+        took = time_process([options.shardfit, "run", "job.ini"], folder, threads)
+        return (took.seconds if threads > 1 else took.cpu_seconds,
+                fmean(values_of(folder / RESULTS, f"/trees/{scores}/{metric}")))
 
 
 def compare_folds(options: Namespace, name: str, table: Path) -> list[str]:
     workload, turns = FOLDED[name], range(options.repeats)
-    one, _ = min(time_job(options, workload, table, "training") for _ in turns)
-    ours, loss = min(time_job(options, workload, table, "cv", validation={"folds": FOLDS})
+    threads = options.threads
+    one, _ = min(time_job(options, threads, workload, table, "training") for _ in turns)
+    ours, loss = min(time_job(options, threads, workload, table, "cv", validation={"folds": FOLDS})
                      for _ in turns)
     theirs = []
     for peer in FOLD_PEERS:
-        took, their_loss = ask(options, table, "folds", name, peer)
+        took, their_loss = ask(options, threads, table, "folds", name, peer)
         report.progress(f"{name}: the loss is {loss:.5g}, and with {peer} {their_loss:.5g}")
         require(loss < (1 + AGREEMENT) * their_loss, f"shardfit is as accurate as {peer} on {name}")
         theirs.append(took)
@@ -60,9 +63,9 @@ def compare_folds(options: Namespace, name: str, table: Path) -> list[str]:
 
 def compare_searches(options: Namespace, name: str, table: Path) -> list[str]:
     """The peer writes the test rows apart, and gives its time and test loss after each trial."""
-    steps = ask(options, table, "search", name, "optuna")
+    steps = ask(options, 1, table, "search", name, "optuna")
     workload = replace(SEARCHED[name], settings={"objective": SEARCHED[name].settings["objective"]})
-    ours, loss = time_job(options, workload, table.with_name("fitted"), "validation",
+    ours, loss = time_job(options, 1, workload, table.with_name("fitted"), "validation",
                           validation={"folds": FOLDS, "files": "../test"},
                           search={"trials": TRIALS})
     in_equal_time = [theirs for took, theirs in steps if took <= ours] or [steps[0][1]]
@@ -100,6 +103,6 @@ def run_searches(options: Namespace) -> Iterator[str]:
     yield "## Search"
     yield (f"Each program scores {TRIALS} trials by {FOLDS} folds, and its final fit is tested on "
            f"{HELD_OUT:.0%} of the rows. shardfit should be no worse in equal time, and reach "
-           f"Optuna's final loss in 1/{SEARCH_GOAL} of its time.")
+           f"Optuna's final loss in 1/{SEARCH_GOAL} of its time. Times are CPU time on one thread.")
     yield markdown.table(["Table", "shardfit, s", "Optuna, s", "shardfit's loss",
                           "Optuna's in that time", "Optuna's final", "No worse", "Sooner"], rows, 1)

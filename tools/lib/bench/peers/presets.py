@@ -16,7 +16,7 @@ import pandas  # type: ignore
 from sklearn import datasets, metrics  # type: ignore
 
 from ..measure import PREDICTIONS, RESULTS
-from ..presets import CONFIRMATION, DEVELOPMENT, FIGURES, TARGET, Source
+from ..presets import CONFIRMATION, DEVELOPMENT, FIGURES, GENERATED, TARGET, Source
 
 TEST_SHARE = 0.25
 
@@ -25,6 +25,9 @@ def read(source: Source, tables: Path) -> Any:
     if Path(source.file).suffix:
         rows = pandas.read_csv(tables / source.file, skipinitialspace=True,
                                sep=";" if source.file.startswith("wine") else ",")
+    elif source.file in GENERATED:
+        x, y = getattr(datasets, f"make_{source.file}")(**GENERATED[source.file], random_state=0)
+        rows = pandas.DataFrame(x).add_prefix("x").assign(target=y)
     else:
         rows = getattr(datasets, f"load_{source.file}")(as_frame=True).frame
     if source.sample:

@@ -18,7 +18,7 @@ import xgboost  # type: ignore
 from .process import held_out, loss
 from .table import Table
 from .trees import lightgbm_data, lightgbm_parameters, xgboost_columns, xgboost_parameters
-from ..tuning import FOLDED, FOLDS, SEARCHED, TRIALS
+from ..tuning import FOLDED, FOLDS, SEARCHED, SEARCHED_ROWS, TRIALS
 
 MOST_ROUNDS, EARLY_STOPPING = 3000, 40  # as in shardfit's built-in space
 
@@ -44,8 +44,8 @@ def cross_validate(table: Table, peer: str, threads: int) -> tuple[float, float]
     return time.perf_counter() - start, float(mean_curve(history)[-1])
 
 
-def write_split(table: Table, is_test: Any) -> None:
-    for name, chosen in ("fitted", ~is_test), ("test", is_test):
+def write_split(table: Table, is_fitted: Any, is_test: Any) -> None:
+    for name, chosen in ("fitted", is_fitted), ("test", is_test):
         table.folder.with_name(name).mkdir(exist_ok=True)
         with h5py.File(table.folder.with_name(name) / "part.h5", "w") as file:
             for column, values in table.columns().items():
@@ -61,12 +61,13 @@ def suggest(trial: Any) -> dict[str, Any]:
             "feature_fraction": trial.suggest_float("feature_fraction", 0.3, 1)}
 
 
-def search(table: Table, threads: int) -> list[tuple[float, float]]:
+def search(table: Table, most_rows: int, threads: int) -> list[tuple[float, float]]:
     """After each trial: the CPU seconds so far, with the best one's final fit, and its loss."""
     rows = table.whole()
     is_test = held_out(len(rows.y), 0)
-    write_split(table, is_test)
-    fitted, test = rows.subset(~is_test), rows.subset(is_test)
+    is_fitted = ~is_test & (numpy.random.default_rng(1).permutation(len(rows.y)) < most_rows)
+    write_split(table, is_fitted, is_test)
+    fitted, test = rows.subset(is_fitted), rows.subset(is_test)
     has_classes = table.workload.settings["objective"] != "squared"
     fixed = {"objective": "binary" if has_classes else "regression", "bagging_freq": 1,
              "num_threads": threads, "verbosity": -1, "feature_pre_filter": False}
@@ -95,7 +96,7 @@ def search(table: Table, threads: int) -> list[tuple[float, float]]:
 def main(folder: str, group: str, name: str, peer: str, threads: str) -> None:
     table = Table(Path(folder), (FOLDED if group == "folds" else SEARCHED)[name])
     answer = (cross_validate(table, peer, int(threads)) if group == "folds"
-              else search(table, int(threads)))
+              else search(table, SEARCHED_ROWS[name], int(threads)))
     Path(folder).with_name("answer.json").write_text(json.dumps(answer))
 
 
