@@ -6,9 +6,9 @@
 #include "core/memory.h"
 
 /* A trial is checked after so many rounds, and at each doubling of them, but only once its rounds
- * times its learning rate come to so much, or it has grown one such part of its rounds. Results
- * depend on these. */
-enum { FIRST_CHECK = 8, LEAST_LEARNING = 3, LEAST_PART = 4 };
+ * times its learning rate come to so much, or it has grown one such part of its rounds. So many of
+ * the best trials are the leaders. Results depend on these. */
+enum { FIRST_CHECK = 8, LEAST_LEARNING = 3, LEAST_PART = 4, LEADERS = 3 };
 
 static void propose_wave(sf_trials *self)
 {
@@ -63,19 +63,33 @@ static double score_when_as_far(const sf_trial *rival, const sf_tree_settings *o
     return least;
 }
 
-/* Whether it is behind most complete trials of earlier waves, and would not win if it ended now. */
+static bool is_rival(const sf_trials *self, size_t trial)
+{
+    return trial < self->wave_begin && self->items[trial].outcome == SF_TRIAL_COMPLETE;
+}
+
+static size_t rivals_below(const sf_trials *self, double score)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < self->wave_begin; i++)
+        count += is_rival(self, i) && self->scores[i] < score;
+    return count;
+}
+
+/* Whether it would not win if it ended now, and is behind most complete trials of earlier waves, or
+ * most of their leaders. */
 static bool is_poor(const sf_trials *self, const sf_tree_settings *settings, const sf_curve *curve)
 {
     const double score = curve->scores[curve->best];
-    size_t rivals = 0, ahead = 0;
-    bool is_beaten = false;
+    size_t rivals = 0, ahead = 0, leaders_ahead = 0;
     for (size_t i = 0; i < self->wave_begin; i++) {
-        if (self->items[i].outcome != SF_TRIAL_COMPLETE) continue;
+        if (!is_rival(self, i)) continue;
         rivals++;
-        ahead += score_when_as_far(&self->items[i], settings, curve->rounds) < score;
-        is_beaten = is_beaten || self->scores[i] < score;
+        if (!(score_when_as_far(&self->items[i], settings, curve->rounds) < score)) continue;
+        ahead++;
+        leaders_ahead += rivals_below(self, self->scores[i]) < LEADERS;
     }
-    return is_beaten && 2 * ahead > rivals;
+    return rivals_below(self, score) > 0 && (2 * ahead > rivals || 2 * leaders_ahead > LEADERS);
 }
 
 sf_trial_outcome sf_trials_judge(const sf_trials *trials, size_t trial, const sf_curve *curve)
