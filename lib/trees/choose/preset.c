@@ -90,7 +90,7 @@ static sf_tree_settings settings_for(const sf_preset *self, tree_kind kind)
         settings.max_depth = kinds[kind].depth - is_small(self);
     if (isnan(settings.smoothing)) settings.smoothing = kinds[kind].smoothing;
     if (is_left(&settings, SF_LEFT_RANDOM_CUTS))
-        settings.random_cuts = (int64_t)fmin(ceil(sqrt((double)self->rows) / 32), SF_MAX_BINS);
+        settings.random_cuts = (int64_t)fmin(fmax(sqrt((double)self->rows) / 32, 1), SF_MAX_BINS);
     if (is_left(&settings, SF_LEFT_L2))
         settings.l2 *= kinds[kind].l2 / (objective->target == SF_CLASSES ? 10 : 1);
     if (is_left(&settings, SF_LEFT_MIN_CHILD_WEIGHT) && sf_objective_has_classes(objective))
