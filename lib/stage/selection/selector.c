@@ -134,7 +134,8 @@ double sf_selector_bytes(sf_selector_plan plan, size_t copies)
 
 bool sf_selector_takes_guide(const sf_selector *self)
 {
-    return self->phase == FIRST_PASS && sf_guided_suits(self->plan.columns, self->digits);
+    return self->phase == FIRST_PASS && keeps_candidates(self->plan) &&
+           sf_guided_suits(self->plan.columns, self->digits);
 }
 
 void sf_selector_guide(sf_selector *self, const sf_classes *classes)
