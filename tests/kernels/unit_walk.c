@@ -129,7 +129,7 @@ static void shap_values_add_up_and_have_the_same_bits_beside_any_rows(void **sta
 {
     (void)state;
     enum { OUTPUTS = 2, WIDTH = OUTPUTS * (FEATURES + 1), COUNT = SF_MASK_ROWS - 3 };
-    sf_feature_bins features[FEATURES] = {0};
+    sf_feature_bins *features = sf_alloc(FEATURES, sizeof *features);
     for (size_t f = 0; f < FEATURES; f++) features[f].source = f;
     sf_boosted_model model = {
         .binning = {.count = FEATURES, .features = features, .feature_count = FEATURES},
@@ -155,6 +155,7 @@ static void shap_values_add_up_and_have_the_same_bits_beside_any_rows(void **sta
     }
     free((void *)rows.columns);
     sf_forest_free(&model.forest);
+    free(features);
 }
 
 /* Values on and beside cuts that floats cannot tell apart, or cannot hold. */

@@ -67,8 +67,8 @@ class Restarts(JobTest):
                                    "measuring text: 100%)", "predicting: 50%)", "predicting: 75%)"])
 
     def test_slow_shap_values_have_safe_points_inside_a_usual_block(self):
-        x = self.random.normal(size=(8000, 2))
-        write_table("part.h5", {"X": x, "y": self.random.normal(size=8000)})
+        x = self.random.normal(size=(16000, 2))
+        write_table("part.h5", {"X": x, "y": self.random.normal(size=16000)})
         run("job.stages=trees input.target=y trees.rounds=120 trees.max_depth=10")
         self.arguments = ["results.h5", "part.h5", "--shap"]
         self.assertGreater(len(self.in_pieces([(1, 1), (2, 2)])), 1)

@@ -127,11 +127,13 @@ static void add_large_trees(size_t trees, const tested_rows *self, const sf_rout
     sf_descent descents[TREES_TOGETHER];
     for (size_t t = 0; t < trees; t++)
         sf_route_start(&routes[t], self->kernels, self->masks, self->rows.count, &descents[t]);
-    for (size_t t = 0; t < trees; t++) {
+    for (size_t t = 0; t < trees; t++)
         sf_route_finish(&routes[t], &self->walk->pool, self->rows, &descents[t]);
-        const double *values = routes[t].values;
+    for (size_t r = 0; r < self->rows.count; r++) {
+        double margin = margins[r];
 #pragma GCC unroll 4
-        for (size_t r = 0; r < self->rows.count; r++) margins[r] += values[descents[t].leaves[r]];
+        for (size_t t = 0; t < trees; t++) margin += routes[t].values[descents[t].leaves[r]];
+        margins[r] = margin;
     }
 }
 
