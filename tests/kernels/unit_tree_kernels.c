@@ -308,7 +308,8 @@ static void partitions_are_stable(void **state)
     sf_bin_set choices[] = {random_set(11), {{0}}, {{0}}};
     memset(&choices[2], 0xff, sizeof *choices);
     for (size_t s = 0; s < set_count; s++)
-        for (size_t count = 0; count < 2 * SF_PACKED_ROWS; count += count < 70 ? 1 : count / 3)
+        for (size_t count = 0; count < (size_t)2 * SF_PACKED_ROWS;
+             count += count < 70 ? 1 : count / 3)
             for (size_t i = 0; i < SF_COUNT(choices) * SF_COUNT(rarities); i++)
                 check_partition(&sets[s], column, &choices[i % SF_COUNT(choices)], count,
                                 rarities[i / SF_COUNT(choices)]);
