@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     uint8_t *rows;          /* see slabs.h */
     sf_gradient *gradients; /* [outputs][stride] */
-    sf_entry *entries;      /* those of each open node lie together */
+    sf_entry *entries;      /* those of each open node lie together, by rising index */
 } sf_shard_state;
 
 /* One slab of one node's rows, in the shards from `first` up to `end`. */
@@ -46,10 +46,10 @@ typedef enum { SF_SLAB_OPEN, SF_SLAB_IN_BUILT, SF_SLAB_IN_SCRATCH } sf_cpu_outco
 typedef struct {
     _Alignas(64) sf_pair running[2][SF_MAX_BINS]; /* of one feature, for each sibling */
     sf_pair converted[SF_MAX_BINS];
-    uint64_t packed_bins[SF_SLAB_BINS];
-    uint64_t wide_bins[SF_SLAB_BINS * SF_WIDE_BINS];
-    uint64_t joint_bins[SF_SLAB_BINS * SF_JOINT_BINS];
-    uint64_t words[SF_STAGED_ROWS * SF_JOINT_BINS];
+    _Alignas(64) uint64_t packed_bins[SF_SLAB_BINS];
+    _Alignas(64) uint64_t wide_bins[SF_SLAB_BINS * SF_WIDE_BINS];
+    _Alignas(64) uint64_t joint_bins[SF_SLAB_BINS * SF_JOINT_BINS];
+    _Alignas(64) uint64_t words[SF_STAGED_ROWS * SF_JOINT_BINS];
     const uint8_t *rows[SF_STAGED_ROWS + SF_ROWS_AHEAD];
     sf_entry spares[SF_MAX_BLOCK_ROWS + 16];
     sf_split_search searches[2];
