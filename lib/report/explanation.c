@@ -190,7 +190,7 @@ void sf_plot_dependence(FILE *page, const sf_record *results, sf_error *error)
     const curve all = load_curves(group, trees, error);
     const int64_t rows = sf_record_integer(group, "rows", error),
                   *starts = sf_record_starts(group, "starts", features.count, all.count, error);
-    if (error->status || all.count == 0) return;
+    if (error->status || !all.values || !all.predictions || !starts) return;
 
     fprintf(page,
             "<p>Partial dependence: the mean prediction for a sample of %" PRId64 " rows, if one "

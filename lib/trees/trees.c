@@ -15,6 +15,7 @@
 #include "stage/folding.h"
 #include "trees/bins/sketch.h"
 #include "trees/bins/statistics.h"
+#include "trees/check.h"
 #include "trees/choose/selection.h"
 #include "trees/grow/defaults.h"
 #include "trees/grow/monotone.h"
@@ -35,58 +36,6 @@ typedef struct {
     sf_gpu *gpu; /* from the load to the end, if it has one */
     sf_record *scores;
 } trees;
-
-/* Each of these settings belongs to one objective, which a job may have meant to name. */
-static void warn_of_unused_parameters(const sf_tree_settings *settings)
-{
-    for (int loss = 0; sf_objective_name((size_t)loss); loss++)
-        if (settings->given_parameters >> loss & 1 && loss != settings->objective)
-            sf_log(
-                "warning: [trees] %s has no effect without objective = %s; add that, or remove it",
-                sf_parameter_key((sf_loss)loss), sf_objective_name((size_t)loss));
-}
-
-static sf_status check(const sf_context *context, const void *own_settings, sf_error *error)
-{
-    const sf_tree_settings *settings = own_settings;
-    const sf_schema *schema = &context->table->schema;
-    if (schema->feature_count == 0)
-        return sf_fail(error, SF_INVALID, "trees need at least one feature; see [input] features");
-    if (schema->term_column_count > 0)
-        return sf_fail(error, SF_INVALID,
-                       "[linear] terms use '%s', which is no feature, and the trees would take it "
-                       "for one; add it to [input] features, or fit the trees in another job",
-                       schema->columns[schema->feature_count - 1].name);
-    if (schema->target_count > 1)
-        return sf_fail(
-            error, SF_INVALID,
-            "trees take one target, and [input] target names %zu; only linear takes several",
-            schema->target_count);
-    if (settings->early_stopping > 0 && !context->has_validation && settings->folds == 0)
-        return sf_fail(error, SF_INVALID,
-                       "[trees] early_stopping needs rows to score on; add [validation]");
-    const sf_tree_settings least = sf_tree_settings_corner(settings, false);
-    if (least.max_depth == 0 && least.max_leaves == 0)
-        return sf_fail(error, SF_INVALID,
-                       "[trees] max_depth is 0, for no limit, which needs max_leaves");
-    if (settings->device == SF_DEVICE_GPU &&
-        sf_tree_settings_corner(settings, true).random_cuts > 0)
-        return sf_fail(
-            error, SF_INVALID,
-            "%s random cuts, and a GPU can only try every cut; set [trees] device = cpu, "
-            "or random_cuts = 0",
-            settings->preset != SF_NO_PRESET ? "the preset may draw" : "this job draws");
-    if (settings->monotone.count && sf_tree_settings_corner(settings, true).smoothing > 0)
-        return sf_fail(error, SF_INVALID,
-                       "[trees] smoothing would break the order that monotone asks for; remove one "
-                       "of the two settings");
-    warn_of_unused_parameters(settings);
-    if (sf_folding_check(context->table, error)) return error->status;
-    double *directions = sf_alloc(schema->feature_count, sizeof *directions);
-    sf_monotone_directions(&settings->monotone, schema, directions, error);
-    free(directions);
-    return error->status;
-}
 
 /* Classes are spread evenly over the folds, so those must be known. */
 static void open_folding(trees *self)
@@ -459,9 +408,12 @@ static sf_next next(const void *task)
 
     sf_next step = {.need = self->scores ? SF_NEEDS_NOTHING : SF_NEEDS_STEP};
     const size_t done = sf_boosted_model_rounds(model), use = judged_use(self);
-    snprintf(step.detail, sizeof step.detail, "round %zu, %s %s %.6g", done,
-             use ? "validation" : "training", model->objective->metric,
-             done ? self->fit.history[use].scores[done - 1] : NAN);
+    if (done == 0)
+        snprintf(step.detail, sizeof step.detail, "round 0");
+    else
+        snprintf(step.detail, sizeof step.detail, "round %zu, %s %s %.6g", done,
+                 use ? "validation" : "training", model->objective->metric,
+                 self->fit.history[use].scores[done - 1]);
     step.fraction =
         (double)model->forest.count / (double)model->outputs / (double)self->fit.in_force.rounds;
     if (self->selection) sf_model_selection_describe(self->selection, step.fraction, &step);
@@ -474,7 +426,7 @@ const sf_stage_type sf_trees_stage = {
     .needs = SF_LEVELS_GROUP ", rows",
     .is_model = true,
     .holds_rows = true,
-    .check = check,
+    .check = sf_trees_check,
     .check_machine = sf_trees_check_machine,
     .explain = sf_trees_explain,
     .create = create,

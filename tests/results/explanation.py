@@ -33,7 +33,7 @@ class Explanation(jobs.JobTest):
 
     def assert_sums_up(self, results, model, targets, predictions, bins):
         order = np.argsort(predictions)
-        parts = [predictions[order].reshape(bins, -1), (targets - predictions)[order].reshape(bins, -1)]
+        parts = [each[order].reshape(bins, -1) for each in (predictions, targets - predictions)]
         kept = f"run/sample/{model}/residuals/"
         np.testing.assert_allclose(results[kept + "bins"],
                                    [parts[0].mean(1), parts[1].mean(1), parts[1].std(1)])
@@ -57,8 +57,8 @@ class Explanation(jobs.JobTest):
         self.assertEqual(set(sample_of(jobs.run(MODELS + "input.target=y validation.where=held"))),
                          {"sample/linear/rows", "sample/trees/rows"})
         self.assertNotIn("Residuals", report())
-        self.assertEqual(jobs.run(MODELS + "input.target=y")["run/sample/linear/residuals/bins"].shape,
-                         (3, 2))
+        results = jobs.run(MODELS + "input.target=y")
+        self.assertEqual(results["run/sample/linear/residuals/bins"].shape, (3, 2))
 
     def test_residuals_are_those_of_the_held_out_rows(self):
         self.make(900)
