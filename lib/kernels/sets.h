@@ -74,6 +74,7 @@ void sf_read_decimals_avx2(sf_spans cells, char mark, sf_decimals numbers);
 
 void sf_add_dense_products_avx512(const sf_sum_form *form, size_t order, const sf_dense_row *rows,
                                   size_t count);
+void sf_add_limbs_avx2(const sf_limb_terms *terms);
 void sf_add_limbs_avx512(const sf_limb_terms *terms);
 
 bool sf_add_digits_avx2(sf_weighted_cells cells, const int32_t *indices, const double *weights,

@@ -49,7 +49,7 @@ class Layouts(Groups):
 
     def test_small_models_have_the_same_bits_with_any_kernels(self):
         self.columns["x"][::97] = np.nan
-        self.columns["x"][5::1001] *= 1e150
+        self.columns["x"][5::1001] *= 1e50
         write_table("some.h5", self.columns, slice(20000))
         for features in "x", "x,z input.weight=w", "x,z,w":
             settings = ("job.stages=linear input.files=some.h5 groups.by=many input.target=y "

@@ -13,6 +13,7 @@ sf_kernels sf_kernels_avx2(void)
     set.choose = sf_choose_avx2;
     set.compress = sf_compress_avx2;
     set.digest = sf_digest_avx2;
+    set.add_limbs = sf_add_limbs_avx2;
     set.add_digits = sf_add_digits_avx2;
     set.gram = sf_gram_avx2;
     set.subtract_panels = sf_subtract_panels_avx2;
