@@ -218,7 +218,7 @@ static void stage_rows(const folding *fold, const uint64_t *places, size_t count
     for (size_t i = 0; i < count; i++) {
         const sf_sparse_row row = unpack(fold, places[i], state);
         for (size_t k = 0; k < row.count; k++)
-            columns[row.columns[k] * SF_RUN_STRIDE + i] = row.values[k];
+            columns[(size_t)row.columns[k] * SF_RUN_STRIDE + i] = row.values[k];
     }
 }
 

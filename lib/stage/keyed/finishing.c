@@ -10,16 +10,23 @@ static size_t array_count(const sf_keyed_task *task)
     return task->shape.output_count + task->keeps_sums;
 }
 
-/* Finishes some owned groups into row `first` on of `rows`, [arrays]. `outputs` is room. */
+/* What one thread needs for its share of the groups. */
+typedef struct {
+    void **outputs; /* [arrays] */
+    int64_t *tallies;
+} workspace;
+
+/* Finishes some owned groups into row `first` on of `rows`, [arrays]. */
 static void finish_run(const sf_keyed_task *task, size_t slot, size_t count, uint64_t *const *rows,
-                       size_t first, void **outputs, int64_t *tallies)
+                       size_t first, workspace own)
 {
+    void **outputs = own.outputs;
     const sf_keyed_shape *shape = &task->shape;
     for (size_t a = 0; a < array_count(task); a++)
         outputs[a] = rows[a] + first * task->row_words[a];
     const sf_keyed_results results = {outputs,
                                       task->keeps_sums ? outputs[shape->output_count] : NULL,
-                                      shape->kept_words + 1, tallies};
+                                      shape->kept_words + 1, own.tallies};
     sf_keyed_group groups[SF_FINISHED_AT_ONCE];
     for (size_t i = 0; i < count; i++) groups[i] = sf_keyed_task_group(task, slot + i);
     if (task->arithmetic->finish_many)
@@ -40,14 +47,14 @@ static void share_groups(const sf_keyed_task *task, size_t slot, size_t count,
     const size_t share = sf_round_up(count / (16 * task->team->threads) + 1, run);
 #pragma omp taskloop grainsize(1)
     for (size_t start = 0; start < count; start += share) {
-        void **outputs = sf_alloc_aligned(array_count(task), sizeof *outputs);
-        int64_t *own = sf_alloc_aligned(task->shape.tally_count, sizeof *own);
+        const workspace own = {sf_alloc_aligned(array_count(task), sizeof(void *)),
+                               sf_alloc_aligned(task->shape.tally_count, sizeof(int64_t))};
         for (size_t first = start, end = sf_min(start + share, count); first < end; first += run)
-            finish_run(task, slot + first, sf_min(run, end - first), rows, first, outputs, own);
+            finish_run(task, slot + first, sf_min(run, end - first), rows, first, own);
 #pragma omp critical(tallies)
-        for (size_t i = 0; i < task->shape.tally_count; i++) tallies[i] += own[i];
-        free(own);
-        free(outputs);
+        for (size_t i = 0; i < task->shape.tally_count; i++) tallies[i] += own.tallies[i];
+        free(own.tallies);
+        free(own.outputs);
     }
 }
 
@@ -109,7 +116,7 @@ static const void *make_rows(sf_row_source *source, size_t array, size_t first, 
             late->rows[a] = sf_alloc_dense(count, task->row_words[a] * sizeof(uint64_t));
         }
         *late = (sf_late_rows){first, count, sf_max(count, late->capacity), late->rows};
-        finish_groups(task, first - task->window.own_first, count, late->rows, NULL);
+        finish_groups(task, first - task->window.own_first, count, late->rows, task->tallies);
     }
     return late->rows[array] + (first - late->first) * task->row_words[array];
 }

@@ -166,6 +166,7 @@ static void free_task(sf_row_source *source)
     if (task->arithmetic->destroy) task->arithmetic->destroy(task->self);
     free(task->late.rows);
     free(task->row_words);
+    free(task->tallies);
     free(task);
 }
 
@@ -221,7 +222,6 @@ void sf_keyed_task_destroy(void *instance)
     for (size_t thread = 0; thread < task->team->threads; thread++) free(task->columns[thread]);
     free(task->columns);
     free(task->arrays);
-    free(task->tallies);
     free(task->open);
     sf_row_source_release(&task->source);
 }
