@@ -13,9 +13,6 @@
 /* Keeps counts inside an int, and bounds the buffers that MPI allocates for a reduction. */
 enum { MESSAGE_BYTES = 16 << 20 };
 
-/* Long enough to hide a message's latency, and short enough to be added while it is in cache. */
-enum { TRADED_WORDS = 1 << 16 };
-
 #ifdef NDEBUG
 enum { CHECKS_ORDER = false };
 #else
@@ -34,16 +31,9 @@ void sf_team_check_order(const sf_team *team, sf_call call)
     team->traffic->seconds += sf_clock() - start;
 }
 
-static void await(const sf_team *team, MPI_Request *request)
-{
-    const double start = sf_clock();
-    sf_await(request);
-    team->traffic->seconds += sf_clock() - start;
-}
-
 static void await_collective(const sf_team *team, MPI_Request *request, size_t bytes)
 {
-    await(team, request);
+    sf_await_timed(request, &team->traffic->seconds);
     team->traffic->collectives++;
     team->traffic->bytes += (int64_t)bytes;
 }
@@ -176,77 +166,6 @@ void sf_team_combine(const sf_team *team, void *items, size_t count, size_t size
     MPI_Type_free(&type);
 }
 
-size_t sf_team_part(const sf_team *team)
-{
-    size_t first = 0;
-    for (size_t bit = 1, parts = team->size; parts > 1; bit *= 2) {
-        const size_t lower = (parts + 1) / 2;
-        if (team->rank & bit) first += lower;
-        parts = team->rank & bit ? parts - lower : lower;
-    }
-    return first;
-}
-
-typedef struct {
-    int64_t *values;
-    size_t count;
-} stretch;
-
-/* Sends `given` to `peer`, and adds what that gives to `kept`. */
-static void trade(const sf_team *team, size_t peer, stretch given, stretch kept)
-{
-    const size_t longest = sf_max(given.count, kept.count);
-    uint64_t *arrived = sf_resize(NULL, sf_min(kept.count, TRADED_WORDS), sizeof *arrived);
-    for (size_t done = 0; done < longest; done += TRADED_WORDS) {
-        const size_t sent = sf_min(done, given.count), added = sf_min(done, kept.count),
-                     out = sf_min(given.count - sent, TRADED_WORDS),
-                     in = sf_min(kept.count - added, TRADED_WORDS);
-        MPI_Request receiving, sending;
-        MPI_Irecv(arrived, narrow(in), MPI_INT64_T, narrow(peer), 0, team->comm, &receiving);
-        MPI_Isend(given.values + sent, narrow(out), MPI_INT64_T, narrow(peer), 0, team->comm,
-                  &sending);
-        await(team, &receiving);
-        await(team, &sending);
-        uint64_t *sums = (uint64_t *)kept.values + added;
-        for (size_t i = 0; i < in; i++) sums[i] += arrived[i];
-    }
-    free(arrived);
-    team->traffic->bytes += (int64_t)(longest * sizeof *arrived);
-}
-
-/* Recursive halving. The ranks that agree in their bits below `bit` share some parts: those without
- * the bit go on with the lower half of them, and the others with the upper. Neighbours trade first,
- * so the longest messages stay on their host.
- *
- * For long arrays MPICH's own reduce-scatter has every rank send straight to each part's owner.
- * That takes a step for each rank, and where most parts are empty it floods the few owners. */
-void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *starts)
-{
-    sf_team_check_order(team, (sf_call){__func__, starts[team->size] * sizeof *values,
-                                        __builtin_return_address(0)});
-    team->traffic->scatters++;
-    if (team->size == 1) return;
-    team->traffic->collectives++;
-    const size_t rank = team->rank;
-    const stretch nothing = {values, 0};
-    for (size_t bit = 1, parts = team->size; parts > 1; bit *= 2) {
-        const size_t lower = (parts + 1) / 2;
-        const stretch halves[] = {{values + starts[0], starts[lower] - starts[0]},
-                                  {values + starts[lower], starts[parts] - starts[lower]}};
-        const bool upper = rank & bit;
-        /* Of an odd number of ranks, the last has no partner, and gives to the one before it. */
-        if ((rank ^ bit) < team->size)
-            trade(team, rank ^ bit, halves[!upper], halves[upper]);
-        else
-            trade(team, rank - bit, halves[1], nothing);
-        if (upper && rank + bit < team->size && rank + 2 * bit >= team->size)
-            trade(team, rank + bit, nothing, halves[1]);
-        if (upper) starts += lower;
-        parts = upper ? parts - lower : lower;
-    }
-    memmove(values, values + starts[0], (starts[1] - starts[0]) * sizeof *values);
-}
-
 typedef struct {
     MPI_Request *items;
     size_t count;
@@ -289,7 +208,8 @@ void *sf_team_exchange(const sf_team *team, const void *items, size_t size, cons
                       narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE, narrow(rank), 0,
                       team->comm, add_request(&pending));
     }
-    for (size_t i = 0; i < pending.count; i++) await(team, &pending.items[i]);
+    for (size_t i = 0; i < pending.count; i++)
+        sf_await_timed(&pending.items[i], &team->traffic->seconds);
 
     const size_t moved = sf_max(starts[team->size] - starts[0], *count) - sent[team->rank];
     team->traffic->collectives++;
@@ -305,7 +225,7 @@ static void send_bytes(const sf_team *team, size_t rank, const void *data, size_
         MPI_Request request;
         MPI_Isend((const char *)data + done, narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE,
                   narrow(rank), 0, team->comm, &request);
-        await(team, &request);
+        sf_await_timed(&request, &team->traffic->seconds);
     }
     team->traffic->bytes += (int64_t)bytes;
 }
@@ -316,7 +236,7 @@ static void receive_bytes(const sf_team *team, size_t rank, void *data, size_t b
         MPI_Request request;
         MPI_Irecv((char *)data + done, narrow(sf_min(bytes - done, MESSAGE_BYTES)), MPI_BYTE,
                   narrow(rank), 0, team->comm, &request);
-        await(team, &request);
+        sf_await_timed(&request, &team->traffic->seconds);
     }
     team->traffic->bytes += (int64_t)bytes;
 }

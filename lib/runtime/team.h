@@ -90,7 +90,8 @@ void sf_team_combine(const sf_team *team, void *items, size_t count, size_t size
 size_t sf_team_part(const sf_team *team);
 
 /* Sums values[0 .. starts[size]) and leaves each rank with its own part, starts[part] up to
- * starts[part + 1], at the front of `values`. It takes log₂(size) steps, also with empty parts. */
+ * starts[part + 1], at the front of `values`. It takes log₂(size) steps, also with empty parts.
+ * The values are pairs, so every start is even, and travel as runtime/packing.h packs them. */
 void sf_team_sum_scatter(const sf_team *team, int64_t *values, const size_t *starts);
 
 /* Sends each rank its part of `items`, from starts[rank] up to starts[rank + 1], and returns what

@@ -11,6 +11,9 @@ enum { PADDING = 16 };
 /* Longer arrays are merged by all threads. */
 enum { SHARED_WORDS = 1 << 16 };
 
+/* Up to so many counts, maxima and sums cost less in one collective than in one of each kind. */
+enum { MOST_ENTRIES = 256 };
+
 /* No count is larger, even as a digit of a weight. */
 enum { COUNT_BITS = 59 };
 
@@ -85,16 +88,56 @@ static void reduce_sums(const sf_team *team, sf_sums *sums)
     free(tops);
 }
 
+/* A count, a maximum and a sum of a small tally. */
+typedef struct {
+    uint64_t count, maximum;
+    int64_t sum[1 + SF_PLAIN_SUM_BINS];
+} entry;
+
+static void combine_entries(void *into, const void *from)
+{
+    entry *own = into, other = *(const entry *)from;
+    own->count += other.count;
+    own->maximum = other.maximum > own->maximum ? other.maximum : own->maximum;
+    sf_sums_merge(&(sf_sums){1, SF_PLAIN_SUM_BINS, own->sum},
+                  &(sf_sums){1, SF_PLAIN_SUM_BINS, other.sum});
+}
+
+static void reduce_entries(const sf_team *team, sf_summary_shape shape, sf_tally *tally,
+                           size_t count)
+{
+    entry *entries = sf_alloc(count, sizeof *entries);
+    const size_t words = SF_COUNT(entries->sum);
+    for (size_t i = 0; i < shape.counts; i++) entries[i].count = (uint64_t)tally->counts[i];
+    for (size_t i = 0; i < shape.maxima; i++) entries[i].maximum = tally->maxima[i];
+    for (size_t i = 0; i < shape.sums; i++)
+        memcpy(entries[i].sum, tally->sums.words + i * words, sizeof entries->sum);
+    sf_team_combine(team, entries, count, sizeof *entries, combine_entries);
+    for (size_t i = 0; i < shape.counts; i++) tally->counts[i] = (int64_t)entries[i].count;
+    for (size_t i = 0; i < shape.maxima; i++) tally->maxima[i] = entries[i].maximum;
+    for (size_t i = 0; i < shape.sums; i++)
+        memcpy(tally->sums.words + i * words, entries[i].sum, sizeof entries->sum);
+    free(entries);
+}
+
+static void reduce_tally(const sf_team *team, sf_summary_shape shape, sf_tally *tally)
+{
+    const size_t entries = sf_max(sf_max(shape.counts, shape.maxima), shape.sums);
+    if (shape.sums > 0 && shape.sum_bins == SF_PLAIN_SUM_BINS && entries <= MOST_ENTRIES) {
+        reduce_entries(team, shape, tally, entries);
+        return;
+    }
+    sf_team_sum(team, tally->counts, shape.counts);
+    sf_team_max(team, tally->maxima, shape.maxima);
+    reduce_sums(team, &tally->sums);
+}
+
 void sf_summary_merge(sf_summary *summary, const sf_team *team)
 {
     sf_tally *news = summary->lanes;
     for (size_t i = 1; i < summary->lane_count; i++)
         move_tally(summary->shape, news, &summary->lanes[i], team->threads);
-    if (team->size > 1) {
-        sf_team_sum(team, news->counts, summary->shape.counts);
-        sf_team_max(team, news->maxima, summary->shape.maxima);
-        reduce_sums(team, &news->sums);
-    }
+    if (team->size > 1) reduce_tally(team, summary->shape, news);
     move_tally(summary->shape, &summary->total, news, team->threads);
 }
 

@@ -36,7 +36,7 @@ void sf_gradient_sample_survey(sf_gradient_sample sample, sf_gradient_rows rows,
 
 static double root_of_class(size_t size_class)
 {
-    return sqrt(sf_size_of_class((uint32_t)size_class));
+    return sqrt((double)sf_size_of_class((uint32_t)size_class));
 }
 
 /* From the largest class down, each is taken whole until the rest can share what is left. */
@@ -59,7 +59,7 @@ void sf_gradient_sample_settle(sf_gradient_sample *sample, const sf_team *team, 
 
 sf_scale sf_gradient_sample_ceiling(sf_gradient_sample sample)
 {
-    const double root = sqrt(sample.threshold);
+    const double root = sqrt((double)sample.threshold);
     return (sf_scale){sample.g_scale > 0 ? root / sample.g_scale : 0,
                       sample.h_scale > 0 ? root / sample.h_scale : 0};
 }

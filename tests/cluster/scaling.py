@@ -49,6 +49,26 @@ class Scaling(JobTest):
         settings = TREES + "trees.rounds=1 trees.max_depth=9"
         self.assert_same_bits(run(settings, ranks=5), run(settings))
 
+    def test_ranks_count_the_childrens_rows_first_only_where_hessians_mislead(self):
+        """The few rows above the cut outweigh the many below. Threads share the pieces."""
+        x = self.random.normal(size=(6, 20000))
+        write_table("part.h5", {**{f"x{i}": v for i, v in enumerate(x)},
+                                "y": 9 * (x[0] > 1) + x.sum(axis=0), "w": 1 + 99 * (x[0] > 1)})
+        settings = TREES + "input.features=x* trees.max_depth=6 "
+        collectives = []
+        for weights in "", "input.weight=w":
+            results = run(settings + weights, ranks=2, threads=2, OMP_WAIT_POLICY="passive")
+            self.assert_same_bits(results, run(settings + weights))
+            rounds = phases_of(results)["rounds: trees"]
+            self.assertEqual(rounds["batches"], 2 * 6)
+            collectives.append(rounds["collectives"])
+        self.assertEqual(collectives[1] - collectives[0], 5, "in the second tree, below the root")
+
+    def test_a_job_without_a_launcher_does_without_mpi(self):
+        """Which could not start with these transports."""
+        self.write(2000, 2)
+        self.assertIn("wrote results.h5", job(TREES, UCX_TLS="none-such"))
+
     def test_levels_that_are_too_many_only_together_are_refused(self):
         write_table("part.h5", {"key": np.arange(2**20 + 1), "y": np.ones(2**20 + 1, "u1")})
         self.assert_refused(job(TREES + "input.categorical=key", ranks=2, status=2),
@@ -60,7 +80,7 @@ class Scaling(JobTest):
              "--mpiexec", os.environ["MPIEXEC"], "counts", "--ranks", "2", "5", "--rows", "131072"],
             capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertRegex(done.stdout, r"\n\| 2 \| 3 \|.*\n\| 5 \| 3 \|")
+        self.assertRegex(done.stdout, r"\n\| 2 \| 2 \|.*\n\| 5 \| 2 \|")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,10 @@ enum { HISTOGRAM_BUDGET = 256 << 20, LARGEST_BATCH = 256 };
 /* With `max_leaves`, the most leaves whose children are opened at once, or ahead of their turn. */
 enum { MOST_AHEAD = 32 };
 
+/* Ranks guess the smaller children while that loses less than one part in so many of what knowing
+ * them saves. */
+enum { TOLERATED_LOSS = 32 };
+
 /* A leaf that might yet be split. */
 typedef struct {
     size_t node, depth, slot;
@@ -47,6 +51,11 @@ struct sf_grower {
     size_t *feature_starts; /* [ranks + 1] the features that each sf_team_part searches */
     size_t *word_starts;    /* [ranks + 1] scratch for the reduction */
     number_stack slots, stores;
+
+    /* Counting the children's rows before a batch takes a collective of its own. Else the child
+     * with the lighter hessians is built, and the counts follow with the splits. */
+    bool counts_first;
+    int64_t saved_rows, lost_rows; /* in this tree: by counting, and of those by guessing */
 
     /* While a tree grows. */
     sf_backend *backend;
@@ -178,9 +187,41 @@ static size_t add_node(const sf_grower *grower, sf_pair sum, sf_bounds bounds)
                             sf_hessian(sum.h, &grower->plan->rules));
 }
 
+/* What the ranks agree on for a set of siblings. */
+typedef struct {
+    sf_split splits[2];
+    int64_t left_excess;
+} finding;
+
+static void combine_findings(void *into, const void *from)
+{
+    finding *own = into;
+    const finding *other = from;
+    for (size_t k = 0; k < 2; k++) sf_split_keep_better(&own->splits[k], &other->splits[k]);
+    own->left_excess += other->left_excess;
+}
+
+/* `splits` is [count][2]. Sums `left_excess`, [count], unless it is null. */
+static void agree_on_splits(const sf_team *team, sf_split *splits, int64_t *left_excess,
+                            size_t count)
+{
+    if (team->size == 1) return;
+    finding *findings = sf_alloc(count, sizeof *findings);
+    for (size_t i = 0; i < count; i++)
+        findings[i] =
+            (finding){{splits[2 * i], splits[2 * i + 1]}, left_excess ? left_excess[i] : 0};
+    sf_team_combine(team, findings, count, sizeof *findings, combine_findings);
+    for (size_t i = 0; i < count; i++) {
+        memcpy(splits + 2 * i, findings[i].splits, sizeof findings[i].splits);
+        if (left_excess) left_excess[i] = findings[i].left_excess;
+    }
+    free(findings);
+}
+
 /* Finds the best splits of `nodes`, [count][set_size]: one whose histogram is to be built, and in
- * a set of 2 its sibling, which has their parent's store. */
-static void find_splits(sf_grower *grower, open_node *nodes, size_t count, size_t set_size)
+ * a set of 2 its sibling, which has their parent's store. See agree_on_splits for `left_excess`. */
+static void find_splits(sf_grower *grower, open_node *nodes, size_t count, size_t set_size,
+                        int64_t *left_excess)
 {
     assert(count <= grower->needs.batch && count <= LARGEST_BATCH);
     const sf_team *team = grower->team;
@@ -203,10 +244,44 @@ static void find_splits(sf_grower *grower, open_node *nodes, size_t count, size_
 
     sf_split *splits = sf_alloc(2 * count, sizeof *splits);
     grower->backend->search(grower->backend, sibling_sets, count, splits);
-    sf_team_combine(team, splits, 2 * count, sizeof *splits, sf_split_keep_better);
+    agree_on_splits(team, splits, left_excess, count);
     for (size_t i = 0; i < count * set_size; i++)
         nodes[i].split = splits[i / set_size * 2 + i % set_size];
     free(splits);
+}
+
+static bool right_is_lighter(const open_node *parent)
+{
+    return parent->split.left.h > parent->split.right.h;
+}
+
+/* Puts the child whose histogram is to be built first. */
+static void make_children(const sf_grower *grower, const open_node *parent, size_t right_slot,
+                          bool builds_right, open_node pair[2])
+{
+    const double weights[] = {weight_of(grower, parent->split.left, parent->bounds),
+                              weight_of(grower, parent->split.right, parent->bounds)};
+    sf_bounds bounds[2];
+    sf_bounds_divide(parent->bounds, grower->needs.directions[parent->split.feature], weights,
+                     bounds);
+    pair[builds_right] = (open_node){
+        .node = 0, .depth = parent->depth + 1, .slot = parent->slot, .bounds = bounds[0]};
+    pair[!builds_right] =
+        (open_node){.node = 1, .depth = parent->depth + 1, .slot = right_slot, .bounds = bounds[1]};
+    pair[1].store = parent->store;
+}
+
+/* Puts the child with fewer rows first, on which the order of the tree's nodes depends. */
+static void order_children(sf_grower *grower, const open_node *parent, int64_t left_excess,
+                           open_node pair[2])
+{
+    const bool right_is_smaller = left_excess > 0;
+    grower->saved_rows += llabs(left_excess);
+    if (right_is_smaller != right_is_lighter(parent)) grower->lost_rows += llabs(left_excess);
+    if (pair[0].node == right_is_smaller) return;
+    const open_node larger = pair[0];
+    pair[0] = pair[1];
+    pair[1] = larger;
 }
 
 /* Divides the parents' rows, and fills in their `children`, [count][2], with their best splits. As
@@ -215,35 +290,28 @@ static void open_children(sf_grower *grower, const open_node *parents, size_t co
                           open_node *children)
 {
     sf_division *divisions = sf_alloc(count, sizeof *divisions);
-    int64_t left_excess[LARGEST_BATCH];
+    int64_t left_excess[LARGEST_BATCH] = {0};
     for (size_t i = 0; i < count; i++)
         divisions[i] = (sf_division){parents[i].slot, take(&grower->slots),
                                      parents[i].split.feature, parents[i].split.goes_left};
     grower->backend->divide(grower->backend, divisions, count, left_excess);
-    sf_team_sum(grower->team, left_excess, count);
+    const bool has_counts = grower->counts_first || grower->team->size == 1;
+    if (has_counts) sf_team_sum(grower->team, left_excess, count);
 
     for (size_t i = 0; i < count; i++) {
-        const open_node *parent = &parents[i];
-        assert(parent->store != SF_NOT_FOUND || count == 1);
-        const double weights[] = {weight_of(grower, parent->split.left, parent->bounds),
-                                  weight_of(grower, parent->split.right, parent->bounds)};
-        sf_bounds bounds[2];
-        sf_bounds_divide(parent->bounds, grower->needs.directions[parent->split.feature], weights,
-                         bounds);
-        open_node *pair = children + 2 * i; /* the smaller first */
-        pair[left_excess[i] > 0] = (open_node){
-            .node = 0, .depth = parent->depth + 1, .slot = parent->slot, .bounds = bounds[0]};
-        pair[left_excess[i] <= 0] = (open_node){.node = 1,
-                                                .depth = parent->depth + 1,
-                                                .slot = divisions[i].right_slot,
-                                                .bounds = bounds[1]};
-        pair[1].store = parent->store;
+        assert(parents[i].store != SF_NOT_FOUND || count == 1);
+        make_children(grower, &parents[i], divisions[i].right_slot,
+                      has_counts ? left_excess[i] > 0 : right_is_lighter(&parents[i]),
+                      children + 2 * i);
     }
     free(divisions);
+    int64_t *uncounted = has_counts ? NULL : left_excess;
     if (parents->store == SF_NOT_FOUND)
-        find_splits(grower, children, 2, 1);
+        find_splits(grower, children, 2, 1, uncounted);
     else
-        find_splits(grower, children, count, 2);
+        find_splits(grower, children, count, 2, uncounted);
+    for (size_t i = 0; i < count; i++)
+        order_children(grower, &parents[i], left_excess[i], children + 2 * i);
 }
 
 static bool has_split(const sf_grower *grower, const open_node *open)
@@ -407,11 +475,13 @@ void sf_grower_grow(sf_grower *grower, sf_backend *backend, const sf_tree_plan *
     grower->tree = tree;
     backend->begin_tree(backend, plan);
     open_node root = {.bounds = plan->rules.bounds};
-    find_splits(grower, &root, 1, 1);
+    find_splits(grower, &root, 1, 1, NULL);
     add_node(grower, sf_pair_add(root.split.left, root.split.right), root.bounds);
     if (grower->settings->max_leaves > 0)
         grow_best_first(grower, root);
     else
         grow_by_level(grower, &root, 1);
     sf_tree_finish(tree);
+    grower->counts_first = grower->lost_rows > grower->saved_rows / TOLERATED_LOSS;
+    grower->saved_rows = grower->lost_rows = 0;
 }

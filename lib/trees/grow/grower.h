@@ -2,9 +2,10 @@
  *
  * For a batch of splits it builds the histograms of the children with fewer rows, sums them across
  * ranks so that each rank receives those of its own features, subtracts them from the parents' for
- * the siblings, searches, and agrees on the best splits. That is three collectives, whose sizes do
- * not depend on the rows. The memory for histograms is bounded: batches of a level are taken depth
- * first, and a leaf that waits its turn may have to give its histogram up. */
+ * the siblings, searches, and agrees on the best splits. That is two collectives, whose sizes
+ * hardly depend on the rows, and a third where the hessians do not show which child has fewer rows.
+ * The memory for histograms is bounded: batches of a level are taken depth first, and a leaf that
+ * waits its turn may have to give its histogram up. */
 #ifndef SF_TREES_GROW_GROWER_H
 #define SF_TREES_GROW_GROWER_H
 

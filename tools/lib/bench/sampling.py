@@ -22,8 +22,7 @@ MOST_ROUNDS = 160
 
 # What each peer adds to the workload's settings, in its own words.
 PEERS: dict[str, Settings] = {
-    "oneDAL": {},
-    "oneDAL, uniform": {"observationsPerTreeFraction": SHARE},
+    "oneDAL": {},  # its observationsPerTreeFraction makes it slower
     "LightGBM, GOSS": {"data_sample_strategy": "goss", "top_rate": SHARE / 2,
                        "other_rate": SHARE / 2},
     "LightGBM, bagging": {"bagging_fraction": SHARE, "bagging_freq": 1},

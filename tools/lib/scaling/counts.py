@@ -9,9 +9,11 @@ from .jobs import FEATURES, Phase, Run, Runner
 
 DEPTH, ROUNDS, MORE_ROWS = 5, 2, 4
 
+# Four times the rows give each of a bin's two sums at most two more bits, of about 17.
+MOST_GROWTH = 1.15
 # A pass is cut into slices by the clock, and each slice costs a few words.
 SLICE_ALLOWANCE = 4096
-# The later passes for quantiles use more of a fixed budget of buckets, the more values there are.
+# The solves and later passes for quantiles use more of a fixed budget of buckets for more values.
 BUCKET_BYTES = 24 << 20
 # The sample for quantiles has (8·rows)^⅔ rows, of the features and the target.
 SAMPLE_BYTES_BY_ROWS = 8 * (FEATURES + 1) * 8 ** (2 / 3)
@@ -26,18 +28,23 @@ def check_traffic(ranks: int, rows: int, few: Run, many: Run, shallow: Run) -> i
     each = model.BATCH_COLLECTIVES if ranks > 1 else 0
     require(batches > 0 and few.rounds.collectives - shallow.rounds.collectives == each * batches,
             f"on {ranks} ranks a batch takes {each} collectives")
-    require(many.rounds == few.rounds, f"on {ranks} ranks the rounds' traffic ignores the rows")
+    require(many.rounds.collectives == few.rounds.collectives
+            and many.rounds.bytes <= MOST_GROWTH * few.rounds.bytes,
+            f"on {ranks} ranks the rounds' traffic hardly grows with the rows")
     for name, phase in many.phases.items():
+        if phase is many.rounds:
+            continue
         narrows = re.match(r"(pass (?!1:)|solve).*quantiles", name)
         most = BUCKET_BYTES if narrows else few.phases.get(name, Phase(0, 0, 0)).bytes
         if name.startswith("pass 1:"):
             most += int(SAMPLE_BYTES_BY_ROWS * rows ** (2 / 3))
         require(phase.bytes <= most + SLICE_ALLOWANCE,
                 f"on {ranks} ranks the bytes of '{name}' do not grow with the rows")
-    modelled = [ROUNDS * model.round_traffic(ranks, FEATURES, depth).bytes
-                for depth in (DEPTH, DEPTH - 2)]
-    require(few.rounds.bytes - shallow.rounds.bytes == modelled[0] - modelled[1],
-            f"on {ranks} ranks the model has the recorded bytes")
+    for run, count in (few, rows // MORE_ROWS), (many, rows):
+        modelled = ROUNDS * model.round_traffic(ranks, model.Tree(count, FEATURES, DEPTH)).bytes
+        require(run.rounds.bytes <= modelled + SLICE_ALLOWANCE,
+                f"on {ranks} ranks the rounds send no more than the model: {run.rounds.bytes:,} "
+                f"bytes against {modelled:,.0f}")
     return each
 
 

@@ -45,6 +45,8 @@ class Runner:
     mpiexec: str
     folder: Path
     patience: float = 120  # seconds for a command
+    features: int = FEATURES
+    table_options: tuple[str, ...] = ()  # for `shardfit generate`
 
     def call(self, *command: str | Path) -> str:
         return output_of(*command, cwd=self.folder, timeout=self.patience,
@@ -54,7 +56,8 @@ class Runner:
         name = f"table-{rows}"
         if not (self.folder / name).exists():
             self.call(self.shardfit, "generate", "-o", name, "--rows", str(rows), "--columns",
-                      str(FEATURES), "--partitions", "4", "--type", "float32")
+                      str(self.features), "--partitions", "4", "--type", "float32",
+                      *self.table_options)
         return name
 
     def run(self, ranks: int, rows: int, depth: int, rounds: int, *settings: str,

@@ -110,7 +110,6 @@ def onedal_fit(daal: Any, rows: Rows, settings: Settings) -> Any:
         shrinkage=settings["learning_rate"],
         lambda_=settings["l2"],
         minObservationsInLeafNode=1,  # oneDAL has no least weight, only a least count
-        **settings.get("own", {}),
     ).compute(rows.x, rows.y.reshape(-1, 1)).model
 
 
