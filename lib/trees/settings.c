@@ -212,9 +212,6 @@ static sf_status complete(void *values, sf_job_facts job, sf_error *error)
     settings->fold_seed = job.seed;
     const bool counts =
         settings->objective >= 0 && sf_objectives[settings->objective].target == SF_COUNTS;
-    if (isnan(settings->smoothing) &&
-        (settings->preset == SF_NO_PRESET || settings->monotone.count))
-        settings->smoothing = 0;
     if (complete_preset(settings, job, error)) return error->status;
     if (complete_search(settings, job, !job.has_weights && !counts, error)) return error->status;
     if (job.has_weights || counts) return SF_OK;

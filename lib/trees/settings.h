@@ -25,7 +25,7 @@ typedef struct {
     double learning_rate, l1, min_gain, subsample, colsample;
     int sampling;                /* an sf_row_sampling */
     double l2, min_child_weight; /* NaN for `auto`; see trees/grow/defaults.h */
-    double smoothing;            /* in rows; NaN while a preset is yet to choose it */
+    double smoothing;            /* in rows; NaN for `auto`, which is none without a preset */
     unsigned metrics;            /* a bit for each sf_metric_name */
     sf_strings monotone;
     int device;              /* an sf_device */

@@ -88,7 +88,8 @@ static sf_tree_settings settings_for(const sf_preset *self, tree_kind kind)
     const sf_objective *objective = self->like->objective;
     if (is_left(&settings, SF_LEFT_MAX_DEPTH))
         settings.max_depth = kinds[kind].depth - is_small(self);
-    if (isnan(settings.smoothing)) settings.smoothing = kinds[kind].smoothing;
+    if (isnan(settings.smoothing))
+        settings.smoothing = settings.monotone.count ? 0 : kinds[kind].smoothing;
     if (is_left(&settings, SF_LEFT_RANDOM_CUTS))
         settings.random_cuts = (int64_t)fmin(fmax(sqrt((double)self->rows) / 32, 1), SF_MAX_BINS);
     if (is_left(&settings, SF_LEFT_L2))

@@ -5,7 +5,8 @@
 
 #include "model/trees/tree.h"
 
-/* A split of a node that has this `share` of the root's cover keeps half of its steps. */
+/* A split of a node that has this `share` of the root's cover keeps half of its steps. With 0 or
+ * NaN, the tree stays as it is. */
 void sf_tree_smooth(sf_tree *tree, double share);
 
 #endif
