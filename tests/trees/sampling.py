@@ -82,6 +82,16 @@ class Sampling(JobTest):
         self.assertTrue(np.isfinite(run(SAMPLED + "trees.rounds=3 trees.subsample=1e-30")
                                     ["trees/history/train"]).all())
 
+    def test_the_units_of_the_target_change_no_sample(self):
+        columns = self.table(3000)
+        settings = SAMPLED + "trees.rounds=3 trees.max_depth=3"
+        expected = run(settings)
+        for unit in 2.0**-300, 2.0**300:
+            write_table("part.h5", {"X": columns["X"], "y": columns["y"] * unit})
+            results = run(settings)
+            assert_allclose(results["trees/nodes/cover"], expected["trees/nodes/cover"], 0, 0)
+            assert_allclose(results["trees/nodes/value"], expected["trees/nodes/value"] * unit)
+
     def test_it_is_searched_explained_and_checked(self):
         self.table(2000)
         results = run(TREES + "trees.rounds=3 trees.subsample=0.3 validation.fraction=0.3 "
