@@ -32,8 +32,4 @@ double sf_grower_bytes(size_t features, const sf_tree_settings *settings, size_t
 void sf_grower_grow(sf_grower *grower, sf_backend *backend, const sf_tree_plan *plan,
                     sf_tree *tree);
 
-/* Not collective. Divides a node's bounds between its children, whose weights are within them. */
-void sf_bounds_divide(sf_bounds bounds, double direction, const double weights[2],
-                      sf_bounds children[2]);
-
 #endif

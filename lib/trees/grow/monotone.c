@@ -41,3 +41,12 @@ sf_status sf_monotone_directions(const sf_strings *items, const sf_schema *schem
     sf_strings_clear(&names);
     return error->status;
 }
+
+void sf_bounds_divide(sf_bounds bounds, double direction, const double weights[2],
+                      sf_bounds children[2])
+{
+    children[0] = children[1] = bounds;
+    if (direction != 0)
+        children[direction < 0].highest = children[direction > 0].lowest =
+            (weights[0] + weights[1]) / 2;
+}

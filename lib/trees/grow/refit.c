@@ -8,7 +8,7 @@
 #include "kernels/losses.h"
 #include "model/trees/walk.h"
 #include "stage/selection/grouped.h"
-#include "trees/grow/grower.h"
+#include "trees/grow/monotone.h"
 
 /* The training rows, grouped by their nodes in one tree. */
 typedef struct {
