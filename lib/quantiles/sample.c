@@ -47,6 +47,18 @@ static size_t count_reads(const drawing *self)
     return reads + (context->table->subtable_count > USUAL_RUNS ? READS_TO_OPEN : 0);
 }
 
+/* The most of so many things that a rank gets, as a share of them. */
+static double largest_share(size_t count, size_t ranks)
+{
+    return (double)((count + ranks - 1) / ranks) / (double)count;
+}
+
+double sf_sample_most_rows(size_t columns, size_t runs, size_t ranks, double room)
+{
+    const double share = fmax(largest_share(columns, ranks), largest_share(runs, ranks));
+    return room / share / (double)(columns * sizeof(double));
+}
+
 /* Collective. Returns false if no sample is worth its cost. The candidates are about 16·rows /
  * √size in each column, and each costs as much as a value of the sample, so that size is the
  * cheapest. */
@@ -60,15 +72,17 @@ static bool size_sample(drawing *self)
         row_bytes +=
             table->schema.columns[c].is_derived ? 0 : (double)table->schema.columns[c].size;
     }
-    const double owners = (double)sf_min(self->context->team->size, self->count);
-    const double size = fmin(fmin(pow(8 * rows, 2.0 / 3), rows / LEAST_GAIN),
-                             owners * self->room / sizeof(double) / (double)self->count);
+    const double cheapest = fmin(pow(8 * rows, 2.0 / 3), rows / LEAST_GAIN);
     const double chunks = rows * row_bytes / (double)(table->window_bytes + 1);
-    const double most = fmin(fmin(size / SHORTEST_RUN, chunks / LEAST_GAIN), MOST_RUNS);
+    const double most = fmin(fmin(cheapest / SHORTEST_RUN, chunks / LEAST_GAIN), MOST_RUNS);
     if (most < FEWEST_RUNS) return false;
     const double cheap = rows * row_bytes / BYTES_PER_READ / (double)count_reads(self);
-    self->runs = (size_t)fmin(fmax(cheap, USUAL_RUNS), most);
-    self->run_rows = (size_t)size / self->runs / SF_LANES * SF_LANES;
+    const size_t runs = (size_t)fmin(fmax(cheap, USUAL_RUNS), most);
+    const size_t size = (size_t)fmin(
+        cheapest, sf_sample_most_rows(self->count, runs, self->context->team->size, self->room));
+    self->runs = sf_min(runs, size / SHORTEST_RUN);
+    if (self->runs < FEWEST_RUNS) return false;
+    self->run_rows = size / self->runs / SF_LANES * SF_LANES;
     return true;
 }
 

@@ -22,6 +22,10 @@ typedef struct {
 bool sf_sample_runs(const sf_context *context, const size_t *columns, size_t count, bool weighted,
                     double room, sf_sampled_runs *sample);
 
+/* The largest sample of which no rank holds over `room` bytes, whether as the runs that it reads or
+ * as the columns that it gets. */
+double sf_sample_most_rows(size_t columns, size_t runs, size_t ranks, double room);
+
 void sf_sampled_runs_clear(sf_sampled_runs *sample);
 
 #endif
