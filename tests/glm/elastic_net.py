@@ -106,6 +106,20 @@ class ElasticNets(JobTest):
                 self.assert_path(results, x, lambda margins: y - mean_at(margins), np.ones(50),
                                  ratio, x.std(0), y.std() if family == "gaussian" else 1)
 
+    def test_a_slight_ridge_on_nearly_dependent_columns(self):
+        """The gradient is then tiny far from the minimum."""
+        for rows, columns, noise in (900, 401, 1e-5), (900, 300, 1e-5), (200, 300, 1):
+            with self.subTest(rows=rows, columns=columns):
+                x = (self.random.normal(size=(rows, 5)) @ self.random.normal(size=(5, columns))
+                     + noise * self.random.normal(size=(rows, columns)))
+                y = x @ self.random.normal(size=columns) + self.random.normal(size=rows)
+                write_table("part.h5", {"y": y, "X": x})
+                u, s, v = np.linalg.svd((x - x.mean(0)) / x.std(0), full_matrices=False)
+                expected = s / (s ** 2 + rows * 1e-6 / y.std()) * (u.T @ (y - y.mean())) @ v
+                results = run(LINEAR + "linear.l1_ratio=0 linear.lambda=1e-6")
+                close(results["linear/coefficients"].ravel() * x.std(0), expected, 0,
+                      2e-5 * abs(expected).max())
+
     def test_a_column_of_many_levels(self):
         rows = 3000
         a, w = self.random.normal(size=rows), self.random.uniform(0.5, 2, rows)

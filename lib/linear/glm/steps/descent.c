@@ -122,8 +122,9 @@ static void list_members(const sf_quadratic *quadratic, const double *unknowns, 
     }
 }
 
-/* A `damping` raises the diagonal by that share, so
- * that no unknown is skipped: a step along a dependence then goes on until one of them is 0. */
+/* A `damping` raises the diagonal by that share, so that no unknown is skipped: a step along a
+ * dependence then goes on until one of them is 0. A ridge counts towards it, since the damping
+ * would otherwise add to a slight one. */
 static face factor_face(const sf_quadratic *quadratic, const double *unknowns, double damping)
 {
     face on = {.members = sf_alloc(quadratic->count, sizeof(size_t)),
@@ -133,8 +134,10 @@ static face factor_face(const sf_quadratic *quadratic, const double *unknowns, d
     list_members(quadratic, unknowns, false, &on);
     double *floors = sf_alloc(2 * quadratic->count, sizeof *floors);
     for (size_t a = 0; a < on.count; a++) {
+        const double diagonal = diagonal_of(quadratic, on.members[a]);
+        const double raise = fmax(damping - quadratic->l2[on.members[a]] / diagonal, 0);
         floors[a] = least_pivot;
-        on.units[a] = 1 / sqrt(diagonal_of(quadratic, on.members[a]) * (1 + damping));
+        on.units[a] = 1 / sqrt(diagonal * (1 + raise));
     }
     on.factor = sf_cholesky_create(quadratic->kernels, quadratic->threads, on.count, lead);
     for (size_t a = lead; a < on.count; a++) {
@@ -262,27 +265,42 @@ static size_t sweeps_for_a_factor(const sf_quadratic *quadratic)
     return rest * rest * (rows->lead + rest / 3) / 8 / (rows->order + rows->starts[rows->order]);
 }
 
+static bool is_smooth(const sf_quadratic *quadratic)
+{
+    for (size_t j = 0; j < quadratic->count; j++)
+        if (is_movable(quadratic, j) && quadratic->l1[j] > 0) return false;
+    return true;
+}
+
+/* Moves can be short far from the minimum, where columns are nearly dependent. A ridge bounds that
+ * distance by their length over its least share of a diagonal. Returns the length, as a share of
+ * the unknowns', below which that bound is √accuracy; or ∞ if there is no such bound. */
+static double safe_move(const sf_quadratic *quadratic, double accuracy)
+{
+    if (!is_smooth(quadratic)) return INFINITY;
+    double least = INFINITY;
+    for (size_t j = 0; j < quadratic->count; j++)
+        if (is_movable(quadratic, j) && quadratic->l2[j] > 0)
+            least = fmin(least, quadratic->l2[j] / diagonal_of(quadratic, j));
+    return sqrt(accuracy) * least;
+}
+
 /* The sweeps have settled if their moves shrink so fast
  * that all those to come add up to little. */
 static bool sweeps_settle(const descent *self, double accuracy, double *travelled)
 {
+    const double safe = safe_move(self->quadratic, accuracy);
     double last = 0;
     for (size_t i = 0; i < 4 + sweeps_for_a_factor(self->quadratic); i++) {
         const lengths found = sweep(self);
         const double length = sqrt(found.moves);
         *travelled += length;
         if (length <= 4 * DBL_EPSILON * sqrt(found.unknowns)) return true;
-        if (length <= 0.8 * last && 5 * length <= accuracy * *travelled) return true;
+        const bool is_safe = length / safe <= sqrt(found.unknowns);
+        if (is_safe && length <= 0.8 * last && 5 * length <= accuracy * *travelled) return true;
         last = length;
     }
     return false;
-}
-
-static bool is_smooth(const sf_quadratic *quadratic)
-{
-    for (size_t j = 0; j < quadratic->count; j++)
-        if (is_movable(quadratic, j) && quadratic->l1[j] > 0) return false;
-    return true;
 }
 
 /* Sets `moves` to those that a sweep would make if each unknown moved alone. */
@@ -308,12 +326,14 @@ static bool gradients_settle(const descent *self, double accuracy)
     const size_t count = quadratic->count;
     double *moves = sf_alloc(3 * count, sizeof *moves), *direction = moves + count;
     double *product = direction + count, first = 0, last = INFINITY;
+    const double safe = safe_move(quadratic, accuracy);
     bool has_settled = false;
     for (size_t i = 0; i < 4 + 2 * sweeps_for_a_factor(quadratic); i++) {
         const lengths found = separate_moves(self, moves);
         if (i == 0) first = found.moves;
-        const double noise = (i > 0 ? least_move : 4 * DBL_EPSILON) * sqrt(found.unknowns);
-        has_settled = sqrt(found.moves) <= fmax(accuracy * sqrt(first) / 5, noise);
+        const double length = sqrt(found.moves), size = sqrt(found.unknowns);
+        const double wanted = fmax(accuracy * sqrt(first) / 5, i > 0 ? least_move * size : 0);
+        has_settled = length <= fmax(fmin(wanted, safe * size), 4 * DBL_EPSILON * size);
         if (has_settled) break;
         for (size_t j = 0; j < count; j++)
             direction[j] = moves[j] + found.moves / last * direction[j];
