@@ -50,7 +50,7 @@ static size_t count_reads(const drawing *self)
 /* The most of so many things that a rank gets, as a share of them. */
 static double largest_share(size_t count, size_t ranks)
 {
-    return (double)((count + ranks - 1) / ranks) / (double)count;
+    return ceil((double)count / (double)ranks) / (double)count;
 }
 
 double sf_sample_most_rows(size_t columns, size_t runs, size_t ranks, double room)
