@@ -47,7 +47,8 @@ static void count_block(sf_grouped_block *block, const sf_key_window *windows, d
 {
     enum { RUN = 512 };
     const sf_grouped_block own = *block;
-    const int64_t unit = sf_fixed_point_weight(1, weight_scale);
+    /* Among light rows, a weight of 1 would not fit. */
+    const int64_t unit = own.weights ? 0 : sf_fixed_point_weight(1, weight_scale);
     int64_t *weights = lane->counts;
     uint64_t *extremes = lane->maxima;
     uint16_t *kept = own.rows;
