@@ -3,7 +3,7 @@
 #ifndef SF_TREES_GROW_OPEN_NODES_H
 #define SF_TREES_GROW_OPEN_NODES_H
 
-#include "trees/grow/grower.h"
+#include "trees/grow/backend.h"
 
 /* The order of a tree's nodes depends on this. */
 enum { SF_LARGEST_BATCH = 256 };
@@ -21,7 +21,7 @@ typedef struct {
     size_t *items, count;
 } sf_number_stack;
 
-struct sf_grower {
+typedef struct sf_grower {
     const sf_team *team;
     const sf_tree_settings *settings;
     sf_backend_plan needs;
@@ -39,7 +39,7 @@ struct sf_grower {
     sf_backend *backend;
     const sf_tree_plan *plan;
     sf_tree *tree;
-};
+} sf_grower;
 
 static inline size_t sf_depth_limit(const sf_tree_settings *settings)
 {
@@ -50,8 +50,8 @@ static inline size_t sf_depth_limit(const sf_tree_settings *settings)
 sf_open_node sf_node_open_root(sf_grower *grower);
 
 /* Divides the parents' rows, and fills in their `children`, [count][2], with their best splits. As
- * its `node`, a left child gets 0 and a right one 1; see sf_node_number_children. A parent
- * that has no store must come alone. */
+ * its `node`, a left child gets 0 and a right one 1; see sf_node_number_children. A parent that has
+ * no store must come alone. */
 void sf_node_open_children(sf_grower *grower, const sf_open_node *parents, size_t count,
                            sf_open_node *children);
 
