@@ -1,7 +1,7 @@
 """The short cuts of one rank grow the trees that several ranks grow without them."""
 import unittest
 
-from jobs import JobTest, np, run, write_table
+from jobs import JobTest, np, run, run_in_pieces, write_table
 
 TREES = "job.stages=trees input.target=y trees.rounds=2 "
 
@@ -43,6 +43,20 @@ class ShortCuts(JobTest):
                 signal > 1, "trees.objective=logistic trees.max_depth=6 trees.colsample=0.5"):
             write_table("part.h5", {**columns, "y": y.astype(float)})
             self.assert_same_on(TREES + more, run(TREES + more, ranks=2), {"threads": 2})
+
+    def test_a_round_that_stops_before_its_trees_are_added_ends_alike(self):
+        """17 outputs take two steps. Sampling uses up gradients, and refitting reads margins."""
+        columns, signal = self.columns(600)
+        classes = np.argsort(np.argsort(signal)) * 17 // 600
+        write_table("part.h5", {**columns, "y": classes})
+        alphas = ",".join(f"{k / 20}" for k in range(1, 18))
+        for more in "trees.objective=softmax", f"trees.alpha={alphas}":
+            settings = TREES + "trees.max_depth=3 trees.sampling=gradient trees.subsample=0.5 "
+            expected = run(settings + more, threads=2)
+            self.forget()
+            pieces = run_in_pieces(settings + more, [(1, 2), (2, 1)])
+            self.assertIn("trees: 47%; round 0", "".join(pieces["resumed"]))
+            self.assert_same_bits(pieces, expected)
 
 
 if __name__ == "__main__":
