@@ -20,7 +20,8 @@ def as_format_1(path):
         file.attrs.modify("format_version", 1)
         settings = file["run/settings"]
         for i, text in enumerate(settings.asstr()[()]):
-            settings[i] = text.replace("=auto", "=1")
+            if text in ("trees.l2=auto", "trees.min_child_weight=auto"):
+                settings[i] = text.replace("=auto", "=1")
         del file["trees/l2"], file["trees/min_child_weight"]
 
 
