@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/generic/gradients.h"
+#include "kernels/generic/trees/gradients.h"
 #include "synthetic.h"
 #include "trees/gpu/state.h"
 #include "trees/grow/grower.h"

@@ -3,7 +3,7 @@
 #include <immintrin.h>
 #include <math.h>
 
-#include "kernels/generic/bin.h"
+#include "kernels/generic/trees/bin.h"
 #include "kernels/sets.h"
 
 enum { GROUP = 8, GROUPS = SF_MAX_BINS / GROUP, STEPS = 5, BATCH = 256, MOST_VECTORS = 4 };

@@ -1,6 +1,6 @@
 #include <immintrin.h>
 
-#include "kernels/generic/walk.h"
+#include "kernels/generic/trees/walk.h"
 #include "kernels/sets.h"
 
 enum { VECTOR = 32 };

@@ -1,7 +1,7 @@
 #include <immintrin.h>
 
 #include "kernels/avx/compress.h"
-#include "kernels/generic/partition.h"
+#include "kernels/generic/trees/partition.h"
 #include "kernels/sets.h"
 
 enum { GROUP = 4, TESTED = 32 };

@@ -1,6 +1,6 @@
 #include <immintrin.h>
 
-#include "kernels/generic/walk.h"
+#include "kernels/generic/trees/walk.h"
 #include "kernels/sets.h"
 
 static inline __m512i set_bit(__m512i bits, size_t k, __mmask64 holds)

@@ -2,7 +2,7 @@
  * are looked up in registers. Elsewhere each row's bin is fetched. */
 #include <immintrin.h>
 
-#include "kernels/generic/partition.h"
+#include "kernels/generic/trees/partition.h"
 #include "kernels/sets.h"
 
 enum { GROUP = 16, TESTED = 64 };

@@ -3,7 +3,6 @@
 #ifndef SF_KERNELS_GENERIC_SET_H
 #define SF_KERNELS_GENERIC_SET_H
 
-#include "kernels/generic/bin.h"
 #include "kernels/generic/cells.h"
 #include "kernels/generic/columns.h"
 #include "kernels/generic/compress.h"
@@ -13,22 +12,23 @@
 #include "kernels/generic/elementwise.h"
 #include "kernels/generic/extended.h"
 #include "kernels/generic/families.h"
-#include "kernels/generic/gradients.h"
 #include "kernels/generic/gram.h"
 #include "kernels/generic/grouped.h"
 #include "kernels/generic/halves.h"
-#include "kernels/generic/histogram.h"
 #include "kernels/generic/keys.h"
 #include "kernels/generic/limbs.h"
 #include "kernels/generic/moments.h"
-#include "kernels/generic/partition.h"
 #include "kernels/generic/products.h"
-#include "kernels/generic/sampling.h"
-#include "kernels/generic/shap.h"
 #include "kernels/generic/sparse.h"
-#include "kernels/generic/splits.h"
 #include "kernels/generic/transpose.h"
-#include "kernels/generic/walk.h"
+#include "kernels/generic/trees/bin.h"
+#include "kernels/generic/trees/gradients.h"
+#include "kernels/generic/trees/histogram.h"
+#include "kernels/generic/trees/partition.h"
+#include "kernels/generic/trees/sampling.h"
+#include "kernels/generic/trees/shap.h"
+#include "kernels/generic/trees/splits.h"
+#include "kernels/generic/trees/walk.h"
 
 static inline sf_kernels generic_set(void)
 {

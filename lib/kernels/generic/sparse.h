@@ -1,7 +1,7 @@
 #ifndef SF_KERNELS_GENERIC_SPARSE_H
 #define SF_KERNELS_GENERIC_SPARSE_H
 
-#include "kernels/generic/histogram.h"
+#include "kernels/generic/trees/histogram.h"
 
 SF_SPECIALISED size_t slot_at(const uint8_t *slots, size_t index)
 {

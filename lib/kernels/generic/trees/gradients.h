@@ -1,5 +1,5 @@
-#ifndef SF_KERNELS_GENERIC_GRADIENTS_H
-#define SF_KERNELS_GENERIC_GRADIENTS_H
+#ifndef SF_KERNELS_GENERIC_TREES_GRADIENTS_H
+#define SF_KERNELS_GENERIC_TREES_GRADIENTS_H
 
 #include "kernels/generic/lanes.h"
 #include "kernels/losses.h"

@@ -1,6 +1,6 @@
 /* The arithmetic that model/trees/shap.c explains, for a run of rows at once. */
-#ifndef SF_KERNELS_GENERIC_SHAP_H
-#define SF_KERNELS_GENERIC_SHAP_H
+#ifndef SF_KERNELS_GENERIC_TREES_SHAP_H
+#define SF_KERNELS_GENERIC_TREES_SHAP_H
 
 #include "kernels/generic/lanes.h"
 

@@ -1,5 +1,5 @@
-#ifndef SF_KERNELS_GENERIC_BIN_H
-#define SF_KERNELS_GENERIC_BIN_H
+#ifndef SF_KERNELS_GENERIC_TREES_BIN_H
+#define SF_KERNELS_GENERIC_TREES_BIN_H
 
 #include <math.h>
 #include <string.h>
