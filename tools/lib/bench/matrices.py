@@ -44,8 +44,8 @@ WORKLOADS = {
 
 def compare(options: Namespace, name: str, matrix: Matrix, folder: Path) -> list[str]:
     cells = max(int(matrix.cells * options.scale), 100)
-    stored = ask_module(options, "peers.matrices", folder, "make", cells, matrix.genes, matrix.share,
-                        matrix.form, matrix.compression)
+    stored = ask_module(options, "peers.matrices", folder, "make", cells, matrix.genes,
+                        matrix.share, matrix.form, matrix.compression)
     read_through(folder / "table/cells.h5ad")
     picked = [f"g{matrix.genes * i // matrix.picked}" for i in range(matrix.picked)]
     (folder / "job.ini").write_text(

@@ -75,10 +75,10 @@ def run(options: Namespace) -> Iterator[str]:
         times |= time_case(options, layouts, case, size)
 
     yield "## The sweep"
-    yield ("The usual table has " + ", ".join(f"{n:,} {axis}" for axis, n in asdict(usual).items()) +
-           f", and the tiny one {TINY.rows} rows. Each time is that of one run. The column of an "
-           f"axis gives the growth of the time when that axis is ten times as long, in bold beyond "
-           f"{MOST_GROWTH:g}×.")
+    lengths = ", ".join(f"{length:,} {axis}" for axis, length in asdict(usual).items())
+    yield (f"The usual table has {lengths}, and the tiny one {TINY.rows} rows. Each time is that "
+           "of one run. The column of an axis gives the growth of the time when that axis is ten "
+           f"times as long, in bold beyond {MOST_GROWTH:g}×.")
     for layout in layouts:
         yield f"### Ranks: {layout.ranks}. Threads in each: {layout.threads}"
         rows = [row_of(times, name, layout) for name in STEPS
