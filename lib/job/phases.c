@@ -110,7 +110,7 @@ void sf_phases_save(sf_phases *phases, sf_record *run)
     sf_team_max(team, (uint64_t *)bytes, phases->names.count);
     measure_imbalance(phases, add_column(phases, run, "phases/imbalance", SF_DOUBLES));
 
-    int64_t *totals = sf_record_array(run, "rank_bytes", SF_INTEGERS, 1, &team->size)->integers;
+    int64_t *totals = sf_record_integers(run, "rank_bytes", team->size);
     totals[team->rank] = phases->settled.traffic.bytes;
     sf_team_sum(team, totals, team->size);
 }

@@ -15,16 +15,6 @@
  * standard errors to keep 6 digits. */
 static const double polishable_growth = 1e9;
 
-static double *add_doubles(sf_fit *fit, const char *name, size_t count)
-{
-    return sf_record_array(fit->data, name, SF_DOUBLES, 1, &count)->doubles;
-}
-
-static int64_t *add_integers(sf_fit *fit, const char *name, size_t count)
-{
-    return sf_record_array(fit->data, name, SF_INTEGERS, 1, &count)->integers;
-}
-
 sf_fit sf_fit_create(const sf_context *context, const sf_linear_settings *settings,
                      const sf_linear_terms *terms)
 {
@@ -37,26 +27,26 @@ sf_fit sf_fit_create(const sf_context *context, const sf_linear_settings *settin
                   .targets = targets,
                   .ridges = ridges,
                   .data = sf_record_create()};
-    fit.weight = add_doubles(&fit, "weight", 1);
-    fit.rounding = add_doubles(&fit, "rounding", 1);
-    fit.means = add_doubles(&fit, "means", columns + targets);
-    fit.centres = add_doubles(&fit, "centres", columns + targets);
-    fit.lengths = add_doubles(&fit, "lengths", columns + targets);
-    fit.factors = add_doubles(&fit, "factors", columns + targets);
-    fit.variances = add_doubles(&fit, "variances", columns + targets);
-    fit.tolerances = add_doubles(&fit, "tolerances", columns);
-    fit.coefficients = add_doubles(&fit, "coefficients", ridges * targets * columns);
-    fit.intercepts = add_doubles(&fit, "intercepts", ridges * targets);
-    fit.residuals = add_doubles(&fit, "residuals", ridges * targets);
-    fit.conditions = add_doubles(&fit, "conditions", ridges);
-    fit.digits = add_doubles(&fit, "digits", ridges);
-    fit.freedoms = add_doubles(&fit, "freedoms", ridges);
-    fit.ranks = add_integers(&fit, "ranks", ridges);
-    fit.rough = add_integers(&fit, "rough", ridges);
-    fit.dependent = add_integers(&fit, "dependent", ridges * columns);
-    fit.inverse = add_doubles(&fit, "inverse", columns + 1);
+    fit.weight = sf_record_doubles(fit.data, "weight", 1);
+    fit.rounding = sf_record_doubles(fit.data, "rounding", 1);
+    fit.means = sf_record_doubles(fit.data, "means", columns + targets);
+    fit.centres = sf_record_doubles(fit.data, "centres", columns + targets);
+    fit.lengths = sf_record_doubles(fit.data, "lengths", columns + targets);
+    fit.factors = sf_record_doubles(fit.data, "factors", columns + targets);
+    fit.variances = sf_record_doubles(fit.data, "variances", columns + targets);
+    fit.tolerances = sf_record_doubles(fit.data, "tolerances", columns);
+    fit.coefficients = sf_record_doubles(fit.data, "coefficients", ridges * targets * columns);
+    fit.intercepts = sf_record_doubles(fit.data, "intercepts", ridges * targets);
+    fit.residuals = sf_record_doubles(fit.data, "residuals", ridges * targets);
+    fit.conditions = sf_record_doubles(fit.data, "conditions", ridges);
+    fit.digits = sf_record_doubles(fit.data, "digits", ridges);
+    fit.freedoms = sf_record_doubles(fit.data, "freedoms", ridges);
+    fit.ranks = sf_record_integers(fit.data, "ranks", ridges);
+    fit.rough = sf_record_integers(fit.data, "rough", ridges);
+    fit.dependent = sf_record_integers(fit.data, "dependent", ridges * columns);
+    fit.inverse = sf_record_doubles(fit.data, "inverse", columns + 1);
     if (context->table->selection->signed_weights)
-        fit.sandwich = add_doubles(&fit, "sandwich", targets * (columns + 1));
+        fit.sandwich = sf_record_doubles(fit.data, "sandwich", targets * (columns + 1));
     return fit;
 }
 
@@ -496,10 +486,7 @@ static sf_matrix *restore_matrix(const sf_fit *fit, sf_grid *grid, const sf_reco
 
 sf_status sf_fit_restore(sf_fit *fit, const sf_gram *gram, const sf_record *state, sf_error *error)
 {
-    for (size_t i = 0; i < fit->data->count; i++) {
-        const sf_record *array = fit->data->members[i];
-        sf_record_read(state, array->name, array->kind, array->data, array->count, error);
-    }
+    sf_record_read_members(state, fit->data, error);
     sf_grid *grid = sf_gram_plan_of(gram)->grid;
     const sf_record *projection = sf_record_find(state, "projection");
     if (projection && is_keyed(fit) && !error->status)

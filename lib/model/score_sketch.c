@@ -199,14 +199,14 @@ void sf_score_sketch_save(const sf_score_sketch *sketch, sf_record *group)
     const size_t targets = sketch->targets;
     int64_t *starts =
         sf_record_array(group, "starts", SF_INTEGERS, 1, &(size_t){targets + 1})->integers;
-    int64_t *dropped = sf_record_array(group, "dropped_bits", SF_INTEGERS, 1, &targets)->integers;
+    int64_t *dropped = sf_record_integers(group, "dropped_bits", targets);
     for (size_t t = 0; t < targets; t++) {
         starts[t + 1] = starts[t] + (int64_t)sketch->total[t].count;
         dropped[t] = (int64_t)sketch->total[t].dropped_bits;
     }
     const size_t count = (size_t)starts[targets];
-    double *scores = sf_record_array(group, "scores", SF_DOUBLES, 1, &count)->doubles;
-    int64_t *counts = sf_record_array(group, "counts", SF_INTEGERS, 1, &count)->integers;
+    double *scores = sf_record_doubles(group, "scores", count);
+    int64_t *counts = sf_record_integers(group, "counts", count);
     for (size_t t = 0; t < targets; t++) {
         bucket *list = list_buckets(&sketch->total[t], sketch->room);
         for (size_t i = 0; i < sketch->total[t].count; i++) {

@@ -39,7 +39,7 @@ void sf_levels_save(const sf_schema *schema, const sf_dictionary *sorted, int64_
     sf_record_put_integer(group, "features", (int64_t)schema->feature_count);
     char **columns = sf_record_array(group, "columns", SF_TEXTS, 1, &count)->texts;
     char **kinds = sf_record_array(group, "kinds", SF_TEXTS, 1, &count)->texts;
-    int64_t *starts = sf_record_array(group, "starts", SF_INTEGERS, 1, &ends)->integers;
+    int64_t *starts = sf_record_integers(group, "starts", ends);
     for (size_t c = 0; c < count; c++) {
         columns[c] = sf_text_copy(schema->columns[c].name);
         kinds[c] = sf_text_copy(sf_column_kind_name(&schema->columns[c]));
@@ -48,7 +48,7 @@ void sf_levels_save(const sf_schema *schema, const sf_dictionary *sorted, int64_
 
     const size_t total = (size_t)starts[count];
     char **names = sf_record_array(group, "names", SF_TEXTS, 1, &total)->texts;
-    int64_t *rows = sf_record_array(group, "counts", SF_INTEGERS, 1, &total)->integers;
+    int64_t *rows = sf_record_integers(group, "counts", total);
     for (size_t c = 0; c < count; c++) {
         const double epsilon = naming_precision(&schema->columns[c], &sorted[c]);
         for (size_t level = 0; level < sorted[c].count; level++) {

@@ -145,8 +145,8 @@ static void write(const void *task, sf_record *results)
     const sf_column *formulas = self->schema->columns + sf_schema_first_formula(self->schema);
     char **names = sf_record_array(results, "names", SF_TEXTS, 1, &count)->texts,
          **definitions = sf_record_array(results, "definitions", SF_TEXTS, 1, &count)->texts;
-    int64_t *undefined = sf_record_array(results, "undefined", SF_INTEGERS, 1, &count)->integers,
-            *rounded = sf_record_array(results, "rounded", SF_INTEGERS, 1, &count)->integers;
+    int64_t *undefined = sf_record_integers(results, "undefined", count),
+            *rounded = sf_record_integers(results, "rounded", count);
     for (size_t f = 0; f < count; f++) {
         names[f] = sf_text_copy(formulas[f].name);
         definitions[f] = spell(self->selection, &formulas[f]);

@@ -385,7 +385,7 @@ static void describe(const sf_tally *total, size_t index, double figures[SF_FIGU
 static void write_weights(const stats *self, sf_record *results)
 {
     const sf_tally *total = &self->summary.total;
-    double *weights = sf_record_array(results, "weight", SF_DOUBLES, 1, &self->count)->doubles;
+    double *weights = sf_record_doubles(results, "weight", self->count);
     int64_t light = 0;
     for (size_t i = 0; i < self->count; i++) {
         weights[i] = sf_wide_value(sf_sums_get(&total->sums, SUMS_PER_COLUMN * i));
@@ -400,13 +400,12 @@ static void write(const void *task, sf_record *results)
     const sf_table *table = self->context->table;
     const sf_tally *total = &self->summary.total;
     sf_put_column_names(results, "columns", &table->schema, self->columns, self->count);
-    int64_t *count = sf_record_array(results, "count", SF_INTEGERS, 1, &self->count)->integers;
-    int64_t *missing = sf_record_array(results, "missing", SF_INTEGERS, 1, &self->count)->integers;
-    int64_t *zeros = sf_record_array(results, "zeros", SF_INTEGERS, 1, &self->count)->integers;
+    int64_t *count = sf_record_integers(results, "count", self->count);
+    int64_t *missing = sf_record_integers(results, "missing", self->count);
+    int64_t *zeros = sf_record_integers(results, "zeros", self->count);
     double *arrays[SF_FIGURES];
     for (size_t f = 0; f < SF_FIGURES; f++)
-        arrays[f] =
-            sf_record_array(results, sf_figure_names[f], SF_DOUBLES, 1, &self->count)->doubles;
+        arrays[f] = sf_record_doubles(results, sf_figure_names[f], self->count);
 
 #pragma omp parallel for num_threads(self->context->team->threads)
     for (size_t i = 0; i < self->count; i++) {

@@ -1,5 +1,6 @@
 #include "store/record.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -100,6 +101,23 @@ static void fill(sf_record *array, const void *values)
     } else if (array->count) {
         memcpy(array->data, values, array->count * ELEMENT_BYTES);
     }
+}
+
+double *sf_record_doubles(sf_record *group, const char *path, size_t count)
+{
+    return sf_record_array(group, path, SF_DOUBLES, 1, &count)->doubles;
+}
+
+int64_t *sf_record_integers(sf_record *group, const char *path, size_t count)
+{
+    return sf_record_array(group, path, SF_INTEGERS, 1, &count)->integers;
+}
+
+sf_numbered_name sf_numbered(size_t index)
+{
+    sf_numbered_name name;
+    snprintf(name.text, sizeof name.text, "%zu", index);
+    return name;
 }
 
 void sf_record_put_double(sf_record *group, const char *path, double value)
@@ -287,6 +305,15 @@ const int64_t *sf_record_starts(const sf_record *group, const char *path, size_t
     if (sound) return starts->integers;
     sf_record_reject(path, error);
     return NULL;
+}
+
+sf_status sf_record_read_members(const sf_record *saved, sf_record *group, sf_error *error)
+{
+    for (size_t i = 0; i < group->count; i++) {
+        const sf_record *array = group->members[i];
+        sf_record_read(saved, array->name, array->kind, array->data, array->count, error);
+    }
+    return error->status;
 }
 
 sf_status sf_record_ranges(const sf_record *group, const char *path, sf_ranges *set,

@@ -79,6 +79,16 @@ sf_record *sf_record_group(sf_record *group, const char *path);
 sf_record *sf_record_array(sf_record *group, const char *path, sf_record_kind kind, size_t rank,
                            const size_t *shape);
 
+/* The values of such an array of one axis. */
+double *sf_record_doubles(sf_record *group, const char *path, size_t count);
+int64_t *sf_record_integers(sf_record *group, const char *path, size_t count);
+
+/* The name of a group that is one of a list. */
+typedef struct {
+    char text[24];
+} sf_numbered_name;
+sf_numbered_name sf_numbered(size_t index);
+
 void sf_record_put_double(sf_record *group, const char *path, double value);
 void sf_record_put_integer(sf_record *group, const char *path, int64_t value);
 void sf_record_put_text(sf_record *group, const char *path, const char *text);
@@ -113,6 +123,9 @@ sf_strings sf_record_texts(const sf_record *group, const char *path, sf_error *e
 /* Copies `count` doubles or integers to `values`. */
 sf_status sf_record_read(const sf_record *group, const char *path, sf_record_kind kind,
                          void *values, size_t count, sf_error *error);
+
+/* Fills each array of `group` from the one of its name in `saved`. */
+sf_status sf_record_read_members(const sf_record *saved, sf_record *group, sf_error *error);
 
 /* Adds the stored ranges to `set`. */
 sf_status sf_record_ranges(const sf_record *group, const char *path, sf_ranges *set,

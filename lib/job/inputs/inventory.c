@@ -49,7 +49,7 @@ void sf_inventory_save(const sf_inventory *inventory, sf_record *group)
         locations[i] = sf_text_copy(inventory->entries[i].location);
     }
     for (size_t w = 0; w < SF_COUNT(words); w++) {
-        int64_t *values = sf_record_array(group, words[w].path, SF_INTEGERS, 1, &count)->integers;
+        int64_t *values = sf_record_integers(group, words[w].path, count);
         for (size_t i = 0; i < count; i++)
             memcpy(&values[i], (char *)&inventory->entries[i] + words[w].offset, sizeof *values);
     }

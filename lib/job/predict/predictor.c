@@ -402,8 +402,7 @@ sf_record *sf_predictor_describe(const sf_predictor *self)
     if (request->where) sf_record_put_text(run, "where", request->where);
     if (request->interval > 0) sf_record_put_double(run, "interval", request->interval);
     sf_record_put_texts(run, "files", &table->paths);
-    int64_t *first_rows =
-        sf_record_array(run, "first_row", SF_INTEGERS, 1, &table->paths.count)->integers;
+    int64_t *first_rows = sf_record_integers(run, "first_row", table->paths.count);
     for (size_t i = 0; i < table->paths.count; i++) first_rows[i] = table->partitions[i].first_row;
     for (size_t i = 0; i < self->model_count; i++)
         sf_model_copy_labels(self->models[i].type, self->models[i].results, self->models[i].group,

@@ -7,7 +7,6 @@
 #include "linear/absorb/results.h"
 #include "linear/algebra/blas.h"
 #include "linear/errors/sandwich.h"
-#include "linear/glm/arrays.h"
 #include "linear/glm/rows/block_sums.h"
 
 /* Each row holds every column, also those of levels. */

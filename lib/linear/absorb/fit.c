@@ -5,7 +5,6 @@
 
 #include "core/memory.h"
 #include "linear/accuracy.h"
-#include "linear/glm/arrays.h"
 #include "linear/glm/steps/descent.h"
 #include "linear/glm/steps/newton.h"
 

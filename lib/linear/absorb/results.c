@@ -7,7 +7,6 @@
 #include "core/memory.h"
 #include "linear/curves.h"
 #include "linear/errors/sandwich.h"
-#include "linear/glm/arrays.h"
 #include "linear/goodness.h"
 #include "model/linear/effects.h"
 #include "model/linear/likelihood.h"

@@ -4,7 +4,6 @@
 
 #include "core/fixed_point.h"
 #include "core/memory.h"
-#include "linear/glm/arrays.h"
 
 /* A column has converged once its residual's square is this share of its own. What is then left of
  * the effects in it is at most that over the system's least eigenvalue, and a coefficient's error

@@ -154,9 +154,8 @@ static sf_status find_components(const covariance *self, const sf_gram_moments *
 
     double *components =
         sf_record_array(group, "components", SF_DOUBLES, 2, (size_t[]){kept, count})->doubles;
-    double *variances = sf_record_array(group, "explained_variance", SF_DOUBLES, 1, &kept)->doubles;
-    double *ratios =
-        sf_record_array(group, "explained_variance_ratio", SF_DOUBLES, 1, &kept)->doubles;
+    double *variances = sf_record_doubles(group, "explained_variance", kept);
+    double *ratios = sf_record_doubles(group, "explained_variance_ratio", kept);
     sf_components_take(&(sf_components){kept, count, components, variances, ratios}, values, dense);
     free(dense);
     free(values);

@@ -222,7 +222,7 @@ static void write_all(const covariance *self, sf_record *results)
     if (!of->clusters) return;
     const size_t ways = way_count(of);
     sf_record_put_texts(results, "cluster", &of->settings->cluster);
-    int64_t *counts = sf_record_array(results, "clusters", SF_INTEGERS, 1, &ways)->integers;
+    int64_t *counts = sf_record_integers(results, "clusters", ways);
     for (size_t way = 0; way < ways; way++) counts[way] = sf_cluster_sums_count(of->clusters, way);
 }
 

@@ -261,7 +261,7 @@ static void score_held_out(sf_assessment *self, size_t m, sf_record *group)
 static void score_folds(sf_assessment *self, size_t m, sf_record *group)
 {
     const size_t count = self->path->glm->folds->count;
-    double *scores = sf_record_array(group, metrics[m].name, SF_DOUBLES, 1, &count)->doubles;
+    double *scores = sf_record_doubles(group, metrics[m].name, count);
     for (size_t fold = 0; fold < count; fold++)
         scores[fold] = metrics[m].compute(self, FIRST_SCORED + fold, MODEL);
 }

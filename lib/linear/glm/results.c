@@ -5,7 +5,6 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "linear/curves.h"
-#include "linear/glm/arrays.h"
 #include "linear/goodness.h"
 #include "linear/tails.h"
 #include "model/fold_models.h"

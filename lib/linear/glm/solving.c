@@ -1,7 +1,6 @@
 /* The phases that find the solutions. */
 #include "linear/glm/task.h"
 
-#include "linear/glm/arrays.h"
 #include "linear/glm/steps/working_set.h"
 
 static bool takes_grams(const sf_glm_task *self)

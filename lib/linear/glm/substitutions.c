@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "linear/accuracy.h"
-#include "linear/glm/arrays.h"
 #include "linear/normal.h"
 #include "linear/usable.h"
 

@@ -255,8 +255,8 @@ sf_status sf_gram_exact_round(const sf_gram *gram, const sf_record *state, size_
     if (!saved.words) return error->status;
     const sums_view view = {&saved, count, gram->plan.centred};
     const sf_wide weight = raw_sum(&view, count, count);
-    double *shifts = sf_record_array(rounded, "shifts", SF_DOUBLES, 1, &order)->doubles;
-    double *sums = sf_record_array(rounded, "sums", SF_DOUBLES, 1, &order)->doubles;
+    double *shifts = sf_record_doubles(rounded, "shifts", order);
+    double *sums = sf_record_doubles(rounded, "sums", order);
     double *entries =
         sf_record_array(rounded, "products", SF_DOUBLES, 2, (size_t[]){order, order})->doubles;
     for (size_t j = 0; j < order; j++) {

@@ -102,7 +102,7 @@ static void save_grids(const grids *chosen, const sf_levels *levels, sf_record *
     const size_t total = chosen->starts[chosen->count];
     char **features = sf_record_array(group, "features", SF_TEXTS, 1, &chosen->count)->texts;
     char **names = sf_record_array(group, "levels", SF_TEXTS, 1, &total)->texts;
-    double *values = sf_record_array(group, "values", SF_DOUBLES, 1, &total)->doubles;
+    double *values = sf_record_doubles(group, "values", total);
     sf_record_put_integers(group, "starts", chosen->starts, chosen->count + 1);
     for (size_t i = 0; i < chosen->count; i++) {
         const size_t f = chosen->features[i];

@@ -242,7 +242,7 @@ static size_t level_total(const sf_binning *binning)
 
 static int64_t *put_per_feature(const sf_binning *binning, sf_record *group, const char *name)
 {
-    return sf_record_array(group, name, SF_INTEGERS, 1, &binning->feature_count)->integers;
+    return sf_record_integers(group, name, binning->feature_count);
 }
 
 static void save_pools(const sf_binning *binning, sf_record *group)
@@ -349,7 +349,7 @@ void sf_binning_save_statistics(const sf_binning *binning, sf_record *model)
         features[j] = (int64_t)crowded_feature(binning, j);
         informative[j] = (int64_t)count_informative(binning, j);
     }
-    int64_t *bins = sf_record_array(group, "level_bins", SF_INTEGERS, 1, &total)->integers;
+    int64_t *bins = sf_record_integers(group, "level_bins", total);
     for (size_t c = binning->feature_count; c < binning->count; c++) {
         const sf_feature_bins *column = &binning->features[c];
         for (size_t level = 0; level < sf_levels_count(binning->levels, column->source); level++)

@@ -74,19 +74,18 @@ void sf_forest_save(const sf_forest *forest, const sf_binning *binning, sf_recor
         starts[t + 1] = starts[t] + (int64_t)forest->trees[t].node_count;
     const size_t total = (size_t)starts[forest->count];
     node_arrays out = {
-        .feature = sf_record_array(group, "feature", SF_INTEGERS, 1, &total)->integers,
-        .left = sf_record_array(group, "left", SF_INTEGERS, 1, &total)->integers,
-        .missing_left = sf_record_array(group, "missing_left", SF_INTEGERS, 1, &total)->integers,
-        .threshold = sf_record_array(group, "threshold", SF_DOUBLES, 1, &total)->doubles,
-        .value = sf_record_array(group, "value", SF_DOUBLES, 1, &total)->doubles,
-        .gain = sf_record_array(group, "gain", SF_DOUBLES, 1, &total)->doubles,
-        .cover = sf_record_array(group, "cover", SF_DOUBLES, 1, &total)->doubles,
+        .feature = sf_record_integers(group, "feature", total),
+        .left = sf_record_integers(group, "left", total),
+        .missing_left = sf_record_integers(group, "missing_left", total),
+        .threshold = sf_record_doubles(group, "threshold", total),
+        .value = sf_record_doubles(group, "value", total),
+        .gain = sf_record_doubles(group, "gain", total),
+        .cover = sf_record_doubles(group, "cover", total),
         .bin_starts =
             sf_record_array(group, "left_bin_starts", SF_INTEGERS, 1, &(size_t){total + 1})
                 ->integers,
     };
-    if (binning->crowded_count > 0)
-        out.statistic = sf_record_array(group, "statistic", SF_INTEGERS, 1, &total)->integers;
+    if (binning->crowded_count > 0) out.statistic = sf_record_integers(group, "statistic", total);
     for (size_t t = 0; t < forest->count; t++)
         for (size_t node = 0; node < forest->trees[t].node_count; node++)
             save_node(&forest->trees[t], node, binning, &out, (size_t)starts[t] + node);

@@ -32,7 +32,7 @@ static void save_columns(const sf_column *columns, size_t count, sf_record *grou
             texts[c] = sf_text_copy(text ? text : "");
         }
     }
-    double *epsilons = sf_record_array(group, "epsilons", SF_DOUBLES, 1, &count)->doubles;
+    double *epsilons = sf_record_doubles(group, "epsilons", count);
     for (size_t c = 0; c < count; c++) {
         names[c] = sf_text_copy(columns[c].name);
         kinds[c] = sf_text_copy(sf_column_kind_name(&columns[c]));
@@ -87,8 +87,7 @@ static void save_sources(const sf_schema *schema, sf_record *group)
 {
     const sf_column *sources = schema->columns + schema->count;
     save_columns(sources, schema->source_count, group);
-    int64_t *are_integers =
-        sf_record_array(group, "are_integers", SF_INTEGERS, 1, &schema->source_count)->integers;
+    int64_t *are_integers = sf_record_integers(group, "are_integers", schema->source_count);
     for (size_t s = 0; s < schema->source_count; s++)
         are_integers[s] = sf_storage_is_integer(sources[s].storage);
 }
@@ -139,7 +138,7 @@ static void save_keys(const sf_schema *schema, sf_record *group)
     const size_t count = recorded_count(schema) - sf_min(schema->first_key, recorded_count(schema));
     if (count == 0 || sf_column_is_variable(&schema->columns[schema->first_key])) return;
     sf_record_put_integer(group, "keys", (int64_t)schema->key_count);
-    int64_t *are_keys = sf_record_array(group, "are_keys", SF_INTEGERS, 1, &count)->integers;
+    int64_t *are_keys = sf_record_integers(group, "are_keys", count);
     for (size_t i = 0; i < count; i++) are_keys[i] = schema->columns[schema->first_key + i].is_key;
 }
 

@@ -131,8 +131,8 @@ void sf_trials_write(const sf_trials *trials, sf_record *group)
     sf_record_put_texts(group, "settings", &trials->proposals.texts);
     sf_record_put_doubles(group, "scores", trials->scores, trials->count);
     sf_record_put_integer(group, "best", (int64_t)sf_trials_best(trials));
-    int64_t *rounds = sf_record_array(group, "rounds", SF_INTEGERS, 1, &trials->count)->integers,
-            *dropped = sf_record_array(group, "dropped", SF_INTEGERS, 1, &trials->count)->integers;
+    int64_t *rounds = sf_record_integers(group, "rounds", trials->count),
+            *dropped = sf_record_integers(group, "dropped", trials->count);
     for (size_t i = 0; i < trials->count; i++) {
         const sf_trial *item = &trials->items[i];
         rounds[i] = (int64_t)sf_curve_kept(&item->curve, &item->settings);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "linear/glm/arrays.h"
 #include "linear/glm/resources.h"
 
 sf_fits sf_fits_create(sf_fits_plan plan)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "linear/glm/arrays.h"
 #include "linear/glm/steps/descent.h"
 #include "linear/glm/steps/hessian.h"
 #include "linear/glm/steps/newton.h"

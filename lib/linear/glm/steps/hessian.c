@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "linear/glm/arrays.h"
 
 sf_column_list sf_all_columns(const sf_glm *glm)
 {

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "linear/glm/arrays.h"
 #include "linear/glm/steps/measurement.h"
 #include "linear/glm/steps/normal_steps.h"
 #include "linear/glm/steps/precision.h"

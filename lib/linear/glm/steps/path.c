@@ -4,7 +4,6 @@
 
 #include "core/elementary.h"
 #include "core/memory.h"
-#include "linear/glm/arrays.h"
 
 /* These are glmnet's: the least l1_ratio that the first lambda is reckoned with, and the share of
  * it at which the path ends, with more rows than columns and with fewer. */
