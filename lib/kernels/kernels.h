@@ -344,7 +344,8 @@ typedef struct {
     double (*scan_cuts)(sf_cuts cuts, sf_pair total, const sf_split_rules *rules, size_t *best);
 
     /* Moves the rows whose column[index] is in `goes_left` to the front, keeping their order, and
-     * returns how many they are. `spares` holds count + 16 entries. */
+     * returns how many they are. The entries must rise by index, and the column be readable up to
+     * the last. `spares` holds count + 16 entries. */
     size_t (*partition)(const uint8_t *column, const sf_bin_set *goes_left, size_t count,
                         sf_entry *entries, sf_entry *spares);
 
