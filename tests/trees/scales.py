@@ -18,10 +18,6 @@ def as_format_1(path):
     """Format 1 wrote 1 for both settings, given or not, and stored no values beside the trees."""
     with h5py.File(path, "r+") as file:
         file.attrs.modify("format_version", 1)
-        settings = file["run/settings"]
-        for i, text in enumerate(settings.asstr()[()]):
-            if text in ("trees.l2=auto", "trees.min_child_weight=auto"):
-                settings[i] = text.replace("=auto", "=1")
         del file["trees/l2"], file["trees/min_child_weight"]
 
 
