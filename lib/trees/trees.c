@@ -299,7 +299,7 @@ static void write_model(const trees *self, sf_record *results)
     const size_t best = self->context->has_validation ? fit->history[SF_HELD_OUT].best
                                                       : sf_max(sf_tree_fit_rounds(fit), 1) - 1;
     sf_boosted_model_save(&fit->model, results);
-    sf_level_statistics_note_edition(&fit->model.binning, results);
+    sf_level_statistics_save_edition(&fit->model.binning, results);
     sf_target_save(&self->target, results);
     if (sf_tree_fit_has_begun(fit)) sf_defaults_save(&fit->in_force, results);
     sf_record_put_text(results, "metric", fit->model.objective->metric);
@@ -363,15 +363,10 @@ static sf_status restore_model(trees *self, const sf_record *state, sf_error *er
         sf_tree_outputs(fit->model.objective, (size_t)self->target.classes->count, self->settings))
         return sf_record_reject("alpha", error);
     fit->model.alphas = sf_several_alphas(self->settings); /* which outlive the state */
-    leave_survey(self);
-    if (sf_level_statistics_are_outdated(&fit->model.binning, state)) {
-        sf_log(
-            "trees: the statistics of levels have changed since this job began, so all trees are "
-            "grown again");
-        sf_forest_cut(&fit->model.forest, 0);
-    } else if (self->selection && restore_selection(self, state, error)) {
+    if (sf_level_statistics_restore_edition(&fit->model.binning, state, error))
         return error->status;
-    }
+    leave_survey(self);
+    if (self->selection && restore_selection(self, state, error)) return error->status;
     if (!sf_tree_fit_has_begun(fit)) {
         memset(fit->model.base_margins, 0, fit->model.outputs * sizeof(double));
         return SF_OK;

@@ -31,7 +31,13 @@ JOBS = {
               "search.trees.max_depth=1,2 ", None),
     "effects": (MODELS + "job.stages=linear input.features=x linear.absorb=kind,w "
                 "linear.cluster=near ", None),
+    "levels": (MODELS + "job.stages=trees input.features=x,near input.categorical=near "
+               "trees.bins=32 trees.rounds=8 trees.max_depth=4 ", None),
+    "preset": (MODELS + "job.stages=trees input.features=x,w trees.preset=accurate "
+               "trees.rounds=30 ", None),
 }
+# The rules of these jobs have changed, and a job keeps the old ones only once its trees have bins.
+CHANGED = JOBS["levels"][0], JOBS["preset"][0]
 MOST_CHECKPOINTS = 12
 
 
@@ -73,7 +79,8 @@ def write_fixtures(folder):
         newest = max(Path("results.h5.ckpt").iterdir())
         if "time ran out" in log:
             threads = 2  # so that the load is one slice
-        elif "100%" not in read(newest)["state/activity"]:
+        elif "100%" not in (state := read(newest))["state/activity"] and (
+                whole not in CHANGED or "state/trees/objective" in state):
             pack(newest, folder / f"{newest.name}.gz")
     checkpoints = sorted(folder.iterdir())
     kept = checkpoints[::len(checkpoints) // MOST_CHECKPOINTS + 1]
@@ -92,6 +99,12 @@ class Formats(JobTest):
         self.assertTrue(FORMATS)
         write_rows("part.h5", 0, 17000)
 
+    def assert_resumed_alike(self, wanted):
+        """Later formats add datasets."""
+        results = read()
+        self.assert_alike({path: results[path] for path in wanted}, wanted, 1e-6,
+                          but=["linear/digits"])
+
     def test_results_are_shown_predict_and_gain_rounds(self):
         for folder in FORMATS:
             unpack(folder / "results.h5.gz", "results.h5")
@@ -104,10 +117,13 @@ class Formats(JobTest):
             self.assertIn("is finished", job(whole))
             if "trees/metric" in old:
                 shardfit("export", "results.h5", "--format", "xgboost", "-o", "model.json")
-            if whole.startswith(WHOLE) and "trees/metric" in old:
-                self.assertIn("adding rounds", job(whole + "trees.rounds=4"))
-                np.testing.assert_array_equal(read()["trees/history/train"][:3],
-                                              old["trees/history/train"])
+            if "trees/metric" in old and not {"trees/chosen_by", "trees/preset/rounds"} & set(old):
+                history = old["trees/history/train"]
+                self.assertIn("adding rounds", job(whole + f"trees.rounds={len(history) + 1}"))
+                results = read()
+                np.testing.assert_array_equal(results["trees/history/train"][:-1], history)
+                bins = "trees/level_statistics/level_bins"
+                np.testing.assert_array_equal(results.get(bins), old.get(bins))
 
     def test_every_checkpoint_resumes_to_the_stored_results(self):
         for folder in FORMATS:
@@ -118,10 +134,20 @@ class Formats(JobTest):
             for checkpoint in checkpoints:
                 unpack(checkpoint, f"results.h5.ckpt/{checkpoint.stem}")
                 self.assertIn("resuming from", job(jobs_of(folder)[0]))
-                results = read()
-                self.assert_alike({path: results[path] for path in wanted}, wanted, 1e-6,
-                                  but=["linear/digits"])
+                self.assert_resumed_alike(wanted)
                 self.forget()
+
+    def test_former_rules_last_through_further_restarts(self):
+        for folder in (folder for folder in FORMATS if jobs_of(folder)[0] in CHANGED):
+            unpack(folder / "results.h5.gz", "wanted.h5")
+            checkpoint = sorted(folder.glob("checkpoint-*"))[2]
+            unpack(checkpoint, f"results.h5.ckpt/{checkpoint.stem}")
+            whole = jobs_of(folder)[0]
+            self.assertIn("stopped by", job(whole, options=["--time-limit", "0.001s"], threads=2,
+                                            status=None))
+            job(whole)
+            self.assert_resumed_alike(outcome(read("wanted.h5")))
+            self.forget()
 
     def test_kept_sums_take_in_new_rows(self):
         write_rows("part2.h5", 17000, 500)

@@ -3,7 +3,7 @@ import shutil
 import unittest
 
 from displays import printed
-from jobs import (DATA, JobTest, h5py, job, need_test_data, np, predict, read, run, run_in_pieces,
+from jobs import (DATA, JobTest, h5py, job, need_test_data, np, predict, run, run_in_pieces,
                   shardfit, write_table)
 from models import TREES, assert_near
 from numpy.testing import assert_allclose, assert_array_equal
@@ -153,14 +153,12 @@ class ManyLevels(JobTest):
         run_in_pieces(settings + "trees.rounds=2", [(2, 1), (1, 3)])
         self.assert_same_bits(run_in_pieces(settings + "trees.rounds=4", [(3, 1)]), expected)
 
-    def test_trees_on_the_statistics_of_format_3_are_grown_again(self):
+    def test_statistics_of_unknown_rules_are_not_carried_on_with(self):
         self.write(self.effect + self.noise)
-        expected = run(TREES + "trees.rounds=3")
         run(TREES + "trees.rounds=2")
         with h5py.File("results.h5", "r+") as results:
-            results[STATISTICS + "edition"][...] = 1
-        self.assertIn("grown again", job(TREES + "trees.rounds=3"))
-        self.assert_same_bits(read(), expected)
+            results[STATISTICS + "edition"][...] = 3
+        self.assert_refused(job(TREES + "trees.rounds=3", status=2), "edition")
 
     def test_shap_values_belong_to_the_features(self):
         self.write(self.effect + (self.x > 0), x=self.x > 0)

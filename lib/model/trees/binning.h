@@ -26,7 +26,8 @@ typedef struct {
     size_t count;              /* of columns, which is what trees split on */
     sf_feature_bins *features; /* [count] */
     size_t feature_count, crowded_count, statistics_each;
-    size_t borrowed; /* the first columns, which belong to another binning */
+    size_t borrowed;       /* the first columns, which belong to another binning */
+    bool has_former_rules; /* for fitting its statistics; see trees/edition.h */
 } sf_binning;
 
 /* Whether a split may send any set of its bins to the left, and not just the lowest. */

@@ -6,14 +6,13 @@
 
 #include "core/memory.h"
 #include "core/sort.h"
+#include "trees/edition.h"
 #include "trees/grow/refit.h"
 
 /* Results depend on these, and on the stream of random numbers that deals the parts. */
-enum { PARTS = 8, CUTS_IN_AN_ERROR = 2 };
+enum { PARTS = 8, CUTS_IN_AN_ERROR = 2, ERRORS_ALONE = 10 };
 #define PART_STREAM (UINT64_MAX - 2)
 
-/* Of the rules by which statistics are fitted. Format 3 has none. */
-enum { EDITION = 2 };
 static const char edition_path[] = "level_statistics/edition";
 
 typedef struct {
@@ -204,19 +203,43 @@ static void fit_statistic(fitting *self, size_t statistic, uint8_t part)
     }
 }
 
+/* Collective. To all rows. */
+static void fit_factors(const fitting *self, sf_level_factor *factors, size_t count)
+{
+    if (self->binning->has_former_rules)
+        sf_backfit(&self->rows, factors, count, SF_NO_PART);
+    else
+        sf_backfit_strongest_first(&self->rows, factors, count);
+}
+
+/* Collective. Fits the crowded features to the residuals, which are lost, and clears the mark of
+ * those whose effects vary by more than so many `errors` of the variance that is left. */
+static void keep_notable(const fitting *self, double errors)
+{
+    const size_t crowded = self->binning->crowded_count;
+    sf_backfit(&self->rows, self->factors, crowded, SF_NO_PART);
+    const double least = errors * sf_backfit_variance_error(&self->rows);
+    for (size_t j = 0; j < crowded; j++)
+        if (sf_level_factor_variance(&self->factors[j]) > least) self->is_negligible[j] = false;
+}
+
 /* Collective. Any further feature lets trees chase the largest errors of a numeric target. A
  * statistic does not repay that if what it adds to the other features is lost in the sampling error
- * of the mean squared error, however much it would explain without them. */
+ * of the mean squared error. The former rules also kept one that explains much without them. */
 static void find_negligible(const fitting *self)
 {
     const size_t crowded = self->binning->crowded_count;
+    for (size_t j = 0; j < crowded; j++) self->is_negligible[j] = true;
+    if (self->binning->has_former_rules) {
+        sf_responses_measure(self->shards, 0, &self->rows);
+        keep_notable(self, ERRORS_ALONE);
+        if (!memchr(self->is_negligible, true, crowded)) return;
+    }
     sf_responses_measure(self->shards, 0, &self->rows);
-    sf_backfit_strongest_first(&self->rows, self->factors + crowded, self->factor_count - crowded);
-    sf_backfit(&self->rows, self->factors, crowded, SF_NO_PART);
-    const double least = sf_backfit_variance_error(&self->rows);
+    fit_factors(self, self->factors + crowded, self->factor_count - crowded);
+    keep_notable(self, 1);
     for (size_t j = 0; j < crowded; j++)
-        self->is_negligible[j] =
-            !self->factors[j].has_outlier && !(sf_level_factor_variance(&self->factors[j]) > least);
+        if (self->factors[j].has_outlier) self->is_negligible[j] = false;
 }
 
 /* Collective. What other features explain is mere noise in a level's mean. Their effects rest on
@@ -224,7 +247,7 @@ static void find_negligible(const fitting *self)
 static void remove_other_features(const fitting *self)
 {
     if (self->factor_count == self->binning->crowded_count) return;
-    sf_backfit_strongest_first(&self->rows, self->factors, self->factor_count);
+    fit_factors(self, self->factors, self->factor_count);
     for (size_t j = 0; j < self->binning->crowded_count; j++)
         sf_backfit_undo(&self->rows, &self->factors[j]);
 }
@@ -334,15 +357,15 @@ void sf_level_statistics_apply(const sf_shards *shards, sf_use use)
     sf_shards_replay_use(shards, use, sf_boosted_model_rounds(shards->model));
 }
 
-void sf_level_statistics_note_edition(const sf_binning *binning, sf_record *model)
+void sf_level_statistics_save_edition(const sf_binning *binning, sf_record *model)
 {
-    if (binning->crowded_count > 0) sf_record_put_integer(model, edition_path, EDITION);
+    if (binning->crowded_count > 0) sf_edition_save(binning->has_former_rules, model, edition_path);
 }
 
-bool sf_level_statistics_are_outdated(const sf_binning *binning, const sf_record *model)
+sf_status sf_level_statistics_restore_edition(sf_binning *binning, const sf_record *model,
+                                              sf_error *error)
 {
-    return binning->crowded_count > 0 &&
-           sf_record_integer(model, edition_path, &(sf_error){0}) != EDITION;
+    return sf_edition_restore(&binning->has_former_rules, model, edition_path, error);
 }
 
 sf_binning_size sf_binning_estimate(const sf_context *context, size_t max_bins, size_t statistics,

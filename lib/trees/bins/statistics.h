@@ -23,10 +23,10 @@ void sf_level_statistics_fit(const sf_shards *shards, sf_boosted_model *model, s
  * would give them. No tree may be grown on training rows after that. */
 void sf_level_statistics_apply(const sf_shards *shards, sf_use use);
 
-/* Not collective. A saved `model` whose statistics followed other rules would now get other bins,
- * so its trees cannot be carried on with. */
-void sf_level_statistics_note_edition(const sf_binning *binning, sf_record *model);
-bool sf_level_statistics_are_outdated(const sf_binning *binning, const sf_record *model);
+/* Not collective. In the group of a `model`; see trees/edition.h. */
+void sf_level_statistics_save_edition(const sf_binning *binning, sf_record *model);
+sf_status sf_level_statistics_restore_edition(sf_binning *binning, const sf_record *model,
+                                              sf_error *error);
 
 /* What the crowded features of a job will take, as far as its levels are known. */
 typedef struct {

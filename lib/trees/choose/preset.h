@@ -22,9 +22,11 @@ void sf_preset_destroy(sf_preset *preset); /* accepts null */
 
 bool sf_preset_is_done(const sf_preset *preset);
 
-/* The pilots that have ended, of at most SF_MOST_PILOTS. */
-enum { SF_MOST_PILOTS = 2 };
+enum { SF_MOST_PILOTS = 2 }; /* of a new job */
+
+/* The pilots that have ended, and the most that its rules have. */
 size_t sf_preset_pilots(const sf_preset *preset);
+size_t sf_preset_most_pilots(const sf_preset *preset);
 
 /* The share of the job's work that is done, if `later_fraction` of all that follows the pilots is.
  */

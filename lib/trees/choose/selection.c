@@ -182,8 +182,8 @@ void sf_model_selection_describe(const sf_model_selection *selection, double fin
         snprintf(next->detail, sizeof next->detail, "%.0f of %.0f trials have ended", ended, all);
     } else if (is_piloting(self)) {
         done = 0;
-        snprintf(next->detail, sizeof next->detail, "pilot %zu of at most %d",
-                 sf_preset_pilots(self->preset) + 1, SF_MOST_PILOTS);
+        snprintf(next->detail, sizeof next->detail, "pilot %zu of at most %zu",
+                 sf_preset_pilots(self->preset) + 1, sf_preset_most_pilots(self->preset));
     } else if (self->cv) {
         const double rounds = sf_cv_rounds(self->cv);
         done = folds * rounds / (double)self->settings.rounds;
