@@ -108,9 +108,10 @@ JOBS = {
 
 COMMANDS = {
     "`import`": Step(("import", "table.csv", "-o", "imported"), (ROWS, COLUMNS, LEVELS),
-                     "imported", takes_ranks=False),
+                     "imported"),
     "`generate`": Step(("generate", "-o", "generated", "--rows={rows}", "--columns={columns}",
-                        "--partitions={partitions}"), (ROWS, COLUMNS, PARTITIONS), "generated"),
+                        "--partitions={partitions}"), (ROWS, COLUMNS, PARTITIONS), "generated",
+                       takes_ranks=False),
     "`check` of data": Step(("check", "table"), (ROWS, COLUMNS, LEVELS, PARTITIONS),
                             takes_ranks=False),
     "`check` of a job": replace(job("checked.h5", TREES + KIND, COLUMNS, LEVELS, PARTITIONS,
