@@ -155,7 +155,7 @@ class Regression(JobTest):
                     f"linear.incomplete=mean validation.fraction=0.2 {PATH}")
         pieces = run_in_pieces(settings, [(1, 1), (2, 1), (1, 2)])
         whole = run(settings)
-        self.assertEqual(whole["log"].count("reading for"), 6)  # the last calibrates intervals
+        self.assertEqual(whole["log"].count("reading for"), 5)  # validation also calibrates
         self.assertGreaterEqual(len(pieces["resumed"]), 7)
         self.assert_same_bits(pieces, whole)
 
