@@ -35,6 +35,9 @@ JOBS = {
                "trees.bins=32 trees.rounds=8 trees.max_depth=4 ", None),
     "preset": (MODELS + "job.stages=trees input.features=x,w trees.preset=accurate "
                "trees.rounds=30 ", None),
+    "sampling": (MODELS + "job.stages=trees validation.fraction=0.25 trees.smoothing=4 "
+                 "trees.sampling=gradient trees.subsample=0.5 trees.rounds=6 trees.max_depth=2 ",
+                 None),
 }
 # The rules of these jobs have changed, and a job keeps the old ones only once its trees have bins.
 CHANGED = JOBS["levels"][0], JOBS["preset"][0]
