@@ -1,11 +1,13 @@
 """Memory, scaling, the cost of checkpoints and of compression, each beside its target."""
 import os
+import re
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
+from subprocess import CalledProcessError
 
 from .. import markdown
 from . import report
@@ -65,13 +67,18 @@ def tree_memory(options: Namespace, large: Measurement, small: Measurement, rows
 def flat_memory(options: Namespace, workload: Workload, table: Path, small: Measurement) -> Row:
     """The job is told its allowance as Slurm would tell it, and its peak must keep within that.
     The system also refuses it more than a part of the table's size."""
-    size = table_bytes(table)
-    peak = run_job(options, workload, table, 2, ("prlimit", f"--data={ENFORCED_BYTES}"),
-                   {"SLURM_MEM_PER_NODE": str(FLAT_BYTES >> 20)}).peak_bytes
-    return row(f"Peak memory on a table of {report.megabytes(size)} MB under a limit of "
-               f"{report.megabytes(ENFORCED_BYTES)} MB, and on a tenth of it",
-               workload, f"{report.megabytes(peak)} and {report.megabytes(small.peak_bytes)} MB",
-               f"≤ {report.megabytes(FLAT_BYTES)} MB", peak <= FLAT_BYTES)
+    what = (f"Peak memory on a table of {report.megabytes(table_bytes(table))} MB under a limit of "
+            f"{report.megabytes(ENFORCED_BYTES)} MB, and on a tenth of it")
+    target = f"≤ {report.megabytes(FLAT_BYTES)} MB"
+    try:
+        peak = run_job(options, workload, table, 2, ("prlimit", f"--data={ENFORCED_BYTES}"),
+                       {"SLURM_MEM_PER_NODE": str(FLAT_BYTES >> 20)}).peak_bytes
+    except CalledProcessError as failure:
+        if not (need := re.search(r"the job needs about \S+ \S+", failure.stderr)):
+            raise
+        return row(what, workload, f"refused: {need[0]}", target, False)
+    peaks = f"{report.megabytes(peak)} and {report.megabytes(small.peak_bytes)} MB"
+    return row(what, workload, peaks, target, peak <= FLAT_BYTES)
 
 
 def scaling(options: Namespace, workloads: list[Workload], size: Synthetic) -> Iterator[Row]:
