@@ -16,6 +16,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # Else CMake pads the path in the build folder with an empty entry, which is the working directory.
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+# That path lacks the folders inside the project, where a prefix such as conda's may lie.
+foreach(prefix IN LISTS CMAKE_PREFIX_PATH)
+  if(IS_ABSOLUTE "${prefix}" AND IS_DIRECTORY "${prefix}/lib")
+    list(APPEND CMAKE_INSTALL_RPATH "${prefix}/lib")
+  endif()
+endforeach()
 
 include(tools/cmake/Flags.cmake)
 include(tools/cmake/Dependencies.cmake)
