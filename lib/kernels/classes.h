@@ -18,12 +18,6 @@ typedef struct {
     uint32_t marked;                     /* a bit for each slot, but not for the last */
 } sf_classes;
 
-/* NaN has the last slot, and a bin of its own. */
-static inline int32_t sf_missing_class(const sf_classes *classes)
-{
-    return classes->inner + 2 + (int32_t)classes->count;
-}
-
 /* Of the values that are not NaN; +∞ and −∞ without any. Either zero may stand for both. */
 typedef struct {
     double min, max;

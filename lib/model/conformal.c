@@ -8,6 +8,7 @@
 
 #include "core/memory.h"
 #include "kernels/losses.h"
+#include "model/explain/sampled.h"
 #include "model/linear/family.h"
 
 static const char *const kind_names[SF_UNIT_KINDS] = {"power", "deviation", "quantiles",
@@ -167,10 +168,7 @@ void sf_calibration_finish(sf_calibration *calibration, const sf_team *team, sf_
 
 static sf_status refuse_uncalibrated(const sf_record *results, sf_error *error)
 {
-    sf_error absent = {0};
-    const char *family =
-        sf_record_find(results, "family") ? sf_record_text(results, "family", &absent) : "";
-    if (strcmp(family, "binomial") == 0 || sf_record_texts(results, "classes", &absent).count > 0)
+    if (sf_predicts_classes(results))
         return sf_fail(error, SF_INVALID,
                        "--interval is for a target of numbers, and /%s predicts the probabilities "
                        "of classes; leave it out",

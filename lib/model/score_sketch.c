@@ -197,8 +197,7 @@ void sf_score_sketch_merge(sf_score_sketch *sketch, const sf_team *team)
 void sf_score_sketch_save(const sf_score_sketch *sketch, sf_record *group)
 {
     const size_t targets = sketch->targets;
-    int64_t *starts =
-        sf_record_array(group, "starts", SF_INTEGERS, 1, &(size_t){targets + 1})->integers;
+    int64_t *starts = sf_record_integers(group, "starts", targets + 1);
     int64_t *dropped = sf_record_integers(group, "dropped_bits", targets);
     for (size_t t = 0; t < targets; t++) {
         starts[t + 1] = starts[t] + (int64_t)sketch->total[t].count;

@@ -70,14 +70,6 @@ bool sf_levels_apply_to(const sf_levels *levels, size_t column)
            strcmp(levels->kinds.items[column], "category") == 0;
 }
 
-size_t sf_levels_most(const sf_levels *levels)
-{
-    size_t most = 0;
-    for (size_t c = 0; c < levels->columns.count; c++)
-        if (sf_levels_count(levels, c) > sf_levels_count(levels, most)) most = c;
-    return most;
-}
-
 static bool fill_dictionary(sf_levels *levels, size_t column)
 {
     for (size_t level = 0; level < sf_levels_count(levels, column); level++) {

@@ -39,9 +39,6 @@ static inline size_t sf_levels_feature_count(const sf_levels *levels)
     return levels->feature_count;
 }
 
-/* The column with the most levels. */
-size_t sf_levels_most(const sf_levels *levels);
-
 bool sf_levels_apply_to(const sf_levels *levels, size_t column);
 bool sf_levels_are_text(const sf_levels *levels, size_t column);
 

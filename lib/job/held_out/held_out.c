@@ -219,9 +219,7 @@ static sf_record *describe(const writer *self)
     sf_record *record = sf_record_create(), *run = sf_record_group(record, "run");
     sf_setup_describe(self->context.team, self->context.kernels, run);
     sf_record_put_text(run, "results", self->attempt->settings->output);
-    sf_record_put_texts(run, "files", &table->paths);
-    int64_t *first_rows = sf_record_integers(run, "first_row", table->paths.count);
-    for (size_t i = 0; i < table->paths.count; i++) first_rows[i] = table->partitions[i].first_row;
+    sf_predictions_describe_files(table, run);
     for (const sf_held_out_models *each = self->models; each < self->models + self->model_count;
          each++)
         sf_model_copy_labels(each->type, each->results, each->name, record);

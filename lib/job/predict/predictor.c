@@ -401,9 +401,7 @@ sf_record *sf_predictor_describe(const sf_predictor *self)
     sf_record_put_text(run, "results", request->results);
     if (request->where) sf_record_put_text(run, "where", request->where);
     if (request->interval > 0) sf_record_put_double(run, "interval", request->interval);
-    sf_record_put_texts(run, "files", &table->paths);
-    int64_t *first_rows = sf_record_integers(run, "first_row", table->paths.count);
-    for (size_t i = 0; i < table->paths.count; i++) first_rows[i] = table->partitions[i].first_row;
+    sf_predictions_describe_files(table, run);
     for (size_t i = 0; i < self->model_count; i++)
         sf_model_copy_labels(self->models[i].type, self->models[i].results, self->models[i].group,
                              record);

@@ -70,7 +70,7 @@ static void write_leading(const explained_rows *self, sf_record *group)
     const size_t shape[] = {sf_min(self->features, MOST_FEATURES), SF_VALUE_KINDS};
     size_t *order = sf_order_by_magnitude(self->sizes, self->features);
     char **names = sf_record_array(group, "features", SF_TEXTS, 1, shape)->texts;
-    double *sizes = sf_record_array(group, "sizes", SF_DOUBLES, 1, shape)->doubles;
+    double *sizes = sf_record_doubles(group, "sizes", *shape);
     for (size_t i = 0; i < *shape; i++) {
         names[i] = sf_text_copy(self->rows->levels->columns.items[order[i]]);
         sizes[i] = self->sizes[order[i]];

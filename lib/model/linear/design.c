@@ -171,13 +171,6 @@ sf_status sf_design_create_with(const sf_levels *levels, sf_design_formula formu
     return error->status;
 }
 
-sf_design sf_design_create(const sf_levels *levels)
-{
-    sf_design design;
-    sf_design_create_with(levels, (sf_design_formula){0}, &design, &(sf_error){0});
-    return design;
-}
-
 void sf_design_free(sf_design *design)
 {
     for (size_t b = 0; b < design->basis_count; b++) sf_basis_free(&design->bases[b]);

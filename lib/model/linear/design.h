@@ -55,9 +55,6 @@ typedef struct {
     size_t *features; /* [count + target_count] the feature or target that best stands for each */
 } sf_design;
 
-/* Of the features alone. */
-sf_design sf_design_create(const sf_levels *levels);
-
 /* Refuses terms that do not suit the columns. Free the design, whatever the outcome. */
 sf_status sf_design_create_with(const sf_levels *levels, sf_design_formula formula,
                                 sf_design *design, sf_error *error);

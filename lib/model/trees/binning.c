@@ -258,17 +258,11 @@ static void save_pools(const sf_binning *binning, sf_record *group)
 
 void sf_binning_save(const sf_binning *binning, sf_record *group)
 {
-    int64_t *starts =
-        sf_record_array(group, "cut_starts", SF_INTEGERS, 1, &(size_t){binning->feature_count + 1})
-            ->integers;
+    int64_t *starts = sf_record_integers(group, "cut_starts", binning->feature_count + 1);
     for (size_t f = 0; f < binning->feature_count; f++)
         starts[f + 1] = starts[f] + (int64_t)cut_count(&binning->features[f]);
-    double *cuts = sf_record_array(group, "cuts", SF_DOUBLES, 1,
-                                   &(size_t){(size_t)starts[binning->feature_count]})
-                       ->doubles;
-    int64_t *bins =
-        sf_record_array(group, "level_bins", SF_INTEGERS, 1, &(size_t){level_total(binning)})
-            ->integers;
+    double *cuts = sf_record_doubles(group, "cuts", (size_t)starts[binning->feature_count]);
+    int64_t *bins = sf_record_integers(group, "level_bins", level_total(binning));
     int64_t *are_values = put_per_feature(binning, group, "cuts_are_values");
     for (size_t f = 0; f < binning->feature_count; f++) {
         const sf_feature_bins *feature = &binning->features[f];
@@ -343,8 +337,8 @@ void sf_binning_save_statistics(const sf_binning *binning, sf_record *model)
     sf_record *group = sf_record_group(model, "level_statistics");
     const size_t *crowded = &binning->crowded_count, total = statistic_level_total(binning);
     sf_record_put_integer(group, "count", (int64_t)binning->statistics_each);
-    int64_t *features = sf_record_array(group, "features", SF_INTEGERS, 1, crowded)->integers;
-    int64_t *informative = sf_record_array(group, "informative", SF_INTEGERS, 1, crowded)->integers;
+    int64_t *features = sf_record_integers(group, "features", *crowded);
+    int64_t *informative = sf_record_integers(group, "informative", *crowded);
     for (size_t j = 0; j < *crowded; j++) {
         features[j] = (int64_t)crowded_feature(binning, j);
         informative[j] = (int64_t)count_informative(binning, j);

@@ -37,10 +37,10 @@ void sf_boosted_model_margins(const sf_boosted_model *model, size_t rounds,
 
 static void save_importance(const sf_boosted_model *model, sf_record *group)
 {
-    const size_t *features = &model->binning.feature_count;
-    double *gains = sf_record_array(group, "gain", SF_DOUBLES, 1, features)->doubles;
-    double *covers = sf_record_array(group, "cover", SF_DOUBLES, 1, features)->doubles;
-    int64_t *counts = sf_record_array(group, "count", SF_INTEGERS, 1, features)->integers;
+    const size_t features = model->binning.feature_count;
+    double *gains = sf_record_doubles(group, "gain", features);
+    double *covers = sf_record_doubles(group, "cover", features);
+    int64_t *counts = sf_record_integers(group, "count", features);
     for (size_t t = 0; t < model->forest.count; t++) {
         const sf_tree *tree = &model->forest.trees[t];
         for (size_t node = 0; node < tree->node_count; node++) {

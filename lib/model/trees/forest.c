@@ -67,9 +67,7 @@ static void save_node(const sf_tree *tree, size_t node, const sf_binning *binnin
 
 void sf_forest_save(const sf_forest *forest, const sf_binning *binning, sf_record *group)
 {
-    int64_t *starts =
-        sf_record_array(group, "tree_starts", SF_INTEGERS, 1, &(size_t){forest->count + 1})
-            ->integers;
+    int64_t *starts = sf_record_integers(group, "tree_starts", forest->count + 1);
     for (size_t t = 0; t < forest->count; t++)
         starts[t + 1] = starts[t] + (int64_t)forest->trees[t].node_count;
     const size_t total = (size_t)starts[forest->count];
@@ -81,9 +79,7 @@ void sf_forest_save(const sf_forest *forest, const sf_binning *binning, sf_recor
         .value = sf_record_doubles(group, "value", total),
         .gain = sf_record_doubles(group, "gain", total),
         .cover = sf_record_doubles(group, "cover", total),
-        .bin_starts =
-            sf_record_array(group, "left_bin_starts", SF_INTEGERS, 1, &(size_t){total + 1})
-                ->integers,
+        .bin_starts = sf_record_integers(group, "left_bin_starts", total + 1),
     };
     if (binning->crowded_count > 0) out.statistic = sf_record_integers(group, "statistic", total);
     for (size_t t = 0; t < forest->count; t++)

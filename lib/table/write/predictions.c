@@ -46,6 +46,13 @@ struct sf_predictions {
     uint64_t checksum_found;
 };
 
+void sf_predictions_describe_files(const sf_table *table, sf_record *run)
+{
+    sf_record_put_texts(run, "files", &table->paths);
+    int64_t *first_rows = sf_record_integers(run, "first_row", table->paths.count);
+    for (size_t i = 0; i < table->paths.count; i++) first_rows[i] = table->partitions[i].first_row;
+}
+
 sf_predictions *sf_predictions_create(const sf_team *team, sf_predictions_plan plan)
 {
     const size_t copies = plan.table->schema.count - sf_schema_first_copy(&plan.table->schema);

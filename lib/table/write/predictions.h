@@ -36,6 +36,9 @@ typedef struct {
     const sf_record *counts;
 } sf_predictions_plan;
 
+/* Not collective. Adds the scored files, and the first row of each, to the group `run`. */
+void sf_predictions_describe_files(const sf_table *table, sf_record *run);
+
 /* Not collective. Touches no file. */
 sf_predictions *sf_predictions_create(const sf_team *team, sf_predictions_plan plan);
 
